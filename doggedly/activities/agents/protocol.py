@@ -1,0 +1,80 @@
+"""The seam between the runtime and an agent program."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
+
+
+@dataclass(frozen=True)
+class Session:
+    """What an agent is given to do."""
+
+    id: str
+    run_id: str
+    spec: AgentSpec
+    prompt: str
+    cwd: Path
+    """The lane."""
+    env: Mapping[str, str]
+    """The whole environment of the agent's processes, with the attempt's tag. Nothing of the worker's is added."""
+    scratch: Path
+    """A private folder outside the lane, for the driver's own files."""
+    handoff_dir: Path
+    role: Role = "worker"
+    goal: str | None = None
+    attempt: int = 1
+    access: Access = "write"
+    schema: dict[str, Any] | None = None
+    """The JSON Schema of the result that the agent must submit, if it must."""
+    conversation: str | None = None
+    """The agent's own conversation to carry on. If it is gone, the agent starts a new one with `prompt`."""
+    follow_up: str = ""
+    """What to say in a conversation that is carried on. `prompt` already includes it."""
+    usd_left: float | None = None
+    """For an agent that has a spending cap of its own."""
+
+
+class Runtime(Protocol):
+    """How an agent reports to the runtime and asks it."""
+
+    def step(self, step: Step) -> None: ...
+
+    def usage(self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None) -> None:
+        """Reports one model call, as soon as its figures are final. A repeated `call` id is counted once."""
+
+    def alive(self) -> None:
+        """Reports a sign of life that is not a step, such as a streamed token."""
+
+    async def conversation(self, conversation: str) -> None:
+        """Stores the id under which this conversation can be resumed. Call it before the first model call."""
+
+    def submit(self, value: Any) -> str | None:
+        """Offers the typed result. Returns why it is refused, or None."""
+
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
+        """Decides on a tool call before it runs. It may wait for a person."""
+
+    async def ask(self, question: str, choices: list[str], call: str) -> str | None:
+        """Puts the agent's own question to a person. None means that the call is to be deferred."""
+
+    async def next_steer(self) -> str:
+        """Waits for the next message that should reach the running agent."""
+
+
+class Agent(Protocol):
+    """A driver for one agent program. It is built with no arguments, and found in the `doggedly.agents` entry points."""
+
+    def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
+        """Validates the settings, raising `InputError`, and returns them with paths resolved against `folder`."""
+
+    def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
+        """Raises `SetupError` if the agent could not start in this lane. It spends nothing."""
+
+    async def run(self, session: Session, runtime: Runtime) -> Ending:
+        """Works until the agent ends its turn.
+
+        The runtime cancels this call to end a session early. Either way it then ends every process with the tag.
+        """

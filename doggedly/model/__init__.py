@@ -1,0 +1,1 @@
+"""The types that every other package shares: the task file, events, requests, the run view and errors."""

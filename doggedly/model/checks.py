@@ -1,0 +1,23 @@
+"""What checks find."""
+
+from doggedly.model.base import Record
+
+
+class Verdict(Record):
+    """One gate's finding on one commit."""
+
+    gate: str
+    """The validator's id, or `goal:ID` for a goal's own check."""
+    commit: str
+    passed: bool
+    summary: str = ""
+    """One line, such as `exit 1`."""
+    command: str = ""
+    output: str = ""
+    """Cut in the middle if long. The event holds more of it than history does."""
+    score: float | None = None
+    seconds: float = 0
+    clean: bool = False
+    """Whether it was found in a clean checkout."""
+    missing_program: bool = False
+    """The shell could not find a program that the command names."""

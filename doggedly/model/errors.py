@@ -1,0 +1,17 @@
+"""Errors, sorted by who must act. Every message says what to do."""
+
+
+class DoggedlyError(Exception):
+    """The base of all errors that are shown to the user as a message, with no traceback."""
+
+
+class InputError(DoggedlyError):
+    """The user must correct a file, a flag or an argument."""
+
+
+class SetupError(DoggedlyError):
+    """The user must repair the machine or the repository: a missing program, a failing set-up command."""
+
+
+class RunFailed(DoggedlyError):
+    """Ends a run as failed. The message becomes the run's reason."""

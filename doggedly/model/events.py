@@ -1,0 +1,196 @@
+"""The record of a run: one tagged union of events."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from doggedly.model.agents import Role, Step, Usage
+from doggedly.model.base import Record
+from doggedly.model.checks import Verdict
+from doggedly.model.goals import GoalStatus
+from doggedly.model.questions import Answer, Question
+from doggedly.model.run import EndStatus, Origin
+
+
+class BaseEvent(Record):
+    at: datetime
+    cursor: int = 0
+    """The event's place in its run, from 1 and with no gaps. The store sets it."""
+
+
+class RunStarted(BaseEvent):
+    """The first event of a run, and of each `resume` after it had ended."""
+
+    type: Literal["run.started"] = "run.started"
+    name: str
+    strategy: str = ""
+    agent: str = ""
+    tags: list[str] = []
+    mock: bool = False
+    execution: str = ""
+    """Temporal's id of the first execution in this chain of continue-as-new."""
+
+
+class RunPrepared(BaseEvent):
+    """The base commit is pinned."""
+
+    type: Literal["run.prepared"] = "run.prepared"
+    origin: Origin
+
+
+class StatusChanged(BaseEvent):
+    type: Literal["run.status"] = "run.status"
+    status: Literal["running", "waiting", "paused"]
+    reason: str | None = None
+
+
+class RunEnded(BaseEvent):
+    type: Literal["run.ended"] = "run.ended"
+    status: EndStatus
+    reason: str | None = None
+    verified: bool = False
+    bad_setup: bool = False
+    """The input or the set-up was at fault, and no agent ran."""
+    result: Any = None
+
+
+class Notice(BaseEvent):
+    """Something that the user should read."""
+
+    type: Literal["notice"] = "notice"
+    level: Literal["info", "warning"] = "info"
+    text: str
+
+
+class PlannedGoal(Record):
+    id: str
+    name: str = ""
+    description: str = ""
+    parent_id: str | None = None
+    depends_on: list[str] = []
+    check: str | None = None
+
+
+class GoalsPlanned(BaseEvent):
+    """Adds goals, groups before their children. A goal that is already known keeps its status."""
+
+    type: Literal["goals.planned"] = "goals.planned"
+    goals: list[PlannedGoal]
+
+
+class GoalChanged(BaseEvent):
+    type: Literal["goal.changed"] = "goal.changed"
+    goal: str
+    status: GoalStatus
+    attempts: int
+
+
+class SessionStarted(BaseEvent):
+    type: Literal["session.started"] = "session.started"
+    session: str
+    role: Role
+    label: str
+    goal: str | None = None
+    attempt: int = 1
+    agent: str
+    model: str | None = None
+    commit: str
+    prompt: str = ""
+    resumed: bool = False
+    """The same session carries on, after a crash or a wait. It is not counted again."""
+
+
+class StepRecorded(BaseEvent):
+    type: Literal["step"] = "step"
+    session: str
+    step: Step
+
+
+class UsageRecorded(BaseEvent):
+    """One model call. These events are the usage ledger."""
+
+    type: Literal["usage"] = "usage"
+    session: str
+    model: str | None = None
+    usage: Usage
+
+
+class SessionEnded(BaseEvent):
+    type: Literal["session.ended"] = "session.ended"
+    session: str
+    outcome: str
+    detail: str = ""
+    commit: str | None = None
+    goal: str | None = None
+    attempt: int = 1
+
+
+CheckStage = Literal["baseline", "attempt", "final"]
+
+
+class CheckStarted(BaseEvent):
+    type: Literal["check.started"] = "check.started"
+    gate: str
+    stage: CheckStage
+    commit: str
+    goal: str | None = None
+
+
+class CheckEnded(BaseEvent):
+    type: Literal["check.ended"] = "check.ended"
+    stage: CheckStage
+    goal: str | None = None
+    verdict: Verdict
+
+
+class AttemptRejected(BaseEvent):
+    """These events are also the runtime's lines in `failures.jsonl`."""
+
+    type: Literal["attempt.rejected"] = "attempt.rejected"
+    goal: str
+    attempt: int
+    commit: str
+    reason: str
+    failures: list[Verdict] = []
+
+
+class WorkAccepted(BaseEvent):
+    """The run's head moved."""
+
+    type: Literal["work.accepted"] = "work.accepted"
+    commit: str
+    goal: str | None = None
+    overridden: bool = False
+
+
+class QuestionAsked(BaseEvent):
+    type: Literal["question.asked"] = "question.asked"
+    question: Question
+
+
+class QuestionAnswered(BaseEvent):
+    type: Literal["question.answered"] = "question.answered"
+    answer: Answer
+
+
+Event = Annotated[
+    RunStarted
+    | RunPrepared
+    | StatusChanged
+    | RunEnded
+    | Notice
+    | GoalsPlanned
+    | GoalChanged
+    | SessionStarted
+    | StepRecorded
+    | UsageRecorded
+    | SessionEnded
+    | CheckStarted
+    | CheckEnded
+    | AttemptRejected
+    | WorkAccepted
+    | QuestionAsked
+    | QuestionAnswered,
+    Field(discriminator="type"),
+]

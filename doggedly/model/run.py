@@ -1,0 +1,66 @@
+"""A run's input besides its task, and the state that it saves."""
+
+from typing import Any, Literal
+
+from doggedly.model.base import Record
+from doggedly.model.questions import Answer, Question
+
+TASK_QUEUE = "doggedly"
+TASK_WORKFLOW = "task"
+
+RunStatus = Literal["running", "waiting", "paused", "succeeded", "failed", "stopped"]
+EndStatus = Literal["succeeded", "failed", "stopped"]
+
+
+class Origin(Record):
+    """Where a run's work comes from and goes to."""
+
+    repo: str
+    """The top folder of the user's repository, or the plain folder."""
+    is_git: bool
+    """False for a plain folder, whose result is a copy and not a branch."""
+    hub: str
+    """The bare repository that holds the run's commits."""
+    base: str
+    """The commit that the run starts from."""
+    notices: list[str] = []
+    """What the user should know about the start, such as uncommitted files that were left out."""
+
+
+class Saved(Record):
+    """All that a run needs to carry on in a new execution, after continue-as-new or `resume`."""
+
+    origin: Origin | None = None
+    head: str = ""
+    """The last accepted commit."""
+    green: list[str] | None = None
+    """The gates that pass on the head. None until the baseline is known."""
+    overridden: bool = False
+    """A person accepted work that failed a check."""
+    waived: list[str] = []
+    """Goal checks that a person overrode. They are not run again."""
+    approved: str | None = None
+    """The commit that a person last accepted as it stood."""
+    checkpoints: int = 0
+    sessions: int = 0
+    asked: int = 0
+    open_questions: list[Question] = []
+    early_answers: list[Answer] = []
+    """Answers to open questions that the strategy has not yet taken."""
+    progress: dict[str, Any] = {}
+    """Each strategy's own state at its last checkpoint, by its place in the run."""
+
+
+class Launch(Record):
+    """The optional second argument of the workflow: what the command line adds to the task."""
+
+    dirty: bool = False
+    """Start from the uncommitted files too."""
+    unattended: bool = False
+    mock: bool = False
+    answers: dict[str, str | list[str]] = {}
+    """By question key. An entry is used once; a list gives one answer per visit."""
+    saved: Saved | None = None
+    """Where to carry on from."""
+    continued: bool = False
+    """Set by the workflow itself on continue-as-new."""

@@ -1,0 +1,38 @@
+"""A task's `strategy`: each kind with its settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from doggedly.model.base import Written
+
+
+class SingleConfig(Written):
+    max_attempts_per_goal: int = Field(default=3, ge=1)
+    """Sessions that a goal gets before a person is asked."""
+    git_commit_each_session: bool = True
+    """False squashes a goal's sessions into one commit."""
+
+
+class SequentialConfig(SingleConfig):
+    target_subgoals: Annotated[int, Field(ge=1)] | tuple[int, int] | None = None
+    """How many goals to ask the planner for: a number, or `[least, most]`."""
+    max_parallel: int = Field(default=1, ge=1, le=64)
+    """How many goals may be worked on at once."""
+
+
+class Single(Written):
+    """One goal, with no plan."""
+
+    kind: Literal["single"] = "single"
+    config: SingleConfig = Field(default_factory=SingleConfig)
+
+
+class Sequential(Written):
+    """A graph of goals, given or planned, done in the order of their dependencies."""
+
+    kind: Literal["sequential"] = "sequential"
+    config: SequentialConfig = Field(default_factory=SequentialConfig)
+
+
+Strategy = Annotated[Single | Sequential, Field(discriminator="kind")]

@@ -1,0 +1,75 @@
+"""The task file."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from doggedly.model.agents import AgentSpec
+from doggedly.model.base import Written
+from doggedly.model.goals import Goal, Id, Text
+from doggedly.model.strategies import Sequential, Strategy
+from doggedly.model.validators import Validator
+
+
+class WorkspaceSpec(Written):
+    """Where the work starts, and which ignored files go in and out."""
+
+    repo: Text | None = None
+    """The repository or folder. By default the one that the command is run in."""
+    ref: Text = "HEAD"
+    """The commit to start from."""
+    copy_in: list[Text] = Field(default=[], alias="copy")
+    """Ignored files or folders that every lane gets a copy of. They never enter a commit."""
+    keep: list[Text] = []
+    """Ignored outputs to hand over as artifacts."""
+
+
+class Environment(Written):
+    """Where commands and agents run."""
+
+    type: Literal["local"] = "local"
+    setup_commands: list[Text] = []
+    """Run in each new lane, and again when a lock file changes."""
+    env: dict[str, str] = {}
+    """Variables for set-up commands, agents and checks."""
+
+
+class Hitl(Written):
+    """When a person is asked."""
+
+    enabled: bool = True
+    """False fails the run where it would have waited for a person."""
+
+
+class Task(Written):
+    """A job for a coding agent. Only `prompt` is required."""
+
+    prompt: Text
+    """What is to be done."""
+    id: Id | None = None
+    """The first part of each run's id."""
+    name: str = ""
+    """The title in lists and reports."""
+    description: str = ""
+    """A label for the report."""
+    horizon_class: Literal["short", "medium", "long", "very_long", "continuous"] | None = None
+    """A label for the report."""
+    estimated_duration_hours: tuple[float, float] | None = None
+    """A label for the report: `[least, most]`."""
+    tags: list[str] = []
+    """Labels for lists and the report."""
+    workspace: WorkspaceSpec = Field(default_factory=WorkspaceSpec)
+    goals: list[Goal] | None = Field(default=None, min_length=1)
+    """The goal graph. Without it a planner session writes one."""
+    strategy: Strategy = Field(default_factory=Sequential)
+    agent: AgentSpec = Field(default_factory=AgentSpec)
+    environment: Environment = Field(default_factory=Environment)
+    milestone_validators: list[Validator] = Field(default=[], max_length=100)
+    """The gates that the work must pass."""
+    handoff_files: list[Text] = []
+    """Listing any puts the handoff files in the lane's root. Names beyond the five standard ones are carried too."""
+    hitl: Hitl = Field(default_factory=Hitl)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.id or self.prompt.splitlines()[0][:72]

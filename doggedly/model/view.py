@@ -1,0 +1,86 @@
+"""The run view: what a run's events add up to."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from doggedly.model.base import Record
+from doggedly.model.events import PlannedGoal
+from doggedly.model.goals import GoalStatus
+from doggedly.model.questions import Question
+from doggedly.model.run import Origin, RunStatus
+
+
+class GoalView(PlannedGoal):
+    status: GoalStatus = "pending"
+    attempts: int = 0
+    commit: str | None = None
+    """The commit of its latest attempt, accepted or not."""
+
+
+class UsageView(Record):
+    usd: float | None = None
+    """None when no price is known."""
+    tokens: int = 0
+    """All but cache reads."""
+    cached_tokens: int = 0
+    unpriced_calls: int = 0
+    """Model calls that `usd` leaves out because their price is unknown."""
+
+
+class RunSummary(Record):
+    """The short form, for lists."""
+
+    id: str
+    name: str = ""
+    status: RunStatus = "running"
+    reason: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    verified: bool = False
+    sessions: int = 0
+    usage: UsageView = Field(default_factory=UsageView)
+    strategy: str = ""
+    agent: str = ""
+    tags: list[str] = []
+    mock: bool = False
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    goals_done: int = 0
+    goals_total: int = 0
+    """Groups are not counted."""
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("succeeded", "failed", "stopped")
+
+
+class RunView(RunSummary):
+    state: str | None = None
+    result: Any = None
+    goals: list[GoalView] = []
+    questions: list[Question] = []
+    origin: Origin | None = None
+    bad_setup: bool = False
+    doing: dict[str, str] = {}
+    """What is in flight, by session or check."""
+    execution: str = ""
+    cursor: int = 0
+    """The last event that this view includes."""
+
+
+class GoalState(Record):
+    id: str
+    status: GoalStatus
+    attempts: int
+
+
+class LiveStatus(Record):
+    """The answer to the workflow's `status` query. It reflects every signal sent before the query."""
+
+    status: RunStatus
+    reason: str | None = None
+    commit: str | None = None
+    goals: list[GoalState] = []
+    questions: list[Question] = []
