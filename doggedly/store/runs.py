@@ -1,0 +1,131 @@
+"""Runs in the store: their definition, events, saved state and view."""
+
+import json
+import time
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from doggedly.model.errors import InputError
+from doggedly.model.events import Event
+from doggedly.model.run import Launch, Saved
+from doggedly.model.view import RunView
+from doggedly.rules.fold import FOLD_VERSION, FOLDED_TYPES, fold
+from doggedly.store import log
+from doggedly.store.database import Database
+from doggedly.store.tables import metadata, runs, saves, views
+
+_EVENTS_PER_SNAPSHOT = 100
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self.db = Database(url)
+
+    def close(self) -> None:
+        self.db.engine.dispose()
+
+    def register(self, run: str, execution: str, task: Any, launch: Launch, first: Mapping[str, Event]) -> bool:
+        """Enters a new or resumed run with its first events. False if the id belongs to another run."""
+        definition = {
+            "execution": execution,
+            "task": json.dumps(task),
+            "launch": launch.model_dump_json(exclude={"saved", "answers"}),
+        }
+        with self.db.writing() as connection:
+            owner = connection.scalar(sa.select(runs.c.execution).where(runs.c.id == run))
+            if owner is None:
+                connection.execute(sa.insert(runs).values(id=run, created=time.time(), **definition))
+            elif owner == execution or launch.saved is not None:
+                connection.execute(sa.update(runs).where(runs.c.id == run).values(definition))
+            else:
+                return False
+            log.append(connection, run, first)
+        return True
+
+    def append(self, run: str, keyed: Mapping[str, Event], saved: Saved | None = None) -> None:
+        """Adds the events whose keys are new, and in the same transaction the state that goes with them."""
+        with self.db.writing() as connection:
+            cursor = log.append(connection, run, keyed)
+            if saved is not None:
+                body = zlib.compress(saved.model_dump_json().encode(), 1)
+                connection.execute(sa.delete(saves).where(saves.c.run == run, saves.c.cursor == cursor))
+                connection.execute(sa.insert(saves).values(run=run, cursor=cursor, body=body))
+
+    def exists(self, run: str) -> bool:
+        with self.db.reading() as connection:
+            return connection.scalar(sa.select(runs.c.id).where(runs.c.id == run)) is not None
+
+    def find(self, prefix: str) -> str:
+        """The id of the one run that has this id or prefix."""
+        if prefix.isprintable() and self.exists(prefix):
+            return prefix
+        matches = [run for run in self.ids() if prefix and run.startswith(prefix)]
+        if not matches:
+            raise InputError(f"there is no run {prefix!r}. `doggedly list` shows the runs.")
+        if len(matches) > 1:
+            raise InputError(f"{prefix!r} fits several runs: {', '.join(matches[:5])}. Type more of the id.")
+        return matches[0]
+
+    def ids(self, limit: int | None = None) -> list[str]:
+        """Newest first."""
+        with self.db.reading() as connection:
+            return list(connection.scalars(sa.select(runs.c.id).order_by(runs.c.created.desc()).limit(limit)))
+
+    def definition(self, run: str) -> tuple[Any, Launch]:
+        """The task as plain JSON, and the options that it was last started with."""
+        with self.db.reading() as connection:
+            row = connection.execute(sa.select(runs.c.task, runs.c.launch).where(runs.c.id == run)).one()
+        return json.loads(row.task), Launch.model_validate_json(row.launch)
+
+    def saved(self, run: str, until: int | None = None) -> Saved | None:
+        """The latest saved state, or the one that held at the cursor `until`."""
+        query = sa.select(saves.c.body).where(saves.c.run == run).order_by(saves.c.cursor.desc()).limit(1)
+        with self.db.reading() as connection:
+            body = connection.scalar(query if until is None else query.where(saves.c.cursor <= until))
+        return None if body is None else Saved.model_validate_json(zlib.decompress(body))
+
+    def cursor(self, run: str) -> int:
+        with self.db.reading() as connection:
+            return connection.scalar(sa.select(runs.c.cursor).where(runs.c.id == run)) or 0
+
+    def events(self, run: str, after: int = 0, types: Collection[str] | None = None) -> Iterator[Event]:
+        """The events stored so far beyond the cursor `after`, read a page at a time."""
+        until = self.cursor(run)
+        with self.db.reading() as connection:
+            yield from log.read(connection, run, after, until, types)
+
+    def latest(self, run: str, type: str, count: int) -> list[Event]:
+        with self.db.reading() as connection:
+            return log.last(connection, run, type, count)
+
+    def view(self, run: str, since: RunView | None = None) -> RunView:
+        """The run as it stands. A caller that keeps its last view passes it, and has it brought up to date in place."""
+        view = since or self._snapshot(run)
+        behind, until = view.cursor, self.cursor(run)
+        if until > behind:
+            with self.db.reading() as connection:
+                fold(view, log.read(connection, run, behind, until, FOLDED_TYPES))
+            view.cursor = until
+            if since is None and until - behind >= _EVENTS_PER_SNAPSHOT:
+                self._keep_snapshot(view)
+        return view
+
+    def delete(self, run: str) -> None:
+        with self.db.writing() as connection:
+            for table in metadata.tables.values():
+                connection.execute(sa.delete(table).where((runs.c.id if table is runs else table.c.run) == run))
+
+    def _snapshot(self, run: str) -> RunView:
+        with self.db.reading() as connection:
+            body = connection.scalar(sa.select(views.c.body).where(views.c.run == run, views.c.version == FOLD_VERSION))
+        return RunView(id=run) if body is None else RunView.model_validate_json(body)
+
+    def _keep_snapshot(self, view: RunView) -> None:
+        with self.db.writing() as connection:
+            if connection.scalar(sa.select(runs.c.id).where(runs.c.id == view.id).with_for_update()):
+                connection.execute(sa.delete(views).where(views.c.run == view.id))
+                body = view.model_dump_json(exclude_defaults=True)
+                connection.execute(sa.insert(views).values(run=view.id, version=FOLD_VERSION, body=body))
