@@ -8,9 +8,12 @@ from doggedly.model.base import Written
 
 MAX_GOALS = 5000
 MAX_GOAL_DEPTH = 20
+MAX_ID_LENGTH = 100
+ID_PATTERN = r"^\w[\w.-]*$"
+TEXT_PATTERN = r"^[^\x00]*$"
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
-Id = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w.-]*$", max_length=100)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=TEXT_PATTERN)]
+Id = Annotated[str, StringConstraints(strip_whitespace=True, pattern=ID_PATTERN, max_length=MAX_ID_LENGTH)]
 GoalStatus = Literal["pending", "in_progress", "done", "failed", "blocked", "skipped"]
 
 

@@ -35,4 +35,5 @@ class Sequential(Written):
     config: SequentialConfig = Field(default_factory=SequentialConfig)
 
 
-Strategy = Annotated[Single | Sequential, Field(discriminator="kind")]
+# A task that names no kind gets the first.
+Strategy = Annotated[Sequential | Single, Field(discriminator="kind")]

@@ -1,0 +1,16 @@
+"""Turns a command's TARGET into a task."""
+
+from pathlib import Path
+
+from doggedly.activities.agents.registry import load_agent
+from doggedly.client.taskfile import load_task
+from doggedly.model.errors import InputError
+from doggedly.model.task import Task
+
+
+def load(target: str) -> Task:
+    """The task, with its agent's settings checked by that agent."""
+    path = Path(target)
+    if path.suffix.casefold() == ".py":
+        raise InputError(f"{target}: scripts and machines are not yet supported. Give a task file")
+    return load_task(path, resolve_agent=lambda spec, folder: load_agent(spec.type).resolve(spec, folder))

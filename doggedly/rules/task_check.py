@@ -1,0 +1,83 @@
+"""Decides whether plain data is a task that can run."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from doggedly.model.task import Task
+from doggedly.rules.faults import Fault, Faulty, KeyPath, quoted
+from doggedly.rules.goal_check import flatten, graph_faults
+from doggedly.rules.reading import read, size_faults
+
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def parse_task(data: Any) -> Task:
+    """The task, or an `InputError` that lists every fault by its key path."""
+    if not isinstance(data, dict):
+        raise Faulty([Fault((), "a task is a mapping of keys. The least is `prompt: What is to be done`")])
+    task, faults = read(Task, data, stand_ins={"prompt": "-"})
+    if task is not None:
+        faults += size_faults(task) or [
+            *_goal_faults(task),
+            *_validator_faults(task),
+            *_path_faults(task),
+            *_variable_faults(task),
+        ]
+    if task is None or faults:
+        raise Faulty(faults)
+    return task
+
+
+def can_be_verified(task: Task) -> bool:
+    """Whether the user wrote a gate or a check. A planner's checks do not count."""
+    return bool(task.milestone_validators) or any(entry.goal.check for entry in flatten(task.goals or []))
+
+
+def _goal_faults(task: Task) -> Iterator[Fault]:
+    if task.goals and task.strategy.kind == "single":
+        yield Fault(("goals",), "`kind: single` is one goal with no plan. Remove `goals`, or use `kind: sequential`")
+    for fault in graph_faults(task.goals or []):
+        yield fault.under("goals")
+
+
+def _validator_faults(task: Task) -> Iterator[Fault]:
+    seen = set()
+    for index, validator in enumerate(task.milestone_validators):
+        if validator.id in seen:
+            message = f"duplicate validator id `{validator.id}`. Give each validator its own"
+            yield Fault(("milestone_validators", index, "id"), message)
+        seen.add(validator.id)
+
+
+def _path_faults(task: Task) -> Iterator[Fault]:
+    lists: dict[KeyPath, list[str]] = {
+        ("workspace", "copy"): task.workspace.copy_in,
+        ("workspace", "keep"): task.workspace.keep,
+        ("handoff_files",): task.handoff_files,
+    }
+    for place, names in lists.items():
+        for index, name in enumerate(names):
+            if problem := _path_problem(name):
+                yield Fault((*place, index), f"{quoted(name)} {problem}")
+
+
+def _path_problem(name: str) -> str | None:
+    path = PurePosixPath(name)
+    if path.is_absolute() or name.startswith("~/") or ".." in path.parts:
+        return "may lead out of the repository. Give a path from its root, without `..`"
+    if ".git" in (part.casefold() for part in path.parts):
+        return "is git's own data. Remove it"
+    if not path.parts:
+        return "is the whole repository. Name a file or folder in it"
+    return None
+
+
+def _variable_faults(task: Task) -> Iterator[Fault]:
+    for name, value in task.environment.env.items():
+        path = ("environment", "env", name)
+        if not _VARIABLE.fullmatch(name):
+            yield Fault(path, "is not a variable's name. Use letters, digits and `_`, and no digit first")
+        if "\0" in value:
+            yield Fault(path, "has a NUL character, which no variable can hold. Remove it")
