@@ -1,10 +1,13 @@
 """Settings from `DOGGEDLY_*` variables, and the layout of the Doggedly home."""
 
 from pathlib import Path
+from typing import Any, Literal
 
 import platformdirs
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from doggedly.model.errors import SetupError
 
 
 class Settings(BaseSettings):
@@ -14,11 +17,50 @@ class Settings(BaseSettings):
     """Holds all local state."""
     store: str | None = None
     """A database URL. By default a SQLite file in the home."""
+    idle_seconds: float = Field(default=600, ge=0, allow_inf_nan=False)
+    """The local stack exits after this long with no open run and no command. With 0 it stays."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """What the supervisor and the workers log."""
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = f"DOGGEDLY_{str(problem['loc'][0]).upper()}"
+            raise SetupError(f"{name} is {problem['input']!r}. {problem['msg']}. Correct it or unset it.") from None
 
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @field_validator("store")
+    @classmethod
+    def _anchored(cls, url: str | None) -> str | None:
+        """Workers run in another folder than the command, and must find the same file."""
+        scheme, _, path = (url or "").strip().partition(":///")
+        if scheme.startswith("sqlite") and path and not path.startswith(("/", ":memory:", "file:")):
+            return f"{scheme}:///{Path(path).expanduser().absolute()}"
+        return url and url.strip()
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: object) -> str:
+        return str(level).strip().lower()
+
+    def env(self) -> dict[str, str]:
+        """The variables from which another process reads the same settings."""
+        return {f"DOGGEDLY_{name.upper()}": "" if value is None else str(value) for name, value in self}
+
+    def make_home(self) -> None:
+        """Creates the home for its owner alone, as it holds source code, transcripts and shells' keys."""
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError(
+                f"Cannot create {self.home}: {error.strerror}. Set DOGGEDLY_HOME to a folder that you can write."
+            ) from None
 
     @property
     def store_url(self) -> str:
@@ -27,6 +69,15 @@ class Settings(BaseSettings):
     @property
     def hubs(self) -> Path:
         return self.home / "hubs"
+
+    @property
+    def logs(self) -> Path:
+        return self.home / "logs"
+
+    @property
+    def stack_dir(self) -> Path:
+        """The folder of the local Temporal server's database and the supervisor's records."""
+        return self.home / "stack"
 
     def run_dir(self, run: str) -> Path:
         """The folder of a run's lanes, scratch files, artifacts and environment file."""

@@ -1,0 +1,187 @@
+"""Every process that an attempt starts carries a tag in its environment, by which it is found and ended."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+
+from doggedly.host.identity import identify, living_pid
+
+if TYPE_CHECKING:  # The reaper imports this module, and stays small without pydantic.
+    from doggedly.host.settings import Settings
+
+TAG_VARIABLE = "DOGGEDLY_TAG"
+
+_TAG_ENTRY = f"\0{TAG_VARIABLE}=".encode()
+_BUSY = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Who started a process, and for what."""
+
+    home: str
+    worker: str
+    run: str
+    lane: str
+    nonce: str
+
+    def env(self) -> dict[str, str]:
+        """What to add to a process's environment."""
+        return {TAG_VARIABLE: json.dumps(astuple(self), separators=(",", ":"))}
+
+
+def worker_id() -> str:
+    """This process's unique id, from which any other process can tell whether it still runs."""
+    return str(identify(os.getpid()))
+
+
+def new_tag(settings: Settings, run: str, lane: str) -> Tag:
+    return Tag(home=str(settings.home), worker=worker_id(), run=run, lane=lane, nonce=os.urandom(8).hex())
+
+
+def current_tag() -> Tag | None:
+    """The tag of the attempt that started this process, if one did."""
+    return _parse(os.environ.get(TAG_VARIABLE, ""))
+
+
+def end_processes(match: Callable[[Tag], bool]) -> int:
+    """Kills the processes whose tag matches and their descendants, and says how many once they are gone.
+
+    All are frozen before any is killed, so that none sees another die and acts on it. None is reaped: that is left
+    to its parent, which may be this process's event loop. The caller itself is always spared.
+    """
+    ended: set[str] = set()
+    while frozen := [identity for identity in _freeze(match) if identity not in ended]:
+        # Children first: the kernel wakes a stopped process group whose parent dies.
+        _signal(reversed(frozen), signal.SIGKILL)
+        ended.update(frozen)
+        # A process in uninterruptible I/O dies only when that returns, but runs no more code.
+        _wait(lambda identity: living_pid(identity) is None, frozen, seconds=10)
+    return len(ended)
+
+
+def end_abandoned(home: Path) -> int:
+    """Ends the processes of this home whose worker is dead."""
+    return end_processes(lambda tag: tag.home == str(home) and living_pid(tag.worker) is None)
+
+
+def _freeze(match: Callable[[Tag], bool]) -> list[str]:
+    """Stops the tagged processes and their kin until no more turn up. Gives their identities, parents first."""
+    frozen: dict[int, str] = {}
+
+    def stop(pid: int) -> None:
+        if pid not in frozen and (identity := identify(pid)):
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGSTOP)
+                frozen[pid] = identity
+
+    _for_each_tagged(match, stop)
+    family: list[int] = []
+    known = 0
+    while len(frozen) > known:
+        known = len(frozen)
+        # A signal takes a moment to land, in which a fork that is under way still completes.
+        _wait(_is_still, frozen.values(), seconds=1)
+        family = _family(frozen)
+        for pid in family:
+            stop(pid)
+    return [frozen[pid] for pid in dict.fromkeys([*family, *frozen]) if pid in frozen]
+
+
+def _for_each_tagged(match: Callable[[Tag], bool], act: Callable[[int], None]) -> None:
+    seen = {os.getpid()}
+    patience = 50
+    # Listing until nothing is new catches a process that keeps forking and exiting.
+    while fresh := set(psutil.pids()) - seen:
+        seen |= fresh
+        for pid in sorted(fresh):
+            value = _tag_value(pid)
+            if value is None and patience:
+                patience -= 1
+                seen.remove(pid)
+                time.sleep(0.002)
+            elif value and (tag := _parse(value)) and match(tag):
+                act(pid)
+
+
+def _tag_value(pid: int) -> str | None:
+    """A process's tag variable: empty if it has none, and None in the midst of an exec, when that cannot be told."""
+    try:
+        if sys.platform != "linux":
+            return psutil.Process(pid).environ().get(TAG_VARIABLE, "")
+        # Several times faster than psutil, which parses every variable.
+        path = Path(f"/proc/{pid}/environ")
+        if not (block := path.read_bytes()):
+            process = psutil.Process(pid)
+            if process.status() in _BUSY and not process.cmdline():
+                return None
+            block = path.read_bytes()
+        return os.fsdecode((b"\0" + block).partition(_TAG_ENTRY)[2].partition(b"\0")[0])
+    except (OSError, psutil.Error):
+        return ""
+
+
+def _family(roots: Iterable[int]) -> list[int]:
+    """The roots and their descendants, each after its parent.
+
+    An orphan has lost its parent, but is still known to descend from the leader of its session.
+    """
+    offspring: dict[int, list[int]] = defaultdict(list)
+    for pid in set(psutil.pids()) - {0, os.getpid()}:
+        with suppress(OSError, psutil.Error):
+            for elder in {psutil.Process(pid).ppid(), os.getsid(pid)} - {pid}:
+                offspring[elder].append(pid)
+    order: list[int] = []
+    seen: set[int] = set()
+    pending = [(pid, False) for pid in roots]
+    while pending:  # Depth first, and without recursion, as a runaway script nests deeply.
+        pid, finished = pending.pop()
+        if finished:
+            order.append(pid)
+        elif pid not in seen:
+            seen.add(pid)
+            pending += [(pid, True), *((child, False) for child in offspring[pid])]
+    return order[::-1]
+
+
+def _is_still(identity: str) -> bool:
+    try:
+        pid = living_pid(identity)
+        return pid is None or psutil.Process(pid).status() not in (psutil.STATUS_RUNNING, psutil.STATUS_SLEEPING)
+    except psutil.Error:
+        return True
+
+
+def _signal(identities: Iterable[str], number: signal.Signals) -> None:
+    for identity in identities:
+        if pid := living_pid(identity):
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, number)
+
+
+def _wait(done: Callable[[str], bool], identities: Iterable[str], *, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for identity in identities:
+        while not done(identity) and time.monotonic() < deadline:
+            time.sleep(0.002)
+
+
+def _parse(value: str) -> Tag | None:
+    try:
+        fields = json.loads(value)
+        # A later release may add fields at the end.
+        return Tag(*map(str, fields[:5])) if isinstance(fields, list) else None
+    except (ValueError, TypeError, RecursionError):
+        return None

@@ -1,0 +1,31 @@
+"""A small process that outlives its worker by a moment, to end all that the worker started.
+
+It waits for the end of a pipe that only the worker holds. The kernel closes that however the worker dies.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from doggedly.host.processes import TAG_VARIABLE, end_processes, worker_id
+
+MODULE = "doggedly.host.reaper"
+
+
+def start_reaper(home: Path) -> subprocess.Popen[bytes]:
+    """Starts the reaper of this process. Keep the result: closing its `stdin` sets the reaper off."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", MODULE, worker_id(), str(home)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        env={name: value for name, value in os.environ.items() if name != TAG_VARIABLE},
+        cwd="/",
+        start_new_session=True,  # What is sent to the worker's process group must not reach it.
+    )
+
+
+if __name__ == "__main__":
+    worker, home = sys.argv[1:]
+    sys.stdin.buffer.read()
+    end_processes(lambda tag: (tag.worker, tag.home) == (worker, home))

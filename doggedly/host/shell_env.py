@@ -1,0 +1,35 @@
+"""Hands a run the environment of the shell that started it, past Temporal's history, the store and the logs."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from doggedly.host.files import write_private
+from doggedly.host.processes import TAG_VARIABLE
+from doggedly.host.settings import Settings
+
+
+def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
+    settings.make_home()
+    settings.run_dir(run).mkdir(parents=True, exist_ok=True)
+    # A tag is left out: the run is no part of the attempt that may have started it.
+    entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if name != TAG_VARIABLE)
+    write_private(_file(settings, run), b"".join(entries))
+
+
+def load_env(settings: Settings, run: str) -> dict[str, str]:
+    """The saved environment, or this worker's own for a run that a bare Temporal client started."""
+    try:
+        entries = os.fsdecode(_file(settings, run).read_bytes()).split("\0")[:-1]
+    except FileNotFoundError:
+        # The worker's hash seed is fixed for the sake of replay, and would hide bugs in a user's tests.
+        return {name: value for name, value in os.environ.items() if name not in (TAG_VARIABLE, "PYTHONHASHSEED")}
+    return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
+
+
+def drop_env(settings: Settings, run: str) -> None:
+    _file(settings, run).unlink(missing_ok=True)
+
+
+def _file(settings: Settings, run: str) -> Path:
+    return settings.run_dir(run) / "environment"
