@@ -1,5 +1,6 @@
 """Writing files that hold secrets, or that others read at any moment."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ def write_private(path: Path, content: bytes) -> None:
     """Replaces the file in one step with one that only its owner can read."""
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
-        with open(handle, "wb") as file:
+        with os.fdopen(handle, "wb") as file:
             file.write(content)
         Path(draft).replace(path)
     finally:

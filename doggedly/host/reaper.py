@@ -13,16 +13,18 @@ from doggedly.host.processes import TAG_VARIABLE, end_processes, worker_id
 MODULE = "doggedly.host.reaper"
 
 
-def start_reaper(home: Path) -> subprocess.Popen[bytes]:
-    """Starts the reaper of this process. Keep the result: closing its `stdin` sets the reaper off."""
-    return subprocess.Popen(
+def start_reaper(home: Path) -> None:
+    """Starts the reaper of this process."""
+    watched, _never_closed = os.pipe()
+    subprocess.Popen(
         [sys.executable, "-P", "-m", MODULE, worker_id(), str(home)],
-        stdin=subprocess.PIPE,
+        stdin=watched,
         stdout=subprocess.DEVNULL,
         env={name: value for name, value in os.environ.items() if name != TAG_VARIABLE},
         cwd="/",
         start_new_session=True,  # What is sent to the worker's process group must not reach it.
     )
+    os.close(watched)
 
 
 if __name__ == "__main__":

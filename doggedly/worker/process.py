@@ -1,0 +1,150 @@
+"""One worker process. Workflows and activities have a process each, so that a busy workflow delays no heartbeat."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+from typing import Literal, cast
+
+import structlog
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
+from temporalio.client import Client
+from temporalio.plugin import SimplePlugin
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+from temporalio.service import RPCError
+from temporalio.worker import Worker
+
+from doggedly.host.cluster import cluster_config
+from doggedly.host.logs import configure_logging
+from doggedly.host.processes import end_abandoned
+from doggedly.host.reaper import start_reaper
+from doggedly.host.settings import Settings
+from doggedly.host.stack import is_serving, unreachable
+from doggedly.host.stack_state import NAMESPACE, read_state
+from doggedly.model.errors import DoggedlyError, SetupError
+from doggedly.model.run import TASK_QUEUE
+from doggedly.worker.plugin import doggedly_plugin
+from doggedly.worker.server import SEARCH_ATTRIBUTES
+
+Role = Literal["workflow", "activity"]
+
+ACTIVITY_SLOTS = 200
+SHUTDOWN_SECONDS = 3
+CRASHED = 70
+"""The exit code of a worker that had started, which tells the supervisor that the set-up is not to blame."""
+
+log = structlog.get_logger("doggedly.worker.process")
+
+
+def build_worker(client: Client, role: Role) -> Worker:
+    """The client's plugin brings the workflows and activities."""
+    second = timedelta(seconds=1)
+    return Worker(
+        client,
+        task_queue=TASK_QUEUE,
+        no_remote_activities=role == "workflow",
+        max_concurrent_activities=ACTIVITY_SLOTS,
+        # A cancellation reaches an activity only with a heartbeat's reply.
+        max_heartbeat_throttle_interval=second,
+        default_heartbeat_throttle_interval=second,
+        # This long is lost on a dead worker's own queue before another worker gets the run.
+        sticky_queue_schedule_to_start_timeout=second,
+    )
+
+
+async def work(settings: Settings, role: Role, *, local: bool) -> int:
+    """Works until SIGTERM or SIGINT, and gives the exit code."""
+    loop = asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(ACTIVITY_SLOTS))
+    plugin = doggedly_plugin(settings, role)
+    client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
+    worker = build_worker(client, role)
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    running, stopping = asyncio.create_task(worker.run()), asyncio.create_task(stop.wait())
+    log.info("worker started", role=role, address=client.service_client.config.target_host, pid=os.getpid())
+    await asyncio.wait([running, stopping], return_when=asyncio.FIRST_COMPLETED)
+    if running.done():
+        log.error("worker failed", exc_info=running.exception())
+        return CRASHED
+    # Activities that stop in time are retried at once, and the others when their heartbeat is missed.
+    with suppress(TimeoutError):
+        await asyncio.wait_for(worker.shutdown(), SHUTDOWN_SECONDS)
+    log.info("worker stopped", role=role)
+    return 0
+
+
+async def _connect_local(settings: Settings, plugin: SimplePlugin) -> Client:
+    """Waits for the server, which starts at the same time."""
+    supervisor = os.getppid()
+    while os.getppid() == supervisor != 1:
+        if is_serving(state := read_state(settings)):
+            with suppress(RuntimeError):
+                return await Client.connect(state.address, namespace=NAMESPACE, plugins=[plugin])
+        await asyncio.sleep(0.03)
+    raise SetupError("The supervisor is gone. Start the local stack with `doggedly up`.")
+
+
+async def _connect_cluster(plugin: SimplePlugin) -> Client:
+    config = cluster_config()
+    if not config:
+        raise SetupError("Set TEMPORAL_ADDRESS to the cluster that this worker is to serve.")
+    config["plugins"] = [plugin]
+    try:
+        client = await Client.connect(**config)
+    except (RuntimeError, ValueError) as error:
+        raise unreachable(config, error) from None
+    await _register_search_attributes(client)
+    return client
+
+
+async def _register_search_attributes(client: Client) -> None:
+    operator, namespace = client.operator_service, client.namespace
+    try:
+        known = await operator.list_search_attributes(ListSearchAttributesRequest(namespace=namespace))
+        keyword = IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
+        if missing := {name: keyword for name in SEARCH_ATTRIBUTES if name not in known.custom_attributes}:
+            await operator.add_search_attributes(
+                AddSearchAttributesRequest(namespace=namespace, search_attributes=missing)
+            )
+    except RPCError as error:  # Managed clusters keep this to their operators.
+        log.warning("the namespace needs these Keyword search attributes", names=SEARCH_ATTRIBUTES, error=str(error))
+
+
+def main(role: Role, home: str | None = None) -> int:
+    """With a home this is a worker of its local stack, and without one a foreground worker of a cluster."""
+    settings = Settings(home=home) if home else Settings()
+    settings.make_home()
+    configure_logging(settings.log_level, file=settings.logs / f"{role}-worker.log" if home else None)
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"))
+    Runtime.set_default(
+        Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding)))
+    )
+    if role == "activity":
+        start_reaper(settings.home)
+        end_abandoned(settings.home)
+    # Not `asyncio.run`, which would wait for every thread of an activity that was given up on.
+    return asyncio.new_event_loop().run_until_complete(work(settings, role, local=bool(home)))
+
+
+if __name__ == "__main__":
+    code = 1
+    try:
+        code = main(cast(Role, sys.argv[1]), *sys.argv[2:])
+    except DoggedlyError as error:
+        print(f"error: {error}", file=sys.stderr)
+        code = 2
+    except KeyboardInterrupt:
+        code = CRASHED
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stderr.flush()
+        os._exit(code)

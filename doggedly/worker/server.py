@@ -1,0 +1,74 @@
+"""How Temporal's single-binary server is started and asked. It goes through the CLI, as the SDK is heavy."""
+
+import asyncio
+import json
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from doggedly.host.stack_state import HOST, NAMESPACE
+
+SEARCH_ATTRIBUTES = ("DoggedlyStatus", "DoggedlyStrategy")
+RETENTION = "8760h"
+
+_TUNING = {
+    # By default these throttles put 100 ms under every activity and 1 s under every timer.
+    "history.transferProcessorMaxPollRPS": 1000,
+    "history.timerProcessorMaxPollRPS": 1000,
+    "history.visibilityProcessorMaxPollRPS": 1000,
+    "history.timerProcessorMaxTimeShift": "10ms",
+    "frontend.enableServerVersionCheck": False,
+}
+
+
+def server_command(temporal: Path, database: Path, port: int, ui_port: int) -> list[str]:
+    return [
+        *(str(temporal), "server", "start-dev", "--ip", HOST, "--port", str(port), "--ui-port", str(ui_port)),
+        *("--log-format", "json", "--sqlite-pragma", "journal_mode=WAL"),
+        *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
+        *(f"--dynamic-config-value={key}={json.dumps(value)}" for key, value in _TUNING.items()),
+        *("--db-filename", str(database)),  # Last, where `end_daemons` looks for it.
+    ]
+
+
+def listens(pid: int, *ports: int) -> bool:
+    """Whether it is this very process that holds the ports, or its child if it is a version manager's shim."""
+    with suppress(psutil.Error):
+        server = psutil.Process(pid)
+        sockets = [each for process in (server, *server.children()) for each in process.net_connections("tcp4")]
+        return {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN} >= set(ports)
+    return False
+
+
+async def extend_retention(temporal: Path, address: str) -> bool:
+    """The default would forget a run a day after it ends."""
+    return await _ask(temporal, address, "operator", "namespace", "update", "--retention", RETENTION) is not None
+
+
+async def may_have_open_runs(temporal: Path, address: str) -> bool:
+    answer = await _ask(temporal, address, "workflow", "count", "--query", 'ExecutionStatus="Running"', "-o", "json")
+    try:
+        return answer is None or int(json.loads(answer).get("count", 0)) > 0
+    except ValueError:
+        return True
+
+
+async def _ask(temporal: Path, address: str, *arguments: str) -> bytes | None:
+    """The command's output, or None if it failed."""
+    try:
+        process = await asyncio.create_subprocess_exec(
+            temporal, *arguments, "--address", address, "--namespace", NAMESPACE, stdout=subprocess.PIPE
+        )
+    except OSError:
+        return None
+    try:
+        with suppress(TimeoutError):
+            output, _ = await asyncio.wait_for(process.communicate(), 30)
+            return None if process.returncode else output
+        return None
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
