@@ -1,0 +1,97 @@
+"""File operations that never follow a link which an agent may have left."""
+
+import hashlib
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def key(text: str | Path) -> str:
+    """A short, stable file name for a path."""
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+def is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+def read(path: Path) -> str:
+    """The text of a file, or nothing if there is no such file."""
+    return os.fsdecode(path.read_bytes()) if path.is_file() else ""
+
+
+def scratch(folder: Path) -> Path:
+    """A name in `folder` that nobody else uses."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"tmp-{uuid.uuid4().hex}"
+
+
+def write(path: Path, text: str) -> None:
+    """Writes all of the text or none."""
+    draft = scratch(path.parent)
+    draft.write_bytes(os.fsencode(text))
+    draft.replace(path)
+
+
+def remove(path: Path) -> None:
+    """Removes a file, a link or a folder, read-only ones too."""
+    if not is_folder(path):
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def make_folder(root: Path, relative: Path) -> None:
+    """Makes real folders down to `root/relative`, in place of anything else that is in the way."""
+    for part in relative.parts:
+        root /= part
+        if not is_folder(root):
+            remove(root)
+            root.mkdir()
+
+
+def mirror(source: Path, target: Path) -> None:
+    """Makes `target` a copy of `source`. A file with the same size, mode and time is not copied again."""
+    if is_folder(source):
+        make_folder(target.parent, Path(target.name))
+        names = {child.name for child in source.iterdir()}
+        for child in target.iterdir():
+            if child.name not in names:
+                remove(child)
+        for name in names:
+            mirror(source / name, target / name)
+    elif (source.is_symlink() or source.is_file()) and stamp(source) != stamp(target):
+        remove(target)
+        shutil.copy2(source, target, follow_symlinks=False)
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = path.lstat()
+    except OSError:
+        return None
+    return found.st_mode, found.st_size, found.st_mtime_ns
+
+
+def walk(path: Path) -> Iterator[Path]:
+    """Everything at or under `path` that is not a folder."""
+    if is_folder(path):
+        for child in path.iterdir():
+            yield from walk(child)
+    else:
+        yield path
+
+
+def is_storable(path: Path) -> bool:
+    """Whether git can hold what is at `path` as a blob."""
+    found = stamp(path)
+    return found is not None and (stat.S_ISREG(found[0]) or stat.S_ISLNK(found[0]))

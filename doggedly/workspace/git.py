@@ -1,0 +1,137 @@
+"""Runs the `git` program, shielded from the environment and the configuration that would redirect it."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from doggedly.model.errors import DoggedlyError, SetupError
+
+Env = Mapping[str, str]
+
+MINIMUM_VERSION = (2, 38)
+"""The first with `git merge-tree --write-tree`."""
+GITLINK = "160000"
+
+_PROGRAM_VARIABLES = ("GIT_EXEC_PATH",)
+_CONFIG_VARIABLES = tuple(f"GIT_CONFIG_{name}" for name in ("GLOBAL", "SYSTEM", "NOSYSTEM", "COUNT", "KEY_", "VALUE_"))
+_QUIET = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.filesRefLockTimeout=3000",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.version=2",
+    "protocol.file.allow=always",
+    "fetch.fsckObjects=false",
+)
+_FETCH = ("fetch", "-q", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--no-prune")
+
+
+class GitError(DoggedlyError):
+    """Git failed in a way that was not expected."""
+
+
+@dataclass(frozen=True)
+class Git:
+    """A way to call git on one repository."""
+
+    cwd: Path
+    env: Env
+    settings: tuple[str, ...] = _QUIET
+
+    @classmethod
+    def of_user(cls, folder: Path, env: Env) -> "Git":
+        """On a repository of the user's, with their configuration but without their hooks."""
+        return cls(folder, _without_git_variables(env, but=_PROGRAM_VARIABLES + _CONFIG_VARIABLES))
+
+    @classmethod
+    def of_hub(cls, hub: Path, env: Env) -> "Git":
+        """On a hub, where none of the user's configuration applies."""
+        git = cls(hub, _without_git_variables(env, but=_PROGRAM_VARIABLES))
+        git = git.using(GIT_DIR=hub, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", GIT_ATTR_NOSYSTEM="1")
+        git = git.setting(f"core.attributesFile={os.devnull}", f"core.excludesFile={os.devnull}")
+        if git.has_lfs():
+            git = git.setting("filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true")
+            git = git.setting("lfs.fetchinclude=", "lfs.fetchexclude=", "lfs.skipdownloaderrors=true")
+        return git
+
+    def using(self, **variables: str | Path) -> "Git":
+        return replace(self, env={**self.env, **{name: str(value) for name, value in variables.items()}})
+
+    def setting(self, *settings: str) -> "Git":
+        return replace(self, settings=(*self.settings, *settings))
+
+    def on(self, folder: Path, index: Path) -> "Git":
+        """The same repository, with `folder` as its working tree and an index of the caller's own."""
+        git = replace(self, cwd=folder).setting("core.bare=false")
+        return git.using(GIT_WORK_TREE=folder, GIT_INDEX_FILE=index, GIT_LITERAL_PATHSPECS="1")
+
+    def has_lfs(self) -> bool:
+        return shutil.which("git-lfs", path=self.env.get("PATH")) is not None
+
+    def command(self, *args: str) -> list[str]:
+        return ["git", *(part for setting in self.settings for part in ("-c", setting)), *args]
+
+    def run(
+        self, *args: str, stdin: bytes = b"", ok: Iterable[int] | None = (0,), timeout: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Raises GitError unless the exit code is in `ok`. None accepts every code."""
+        try:
+            done = subprocess.run(
+                self.command(*args), cwd=self.cwd, env=self.env, input=stdin, capture_output=True, timeout=timeout
+            )
+        except OSError as error:
+            if error.filename == "git":
+                raise SetupError("git was not found on PATH. Install git, version 2.38 or later.") from error
+            raise GitError(f"git {args[0]} could not start in {self.cwd}: {error.strerror}") from error
+        if ok is not None and done.returncode not in ok:
+            raise GitError(f"git {args[0]} failed in {self.cwd}: {readable(done.stderr).strip()[-2000:]}")
+        return done
+
+    def text(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin).stdout).removesuffix("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        """The output, or None if git failed."""
+        done = self.run(*args, ok=None)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def records(self, *args: str, timeout: float | None = None) -> list[str]:
+        """The records of a command that was given `-z`."""
+        return os.fsdecode(self.run(*args, timeout=timeout).stdout).split("\0")[:-1]
+
+    def commit_of(self, revision: str) -> str | None:
+        return self.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self.text("rev-parse", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+    def fetch(self, source: Path, *args: str) -> None:
+        self.run(*_FETCH, str(source), *args)
+
+    def require_version(self) -> None:
+        found = self.text("--version")
+        if tuple(map(int, re.findall(r"\d+", found)[:2])) < MINIMUM_VERSION:
+            raise SetupError(f"Doggedly needs git 2.38 or later, and found {found}. Install a newer git.")
+
+
+def nul_joined(records: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{record}\0" for record in records))
+
+
+def readable(value: bytes | str) -> str:
+    """Text that can be printed and stored, whatever bytes git or a file name held."""
+    return os.fsencode(value).decode(errors="backslashreplace")
+
+
+def _without_git_variables(env: Env, *, but: tuple[str, ...]) -> dict[str, str]:
+    kept = {name: value for name, value in env.items() if not name.startswith("GIT_") or name.startswith(but)}
+    return {**kept, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}

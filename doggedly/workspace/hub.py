@@ -1,0 +1,168 @@
+"""The hub: the bare repository that holds a run's commits, and those of its submodules."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from doggedly.model.run import Origin
+from doggedly.workspace import files
+from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
+from doggedly.workspace.profile import Profile
+from doggedly.workspace.survey import Survey, survey
+
+
+@dataclass(frozen=True)
+class Merge:
+    commit: str
+    conflicts: list[str]
+    """If there are any, `commit` has both sides as parents and holds the conflict markers."""
+
+
+class Hub:
+    """One run's view of a hub."""
+
+    def __init__(self, origin: Origin, run: str, env: Env) -> None:
+        self.path = Path(origin.hub)
+        self.run = run
+        self.git = Git.of_hub(self.path, env)
+        self.folder = self.path / "doggedly" / _ref_part(run)
+        """The run's own files: its profile, and the indexes of its lanes."""
+        self._refs = f"refs/doggedly/{_ref_part(run)}/"
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.load(self.folder / "profile.json")
+
+    def ref(self, name: str) -> str:
+        return self._refs + _ref_part(name)
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that is stored under `name`."""
+        return self.git.commit_of(self.ref(name))
+
+    def store(self, commit: str, name: str | None = None) -> None:
+        """Keeps a commit until the run is forgotten, or until another is stored under the same name."""
+        ref = self.ref(name or f"kept-{commit}")
+        if self.git.maybe("update-ref", ref, commit) is None:
+            # Git has waited seconds for a lock that is held for microseconds, so its holder was killed.
+            (self.path / f"{ref}.lock").unlink(missing_ok=True)
+            self.git.run("update-ref", ref, commit)
+
+    def make_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        name, email = self.profile.name, self.profile.email
+        git = self.git.using(
+            GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_COMMITTER_NAME=name, GIT_COMMITTER_EMAIL=email
+        )
+        text = message.replace("\0", "").strip() + "\n"
+        options = [part for parent in parents for part in ("-p", parent)]
+        return git.text("commit-tree", *options, tree, stdin=text.encode(errors="replace"))
+
+    def survey(self, commit: str, tree: str | None = None) -> Survey:
+        return survey(self.git, commit, self.folder / "ignores", tree)
+
+    def merge(self, ours: str, theirs: str, message: str, *, squash: bool = False) -> Merge:
+        """Merges without a lane. With `squash`, a clean result has `ours` as its only parent."""
+        base = self.git.maybe("merge-base", ours, theirs)
+        if base == theirs:
+            return Merge(ours, [])
+        if base == ours and not squash:
+            merged = Merge(theirs, [])
+        else:
+            tree, conflicts = self._merge_trees(ours, theirs, message)
+            squash = squash and not conflicts
+            if squash and tree == self.git.tree_of(ours):
+                return Merge(ours, [])
+            merged = Merge(self.make_commit(tree, [ours] if squash else [ours, theirs], message), conflicts)
+        self.store(merged.commit)
+        return merged
+
+    def _merge_trees(self, ours: str, theirs: str, message: str) -> tuple[str, list[str]]:
+        done = self.git.run("merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs, ok=(0, 1))
+        if not done.stdout:
+            raise GitError(f"git merge-tree failed in {self.path}: {readable(done.stderr).strip()}")
+        tree, *records = os.fsdecode(done.stdout).rstrip("\0").split("\0")
+        modules: dict[str, dict[str, str]] = {}
+        for record in records:
+            entry, _, path = record.partition("\t")
+            mode, oid, side = entry.split(" ")
+            modules.setdefault(path, {}).update({side: oid} if mode == GITLINK else {})
+        conflicts, links = [], {}
+        for path, sides in modules.items():
+            if "2" in sides and "3" in sides:
+                # Git cannot see into a submodule from a bare repository, but its commits are here too.
+                inner = self.merge(sides["2"], sides["3"], message)
+                links[path] = inner.commit
+                conflicts += [f"{readable(path)}/{conflict}" for conflict in inner.conflicts]
+            else:
+                conflicts.append(readable(path))
+        if done.returncode and not records:
+            conflicts.append(".")  # Such as a folder that the two sides renamed differently.
+        return self._relinked(tree, links) if links else tree, conflicts
+
+    def _relinked(self, tree: str, links: Mapping[str, str]) -> str:
+        index = files.scratch(self.folder)
+        git = self.git.using(GIT_INDEX_FILE=index)
+        try:
+            git.run("read-tree", tree)
+            entries = nul_joined(f"{GITLINK} {oid}\t{path}" for path, oid in links.items())
+            git.run("update-index", "-z", "--index-info", stdin=entries)
+            return git.text("write-tree")
+        finally:
+            index.unlink(missing_ok=True)
+
+    def changed(self, a: str, b: str) -> list[str]:
+        """The paths that differ. A renamed file counts under both names, and a submodule by its files."""
+        records = self.git.records("diff-tree", "-r", "-z", "--no-renames", a, b, "--")
+        paths = []
+        for entry, path in zip(records[::2], map(readable, records[1::2]), strict=True):
+            old_mode, new_mode, old, new, _ = entry[1:].split(" ")
+            inner = self.changed(old, new) if old_mode == new_mode == GITLINK else []
+            paths += [f"{path}/{name}" for name in inner] or [path]
+        return paths
+
+    def diff(self, a: str, b: str, *, stat: bool = False, paths: Sequence[str] = (), limit: int | None = None) -> str:
+        """A patch or a summary. Past `limit` bytes it is cut, and a last line says so."""
+        args = ("diff", "--stat=120" if stat else "--patch", "--end-of-options", a, b, "--", *paths)
+        if limit is not None:
+            pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+            with subprocess.Popen(self.git.command(*args), env=self.git.env, stdout=pipe, stderr=nothing) as process:
+                assert process.stdout
+                output = process.stdout.read(limit + 1)
+                if len(output) > limit:
+                    process.kill()
+                    return f"{readable(output[:limit])}\n[cut after {limit} bytes]\n"
+            if not process.returncode:
+                return readable(output)
+        return readable(self.git.run(*args).stdout)
+
+    def log(self, commit: str, count: int) -> str:
+        """The newest commits up to `commit`, one line each."""
+        return readable(self.git.text("log", f"-{count}", "--format=%h %s", "--end-of-options", commit, "--"))
+
+    def forget(self) -> None:
+        """Drops the run's refs and files. Git frees what only they held once it is two weeks old."""
+        if not self.path.is_dir():
+            return
+        with hub_lock(self.path):
+            commands = self.git.run("for-each-ref", "--format=delete %(refname)", self._refs).stdout
+            self.git.run("update-ref", "--stdin", stdin=commands)
+            files.remove(self.folder)
+            self.git.setting("gc.auto=6700", "gc.autoDetach=false").run("gc", "--auto", "--quiet", ok=None)
+
+
+def hub_lock(hub: Path) -> FileLock:
+    """Held to create a hub, to bring the user's commits in and to collect garbage."""
+    return FileLock(f"{hub}.lock")
+
+
+def _ref_part(name: str) -> str:
+    """One component of a ref's name. What git would refuse is percent-encoded."""
+    refused = r"[^A-Za-z0-9._-]|^\.|\.(?=\.|$|lock$)"
+    part = re.sub(refused, lambda found: "".join(f"%{byte:02X}" for byte in os.fsencode(found[0])), name)
+    return part if len(part) <= 200 else f"{part[:180]}-{files.key(name)}"

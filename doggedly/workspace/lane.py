@@ -1,0 +1,126 @@
+"""A lane: a working directory of a run, at a fixed path."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.run import Origin
+from doggedly.workspace import files
+from doggedly.workspace.git import Env, GitError, readable
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.ignore import Private
+from doggedly.workspace.survey import LOCK_FILE
+from doggedly.workspace.tree import Tree
+
+_SNAPSHOT_TRIES = 3
+
+
+class Lane:
+    """The caller holds the lane's lock, and ends its processes before `checkout` and `commit`."""
+
+    def __init__(
+        self, path: Path, origin: Origin, run: str, env: Env, *, copy: Sequence[str] = (), private: Sequence[str] = ()
+    ) -> None:
+        self.path = path.absolute()
+        self._repo = Path(origin.repo)
+        self._copy = copy
+        self._hub = Hub(origin, run, env)
+        state = self._hub.folder / "lanes" / files.key(self.path)
+        self._tree = Tree(self.path, state, self._hub, Private.of([*copy, *private]))
+
+    def checkout(self, commit: str) -> bool:
+        """Leaves the lane exactly at `commit`, with its ignored files kept. True if it had to be made anew."""
+        self._tree.survey(commit)  # An unknown commit must fail before anything is removed.
+        anew = not (files.is_folder(self.path) and self._tree.latest and any(self.path.iterdir()))
+        if not anew:
+            try:
+                self._tree.reset(commit)
+            except (GitError, OSError):
+                anew = True
+        if anew:
+            self.remove()
+            self.path.mkdir(parents=True)
+            self._tree.reset(commit)
+        for entry in self._copy:
+            self._copy_in(Path(entry))
+        return anew
+
+    def _copy_in(self, entry: Path) -> None:
+        source = (self._repo / entry).resolve()
+        try:
+            source.stat()
+            files.make_folder(self.path, entry.parent)
+            files.mirror(source, self.path / entry)
+        except OSError as error:
+            raise SetupError(
+                f"workspace.copy: cannot copy {error.filename or source}: {error.strerror}. Restore it, then resume."
+            ) from error
+
+    def commit(self, start: str, message: str, name: str) -> str:
+        """Stores the working tree under `name`, as a descendant of `start`, or as `start` if nothing changed."""
+        commit = self._tree.capture(start, message, final=True)
+        self._hub.store(commit, name)
+        return commit
+
+    def snapshot(self, start: str, name: str) -> str:
+        """Like `commit`, while the agent is running. It only reads the lane."""
+        tries = _SNAPSHOT_TRIES
+        while True:
+            try:
+                commit = self._tree.capture(start, "Work in progress", final=False)
+                break
+            except (GitError, FileNotFoundError):  # A file can vanish while it is being read.
+                tries -= 1
+                if not tries:
+                    raise
+        self._hub.store(commit, name)
+        return commit
+
+    def fingerprint_lock_files(self) -> str:
+        """Changes when a dependency manifest or lock file does: a committed one anywhere, or any in the root."""
+        paths = {path for path in self.path.iterdir() if LOCK_FILE.fullmatch(path.name)}
+        if self._tree.latest:
+            paths.update(_lock_files(self._tree, self._tree.latest))
+        digest = hashlib.sha256()
+        for path in sorted(filter(Path.is_file, paths)):
+            digest.update(os.fsencode(path.relative_to(self.path)) + hashlib.sha256(path.read_bytes()).digest())
+        return digest.hexdigest()
+
+    def collect(self, keep: Sequence[str], into: Path) -> list[str]:
+        """Copies the files that paths or globs name into a folder, and returns their paths."""
+        root = self.path.resolve()
+        found: set[Path] = set()
+        for entry in keep:
+            pattern = Path(entry)
+            if pattern.is_absolute() or ".." in pattern.parts or not pattern.parts:
+                raise InputError(f"workspace.keep: {entry!r} must be a path inside the repository, such as models/.")
+            try:
+                matches = [root / pattern] if (root / pattern).exists() else list(root.glob(str(pattern)))
+            except ValueError as error:
+                raise InputError(f"workspace.keep: {entry!r} is not a valid glob. {error}.") from error
+            found.update(path for match in matches if _within(root, match) for path in files.walk(match))
+        names = sorted(path.relative_to(root) for path in found if path.is_file() and _within(root, path))
+        for name in names:
+            (into / name).parent.mkdir(parents=True, exist_ok=True)
+            files.mirror((root / name).resolve(), into / name)
+        return [readable(str(name)) for name in names]
+
+    def remove(self) -> None:
+        # The state goes first: without it, a half-removed lane is made anew.
+        (self._tree.state / "latest").unlink(missing_ok=True)
+        shutil.rmtree(self._tree.state, ignore_errors=True)
+        files.remove(self.path)
+
+
+def _lock_files(tree: Tree, commit: str) -> Iterator[Path]:
+    yield from (tree.folder / path for path in tree.survey(commit).lock_files)
+    for module, oid in tree.modules(commit).values():
+        yield from _lock_files(module, oid)
+
+
+def _within(root: Path, path: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    return real.is_relative_to(root) and ".git" not in real.relative_to(root).parts

@@ -1,0 +1,68 @@
+"""Moves Git LFS objects between repositories on this machine, with no server."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from doggedly.model.errors import SetupError
+from doggedly.workspace import files
+from doggedly.workspace.git import Git, readable
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.survey import Survey, blobs
+
+_POINTER = re.compile(r"^oid sha256:([0-9a-f]{64})$", re.MULTILINE)
+_IN_USE = re.compile(r"^[^#\n]*\sfilter=lfs\b", re.MULTILINE)
+
+
+def take(hub: Hub, user: Git, commit: str, found: Survey) -> None:
+    """Brings in the objects that `commit` needs."""
+    if not any(_IN_USE.search(text) for text in blobs(hub.git, found.attributes).values()):
+        return
+    if not hub.git.has_lfs():
+        raise SetupError(f"{user.cwd} uses Git LFS, and git-lfs is not on PATH. Install it, then run `git lfs pull`.")
+    source = _storage(user)
+    for line in hub.git.text("lfs", "ls-files", "--long", commit).splitlines():
+        oid, _, path = line.split(" ", 2)
+        if not _share(oid, source, hub.path / "lfs"):
+            raise SetupError(
+                f"The content of the Git LFS file {readable(path)} has not been downloaded. "
+                f"Run `git lfs fetch --exclude= origin {commit[:12]}` in {user.cwd}."
+            )
+
+
+def give(hub: Hub, user: Git, commit: str, known: Iterable[str]) -> None:
+    """Hands over the objects of the commits that lead to `commit` from those that are `known`."""
+    if not any((hub.path / "lfs" / "objects").glob("??")):
+        return
+    small_blobs = ("--filter=blob:limit=1024", "--filter=object:type=blob", "--filter-provided-objects")
+    oids = hub.git.text("rev-list", "--objects", "--no-object-names", *small_blobs, commit, "--not", *known).split()
+    target = _storage(user)
+    for text in blobs(hub.git, oids).values():
+        for oid in _POINTER.findall(text):
+            _share(oid, hub.path / "lfs", target)
+
+
+def gather(hub: Hub, git_folder: Path) -> None:
+    """Brings in the objects that an agent's own commits made."""
+    for path in (git_folder / "lfs" / "objects").glob("??/??/*"):
+        _share(path.name, git_folder / "lfs", hub.path / "lfs")
+
+
+def _storage(user: Git) -> Path:
+    common = user.text("rev-parse", "--path-format=absolute", "--git-common-dir")
+    return Path(common, user.maybe("config", "lfs.storage") or "lfs")
+
+
+def _share(oid: str, source: Path, target: Path) -> bool:
+    """Whether `target` has the object afterwards."""
+    source, target = (storage / "objects" / oid[:2] / oid[2:4] / oid for storage in (source, target))
+    if not target.exists() and source.exists():
+        draft = files.scratch(target.parent)
+        try:
+            os.link(source, draft)
+        except OSError:
+            shutil.copyfile(source, draft)
+        draft.replace(target)
+    return target.exists()

@@ -1,0 +1,47 @@
+"""What a run takes from the user's git set-up. It is read once, at the start, and kept in the hub."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+
+from doggedly.workspace import files, ignore
+from doggedly.workspace.git import Env, Git
+
+
+@dataclass
+class Profile:
+    name: str = "Doggedly"
+    email: str = "doggedly@localhost"
+    ignores: str = ""
+    """The user's global ignore file."""
+    excludes: dict[str, str] = field(default_factory=dict)
+    """Further ignore rules by submodule path, the root being "": info/exclude, then the base's .gitignore files."""
+    has_hooks_path: bool = False
+    tags: str = ""
+    """Lines for a lane's packed-refs, so that `git describe` works there."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """The user's git folder of each submodule, by path."""
+    module_commits: list[str] = field(default_factory=list)
+    """The submodule commits that came from the user."""
+
+    @classmethod
+    def of_user(cls, git: Git, env: Env) -> "Profile":
+        config = dict(record.partition("\n")[::2] for record in git.records("config", "-z", "--list"))
+        profile = cls(has_hooks_path="core.hookspath" in config)
+        name = env.get("GIT_AUTHOR_NAME") or config.get("author.name") or config.get("user.name")
+        email = env.get("GIT_AUTHOR_EMAIL") or config.get("author.email") or config.get("user.email")
+        profile.name, profile.email = name or cls.name, email or env.get("EMAIL") or cls.email
+        if "core.excludesfile" in config:
+            profile.ignores = files.read(git.cwd / git.text("config", "--type=path", "core.excludesFile"))
+        elif folder := env.get("XDG_CONFIG_HOME") or (env.get("HOME") and f"{env['HOME']}/.config"):
+            profile.ignores = files.read(Path(folder, "git", "ignore"))
+        profile.ignores = ignore.rooted("", profile.ignores)
+        return profile
+
+    @classmethod
+    def load(cls, path: Path) -> "Profile":
+        stored = json.loads(files.read(path) or "{}")
+        return cls(**{known.name: stored[known.name] for known in fields(cls) if known.name in stored})
+
+    def save(self, path: Path) -> None:
+        files.write(path, json.dumps(asdict(self)))

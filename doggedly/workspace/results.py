@@ -1,0 +1,103 @@
+"""Hands a run's work to the user: the branch as it grows, and at the end `.doggedly/runs/RUN/`."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from doggedly.model.errors import DoggedlyError
+from doggedly.model.events import Event
+from doggedly.model.run import Origin
+from doggedly.model.view import RunView
+from doggedly.rules.report import report
+from doggedly.workspace.delivery import deliver, export_tree, results_dir
+from doggedly.workspace.hub import Hub
+
+_STAMP = ".written"
+"""Holds the end and the cursor that the folder was written for. It is written last."""
+
+
+def hand_over(
+    view: RunView, events: Callable[[], Iterable[Event]], task: Any, run_dir: Path, env: Mapping[str, str]
+) -> list[str]:
+    """Returns warnings. Any number of processes may call it, at once or again."""
+    if view.mock or view.origin is None or view.commit is None or not _past_setup(view, view.origin):
+        return []
+    if not Path(view.origin.repo).is_dir():
+        return [f"{view.origin.repo} is gone. Put it back, and `doggedly pull {view.id}` delivers the work."]
+    warnings = []
+    try:
+        run_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(run_dir / "results.lock"):
+            if warning := deliver(view.origin, view.id, view.commit, env):
+                warnings.append(warning)
+            if view.ended:
+                _write_results(view, view.origin, view.commit, events, task, run_dir, env)
+    except (OSError, DoggedlyError) as error:
+        warnings.append(f"could not hand over the results: {error}\n`doggedly pull {view.id}` tries again.")
+    return warnings
+
+
+def _past_setup(view: RunView, origin: Origin) -> bool:
+    """A run that may yet be refused must not leave a branch behind."""
+    return not view.bad_setup and (view.status != "running" or view.sessions > 0 or view.commit != origin.base)
+
+
+def _write_results(
+    view: RunView,
+    origin: Origin,
+    commit: str,
+    events: Callable[[], Iterable[Event]],
+    task: Any,
+    run_dir: Path,
+    env: Mapping[str, str],
+) -> None:
+    folder = results_dir(origin, view.id)
+    folder.mkdir(parents=True, exist_ok=True)
+    stamp = folder / _STAMP
+    end, _, cursor = (stamp.read_text() if stamp.exists() else "").rpartition(" ")
+    same_end = end == str(view.ended_at)
+    newer = not (same_end and int(cursor) >= view.cursor)
+
+    # The user may work in these two folders, so an event that arrives after the end does not replace them.
+    if not (same_end and (folder / "artifacts").exists()):
+        with _replacing(folder / "artifacts") as draft:
+            draft.mkdir()
+            if (run_dir / "artifacts").is_dir():
+                shutil.copytree(run_dir / "artifacts", draft, symlinks=True, dirs_exist_ok=True)
+    if not origin.is_git and not (same_end and (folder / "workspace").exists()):
+        with _replacing(folder / "workspace") as draft:
+            export_tree(origin, commit, draft, env)
+
+    def so_far() -> Iterator[Event]:
+        return takewhile(lambda event: event.cursor <= view.cursor, events())
+
+    if newer or not (folder / "events.jsonl").exists():
+        with _replacing(folder / "events.jsonl") as draft, draft.open("w", encoding="utf-8") as file:
+            file.writelines(event.model_dump_json() + "\n" for event in so_far())
+    if newer or not (folder / "report.md").exists():
+        stat = Hub(origin, view.id, env).diff(origin.base, commit, stat=True)
+        with _replacing(folder / "report.md") as draft:
+            draft.write_text(report(view, so_far(), task, stat), encoding="utf-8")
+    if newer:
+        with _replacing(stamp) as draft:
+            draft.write_text(f"{view.ended_at} {view.cursor}")
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[Path]:
+    """Yields a free path, and moves what is made there into place. The name is fixed: a crash leaves no litter."""
+    scratch = target.with_name(".draft")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        yield scratch / "new"
+        if target.is_dir():
+            target.rename(scratch / "old")
+        (scratch / "new").replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

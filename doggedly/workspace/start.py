@@ -1,0 +1,170 @@
+"""The start of a run: finds the user's repository or folder, and pins the base commit in a hub."""
+
+import os
+import subprocess
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.run import Origin
+from doggedly.workspace import files
+from doggedly.workspace.git import Env, Git, readable
+from doggedly.workspace.hub import Hub, hub_lock
+from doggedly.workspace.ignore import DEPENDENCIES, Private
+from doggedly.workspace.intake import Intake, Source
+from doggedly.workspace.profile import Profile
+from doggedly.workspace.stage import differences, stage
+
+MAX_FOLDER_FILES = 100_000
+MAX_FOLDER_BYTES = 2 * 1024**3
+MAX_LISTING_SECONDS = 20
+_NAMED_FILES = 10
+
+
+def pin(repo: Path, *, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env) -> Origin:
+    """Fixes the commit that a run starts from. A second call for the same run gives the same answer."""
+    repo = repo.resolve()
+    if not repo.is_dir():
+        raise InputError(f"{repo} is not a folder. Name the project's folder with --repo or workspace.repo.")
+    source = _find(repo, env)
+    top = source.folder if source else repo
+    user = source.git(env) if source else Git.of_user(repo, env)
+    object_format = user.text("rev-parse", "--show-object-format") if source else "sha1"
+    path = hubs.resolve() / f"{files.key(f'{source.common if source else repo}:{object_format}')}.git"
+    origin = Origin(repo=str(top), is_git=source is not None, hub=str(path), base="")
+    hub = Hub(origin, run, env)
+    hubs.mkdir(parents=True, exist_ok=True)
+    with hub_lock(path):
+        if pinned := files.read(hub.folder / "origin.json"):
+            return Origin.model_validate_json(pinned)
+        for entry in copy:
+            _check_copy(top, entry)
+        _prepare(path, object_format, env)
+        hub.profile = Profile.of_user(user, env)
+        if source:
+            intake = Intake(hub, env)
+            origin.base = _pin_repository(intake, source, ref, dirty, copy)
+            origin.notices = intake.notices
+        else:
+            origin.base = _pin_folder(hub, repo, ref, Private.of(copy), env)
+        hub.store(origin.base, "base")
+        tags = ("for-each-ref", "--format=%(objectname) %(refname)", f"--merged={origin.base}", "refs/tags")
+        hub.profile.tags = os.fsdecode(hub.git.run(*tags).stdout)
+        hub.profile.save(hub.folder / "profile.json")
+        files.write(hub.folder / "origin.json", origin.model_dump_json())
+    return origin
+
+
+def _find(folder: Path, env: Env) -> Source | None:
+    git = Git.of_user(folder, env)
+    git.require_version()
+    done = git.run("rev-parse", "--show-toplevel", ok=None)
+    if done.returncode:
+        reason = readable(done.stderr).strip()
+        if "not a git repository (or any" in reason and not (folder / ".git").exists():
+            return None
+        raise SetupError(f"{folder} is not a working tree that git can use. Repair it or name another. {reason}")
+    top = Path(os.fsdecode(done.stdout).removesuffix("\n"))
+    # A folder that the repository around it ignores, as a dotfiles repository does, is a project of its own.
+    if top != folder and git.maybe("check-ignore", "-q", str(folder)) is not None and not git.text("ls-files"):
+        return None
+    return Source.at(top, git)
+
+
+def _check_copy(top: Path, entry: str) -> None:
+    path = Path(entry)
+    if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+        raise InputError(f"workspace.copy: {entry!r} must be a path inside {top} and relative to it, such as .env.")
+    if not (top / path).exists():
+        raise InputError(f"workspace.copy: {entry!r} does not exist in {top}. Create it, or take it off the list.")
+    if (top / path.parent).resolve() != top / path.parent:
+        raise InputError(f"workspace.copy: {entry!r} lies behind a symbolic link. Name the link itself.")
+
+
+def _prepare(hub: Path, object_format: str, env: Env) -> None:
+    # Only the holder of the hub's lock takes this one, so it is left from a start that was killed.
+    (hub / "shallow.lock").unlink(missing_ok=True)
+    if not hub.exists():
+        draft = hub.with_suffix(".new")
+        files.remove(draft)
+        draft.mkdir(mode=0o700)
+        git = Git.of_hub(draft, env).using(GIT_DEFAULT_REF_FORMAT="files")
+        git.run("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
+        draft.rename(hub)
+
+
+def _pin_repository(intake: Intake, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:
+    hub, user = intake.hub, source.git(intake.env)
+    if user.commit_of("refs/heads/doggedly"):
+        raise SetupError(
+            f"The branch `doggedly` in {source.folder} keeps git from creating doggedly/{hub.run}. "
+            "Rename it with `git branch -m doggedly NEW-NAME`."
+        )
+    head = user.commit_of("HEAD")
+    base = head if ref == "HEAD" else user.commit_of(ref)
+    if base is None and ref != "HEAD":
+        raise InputError(f"workspace.ref: {ref!r} is no branch, tag or commit in {source.folder}.")
+    if dirty and base != head:
+        raise InputError(f"Uncommitted files belong to HEAD, not to {ref!r}. Drop --dirty or workspace.ref.")
+    at_head = base == head
+    if base:
+        for entry in copy:
+            if user.using(GIT_LITERAL_PATHSPECS="1").text("ls-tree", base, "--", Path(entry).as_posix()):
+                raise InputError(
+                    f"workspace.copy: {entry!r} is tracked or holds tracked files, which every lane has already. "
+                    "Name only files and folders that git ignores."
+                )
+        intake.take(source, base)
+    else:
+        base = hub.make_commit(hub.git.text("mktree"), [], "Start from an empty repository")
+        intake.note_excludes(source)
+    private = Private.of(copy)
+    paths = intake.uncommitted(source, private) if at_head else []
+    if paths and dirty:
+        base = intake.commit_uncommitted(source, base, paths, private)
+        intake.notices.append(f"Uncommitted files are included as a first commit: {_some(paths)}.")
+    elif paths:
+        intake.notices.append(f"Uncommitted files are left out: {_some(paths)}. Pass --dirty to include them.")
+    return base
+
+
+def _some(paths: list[str]) -> str:
+    names = [name if name.isprintable() else ascii(name) for name in map(readable, paths[:_NAMED_FILES])]
+    return ", ".join(names) + (f" and {len(paths) - len(names)} more" if len(paths) > len(names) else "")
+
+
+def _pin_folder(hub: Hub, folder: Path, ref: str, private: Private, env: Env) -> str:
+    if ref != "HEAD":
+        raise InputError(f"workspace.ref is {ref!r}, but {folder} is not a git repository. Remove the key.")
+
+    def refuse(reason: str) -> InputError:
+        return InputError(
+            f"{folder} is not a git repository and {reason}. "
+            "Name the project's own folder with --repo, or list what is not source in a .gitignore."
+        )
+
+    def guard(paths: Collection[str]) -> None:
+        if len(paths) > MAX_FOLDER_FILES:
+            raise refuse(f"holds more than {MAX_FOLDER_FILES:,} files")
+        if sum((folder / path).lstat().st_size for path in paths) > MAX_FOLDER_BYTES:
+            raise refuse(f"holds more than {MAX_FOLDER_BYTES // 1024**3} GiB")
+
+    if folder == folder.parent or ("HOME" in env and folder == Path(env["HOME"]).resolve()):
+        raise InputError(f"{folder} is a home or root folder, not a project. Name the project's folder with --repo.")
+    if hub.path.is_relative_to(folder):
+        private = Private((*private.paths, hub.path.parent.relative_to(folder).as_posix()))
+    index, excludes = files.scratch(hub.folder), files.scratch(hub.folder)
+    files.write(excludes, f"{DEPENDENCIES}/\n{hub.profile.ignores}")
+    git = hub.git.on(folder, index).setting(f"core.excludesFile={excludes}")
+    try:
+        paths = differences(git, private, timeout=MAX_LISTING_SECONDS)
+        stage(git, paths, private, oid=hub.git.text("mktree"), guard=guard)
+        tree = git.text("write-tree")
+    except subprocess.TimeoutExpired:
+        raise refuse(f"takes more than {MAX_LISTING_SECONDS} s to list") from None
+    finally:
+        index.unlink(missing_ok=True)
+        excludes.unlink()
+    base = hub.make_commit(tree, [], "Start from the folder's files")
+    hub.profile.excludes[""] = hub.survey(base, tree).ignores
+    return base

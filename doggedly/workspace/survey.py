@@ -1,0 +1,67 @@
+"""What a commit holds that matters to a lane, found with one listing."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from doggedly.workspace import files, ignore
+from doggedly.workspace.git import GITLINK, Git
+
+LOCK_FILE = re.compile(
+    r"[^/]*\.(lock|lockb|lockfile|csproj)|[^/]*(requirements|constraints)[^/]*\.(txt|in)|pylock[^/]*\.toml"
+    r"|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|pixi\.toml|conda-lock\.yml"
+    r"|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|Cargo\.toml|go\.(mod|sum|work)|Gemfile"
+    r"|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|pubspec\.yaml|Package\.resolved|packages\.lock\.json"
+)
+_REQUIREMENTS_FOLDER = re.compile(r"(^|/)requirements/[^/]*\.(txt|in)$")
+
+
+@dataclass
+class Survey:
+    tree: str
+    folders: list[str] = field(default_factory=list)
+    modules: dict[str, str] = field(default_factory=dict)
+    """The commit of each submodule, by path."""
+    lock_files: list[str] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)
+    """The blobs of the .gitattributes files."""
+    ignores: str = ""
+    """All the .gitignore files as one."""
+
+
+def survey(git: Git, commit: str, cache: Path, tree: str | None = None) -> Survey:
+    """`cache` is a folder for the texts of ignore files, which rarely change."""
+    found = Survey(tree or git.tree_of(commit))
+    ignores = {}
+    for record in git.records("ls-tree", "-r", "-t", "-z", "--full-tree", commit):
+        entry, _, path = record.partition("\t")
+        mode, _, oid = entry.split(" ")
+        folder, _, name = path.rpartition("/")
+        if mode == "040000":
+            found.folders.append(path)
+        elif mode == GITLINK:
+            found.modules[path] = oid
+        elif name == ".gitignore" and mode != "120000":
+            ignores[folder] = oid
+        elif name == ".gitattributes":
+            found.attributes.append(oid)
+        elif LOCK_FILE.fullmatch(name) or _REQUIREMENTS_FOLDER.search(path):
+            found.lock_files.append(path)
+    for oid, text in blobs(git, [oid for oid in ignores.values() if not (cache / oid).exists()]).items():
+        files.write(cache / oid, text)
+    # Sorting puts a folder before its subfolders, whose rules must come later to win.
+    found.ignores = "".join(ignore.rooted(folder, files.read(cache / oid)) for folder, oid in sorted(ignores.items()))
+    return found
+
+
+def blobs(git: Git, oids: list[str]) -> dict[str, str]:
+    if not oids:
+        return {}
+    output = git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(oids).encode()).stdout
+    texts, at = {}, 0
+    for oid in oids:
+        start = output.index(b"\n", at) + 1
+        end = start + int(output[at:start])
+        texts[oid], at = os.fsdecode(output[start:end]), end + 1
+    return texts

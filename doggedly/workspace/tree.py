@@ -1,0 +1,189 @@
+"""A working tree, the lane's own or a submodule's, as the runtime sees it.
+
+Git runs on the hub, with this folder as its working tree and an index that is kept out of the agent's way. So new
+objects land in the hub directly, and nothing that an agent does to `.git` can hide a change or block a commit.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from doggedly.workspace import files
+from doggedly.workspace.clone import Clone, tracked_but_ignored
+from doggedly.workspace.git import GITLINK, Git
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.ignore import DEPENDENCIES, Private
+from doggedly.workspace.stage import differences, removal, set_entries, stage
+from doggedly.workspace.survey import Survey
+
+
+class Tree:
+    def __init__(self, folder: Path, state: Path, hub: Hub, private: Private, module: str = "") -> None:
+        self.folder = folder
+        self.state = state
+        """Holds `COMMIT.index`, `.tree` and `.survey` for recent commits, and `latest`, which names the last one."""
+        self.hub = hub
+        self.private = private
+        self.module = module
+        """The path from the lane's root."""
+        self.clone = Clone(folder, hub)
+
+    @property
+    def latest(self) -> str:
+        return files.read(self.state / "latest")
+
+    def survey(self, commit: str) -> Survey:
+        path = self.state / f"{commit}.survey"
+        if path.exists():
+            return Survey(**json.loads(path.read_bytes()))
+        found = self.hub.survey(commit, files.read(self.state / f"{commit}.tree"))
+        files.write(path, json.dumps(asdict(found)))
+        return found
+
+    def modules(self, commit: str) -> dict[str, tuple["Tree", str]]:
+        """The submodules that the hub has, each with its commit, by path."""
+        modules = {}
+        for path, oid in self.survey(commit).modules.items():
+            name = f"{self.module}/{path}".removeprefix("/")
+            if name in self.hub.profile.modules:
+                state = self.state / "modules" / files.key(path)
+                modules[path] = Tree(self.folder / path, state, self.hub, self.private.inside(path), name), oid
+        return modules
+
+    def reset(self, commit: str) -> None:
+        """Leaves the folder exactly at `commit`, apart from ignored files."""
+        found = self.survey(commit)
+        moved = self.latest != commit or not self._index(commit).exists()
+        with self._git(found, self.latest) as (git, index):
+            if moved:
+                git.run("read-tree", "--reset", "-u", commit)
+            self._tidy(git, commit, found)
+            self._remember(commit, index)
+        for path in found.folders:
+            if os.path.lexists(f"{self.folder}/{path}/.git"):
+                files.remove(self.folder / path / ".git")
+        modules = self.modules(commit)
+        for path in found.modules:
+            if path not in modules:
+                files.remove(self.folder / path)
+            files.make_folder(self.folder, Path(path))
+        for module, oid in modules.values():
+            module.reset(oid)
+        tags = "" if self.module else self.hub.profile.tags
+        excludes = self._excludes(found) + "".join(f"{pattern}\n" for pattern in self.private.patterns())
+        self.clone.lay(commit, self._index(commit), excludes, tags)
+        for old in self.state.iterdir():
+            if old.is_file() and not old.name.startswith((commit, "latest")):
+                old.unlink(missing_ok=True)
+
+    def _tidy(self, git: Git, commit: str, found: Survey) -> None:
+        listing = differences(git, self.private, "--directory", "-t")
+        strays = [record for record in listing if record[2:] not in found.modules]
+        if not strays:
+            return
+        if any(not record.startswith("?") for record in strays):
+            git.run("read-tree", "--reset", "-u", commit)
+        # Removing a stray .gitignore uncovers the files that it hid.
+        while ".gitignore" in git.text("clean", "-ffd", *self.private.options()):
+            pass
+
+    def capture(self, start: str, message: str, *, final: bool) -> str:
+        """Commits the folder on top of `start`. Only a `final` capture looks for the agent's own commits."""
+        found = self.survey(start)
+        links = self._capture_modules(start, message, final=final)
+        with self._git(found, start) as (git, index):
+            if not index.exists():
+                git.run("read-tree", start)
+            tree = self._write_tree(git, start, found, links)
+            if tree == found.tree:
+                return start
+            head = self.clone.head(start) if final else None
+            if head and self.module and self.hub.git.tree_of(head) == tree and not self.private.paths:
+                commit = head  # A submodule may move to any commit, an older one too.
+            elif head and self.clone.is_fit(start, head, self.private, set(links.values())):
+                commit = head if self.hub.git.tree_of(head) == tree else self.hub.make_commit(tree, [head], message)
+            else:
+                commit = self.hub.make_commit(tree, [start], message)
+            if final:
+                files.write(self.state / f"{commit}.tree", tree)
+                self._remember(commit, index)
+        return commit
+
+    def _capture_modules(self, start: str, message: str, *, final: bool) -> dict[str, str]:
+        """The commit of each submodule that is still one."""
+        links = {}
+        modules = self.modules(start)
+        for path, oid in self.survey(start).modules.items():
+            folder = self.folder / path
+            if not folder.is_dir() or folder.resolve() != self.folder.resolve() / path:
+                continue
+            if not any(folder.iterdir()):
+                links[path] = oid
+            elif path in modules:
+                links[path] = modules[path][0].capture(oid, message, final=final)
+                if links[path] != oid:
+                    self.hub.store(links[path])
+        return links
+
+    def _write_tree(self, git: Git, start: str, found: Survey, links: dict[str, str]) -> str:
+        entries = [removal(path, start) for path in found.modules if path not in links]
+        entries += [f"{GITLINK} {oid}\t{path}" for path, oid in links.items() if oid != found.modules[path]]
+        set_entries(git, entries)
+        paths = {path for path in differences(git, self.private) if path not in links and not self.private.holds(path)}
+        forced = self.clone.tracked_but_ignored(git, self._index(start))
+        if forced:
+            paths |= {path for path in forced - tracked_but_ignored(git) if not self.private.bars(path)}
+        if forced is not None and any(path.endswith(".gitignore") for path in paths):
+            dropped = self._dropped(git, found, forced)
+            set_entries(git, [removal(path, start) for path in dropped])
+            paths -= dropped
+        if not paths and not entries:
+            return found.tree
+        stage(git, paths, self.private, oid=start)
+        return git.text("write-tree")
+
+    def _dropped(self, git: Git, found: Survey, forced: set[str]) -> set[str]:
+        """Files that the agent began to ignore and took out of its index, as with `git rm --cached`."""
+        dropped = {path for path in tracked_but_ignored(git) - forced if not self.private.holds(path)}
+        if dropped:
+            dropped -= set(git.records("ls-files", "-z", "-ci", f"--exclude-from={self._excludes_file(found)}"))
+        return dropped
+
+    def _excludes(self, found: Survey) -> str:
+        """Rules that rank below the .gitignore files on disk, and so still hold when one of those loses a line."""
+        vendored = any(path.rpartition("/")[2] == DEPENDENCIES for path in found.folders)
+        profile = self.hub.profile
+        rules = profile.ignores + profile.excludes.get(self.module, "")
+        if not rules.endswith(f"\n{found.ignores}") and rules != found.ignores:
+            rules += found.ignores
+        return rules if vendored else f"{DEPENDENCIES}/\n{rules}"
+
+    def _excludes_file(self, found: Survey) -> Path:
+        rules = self._excludes(found)
+        path = self.hub.folder / "ignores" / files.key(rules)
+        if not path.exists():
+            files.write(path, rules)
+        return path
+
+    @contextmanager
+    def _git(self, found: Survey, commit: str) -> Iterator[tuple[Git, Path]]:
+        """Git on a copy of the index of `commit`, so that neither a crash nor a snapshot can leave a lock."""
+        index = files.scratch(self.state)
+        if self._index(commit).exists():
+            shutil.copy2(self._index(commit), index)  # With its time, which tells git what it must read again.
+        try:
+            yield self.hub.git.on(self.folder, index).setting(f"core.excludesFile={self._excludes_file(found)}"), index
+        finally:
+            index.unlink(missing_ok=True)
+
+    def _index(self, commit: str) -> Path:
+        return self.state / f"{commit}.index"
+
+    def _remember(self, commit: str, index: Path) -> None:
+        index.replace(self._index(commit))
+        if self.latest != commit:
+            files.write(self.state / "latest", commit)
