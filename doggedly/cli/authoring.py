@@ -1,3 +1,65 @@
+"""Commands for writing a task: `init`, `verify` and `schema`."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from doggedly.model.errors import InputError
+
 app = typer.Typer()
+
+UNVERIFIABLE = "nothing can make this run verified. Add a validator under `milestone_validators`, or a goal's `check`"
+
+
+@app.command(rich_help_panel="Write")
+def init(path: Annotated[Path, typer.Argument(help="A folder, or a name that ends in .yaml.")] = Path()) -> None:
+    """Write a task file to start from."""
+    from doggedly.client.scaffold import SCHEMA_FILE, write_task
+
+    file, check = write_task(path, project=Path())
+    print(f"Wrote {file}. Editors find its keys in {SCHEMA_FILE}, beside it.")
+    print(f"Its check is `{check}`, going by the project's files." if check else "No check was found: add yours.")
+    print(f"Fill in the prompt, then: doggedly run {shlex.quote(str(file))}")
+
+
+@app.command(rich_help_panel="Write")
+def verify(
+    target: Annotated[str, typer.Argument(help="A task file, or a folder with task.yaml.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Check a task file. No server and no model is started."""
+    from doggedly.cli.loading import load
+    from doggedly.rules.faults import printable
+    from doggedly.rules.goals import Graph
+    from doggedly.rules.task_check import can_be_verified
+
+    try:
+        task = load(target)
+    except InputError as error:
+        if as_json:
+            print(json.dumps({"valid": False, "errors": str(error).splitlines(), "warnings": []}))
+        raise
+    warnings = [] if can_be_verified(task) else [UNVERIFIABLE]
+    if as_json:
+        print(json.dumps({"valid": True, "errors": [], "warnings": warnings, "task": task.model_dump(mode="json")}))
+        return
+    goals = len(Graph(task.goals).leaves) if task.goals else 1 if task.strategy.kind == "single" else "to be planned"
+    print(f"{target} is valid: {printable(task.title)}")
+    print(f"  strategy    {task.strategy.kind}")
+    print(f"  agent       {printable(task.agent.type)}")
+    print(f"  goals       {goals}")
+    print(f"  validators  {', '.join(validator.id for validator in task.milestone_validators) or 'none'}")
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
+@app.command(rich_help_panel="Write")
+def schema() -> None:
+    """Print the JSON Schema of task files, for editors."""
+    from doggedly.client.scaffold import schema_text
+
+    print(schema_text(), end="")

@@ -13,6 +13,7 @@ ID_PATTERN = r"^\w[\w.-]*$"
 TEXT_PATTERN = r"^[^\x00]*$"
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=TEXT_PATTERN)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, pattern=TEXT_PATTERN)]
 Id = Annotated[str, StringConstraints(strip_whitespace=True, pattern=ID_PATTERN, max_length=MAX_ID_LENGTH)]
 GoalStatus = Literal["pending", "in_progress", "done", "failed", "blocked", "skipped"]
 
@@ -22,7 +23,7 @@ class Goal(Written):
 
     id: Id
     """Unique in the run, such as `g.lexer`."""
-    name: str = ""
+    name: Label = ""
     """A short title. It becomes the subject of the goal's commits."""
     description: str = ""
     """What to do, for the agent."""

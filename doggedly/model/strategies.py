@@ -1,10 +1,21 @@
 """A task's `strategy`: each kind with its settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, PositiveInt
 
 from doggedly.model.base import Written
+
+Number = TypeVar("Number", bound=float)
+
+
+def _in_order(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError("is `[least, most]`. Put the smaller number first")
+    return span
+
+
+Span = Annotated[tuple[Number, Number], AfterValidator(_in_order)]
 
 
 class SingleConfig(Written):
@@ -15,7 +26,7 @@ class SingleConfig(Written):
 
 
 class SequentialConfig(SingleConfig):
-    target_subgoals: Annotated[int, Field(ge=1)] | tuple[int, int] | None = None
+    target_subgoals: PositiveInt | Span[PositiveInt] | None = None
     """How many goals to ask the planner for: a number, or `[least, most]`."""
     max_parallel: int = Field(default=1, ge=1, le=64)
     """How many goals may be worked on at once."""

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
-from doggedly.model.goals import Goal, Id, Text
-from doggedly.model.strategies import Sequential, Strategy
+from doggedly.model.goals import Goal, Id, Label, Text
+from doggedly.model.strategies import Sequential, Span, Strategy
 from doggedly.model.validators import Validator
 
 
@@ -48,13 +48,13 @@ class Task(Written):
     """What is to be done."""
     id: Id | None = None
     """The first part of each run's id."""
-    name: str = ""
+    name: Label = ""
     """The title in lists and reports."""
     description: str = ""
     """A label for the report."""
     horizon_class: Literal["short", "medium", "long", "very_long", "continuous"] | None = None
     """A label for the report."""
-    estimated_duration_hours: tuple[float, float] | None = None
+    estimated_duration_hours: Span[NonNegativeFloat] | None = None
     """A label for the report: `[least, most]`."""
     tags: list[str] = []
     """Labels for lists and the report."""

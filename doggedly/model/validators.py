@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from doggedly.model.base import Written
 from doggedly.model.goals import Id, Text
 
-Runs = Literal["after_every_session", "every_n_sessions", "final", "on_demand", "before_destructive_action"]
+Runs = Literal["after_every_session", "every_n_sessions", "final"]
 OnFail = Literal["retry_with_modification", "pause_for_hitl", "continue", "abort"]
 Seconds = Annotated[float, Field(gt=0, le=604_800)]
 

@@ -54,9 +54,9 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
     found: dict[KeyPath, Fault] = {}
     for detail in details[: MAX_FAULTS * 4]:
         path = _path(detail, data)
-        if not any(path[:length] in tidier.explained for length in range(len(path) + 1)):
-            if path not in found or not detail["type"].endswith("_type"):
-                found[path] = Fault(path, _message(detail))
+        explained = any(path[:length] in tidier.explained for length in range(len(path) + 1))
+        if not explained and (path not in found or not detail["type"].endswith("_type")):
+            found[path] = Fault(path, _message(detail))
     faults = tidier.faults + [fault for path, fault in found.items() if not _has_deeper(path, found)]
     if not isinstance(data, dict):
         return None, faults
@@ -95,6 +95,8 @@ def _path(detail: ErrorDetails, data: Any) -> KeyPath:
 
 def _message(detail: ErrorDetails) -> str:
     context, got = detail.get("ctx", {}), detail["input"]
+    if detail["type"] == "missing" and isinstance(got, list):
+        return "is missing. Give two numbers: `[least, most]`"
     if got is None:
         return 'has no value. Give it one, or remove it. Empty text is written ""'
     described = "a mapping" if isinstance(got, dict) else "a list" if isinstance(got, list) else quoted(got)

@@ -35,13 +35,17 @@ class Shapes:
         """For each key, the places where it may stand."""
         homes: dict[str, list[str]] = {}
         planned = [(place, key) for place in unsupported.KEYS for key in unsupported.keys_at(place)]
-        for place, key in self._keys(self.root, "", ()):
+        for place, key in self.places():
             homes[key] = list(dict.fromkeys([*homes.get(key, []), place]))
         tops = {"", *self.root["properties"], *unsupported.keys_at("")}
         for place, key in planned:
             if place.partition(".")[0] in tops:
                 homes.setdefault(key, [place])
         return homes
+
+    def places(self) -> Iterator[tuple[str, str]]:
+        """Every key of the model, after its place."""
+        return self._keys(self.root, "", ())
 
     def _keys(self, schema: Schema, place: str, outer: tuple[int, ...]) -> Iterator[tuple[str, str]]:
         for option in self.options(schema):

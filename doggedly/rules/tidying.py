@@ -15,7 +15,7 @@ MAX_NESTING = 64
 TOO_DEEP = f"nested more than {MAX_NESTING} levels deep. Flatten it"
 
 # `check: true` reads as a switch, and would pass whatever the agent did.
-_COMMANDS = {"check", "command", "setup_commands"}
+COMMAND_KEYS = {"check", "command", "setup_commands"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Tidier:
         if isinstance(value, bool | int | float):
             value = Unquoted(json.dumps(value), value)
         if isinstance(value, Unquoted):
-            if isinstance(value.value, bool) and place.rpartition(".")[2] in _COMMANDS:
+            if isinstance(value.value, bool) and place.rpartition(".")[2] in COMMAND_KEYS:
                 fix = f'Write the command to run, or "{value.text.lower()}" in quotes if you mean that program'
                 self._refuse(path, f"takes a shell command, and is not a switch. {fix}")
             value = value.text

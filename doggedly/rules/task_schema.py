@@ -1,0 +1,66 @@
+"""The JSON Schema for editors: the model's own, widened by the short forms that `parse_task` takes."""
+
+from typing import Any
+
+from doggedly.model.task import Task
+from doggedly.rules import unsupported
+from doggedly.rules.shapes import BARE_NAMES, Schema, Shapes
+from doggedly.rules.tidying import COMMAND_KEYS
+
+_NOTES = ("description", "default")
+
+
+def task_schema() -> Schema:
+    root = Task.model_json_schema()
+    shapes = Shapes(root)
+    for place, most in unsupported.MAXIMA.items():
+        for schema in _at(shapes, place):
+            schema["maximum"] = most
+    names = {
+        place: [inner["const"] for inner in _at(shapes, f"{place}.{tag}") if "const" in inner]
+        for place, tag in BARE_NAMES.items()
+    }
+    for model in (root, *root["$defs"].values()):
+        for key, inner in model["properties"].items():
+            forms = _forms(inner, key)
+            if model is root and key in names:
+                forms.append({"enum": names[key]} if names[key] else {"type": "string"})
+            if key not in model.get("required", ()):
+                forms.append({"type": "null"})
+            model["properties"][key] = {note: inner[note] for note in _NOTES if note in inner} | _any_of(forms)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
+
+
+def _at(shapes: Shapes, place: str) -> list[Schema]:
+    found = [shapes.root]
+    for key in place.split("."):
+        options = [option for schema in found for option in shapes.options(schema)]
+        found = [option["properties"][key] for option in options if key in option.get("properties", {})]
+    return found
+
+
+def _any_of(forms: list[Schema]) -> Schema:
+    return forms[0] if len(forms) == 1 else {"anyOf": forms}
+
+
+def _forms(schema: Schema, key: str) -> list[Schema]:
+    """Every way to write a value, other than null."""
+    if "discriminator" in schema:
+        default, *others = schema["oneOf"]
+        return [default, *({**other, "required": [schema["discriminator"]["propertyName"]]} for other in others)]
+    if "anyOf" in schema:
+        return [form for member in schema["anyOf"] for form in _forms(member, key)]
+    own: dict[str, Any] = {word: value for word, value in schema.items() if word not in (*_NOTES, "title")}
+    match own:
+        case {"type": "null"}:
+            return []
+        case {"type": "string"} if not own.keys() & {"enum", "const"}:
+            # In an editor's regular expressions `\w` is ASCII only, so patterns are left to `doggedly verify`.
+            own.pop("pattern", None)
+            return [own | {"type": ["string", "number"] + ["boolean"] * (key not in COMMAND_KEYS)}]
+        case {"items": dict(items)}:
+            item = _any_of(_forms(items, key))
+            return [own | {"items": item}] + [item] * (items.get("type") == "string")
+        case {"additionalProperties": dict(values)}:
+            return [own | {"additionalProperties": _any_of(_forms(values, ""))}]
+    return [own]

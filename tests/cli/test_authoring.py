@@ -1,0 +1,75 @@
+import json
+import re
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from doggedly.cli import main
+from doggedly.client.taskfile import load_task
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def cli(*args, code=0):
+        monkeypatch.setattr(sys, "argv", ["doggedly", *args])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        assert caught.value.code == code
+        return capsys.readouterr()
+
+    return cli
+
+
+@pytest.mark.parametrize(
+    ("files", "check"),
+    [
+        ({"pyproject.toml": ""}, "pytest -q"),
+        ({"pyproject.toml": "", "Makefile": "all:\ntest: all\n"}, "make test"),
+        ({"go.mod": "", "Makefile": "all:\n"}, "go test ./..."),
+        ({"package.json": '{"scripts": {"test": "vitest"}}'}, "npm test"),
+        ({"package.json": r'{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}'}, None),
+    ],
+)
+def test_init_writes_a_valid_task_with_the_projects_check(cli, files, check):
+    for name, text in files.items():
+        Path(name).write_text(text)
+    cli("init")
+    assert [gate.config.command for gate in load_task(Path()).milestone_validators] == [check] * bool(check)
+    assert ("nothing can make this run verified" in cli("verify", ".").err) == (check is None)
+
+
+def test_init_points_editors_at_a_schema_on_disk_and_its_comments_are_valid(cli):
+    cli("init", "jobs/fix.yaml")
+    text = Path("jobs/fix.yaml").read_text()
+    schema = Path("jobs", re.match(r"# yaml-language-server: \$schema=(.*)", text)[1]).read_text()
+    assert schema == cli("schema").out
+    jsonschema.Draft202012Validator.check_schema(json.loads(schema))
+    Path("jobs/fix.yaml").write_text(re.sub(r"(?m)^# (?=  |\w+:$)", "", text))
+    assert "goals       2\n  validators  tests" in cli("verify", "jobs/fix.yaml").out
+
+
+def test_init_overwrites_nothing(cli):
+    Path("task.yaml").write_text("mine")
+    Path("task.schema.json").write_text("mine")
+    assert "exists already" in cli("init", code=2).err
+    cli("init", "other.yaml")
+    assert Path("task.yaml").read_text() == Path("task.schema.json").read_text() == "mine"
+
+
+def test_verify_prints_one_json_value_either_way(cli):
+    Path("t.yaml").write_text("prompt: x\nagent: mock\ngoals: [{id: a, check: make}]")
+    result = json.loads(cli("verify", "t.yaml", "--json").out)
+    assert (result["valid"], result["warnings"], result["task"]["id"]) == (True, [], "t")
+    Path("t.yaml").write_text("prompt: x\nagent: mokc")
+    result = json.loads(cli("verify", "t.yaml", "--json", code=2).out)
+    assert result["valid"] is False
+    assert result["errors"][0].startswith("t.yaml:2: agent: ")
+
+
+def test_scripts_are_not_yet_supported(cli):
+    assert "not yet supported" in cli("verify", "flow.py", code=2).err
+    assert "not yet supported" in cli("init", "flow.py", code=2).err
