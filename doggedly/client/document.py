@@ -25,6 +25,7 @@ _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}(_[0-9]{3}){0,10}")
 _FLOAT = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ISSUE_NUMBER = re.compile(r" +#[0-9]+")
+_NO_BREAK_SPACE = re.compile(r"(^ *-?|:)\xa0", re.MULTILINE)
 _QUOTE_IT = "Put the whole value in quotes"
 
 
@@ -91,10 +92,15 @@ class _Builder:
 
     def _explain(self, error: MarkedYAMLError) -> Unreadable:
         unclosed = "quoted scalar" in (error.context or "") or "simple key" in (error.context or "")
-        line = (error.context_mark if unclosed else error.problem_mark).line
+        line = (error.context_mark if unclosed or not error.problem_mark else error.problem_mark).line
         source = "".join(self._text.split("\n")[line : line + 1])
-        if "'\\t'" in error.problem or "\t" in source[: len(source) - len(source.lstrip())]:
+        if "'\\t'" in (error.problem or "") or "\t" in source[: len(source) - len(source.lstrip())]:
             return Unreadable(line + 1, "YAML does not allow a tab here. Use spaces")
+        if source.startswith("```"):
+            return Unreadable(line + 1, "this is a Markdown code fence. Remove it, and the one at the other end")
+        if pasted := _NO_BREAK_SPACE.search(self._text):
+            line = self._text.count("\n", 0, pasted.start())
+            return Unreadable(line + 1, "YAML needs a plain space here, and this is a no-break space. Type it again")
         problem = printable(", ".join(filter(None, [error.context, error.problem])), limit=200)
         fix = "Check the indentation and brackets, and quote text that has `: ` in it or starts with a symbol"
         return Unreadable(line + 1, f"not valid YAML: {problem}. {fix}")
