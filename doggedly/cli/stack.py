@@ -92,9 +92,7 @@ def worker(
 
 def _describe(stack: "StackStatus") -> str:
     if not stack.local:
-        return (
-            f"Using Temporal at {stack.address}, namespace {stack.namespace}. `doggedly worker` serves it."
-        )
+        return f"Using Temporal at {stack.address}, namespace {stack.namespace}. `doggedly worker` serves it."
     pids = stack.pids
     if stack.running:
         lines = [f"Temporal   {stack.address}, namespace {stack.namespace}", f"Web UI     {stack.ui}"]
@@ -103,8 +101,7 @@ def _describe(stack: "StackStatus") -> str:
     else:
         lines = ["The local stack is not running. `doggedly up` starts it, as does any command that needs it."]
     if any(pids.values()):
+        supervisor, server = pids["supervisor"] or "none", pids["server"] or "none"
         workers = " ".join(map(str, pids["workers"])) or "none"
-        lines.append(
-            f"Processes  supervisor {pids['supervisor'] or 'none'}, server {pids['server'] or 'none'}, workers {workers}"
-        )
+        lines.append(f"Processes  supervisor {supervisor}, server {server}, workers {workers}")
     return "\n".join([*lines, *filter(None, [stack.problem])])

@@ -43,7 +43,7 @@ def temporal_binary() -> Path:
 
 
 def _cached() -> Path:
-    return platformdirs.user_cache_path("doggedly") / f"temporal-{VERSION}"
+    return platformdirs.user_cache_path("doggedly") / f"temporal-{VERSION}" / "temporal"
 
 
 def _install(target: Path) -> None:

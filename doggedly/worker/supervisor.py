@@ -32,6 +32,9 @@ from doggedly.worker.ports import claim_port, is_free, port_of
 
 log = structlog.get_logger("doggedly.worker.supervisor")
 
+START_FAILURES = (1, 2, 126, 127)
+"""How Python, Go and a shell exit when they cannot start. A worker that had started exits otherwise."""
+
 
 class Supervisor:
     def __init__(self, settings: Settings, temporal: Path) -> None:
@@ -41,6 +44,8 @@ class Supervisor:
         self.claims = [claim_port(last.port, usual.port), claim_port(last.ui_port, usual.ui_port)]
         self.listening: int | None = None
         """The pid of the server that was seen to hold our ports."""
+        self.unfinished = settings.stack_dir / "creating"
+        """Exists while the server sets up a new database."""
         self.stopping = asyncio.Event()
         self.gate = gate(settings)
         # The server's own shutdown waits seconds for absent clients, and it commits every write before it answers.
@@ -92,9 +97,8 @@ class Supervisor:
 
     def _problem(self) -> str | None:
         for child in (self.server, *self.workers):
-            # A server's exits are forgotten once it listens. A worker that had started exits with neither 1 nor 2.
-            failed = [code >= 0 if child is self.server else code in (1, 2) for code in child.exits[-3:]]
-            if sum(failed) == 3:
+            recovered = child is self.server and self._server_is_ready()
+            if sum(code in START_FAILURES for code in child.exits[-3:]) == 3 and not recovered:
                 output = self._output(child.name)
                 return f"The local {child.name} fails to start: {last_line(output)}\nSee {output}, and repair that."
         return None
@@ -130,7 +134,13 @@ class Supervisor:
                 self.claims[index] = claim_port()
                 claim.close()
                 await asyncio.gather(*(worker.stop() for worker in self.workers))
-        command = server.server_command(self.temporal, database(self.settings), *map(port_of, self.claims))
+        file = database(self.settings)
+        if self.unfinished.exists() or not file.exists():
+            # The server creates its tables only in a new file, so it never recovers from a kill in the midst of that.
+            self.unfinished.touch()
+            for part in ("", "-wal", "-shm", "-journal"):
+                Path(f"{file}{part}").unlink(missing_ok=True)
+        command = server.server_command(self.temporal, file, *map(port_of, self.claims))
         return await self._spawn("server", command)
 
     async def _await_server(self) -> None:
@@ -139,7 +149,7 @@ class Supervisor:
             process = self.server.process
             if process and process.returncode is None and server.listens(process.pid, *map(port_of, self.claims)):
                 self.listening = process.pid
-                self.server.exits.clear()
+                self.unfinished.unlink(missing_ok=True)
                 with suppress(OSError):
                     last_use(self.settings).touch()
                 self._changed()

@@ -1,0 +1,34 @@
+# Needs Python 3.11 or later, git and make. All else is installed into .venv, and the Temporal server into the user's cache.
+PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+
+.PHONY: install demo test lint lock
+
+install: .venv/installed
+
+demo: install
+	$(BIN)/doggedly demo
+
+test: install
+	$(BIN)/python -c 'from doggedly.host.binary import temporal_binary; temporal_binary()'
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Keeps the pins that still fit pyproject.toml. `make lock ARGS=--upgrade` takes the newest versions.
+lock: | $(BIN)/pip
+	$(PIP) uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command 'make lock' --output-file requirements.lock $(ARGS)
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
+	$(PIP) --requirement requirements.lock --editable '.[dev]'
+	touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,131 @@
+"""What `doggedly doctor` examines. It starts no agent and no server, and reads no credentials."""
+
+import asyncio
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from doggedly.host.binary import OTHER_WAYS, find_temporal
+from doggedly.host.cluster import cluster_config
+from doggedly.host.settings import Settings
+from doggedly.host.stack import connect, stack_status
+from doggedly.model.errors import DoggedlyError
+from doggedly.store.database import Database
+
+OLDEST_GIT = (2, 38)
+MEGABYTES_NEEDED = 200
+MEGABYTES_ADVISED = 2000
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "note", "broken"]
+    detail: str
+    fix: str = ""
+
+
+def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
+    checks: dict[str, Callable[[], Finding]] = {
+        "python": lambda: Finding("ok", f"{platform.python_version()} at {sys.executable}"),
+        "git": _git,
+        "git-lfs": _git_lfs,
+        "temporal": _temporal,
+        "home": lambda: _home(settings),
+        "store": lambda: _store(settings),
+        "stack": lambda: _stack(settings),
+        "claude code": _claude_code,
+    }
+    for name, check in checks.items():
+        try:
+            yield name, check()
+        except DoggedlyError as error:  # Its message has the fix.
+            yield name, Finding("broken", str(error))
+        except OSError as error:
+            yield name, Finding("broken", str(error), "Repair that path, or set DOGGEDLY_HOME to another folder.")
+
+
+def _version(*command: str | Path) -> str:
+    """What a program prints, or nothing if it does not run."""
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode(errors="replace").strip()
+
+
+def _git() -> Finding:
+    fix = "Install git {}.{} or later.".format(*OLDEST_GIT)
+    if not (version := re.search(r"(\d+)\.(\d+)\S*", _version("git", "--version"))):
+        return Finding("broken", "not found", fix)
+    if (int(version[1]), int(version[2])) < OLDEST_GIT:
+        return Finding("broken", f"{version[0]} is too old", fix)
+    return Finding("ok", version[0])
+
+
+def _git_lfs() -> Finding:
+    if version := _version("git", "lfs", "version"):
+        return Finding("ok", version.split()[0].removeprefix("git-lfs/"))
+    return Finding("note", "not found", "Install git-lfs if your repository uses it.")
+
+
+def _temporal() -> Finding:
+    if cluster_config():
+        return Finding("ok", "no server program is needed with your own cluster")
+    if not (program := find_temporal()):
+        return Finding("note", "not installed yet", "`doggedly up` installs it, as does the first run.")
+    if not (version := re.search(r"Server ([\d.]+)", _version(program, "--version"))):
+        return Finding("broken", f"{program} is not a working Temporal CLI", f"Remove it. Or: {OTHER_WAYS}")
+    return Finding("ok", f"server {version[1]} at {program}")
+
+
+def _home(settings: Settings) -> Finding:
+    home = settings.home
+    settings.make_home()
+    if not os.access(home, os.W_OK | os.X_OK):
+        return Finding("broken", f"{home} is not writable", "Repair that, or set DOGGEDLY_HOME to another folder.")
+    free = shutil.disk_usage(home).free // 10**6
+    detail = f"{home}, {free / 1000:.1f} GB free"
+    if free < MEGABYTES_ADVISED:
+        verdict: Literal["note", "broken"] = "broken" if free < MEGABYTES_NEEDED else "note"
+        return Finding(verdict, detail, "Free some space. `doggedly clean` removes the files of ended runs.")
+    if home.stat().st_mode & 0o077:
+        return Finding("note", f"{detail}, open to other users", f"chmod 700 {home}")
+    return Finding("ok", detail)
+
+
+def _store(settings: Settings) -> Finding:
+    engine = Database(settings.store_url).engine
+    engine.dispose()
+    # A password can be a query parameter too.
+    return Finding("ok", engine.url.set(query={}).render_as_string(hide_password=True))
+
+
+def _stack(settings: Settings) -> Finding:
+    stack = stack_status(settings)
+    restart = f"See the logs in {settings.logs}, then run `doggedly down` and `doggedly up`."
+    if stack.problem:
+        return Finding("broken", stack.problem, "Then run `doggedly up`.")
+    if not stack.running:
+        if any(stack.pids.values()):
+            return Finding("note", "only partly running", "`doggedly up` repairs it, as does the next run.")
+        return Finding("ok", "not running; it starts when it is needed")
+    asyncio.run(connect(settings, start=False))
+    if stack.local and len(stack.pids["workers"]) < 2:
+        return Finding("note", "a worker has died and is about to be started again", restart)
+    return Finding("ok", f"Temporal answers at {stack.address}")
+
+
+def _claude_code() -> Finding:
+    sdk = find_spec("claude_agent_sdk")
+    program = shutil.which(Path(sdk.origin).parent / "_bundled" / "claude") if sdk and sdk.origin else None
+    if sdk and (program := program or shutil.which("claude")):
+        return Finding("ok", program)
+    return Finding("broken", "not found", f"{sys.executable} -m pip install --force-reinstall claude-agent-sdk")
