@@ -1,0 +1,130 @@
+"""What a scripted model is asked and what it answers, in no provider's format."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call."""
+
+    name: str
+    input: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int = 1000
+    output: int = 100
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One answer of the model. Without calls it ends the agent's turn."""
+
+    text: str = ""
+    calls: Sequence[Call] = ()
+    tokens: Tokens = Tokens()
+    wait: float | threading.Event = 0
+    """Holds the answer back for so many seconds, or until the event is set."""
+    cut: Literal["inside", "after"] | None = None
+    """Drops the connection inside the first block, or after it."""
+
+
+@dataclass(frozen=True)
+class HttpError:
+    status: int
+    message: str = "A scripted error."
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Once:
+    """A mishap that is served one time before the entry that follows it. It takes no step of the script."""
+
+    answer: "Reply | HttpError"
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Literal["user", "model"]
+    text: str = ""
+    """Without what the agent program adds by itself."""
+    results: Sequence[str] = ()
+    """The results of tool calls."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call, as the agent made it."""
+
+    model: str
+    system: str
+    turns: Sequence[Turn]
+    tools: Sequence[str]
+    body: Mapping[str, Any]
+    """The provider's own JSON."""
+    side: bool = False
+    """The agent program's own errand, such as a title or a summary."""
+
+    @property
+    def prompt(self) -> str:
+        """All that the user has said."""
+        return "\n".join(turn.text for turn in self.turns if turn.role == "user" and turn.text)
+
+    @property
+    def results(self) -> list[str]:
+        return [result for turn in self.turns for result in turn.results]
+
+    @property
+    def step(self) -> int:
+        """How many answers the conversation already holds."""
+        return sum(turn.role == "model" for turn in self.turns)
+
+
+Answer: TypeAlias = str | Call | Reply | HttpError
+Entry: TypeAlias = Answer | Once | Callable[[Request], Answer]
+Script: TypeAlias = Sequence[Entry] | Mapping[str, Sequence[Entry]] | Callable[[Request], Answer]
+
+
+def bash(command: str) -> Call:
+    return Call("Bash", {"command": command})
+
+
+def submit(value: Any) -> Call:
+    """A call of Doggedly's submit tool. A result that is not an object goes under `value`, as the tool asks."""
+    return Call("mcp__doggedly__submit", value if isinstance(value, dict) else {"value": value})
+
+
+def choose(script: Script, request: Request, served: set[Once]) -> Answer | Callable[[Request], Answer]:
+    """Reads the place in the script from the transcript, so that retries and parallel sessions need no state."""
+    if callable(script):
+        return script
+    entries, step = _conversation(script, request) if isinstance(script, Mapping) else (script, request.step)
+    for entry in entries:
+        if not isinstance(entry, Once):
+            if step == 0:
+                return entry
+            step -= 1
+        elif step == 0 and entry not in served:
+            served.add(entry)
+            return entry.answer
+    return "The script has ended."
+
+
+def _conversation(scripts: Mapping[str, Sequence[Entry]], request: Request) -> tuple[Sequence[Entry], int]:
+    """The first key that a message holds starts its script, and a later message with another key starts that one."""
+    chosen, step = None, 0
+    for turn in request.turns:
+        if turn.role == "model":
+            step += 1
+        elif turn.text:
+            key = next((key for key in scripts if key in turn.text and (key or chosen is None)), chosen)
+            chosen, step = key, step if key == chosen else 0
+    if chosen is None:
+        raise AssertionError(f"No key of the script, {list(scripts)}, is in the prompt: {request.prompt[:500]!r}")
+    return scripts[chosen], step
