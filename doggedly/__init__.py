@@ -1,0 +1,45 @@
+"""Doggedly makes coding agents finish long jobs. The public names load on first use, so that the CLI starts fast."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# A public name goes in both lists: the first is for type checkers and editors. A test holds the two together.
+if TYPE_CHECKING:
+    from doggedly.client.asynchronous import AsyncClient as AsyncClient
+    from doggedly.client.asynchronous import AsyncRun as AsyncRun
+    from doggedly.client.blocking import Client as Client
+    from doggedly.client.blocking import Run as Run
+    from doggedly.model.errors import DoggedlyError as DoggedlyError
+    from doggedly.model.errors import InputError as InputError
+    from doggedly.model.errors import SetupError as SetupError
+    from doggedly.model.events import Event as Event
+    from doggedly.model.goals import Goal as Goal
+    from doggedly.model.task import Task as Task
+    from doggedly.model.view import RunSummary as RunSummary
+    from doggedly.model.view import RunView as RunView
+
+_MODULES = {
+    "AsyncClient": "client.asynchronous",
+    "AsyncRun": "client.asynchronous",
+    "Client": "client.blocking",
+    "Run": "client.blocking",
+    "DoggedlyError": "model.errors",
+    "InputError": "model.errors",
+    "SetupError": "model.errors",
+    "Event": "model.events",
+    "Goal": "model.goals",
+    "Task": "model.task",
+    "RunSummary": "model.view",
+    "RunView": "model.view",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'doggedly' has no attribute {name!r}")
+    return getattr(import_module(f"doggedly.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_MODULES])

@@ -1,10 +1,13 @@
 """The `doggedly` command. Each module imports what is slow inside its commands, so that `--help` stays quick."""
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
 from doggedly.cli import authoring, control, demo, reading, running, stack
+from doggedly.cli.common import say
 from doggedly.model.errors import DoggedlyError
 
 app = typer.Typer(
@@ -13,14 +16,34 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 for group in (running, demo, authoring, reading, control, stack):
     app.add_typer(group.app)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"doggedly {version('doggedly')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except DoggedlyError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}", err=True)
         raise SystemExit(2) from None

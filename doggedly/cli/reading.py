@@ -1,3 +1,145 @@
+"""The commands that read runs: list, show, diff, pull and export. None of them starts the stack."""
+
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from doggedly.cli.common import AsJson, RunId, open_client, say, say_json
+
+if TYPE_CHECKING:
+    from doggedly.model.view import RunSummary
+
 app = typer.Typer()
+PANEL = "Read"
+_GOAL_ROWS = 30
+_DIFF_STYLES = {"diff --git": "bold", "+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red"}
+
+
+class Format(StrEnum):
+    json = "json"
+    jsonl = "jsonl"
+    yaml = "yaml"
+
+
+@app.command("list", rich_help_panel=PANEL)
+def list_runs(
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, max=10**9, help="Only the newest N.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List runs, newest first."""
+    from rich.text import Text
+
+    from doggedly.cli.summary import colour, elapsed, print_lines, terminal
+    from doggedly.rules.lines import cost, one_line, outcome
+
+    with open_client() as client:
+        runs = client.list(limit, reconcile=True)
+    _note_if_asleep(runs)
+    if as_json:
+        say_json([run.model_dump(mode="json") for run in runs])
+        return
+    if not runs:
+        say("There are no runs yet. `doggedly demo` shows one.")
+        return
+    rows = [("RUN", "STATUS", "GOALS", "COST", "STARTED", "TIME", "NAME")]
+    for run in runs:
+        started = f"{run.started_at.astimezone():%Y-%m-%d %H:%M}" if run.started_at else ""
+        name = one_line(run.name, 50) + (f" [{one_line(', '.join(run.tags), 40)}]" if run.tags else "")
+        goals = f"{run.goals_done}/{run.goals_total}"
+        status = outcome(run).replace("succeeded, verified", "verified").replace("succeeded, not ", "un")
+        rows.append((one_line(run.id), status, goals, cost(run.usage), started, elapsed(run), name))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [Text("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]
+    lines[0].stylize("dim")
+    console = terminal()
+    for line, run in zip(lines[1:], runs, strict=True):
+        line.stylize(colour(run), widths[0] + 2, widths[0] + 2 + widths[1])
+    for line in lines if console.is_terminal else []:
+        line.truncate(console.width, overflow="ellipsis")
+    print_lines(console, lines)
+
+
+@app.command(rich_help_panel=PANEL)
+def show(run: RunId, as_json: AsJson = False) -> None:
+    """Show how a run stands: its goals, cost and open questions."""
+    from rich.text import Text
+
+    from doggedly.cli.summary import goal_lines, next_steps, print_lines, standing, terminal
+    from doggedly.rules.lines import one_line
+
+    with open_client() as client:
+        found = client.get(run)
+        view = found.view(reconcile=True)
+        _note_if_asleep([view])
+        if as_json:
+            say_json(view.model_dump(mode="json"))
+            return
+        title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
+        doing = [Text(f"  now: {one_line(label)}", "cyan") for label in view.doing.values()]
+        lines = [title, *goal_lines(view, _GOAL_ROWS), *doing, Text(), *standing(found, view), *next_steps(view)]
+        print_lines(terminal(), lines)
+
+
+@app.command(rich_help_panel=PANEL)
+def diff(
+    run: RunId,
+    goal: Annotated[
+        str | None, typer.Option(metavar="ID", help="This goal's latest attempt, even if rejected.")
+    ] = None,
+    stat: Annotated[bool, typer.Option("--stat", help="Only which files changed, and by how much.")] = False,
+) -> None:
+    """Print a run's accepted work as a patch."""
+    from rich.text import Text
+
+    from doggedly.cli.summary import print_lines, terminal
+    from doggedly.rules.lines import plain
+
+    with open_client() as client:
+        patch = client.get(run).diff(goal, stat=stat)
+    if not patch:
+        say("No changes." if goal else "No accepted changes. --goal ID shows a goal's latest attempt.", err=True)
+    elif not sys.stdout.isatty():
+        print(patch, end="", flush=True)  # Unchanged, for `git apply`.
+    else:
+        lines = [
+            Text(line, next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), ""))
+            for line in plain(patch).removesuffix("\n").split("\n")
+        ]
+        print_lines(terminal(), lines)
+
+
+@app.command(rich_help_panel=PANEL)
+def pull(run: RunId) -> None:
+    """Bring a run's branch up to date in your repository, and at its end its report too."""
+    from doggedly.cli.summary import print_lines, standing, terminal
+
+    with open_client() as client:
+        found = client.get(run)
+        warnings = found.pull()
+        print_lines(terminal(), standing(found, found.view()))
+    for warning in warnings:
+        say(f"warning: {warning}", err=True)
+    raise typer.Exit(1 if warnings else 0)
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    run: RunId,
+    format: Annotated[Format, typer.Option(case_sensitive=False, help="jsonl has only the events.")] = Format.json,
+) -> None:
+    """Print a run's whole record: its view, its task and every event."""
+    from doggedly.cli import exporting
+
+    with open_client() as client:
+        exporting.export(client.get(run), format, sys.stdout)
+
+
+def _note_if_asleep(runs: Sequence["RunSummary"]) -> None:
+    from doggedly.host.settings import Settings
+    from doggedly.host.stack import stack_status
+
+    if any(run.status == "running" for run in runs) and not stack_status(Settings()).running:
+        say("note: the local stack is down, so open runs stand still. `doggedly up` lets them carry on.", err=True)

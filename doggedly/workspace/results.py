@@ -14,8 +14,10 @@ from doggedly.model.events import Event
 from doggedly.model.run import Origin
 from doggedly.model.view import RunView
 from doggedly.rules.report import report
+from doggedly.workspace import files
 from doggedly.workspace.delivery import deliver, export_tree, results_dir
 from doggedly.workspace.hub import Hub
+from doggedly.workspace.ignore import HANDOFF_FOLDER
 
 _STAMP = ".written"
 """Holds the end and the cursor that the folder was written for. It is written last."""
@@ -42,6 +44,11 @@ def hand_over(
     return warnings
 
 
+def results_path(origin: Origin, run: str) -> Path:
+    """Where a run's results are once it has ended. Creates nothing."""
+    return Path(origin.repo, HANDOFF_FOLDER, "runs", run)
+
+
 def _past_setup(view: RunView, origin: Origin) -> bool:
     """A run that may yet be refused must not leave a branch behind."""
     return not view.bad_setup and (view.status != "running" or view.sessions > 0 or view.commit != origin.base)
@@ -57,7 +64,6 @@ def _write_results(
     env: Mapping[str, str],
 ) -> None:
     folder = results_dir(origin, view.id)
-    folder.mkdir(parents=True, exist_ok=True)
     stamp = folder / _STAMP
     end, _, cursor = (stamp.read_text() if stamp.exists() else "").rpartition(" ")
     same_end = end == str(view.ended_at)
@@ -92,7 +98,7 @@ def _write_results(
 def _replacing(target: Path) -> Iterator[Path]:
     """Yields a free path, and moves what is made there into place. The name is fixed: a crash leaves no litter."""
     scratch = target.with_name(".draft")
-    shutil.rmtree(scratch, ignore_errors=True)
+    files.remove(scratch)
     scratch.mkdir()
     try:
         yield scratch / "new"
@@ -100,4 +106,4 @@ def _replacing(target: Path) -> Iterator[Path]:
             target.rename(scratch / "old")
         (scratch / "new").replace(target)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        files.remove(scratch)

@@ -1,0 +1,38 @@
+"""What the commands that deal with runs share: options, the client, and printing."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from doggedly.client.blocking import Client
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or a unique prefix of it.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout, and nothing else there.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(min=0, max=1e9, metavar="SECONDS", help="Exit with 4 after this long. The run goes on."),
+]
+
+
+def open_client() -> "Client":
+    from doggedly.client.blocking import Client
+
+    return Client(on_warning=lambda text: say(f"warning: {text}", err=True))
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Prints text, whoever wrote it, as text."""
+    from doggedly.rules.lines import plain
+
+    print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None), flush=True)
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()

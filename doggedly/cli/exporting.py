@@ -1,0 +1,34 @@
+"""Writes a run out an event at a time, so that a long one needs no more memory than a short one."""
+
+import json
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any, TextIO
+
+from doggedly.client.blocking import Run
+
+
+def export(run: Run, format: str, out: TextIO) -> None:
+    view = run.view()
+    head = {**view.model_dump(mode="json"), "task": run.task()}
+    events = (event.model_dump(mode="json") for event in takewhile(lambda e: e.cursor <= view.cursor, run.events()))
+    if format == "jsonl":
+        out.writelines(json.dumps(event) + "\n" for event in events)
+    elif format == "json":
+        out.write(json.dumps(head).removesuffix("}") + ', "events": [')
+        out.writelines(f"{',' if index else ''}\n{json.dumps(event)}" for index, event in enumerate(events))
+        out.write("\n]}\n")
+    else:
+        _yaml(head, events, out)
+    out.flush()
+
+
+def _yaml(head: dict[str, Any], events: Iterator[dict[str, Any]], out: TextIO) -> None:
+    from ruamel.yaml import YAML
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = yaml.allow_unicode = yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(head, out)
+    out.write("events:\n")
+    for event in events:
+        yaml.dump([event], out)

@@ -1,0 +1,81 @@
+"""Makes the task that `run` starts from its TARGET and flags."""
+
+import json
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from doggedly.activities.agents.registry import load_agent
+from doggedly.cli.loading import load
+from doggedly.client.requests import folder, task_data
+from doggedly.model.errors import InputError
+from doggedly.model.task import Task
+from doggedly.rules.task_check import parse_task
+
+
+def build_task(
+    target: str | None,
+    *,
+    prompt: str | None = None,
+    checks: Sequence[str] = (),
+    setups: Sequence[str] = (),
+    agent: str | None = None,
+    model: str | None = None,
+    strategy: str | None = None,
+    repo: str | None = None,
+) -> Task:
+    """Checks and set-up commands add to the file's. The other flags override it."""
+    if target is None and prompt is None:
+        raise InputError('give a task file, or a prompt: doggedly run --prompt "Fix the tests" --check "pytest -q"')
+    given = [("--prompt", prompt), ("--agent", agent), ("--model", model), ("--strategy", strategy), ("--repo", repo)]
+    for flag, value in [*given, *(("--check", c) for c in checks), *(("--setup", s) for s in setups)]:
+        if value is not None and not value.strip():
+            raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
+
+    data = {} if target is None else task_data(load(target))
+    if prompt is not None:
+        data["prompt"] = prompt
+    if strategy is not None:
+        data.setdefault("strategy", {})["kind"] = _name(strategy)
+    if setups:
+        data.setdefault("environment", {}).setdefault("setup_commands", []).extend(setups)
+    _add_checks(data, checks)
+    _choose_agent(data, agent, model)
+    workspace = data.setdefault("workspace", {})
+    workspace["repo"] = str(folder(repo or workspace.get("repo")))
+    task = parse_task(data)
+    if target is None or agent is not None or model is not None:
+        task.agent = load_agent(task.agent.type).resolve(task.agent, Path.cwd())
+    return task
+
+
+def _name(typed: str) -> str:
+    return typed.strip().lower()
+
+
+def _add_checks(data: dict[str, Any], checks: Sequence[str]) -> None:
+    for command in checks:
+        gates = data.setdefault("milestone_validators", [])
+        names = ("check" if n == 1 else f"check-{n}" for n in count(1))
+        name = next(name for name in names if all(gate["id"] != name for gate in gates))
+        gates.append({"id": name, "type": "shell", "config": {"command": command}})
+
+
+def _choose_agent(data: dict[str, Any], agent: str | None, model: str | None) -> None:
+    # One agent's model and settings mean nothing to another.
+    if agent is not None and _name(agent) != data.get("agent", {}).get("type"):
+        data["agent"] = {"type": _name(agent)}
+    if model is not None:
+        data.setdefault("agent", {})["model"] = model
+
+
+def read_answers(text: str | None) -> dict[str, Any]:
+    example = """Write it like this: --answers '{"key": "approve"}'"""
+    try:
+        answers = {} if text is None else json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"--answers is not JSON ({error}). {example}") from None
+    if not isinstance(answers, dict):
+        raise InputError(f"--answers must be a JSON object. {example}")
+    return answers

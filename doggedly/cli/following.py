@@ -1,0 +1,51 @@
+"""Follows a run until it ends or needs a person, and turns that into an exit code."""
+
+import time
+
+from rich.text import Text
+
+from doggedly.cli.asking import ask
+from doggedly.cli.common import can_ask, say, say_json
+from doggedly.cli.progress import Progress
+from doggedly.cli.summary import next_steps, print_lines, standing, terminal
+from doggedly.client.blocking import Run
+from doggedly.model.view import RunView
+
+BAD_SETUP, TIMED_OUT = 2, 4
+_EXIT_CODES = {"succeeded": 0, "running": 0, "failed": 1, "stopped": 1, "waiting": 3, "paused": 3}
+
+
+def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, after: int = 0) -> int:
+    """Shows what happens beyond the cursor `after`, asks at the terminal if there is one, and prints the end."""
+    progress = Progress(run, terminal(err=as_json), after)
+    deadline = None if timeout is None else time.monotonic() + timeout
+    try:
+        while True:
+            with progress.shown():
+                left = None if deadline is None else max(0, deadline - time.monotonic())
+                view = run.wait(left, on_change=progress.update)
+            if not (view.questions and can_ask() and ask(run, view.questions[0], deadline)):
+                return conclude(run, view, as_json=as_json)
+    except TimeoutError:
+        say(f"\nThe {timeout:g} s of --timeout have passed. The run goes on.", err=True)
+        conclude(run, run.view(), as_json=as_json)
+        return TIMED_OUT
+    except KeyboardInterrupt:
+        view = run.view()
+        if view.ended:
+            return conclude(run, view, as_json=as_json)
+        say(f"\nDetached. The run goes on until it ends, or until: doggedly stop {run.id}", err=True)
+        conclude(run, view, as_json=as_json)
+        return 0
+
+
+def conclude(run: Run, view: RunView, *, as_json: bool) -> int:
+    """Prints how the run stands, and returns its exit code."""
+    if as_json:
+        say_json(view.model_dump(mode="json"))
+    if view.bad_setup:
+        say(f"error: {view.reason}", err=True)
+        return BAD_SETUP
+    if not as_json:
+        print_lines(terminal(), [Text(), *standing(run, view), *next_steps(view)])
+    return _EXIT_CODES[view.status]

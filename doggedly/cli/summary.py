@@ -1,0 +1,161 @@
+"""A run in a few lines: how it stands, where its work is, and what to type next."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from doggedly.client.blocking import Run
+from doggedly.model.events import WorkAccepted
+from doggedly.model.questions import Question
+from doggedly.model.view import GoalView, RunSummary, RunView
+from doggedly.rules.lines import cost, counted, duration, one_line, outcome, plain
+from doggedly.rules.report import verification
+from doggedly.workspace.results import results_path
+
+_COLOURS = {"running": "cyan", "waiting": "yellow", "paused": "yellow", "failed": "red", "stopped": "red"}
+_MARKS = {
+    "pending": ("·", "dim"),
+    "in_progress": ("▸", "cyan"),
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "blocked": ("!", "yellow"),
+    "skipped": ("-", "dim"),
+}
+MEANINGS = {
+    "approve": "accept the work as it stands",
+    "modify": "try again with your advice",
+    "re_decompose": "plan the goal anew",
+    "abort": "end the run as failed",
+}
+
+
+def terminal(*, err: bool = False) -> Console:
+    return Console(stderr=err, markup=False, emoji=False, highlight=False)
+
+
+def print_lines(console: Console, lines: Sequence[Text]) -> None:
+    """Leaves wrapping to the terminal, so that a command or a path can be copied whole."""
+    console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def colour(run: RunSummary) -> str:
+    return _COLOURS.get(run.status, "green" if run.verified else "yellow")
+
+
+def elapsed(run: RunSummary) -> str:
+    now = datetime.now(UTC)
+    return duration(((run.ended_at or now) - (run.started_at or now)).total_seconds())
+
+
+def totals(run: RunSummary) -> str:
+    parts = [f"{run.goals_done:,}/{run.goals_total:,} goals"] if run.goals_total else []
+    parts += [counted(run.sessions, "session"), elapsed(run)]
+    return ", ".join([*parts, f"cost {cost(run.usage)}"] if run.sessions else parts)
+
+
+def goal_lines(view: RunView, room: int) -> list[Text]:
+    """All the goals, or as many as fit around the first that is unfinished."""
+    groups = {goal.parent_id for goal in view.goals}
+    goals = [goal for goal in view.goals if goal.id not in groups]
+    if len(goals) <= room:
+        return _goal_rows(goals)
+    size = max(1, room - 2)
+    focus = next(
+        (i for status in ("in_progress", "failed", "pending") for i, g in enumerate(goals) if g.status == status),
+        len(goals),
+    )
+    start = max(0, min(focus - size // 3, len(goals) - size))
+    before, after = start, len(goals) - start - size
+    return [
+        *([Text(f"    … {before:,} earlier", "dim")] if before else []),
+        *_goal_rows(goals[start : start + size]),
+        *([Text(f"    … {after:,} more", "dim")] if after else []),
+    ]
+
+
+def _goal_rows(goals: Sequence[GoalView]) -> list[Text]:
+    width = min(30, max((len(goal.id) for goal in goals), default=0))
+    rows = []
+    for goal in goals:
+        mark, style = _MARKS[goal.status]
+        row = Text.assemble("  ", (mark, style), " ", one_line(goal.id).ljust(width), "  ", one_line(goal.name, 70))
+        if goal.attempts > 1:
+            row.append(f"  ({goal.attempts} attempts)", "dim")
+        row.rstrip()
+        rows.append(row)
+    return rows
+
+
+def standing(run: Run, view: RunView) -> list[Text]:
+    """The outcome with its reason, and where the work is."""
+    why = view.reason
+    if view.status == "succeeded":
+        accepted = run.events(types=["work.accepted"])
+        why = verification(view, any(isinstance(event, WorkAccepted) and event.overridden for event in accepted))
+    lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]
+    lines += [Text(plain(why).strip())] if why and not view.questions else []
+    return lines + _rows(_places(view))
+
+
+def _places(view: RunView) -> list[tuple[str, str]]:
+    if view.origin is None or view.mock or view.bad_setup:
+        return []
+    places = []
+    if view.branch:
+        note = "no work accepted" if view.commit == view.origin.base else (view.commit or "")[:8]
+        places.append(("Branch", f"{view.branch} ({note})"))
+    if view.ended:
+        results = results_path(view.origin, view.id)
+        wanted = {"Result": results / "workspace", "Report": results / "report.md"}
+        places += [(name, _short(path)) for name, path in wanted.items() if path.exists()]
+    return places
+
+
+def next_steps(view: RunView) -> list[Text]:
+    if view.questions:
+        several = len(view.questions) > 1
+        lines = [
+            line
+            for question in view.questions
+            for line in (Text(), *question_lines(question), *_rows(_ways_to_answer(view, question, several)))
+        ]
+        return [*lines, *_rows([("Then", f"doggedly wait {view.id}")])]
+    if not view.ended:
+        return _rows([("Follow", f"doggedly wait {view.id}"), ("Stop", f"doggedly stop {view.id}")])
+    if view.origin is None or view.mock:
+        return []
+    steps = []
+    if view.commit != view.origin.base:
+        steps.append(("Review", f"doggedly diff {view.id}"))
+        if view.branch and view.status == "succeeded":
+            inside = Path.cwd().is_relative_to(view.origin.repo)
+            git = "git" if inside else f"git -C {shlex.quote(view.origin.repo)}"
+            steps.append(("Merge", f"{git} merge {shlex.quote(view.branch)}"))
+    if unfinished := next((goal for goal in view.goals if goal.commit and goal.status != "done"), None):
+        steps.append(("Attempt", f"doggedly diff {view.id} --goal {shlex.quote(unfinished.id)}"))
+    return _rows(steps)
+
+
+def question_lines(question: Question) -> list[Text]:
+    return [Text(f"Question {one_line(question.id)}", "bold yellow"), Text(plain(question.text).strip()), Text()]
+
+
+def _ways_to_answer(view: RunView, question: Question, several: bool) -> list[tuple[str, str]]:
+    which = f" --question {shlex.quote(question.id)}" if several else ""
+    ways = [("Look", f"doggedly diff {view.id} --goal {shlex.quote(question.goal)}")] if question.goal else []
+    for index, choice in enumerate(question.choices or ["..."]):
+        words = '"..."' if choice == "..." else shlex.quote(choice) + ' --text "..."' * (choice == "modify")
+        ways.append(("" if index else "Answer", f"doggedly answer {view.id} {words}{which}"))
+    return ways
+
+
+def _rows(rows: Sequence[tuple[str, str]]) -> list[Text]:
+    return [Text.assemble((f"  {name:<9}", "dim"), plain(value)) for name, value in rows]
+
+
+def _short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

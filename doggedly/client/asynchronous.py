@@ -1,0 +1,213 @@
+"""The client, for asyncio."""
+
+import asyncio
+import builtins
+import getpass
+import os
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from doggedly.client import requests, waiting
+from doggedly.client.errors import Unknown
+from doggedly.client.records import Records
+from doggedly.host.processes import current_tag
+from doggedly.host.shell_env import drop_env, save_env
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.events import Event
+from doggedly.model.questions import Answer
+from doggedly.model.run import Launch
+from doggedly.model.task import Task
+from doggedly.model.view import RunSummary, RunView
+from doggedly.rules.task_check import parse_task
+
+Answers = Mapping[str, str | list[str]]
+
+
+class AsyncClient:
+    """Starts and finds the runs of one Doggedly home. Runs outlive the client."""
+
+    def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
+        """`home` defaults to DOGGEDLY_HOME. `on_warning` defaults to `warnings.warn`."""
+        self._records = Records(home, on_warning)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        self._records.store.close()
+
+    async def start(
+        self,
+        task: Task | Mapping[str, Any],
+        *,
+        repo: str | Path | None = None,
+        dirty: bool = False,
+        unattended: bool = False,
+        mock: bool = False,
+        answers: Answers | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> "AsyncRun":
+        """Returns once the base commit is pinned, or the run has ended. If cancelled before, it cancels the run.
+
+        `repo` overrides `workspace.repo`, and both the current folder. Agents and checks get `env`, by default this
+        process's variables.
+        """
+        task = parse_task(requests.task_data(task) if isinstance(task, Task) else dict(task))
+        data = requests.task_data(task)
+        data.setdefault("workspace", {})["repo"] = str(requests.folder(repo or task.workspace.repo))
+        try:
+            launch = Launch(dirty=dirty, unattended=unattended, mock=mock, answers=dict(answers or {}))
+        except ValidationError:
+            raise InputError('answers map a question\'s key to text or a list of texts: {"key": "approve"}') from None
+
+        records, settings = self._records, self._records.settings
+        server = await waiting.reach(records)
+        while True:
+            run = requests.new_run_id(task)
+            if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
+                continue
+            save_env(settings, run, dict(os.environ if env is None else env))
+            try:
+                if await server.start(run, task, data, launch):
+                    await waiting.until_pinned(records, run)
+                    return AsyncRun(records, run)
+            except BaseException:
+                # The caller gets no handle, so the run must not go on to spend.
+                with suppress(SetupError):
+                    await server.cancel(run)
+                drop_env(settings, run)
+                raise
+            drop_env(settings, run)
+
+    async def get(self, run: str) -> "AsyncRun":
+        """The run with this id, or unique prefix of an id."""
+        return AsyncRun(self._records, await asyncio.to_thread(self._records.store.find, run.strip()))
+
+    async def list(self, limit: int | None = None, *, reconcile: bool = False) -> builtins.list[RunSummary]:
+        """Newest first. For `reconcile`, see `AsyncRun.view`."""
+        store = self._records.store
+        views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids(limit)])
+        if reconcile:
+            views = await _reconciled(self._records, views)
+        return [RunSummary(**{name: getattr(view, name) for name in RunSummary.model_fields}) for view in views]
+
+
+class AsyncRun:
+    """A handle on one run. `AsyncClient.start` and `AsyncClient.get` make them."""
+
+    def __init__(self, records: Records, id: str) -> None:
+        self._records, self.id = records, id
+
+    def __repr__(self) -> str:
+        return f"AsyncRun({self.id!r})"
+
+    async def view(self, *, reconcile: bool = False) -> RunView:
+        """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
+        view = await asyncio.to_thread(self._records.view, self.id)
+        return (await _reconciled(self._records, [view]))[0] if reconcile else view
+
+    async def task(self) -> Any:
+        """What the run was started with, as plain JSON."""
+        return (await asyncio.to_thread(self._records.store.definition, self.id))[0]
+
+    async def events(
+        self, after: int = 0, *, follow: bool = False, types: Collection[str] | None = None
+    ) -> AsyncIterator[Event]:
+        """The events beyond the cursor `after`. With `follow`, also those to come, until the run has ended."""
+        view = None
+        while True:
+            if follow:
+                view = await asyncio.to_thread(self._records.view, self.id, view)
+            while page := await asyncio.to_thread(self._records.page, self.id, after, types):
+                after = page[-1].cursor
+                for event in page:
+                    yield event
+            if view is None or view.ended:
+                return
+            await asyncio.sleep(waiting.POLL_SECONDS)
+
+    async def wait(self, timeout: float | None = None, *, on_change: waiting.OnChange | None = None) -> RunView:
+        """Returns when the run has ended or can go no further without a person, with its work delivered.
+
+        Raises `TimeoutError` after `timeout` seconds, and the run goes on. `on_change` is given each new view.
+        """
+        return await waiting.Waiter(self._records, self.id, on_change).wait(timeout)
+
+    async def answer(
+        self, choice: str, text: str | None = None, *, question: str | None = None, by: str | None = None
+    ) -> Answer:
+        """Sends an answer, which the server keeps until a worker takes it. The first valid one wins."""
+        self._only_for_people("answer a question")
+        answer = requests.answer_to(await self.view(), choice, text, question, by or _user())
+        server = await waiting.reach(self._records)
+        try:
+            await server.answer(self.id, answer)
+        except Unknown:
+            await waiting.reconcile(self._records, server, self.id)
+            raise InputError(f"run {self.id} has ended, so the answer changes nothing.") from None
+        return answer
+
+    async def stop(self, timeout: float | None = None) -> RunView:
+        """Cancels the run and waits for its end. Accepted work stays on its branch."""
+        self._only_for_people("stop a run")
+        view = await self.view()
+        if not view.ended:
+            server = await waiting.reach(self._records)
+            try:
+                with suppress(Unknown):
+                    await server.cancel(self.id)
+                await waiting.reconcile(self._records, server, self.id)
+            except Unknown:
+                reason = "Temporal had no record of it"
+                await asyncio.to_thread(self._records.record_end, self.id, view.execution, "stopped", reason)
+        async with asyncio.timeout(timeout):
+            while not (view := await self.wait()).ended:
+                await asyncio.sleep(waiting.POLL_SECONDS)
+        return view
+
+    async def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
+        """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""
+        return await asyncio.to_thread(self._records.diff, self.id, goal, stat)
+
+    async def pull(self) -> list[str]:
+        """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so."""
+        return await asyncio.to_thread(self._records.hand_over, await self.view())
+
+    async def clean(self, *, forget: bool = False) -> bool:
+        """Frees the lanes of a run that has ended, and says if there was anything to free.
+
+        `forget` also deletes its record and its commits in the hub. What was delivered stays.
+        """
+        self._only_for_people("clean up runs")
+        if (view := await self.view()).ended:
+            await waiting.let_close(self._records, view)
+        return await asyncio.to_thread(self._records.clean, self.id, forget)
+
+    def _only_for_people(self, action: str) -> None:
+        if (tag := current_tag()) and tag.home == str(self._records.settings.home):
+            raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
+
+
+async def _reconciled(records: Records, views: list[RunView]) -> list[RunView]:
+    unfinished = [view for view in views if not view.ended]
+    if unfinished and (server := await waiting.reach_if_up(records)):
+        with suppress(SetupError):
+            for view in unfinished:
+                with suppress(Unknown):
+                    await waiting.reconcile(records, server, view.id)
+                await asyncio.to_thread(records.store.view, view.id, view)
+    return views
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        return f"uid {os.getuid()}"

@@ -1,0 +1,155 @@
+"""The client, for code that is not async. It drives `AsyncClient` on a thread of its own, so it works in a notebook."""
+
+import asyncio
+import builtins
+import threading
+import time
+from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from doggedly.client.asynchronous import Answers, AsyncClient, AsyncRun
+from doggedly.client.waiting import POLL_SECONDS, OnChange
+from doggedly.model.events import Event
+from doggedly.model.questions import Answer
+from doggedly.model.task import Task
+from doggedly.model.view import RunSummary, RunView
+
+T = TypeVar("T")
+
+
+class _Loop:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="doggedly-client", daemon=True)
+        self._thread.start()
+
+    def call(self, work: Coroutine[Any, Any, T]) -> T:
+        if self._loop.is_closed() or threading.current_thread() is self._thread:
+            work.close()
+            raise RuntimeError("a Client cannot be used once it is closed, or from one of its own callbacks")
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C.
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self.call(self._drain())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    async def _drain(self) -> None:
+        """Lets interrupted calls tidy up."""
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+
+class Client:
+    """Starts and finds the runs of one Doggedly home. Runs outlive the client."""
+
+    def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
+        """`home` defaults to DOGGEDLY_HOME. `on_warning` defaults to `warnings.warn`."""
+        self._client = AsyncClient(home, on_warning=on_warning)
+        self._loop = _Loop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._loop.close()
+        self._client._records.store.close()
+
+    def start(
+        self,
+        task: Task | Mapping[str, Any],
+        *,
+        repo: str | Path | None = None,
+        dirty: bool = False,
+        unattended: bool = False,
+        mock: bool = False,
+        answers: Answers | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> "Run":
+        """Returns once the base commit is pinned, or the run has ended. See `AsyncClient.start`."""
+        starting = self._client.start(
+            task, repo=repo, dirty=dirty, unattended=unattended, mock=mock, answers=answers, env=env
+        )
+        return Run(self._loop, self._loop.call(starting))
+
+    def get(self, run: str) -> "Run":
+        """The run with this id, or unique prefix of an id."""
+        return Run(self._loop, self._loop.call(self._client.get(run)))
+
+    def list(self, limit: int | None = None, *, reconcile: bool = False) -> builtins.list[RunSummary]:
+        """Newest first. For `reconcile`, see `Run.view`."""
+        return self._loop.call(self._client.list(limit, reconcile=reconcile))
+
+
+class Run:
+    """A handle on one run. `Client.start` and `Client.get` make them."""
+
+    def __init__(self, loop: _Loop, run: AsyncRun) -> None:
+        self._loop, self._run, self._records, self.id = loop, run, run._records, run.id
+
+    def __repr__(self) -> str:
+        return f"Run({self.id!r})"
+
+    def view(self, *, reconcile: bool = False) -> RunView:
+        """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
+        return self._loop.call(self._run.view(reconcile=True)) if reconcile else self._records.view(self.id)
+
+    def task(self) -> Any:
+        """What the run was started with, as plain JSON."""
+        return self._records.store.definition(self.id)[0]
+
+    def events(self, after: int = 0, *, follow: bool = False, types: Collection[str] | None = None) -> Iterator[Event]:
+        """The events beyond the cursor `after`. With `follow`, also those to come, until the run has ended."""
+        view = None
+        while True:
+            if follow:
+                view = self._records.view(self.id, view)
+            while page := self._records.page(self.id, after, types):
+                after = page[-1].cursor
+                yield from page
+            if view is None or view.ended:
+                return
+            time.sleep(POLL_SECONDS)
+
+    def wait(self, timeout: float | None = None, *, on_change: OnChange | None = None) -> RunView:
+        """Returns when the run has ended or can go no further without a person, with its work delivered.
+
+        Raises `TimeoutError` after `timeout` seconds, and the run goes on. `on_change` is given each new view, on the
+        client's thread, from where it may read `events`.
+        """
+        return self._loop.call(self._run.wait(timeout, on_change=on_change))
+
+    def answer(
+        self, choice: str, text: str | None = None, *, question: str | None = None, by: str | None = None
+    ) -> Answer:
+        """Sends an answer, which the server keeps until a worker takes it. The first valid one wins."""
+        return self._loop.call(self._run.answer(choice, text, question=question, by=by))
+
+    def stop(self, timeout: float | None = None) -> RunView:
+        """Cancels the run and waits for its end. Accepted work stays on its branch."""
+        return self._loop.call(self._run.stop(timeout))
+
+    def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
+        """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""
+        return self._records.diff(self.id, goal, stat)
+
+    def pull(self) -> list[str]:
+        """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so."""
+        return self._loop.call(self._run.pull())
+
+    def clean(self, *, forget: bool = False) -> bool:
+        """Frees the lanes of a run that has ended. See `AsyncRun.clean`."""
+        return self._loop.call(self._run.clean(forget=forget))

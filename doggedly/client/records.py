@@ -1,0 +1,84 @@
+"""What a client does with the store and the hub alone. Nothing here needs Temporal."""
+
+import os
+import warnings
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from doggedly.host.settings import Settings
+from doggedly.host.shell_env import drop_env
+from doggedly.model.errors import InputError
+from doggedly.model.events import Event, RunEnded, SessionStarted
+from doggedly.model.run import EndStatus
+from doggedly.model.view import RunView
+from doggedly.store.runs import Store
+from doggedly.workspace import files
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.results import hand_over
+
+_PAGE = 2000
+
+
+class Records:
+    def __init__(self, home: str | Path | None, on_warning: Callable[[str], None] | None) -> None:
+        self.settings = Settings() if home is None else Settings(home=Path(home))
+        self.store = Store(self.settings.store_url)
+        self._on_warning = on_warning or (lambda text: warnings.warn(text, stacklevel=1))
+        self._warned: set[str] = set()
+
+    def warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._on_warning(text)
+
+    def view(self, run: str, since: RunView | None = None) -> RunView:
+        if not self.store.exists(run):
+            raise InputError(f"there is no run {run!r} any more.")
+        return self.store.view(run, since)
+
+    def page(self, run: str, after: int, types: Collection[str] | None) -> list[Event]:
+        return list(islice(self.store.events(run, after, types), _PAGE))
+
+    def diff(self, run: str, goal: str | None, stat: bool) -> str:
+        view = self.view(run)
+        if view.origin is None or view.commit is None:
+            raise InputError(f"run {run} has no commits: it has not pinned its base (status: {view.status}).")
+        start, end = (view.origin.base, view.commit) if goal is None else self._latest_attempt(view, goal.strip())
+        return Hub(view.origin, run, os.environ).diff(start, end, stat=stat)
+
+    def _latest_attempt(self, view: RunView, wanted: str) -> tuple[str, str]:
+        """From where the goal's first session began, since a retry goes on from the attempt before it."""
+        alike = [goal for goal in view.goals if goal.id.casefold() == wanted.casefold()]
+        goal = next((goal for goal in alike if goal.id == wanted), alike[0] if alike else None)
+        if goal is None:
+            raise InputError(f"run {view.id} has no goal {wanted!r}. `doggedly show {view.id}` lists its goals.")
+        for event in self.store.events(view.id, types=["session.started"]):
+            if goal.commit and isinstance(event, SessionStarted) and event.goal == goal.id:
+                return event.commit, goal.commit
+        raise InputError(f"goal {goal.id} has no finished attempt yet.")
+
+    def hand_over(self, view: RunView) -> list[str]:
+        task, _ = self.store.definition(view.id)
+        return hand_over(view, lambda: self.store.events(view.id), task, self.settings.run_dir(view.id), os.environ)
+
+    def record_end(self, run: str, execution: str, status: EndStatus, reason: str) -> None:
+        """For a workflow that closed without a word, as a terminated one does."""
+        if not self.view(run).ended:
+            ended = RunEnded(at=datetime.now(UTC), status=status, reason=reason)
+            self.store.append(run, {f"{execution}/closed": ended})
+        drop_env(self.settings, run)
+
+    def clean(self, run: str, forget: bool) -> bool:
+        view = self.view(run)
+        if not view.ended:
+            raise InputError(f"run {run} is still {view.status}. To end it first: doggedly stop {run}")
+        folder = self.settings.run_dir(run) if forget else self.settings.run_dir(run) / "lanes"
+        found = folder.exists()
+        files.remove(folder)
+        if forget:
+            if view.origin is not None:
+                Hub(view.origin, run, os.environ).forget()
+            self.store.delete(run)
+        return found or forget

@@ -1,0 +1,96 @@
+"""Turns what a caller asks for into what the workflow is sent, or says what is wrong with it."""
+
+import re
+import secrets
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from doggedly.model.errors import InputError
+from doggedly.model.questions import MAX_ANSWER_CHARS, Answer, Question
+from doggedly.model.task import Task
+from doggedly.model.view import RunView
+from doggedly.rules.lines import one_line
+
+_TAGS = ("kind", "type")
+_ID_CHARS = 28
+_FILLERS = frozenset({"a", "an", "the", "please"})
+
+
+def task_data(task: Task) -> dict[str, Any]:
+    """The task as plain JSON, without the defaults that nobody wrote."""
+    data: dict[str, Any] = _written(task, task.model_dump(mode="json", warnings=False))
+    return data
+
+
+def _written(value: Any, dumped: Any) -> Any:
+    """Unlike `exclude_unset`, keeps the tags of unions, and what code changed in place after building the task."""
+    if isinstance(value, list):
+        return [_written(*pair) for pair in zip(value, dumped, strict=True)]
+    if not isinstance(value, BaseModel):
+        return dumped
+    kept = {}
+    for name, field in type(value).model_fields.items():
+        key, part = field.alias or name, getattr(value, name)
+        if name in value.model_fields_set or name in _TAGS or part != field.get_default(call_default_factory=True):
+            kept[key] = _written(part, dumped[key])
+    return kept
+
+
+def folder(repo: str | Path | None) -> Path:
+    try:
+        path = Path(repo or ".").expanduser().resolve(strict=True)
+    except (OSError, RuntimeError, ValueError):
+        raise InputError(f"there is no folder {str(repo or '.')!r}. Name the repository to work on.") from None
+    if not path.is_dir():
+        raise InputError(f"{path} is a file. Name the repository's folder.")
+    return path
+
+
+def new_run_id(task: Task) -> str:
+    """Such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
+    title = unicodedata.normalize("NFKD", task.id or task.title).encode("ascii", "ignore").decode().lower()
+    words = [word for word in re.findall("[a-z0-9]+", title) if task.id or word not in _FILLERS]
+    while len(words) > 1 and len("-".join(words)) > (100 if task.id else _ID_CHARS):
+        words.pop()
+    return f"{'-'.join(words)[: 100 if task.id else _ID_CHARS] or 'run'}-{secrets.token_hex(2)}"
+
+
+def answer_to(view: RunView, choice: str, text: str | None, question: str | None, by: str) -> Answer:
+    asked = _open_question(view, question)
+    text = (text or "").strip() or None
+    if max(len(choice), len(text or "")) > MAX_ANSWER_CHARS:
+        raise InputError(f"an answer may have at most {MAX_ANSWER_CHARS:,} characters. Shorten it.")
+    choice = _choice(asked, choice.strip())
+    if asked.choices and choice == "modify" and text is None:
+        raise InputError(f'`modify` needs your advice for the agent: doggedly answer {view.id} modify --text "..."')
+    return Answer(question=asked.id, choice=choice, text=text, by=by[:200])
+
+
+def _open_question(view: RunView, wanted: str | None) -> Question:
+    if not view.questions:
+        raise InputError(f"run {view.id} has no open question (status: {view.status}).")
+    fitting = [q for q in view.questions if wanted is None or q.id.casefold() == wanted.strip().casefold()]
+    if len(fitting) == 1:
+        return fitting[0]
+    problem = "several open questions" if wanted is None else f"no open question {one_line(wanted)!r}"
+    listing = "".join(f"\n  {q.id}: {one_line(q.text, 100)}" for q in view.questions[:20])
+    raise InputError(f"run {view.id} has {problem}. Name one of these with --question:{listing}")
+
+
+def _choice(question: Question, typed: str) -> str:
+    if not typed and not question.choices:
+        raise InputError("the answer is empty. Give some text.")
+    if not question.choices or typed in question.choices:
+        return typed
+    for choice in question.choices:
+        if _loose(choice) == _loose(typed):
+            return choice
+    choices = one_line(", ".join(question.choices), 500)
+    raise InputError(f"{one_line(typed, 60)!r} does not answer question {question.id}. Choose one of: {choices}.")
+
+
+def _loose(word: str) -> str:
+    return re.sub(r"[-_\s]+", "_", word.casefold())

@@ -1,0 +1,174 @@
+"""Waits for a run: reads the store, keeps the stack alive, and holds the store's account against Temporal's."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from doggedly.client.errors import Unknown, Unreachable
+from doggedly.client.records import Records
+from doggedly.host.stack import stack_status
+from doggedly.model.errors import SetupError
+from doggedly.model.view import RunView
+
+if TYPE_CHECKING:
+    from doggedly.client.server import Server
+
+POLL_SECONDS = 0.1
+_TEND_SECONDS = 2
+_CLOSING = timedelta(seconds=30)
+"""How long after its end a workflow is given to hand over and close."""
+_LAST_LOOK_SECONDS = 10
+_OUTAGE_SECONDS = 60
+_PICKUP_SECONDS = 120
+
+OnChange = Callable[[RunView], None]
+
+
+async def reach(records: Records, *, start: bool = True) -> "Server":
+    from doggedly.client.server import Server
+
+    return await Server.reach(records.settings, start=start)
+
+
+async def reach_if_up(records: Records) -> "Server | None":
+    with suppress(SetupError, TimeoutError):
+        if (await asyncio.to_thread(stack_status, records.settings)).running:
+            return await asyncio.wait_for(reach(records, start=False), 10)
+    return None
+
+
+async def reconcile(records: Records, server: "Server", run: str) -> None:
+    """Terminating a workflow runs none of its code, so a client has to record that end."""
+    execution = await server.describe(run)
+    if execution.end is not None:
+        await asyncio.to_thread(records.record_end, run, execution.id, execution.end, execution.trouble)
+    elif execution.trouble:
+        records.warn(f"run {run} is {execution.trouble}\nIt carries on once the worker is repaired.")
+
+
+async def let_close(records: Records, view: RunView) -> None:
+    """A workflow still hands over and tidies up after `run.ended`."""
+    deadline = min(view.ended_at or datetime.now(UTC), datetime.now(UTC)) + _CLOSING
+    if datetime.now(UTC) < deadline and (server := await reach_if_up(records)):
+        with suppress(SetupError):
+            while datetime.now(UTC) < deadline and (await server.describe(view.id)).end is None:
+                await asyncio.sleep(POLL_SECONDS)
+
+
+async def until_pinned(records: Records, run: str) -> None:
+    """Returns once the base commit is pinned, or the run has ended."""
+    begun = tended = time.monotonic()
+    while True:
+        view = await asyncio.to_thread(records.store.view, run)
+        if view.origin is not None or view.ended:
+            return
+        await asyncio.sleep(POLL_SECONDS / 2)
+        if time.monotonic() - tended >= _TEND_SECONDS:
+            with suppress(Unreachable):
+                await _check_start(records, run, overdue=time.monotonic() - begun > _PICKUP_SECONDS)
+            tended = time.monotonic()
+
+
+async def _check_start(records: Records, run: str, *, overdue: bool) -> None:
+    server = await reach(records)
+    execution = await server.describe(run)
+    if await asyncio.to_thread(records.store.exists, run):
+        await reconcile(records, server, run)
+    elif execution.trouble or overdue:
+        cause = execution.trouble or f"no worker entered it in this store within {_PICKUP_SECONDS} s"
+        with suppress(Unknown):
+            await server.terminate(run, "it never began")
+        raise SetupError(f"the run did not begin: {cause}. `doggedly doctor` checks the set-up.")
+
+
+class Waiter:
+    """One call of `wait`."""
+
+    def __init__(self, records: Records, run: str, on_change: OnChange | None) -> None:
+        self._records, self._run, self._on_change = records, run, on_change
+        self._view: RunView | None = None
+        self._delivered: str | None = None
+
+    async def wait(self, timeout: float | None) -> RunView:
+        view = await self._look()
+        if not view.ended:
+            view = await self._watch(timeout)
+        if view.ended:
+            await let_close(self._records, view)
+            view = later if (later := await self._look()).ended else view
+        await self._deliver(view)
+        return view
+
+    async def _watch(self, timeout: float | None) -> RunView:
+        """Talking to Temporal can take seconds, so it runs beside the reading of the store."""
+        jobs = [asyncio.create_task(job) for job in (self._until_ended(), self._until_blocked(), self._tend())]
+        try:
+            done, _ = await asyncio.wait(jobs, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for job in jobs:
+                job.cancel()
+            await asyncio.gather(*jobs, return_exceptions=True)
+        if done:
+            return next(job for job in jobs if job in done).result()
+        # However short the timeout, a run that has ended or is blocked is reported as such.
+        view = await self._look()
+        with suppress(TimeoutError):
+            if view.ended or await asyncio.wait_for(self._blocked(view), _LAST_LOOK_SECONDS):
+                return view
+        raise TimeoutError(f"run {self._run} is still going after {timeout:g} s")
+
+    async def _look(self) -> RunView:
+        """Never changes a view that it has handed out, which another thread may be reading."""
+        known = self._view
+        if known is not None and await asyncio.to_thread(self._records.store.cursor, self._run) == known.cursor:
+            return known
+        view = self._view = await asyncio.to_thread(self._records.view, self._run)
+        if self._on_change is not None:
+            self._on_change(view)
+        return view
+
+    async def _until_ended(self) -> RunView:
+        while not (view := await self._look()).ended:
+            await asyncio.sleep(POLL_SECONDS)
+        return view
+
+    async def _until_blocked(self) -> RunView:
+        while not ((view := self._view) and await self._blocked(view)):
+            await asyncio.sleep(POLL_SECONDS)
+        return view
+
+    async def _blocked(self, view: RunView) -> bool:
+        """The store may not yet show an answer that was sent. The workflow's query does."""
+        if view.status not in ("waiting", "paused"):
+            return False
+        try:
+            live = await (await reach(self._records)).status(self._run)
+        except SetupError:
+            return False
+        return (
+            live is not None
+            and live.status == view.status
+            and {question.id for question in live.questions} == {question.id for question in view.questions}
+        )
+
+    async def _tend(self) -> RunView:
+        """Ends only by an error."""
+        answered = time.monotonic()
+        while True:
+            try:
+                await reconcile(self._records, await reach(self._records), self._run)
+                answered = time.monotonic()
+            except SetupError as error:
+                if isinstance(error, Unknown) or time.monotonic() - answered > _OUTAGE_SECONDS:
+                    raise
+            if (view := self._view) and view.origin and view.commit not in (self._delivered, view.origin.base):
+                await self._deliver(view)
+            await asyncio.sleep(_TEND_SECONDS)
+
+    async def _deliver(self, view: RunView) -> None:
+        self._delivered = view.commit
+        for warning in await asyncio.to_thread(self._records.hand_over, view):
+            self._records.warn(warning)

@@ -1,0 +1,120 @@
+"""Runs and their events in words: one plain line each, safe to print whoever wrote the text."""
+
+import re
+
+from doggedly.model import events as e
+from doggedly.model.agents import Step
+from doggedly.model.view import RunSummary, UsageView
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
+# Control characters but tab and newline, the marks that reorder text, and lone surrogates.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_STAGES = {"baseline": " on the base commit", "attempt": "", "final": " in a clean checkout"}
+
+
+def plain(text: str) -> str:
+    """Text that a terminal shows and does not obey. Colour codes go; other controls leave a visible mark."""
+    return _UNSAFE.sub("\ufffd", _COLOURS.sub("", text).replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = plain(" ".join(text[: limit * 20].split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def escaped(text: str, limit: int = 200) -> str:
+    """One line that Markdown shows as it is. At the start of a line, `-` and `1.` would still make a list."""
+    return _MARKUP.sub(r"\\\g<0>", one_line(text, limit))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days}d {hours}h"
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def cost(usage: UsageView) -> str:
+    if usage.usd is None or (usage.unpriced_calls and not usage.usd):
+        return "unknown"
+    amount = f"${usage.usd:.2g}" if 0.0001 <= usage.usd < 0.01 else f"${usage.usd:,.2f}"
+    return f"at least {amount}" if usage.unpriced_calls else amount
+
+
+def outcome(run: RunSummary) -> str:
+    status = run.status if run.status != "succeeded" else f"succeeded, {'' if run.verified else 'not '}verified"
+    return f"{status} (mock)" if run.mock else status
+
+
+def step_line(step: Step) -> str | None:
+    """What an agent is doing. None for a step that only reports a result."""
+    if step.type in ("tool_call", "file_change"):
+        keys = ("command", "file_path", "path", "pattern", "input")
+        target = next((step.content[key] for key in keys if step.content.get(key)), "")
+        return one_line(f"{step.tool_name or step.type.replace('_', ' ')} {target}")
+    if step.type == "error":
+        return one_line(f"error: {step.content.get('error', '')}")
+    if step.type in ("thought", "reasoning"):
+        return one_line(str(step.content.get("text", ""))) or None
+    return None
+
+
+def event_line(event: e.Event) -> str | None:
+    """None for an event that a person who follows the run need not read."""
+    if isinstance(event, e.StepRecorded):
+        shown = event.step.type in ("tool_call", "error")
+        return f"  {step_line(event.step)}" if shown else None
+    text = _about_the_run(event) or _about_the_work(event)
+    return text and one_line(text, 1000)
+
+
+def _about_the_run(event: e.Event) -> str | None:
+    match event:
+        case e.RunPrepared(origin=origin):
+            return f"starting from {origin.base[:8]} of {origin.repo}"
+        case e.StatusChanged(reason=str(reason)) if event.status != "waiting":
+            return f"{event.status}: {reason}"
+        case e.Notice():
+            return f"{'warning' if event.level == 'warning' else 'note'}: {event.text}"
+        case e.GoalsPlanned():
+            groups = {goal.parent_id for goal in event.goals}
+            return f"planned {counted(sum(goal.id not in groups for goal in event.goals), 'goal')}"
+        case e.QuestionAsked(question=question):
+            return f"question {question.id}: {one_line(question.text.strip().partition(chr(10))[0])}"
+        case e.QuestionAnswered(answer=answer):
+            return f"question {answer.question} answered{f' by {answer.by}' if answer.by else ''}: {answer.choice}"
+    return None
+
+
+def _about_the_work(event: e.Event) -> str | None:
+    match event:
+        case e.SessionStarted():
+            subject = f"{event.goal}: attempt {event.attempt}" if event.role == "worker" and event.goal else event.label
+            return f"{subject} {'carries on' if event.resumed else 'started'} ({event.agent})"
+        case e.SessionEnded() if event.outcome != "completed":
+            detail = f": {one_line(event.detail)}" if event.detail else ""
+            return f"{_prefix(event.goal)}session ended, {event.outcome.replace('_', ' ')}{detail}"
+        case e.CheckEnded(verdict=verdict):
+            found = "passed" if verdict.passed else "failed"
+            why = f" ({verdict.summary})" if verdict.summary and not verdict.passed else ""
+            return f"{_prefix(event.goal)}check {verdict.gate} {found}{_STAGES[event.stage]}{why}"
+        case e.AttemptRejected():
+            return f"{event.goal}: attempt {event.attempt} rejected: {one_line(event.reason)}"
+        case e.WorkAccepted():
+            return f"{_prefix(event.goal)}accepted {event.commit[:8]}{' by override' if event.overridden else ''}"
+        case e.GoalChanged(status="failed" | "blocked" | "skipped"):
+            return f"{event.goal}: {event.status}"
+    return None
+
+
+def _prefix(goal: str | None) -> str:
+    return f"{goal}: " if goal else ""
