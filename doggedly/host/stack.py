@@ -13,6 +13,7 @@ from doggedly.host.binary import temporal_binary
 from doggedly.host.cluster import cluster_config
 from doggedly.host.daemons import end_daemons, launch_supervisor
 from doggedly.host.identity import living_pid
+from doggedly.host.processes import current_tag
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import (
     HOST,
@@ -133,11 +134,17 @@ def _claim(settings: Settings, *, start: bool) -> None:
                 "The local stack was started with another DOGGEDLY_STORE than this command has. "
                 "Use the same one, or run `doggedly down` first."
             )
-        if not alive or (settings.home not in _met and _is_outdated(state)):
+        if not alive or (_may_replace(settings) and _is_outdated(state)):
             temporal = temporal_binary()
             end_daemons(settings)
             launch_supervisor(settings, temporal)
         _met.add(settings.home)
+
+
+def _may_replace(settings: Settings) -> bool:
+    """An agent that runs its own copy of Doggedly must not take down the stack that runs the agent."""
+    tag = current_tag()
+    return settings.home not in _met and not (tag and tag.home == str(settings.home))
 
 
 def _is_outdated(state: StackState) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import resource
 import signal
 import sys
 import traceback
@@ -35,6 +36,7 @@ from doggedly.worker.server import SEARCH_ATTRIBUTES
 Role = Literal["workflow", "activity"]
 
 ACTIVITY_SLOTS = 200
+OPEN_FILES = 8192
 SHUTDOWN_SECONDS = 3
 CRASHED = 70
 """The exit code of a worker that had started, which tells the supervisor that the set-up is not to blame."""
@@ -118,6 +120,13 @@ async def _register_search_attributes(client: Client) -> None:
         log.warning("the namespace needs these Keyword search attributes", names=SEARCH_ATTRIBUTES, error=str(error))
 
 
+def _allow_open_files() -> None:
+    """Each busy slot holds pipes and locks, and a shell allows as few as 256 open files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
+
+
 def main(role: Role, home: str | None = None) -> int:
     """With a home this is a worker of its local stack, and without one a foreground worker of a cluster."""
     settings = Settings(home=home) if home else Settings()
@@ -128,6 +137,7 @@ def main(role: Role, home: str | None = None) -> int:
         Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding)))
     )
     if role == "activity":
+        _allow_open_files()
         start_reaper(settings.home)
         end_abandoned(settings.home)
     # Not `asyncio.run`, which would wait for every thread of an activity that was given up on.

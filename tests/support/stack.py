@@ -84,6 +84,6 @@ class Home:
 
     def close(self):
         for process in self.started:
-            process.terminate()
-            process.communicate()
+            with process:
+                process.terminate()
         stop_stack(self.settings)

@@ -165,9 +165,14 @@ def test_ports_are_kept_while_they_are_free(home):
         assert home.state.ui_port == ports["ui_port"]
 
 
-async def test_another_version_is_replaced_but_only_once(home, in_process, monkeypatch):
+async def test_another_version_is_replaced_once_and_not_by_an_agent(home, in_process, monkeypatch):
     old = home.up()
     monkeypatch.setattr("doggedly.host.stack.installed_build", lambda: "another")
+    with monkeypatch.context() as patch:
+        patch.setenv(*new_tag(home.settings, "run", "lane").env().popitem())
+        await connect(home.settings)
+        assert home.status() == old
+    monkeypatch.setattr("doggedly.host.stack._met", set())
 
     await connect(home.settings)
     new = home.state.supervisor
