@@ -49,7 +49,7 @@ def stop(run: RunId, timeout: Timeout = None, as_json: AsJson = False) -> None:
         if as_json:
             say_json(view.model_dump(mode="json"))
         else:
-            print_lines(terminal(), [*standing(found, view), *(next_steps(view) if view.ended else [])])
+            print_lines(terminal(), [*standing(view), *(next_steps(view) if view.ended else [])])
     raise typer.Exit(0 if view.ended else 4)
 
 

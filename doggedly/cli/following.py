@@ -25,21 +25,21 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
                 left = None if deadline is None else max(0, deadline - time.monotonic())
                 view = run.wait(left, on_change=progress.update)
             if not (view.questions and can_ask() and ask(run, view.questions[0], deadline)):
-                return conclude(run, view, as_json=as_json)
+                return conclude(view, as_json=as_json)
     except TimeoutError:
         say(f"\nThe {timeout:g} s of --timeout have passed. The run goes on.", err=True)
-        conclude(run, run.view(), as_json=as_json)
+        conclude(run.view(), as_json=as_json)
         return TIMED_OUT
     except KeyboardInterrupt:
         view = run.view()
         if view.ended:
-            return conclude(run, view, as_json=as_json)
+            return conclude(view, as_json=as_json)
         say(f"\nDetached. The run goes on until it ends, or until: doggedly stop {run.id}", err=True)
-        conclude(run, view, as_json=as_json)
+        conclude(view, as_json=as_json)
         return 0
 
 
-def conclude(run: Run, view: RunView, *, as_json: bool) -> int:
+def conclude(view: RunView, *, as_json: bool) -> int:
     """Prints how the run stands, and returns its exit code."""
     if as_json:
         say_json(view.model_dump(mode="json"))
@@ -47,5 +47,5 @@ def conclude(run: Run, view: RunView, *, as_json: bool) -> int:
         say(f"error: {view.reason}", err=True)
         return BAD_SETUP
     if not as_json:
-        print_lines(terminal(), [Text(), *standing(run, view), *next_steps(view)])
+        print_lines(terminal(), [Text(), *standing(view), *next_steps(view)])
     return _EXIT_CODES[view.status]

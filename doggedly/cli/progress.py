@@ -51,9 +51,8 @@ class Progress:
                 break
             self._cursor = event.cursor
             self._track(event)
-            if not (self._live and isinstance(event, e.StepRecorded)):
-                stamp = (f"{event.at.astimezone():%H:%M:%S} ", "dim")
-                lines += [Text.assemble(stamp, (line, _style(event))) for line in _lines(event)]
+            if not (self._live and isinstance(event, e.StepRecorded)) and (line := event_line(event)):
+                lines.append(Text.assemble((f"{event.at.astimezone():%H:%M:%S} ", "dim"), (line, _style(event))))
         self._view = view
         if lines:
             print_lines(self._console, lines)
@@ -93,11 +92,6 @@ class Progress:
         for row in rows:
             row.no_wrap, row.overflow = True, "ellipsis"
         return Group(*rows)
-
-
-def _lines(event: e.Event) -> list[str]:
-    notices = event.origin.notices if isinstance(event, e.RunPrepared) else []
-    return [*filter(None, [event_line(event)]), *(f"note: {one_line(notice, 1000)}" for notice in notices)]
 
 
 def _style(event: e.Event) -> str:

@@ -79,7 +79,7 @@ def show(run: RunId, as_json: AsJson = False) -> None:
             return
         title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
         doing = [Text(f"  now: {one_line(label)}", "cyan") for label in view.doing.values()]
-        lines = [title, *goal_lines(view, _GOAL_ROWS), *doing, Text(), *standing(found, view), *next_steps(view)]
+        lines = [title, *goal_lines(view, _GOAL_ROWS), *doing, Text(), *standing(view), *next_steps(view)]
         print_lines(terminal(), lines)
 
 
@@ -119,7 +119,7 @@ def pull(run: RunId) -> None:
     with open_client() as client:
         found = client.get(run)
         warnings = found.pull()
-        print_lines(terminal(), standing(found, found.view()))
+        print_lines(terminal(), standing(found.view()))
     for warning in warnings:
         say(f"warning: {warning}", err=True)
     raise typer.Exit(1 if warnings else 0)

@@ -45,6 +45,7 @@ def run(
     from doggedly.cli.asking import consent
     from doggedly.cli.flags import build_task, read_answers
     from doggedly.cli.following import conclude, follow
+    from doggedly.rules.lines import event_line
 
     given = read_answers(answers)
     task = build_task(
@@ -70,9 +71,9 @@ def run(
             say(f"run {started.id}", err=as_json)
             raise typer.Exit(follow(started, as_json=as_json))
         view = started.view()
-        for notice in view.origin.notices if view.origin else []:
-            say(f"note: {notice}", err=True)
-        code = conclude(started, view, as_json=as_json)
+        for notice in started.events(types=["notice"]):
+            say(event_line(notice) or "", err=True)
+        code = conclude(view, as_json=as_json)
         raise typer.Exit(code if view.ended else 0)
 
 

@@ -8,12 +8,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from doggedly.client.blocking import Run
-from doggedly.model.events import WorkAccepted
 from doggedly.model.questions import Question
 from doggedly.model.view import GoalView, RunSummary, RunView
 from doggedly.rules.lines import cost, counted, duration, one_line, outcome, plain
-from doggedly.rules.report import verification
+from doggedly.rules.report import explanation
 from doggedly.workspace.results import results_path
 
 _COLOURS = {"running": "cyan", "waiting": "yellow", "paused": "yellow", "failed": "red", "stopped": "red"}
@@ -90,12 +88,9 @@ def _goal_rows(goals: Sequence[GoalView]) -> list[Text]:
     return rows
 
 
-def standing(run: Run, view: RunView) -> list[Text]:
+def standing(view: RunView) -> list[Text]:
     """The outcome with its reason, and where the work is."""
-    why = view.reason
-    if view.status == "succeeded":
-        accepted = run.events(types=["work.accepted"])
-        why = verification(view, any(isinstance(event, WorkAccepted) and event.overridden for event in accepted))
+    why = explanation(view)
     lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]
     lines += [Text(plain(why).strip())] if why and not view.questions else []
     return lines + _rows(_places(view))
@@ -106,7 +101,9 @@ def _places(view: RunView) -> list[tuple[str, str]]:
         return []
     places = []
     if view.branch:
-        note = "no work accepted" if view.commit == view.origin.base else (view.commit or "")[:8]
+        note = (view.commit or "")[:8]
+        if view.commit == view.origin.base:
+            note = "nothing accepted" if view.ended else "nothing accepted yet"
         places.append(("Branch", f"{view.branch} ({note})"))
     if view.ended:
         results = results_path(view.origin, view.id)

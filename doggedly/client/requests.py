@@ -15,7 +15,6 @@ from doggedly.model.view import RunView
 from doggedly.rules.lines import one_line
 
 _TAGS = ("kind", "type")
-_ID_CHARS = 28
 _FILLERS = frozenset({"a", "an", "the", "please"})
 
 
@@ -53,9 +52,10 @@ def new_run_id(task: Task) -> str:
     """Such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
     title = unicodedata.normalize("NFKD", task.id or task.title).encode("ascii", "ignore").decode().lower()
     words = [word for word in re.findall("[a-z0-9]+", title) if task.id or word not in _FILLERS]
-    while len(words) > 1 and len("-".join(words)) > (100 if task.id else _ID_CHARS):
+    room = 80 if task.id else 28
+    while len(words) > 1 and len("-".join(words)) > room:
         words.pop()
-    return f"{'-'.join(words)[: 100 if task.id else _ID_CHARS] or 'run'}-{secrets.token_hex(2)}"
+    return f"{'-'.join(words)[:room] or 'run'}-{secrets.token_hex(2)}"
 
 
 def answer_to(view: RunView, choice: str, text: str | None, question: str | None, by: str) -> Answer:

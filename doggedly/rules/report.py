@@ -44,17 +44,16 @@ class _Evidence:
                 self.warnings.append(event.text)
 
 
-def verification(view: RunView, overridden: bool) -> str:
-    """Why a run that succeeded is, or is not, verified."""
+def explanation(view: RunView) -> str:
+    """Why a run stands as it does. For one that succeeded, why it is or is not verified."""
+    if view.status != "succeeded":
+        return view.reason or ""
     if view.mock:
-        return "This was a mock run: no agent and no check really ran."
+        return "No agent and no check really ran, and nothing was delivered."
     if view.verified:
         return f"Doggedly ran your checks itself on {(view.commit or '')[:8]}, and they passed."
-    if view.reason:
-        return view.reason
-    if overridden:
-        return "A person accepted work that had failed a check."
-    return "No check that you wrote proves this work. Give one with --check, or in milestone_validators."
+    doubt = (view.reason or "no check of yours vouches for the work").removeprefix("not verified: ")
+    return f"{doubt[:1].upper()}{doubt[1:].rstrip('.')}."
 
 
 def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], diff_stat: str) -> str:
@@ -72,14 +71,14 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], di
         "Warnings": _bullets([escaped(text, 500) for text in dict.fromkeys(evidence.warnings)]),
         "Run": _bullets(_facts(view, task)),
     }
-    parts = [f"# {escaped(view.name or view.id)}", _verdict(view, evidence)]
+    parts = [f"# {escaped(view.name or view.id)}", _verdict(view)]
     for title, body in sections.items():
         parts += [f"## {title}", *body] if body else []
     return "\n\n".join(parts) + "\n"
 
 
-def _verdict(view: RunView, evidence: _Evidence) -> str:
-    why = verification(view, bool(evidence.overrides)) if view.status == "succeeded" else view.reason or ""
+def _verdict(view: RunView) -> str:
+    why = explanation(view)
     headline = f"**{outcome(view).capitalize()}.**"
     if "\n" in why.strip():
         return f"{headline}\n\n{_block(why, 3000)}"
@@ -129,7 +128,7 @@ def _found(verdict: Verdict) -> str:
 
 def _decisions(evidence: _Evidence) -> list[str]:
     overrides = [
-        f"**Override:** {escaped(event.goal or 'the work')} was accepted at {escaped(event.commit[:8])} despite a failure."
+        f"**Override:** {escaped(event.goal or 'the work')} had failed, and was accepted at {event.commit[:8]}."
         for event in evidence.overrides
     ]
     return overrides + [

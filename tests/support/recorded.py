@@ -1,0 +1,60 @@
+"""A run that is written straight into a real store and a real hub, for tests that need no stack."""
+
+import os
+import subprocess
+from datetime import UTC, datetime
+from itertools import count
+
+from doggedly.host.settings import Settings
+from doggedly.model import events as e
+from doggedly.model.run import Launch
+from doggedly.store.runs import Store
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.start import pin
+
+
+class Recorded:
+    def __init__(self, root, run="fix-it-0001", *, is_git=True, mock=False, name="Fix it"):
+        self.run, self.repo, self.keys = run, root / "repo", count()
+        self.settings = Settings(home=root / "state", store=None)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(root), "DOGGEDLY_HOME": str(self.settings.home)}
+        if not self.repo.exists():
+            self.repo.mkdir()
+            (self.repo / "README.md").write_text("A project.\n")
+            for args in (["init", "-q"], ["add", "."], ["commit", "-qm", "Begin"]) if is_git else ():
+                self.git(*args)
+        self.store = Store(self.settings.store_url)
+        started = e.RunStarted(at=datetime.now(UTC), name=name, agent="custom", strategy="sequential", mock=mock)
+        self.store.register(run, "execution", {"prompt": "Fix it."}, Launch(), {"started": started})
+        self.origin = pin(self.repo, run=run, ref="HEAD", dirty=False, copy=[], hubs=self.settings.hubs, env=self.env)
+        self.hub, self.head = Hub(self.origin, run, self.env), self.origin.base
+        self.add(e.RunPrepared, origin=self.origin)
+        self.add(e.GoalsPlanned, goals=[e.PlannedGoal(id="g.a"), e.PlannedGoal(id="g.b")])
+
+    def git(self, *args):
+        command = ["git", "-c", "user.name=User", "-c", "user.email=user@example.com", *args]
+        return subprocess.check_output(command, cwd=self.repo, env=self.env, text=True)
+
+    def add(self, kind, **fields):
+        self.store.append(self.run, {str(next(self.keys)): kind(at=datetime.now(UTC), **fields)})
+
+    def attempt(self, goal, name, text="work\n", *, accepted=True):
+        """A session that adds one file."""
+        git, session = self.hub.git, f"s{next(self.keys)}"
+        blob = git.text("hash-object", "-w", "--stdin", stdin=text.encode())
+        tree = git.text("mktree", stdin=f"{git.text('ls-tree', self.head)}\n100644 blob {blob}\t{name}\n".encode())
+        commit = self.hub.make_commit(tree, [self.head], name)
+        self.hub.store(commit)
+        self.add(e.SessionStarted, session=session, role="worker", label=goal, goal=goal, agent="x", commit=self.head)
+        self.add(e.SessionEnded, session=session, outcome="completed", commit=commit, goal=goal)
+        if accepted:
+            self.head = commit
+            self.add(e.WorkAccepted, commit=commit, goal=goal)
+            self.add(e.GoalChanged, goal=goal, status="done", attempts=1)
+
+    def end(self, status="succeeded", **fields):
+        self.add(e.RunEnded, status=status, **fields)
+
+    @property
+    def results(self):
+        return self.repo / ".doggedly" / "runs" / self.run
