@@ -104,7 +104,7 @@ def results_dir(origin: Origin, run: str) -> Path:
 
 
 def export_tree(origin: Origin, commit: str, into: Path, env: Env) -> None:
-    """Writes the files of `commit` into a folder. Repeating it leaves the folder alone, with any edits of the user's."""
+    """Writes the files of `commit` into a folder. Repeating it leaves the user's edits there alone."""
     into = into.absolute()
     state = Path(origin.hub, "exports", files.key(into))
     state.mkdir(parents=True, exist_ok=True)

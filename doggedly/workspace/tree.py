@@ -90,6 +90,9 @@ class Tree:
         # Removing a stray .gitignore uncovers the files that it hid.
         while ".gitignore" in git.text("clean", "-ffd", *self.private.options()):
             pass
+        # A link that stood in for a folder made its files look present until now.
+        if {record[2:] for record in strays}.intersection(found.folders):
+            git.run("read-tree", "--reset", "-u", commit)
 
     def capture(self, start: str, message: str, *, final: bool) -> str:
         """Commits the folder on top of `start`. Only a `final` capture looks for the agent's own commits."""
