@@ -33,6 +33,8 @@ class Goal(Written):
     """A shell command that must exit 0 before the goal is accepted. A group's check runs with its last goal."""
     check_timeout_seconds: float = Field(default=1800, gt=0, le=604_800)
     """How long `check` may run."""
+    clean: bool = True
+    """Whether `check` is run again in the final clean checkout. Turn it off if it needs ignored outputs."""
     verification_criteria: list[str] = []
     """What done means, in words, for the agent."""
     max_attempts: int | None = Field(default=None, ge=1)

@@ -3,10 +3,13 @@
 from typing import Any, Literal
 
 from doggedly.model.base import Record
+from doggedly.model.goals import GoalStatus
 from doggedly.model.questions import Answer, Question
 
 TASK_QUEUE = "doggedly"
 TASK_WORKFLOW = "task"
+STATUS_ATTRIBUTE = "DoggedlyStatus"
+STRATEGY_ATTRIBUTE = "DoggedlyStrategy"
 
 RunStatus = Literal["running", "waiting", "paused", "succeeded", "failed", "stopped"]
 EndStatus = Literal["succeeded", "failed", "stopped"]
@@ -27,6 +30,14 @@ class Origin(Record):
     """What the user should know about the start, such as uncommitted files that were left out."""
 
 
+class Proof(Record):
+    """A commit that has been through the final gates."""
+
+    commit: str
+    verified: bool
+    """Whether a check that the user wrote was among them."""
+
+
 class Saved(Record):
     """All that a run needs to carry on in a new execution, after continue-as-new or `resume`."""
 
@@ -39,8 +50,11 @@ class Saved(Record):
     """A person accepted work that failed a check."""
     waived: list[str] = []
     """Goal checks that a person overrode. They are not run again."""
-    approved: str | None = None
-    """The commit that a person last accepted as it stood."""
+    proof: Proof | None = None
+    goals: dict[str, tuple[GoalStatus, int]] = {}
+    """Each goal's status and attempts, for the `status` query."""
+    searchable: bool = False
+    """Whether the namespace has our search attributes."""
     checkpoints: int = 0
     sessions: int = 0
     asked: int = 0

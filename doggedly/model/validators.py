@@ -46,5 +46,8 @@ class ShellValidator(ValidatorBase):
     type: Literal["shell"] = "shell"
     config: ShellConfig
 
+    def describe(self) -> str:
+        return f"`{self.config.command}`"
+
 
 Validator = ShellValidator

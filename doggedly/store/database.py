@@ -45,9 +45,9 @@ class Database:
         with self._setting_up(), self.reading() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            if sa.inspect(connection).has_table("alembic_version"):
-                if connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == REVISION:
-                    return
+            versioned = sa.inspect(connection).has_table("alembic_version")
+            if versioned and connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == REVISION:
+                return
         self._upgrade()
 
     def _setting_up(self) -> AbstractContextManager[Any]:

@@ -53,6 +53,7 @@ sessions = sa.Table(
     metadata,
     sa.Column("run", sa.String(200), primary_key=True),
     sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("start", sa.String(64), nullable=False),
     sa.Column("conversation", sa.Text),
     sa.Column("result", sa.Text),
 )

@@ -1,0 +1,1 @@
+"""The built-in strategies. Each is a function `run(state, job)` over the public primitives."""

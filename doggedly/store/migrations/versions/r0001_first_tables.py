@@ -46,6 +46,7 @@ def upgrade() -> None:
         "sessions",
         sa.Column("run", sa.String(200), primary_key=True),
         sa.Column("id", sa.String(64), primary_key=True),
+        sa.Column("start", sa.String(64), nullable=False),
         sa.Column("conversation", sa.Text),
         sa.Column("result", sa.Text),
     )

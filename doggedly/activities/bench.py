@@ -1,0 +1,149 @@
+"""A bench is a lane while one attempt holds it: locked, set up, and cleared of processes before and after."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from filelock import FileLock, Timeout
+
+from doggedly.activities.context import Context, blocking
+from doggedly.activities.environments.local import Finished, lane_env, run_command
+from doggedly.host.files import write_private
+from doggedly.host.processes import end_processes, new_tag
+from doggedly.model.base import Record
+from doggedly.model.errors import SetupError
+from doggedly.model.requests import LaneRequest
+from doggedly.rules.handoff import file_names
+from doggedly.rules.text import clip
+from doggedly.workspace.files import remove
+from doggedly.workspace.git import Git
+from doggedly.workspace.lane import Lane
+
+SETUP_SECONDS = 3600
+_MAX_PRODUCTS = 200
+
+
+class SetupFailed(SetupError):
+    """A set-up command failed. On the base commit that is the user's to repair, and later the agent's."""
+
+
+class Memory(Record):
+    """What a lane remembers between attempts. It is kept beside the lane, out of the agent's way."""
+
+    held: bool = False
+    """Still true when the next attempt comes, if the last one died with its processes running."""
+    session: str | None = None
+    """The unfinished session whose files the lane holds."""
+    laid: dict[str, str] = {}
+    """The handoff files as that session got them."""
+    set_up: str | None = None
+    """A fingerprint of what the last set-up depended on."""
+    products: list[str] = []
+    """Files that set-up made and that nothing ignores. They stay, and stay out of commits."""
+
+
+class Bench:
+    def __init__(self, context: Context, request: LaneRequest) -> None:
+        self.context, self.site = context, request.site
+        self.path = context.folder / "lanes" / request.lane
+        self.scratch = self.path.with_name(f"{request.lane}.scratch")
+        self.tag = new_tag(context.settings, context.run, request.lane)
+        self.shell_env = context.shell_env() | self.tag.env()
+        self._memory_file = self.path.with_name(f"{request.lane}.json")
+        stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
+        self.memory = Memory.model_validate_json(stored or b"{}")
+
+    @property
+    def lane(self) -> Lane:
+        site = self.site
+        private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self.memory.products]
+        return Lane(
+            self.path, site.origin, self.context.run, self.shell_env, copy=site.workspace.copy_in, private=private
+        )
+
+    @property
+    def env(self) -> dict[str, str]:
+        return lane_env(self.shell_env, self.site.environment.env | self.tag.env(), self.path)
+
+    def remember(self, **facts: object) -> None:
+        memory = self.memory.model_copy(update=facts)
+        if memory != self.memory:
+            self.memory = memory
+            write_private(self._memory_file, memory.model_dump_json().encode())
+
+    async def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> Finished:
+        return await run_command(command, self.path, self.env | dict(env or {}), timeout, self.end_processes)
+
+    async def end_processes(self) -> None:
+        mine = self.tag
+        await blocking(end_processes, lambda tag: (tag.home, tag.run, tag.lane) == (mine.home, mine.run, mine.lane))
+
+    async def check_out(self, commit: str) -> None:
+        self.remember(session=None, laid={})
+        if not self.path.exists():
+            self.remember(set_up=None, products=[])
+        if await blocking(self.lane.checkout, commit):
+            self.remember(set_up=None, products=[])
+
+    async def set_up(self) -> None:
+        """Runs the set-up commands if the lane is new or a lock file has changed."""
+        commands = self.site.environment.setup_commands
+        if not commands or self.memory.set_up == await blocking(self._fingerprint):
+            return
+        self.remember(set_up=None)
+        for command in commands:
+            done = await self.run(command, SETUP_SECONDS)
+            if done.code != 0:
+                how = f"ran for more than {SETUP_SECONDS} s" if done.code is None else f"failed with exit {done.code}"
+                raise SetupFailed(f"the set-up command `{command}` {how}:\n{clip(done.output.strip(), 3000)}")
+        self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
+        self.remember(set_up=await blocking(self._fingerprint))
+
+    async def discard(self) -> None:
+        await blocking(self.lane.remove)
+        self.remember(session=None, laid={}, set_up=None, products=[])
+
+    def _fingerprint(self) -> str:
+        parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files()]
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+
+    def _untracked(self) -> list[str]:
+        git, listing = Git.of_user(self.path, self.shell_env), ("ls-files", "-z", "--others", "--exclude-standard")
+        paths = git.records(*listing)
+        if len(paths) > _MAX_PRODUCTS:
+            paths = git.records(*listing, "--directory", "--no-empty-directory")
+        return [path for path in paths if path.isprintable() and path not in self.memory.products]
+
+
+@asynccontextmanager
+async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
+    """Waits for the lane's last holder to let go, and ends whatever that left running."""
+    lanes = context.folder / "lanes"
+    lanes.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lanes / f"{request.lane}.lock", thread_local=False)
+    while not _acquire(lock):
+        await asyncio.sleep(0.1)
+    try:
+        bench = Bench(context, request)
+        if bench.memory.held:
+            await bench.end_processes()
+        bench.remember(held=True)
+        await blocking(remove, bench.scratch)
+        bench.scratch.mkdir(mode=0o700)
+        try:
+            yield bench
+        except BaseException:
+            await bench.end_processes()
+            raise
+        bench.remember(held=False)
+    finally:
+        lock.release()
+
+
+def _acquire(lock: FileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return False
+    return True

@@ -1,0 +1,145 @@
+"""The activities, under the names by which workflows call them. Those names are in histories, so they stay."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from temporalio import activity
+from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
+from temporalio.service import RPCError
+
+from doggedly.activities.agents.registry import load_agent
+from doggedly.activities.bench import hold
+from doggedly.activities.checks import run_checks
+from doggedly.activities.context import Context, blocking, log, supervised
+from doggedly.activities.session import run_session
+from doggedly.host.settings import Settings
+from doggedly.host.shell_env import drop_env
+from doggedly.model import requests as r
+from doggedly.model.checks import Verdict
+from doggedly.model.errors import InputError
+from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Origin
+from doggedly.store.runs import Store
+from doggedly.workspace import delivery, files, start
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.results import hand_over
+
+
+class _Services:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._store = settings, Store(settings.store_url)
+
+    def _context(self) -> Context:
+        return Context(self._settings, self._store, activity.info().workflow_id or "")
+
+    def all(self) -> list[Callable[..., Any]]:
+        return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]
+
+
+class Recording(_Services):
+    """Local activities: they run in the workflow worker, and touch only the store."""
+
+    @activity.defn
+    async def register(self, request: r.Registration) -> r.Registered:
+        run, first = self._context().run, {f"{request.execution}:started": request.started}
+        accepted = await asyncio.to_thread(
+            self._store.register, run, request.execution, request.task, request.launch, first
+        )
+        return r.Registered(accepted=accepted, searchable=await self._searchable())
+
+    @activity.defn
+    async def record(self, batch: r.Batch) -> None:
+        execution = activity.info().workflow_run_id
+        keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
+        await asyncio.to_thread(self._store.append, self._context().run, keyed, batch.saved)
+
+    async def _searchable(self) -> bool:
+        """Setting an attribute that the namespace lacks would fail the workflow's task for ever."""
+        client = activity.client()
+        try:
+            known = await client.operator_service.list_search_attributes(
+                ListSearchAttributesRequest(namespace=client.namespace)
+            )
+        except RPCError:
+            return False
+        return all(name in known.custom_attributes for name in (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE))
+
+
+class Work(_Services):
+    @activity.defn
+    @supervised
+    async def pin(self, request: r.PinRequest) -> Origin:
+        context, spec = self._context(), request.workspace
+        if not (repo := Path(spec.repo or "")).is_absolute():
+            raise InputError(f"workspace.repo must be an absolute path, not {spec.repo!r}.")
+        self._settings.make_home()
+        return await blocking(
+            start.pin,
+            repo,
+            run=context.run,
+            ref=spec.ref,
+            dirty=request.dirty,
+            copy=spec.copy_in,
+            hubs=self._settings.hubs,
+            env=context.shell_env(),
+        )
+
+    @activity.defn
+    @supervised
+    async def set_up(self, request: r.SetUpRequest) -> None:
+        async with hold(self._context(), request) as bench:
+            await bench.check_out(request.commit)
+            await bench.set_up()
+            for spec in request.agents:
+                agent = await blocking(load_agent, spec.type)
+                await blocking(agent.resolve, spec, bench.path)
+                await blocking(agent.preflight, spec, bench.env, bench.path)
+
+    @activity.defn
+    @supervised
+    async def session(self, request: r.SessionRequest) -> r.SessionResult:
+        return await run_session(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def check(self, request: r.CheckRequest) -> list[Verdict]:
+        return await run_checks(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def merge(self, request: r.MergeRequest) -> r.Merged:
+        context = self._context()
+        hub = Hub(request.origin, context.run, context.shell_env())
+        merged = await blocking(hub.merge, request.ours, request.theirs, request.message, squash=request.squash)
+        return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
+
+    @activity.defn
+    @supervised
+    async def keep(self, request: r.LaneRequest) -> list[str]:
+        context = self._context()
+        async with hold(context, request) as bench:
+            kept = await blocking(bench.lane.collect, request.site.workspace.keep, context.folder / "artifacts")
+        return kept[:100]
+
+    @activity.defn
+    @supervised
+    async def deliver(self, request: r.Delivery) -> str | None:
+        context = self._context()
+        return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
+
+    @activity.defn
+    @supervised
+    async def finish(self, _: None = None) -> None:
+        await blocking(_finish, self._context())
+
+
+def _finish(context: Context) -> None:
+    """A run that did not succeed keeps its lanes, for `resume` and for a look."""
+    store, run = context.store, context.run
+    view, (task, _) = store.view(run), store.definition(run)
+    for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
+        log.warning("results not handed over in full", warning=warning)
+    if view.status == "succeeded" or view.bad_setup:
+        files.remove(context.folder / "lanes")
+    drop_env(context.settings, run)

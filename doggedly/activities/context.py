@@ -1,0 +1,118 @@
+"""What every activity is given, and the two hazards that every one of them meets."""
+
+import asyncio
+import errno
+import functools
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+import structlog
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from doggedly.host.settings import Settings
+from doggedly.host.shell_env import load_env
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.events import Event
+from doggedly.model.requests import BAD_SETUP
+from doggedly.rules.text import clip, storable
+from doggedly.store.runs import Store
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_TRIES_AFTER_A_FAULT = 6
+
+log = structlog.get_logger("doggedly.activities")
+
+
+@dataclass(frozen=True)
+class Context:
+    """One activity's run, and the worker's services."""
+
+    settings: Settings
+    store: Store
+    run: str
+
+    @property
+    def folder(self) -> Path:
+        return self.settings.run_dir(self.run)
+
+    def shell_env(self) -> dict[str, str]:
+        """The environment of the shell that started or resumed the run."""
+        return load_env(self.settings, self.run)
+
+    async def emit(self, *events: Event) -> None:
+        """Stores what this very attempt did. A retry does its work anew, so it has events of its own."""
+        await blocking(self.store.append, self.run, {fresh_key(): event for event in events})
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def fresh_key() -> str:
+    return os.urandom(12).hex()
+
+
+async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Calls a function in a thread. A cancellation waits for it, so no thread writes on in a lane that was let go."""
+    return await uninterrupted(asyncio.to_thread(function, *args, **kwargs))
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+        if not task.cancelled() and task.exception():
+            log.warning("work failed during a cancellation", exc_info=task.exception())
+        raise
+
+
+def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
+    """Heartbeats while the activity runs, and tells Temporal which of its failures are worth a retry."""
+
+    @functools.wraps(function)
+    async def wrapper(*args: Any) -> T:
+        info = activity.info()
+        structlog.contextvars.bind_contextvars(run=info.workflow_id, activity=info.activity_type)
+        beating = asyncio.create_task(_heartbeat())
+        try:
+            return await function(*args)
+        except (InputError, SetupError) as error:
+            raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=True) from None
+        except Exception as error:
+            log.exception("activity failed", attempt=info.attempt)
+            hopeless = info.attempt >= _TRIES_AFTER_A_FAULT and not _passes(error)
+            raise ApplicationError(_message(error), type=type(error).__name__, non_retryable=hopeless) from error
+        finally:
+            beating.cancel()
+
+    return wrapper
+
+
+async def _heartbeat() -> None:
+    # The first beat is late, so that a short activity costs no extra request.
+    while True:
+        await asyncio.sleep(0.5)
+        activity.heartbeat()
+
+
+def _passes(error: Exception) -> bool:
+    """A database that is down or a disk that is full is waited out."""
+    full = os.strerror(errno.ENOSPC) in str(error)
+    return full or isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError)
+
+
+def _message(error: Exception) -> str:
+    return storable(clip(str(error) or type(error).__name__, 6000))

@@ -1,0 +1,101 @@
+"""Runs commands on this machine, with the user's rights."""
+
+import asyncio
+import os
+import shutil
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from doggedly.rules.text import storable
+
+_HEAD, _TAIL = 16_000, 1_000_000
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
+"""Set when the run was started from a git hook or alias. They would point the agent's git at the user's repository."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int | None
+    """None if it ran out of time."""
+    output: str
+    """Both streams, as they came."""
+    stdout: str
+    seconds: float
+
+
+def lane_env(shell: Mapping[str, str], extra: Mapping[str, str], lane: Path) -> dict[str, str]:
+    """The user's environment, turned away from their checkout and toward the lane."""
+    env = {name: value for name, value in shell.items() if name not in (*_REDIRECTS, "VIRTUAL_ENV", "OLDPWD")}
+    if (lane / ".venv").is_dir():
+        env["VIRTUAL_ENV"] = str(lane / ".venv")
+    env |= extra
+    return env | {"PWD": str(lane), "PATH": f"{lane / '.venv' / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"}
+
+
+async def run_command(
+    command: str, cwd: Path, env: Mapping[str, str], timeout: float, end_all: Callable[[], Awaitable[object]]
+) -> Finished:
+    """It is over when its shell exits, whoever still holds its pipes. `end_all` then ends what it left running."""
+    started, output, stdout = time.monotonic(), _Capture(), _Capture()
+    with _Pipe(output, stdout) as out, _Pipe(output) as err:
+        process = await asyncio.create_subprocess_exec(
+            shutil.which("bash") or "/bin/sh",
+            "-c",
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        code = None
+        try:
+            with suppress(TimeoutError):
+                code = await asyncio.wait_for(process.wait(), timeout)
+        finally:
+            await end_all()
+    return Finished(code, output.text(), stdout.text(), time.monotonic() - started)
+
+
+class _Capture:
+    """The start and the end of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._data, self._dropped = bytearray(), 0
+
+    def add(self, chunk: bytes) -> None:
+        self._data += chunk
+        if len(self._data) > _HEAD + 2 * _TAIL:
+            self._dropped += len(self._data) - _HEAD - _TAIL
+            del self._data[_HEAD:-_TAIL]
+
+    def text(self) -> str:
+        gap = f"\n[… {self._dropped:,} bytes left out …]\n".encode() if self._dropped else b""
+        return storable((self._data[:_HEAD] + gap + self._data[_HEAD:]).decode(errors="replace"))
+
+
+class _Pipe:
+    def __init__(self, *captures: _Capture) -> None:
+        self._captures = captures
+
+    def __enter__(self) -> int:
+        self._read_end, self._write_end = os.pipe()
+        os.set_blocking(self._read_end, False)
+        asyncio.get_running_loop().add_reader(self._read_end, self._read)
+        return self._write_end
+
+    def __exit__(self, *_: object) -> None:
+        asyncio.get_running_loop().remove_reader(self._read_end)
+        self._read()
+        os.close(self._read_end)
+        os.close(self._write_end)
+
+    def _read(self) -> None:
+        with suppress(BlockingIOError):
+            chunk = os.read(self._read_end, 1 << 20)
+            for capture in self._captures:
+                capture.add(chunk)

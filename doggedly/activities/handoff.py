@@ -1,0 +1,72 @@
+"""Lays the handoff files into a lane, and reads back what a session added."""
+
+import json
+from pathlib import Path
+
+from doggedly.activities.bench import Bench
+from doggedly.model.errors import InputError
+from doggedly.model.events import AttemptRejected
+from doggedly.model.requests import Submission
+from doggedly.rules import handoff
+from doggedly.rules.goals import read_plan
+from doggedly.rules.text import clip, storable
+from doggedly.store.sessions import Sessions
+from doggedly.workspace import files
+from doggedly.workspace.ignore import HANDOFF_FOLDER
+
+_MAX_FILE_BYTES = 50_000_000
+
+
+class Handoff:
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._store, self._run = bench, bench.context.store, bench.context.run
+        self._names = handoff.file_names(bench.site.handoff_files)
+        self._goals = ""
+        self.folder = bench.path if bench.site.handoff_files else bench.path / HANDOFF_FOLDER
+
+    def lay(self) -> dict[str, str]:
+        """Writes the files as the run's sessions and rejections so far add up, and returns their texts."""
+        counts = {
+            name: handoff.MAX_NOTES if name in handoff.LOGS else 1 for name in self._names if name != handoff.GOALS
+        }
+        notes = Sessions(self._store.db, self._run).notes(counts)
+        rejections = self._store.latest(self._run, "attempt.rejected", handoff.MAX_NOTES)
+        notes[handoff.FAILURES] += [
+            (event.cursor, handoff.failure_lines(event)) for event in rejections if isinstance(event, AttemptRejected)
+        ]
+        texts = {name: "".join(text for _, text in sorted(parts)) for name, parts in notes.items()}
+        for name, text in list(texts.items()):
+            if name in handoff.STANDARD or notes[name]:
+                self._write(name, text)
+            else:  # A file of the user's own naming that no session has written: the project may have one.
+                texts[name] = self._read(self.folder / name)
+        self._goals = handoff.goals_file(self._store.view(self._run).goals)
+        self._write(handoff.GOALS, self._goals)
+        return texts
+
+    def additions(self, laid: dict[str, str]) -> dict[str, str]:
+        found = {name: handoff.addition(name, text, self._read(self.folder / name)) for name, text in laid.items()}
+        return {name: clip(text, handoff.MAX_NOTE_CHARS) for name, text in found.items() if text is not None}
+
+    def written_plan(self) -> Submission | str | None:
+        """The plan of a planner that wrote `goals.json` and did not submit, or why it is refused."""
+        for path in (self.folder / handoff.GOALS, self._bench.path / handoff.GOALS):
+            if (text := self._read(path)) not in ("", self._goals):
+                try:
+                    goals = read_plan(json.loads(text))
+                except (ValueError, RecursionError, InputError) as error:
+                    return f"{handoff.GOALS} is not a valid plan: {error}"
+                return Submission(value={"goals": [goal.model_dump(exclude_defaults=True) for goal in goals]})
+        return None
+
+    def _write(self, name: str, text: str) -> None:
+        path = self.folder / name
+        files.make_folder(self._bench.path, path.parent.relative_to(self._bench.path))
+        files.remove(path)
+        path.write_text(text, encoding="utf-8", newline="")
+
+    def _read(self, path: Path) -> str:
+        if path.is_symlink() or not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            return storable(file.read(_MAX_FILE_BYTES).decode("utf-8-sig", errors="replace"))

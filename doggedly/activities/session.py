@@ -1,0 +1,192 @@
+"""One session of an agent in a lane: begun or carried on, checkpointed, and turned into a commit."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.registry import load_agent
+from doggedly.activities.bench import Bench, SetupFailed, hold
+from doggedly.activities.context import Context, blocking, fresh_key, log, now, uninterrupted
+from doggedly.activities.handoff import Handoff
+from doggedly.activities.minder import Minder
+from doggedly.model.agents import Ending
+from doggedly.model.errors import DoggedlyError
+from doggedly.model.events import SessionEnded, SessionStarted
+from doggedly.model.requests import SessionRequest, SessionResult, Submission
+from doggedly.rules import prompts
+from doggedly.rules.recovery import INTERRUPTIONS
+from doggedly.rules.text import bounded
+from doggedly.store.sessions import Known, Sessions
+from doggedly.workspace.hub import Hub
+
+CHECKPOINT_SECONDS = 60
+MAX_ANSWER_CHARS = 200_000
+
+
+@dataclass(frozen=True)
+class _Opening:
+    start: str
+    conversation: str | None
+    news: list[str]
+    """What the agent must be told besides its prompt."""
+
+
+async def run_session(context: Context, request: SessionRequest) -> SessionResult:
+    sessions = Sessions(context.store.db, context.run)
+    async with hold(context, request) as bench:
+        known = await blocking(sessions.get, request.id)
+        if known and known.result:
+            return known.result
+        handoff = Handoff(bench)
+        opening = await _open(bench, handoff, request, known)
+        session = _describe(bench, handoff, request, opening)
+        await blocking(sessions.begin, fresh_key(), _started(request, session, opening.start, resumed=bool(known)))
+        if known and known.conversation != opening.conversation:
+            await blocking(sessions.set_conversation, request.id, opening.conversation)
+        minder = Minder(context, request, opening.conversation)
+        try:
+            ending = await _attend(bench, session, minder, opening.start)
+        except asyncio.CancelledError:
+            await uninterrupted(_set_aside(bench, request, opening.start, Ending(kind="crashed"), "stopped"))
+            raise
+        ending = Ending.model_validate(bounded(ending.model_dump(), MAX_ANSWER_CHARS))
+        result = SessionResult(
+            ending=ending, start=opening.start, commit=opening.start, conversation=minder.conversation_id
+        )
+        if ending.kind in INTERRUPTIONS:
+            await _set_aside(bench, request, opening.start, ending, ending.kind)
+        else:
+            await blocking(_conclude, bench, handoff, request, minder, result)
+        return result
+
+
+async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: Known | None) -> _Opening:
+    """Makes the lane ready. A conversation holds the lane's paths and latest edits, so it goes on only in that lane."""
+    news = [request.follow_up]
+    if known and bench.memory.session == request.id and bench.path.is_dir():
+        conversation = known.conversation or request.conversation
+        return _Opening(known.start, conversation, [*news, prompts.RESUMED])
+    start = commit = known.start if known else request.commit
+    if known and (
+        checkpoint := await blocking(Hub(bench.site.origin, bench.context.run, bench.shell_env).resolve, request.id)
+    ):
+        commit, news = checkpoint, [*news, prompts.CARRIED_OVER]
+    await bench.check_out(commit)
+    try:
+        await bench.set_up()
+    except SetupFailed as error:
+        news.append(f"Your folder is not fully set up, and the checks will fail until that is mended: {error}")
+    bench.remember(laid=await blocking(handoff.lay), session=request.id)
+    return _Opening(start, None if known else request.conversation, news)
+
+
+def _describe(bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening) -> Session:
+    folder = f"{handoff.folder.relative_to(bench.path)}/"
+    notes = prompts.handoff(folder, bench.memory.laid, writable=request.access == "write") if request.handoff else ""
+    follow_up = "\n\n".join(filter(None, opening.news))
+    return Session(
+        id=request.id,
+        run_id=bench.context.run,
+        spec=request.agent,
+        prompt=request.prompt + notes + (f"\n\n{follow_up}" if follow_up else ""),
+        cwd=bench.path,
+        env=bench.env,
+        scratch=bench.scratch,
+        handoff_dir=handoff.folder,
+        role=request.role,
+        goal=request.goal,
+        attempt=request.attempt,
+        access=request.access,
+        schema=request.result_schema,
+        conversation=opening.conversation,
+        follow_up=follow_up,
+    )
+
+
+async def _attend(bench: Bench, session: Session, minder: Minder, start: str) -> Ending:
+    """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
+    agent = await blocking(load_agent, session.spec.type)
+    working = asyncio.create_task(agent.run(session, minder))
+    chores: list[Coroutine[Any, Any, Any]] = [minder.keep_writing()]
+    if session.access == "write":
+        chores.append(_keep_checkpointing(bench, start, session.id))
+    tasks = [working, *map(asyncio.create_task, chores)]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        ending: Ending = (working if working in done else done.pop()).result()
+        return ending
+    finally:
+        await uninterrupted(_wind_up(bench, minder, tasks))
+
+
+async def _wind_up(bench: Bench, minder: Minder, tasks: list[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await bench.end_processes()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    await minder.write()
+
+
+async def _keep_checkpointing(bench: Bench, start: str, name: str) -> None:
+    while True:
+        await asyncio.sleep(CHECKPOINT_SECONDS)
+        await _checkpoint(bench, start, name)
+
+
+async def _checkpoint(bench: Bench, start: str, name: str) -> str | None:
+    try:
+        return await blocking(bench.lane.snapshot, start, name)
+    except (DoggedlyError, OSError) as error:  # The lane itself still has the work.
+        log.warning("checkpoint failed", error=str(error))
+        return None
+
+
+async def _set_aside(bench: Bench, request: SessionRequest, start: str, ending: Ending, outcome: str) -> None:
+    """Leaves the lane as it is, for the same session to carry on."""
+    commit = await _checkpoint(bench, start, request.id) if request.access == "write" else None
+    await bench.context.emit(_ended(request, outcome, ending.detail, commit))
+
+
+def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: Minder, result: SessionResult) -> None:
+    result.submission, result.refusal = minder.submission, minder.refusal
+    if request.role == "planner" and result.submission is None:
+        written = handoff.written_plan()
+        result.submission = written if isinstance(written, Submission) else None
+        result.refusal = written if isinstance(written, str) else result.refusal
+    added = handoff.additions(bench.memory.laid)
+    if request.access == "write":
+        message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
+        result.commit = bench.lane.commit(result.start, message, request.id)
+    commit = result.commit if request.access == "write" else None
+    ended = _ended(request, result.ending.kind, result.ending.detail, commit)
+    Sessions(bench.context.store.db, bench.context.run).finish(ended, result, added)
+
+
+def _started(request: SessionRequest, session: Session, start: str, *, resumed: bool) -> SessionStarted:
+    return SessionStarted(
+        at=now(),
+        session=request.id,
+        role=request.role,
+        label=request.label,
+        goal=request.goal,
+        attempt=request.attempt,
+        agent=request.agent.type,
+        model=request.agent.model,
+        commit=start,
+        prompt=session.follow_up if resumed else session.prompt,
+        resumed=resumed,
+    )
+
+
+def _ended(request: SessionRequest, outcome: str, detail: str, commit: str | None) -> SessionEnded:
+    return SessionEnded(
+        at=now(),
+        session=request.id,
+        outcome=outcome,
+        detail=detail,
+        commit=commit,
+        goal=request.goal,
+        attempt=request.attempt,
+    )

@@ -1,0 +1,50 @@
+"""Runs a validator's command, and catches the two ways in which it can fail to test the lane at all."""
+
+import os
+import re
+from pathlib import Path
+
+from doggedly.activities.bench import Bench
+from doggedly.activities.environments.local import Finished
+from doggedly.model.checks import Verdict
+from doggedly.model.errors import SetupError
+
+_PROBE = Path(__file__).with_name("probe")
+_NOT_FOUND = re.compile(r"([^\s:/]+): (?:command )?not found$|make\S*: ([^\s:/]+): No such file", re.MULTILINE)
+_NO_PYTEST = re.compile(r"^\S*python\S*: No module named (pytest)$", re.MULTILINE)
+
+
+async def run_checked(
+    bench: Bench, command: str, timeout: float, *, probe: bool, env: dict[str, str] | None = None
+) -> Finished:
+    """With `probe`, raises if the command imported the project from the user's checkout (an editable install)."""
+    # Python trusts a cached module whose source has the same size and second, which a quick edit can have.
+    env = {"PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
+    notes = bench.scratch / "imported"
+    if probe:
+        paths = [str(_PROBE), env.get("PYTHONPATH") or bench.env.get("PYTHONPATH")]
+        env |= {
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "DOGGEDLY_PROBE_CHECKOUT": os.path.realpath(bench.site.origin.repo),
+            "DOGGEDLY_PROBE_LANE": os.path.realpath(bench.path),
+            "DOGGEDLY_PROBE_NOTES": str(notes),
+        }
+    done = await bench.run(command, timeout, env)
+    if notes.exists():
+        raise SetupError(
+            f"the check `{command}` imports {os.fsdecode(notes.read_bytes())} from your checkout, so it would "
+            "never see the agent's work. The usual cause is an editable install. Give each lane its own, with\n"
+            "  --setup 'python -m venv .venv && pip install -e . pytest'\n"
+            "or put the lane's source first with `environment: {env: {PYTHONPATH: src}}`."
+        )
+    return done
+
+
+def verdict_of(gate: str, commit: str, command: str, done: Finished) -> Verdict:
+    """Passes on exit 0."""
+    verdict = Verdict(gate=gate, commit=commit, passed=done.code == 0, command=command, output=done.output.strip())
+    verdict.summary = f"exit {done.code}" if done.code is not None else f"timed out after {done.seconds:.0f} s"
+    not_found = done.code == 127 or "Error 127" in done.output
+    if missing := (not_found and _NOT_FOUND.search(done.output)) or (done.code == 1 and _NO_PYTEST.search(done.output)):
+        verdict.summary, verdict.missing_program = f"{missing[missing.lastindex or 1]} is not installed", True
+    return verdict

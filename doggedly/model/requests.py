@@ -1,0 +1,121 @@
+"""What workflows ask of activities, and what comes back. These values are recorded in history."""
+
+from typing import Any
+
+from doggedly.model.agents import Access, AgentSpec, Ending, Role
+from doggedly.model.base import Record
+from doggedly.model.events import CheckStage, Event
+from doggedly.model.run import Launch, Origin, Saved
+from doggedly.model.task import Environment, WorkspaceSpec
+from doggedly.model.validators import Validator
+
+BAD_SETUP = "BadSetup"
+"""The type of an activity's failure when the user must repair something."""
+
+
+class Registration(Record):
+    execution: str
+    task: Any
+    launch: Launch
+    started: Event
+
+
+class Registered(Record):
+    accepted: bool
+    """False if the id belongs to another run."""
+    searchable: bool
+    """Whether the namespace has our search attributes."""
+
+
+class Batch(Record):
+    events: dict[str, Event]
+    saved: Saved | None = None
+
+
+class PinRequest(Record):
+    workspace: WorkspaceSpec
+    dirty: bool
+
+
+class Site(Record):
+    """All that an activity needs to make a lane for this run, on any host."""
+
+    origin: Origin
+    workspace: WorkspaceSpec
+    environment: Environment
+    handoff_files: list[str] = []
+
+
+class LaneRequest(Record):
+    site: Site
+    lane: str
+    commit: str
+
+
+class SetUpRequest(LaneRequest):
+    agents: list[AgentSpec]
+
+
+class SessionRequest(LaneRequest):
+    id: str
+    """A session that is asked for again carries on where it was, or returns the result that it had."""
+    agent: AgentSpec
+    prompt: str
+    label: str
+    role: Role = "worker"
+    goal: str | None = None
+    attempt: int = 1
+    access: Access = "write"
+    result_schema: dict[str, Any] | None = None
+    handoff: bool = False
+    """Whether the prompt gets the notes of earlier sessions."""
+    conversation: str | None = None
+    """An earlier session's conversation to carry on."""
+    follow_up: str = ""
+    """What is new since that conversation, or since `prompt` was written."""
+
+
+class Submission(Record):
+    value: Any
+
+
+class SessionResult(Record):
+    ending: Ending
+    start: str
+    commit: str
+    conversation: str | None = None
+    submission: Submission | None = None
+    refusal: str | None = None
+    """Why the last submit was refused, if none was accepted."""
+
+
+class Gate(Record):
+    """A validator or a goal's check, ready to run."""
+
+    id: str
+    validator: Validator
+
+
+class CheckRequest(LaneRequest):
+    gates: list[Gate]
+    stage: CheckStage
+    goal: str | None = None
+    mock: bool = False
+
+
+class MergeRequest(Record):
+    origin: Origin
+    ours: str
+    theirs: str
+    message: str
+    squash: bool = False
+
+
+class Merged(Record):
+    commit: str
+    conflicts: list[str] = []
+
+
+class Delivery(Record):
+    origin: Origin
+    commit: str

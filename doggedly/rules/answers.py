@@ -1,0 +1,26 @@
+"""Question ids, and which answers count."""
+
+import hashlib
+
+from doggedly.model.questions import Question
+
+
+def question_id(visit: int, key: str, commit: str | None) -> str:
+    """A reset in Temporal sends old answers again. With the commit in the id, they cannot fit a newer question."""
+    return f"q{visit}-{hashlib.sha256(f'{key} {commit}'.encode()).hexdigest()[:6]}"
+
+
+def chosen(question: Question, choice: str) -> str | None:
+    """The answer in the question's own spelling, or None if it is not valid."""
+    if not question.choices or choice in question.choices:
+        return choice
+    return next((known for known in question.choices if known.casefold() == choice.strip().casefold()), None)
+
+
+def take_given(given: dict[str, str | list[str]], key: str) -> str | None:
+    """Uses up the next answer that `--answers` holds for a key."""
+    entry = given.pop(key, [])
+    answers = [entry] if isinstance(entry, str) else entry
+    if answers[1:]:
+        given[key] = answers[1:]
+    return answers[0] if answers else None

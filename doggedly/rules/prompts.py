@@ -1,0 +1,217 @@
+"""What agents and people are told."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from doggedly.model.goals import Goal
+from doggedly.model.validators import Validator
+from doggedly.rules.pursuit import Pursuit
+from doggedly.rules.ratchet import gate_name
+from doggedly.rules.text import clip
+
+_SETBACK = """\
+{% for verdict in pursuit.setback.failures if verdict.output or loop.index <= 5 %}
+
+{{ verdict.gate | gate_name }}{% if verdict.command %} (`{{ verdict.command }}`){% endif %}: {{ verdict.summary }}
+{% if verdict.clean %}
+This was in a clean checkout of the commit, where ignored files and leftovers do not exist.
+{% endif %}
+{% if verdict.output %}
+```
+{{ verdict.output | clip(output_limit) }}
+```
+{% endif %}
+{% endfor %}
+"""
+
+_ADVICE = """\
+{% if pursuit.advice %}
+
+# Advice from the person in charge
+{% for text in pursuit.advice %}
+{{ text }}
+{% endfor %}
+{% endif %}
+"""
+
+_WORK = """\
+{{ task }}
+{% if goal.description or goal.verification_criteria or not whole %}
+
+# Your goal
+{% if not whole %}
+The task above is split into goals. Do this one only: other sessions do the others.
+{% endif %}
+  ID: {{ goal.id }}
+  Name: {{ goal.title }}
+{% for group in groups %}
+  Part of: {{ group.title }}{{ ": " + group.description if group.description }}
+{% endfor %}
+
+{{ goal.description }}
+{% for criterion in goal.verification_criteria %}
+- {{ criterion }}
+{% endfor %}
+{% endif %}
+
+# How the work is judged
+When you finish, your files are committed for you and checked. Saying that the work is done changes nothing.
+{% if goal.check %}
+- This command must exit 0: `{{ goal.check }}`
+{% endif %}
+{% for validator in validators %}
+- {{ validator.id }}, which {{ "must pass" if last or validator.runs else "must not go from passing to failing" }}: \
+{{ validator.describe() }}
+{% endfor %}
+Do not weaken, skip or delete tests to get there.
+{% if pursuit.setback %}
+
+# Attempt {{ pursuit.attempts }} was not accepted: {{ pursuit.setback.reason }}
+Its changes are still in your folder. Go on from there.
+{% include "setback" %}
+{% endif %}
+{% include "advice" %}
+"""
+
+_PLAN = """\
+{{ task }}
+
+# Your job: plan
+{% if goal %}
+This goal of the task above has not been reached in one piece. Split it into smaller goals.
+  ID: {{ goal.id }}
+  Name: {{ goal.title }}
+
+{{ goal.description }}
+{% if pursuit.setback %}
+
+The last attempt was not accepted: {{ pursuit.setback.reason }}. The new goals start without its changes.
+{% include "setback" %}
+{% endif %}
+{% else %}
+Study the project and split the task above into goals. Change no files.
+{% endif %}
+{% include "advice" %}
+
+Other sessions will do the goals, each knowing only the task, its goal and the notes of those before it.
+- {{ "Aim for " + count + " goals" if count else "Use as few goals as the work needs" }}, each fit for one session.
+- Give each an `id` such as `g.parser`, a `name`, and a `description` that stands on its own.
+- List in `depends_on` only what a goal really needs done first. Do not chain goals that are independent.
+- Where you can, give a `check`: a shell command that fails now and exits 0 once that goal is done.
+{% if validators %}
+
+When the last goal is done, these must pass:
+{% for validator in validators %}
+- {{ validator.id }}: {{ validator.describe() }}
+{% endfor %}
+{% endif %}
+
+Submit the plan as {"goals": [...]}.
+"""
+
+_HANDOFF = """\
+
+# Handoff
+Sessions share no memory, only the files in `{{ folder }}`, which are never committed. `goals.json` shows the plan \
+and `failures.jsonl` what was rejected; editing them decides nothing.
+{% if writable %}
+Before you finish, add to `progress.md` what you did and what the next session should know, and add a JSON line to \
+`decisions.jsonl` (`goal`, `decision`, `rationale`) for each choice that binds later work.
+{% endif %}
+{% for name, text in notes.items() if text %}
+
+## {{ name }}
+{{ text }}
+{% endfor %}
+"""
+
+_QUESTION = """\
+{{ goal.id }} is stuck after {{ pursuit.attempts }} attempt{{ "s" if pursuit.attempts != 1 }}: \
+{{ pursuit.setback.reason }}.
+{% if goal.name %}
+Goal: {{ goal.name }}
+{% endif %}
+{% include "setback" %}
+"""
+
+RESUMED = (
+    "Your session was interrupted, and is now carried on. Your files are as you left them, but commands that were "
+    "running have been ended. Check where you were and finish the work. If you are to submit a result, submit it again."
+)
+CARRIED_OVER = (
+    "An earlier session began this work and did not finish it. Its changes are in your folder: go on from there."
+)
+
+_TEMPLATES = {
+    "setback": _SETBACK,
+    "advice": _ADVICE,
+    "work": _WORK,
+    "plan": _PLAN,
+    "handoff": _HANDOFF,
+    "question": _QUESTION,
+}
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    loader = jinja2.DictLoader(_TEMPLATES)
+    environment = jinja2.Environment(
+        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters.update(clip=clip, gate_name=gate_name)
+    environment.globals["output_limit"] = 20_000
+    return environment
+
+
+def _render(name: str, **values: Any) -> str:
+    return _environment().get_template(name).render(values)
+
+
+def work(
+    task: str,
+    goal: Goal,
+    groups: Sequence[Goal],
+    validators: Sequence[Validator],
+    pursuit: Pursuit,
+    *,
+    whole: bool,
+    last: bool,
+) -> str:
+    """For one attempt at a goal. `whole` says that the goal is all of the task."""
+    return _render(
+        "work", task=task, goal=goal, groups=groups, validators=validators, pursuit=pursuit, whole=whole, last=last
+    )
+
+
+def plan(
+    task: str,
+    validators: Sequence[Validator],
+    count: int | tuple[int, int] | None = None,
+    goal: Goal | None = None,
+    pursuit: Pursuit | None = None,
+) -> str:
+    """For a planner of the whole task, or of one goal that is to be split."""
+    wanted = " to ".join(map(str, count)) if isinstance(count, tuple) else str(count or "")
+    return _render("plan", task=task, validators=validators, count=wanted, goal=goal, pursuit=pursuit or Pursuit())
+
+
+def handoff(folder: str, files: Mapping[str, str], *, writable: bool) -> str:
+    """The part of a prompt that carries the notes of earlier sessions."""
+    tails = {"summary.md": 400, "progress.md": 80, "decisions.jsonl": 20}
+    notes = {name: clip("\n".join(files.get(name, "").splitlines()[-lines:]), 12_000) for name, lines in tails.items()}
+    return _render("handoff", folder=folder, notes=notes, writable=writable)
+
+
+def refused(reason: str | None) -> str:
+    """For an agent whose turn ended without a valid result."""
+    if reason is None:
+        return "You ended your turn without submitting a result. Submit it now."
+    return f"The result that you submitted was refused: {reason}\nCorrect it and submit it again."
+
+
+def stuck(goal: Goal, pursuit: Pursuit) -> str:
+    """For the person who decides on a goal."""
+    return _render("question", goal=goal, pursuit=pursuit, output_limit=1500).strip()

@@ -1,0 +1,116 @@
+"""Which gates a commit must pass, and what follows from their verdicts."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
+
+from doggedly.model.base import Record
+from doggedly.model.checks import Verdict
+from doggedly.model.goals import Goal
+from doggedly.model.requests import Gate
+from doggedly.model.validators import ShellConfig, ShellValidator, Validator
+
+Action = Literal["accept", "retry", "ask", "abort"]
+
+_GOAL = "goal:"
+_ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry_with_modification": "retry"}
+"""By `on_fail`, gravest first."""
+
+
+class Ruling(Record):
+    """What the gates say of one commit."""
+
+    commit: str
+    action: Action
+    failures: list[Verdict] = []
+    """The verdicts that stand in the way."""
+    green: list[str] = []
+    """The validators that pass, as far as is known."""
+    progress: bool = False
+    """Whether something shows that work was done: a goal's check passes, or a red gate turned green."""
+    score: float | None = None
+    """The weighted mean of the gates' scores."""
+    waived: list[str] | None = None
+    """Set when a person approved the commit: the gates that it was excused from."""
+
+    @property
+    def accepted(self) -> bool:
+        return self.action == "accept"
+
+
+def goal_gates(goals: Iterable[Goal]) -> list[Gate]:
+    return [
+        Gate(
+            id=_GOAL + goal.id,
+            validator=ShellValidator(
+                id=goal.id,
+                clean=goal.clean,
+                config=ShellConfig(command=goal.check, timeout_seconds=goal.check_timeout_seconds),
+            ),
+        )
+        for goal in goals
+        if goal.check
+    ]
+
+
+def due(validators: Iterable[Validator], *, sessions: int, last: bool) -> list[Gate]:
+    """The validators to run after a run's `sessions`th working session. The last goal gets them all."""
+
+    def is_due(validator: Validator) -> bool:
+        if validator.runs == "every_n_sessions":
+            return last or sessions % (validator.n or 1) == 0
+        return validator.runs in (None, "after_every_session") or (last and validator.runs == "final")
+
+    return [Gate(id=validator.id, validator=validator) for validator in validators if is_due(validator)]
+
+
+def distinct(gates: Iterable[Gate]) -> list[Gate]:
+    """Drops the goal checks that would only repeat an earlier goal's command."""
+    first: dict[str, Gate] = {}
+    for gate in gates:
+        first.setdefault(gate.validator.model_dump_json(exclude={"id"}) if _is_goal(gate) else gate.id, gate)
+    return list(first.values())
+
+
+def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[str], *, last: bool) -> Ruling:
+    """Weighs the verdicts on a commit against the gates that were green before it."""
+
+    def blocks(gate: Gate) -> bool:
+        required = last or _is_goal(gate) or gate.validator.runs is not None or gate.id in green
+        return required and gate.validator.on_fail != "continue"
+
+    blocking = [(gate, verdict) for gate, verdict in found if not verdict.passed and blocks(gate)]
+    wanted = {gate.validator.on_fail for gate, _ in blocking}
+    passed = {gate.id: verdict.passed for gate, verdict in found if not _is_goal(gate)}
+    return Ruling(
+        commit=commit,
+        action=next((action for on_fail, action in _ACTIONS.items() if on_fail in wanted), "accept"),
+        failures=[verdict for _, verdict in blocking],
+        green=[id for id, ok in (dict.fromkeys(green, True) | passed).items() if ok],
+        progress=any(verdict.passed and gate.id not in green for gate, verdict in found),
+        score=_score(found),
+    )
+
+
+def verifies(found: Sequence[tuple[Gate, Verdict]]) -> bool:
+    """Whether the final verdicts of the user's own checks make a run verified.
+
+    A validator with `on_fail: continue` only advises, unless there is no other kind.
+    """
+    binding = [verdict for gate, verdict in found if gate.validator.on_fail != "continue"]
+    counted = binding or [verdict for _, verdict in found]
+    return bool(counted) and all(verdict.passed for verdict in counted)
+
+
+def gate_name(id: str) -> str:
+    """A gate's id as it reads in a sentence."""
+    return f"the check of {id.removeprefix(_GOAL)}" if id.startswith(_GOAL) else id
+
+
+def _is_goal(gate: Gate) -> bool:
+    return gate.id.startswith(_GOAL)
+
+
+def _score(found: Sequence[tuple[Gate, Verdict]]) -> float | None:
+    weight = sum(gate.validator.weight for gate, _ in found)
+    total = sum(gate.validator.weight * (v.passed if v.score is None else v.score) for gate, v in found)
+    return total / weight if weight else None

@@ -1,0 +1,46 @@
+"""What to do about a session that was cut short by something other than the agent's work."""
+
+from dataclasses import dataclass
+
+from doggedly.model.agents import Ending
+
+INTERRUPTIONS = frozenset({"crashed", "rate_limited", "unavailable", "key_refused", "account_empty", "deferred"})
+"""After these the same session carries on. They cost no attempt."""
+
+_MAX_CRASHES = 5
+_MAX_BACKOFF = 600.0
+_MAX_RESET = 8 * 86_400.0
+"""The longest usage window is a week, so a later reset time is wrong."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    seconds: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class AskPerson:
+    key: str
+    text: str
+
+
+def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:
+    """`streak` counts the interruptions of this kind in a row, from 1. `now` is in epoch seconds."""
+    backoff = min(2.0 ** min(streak, 20), _MAX_BACKOFF)
+    detail = f": {ending.detail}" if ending.detail else "."
+    match ending.kind:
+        case "key_refused":
+            return AskPerson("key", f"The agent's key or login was refused{detail}\nRepair it, then retry.")
+        case "account_empty":
+            return AskPerson("account", f"The agent's account has no credit{detail}\nTop it up, then retry.")
+        case "crashed" if streak >= _MAX_CRASHES:
+            return AskPerson("crash", f"The agent's process was killed {streak} times in a row{detail}")
+        case "crashed":
+            return Wait(streak - 1, "the agent's process was killed")
+        case "rate_limited" if ending.resets_at and ending.resets_at > now:
+            return Wait(min(ending.resets_at - now, _MAX_RESET) + 1, "the agent reached a usage limit")
+        case "rate_limited":
+            return Wait(backoff, "the agent reached a usage limit")
+        case _:
+            return Wait(backoff, "the model's service is unavailable")

@@ -1,0 +1,68 @@
+"""Sessions in the store: how to carry one on, its result once it has one, and the notes that it left."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from doggedly.model.events import SessionEnded, SessionStarted
+from doggedly.model.requests import SessionResult
+from doggedly.store import log
+from doggedly.store.database import Database
+from doggedly.store.tables import notes, sessions
+
+
+@dataclass(frozen=True)
+class Known:
+    """A session that has been begun."""
+
+    start: str
+    conversation: str | None
+    result: SessionResult | None
+
+
+class Sessions:
+    def __init__(self, db: Database, run: str) -> None:
+        self._db, self._run = db, run
+
+    def get(self, id: str) -> Known | None:
+        with self._db.reading() as connection:
+            row = connection.execute(sa.select(sessions).where(self._is(id))).first()
+        if row is None:
+            return None
+        return Known(row.start, row.conversation, SessionResult.model_validate_json(row.result) if row.result else None)
+
+    def begin(self, key: str, event: SessionStarted) -> None:
+        with self._db.writing() as connection:
+            log.append(connection, self._run, {key: event})
+            if not event.resumed:
+                connection.execute(sa.insert(sessions).values(run=self._run, id=event.session, start=event.commit))
+
+    def set_conversation(self, id: str, conversation: str | None) -> None:
+        with self._db.writing() as connection:
+            connection.execute(sa.update(sessions).where(self._is(id)).values(conversation=conversation))
+
+    def finish(self, event: SessionEnded, result: SessionResult, added: Mapping[str, str]) -> None:
+        """Stores the result and the session's additions to the handoff files, all or nothing, and once."""
+        with self._db.writing() as connection:
+            cursor = log.append(connection, self._run, {f"{event.session}:end": event})
+            unfinished = sa.update(sessions).where(self._is(event.session), sessions.c.result.is_(None))
+            if connection.execute(unfinished.values(result=result.model_dump_json())).rowcount and added:
+                rows = [
+                    {"run": self._run, "name": name, "cursor": cursor, "text": text} for name, text in added.items()
+                ]
+                connection.execute(sa.insert(notes), rows)
+
+    def notes(self, counts: Mapping[str, int]) -> dict[str, list[tuple[int, str]]]:
+        """For each file, that many of the latest additions with their cursors, oldest first."""
+        query = sa.select(notes.c.cursor, notes.c.text).where(notes.c.run == self._run).order_by(notes.c.cursor.desc())
+        with self._db.reading() as connection:
+            return {
+                name: [
+                    (row.cursor, row.text) for row in connection.execute(query.where(notes.c.name == name).limit(n))
+                ][::-1]
+                for name, n in counts.items()
+            }
+
+    def _is(self, id: str) -> sa.ColumnElement[bool]:
+        return sa.and_(sessions.c.run == self._run, sessions.c.id == id)

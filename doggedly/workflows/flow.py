@@ -1,0 +1,88 @@
+"""The primitives that shape a run's course: `checkpoint`, `sleep`, `log` and `Branches`."""
+
+import asyncio
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel
+from temporalio import workflow
+
+from doggedly.model.events import Notice
+from doggedly.workflows.kernel import current, join
+
+S = TypeVar("S", bound=BaseModel)
+
+_place: ContextVar[str] = ContextVar("place", default="")
+
+
+@contextmanager
+def restored(name: str, kind: type[S]) -> Iterator[S]:
+    """The state that was last checkpointed at this place in the run, or a new one."""
+    token = _place.set(f"{_place.get()}/{name}")
+    try:
+        yield kind.model_validate(current().saved.progress.get(_place.get(), {}))
+    finally:
+        _place.reset(token)
+
+
+def place() -> str:
+    """Names the strategy that is running, for keys that must be unique in the run."""
+    return _place.get()
+
+
+async def checkpoint(state: BaseModel) -> None:
+    """Saves a strategy's progress. It may never return: the strategy is then called again with this state.
+
+    Whatever was under way in other branches is begun again from the saved state, so give their `agent` calls a `key`.
+    """
+    kernel = current()
+    kernel.saved.progress[_place.get()] = state.model_dump(mode="json", exclude_defaults=True)
+    kernel.saved.checkpoints += 1
+    kernel.recorder.save(kernel.saved)
+    if workflow.info().is_continue_as_new_suggested():
+        await asyncio.Future()
+
+
+async def sleep(seconds: float, *, reason: str | None = None) -> None:
+    """Waits on a durable timer. `reason` is shown as the run's."""
+    kernel = current()
+    kernel.delays += [reason] if reason else []
+    try:
+        with kernel.busy():
+            await workflow.sleep(seconds, summary=reason)
+    finally:
+        if reason:
+            kernel.delays.remove(reason)
+
+
+def log(text: str) -> None:
+    """Adds a line to the run's events."""
+    current().emit(Notice(at=workflow.now(), text=text))
+
+
+class Branches:
+    """Named pieces of work that run side by side. Leaving the block cancels the rest and waits until they are gone."""
+
+    def __init__(self) -> None:
+        self.running: dict[str, asyncio.Task[None]] = {}
+
+    def start(self, name: str, work: Coroutine[Any, Any, None]) -> None:
+        self.running[name] = asyncio.create_task(work)
+
+    async def next(self) -> None:
+        """Waits until a branch ends, and raises its error if it has one."""
+        done, _ = await workflow.wait(list(self.running.values()), return_when=asyncio.FIRST_COMPLETED)
+        for name, task in list(self.running.items()):
+            if task in done:
+                self.running.pop(name).result()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        await join(list(self.running.values()), cancel=True)

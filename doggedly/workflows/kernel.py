@@ -1,0 +1,131 @@
+"""The state of one execution, which all primitives share, and their one way to an activity."""
+
+import asyncio
+import hashlib
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+from doggedly.model.base import Record
+from doggedly.model.errors import RunFailed, SetupError
+from doggedly.model.requests import BAD_SETUP, Site
+from doggedly.model.run import Launch, Saved
+from doggedly.model.task import Task
+from doggedly.rules.text import headline
+from doggedly.workflows.recorder import Recorder
+
+if TYPE_CHECKING:
+    from doggedly.workflows.workspace import Workspace
+
+T = TypeVar("T")
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=12)
+"""How long a dead worker goes unnoticed. With the restart and one retry interval, work resumes within 20 s."""
+_NO_TIME_LIMIT = timedelta(days=365)
+_RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
+
+
+class Kernel:
+    task: Task
+    site: Site
+    root: "Workspace"
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self.saved = launch.saved or Saved()
+        self.recorder = Recorder()
+        self.emit = self.recorder.emit
+        self.in_flight = 0
+        """Activities and timers. With none, the run is either waiting for a person or ready to continue-as-new."""
+        self.doing: list[str] = []
+        self.delays: list[str] = []
+        """Why sessions are asleep."""
+        self.carried_questions = list(self.saved.open_questions)
+        """Open since before continue-as-new, and not yet asked again."""
+        self._lanes: set[str] = set()
+        self._calls: Counter[str] = Counter()
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        self.in_flight += 1
+        try:
+            yield
+        finally:
+            self.in_flight -= 1
+
+    @contextmanager
+    def lane(self, preferred: str | None = None, prefix: str = "") -> Iterator[str]:
+        """Reserves a lane. Low numbers come first, so a run has as many lanes as it ever used at once."""
+        names = itertools.chain([preferred] if preferred else [], (f"{prefix}{n}" for n in itertools.count(1)))
+        name = next(name for name in names if name not in self._lanes)
+        self._lanes.add(name)
+        try:
+            yield name
+        finally:
+            self._lanes.discard(name)
+
+    def call_id(self, content: str) -> str:
+        """Names a call by its content, so that it has the same name after a resume from the last checkpoint."""
+        digest = hashlib.sha256(f"{self.saved.checkpoints} {content}".encode()).hexdigest()
+        self._calls[digest] += 1
+        return f"{digest} {self._calls[digest]}"
+
+    async def call(self, activity: str, request: Record | None, result: type[T], summary: str) -> T:
+        """Runs an activity. If the caller is cancelled, this returns only once the activity's processes are gone."""
+        with self.busy():
+            await self.recorder.flush()
+            handle = workflow.start_activity(
+                activity,
+                request,
+                result_type=result,
+                summary=headline(summary, 90),
+                start_to_close_timeout=_NO_TIME_LIMIT,
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=_RETRIES,
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
+            self.doing.append(summary)
+            try:
+                await join([handle], cancel=False)
+            finally:
+                self.doing.remove(summary)
+        try:
+            return cast(T, handle.result())
+        except ActivityError as error:
+            cause = error.cause
+            message = cause.message if isinstance(cause, ApplicationError) else str(cause)
+            if isinstance(cause, ApplicationError) and cause.type == BAD_SETUP:
+                raise SetupError(message) from None
+            raise RunFailed(f"{summary}: {message}") from error
+
+
+async def join(tasks: list[asyncio.Task[Any]], *, cancel: bool) -> None:
+    """Waits until all tasks have ended. A cancellation is passed on to them, and raised when they have.
+
+    Awaiting an activity directly would lose the cancellation whenever the activity finishes in spite of it.
+    """
+    cancelled: asyncio.CancelledError | None = None
+    while running := [task for task in tasks if not task.done()]:
+        if cancel:
+            for task in running:
+                task.cancel()
+        try:
+            await workflow.wait(running)
+        except asyncio.CancelledError as error:
+            cancel, cancelled = True, error
+    for task in tasks:
+        if not task.cancelled():
+            task.exception()
+    if cancelled:
+        raise cancelled
+
+
+def current() -> Kernel:
+    return cast(Kernel, workflow.instance().kernel)

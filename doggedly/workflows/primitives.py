@@ -1,0 +1,44 @@
+"""All that a strategy may use. The built-in strategies import nothing else from the runtime."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from doggedly.model.task import Task
+from doggedly.workflows.board import mark_goal, note_setback, show_goals
+from doggedly.workflows.checks import check, review
+from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
+from doggedly.workflows.questions import Reply, Unanswered, ask
+from doggedly.workflows.sessions import AgentFailed, agent
+from doggedly.workflows.workspace import Conflict, Workspace
+
+__all__ = [
+    "AgentFailed",
+    "Branches",
+    "Conflict",
+    "Job",
+    "Reply",
+    "Unanswered",
+    "Workspace",
+    "agent",
+    "ask",
+    "check",
+    "checkpoint",
+    "log",
+    "mark_goal",
+    "note_setback",
+    "place",
+    "review",
+    "show_goals",
+    "sleep",
+]
+
+C = TypeVar("C", covariant=True)
+
+
+@dataclass(frozen=True)
+class Job(Generic[C]):
+    """What a strategy is called with, besides its state."""
+
+    task: Task
+    config: C
+    workspace: Workspace

@@ -1,0 +1,157 @@
+"""The run shell: the one workflow, with its signals and queries. It registers a run, keeps it going and ends it."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+
+from doggedly.model.errors import DoggedlyError, InputError, SetupError
+from doggedly.model.events import RunEnded, RunStarted
+from doggedly.model.requests import Registered, Registration
+from doggedly.model.run import TASK_WORKFLOW, Launch
+from doggedly.model.view import LiveStatus
+from doggedly.rules.ids import is_run_id
+from doggedly.rules.task_check import parse_task
+from doggedly.workflows import course, questions
+from doggedly.workflows.kernel import Kernel, join
+from doggedly.workflows.recorder import STORE_RETRIES, STORE_TIMEOUT
+from doggedly.workflows.status import Herald, deliver_accepted_work
+
+
+@workflow.defn(name=TASK_WORKFLOW)
+class TaskWorkflow:
+    @workflow.init
+    def __init__(self, task: Any, launch: Launch | None = None) -> None:
+        # Temporal applies no type hints when a client leaves an argument out.
+        self.kernel = Kernel(Launch.model_validate(launch or {}))
+        self.herald = Herald(self.kernel)
+        self._refusal: InputError | None = None
+        try:
+            self.kernel.task = parse_task(task)
+        except InputError as error:
+            self._refusal = error
+
+    @workflow.run
+    async def run(self, task: Any, launch: Launch | None = None) -> dict[str, Any]:
+        kernel = self.kernel
+        stopped = await self._register(task)
+        asyncio.create_task(kernel.recorder.run())  # noqa: RUF006 (the workflow's loop keeps its tasks)
+        watchers = [asyncio.create_task(self.herald.run()), asyncio.create_task(deliver_accepted_work(kernel))]
+        body = asyncio.create_task(self._work())
+        try:
+            while not (stopped or body.done()):
+                await workflow.wait_condition(lambda: body.done() or self._may_continue_as_new())
+                if not body.done() and self._may_continue_as_new():
+                    carried = kernel.launch.model_copy(update={"saved": kernel.saved, "continued": True})
+                    workflow.continue_as_new(args=[task, carried])
+        except asyncio.CancelledError:
+            pass
+        await join([body, *watchers], cancel=True)
+        return await self._end(self._outcome(body))
+
+    @workflow.signal(dynamic=True)
+    def signal(self, name: str, args: Sequence[RawValue]) -> None:
+        """Payloads are decoded here, so that a malformed one cannot fail the workflow's task."""
+        if name == "answer" and len(args) == 1:
+            questions.receive(self.kernel, _decoded(args[0]))
+
+    @workflow.query
+    def status(self) -> LiveStatus:
+        return self.herald.live_status()
+
+    async def _register(self, task: Any) -> bool:
+        """Enters the run in the store. Returns whether it was stopped meanwhile."""
+        kernel, info = self.kernel, workflow.info()
+        if kernel.launch.continued:
+            return False
+        if not is_run_id(info.workflow_id):
+            raise ApplicationError(
+                "The workflow id names a folder and a branch: use up to 120 letters, digits, `-`, `_` and single dots.",
+                non_retryable=True,
+            )
+        started = RunStarted(at=workflow.now(), name=info.workflow_id, execution=info.first_execution_run_id)
+        if self._refusal is None:
+            started.name, started.tags, started.mock = kernel.task.title, kernel.task.tags, kernel.launch.mock
+            started.strategy, started.agent = kernel.task.strategy.kind, kernel.task.agent.type
+        handle = workflow.start_local_activity(
+            "register",
+            Registration(execution=started.execution, task=task, launch=kernel.launch, started=started),
+            result_type=Registered,
+            start_to_close_timeout=STORE_TIMEOUT,
+            retry_policy=STORE_RETRIES,
+        )
+        stopped = False
+        while not handle.done():
+            try:
+                await workflow.wait([handle])
+            except asyncio.CancelledError:
+                stopped = True
+        if not handle.result().accepted:
+            raise ApplicationError("An earlier run has this workflow id. Choose another.", non_retryable=True)
+        kernel.saved.searchable = handle.result().searchable
+        self.herald.index(started.strategy)
+        return stopped
+
+    async def _work(self) -> None:
+        if self._refusal:
+            raise self._refusal
+        await course.prepare(self.kernel)
+        await course.follow(self.kernel)
+
+    def _may_continue_as_new(self) -> bool:
+        """Nothing is in flight, so every branch is parked at a checkpoint or a question."""
+        kernel = self.kernel
+        settled = kernel.in_flight == 0 and kernel.recorder.idle and kernel.saved.checkpoints > 0
+        return settled and workflow.info().is_continue_as_new_suggested()
+
+    def _outcome(self, body: asyncio.Task[None]) -> RunEnded:
+        saved, now = self.kernel.saved, workflow.now()
+        if body.cancelled():
+            return RunEnded(at=now, status="stopped", reason="stopped on request")
+        if isinstance(error := body.exception(), DoggedlyError):
+            bad_setup = isinstance(error, InputError | SetupError) and saved.green is None
+            return RunEnded(at=now, status="failed", reason=str(error), bad_setup=bad_setup)
+        if error:
+            # A fault of ours fails the workflow's task and not the run, which carries on once it is mended.
+            raise error
+        if self.kernel.launch.mock:
+            doubt = "this was a mock run"
+        elif saved.overridden:
+            doubt = "a person accepted work that had failed"
+        elif not (saved.proof and saved.proof.verified):
+            doubt = "no check of yours vouches for the work"
+        else:
+            return RunEnded(at=now, status="succeeded", verified=True)
+        return RunEnded(at=now, status="succeeded", reason=f"not verified: {doubt}")
+
+    async def _end(self, ended: RunEnded) -> dict[str, Any]:
+        kernel = self.kernel
+        kernel.saved.open_questions, kernel.saved.early_answers = [], []
+        kernel.saved.goals = {
+            id: ("pending" if was == "in_progress" else was, n) for id, (was, n) in kernel.saved.goals.items()
+        }
+        kernel.emit(ended)
+        kernel.recorder.save(kernel.saved)
+        self.herald.announce(ended)
+        finish = asyncio.create_task(kernel.call("finish", None, type(None), "hand over the results"))
+        while not finish.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await workflow.wait([finish])
+        if error := finish.exception():
+            workflow.logger.warning("The results were not handed over; `doggedly pull` tries again: %s", error)
+        if ended.status == "stopped":
+            raise asyncio.CancelledError
+        if ended.status == "failed":
+            raise ApplicationError(ended.reason or "", type="RunFailed", non_retryable=True)
+        return {"commit": kernel.saved.head, "verified": ended.verified}
+
+
+def _decoded(raw: RawValue) -> Any:
+    try:
+        return workflow.payload_converter().from_payload(raw.payload)
+    except (KeyError, RuntimeError, ValueError):
+        return None

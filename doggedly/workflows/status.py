@@ -1,0 +1,114 @@
+"""Keeps the world told: the run's status in the store and in Temporal's Web UI, and its branch."""
+
+import asyncio
+from datetime import timedelta
+from typing import Literal
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy, SearchAttributeKey
+from temporalio.exceptions import ActivityError, is_cancelled_exception
+
+from doggedly.model.events import Notice, RunEnded, StatusChanged
+from doggedly.model.requests import Delivery
+from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
+from doggedly.model.view import GoalState, LiveStatus
+from doggedly.rules.text import headline
+from doggedly.workflows.kernel import HEARTBEAT_TIMEOUT, Kernel
+from doggedly.workflows.questions import waiting_questions
+
+_STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
+_STRATEGY = SearchAttributeKey.for_keyword(STRATEGY_ATTRIBUTE)
+
+Standing = tuple[Literal["running", "waiting", "paused"], str | None]
+
+
+class Herald:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._ended: RunEnded | None = None
+
+    def live_status(self) -> LiveStatus:
+        saved = self._kernel.saved
+        status, reason = (self._ended.status, self._ended.reason) if self._ended else self._standing()
+        return LiveStatus(
+            status=status,
+            reason=reason,
+            commit=saved.head or None,
+            goals=[GoalState(id=id, status=status, attempts=n) for id, (status, n) in saved.goals.items()],
+            questions=waiting_questions(self._kernel),
+        )
+
+    async def run(self) -> None:
+        kernel = self._kernel
+        told: Standing | None = None if kernel.launch.continued else ("running", None)
+        doing: list[str] = []
+        while True:
+            await workflow.wait_condition(lambda: self._standing() != told or kernel.doing != doing)  # noqa: B023
+            standing, doing = self._standing(), list(kernel.doing)
+            if standing != told:
+                told = standing
+                kernel.emit(StatusChanged(at=workflow.now(), status=told[0], reason=told[1]))
+                self._index_status(told[0])
+            workflow.set_current_details(self._details(*standing))
+
+    def index(self, strategy: str) -> None:
+        if self._kernel.saved.searchable:
+            workflow.upsert_search_attributes([_STATUS.value_set("running"), _STRATEGY.value_set(strategy)])
+
+    def announce(self, ended: RunEnded) -> None:
+        self._ended = ended
+        self._index_status(ended.status)
+        workflow.set_current_details(self._details("verified" if ended.verified else ended.status, ended.reason))
+
+    def _standing(self) -> Standing:
+        kernel = self._kernel
+        if not kernel.in_flight and (questions := waiting_questions(kernel)) and not kernel.carried_questions:
+            return "waiting", headline(questions[0].text, 200)
+        return "running", next(iter(kernel.delays), None)
+
+    def _index_status(self, status: str) -> None:
+        if self._kernel.saved.searchable:
+            workflow.upsert_search_attributes([_STATUS.value_set(status)])
+
+    def _details(self, status: str, reason: str | None) -> str:
+        """Markdown for the Web UI. Words that are not ours go in code spans."""
+        saved = self._kernel.saved
+        lines = [f"**{status}**" + (f": {_code(reason)}" if reason else "")]
+        if saved.goals:
+            done = sum(status == "done" for status, _ in saved.goals.values())
+            lines.append(f"{done} of {len(saved.goals)} goals done, at commit {_code(saved.head[:10])}")
+        lines += [f"Now: {_code(step)}" for step in self._kernel.doing[:10]]
+        for question in waiting_questions(self._kernel)[:10]:
+            choices = ", ".join(question.choices) or "any text"
+            lines.append(f"Question {_code(question.id)} ({_code(choices)}): {_code(question.text)}")
+        return "\n\n".join(lines)
+
+
+def _code(text: str) -> str:
+    return "`" + headline(text, 200).replace("`", "'") + "`"
+
+
+async def deliver_accepted_work(kernel: Kernel) -> None:
+    """Moves the user's branch after each acceptance, beside the work and at most once a second."""
+    saved, delivered, warned = kernel.saved, "", ""
+    while not kernel.launch.mock:
+        await workflow.wait_condition(lambda: saved.green is not None and saved.head != delivered)  # noqa: B023
+        assert saved.origin
+        delivered = saved.head
+        try:
+            warning = await workflow.execute_activity(
+                "deliver",
+                Delivery(origin=kernel.site.origin, commit=delivered),
+                summary=f"deliver {delivered[:10]}",
+                start_to_close_timeout=timedelta(hours=1),
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=RetryPolicy(maximum_attempts=3),
+            )
+        except ActivityError as error:
+            if is_cancelled_exception(error):
+                raise asyncio.CancelledError from None
+            warning = f"The branch could not be updated: {error.cause}"
+        if warning and warning != warned:
+            warned = warning
+            kernel.emit(Notice(at=workflow.now(), level="warning", text=warning))
+        await workflow.sleep(1)

@@ -1,0 +1,180 @@
+"""Works through a graph of goals: attempt, check, adopt, and ask a person when a goal is stuck."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from doggedly.model.errors import RunFailed
+from doggedly.model.goals import Goal, Plan
+from doggedly.model.strategies import SingleConfig
+from doggedly.rules import prompts, ratchet
+from doggedly.rules.goals import Graph, read_plan
+from doggedly.rules.pursuit import GATE_CHOICES, Pursuit, Setback, parts_of, setback_of
+from doggedly.workflows.primitives import (
+    AgentFailed,
+    Branches,
+    Job,
+    Unanswered,
+    Workspace,
+    agent,
+    ask,
+    checkpoint,
+    mark_goal,
+    note_setback,
+    place,
+    review,
+    show_goals,
+)
+
+
+class Progress(BaseModel):
+    added: list[Goal] = []
+    """The goals that planners wrote."""
+    done: list[str] = []
+    begun: dict[str, Pursuit] = {}
+
+
+async def plan(prompt: str, *, key: str, label: str, goal: str | None = None) -> list[Goal]:
+    """Has a read-only session write a valid goal graph."""
+    submitted = await agent(
+        prompt,
+        schema=Plan,
+        validate=lambda plan: read_plan(plan.model_dump(exclude_defaults=True)),
+        role="planner",
+        access="read",
+        handoff=True,
+        label=label,
+        key=key,
+        goal=goal,
+    )
+    return submitted.goals
+
+
+class GoalLoop:
+    def __init__(self, state: Progress, job: Job[SingleConfig], given: Sequence[Goal]) -> None:
+        self.state, self.job, self.given = state, job, given
+        self.done = set(state.done)
+        self.given_up: dict[str, Unanswered] = {}
+        self._draw_graph()
+
+    async def run(self, width: int = 1) -> None:
+        """A goal that waits for a person, or that nobody can be asked about, holds up only what depends on it."""
+        async with Branches() as branches:
+            while True:
+                self._start_what_is_ready(branches, width)
+                if not branches.running:
+                    break
+                await branches.next()
+        for error in self.given_up.values():
+            for leaf in self.graph.leaves:
+                if leaf not in self.done and leaf not in self.given_up:
+                    mark_goal(leaf, "blocked")
+            raise error
+
+    def _draw_graph(self) -> None:
+        self.graph = Graph([*self.given, *self.state.added])
+        show_goals(self.graph.goals.values())
+
+    def _start_what_is_ready(self, branches: Branches, width: int) -> None:
+        stuck = [id for id, pursuit in self.state.begun.items() if pursuit.stuck]
+        for id in stuck:
+            if id not in branches.running and id not in self.given_up:
+                branches.start(id, self._consult(self.graph.goals[id], self.state.begun[id]))
+        free = width - sum(id not in stuck for id in branches.running)
+        for id in self.graph.ready(self.done):
+            if free <= 0:
+                break
+            if id not in branches.running and id not in stuck:
+                branches.start(id, self._pursue(self.graph.goals[id], self.state.begun.setdefault(id, Pursuit())))
+                free -= 1
+
+    async def _pursue(self, goal: Goal, pursuit: Pursuit) -> None:
+        if pursuit.replan:
+            await self._split(goal, pursuit)
+            return
+        work = Workspace(pursuit.commit) if pursuit.commit else self.job.workspace.fork()
+        while not pursuit.stuck:
+            approved = pursuit.waived is not None
+            attempt = pursuit.attempts + (not approved)
+            for id in reversed(self.graph.ancestors(goal.id)):
+                mark_goal(id, "in_progress")
+            mark_goal(goal.id, "in_progress", attempt)
+            error = None if approved else await self._attempt(goal, pursuit, work, attempt)
+            setback = await self._offer(goal, pursuit, work, error)
+            if setback is None:
+                await self._finish(goal)
+                return
+            note_setback(goal.id, attempt, work.commit, setback)
+            pursuit.attempts = attempt
+            pursuit.set_back(setback, work.commit, goal.max_attempts or self.job.config.max_attempts_per_goal)
+            await checkpoint(self.state)
+            if setback.fatal:
+                mark_goal(goal.id, "failed")
+                raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
+
+    async def _attempt(self, goal: Goal, pursuit: Pursuit, work: Workspace, attempt: int) -> str | None:
+        """One working session. Returns the agent's own failure, if any: only the checks can say that it succeeded."""
+        groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
+        due = ratchet.due(self.job.task.milestone_validators, sessions=1, last=self._is_last())
+        prompt = prompts.work(
+            self.job.task.prompt,
+            goal,
+            groups,
+            [gate.validator for gate in due],
+            pursuit,
+            whole=len(self.graph.goals) == 1,
+            last=self._is_last(),
+        )
+        label = goal.title if attempt == 1 else f"{goal.title} (attempt {attempt})"
+        key = f"{place()} {goal.id} {attempt}"
+        try:
+            await agent(prompt, workspace=work, goal=goal.id, attempt=attempt, handoff=True, label=label, key=key)
+        except AgentFailed as error:
+            return str(error)
+        return None
+
+    async def _offer(self, goal: Goal, pursuit: Pursuit, work: Workspace, error: str | None) -> Setback | None:
+        setback = None
+
+        async def acceptable(merged: Workspace) -> bool:
+            nonlocal setback
+            finished = [self.graph.goals[id] for id in (goal.id, *self.graph.completes(goal.id, self.done))]
+            setback = setback_of(await review(merged, finished, last=self._is_last(), waive=pursuit.waived), error)
+            return setback is None
+
+        squash = not self.job.config.git_commit_each_session
+        await self.job.workspace.adopt(work, check=acceptable, message=goal.title, squash=squash, goal=goal.id)
+        return setback
+
+    def _is_last(self) -> bool:
+        return len(self.done) == len(self.graph.leaves) - 1
+
+    async def _finish(self, goal: Goal) -> None:
+        for id in (goal.id, *self.graph.completes(goal.id, self.done)):
+            mark_goal(id, "done")
+        self.done.add(goal.id)
+        self.state.done.append(goal.id)
+        del self.state.begun[goal.id]
+        await checkpoint(self.state)
+
+    async def _consult(self, goal: Goal, pursuit: Pursuit) -> None:
+        question = prompts.stuck(goal, pursuit)
+        try:
+            reply = await ask(question, key=goal.id, choices=GATE_CHOICES, commit=pursuit.commit, goal=goal.id)
+        except Unanswered as error:
+            self.given_up[goal.id] = error
+            mark_goal(goal.id, "failed")
+            return
+        if reply == "abort":
+            mark_goal(goal.id, "failed")
+            raise RunFailed(f"aborted at {goal.id}" + (f": {reply.text}" if reply.text else ""))
+        pursuit.decide(reply, reply.text)
+        await checkpoint(self.state)
+
+    async def _split(self, goal: Goal, pursuit: Pursuit) -> None:
+        prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=pursuit)
+        parts = await plan(prompt, key=f"{place()} {goal.id} split", label=f"Split {goal.title}", goal=goal.id)
+        self.state.added += parts_of(goal.id, parts, taken=self.graph.goals)
+        del self.state.begun[goal.id]
+        self._draw_graph()
+        await checkpoint(self.state)
