@@ -1,0 +1,37 @@
+"""Claude Code, as the program that claude-agent-sdk bundles."""
+
+import asyncio
+import importlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from doggedly.activities.agents.claude_code import launch, settings
+from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.model.agents import AgentSpec, Ending, Usage
+from doggedly.model.errors import SetupError
+
+
+class ClaudeCode:
+    def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
+        return settings.resolve(spec, folder)
+
+    def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
+        if not os.access(launch.program(), os.X_OK):
+            raise SetupError(
+                f"Claude Code is not at {launch.program()}. It comes with the wheel of claude-agent-sdk. "
+                "Run: pip install --force-reinstall --only-binary claude-agent-sdk claude-agent-sdk"
+            )
+
+    async def run(self, session: Session, runtime: Runtime) -> Ending:
+        await asyncio.to_thread(_load)
+        from doggedly.activities.agents.claude_code.conversation import converse
+
+        return await converse(session, runtime)
+
+
+def _load() -> None:
+    """Loads the SDK and the price data. That takes seconds, in which the loop would send no heartbeat."""
+    importlib.import_module(f"{__name__}.conversation")
+    price("claude", Usage(), {})

@@ -1,0 +1,161 @@
+"""One run of Claude Code, from the start of its process to an ending."""
+
+import asyncio
+import uuid
+
+from claude_agent_sdk import ClaudeSDKClient
+
+from doggedly.activities.agents.claude_code import frames, launch
+from doggedly.activities.agents.claude_code.frames import Frame
+from doggedly.activities.agents.claude_code.gate import Gate
+from doggedly.activities.agents.claude_code.ledger import Ledger
+from doggedly.activities.agents.claude_code.process import Process
+from doggedly.activities.agents.claude_code.settings import ClaudeExtra
+from doggedly.activities.agents.claude_code.tools import Toolset
+from doggedly.activities.agents.extra import read_extra
+from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.model.agents import Ending, Step
+
+CARRY_ON = "You were interrupted. Check where the work stands, and carry on."
+SUBAGENT_TASKS = ("local_agent", "local_workflow")
+EXIT_SECONDS = 1
+
+
+async def converse(session: Session, runtime: Runtime) -> Ending:
+    if session.usd_left is not None and session.usd_left <= 0:
+        return Ending(kind="over_budget", detail="Nothing is left of the budget.")
+    resumed = session.conversation if await asyncio.to_thread(launch.can_resume, session) else None
+    conversation = resumed or str(uuid.uuid4())
+    await runtime.conversation(conversation)
+    return await _Conversation(session, runtime, conversation, resume=resumed is not None).run()
+
+
+class _Conversation:
+    def __init__(self, session: Session, runtime: Runtime, conversation: str, *, resume: bool) -> None:
+        self._session, self._runtime, self._id, self._resume = session, runtime, conversation, resume
+        self._extra = read_extra(ClaudeExtra, session.spec)
+        self._gate = Gate(session, runtime, self._extra.permission_mode)
+        self._ledger = Ledger(runtime, self._extra.prices, launch.projects(session), conversation)
+        self._ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
+        self._last: Ending | None = None
+        self._unanswered: set[str] = set()
+        self._subagents: set[str] = set()
+        self._idle = False
+        self._error: str | None = None
+        self._resets_at: float | None = None
+        self._live_cost = False
+
+    async def run(self) -> Ending:
+        session = self._session
+        session.scratch.mkdir(parents=True, exist_ok=True)
+        argv = launch.command(session, self._extra, self._id, resume=self._resume)
+        try:
+            self._process = await Process.start(
+                argv, session.cwd, launch.environment(session), session.scratch / "claude.log", self._frame
+            )
+        except OSError as error:
+            return Ending(kind="errored", detail=f"Could not start Claude Code: {error}")
+        client = ClaudeSDKClient(self._gate.options(), self._process)
+        talking = asyncio.create_task(self._talk(client))
+        try:
+            await asyncio.wait([self._ended, self._process.reading, talking], return_when=asyncio.FIRST_COMPLETED)
+            if self._ended.done():
+                return self._ended.result()
+            for task in (self._process.reading, talking):
+                if task.done():
+                    task.result()
+            return frames.exit_ending(self._process.exit_code or 0, self._process.stderr_tail())
+        finally:
+            talking.cancel()
+            try:
+                await self._process.stop(patience=EXIT_SECONDS if self._ended.done() else 0)
+            finally:
+                self._ledger.finish()
+                await asyncio.gather(talking, return_exceptions=True)
+                await client.disconnect()
+
+    async def _talk(self, client: ClaudeSDKClient) -> None:
+        await client.connect()
+        usage = await self._process.request(subtype="get_usage", skip_behaviors=True)
+        self._ledger.baseline = usage.get("session", {}).get("model_usage") if self._resume else {}
+        # With a subscription this request also asks the provider about its limits, so it is not repeated then.
+        self._live_cost = usage.get("rate_limits_available") is False
+        self._ledger.context_window = self._extra.context_window or (
+            await self._process.request(subtype="get_context_usage", detail="summary")
+        ).get("maxTokens")
+        self._gate.open.set()
+        deferred = (await client.get_server_info() or {}).get("resumes_deferred_tool")
+        if not self._resume:
+            self._say(self._session.prompt)
+        elif self._session.follow_up or not deferred:
+            self._say(self._session.follow_up or CARRY_ON)
+        while True:
+            self._say(await self._runtime.next_steer())
+
+    def _say(self, text: str) -> None:
+        key = str(uuid.uuid4())
+        self._unanswered.add(key)
+        # `client_composed` keeps a leading / from running as a command, and an @path from being read.
+        message = {"role": "user", "content": text}
+        self._process.send({"type": "user", "uuid": key, "client_composed": True, "message": message})
+
+    def _frame(self, frame: Frame) -> None:
+        self._runtime.alive()
+        for step in frames.steps(frame):
+            self._runtime.step(step)
+        match frame.get("type"):
+            case "stream_event" | "assistant" | "user":
+                self._message(frame)
+            case "system":
+                self._system(frame)
+            case "rate_limit_event":
+                limit = frame["rate_limit_info"]
+                self._resets_at = limit.get("resetsAt") if limit["status"] == "rejected" else None
+            case "command_lifecycle" if frame["state"] in ("completed", "cancelled", "discarded"):
+                self._unanswered.discard(frame["command_uuid"])
+            case "result":
+                self._ledger.totals(frame.get("modelUsage") or {})
+                self._unanswered.difference_update(frame.get("user_message_uuids") or [])
+                self._last = frames.ending(frame, self._error, self._resets_at)
+        # A steer or a sub-agent's report starts another turn. A command in the background is not waited for.
+        quiet = self._idle and not self._unanswered and not self._subagents
+        if self._last and (quiet or self._last.kind != "completed") and not self._ended.done():
+            self._ended.set_result(self._last)
+
+    def _message(self, frame: Frame) -> None:
+        if frame.get("parent_tool_use_id"):
+            if frame["type"] != "stream_event":
+                self._ledger.read_subagents()
+                self._ask_cost()
+        elif frame["type"] == "stream_event":
+            self._ledger.stream(frame["event"])
+            self._gate.stream(frame["event"])
+            if frame["event"]["type"] == "message_stop":
+                self._ask_cost()
+        elif frame["type"] == "assistant":
+            self._error = frame.get("error")
+            if frame["message"].get("stop_reason"):
+                self._ledger.whole(frame["message"])
+                self._gate.whole(frames.blocks(frame))
+
+    def _ask_cost(self) -> None:
+        """Without this the dollars would come only with the result, which a stopped session never reaches."""
+        if self._live_cost and self._ledger.has_unpriced:
+            self._process.request(subtype="get_usage", skip_behaviors=True).add_done_callback(
+                lambda answer: self._ledger.totals(answer.result().get("session", {}).get("model_usage", {}))
+            )
+
+    def _system(self, frame: Frame) -> None:
+        match frame.get("subtype"):
+            case "session_state_changed":
+                self._idle = frame["state"] == "idle"
+            case "background_tasks_changed":
+                self._subagents = {task["task_id"] for task in frame["tasks"] if task["task_type"] in SUBAGENT_TASKS}
+                self._idle = self._idle and not self._subagents
+            case "task_notification":
+                self._ledger.read_subagents()
+            case "init" if self._last is None:
+                offered = {"Agent" if name == "Task" else name for name in frame["tools"]}
+                for name in set(Toolset.of(self._session).built_in) - offered:
+                    text = f"agent.allowed_tools: Claude Code offers no tool {name!r}."
+                    self._runtime.step(Step(type="error", content={"error": text}))

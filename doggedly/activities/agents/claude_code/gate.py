@@ -1,0 +1,114 @@
+"""Puts every tool call to the runtime before it runs."""
+
+import asyncio
+from typing import Any
+
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    HookContext,
+    HookMatcher,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ToolPermissionContext,
+    create_sdk_mcp_server,
+    tool,
+)
+
+from doggedly.activities.agents.claude_code import tools
+from doggedly.activities.agents.claude_code.frames import Frame
+from doggedly.activities.agents.protocol import Runtime, Session
+
+HOOK_SECONDS = 20 * 24 * 3600  # Claude Code's timers overflow at 24.8 days.
+NOT_ALLOWED = "The task's settings do not allow this call."
+CALL_ALONE = (
+    "This call did not run, because it has to wait for a person. Make it again as the only tool call of a message. "
+    "If you are a sub-agent, report back and leave it to the main agent."
+)
+
+
+class Gate:
+    def __init__(self, session: Session, runtime: Runtime, permission_mode: str) -> None:
+        self._session, self._runtime = session, runtime
+        self._toolset = tools.Toolset.of(session)
+        self._bypass = permission_mode == "bypassPermissions"
+        self._approved: set[str] = set()
+        self._calls_in_message = 0
+        self._message_ended = asyncio.Event()
+        self._message_ended.set()
+        self.open = asyncio.Event()
+        """No call is decided before this is set."""
+
+    def options(self) -> ClaudeAgentOptions:
+        # `can_use_tool` alone is not asked about calls that Claude Code thinks harmless. The hook sees them all.
+        hook = HookMatcher(hooks=[self._hook], timeout=HOOK_SECONDS, on_failure="block")
+        options = ClaudeAgentOptions(hooks={"PreToolUse": [hook]}, can_use_tool=self._prompted)
+        if (schema := self._session.schema) is not None:
+            submit = tool("submit", "Hands in the result of your work.", tools.input_schema(schema))(self._submit)
+            options.mcp_servers = {tools.SERVER: create_sdk_mcp_server(tools.SERVER, tools=[submit])}
+        return options
+
+    def stream(self, event: Frame) -> None:
+        if event["type"] == "message_start":
+            self._calls_in_message = 0
+            self._message_ended.clear()
+        elif event["type"] == "content_block_start":
+            self._calls_in_message += event["content_block"]["type"] == "tool_use"
+        elif event["type"] == "message_stop":
+            self._message_ended.set()
+
+    def whole(self, blocks: list[Frame]) -> None:
+        """Takes note of a message that was not streamed."""
+        self._calls_in_message += sum(block["type"] == "tool_use" for block in blocks)
+        self._message_ended.set()
+
+    async def _hook(self, event: Any, _call: str | None, _context: HookContext) -> Any:
+        await self.open.wait()
+        verdict = await self._decide(event["tool_name"], event["tool_input"], event["tool_use_id"])
+        if verdict.get("permissionDecision") == "defer":
+            # Claude Code can defer only the main agent's lone call. It would run any other.
+            await self._message_ended.wait()
+            if event.get("agent_id") or self._calls_in_message > 1:
+                verdict = _deny(CALL_ALONE)
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+
+    async def _decide(self, name: str, arguments: dict[str, Any], call: str) -> dict[str, Any]:
+        if not self._toolset.has(name):
+            return _deny(NOT_ALLOWED)
+        permission = await self._runtime.permit(name, arguments, call)
+        if permission.decision != "allow":
+            return {"permissionDecision": permission.decision, "permissionDecisionReason": permission.reason}
+        if name == tools.QUESTION:
+            return await self._ask(arguments, call)
+        if name == tools.SUBMIT or self._toolset.names(name) or (self._bypass and self._toolset.rules is None):
+            self._approved.add(call)
+            return {"permissionDecision": "allow"}
+        return {}  # A rule with arguments or the permission mode decides, and Claude Code knows how to read those.
+
+    async def _ask(self, arguments: dict[str, Any], call: str) -> dict[str, Any]:
+        answers = {}
+        for index, question in enumerate(arguments["questions"]):
+            choices = [option["label"] for option in question.get("options", [])]
+            answer = await self._runtime.ask(question["question"], choices, f"{call}.{index}" if index else call)
+            if answer is None:
+                return {"permissionDecision": "defer"}
+            answers[question["question"]] = answer
+        return {"permissionDecision": "allow", "updatedInput": {**arguments, "answers": answers}}
+
+    async def _prompted(
+        self, _name: str, _arguments: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResultAllow | PermissionResultDeny:
+        """Claude Code asks about some calls, such as an edit in .claude, even when a hook has allowed them."""
+        if context.tool_use_id in self._approved:
+            return PermissionResultAllow()
+        return PermissionResultDeny(message=NOT_ALLOWED)
+
+    async def _submit(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        refusal = self._runtime.submit(
+            arguments["value"] if tools.is_wrapped(self._session.schema or {}) else arguments
+        )
+        text = f"Refused: {refusal}\nCorrect it and submit again." if refusal else "Submitted. End your turn."
+        return {"content": [{"type": "text", "text": text}], "is_error": bool(refusal)}
+
+
+def _deny(reason: str) -> dict[str, Any]:
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason}

@@ -1,0 +1,103 @@
+"""The settings of the claude_code agent."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, field_validator
+
+from doggedly.activities.agents.extra import existing, read_extra
+from doggedly.activities.agents.prices import Price
+from doggedly.model.agents import AgentSpec, Effort
+from doggedly.model.base import Written
+from doggedly.model.errors import InputError
+
+BUDGET_EFFORTS: dict[int, Effort] = {2000: "low", 6000: "medium", 16000: "high"}
+OWNED_FLAGS = {
+    "Use agent.model.": "--model",
+    "Use agent.reasoning_effort.": "--effort --thinking --max-thinking-tokens",
+    "Use agent.allowed_tools.": "--tools --allowedTools --allowed-tools",
+    "Use agent.mcp_config_path.": "--mcp-config",
+    "Use agent.extra.max_budget_usd.": "--max-budget-usd",
+    "Use agent.extra.system_prompt.": "--system-prompt --system-prompt-file",
+    "Use agent.extra.append_system_prompt.": "--append-system-prompt --append-system-prompt-file",
+    "Use agent.extra.permission_mode.": "--permission-mode --dangerously-skip-permissions",
+    "Remove it: the repository's hooks and settings are never loaded.": "--bare --setting-sources",
+    "Remove it: the runtime controls the conversation.": (
+        "-p --print -c --continue -r --resume --session-id --fork-session --no-session-persistence --input-format "
+        "--output-format --json-schema --permission-prompt-tool --permission-prompts -w --worktree --bg --background"
+    ),
+}
+
+
+class ClaudeExtra(Written):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    effort: Effort | None = None
+    permission_mode: Literal["bypassPermissions", "acceptEdits", "default", "dontAsk"] = "bypassPermissions"
+    """In the other modes, a call that Claude Code would ask a person about is denied."""
+    additional_dirs: list[str] = Field(default=[])
+    system_prompt: str | None = None
+    append_system_prompt: str | None = None
+    max_budget_usd: float | None = Field(default=None, gt=0)
+    extra_args: list[str] = Field(default=[])
+    prices: dict[str, Price] = Field(default={})
+    context_window: int | None = Field(default=None, gt=0)
+
+    @field_validator("permission_mode", mode="before")
+    @classmethod
+    def _not_plan(cls, mode: Any) -> Any:
+        if mode == "plan":
+            raise ValueError("plan does not stop edits. To only read, set agent.allowed_tools: [Read, Grep, Glob].")
+        return mode
+
+    @field_validator("extra_args", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return shlex.split(value) if isinstance(value, str) else value
+
+    @field_validator("extra_args")
+    @classmethod
+    def _not_owned(cls, arguments: list[str]) -> list[str]:
+        for flag in (argument.partition("=")[0] for argument in arguments):
+            for fix, flags in OWNED_FLAGS.items():
+                if flag in flags.split():
+                    raise ValueError(f"{flag} cannot be passed here. {fix}")
+        return arguments
+
+
+def resolve(spec: AgentSpec, folder: Path) -> AgentSpec:
+    extra = read_extra(ClaudeExtra, spec)
+    effort(spec, extra)
+    if extra.additional_dirs:
+        extra.additional_dirs = [existing("agent.extra.additional_dirs", d, folder) for d in extra.additional_dirs]
+    mcp = spec.mcp_config_path and existing("agent.mcp_config_path", spec.mcp_config_path, folder)
+    mcp_servers(mcp)
+    return spec.model_copy(update={"extra": extra.model_dump(exclude_unset=True), "mcp_config_path": mcp})
+
+
+def effort(spec: AgentSpec, extra: ClaudeExtra) -> Effort | None:
+    asked = {"agent.reasoning_effort": spec.reasoning_effort, "agent.extra.effort": extra.effort}
+    if (budget := spec.thinking_budget) is not None:
+        asked["agent.thinking_budget"] = next((e for most, e in BUDGET_EFFORTS.items() if budget <= most), "xhigh")
+    given = {key: value for key, value in asked.items() if value}
+    if len(set(given.values())) > 1:
+        listed = " and ".join(f"{key} asks for {value} effort" for key, value in given.items())
+        raise InputError(f"{listed}. Keep one of them.")
+    return next(iter(given.values()), None)
+
+
+def mcp_servers(path: str | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        config = json.loads(Path(path).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"agent.mcp_config_path: {path} must be a JSON file: {error}") from None
+    servers = config.get("mcpServers") if isinstance(config, dict) else None
+    if not isinstance(servers, dict):
+        raise InputError(f'agent.mcp_config_path: {path} must have the form {{"mcpServers": {{"NAME": {{...}}}}}}.')
+    if "doggedly" in servers:
+        raise InputError(f"agent.mcp_config_path: the server name 'doggedly' is taken. Rename it in {path}.")
+    return servers
