@@ -71,7 +71,8 @@ def message(reply: Reply, model: str) -> dict[str, Any]:
 def events(reply: Reply, model: str) -> Iterator[dict[str, Any]]:
     whole = message(reply, model)
     # As with the real API, the output count is a placeholder until the end.
-    start = whole | {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 1}}
+    usage = whole["usage"] | {"output_tokens": 1}
+    start: dict[str, Any] = whole | {"content": [], "stop_reason": None, "usage": usage}
     yield {"type": "message_start", "message": start}
     for index, block in enumerate(whole["content"]):
         if block["type"] == "text":

@@ -85,7 +85,7 @@ def parse_jsonl(line: str) -> list[Report]:
         return [Submitted(content) if "content" in message else error('A submit line needs a "content" key.')]
     kind = kind if kind in STEP_TYPES else "thought"
     if not isinstance(content, dict):
-        content = {MAIN_KEY.get(kind, "text"): content}
+        content = {MAIN_KEY.get(str(kind), "text"): content}
     tool = message.get("tool_name")
     step = Step(type=kind, tool_name=None if tool is None else clip(str(tool), 200), content=clip_content(content))
     text = content.get("text")

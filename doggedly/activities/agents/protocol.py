@@ -65,7 +65,7 @@ class Runtime(Protocol):
 
 
 class Agent(Protocol):
-    """A driver for one agent program. It is built with no arguments, and found in the `doggedly.agents` entry points."""
+    """A driver for one agent program, found in the `doggedly.agents` entry points and built with no arguments."""
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         """Validates the settings, raising `InputError`, and returns them with paths resolved against `folder`."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient
 
@@ -58,7 +59,8 @@ class _Conversation:
         client = ClaudeSDKClient(self._gate.options(), self._process)
         talking = asyncio.create_task(self._talk(client))
         try:
-            await asyncio.wait([self._ended, self._process.reading, talking], return_when=asyncio.FIRST_COMPLETED)
+            ends: list[asyncio.Future[Any]] = [self._ended, self._process.reading, talking]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if self._ended.done():
                 return self._ended.result()
             for task in (self._process.reading, talking):

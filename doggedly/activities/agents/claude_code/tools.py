@@ -53,7 +53,7 @@ def input_schema(schema: dict[str, Any]) -> dict[str, Any]:
     root = {key: value for key, value in _inline_root(schema).items() if key not in ("$schema", "$id")}
     if not is_wrapped(schema):
         return {"properties": {}, **root}
-    definitions = {key: root.pop(key) for key in ("$defs", "definitions") if key in root}
+    definitions: dict[str, Any] = {key: root.pop(key) for key in ("$defs", "definitions") if key in root}
     return {"type": "object", "properties": {"value": root}, "required": ["value"], **definitions}
 
 
