@@ -13,7 +13,8 @@ from doggedly.rules.ratchet import gate_name
 from doggedly.rules.text import clip
 
 _SETBACK = """\
-{% for verdict in pursuit.setback.failures if verdict.output or loop.index <= 5 %}
+{% for verdict in pursuit.setback.failures %}
+{% if verdict.output or loop.index <= 5 %}
 
 {{ verdict.gate | gate_name }}{% if verdict.command %} (`{{ verdict.command }}`){% endif %}: {{ verdict.summary }}
 {% if verdict.clean %}
@@ -23,6 +24,7 @@ This was in a clean checkout of the commit, where ignored files and leftovers do
 ```
 {{ verdict.output | clip(output_limit) }}
 ```
+{% endif %}
 {% endif %}
 {% endfor %}
 """
