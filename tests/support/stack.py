@@ -59,6 +59,10 @@ class Home:
         command = ["temporal", *args, "--address", self.state.address, "-o", "json"]
         return json.loads(subprocess.check_output(command, env=self.env, timeout=120))
 
+    def signal(self, run, name, payload):
+        command = ["temporal", "workflow", "signal", "-w", run, "--name", name, "--input", json.dumps(payload)]
+        subprocess.run([*command, "--address", self.state.address], env=self.env, check=True, timeout=120)
+
     @property
     def state(self):
         return read_state(self.settings)
