@@ -160,7 +160,7 @@ async def test_a_denial_reaches_the_model_and_a_broken_policy_denies(run, model,
 
 
 @pytest.mark.parametrize("follow_up", ["", "It is approved."])
-async def test_a_deferred_call_runs_exactly_once(run, lane, follow_up):
+async def test_a_deferred_call_runs_exactly_once(run, model, lane, follow_up):
     script, first = [bash("echo x >> ran"), "Done."], deciding("defer")
     assert (await run(script, first)).kind == "deferred"
     again = {"conversation": first.conversations[0], "follow_up": follow_up}
@@ -168,6 +168,7 @@ async def test_a_deferred_call_runs_exactly_once(run, lane, follow_up):
     assert not (lane / "ran").exists()
     assert (await run(script, third := Recorder(), **again)).kind == "completed"
     assert (lane / "ran").read_text() == "x\n"
+    assert follow_up in json.dumps(model.requests[-1].body["messages"])
     assert first.permits == second.permits == third.permits
     assert (first.usd, second.usd) == (pytest.approx(OWN_PRICE), None)
     assert third.usd == pytest.approx(OWN_PRICE * sum(bool(usage.tokens) for usage in third.calls.values()))
@@ -271,7 +272,8 @@ async def test_the_cap_is_what_is_left_also_after_a_resume(run, model):
 )
 async def test_api_errors(run, model, answer, kind):
     assert (await run(lambda request: answer)).kind == kind
-    assert len(model.requests) < 7
+    if isinstance(answer, HttpError) and answer.status >= 429:  # The runtime backs off, not Claude Code.
+        assert len(model.requests) < 7
 
 
 async def test_a_subscriptions_limit_says_when_it_resets(run):

@@ -42,6 +42,7 @@ class _Conversation:
         self._unanswered: set[str] = set()
         self._subagents: set[str] = set()
         self._idle = False
+        self._call_ended = asyncio.Event()
         self._error: str | None = None
         self._resets_at: float | None = None
         self._live_cost = False
@@ -89,8 +90,13 @@ class _Conversation:
         deferred = (await client.get_server_info() or {}).get("resumes_deferred_tool")
         if not self._resume:
             self._say(self._session.prompt)
-        elif self._session.follow_up or not deferred:
+        elif not deferred:
             self._say(self._session.follow_up or CARRY_ON)
+        else:
+            # A message that is already queued would make Claude Code drop the call if it is deferred again.
+            await self._call_ended.wait()
+            if self._session.follow_up:
+                self._say(self._session.follow_up)
         while True:
             self._say(await self._runtime.next_steer())
 
@@ -134,6 +140,8 @@ class _Conversation:
             self._gate.stream(frame["event"])
             if frame["event"]["type"] == "message_stop":
                 self._ask_cost()
+        elif frame["type"] == "user":
+            self._call_ended.set()
         elif frame["type"] == "assistant":
             self._error = frame.get("error")
             if frame["message"].get("stop_reason"):

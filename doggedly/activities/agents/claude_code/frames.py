@@ -8,7 +8,6 @@ from doggedly.model.agents import Ending, EndingKind, Step, StepType
 Frame = dict[str, Any]
 
 BY_REASON: dict[str, EndingKind] = {
-    "tool_deferred": "deferred",
     "budget_exhausted": "over_budget",
     "prompt_too_long": "context_full",
     "blocking_limit": "context_full",
@@ -85,8 +84,8 @@ def ending(result: Frame, error: str | None, resets_at: float | None) -> Ending:
     """
     text, status = clip(result.get("result") or "", MAX_TEXT_CHARS), result.get("api_error_status") or 0
     kind = BY_REASON.get(result.get("terminal_reason") or "")
-    if kind == "deferred":
-        return Ending(kind=kind, detail="A tool call waits for a person.")
+    if result.get("stop_reason") == "tool_deferred":  # A call that is deferred again has no `terminal_reason`.
+        return Ending(kind="deferred", detail="A tool call waits for a person.")
     if kind is None and not result.get("is_error"):
         if result.get("stop_reason") is None:
             return Ending(kind="unavailable", detail="The model's answer was cut off.")
