@@ -3,7 +3,7 @@ PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test histories lint lock
 
 install: .venv/installed
 
@@ -13,6 +13,10 @@ demo: install
 test: install
 	$(BIN)/python -c 'from doggedly.host.binary import temporal_binary; temporal_binary()'
 	$(BIN)/pytest -n 2 $(ARGS)
+
+# Adds the history of each whole-run test that this version has none of.
+histories: install
+	RECORD_HISTORIES=1 $(BIN)/pytest -n 2 tests/runs $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

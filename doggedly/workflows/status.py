@@ -74,6 +74,8 @@ class Herald:
         """Markdown for the Web UI. Words that are not ours go in code spans."""
         saved = self._kernel.saved
         lines = [f"**{status}**" + (f": {_code(reason)}" if reason else "")]
+        if self._kernel.launch.continued:  # The static summary does not survive continue-as-new.
+            lines.insert(0, _code(self._kernel.task.title))
         if saved.goals:
             done = sum(status == "done" for status, _ in saved.goals.values())
             lines.append(f"{done} of {len(saved.goals)} goals done, at commit {_code(saved.head[:10])}")

@@ -1,8 +1,11 @@
+import asyncio
+import os
 from contextlib import closing
 
 import pytest
 
 from doggedly.testing import ScriptedModel
+from tests.support.histories import record
 from tests.support.project import Project
 from tests.support.stack import Home
 
@@ -14,8 +17,11 @@ def shared_home(tmp_path_factory):
 
 
 @pytest.fixture
-def p(shared_home, tmp_path):
-    return Project(shared_home, tmp_path)
+def p(shared_home, tmp_path, request):
+    project = Project(shared_home, tmp_path)
+    yield project
+    if os.environ.get("RECORD_HISTORIES") and project.runs:
+        asyncio.run(record(shared_home, project.runs[-1], request.node.name.removeprefix("test_")))
 
 
 @pytest.fixture

@@ -45,8 +45,7 @@ def test_the_run_ends_verified_with_nothing_repeated_or_left(alone, model, victi
     assert p.marked("done") == ["a", "early"]
     assert (view["sessions"], [goal["attempts"] for goal in view["goals"]]) == (2, [1, 1])
     assert p.processes(run) == []
-    calls = p.events(run, "usage")
-    assert len(calls) == len(model.requests) == 6
+    assert (len(model.requests), view["usage"]["tokens"]) == (6, 6 * 1100)
     resumed = [event for event in p.events(run, "session.started") if event["resumed"]]
     assert resumed or victim == "server"
     if resumed:

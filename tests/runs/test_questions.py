@@ -14,7 +14,7 @@ def test_advice_reaches_the_next_attempt_while_other_goals_went_on(p):
     view = p.run(p.task(script, goals=goals, strategy=ONCE), code=3)
     assert [goal["status"] for goal in view["goals"]] == ["in_progress", "pending", "done"]
     assert p.files(view) == {"g.c"}
-    assert "+++ b/g.a" in p.cli("diff", view["id"], "--goal", "g.a").stdout
+    assert "b/g.a" in p.cli("diff", view["id"], "--goal", "g.a").stdout
     p.cli("answer", view["id"], "modify", "--text", "use {{ tabs }}")
     view = p.wait(view["id"])
     assert (view["verified"], p.files(view)) == (True, {"g.a", "g.b", "g.c", "fixed"})

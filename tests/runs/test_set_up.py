@@ -35,7 +35,7 @@ def test_an_editable_install_is_refused_with_the_fix(p):
 
 def test_uncommitted_files_are_named_or_with_dirty_included(p):
     (p.repo / "draft").write_text("mine")
-    assert "draft" in p.cli("run", p.task("touch built"), "--yes").stderr
+    assert "draft" in p.cli("run", p.task("touch built"), "--yes").stdout
     assert p.files(p.run(p.task("touch built"), "--dirty")) == {"draft", "built"}
     assert p.git("status", "--porcelain") == "?? draft\n"
 

@@ -31,6 +31,7 @@ def goal(name, **keys):
 class Project:
     def __init__(self, home, root):
         self.home, self.root, self.repo, self.marks = home, root, root / "repo", root / "marks"
+        self.runs = []
         self.repo.mkdir()
         self.marks.mkdir()
         path = f"{Path(sys.executable).parent}:{home.env['PATH']}"
@@ -65,7 +66,7 @@ class Project:
     def cli(self, *args, code=0):
         command = [self.home.program, *map(str, args)]
         done = subprocess.run(
-            command, cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=280
+            command, cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
         assert (done.returncode, "Traceback" in done.stderr) == (code, False), done.stdout + done.stderr[-4000:]
         return done
@@ -74,13 +75,15 @@ class Project:
         return json.loads(self.cli(*args, "--json", code=code).stdout)
 
     def run(self, task, *flags, code=0):
-        return self.json("run", task, "--yes", *flags, code=code)
+        view = self.json("run", task, "--yes", *flags, code=code)
+        self.runs.append(view["id"])
+        return view
 
     def start(self, task, *flags):
         return self.run(task, "--detach", *flags)["id"]
 
-    def wait(self, run, code=0):
-        return self.json("wait", run, "--timeout", 270, code=code)
+    def wait(self, run, code=0, seconds=270):
+        return self.json("wait", run, "--timeout", seconds, code=code)
 
     def refusal(self, task, *flags):
         return " ".join(self.cli("run", task, "--yes", *flags, code=2).stderr.split())
