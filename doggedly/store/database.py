@@ -1,5 +1,6 @@
 """Opens the database, brings it up to date, and hands out transactions."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -14,31 +15,37 @@ from doggedly.model.errors import SetupError
 REVISION = "0001"
 """The newest migration. Naming it here spares every command the import of Alembic."""
 
-_MIGRATION_LOCK = 0x646F6767
+_ADVISORY_LOCK = 0x646F6767
+_NOT_A_URL = "DOGGEDLY_STORE must be a URL such as sqlite:////path/store.db or postgresql://user@host/db."
 
 
 class Database:
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
         self._sqlite = self.engine.dialect.name == "sqlite"
+        # A URL prints without its password, but with its query, which can hold one too.
+        self._place = self.engine.url.database if self._sqlite else self.engine.url.set(query={})
         # SQLite makes a second writer poll. Threads of one process queue here instead.
         self._one_writer: AbstractContextManager[Any] = threading.Lock() if self._sqlite else nullcontext()
         try:
             self._migrate()
-        except sa.exc.DBAPIError as error:
+        except (sa.exc.DBAPIError, OSError) as error:
             raise SetupError(
-                f"cannot open the store at {self.engine.url}: {str(error.orig).strip()}\n"
-                "Check DOGGEDLY_STORE, and that the database is up and writable."
+                f"cannot open the store at {self._place}: {str(getattr(error, 'orig', error)).strip()}\n"
+                "Check DOGGEDLY_STORE, and that the database is up, writable and used by nothing else."
             ) from error
 
     def reading(self) -> sa.Connection:
         return self.engine.connect()
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
+    def writing(self, *, in_turn: bool = False) -> Iterator[sa.Connection]:
+        """Transactions that are `in_turn` wait for each other. That is for work that has no row to lock yet."""
         with self._one_writer, self.engine.begin() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif in_turn:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
             yield connection
 
     def _migrate(self) -> None:
@@ -46,43 +53,49 @@ class Database:
             if self._sqlite:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             versioned = sa.inspect(connection).has_table("alembic_version")
-            if versioned and connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == REVISION:
-                return
-        self._upgrade()
+            found = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if versioned else None
+        if found and not re.fullmatch(r"\d{4}", found):
+            raise SetupError(f"{self._place} is another program's database. Point DOGGEDLY_STORE at an empty one.")
+        if found and found > REVISION:
+            raise SetupError(f"the store at {self._place} was written by a newer Doggedly. Upgrade this one.")
+        if found != REVISION:
+            self._upgrade()
 
     def _setting_up(self) -> AbstractContextManager[Any]:
         """SQLite does not wait for its lock when two processes switch a new file to WAL at once."""
-        return FileLock(f"{self.engine.url.database}.lock") if self._sqlite else nullcontext()
+        if not self._sqlite:
+            return nullcontext()
+        Path(str(self._place)).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        return FileLock(f"{self._place}.lock")
 
     def _upgrade(self) -> None:
-        from alembic import command, config, util
+        from alembic import command, config
 
         settings = config.Config()
         settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self.writing() as connection:
-            if not self._sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        with self.writing(in_turn=True) as connection:
             settings.attributes["connection"] = connection
-            try:
-                command.upgrade(settings, "head")
-            except util.CommandError as error:
-                raise SetupError(
-                    f"the store at {self.engine.url} was written by a newer Doggedly. Upgrade this one."
-                ) from error
+            command.upgrade(settings, "head")
 
 
 def _engine(text: str) -> sa.Engine:
     try:
-        url = sa.make_url(text)
+        return _engine_for(sa.make_url(text))
     except (sa.exc.ArgumentError, ValueError):
-        url = sa.URL.create("unknown")
-    if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
-        Path(url.database).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        # With no isolation level the driver begins no transaction, and `writing` can take the lock up front.
-        return sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
-    if url.get_backend_name() not in ("postgres", "postgresql"):
-        raise SetupError("DOGGEDLY_STORE must be a URL such as sqlite:////path/store.db or postgresql://user@host/db.")
-    try:
-        return sa.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        raise SetupError(_NOT_A_URL) from None  # The cause may quote the password.
     except ImportError as error:
         raise SetupError("a PostgreSQL store needs its driver: pip install 'psycopg[binary]'") from error
+
+
+def _engine_for(url: sa.URL) -> sa.Engine:
+    backend = url.get_backend_name()
+    if backend == "sqlite" and url.database and url.database != ":memory:":
+        # With no isolation level the driver begins no transaction, and `writing` can take the lock up front.
+        options = {"timeout": 60, "isolation_level": None}
+        return sa.create_engine(url.set(drivername="sqlite"), connect_args=options, max_overflow=-1)
+    if backend not in ("postgres", "postgresql"):
+        raise SetupError(_NOT_A_URL)
+    if "@" in f"{url.host}{url.database}":  # Part of the password would be taken for the host, and be printed.
+        raise SetupError("DOGGEDLY_STORE has an `@` too many. In a password, write it as %40.")
+    query = {"connect_timeout": "10", **url.query, "client_encoding": "utf8"}
+    return sa.create_engine(url.set(drivername="postgresql+psycopg", query=query), pool_pre_ping=True)

@@ -34,7 +34,7 @@ class Store:
             "task": json.dumps(task),
             "launch": launch.model_dump_json(exclude={"saved", "answers"}),
         }
-        with self.db.writing() as connection:
+        with self.db.writing(in_turn=True) as connection:
             owner = connection.scalar(sa.select(runs.c.execution).where(runs.c.id == run))
             if owner is None:
                 connection.execute(sa.insert(runs).values(id=run, created=time.time(), **definition))
@@ -55,12 +55,14 @@ class Store:
                 connection.execute(sa.insert(saves).values(run=run, cursor=cursor, body=body))
 
     def exists(self, run: str) -> bool:
+        if not run.isprintable():
+            return False
         with self.db.reading() as connection:
             return connection.scalar(sa.select(runs.c.id).where(runs.c.id == run)) is not None
 
     def find(self, prefix: str) -> str:
         """The id of the one run that has this id or prefix."""
-        if prefix.isprintable() and self.exists(prefix):
+        if self.exists(prefix):
             return prefix
         matches = [run for run in self.ids() if prefix and run.startswith(prefix)]
         if not matches:

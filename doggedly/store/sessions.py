@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from doggedly.model.events import SessionEnded, SessionStarted
 from doggedly.model.requests import SessionResult
+from doggedly.rules.text import storable
 from doggedly.store import log
 from doggedly.store.database import Database
 from doggedly.store.tables import notes, sessions
@@ -33,12 +34,16 @@ class Sessions:
         return Known(row.start, row.conversation, SessionResult.model_validate_json(row.result) if row.result else None)
 
     def begin(self, key: str, event: SessionStarted) -> None:
+        """A session is counted once, even if a lost worker's attempt and its retry both take it for new."""
         with self._db.writing() as connection:
-            log.append(connection, self._run, {key: event})
-            if not event.resumed:
+            log.lock(connection, self._run)
+            known = connection.scalar(sa.select(sessions.c.id).where(self._is(event.session))) is not None
+            log.append(connection, self._run, {key: event.model_copy(update={"resumed": known})})
+            if not known:
                 connection.execute(sa.insert(sessions).values(run=self._run, id=event.session, start=event.commit))
 
     def set_conversation(self, id: str, conversation: str | None) -> None:
+        conversation = conversation and storable(conversation)
         with self._db.writing() as connection:
             connection.execute(sa.update(sessions).where(self._is(id)).values(conversation=conversation))
 
@@ -49,7 +54,8 @@ class Sessions:
             unfinished = sa.update(sessions).where(self._is(event.session), sessions.c.result.is_(None))
             if connection.execute(unfinished.values(result=result.model_dump_json())).rowcount and added:
                 rows = [
-                    {"run": self._run, "name": name, "cursor": cursor, "text": text} for name, text in added.items()
+                    {"run": self._run, "name": name, "cursor": cursor, "text": storable(text)}
+                    for name, text in added.items()
                 ]
                 connection.execute(sa.insert(notes), rows)
 

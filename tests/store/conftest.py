@@ -1,0 +1,26 @@
+from contextlib import closing
+
+import pytest
+
+from doggedly.store.runs import Store
+from tests.support.postgres import running_postgres
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/new folder/store.db"
+    return request.getfixturevalue("postgres").create()
+
+
+@pytest.fixture
+def store(url):
+    with closing(Store(url)) as store:
+        yield store

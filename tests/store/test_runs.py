@@ -1,0 +1,167 @@
+import itertools
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from doggedly.model import events as e
+from doggedly.model.agents import Ending
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.requests import SessionResult
+from doggedly.model.run import Launch, Saved
+from doggedly.model.view import RunView
+from doggedly.rules.fold import fold
+from doggedly.store import tables
+from doggedly.store.sessions import Known, Sessions
+from tests.support.events import AT, EVENTS
+
+RESULT = SessionResult(ending=Ending(text="a\0b"), start="c0", commit="c1")
+
+
+def enter(store, *runs):
+    for run in runs:
+        assert store.register(run, "x1", {}, Launch(), {})
+
+
+def notices(keys):
+    return {str(key): e.Notice(at=AT, text=str(key)) for key in keys}
+
+
+def started(session):
+    return e.SessionStarted(at=AT, session=session, role="worker", label="Work", agent="mock", commit="c0")
+
+
+def ended(session):
+    return e.SessionEnded(at=AT, session=session, outcome="completed")
+
+
+def test_keys_add_nothing_twice_and_reads_cross_pages(store):
+    enter(store, "r", "other")
+    for keys in (range(2100), range(4100), range(5), ()):
+        store.append("r", notices(keys))
+    store.append("other", notices("0"))
+    store.append("r", {"s": started("s")})
+    assert [(event.cursor, event.text) for event in store.events("r", types=["notice"])] == [
+        (n + 1, str(n)) for n in range(4100)
+    ]
+    assert [event.cursor for event in store.events("r", 4099)] == [4100, 4101]
+    assert [event.text for event in store.latest("r", "notice", 2)] == ["4098", "4099"]
+    assert [event.cursor for event in store.events("other", -(10**15))] == [1]
+    assert list(store.events("r", 10**30)) == list(store.events("r", types=[])) == []
+    with pytest.raises(InputError, match="no run 'absent'"):
+        store.append("absent", notices("a"))
+
+
+def test_an_id_passes_to_another_execution_only_on_resume(store):
+    assert all(store.register("r", "x1", {"prompt": "one"}, Launch(), notices("a")) for _ in range(2))
+    assert not store.register("r", "x2", {"prompt": "two"}, Launch(), notices("b"))
+    assert (store.definition("r"), store.cursor("r")) == (({"prompt": "one"}, Launch()), 1)
+    assert store.register("r", "x2", "\0", Launch(saved=Saved(), mock=True, answers={"k": "v"}), notices("b"))
+    assert (store.definition("r"), store.cursor("r")) == (("\0", Launch(mock=True)), 2)
+
+
+def test_saved_state_goes_with_its_events_or_not_at_all(store):
+    enter(store, "r")
+    for keys, head in (("a", "one"), ("bc", "two"), ("", "three")):
+        store.append("r", notices(keys), Saved(head=head))
+    with pytest.raises(ValueError, match="serialize"):
+        store.append("r", notices("d"), Saved(progress={"": object()}))
+    assert (store.cursor("r"), len(list(store.events("r")))) == (3, 3)
+    assert (store.saved("r").head, store.saved("r", 2).head, store.saved("r", 0)) == ("three", "one", None)
+
+
+def test_the_stored_view_is_the_fold_of_the_events(store, monkeypatch):
+    monkeypatch.setattr("doggedly.store.runs._EVENTS_PER_SNAPSHOT", 3)
+    names = map(str, itertools.count())
+
+    @settings(derandomize=True, max_examples=25, deadline=None, database=None)
+    @given(st.lists(st.lists(EVENTS, min_size=2, max_size=10), min_size=2, max_size=4))
+    def check(batches):
+        enter(store, run := next(names))
+        written, kept = [], store.view(run)
+        for batch in batches:
+            store.append(run, {next(names): event for event in batch})
+            written += [event.model_copy(update={"cursor": n}) for n, event in enumerate(batch, len(written) + 1)]
+            assert store.view(run) == store.view(run) == store.view(run, kept) == fold(RunView(id=run), written)
+        assert list(store.events(run)) == written
+
+    check()
+
+
+def test_a_cached_view_is_used_only_by_its_own_version_of_the_fold(store):
+    enter(store, "r")
+    store.append("r", notices(range(100)))
+    store.view("r")
+    for change, name in (({"body": '{"id": "r", "name": "cached", "cursor": 100}'}, "cached"), ({"version": 0}, "")):
+        with store.db.writing() as connection:
+            connection.execute(sa.update(tables.views).values(change))
+        assert store.view("r").name == name
+
+
+def test_an_event_of_a_newer_release_is_explained_and_does_not_hide_the_run(store):
+    enter(store, "r")
+    store.append("r", notices("a"))
+    with store.db.writing() as connection:
+        connection.execute(sa.update(tables.events).values(type="novel", body='{"type": "novel"}'))
+    assert store.view("r").cursor == 1
+    with pytest.raises(SetupError, match="newer Doggedly"):
+        list(store.events("r"))
+
+
+def test_a_prefix_is_plain_text(store):
+    enter(store, "a_b", "a_bc", "axb")
+    assert (store.ids(), store.ids(1)) == (["axb", "a_bc", "a_b"], ["axb"])
+    assert (store.find("a_b"), store.find("ax")) == ("a_b", "axb")
+    with pytest.raises(InputError, match=r"several runs: a_bc, a_b\."):
+        store.find("a_")
+    for prefix in ("", "%", "a%", "_", "AX", "a\0", "\udcff", "' OR ''='", "a" * 5000):
+        assert not store.exists(prefix)
+        with pytest.raises(InputError, match="there is no run"):
+            store.find(prefix)
+
+
+def test_odd_text_is_stored(store):
+    enter(store, "r")
+    texts = ["a\0b", "a\0c", "🐕\u2028\r\n\x1b[2J'\\%s:x", "é" * 5000, "name\udcff"]
+    for _ in range(2):
+        store.append("r", notices(texts))
+    assert [(event.text, event.at) for event in store.events("r")] == [(text, AT) for text in (*texts[:-1], "name?")]
+    sessions = Sessions(store.db, "r")
+    sessions.begin("k", started("s"))
+    sessions.set_conversation("s", "a\0\udcff")
+    sessions.finish(ended("s"), RESULT, {"progress.md": "a\0\udcff"})
+    assert sessions.get("s") == Known("c0", "a\ufffd?", RESULT)
+    assert sessions.notes({"progress.md": 1}) == {"progress.md": [(7, "a\ufffd?")]}
+
+
+def test_a_session_is_counted_once_and_its_first_result_stands(store):
+    enter(store, "r", "other")
+    sessions = Sessions(store.db, "r")
+    for key in ("first", "first", "a lost worker's"):
+        sessions.begin(key, started("s1"))
+    assert (sessions.get("s1"), Sessions(store.db, "other").get("s1")) == (Known("c0", None, None), None)
+    assert [event.resumed for event in store.events("r")] == [False, True]
+    sessions.finish(ended("s1"), RESULT, {"log": "one", "summary": "old"})
+    sessions.finish(ended("s1"), RESULT.model_copy(update={"commit": "late"}), {"log": "late"})
+    sessions.begin("second", started("s2"))
+    sessions.finish(ended("s2"), RESULT, {"log": "two", "summary": "new"})
+    assert (sessions.get("s1").result, store.view("r").sessions) == (RESULT, 2)
+    assert sessions.notes({"log": 5, "summary": 1, "none": 1}) == {
+        "log": [(3, "one"), (5, "two")],
+        "summary": [(5, "new")],
+        "none": [],
+    }
+
+
+def test_delete_removes_all_of_one_run(store):
+    for run in ("gone", "kept"):
+        enter(store, run)
+        store.append(run, notices(range(100)), Saved())
+        Sessions(store.db, run).begin("k", started("s"))
+        Sessions(store.db, run).finish(ended("s"), RESULT, {"log": "one"})
+        store.view(run)
+    store.delete("gone")
+    with store.db.reading() as connection:
+        for table in tables.metadata.tables.values():
+            assert set(connection.scalars(sa.select(table.c[0]))) == {"kept"}
