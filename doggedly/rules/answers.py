@@ -11,10 +11,11 @@ def question_id(visit: int, key: str, commit: str | None) -> str:
 
 
 def chosen(question: Question, choice: str) -> str | None:
-    """The answer in the question's own spelling, or None if it is not valid."""
+    """The answer in the question's own spelling, or None if it fits no choice or several."""
     if not question.choices or choice in question.choices:
         return choice
-    return next((known for known in question.choices if known.casefold() == choice.strip().casefold()), None)
+    alike = [known for known in question.choices if known.strip().casefold() == choice.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
 
 
 def take_given(given: dict[str, str | list[str]], key: str) -> str | None:

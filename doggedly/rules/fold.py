@@ -34,6 +34,7 @@ def _started(state: _Fold, event: e.RunStarted) -> None:
     view.name, view.strategy, view.agent, view.tags = event.name, event.strategy, event.agent, event.tags
     view.mock, view.execution, view.started_at = event.mock, event.execution, view.started_at or event.at
     view.status, view.reason, view.ended_at, view.verified, view.bad_setup = "running", None, None, False, False
+    view.result, view.questions, view.doing = None, [], {}
 
 
 @_on(e.RunPrepared)
@@ -45,7 +46,9 @@ def _prepared(state: _Fold, event: e.RunPrepared) -> None:
 
 @_on(e.StatusChanged)
 def _status(state: _Fold, event: e.StatusChanged) -> None:
-    state.view.status, state.view.reason, state.view.ended_at = event.status, event.reason, None
+    """A reset in Temporal opens an ended run again with no new start."""
+    view = state.view
+    view.status, view.reason, view.ended_at, view.verified = event.status, event.reason, None, False
 
 
 @_on(e.RunEnded)

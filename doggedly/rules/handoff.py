@@ -1,6 +1,7 @@
 """The handoff files: what sessions leave for each other, and what the runtime adds."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from doggedly.model.events import AttemptRejected
@@ -29,11 +30,19 @@ def addition(name: str, laid: str, found: str) -> str | None:
         return None
     if name not in LOGS:
         return found
-    if not found.startswith(laid):
-        old = set(laid.splitlines())
-        found, laid = "\n".join(line for line in found.splitlines() if line not in old), ""
-    added = found[len(laid) :].rstrip()
+    old = Counter(_lines(laid.removesuffix("\n")) if laid else ())
+    new = []
+    for line in _lines(found):
+        old[line] -= 1
+        if old[line] < 0 and (line or not name.endswith(".jsonl")):
+            new.append(line)
+    added = "\n".join(new).rstrip()
     return f"{added}\n" if added else None
+
+
+def _lines(text: str) -> list[str]:
+    """Not `splitlines`, which also breaks at characters that a JSON string may hold."""
+    return [line.rstrip() for line in text.split("\n")]
 
 
 def failure_lines(event: AttemptRejected) -> str:

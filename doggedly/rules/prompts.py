@@ -1,5 +1,6 @@
 """What agents and people are told."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -13,18 +14,14 @@ from doggedly.rules.ratchet import gate_name
 from doggedly.rules.text import clip
 
 _SETBACK = """\
-{% for verdict in pursuit.setback.failures %}
-{% if verdict.output or loop.index <= 5 %}
+{% for verdict in pursuit.setback.failures[:30] %}
 
 {{ verdict.gate | gate_name }}{% if verdict.command %} (`{{ verdict.command }}`){% endif %}: {{ verdict.summary }}
 {% if verdict.clean %}
 This was in a clean checkout of the commit, where ignored files and leftovers do not exist.
 {% endif %}
 {% if verdict.output %}
-```
-{{ verdict.output | clip(output_limit) }}
-```
-{% endif %}
+{{ verdict.output | clip(output_limit) | fenced }}
 {% endif %}
 {% endfor %}
 """
@@ -64,9 +61,12 @@ When you finish, your files are committed for you and checked. Saying that the w
 {% if goal.check %}
 - This command must exit 0: `{{ goal.check }}`
 {% endif %}
+{% for group in groups if group.check %}
+- Once all of {{ group.title }} is done, this command must exit 0: `{{ group.check }}`
+{% endfor %}
 {% for validator in validators %}
-- {{ validator.id }}, which {{ "must pass" if last or validator.runs else "must not go from passing to failing" }}: \
-{{ validator.describe() }}
+- {{ validator.id }}, which {{ "only advises" if validator.on_fail == "continue" \
+else "must pass" if last or validator.runs else "must not go from passing to failing" }}: {{ validator.describe() }}
 {% endfor %}
 Do not weaken, skip or delete tests to get there.
 {% if pursuit.setback %}
@@ -99,7 +99,8 @@ Study the project and split the task above into goals. Change no files.
 {% include "advice" %}
 
 Other sessions will do the goals, each knowing only the task, its goal and the notes of those before it.
-- {{ "Aim for " + count + " goals" if count else "Use as few goals as the work needs" }}, each fit for one session.
+- {{ "Aim for " + count + (" goal" if count == "1" else " goals") \
+if count else "Use as few goals as the work needs" }}, each fit for one session.
 - Give each an `id` such as `g.parser`, a `name`, and a `description` that stands on its own.
 - List in `depends_on` only what a goal really needs done first. Do not chain goals that are independent.
 - Where you can, give a `check`: a shell command that fails now and exits 0 once that goal is done.
@@ -131,12 +132,14 @@ Before you finish, add to `progress.md` what you did and what the next session s
 """
 
 _QUESTION = """\
-{{ goal.id }} is stuck after {{ pursuit.attempts }} attempt{{ "s" if pursuit.attempts != 1 }}: \
-{{ pursuit.setback.reason }}.
+{{ goal.id }} is stuck after {{ pursuit.attempts }} attempt{{ "s" if pursuit.attempts != 1 }}\
+{{ ": " + pursuit.setback.reason if pursuit.setback }}.
 {% if goal.name %}
 Goal: {{ goal.name }}
 {% endif %}
+{% if pursuit.setback %}
 {% include "setback" %}
+{% endif %}
 """
 
 RESUMED = (
@@ -163,9 +166,15 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters.update(clip=clip, gate_name=gate_name)
+    environment.filters.update(clip=clip, fenced=_fenced, gate_name=gate_name)
     environment.globals["output_limit"] = 20_000
     return environment
+
+
+def _fenced(output: str) -> str:
+    """A code block that nothing in the output can close."""
+    fence = "`" * max((len(run) + 1 for run in re.findall("`{3,}", output)), default=3)
+    return f"{fence}\n{output.rstrip()}\n{fence}"
 
 
 def _render(name: str, **values: Any) -> str:
@@ -196,8 +205,9 @@ def plan(
     pursuit: Pursuit | None = None,
 ) -> str:
     """For a planner of the whole task, or of one goal that is to be split."""
-    wanted = " to ".join(map(str, count)) if isinstance(count, tuple) else str(count or "")
-    return _render("plan", task=task, validators=validators, count=wanted, goal=goal, pursuit=pursuit or Pursuit())
+    wanted = " to ".join(map(str, dict.fromkeys(count))) if isinstance(count, tuple) else str(count or "")
+    binding = [validator for validator in validators if validator.on_fail != "continue"]
+    return _render("plan", task=task, validators=binding, count=wanted, goal=goal, pursuit=pursuit or Pursuit())
 
 
 def handoff(folder: str, files: Mapping[str, str], *, writable: bool) -> str:

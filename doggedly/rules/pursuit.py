@@ -61,10 +61,12 @@ def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
     if ruling.accepted:
         return Setback(reason=agent_error) if agent_error and not ruling.progress else None
     names = ", ".join(gate_name(verdict.gate) for verdict in ruling.failures[:5])
+    if rest := ruling.failures[5:]:
+        names += f" and {len(rest)} more"
     where = " in a clean checkout" if all(verdict.clean for verdict in ruling.failures) else ""
     return Setback(
         reason=f"{names} failed{where}" + (f", after {agent_error}" if agent_error else ""),
-        failures=ruling.failures[:5] + [verdict.model_copy(update={"output": ""}) for verdict in ruling.failures[5:]],
+        failures=ruling.failures[:5] + [verdict.model_copy(update={"output": ""}) for verdict in rest],
         needs_person=ruling.action == "ask",
         fatal=ruling.action == "abort",
     )

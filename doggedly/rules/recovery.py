@@ -38,8 +38,8 @@ def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:
             return AskPerson("crash", f"The agent's process was killed {streak} times in a row{detail}")
         case "crashed":
             return Wait(streak - 1, "the agent's process was killed")
-        case "rate_limited" if ending.resets_at and ending.resets_at > now:
-            return Wait(min(ending.resets_at - now, _MAX_RESET) + 1, "the agent reached a usage limit")
+        case "rate_limited" if ending.resets_at and 0 < ending.resets_at - now <= _MAX_RESET:
+            return Wait(ending.resets_at - now + 1, "the agent reached a usage limit")
         case "rate_limited":
             return Wait(backoff, "the agent reached a usage limit")
         case _:

@@ -4,14 +4,21 @@ from typing import Any
 
 _MAX_DEPTH = 20
 _MAX_ITEMS = 200
+_GAP = "\n[… {:,} characters left out …]\n"
 
 
 def clip(text: str, limit: int) -> str:
-    """Cuts the middle out of a long text, keeping more of the end, where a failure is usually summed up."""
+    """Cuts the middle out of a long text, keeping more of the end, where a failure is usually summed up.
+
+    The result fits the limit, so clipping it again keeps the count of what was left out.
+    """
     if len(text) <= limit:
         return text
-    head = limit // 4
-    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[head - limit :]}"
+    kept = limit - len(_GAP.format(len(text)))
+    if kept <= 0:
+        return text[:limit]
+    head = kept // 4
+    return text[:head] + _GAP.format(len(text) - kept) + text[head - kept :]
 
 
 def storable(text: str) -> str:
