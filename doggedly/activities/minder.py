@@ -54,8 +54,10 @@ class Minder:
         self._steps += 1
         self._record(f"{self._prefix}:{self._steps:09}", StepRecorded(at=now(), session=self._request.id, step=step))
 
-    def usage(self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None) -> None:
-        event = UsageRecorded(at=now(), session=self._request.id, model=model, usage=usage)
+    def usage(
+        self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
+    ) -> None:
+        event = UsageRecorded(at=now(), session=self._request.id, model=model, usage=usage, settles=settles)
         self._record(f"usage:{self._request.id}:{call[:200]}", event)
 
     def alive(self) -> None:

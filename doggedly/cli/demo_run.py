@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rich.console import Console, Group
+from rich.console import Console
 from rich.text import Text
 
 from doggedly.cli import demo_project
@@ -80,7 +80,7 @@ def _attend(run: Run, console: Console) -> RunView:
     """However this is left, the run has ended, because its model is about to go."""
     try:
         say(f"run {run.id}", err=console.stderr)
-        progress = _Attended(run, console, 0)
+        progress = Progress(run, console, 0, "The model is scripted. Ctrl-C stops the run")
         with progress.shown():
             run.wait(on_change=progress.update)
     except KeyboardInterrupt:
@@ -88,10 +88,3 @@ def _attend(run: Run, console: Console) -> RunView:
     finally:
         view = run.stop()
     return view
-
-
-class _Attended(Progress):
-    def _panel(self) -> Group:
-        """The usual panel, whose last row says what Ctrl-C does."""
-        rows = super()._panel().renderables
-        return Group(*rows[:-1], Text("  The model is scripted. Ctrl-C stops the run", "dim")) if rows else Group()

@@ -20,9 +20,12 @@ _ACTIVITIES = 4
 
 
 class Progress:
-    def __init__(self, run: Run, console: Console, after: int) -> None:
+    def __init__(
+        self, run: Run, console: Console, after: int, hint: str = "Ctrl-C detaches, and the run goes on"
+    ) -> None:
         """`after` is the cursor of the last event not to print."""
         self._run, self._console, self._cursor = run, console, after
+        self._hint = hint
         self._live = console.is_terminal and not console.is_dumb_terminal
         self._view: RunView | None = None
         self._steps: dict[str, str] = {}
@@ -87,7 +90,7 @@ class Progress:
             Text.assemble(spinner, " ", (view.id, "bold"), f"  {totals(view)}"),
             *goal_lines(view, max(3, min(_GOAL_ROWS, self._console.height - len(doing) - 5))),
             *doing,
-            Text("  Ctrl-C detaches, and the run goes on", "dim"),
+            Text(f"  {self._hint}", "dim"),
         ]
         for row in rows:
             row.no_wrap, row.overflow = True, "ellipsis"

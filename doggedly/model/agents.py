@@ -54,11 +54,11 @@ class Step(Record):
 class Usage(Record):
     """The cost of one model call, or a sum of such costs."""
 
-    input_tokens: int = Field(default=0, ge=0)
+    input_tokens: int = Field(default=0, ge=0, le=10**15)
     """Not counting those that were read from or written to the cache."""
-    output_tokens: int = Field(default=0, ge=0)
-    cache_read_tokens: int = Field(default=0, ge=0)
-    cache_write_tokens: int = Field(default=0, ge=0)
+    output_tokens: int = Field(default=0, ge=0, le=10**15)
+    cache_read_tokens: int = Field(default=0, ge=0, le=10**15)
+    cache_write_tokens: int = Field(default=0, ge=0, le=10**15)
     usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """None when the price is unknown."""
 

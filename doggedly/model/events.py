@@ -114,6 +114,8 @@ class UsageRecorded(BaseEvent):
     session: str
     model: str | None = None
     usage: Usage
+    settles: int = 0
+    """How many earlier calls, stored with no price, these dollars are for."""
 
 
 class SessionEnded(BaseEvent):
@@ -162,6 +164,8 @@ class WorkAccepted(BaseEvent):
     commit: str
     goal: str | None = None
     overridden: bool = False
+    red: list[str] = []
+    """The gates that failed on it and did not have to pass."""
 
 
 class QuestionAsked(BaseEvent):

@@ -88,6 +88,7 @@ def _usage(state: _Fold, event: e.UsageRecorded) -> None:
     if call.usd is None:
         total.unpriced_calls += 1
     else:
+        total.unpriced_calls = max(0, total.unpriced_calls - event.settles)
         total.usd = round((total.usd or 0) + call.usd, 9)
 
 

@@ -58,6 +58,8 @@ def outcome(run: RunSummary) -> str:
 def step_line(step: Step) -> str | None:
     """What an agent is doing. None for a step that only reports a result."""
     if step.type in ("tool_call", "file_change"):
+        if (step.tool_name or "").endswith("__submit"):
+            return "submits its result"
         keys = ("command", "file_path", "path", "pattern", "input")
         target = next((step.content[key] for key in keys if step.content.get(key)), "")
         return one_line(f"{step.tool_name or step.type.replace('_', ' ')} {target}")
@@ -106,11 +108,13 @@ def _about_the_work(event: e.Event) -> str | None:
         case e.CheckEnded(verdict=verdict):
             found = "passed" if verdict.passed else "failed"
             why = f" ({verdict.summary})" if verdict.summary and not verdict.passed else ""
-            return f"{_prefix(event.goal)}check {verdict.gate} {found}{_STAGES[event.stage]}{why}"
+            name = "its check" if verdict.gate == f"goal:{event.goal}" else f"check {verdict.gate}"
+            return f"{_prefix(event.goal)}{name} {found}{_STAGES[event.stage]}{why}"
         case e.AttemptRejected():
             return f"{event.goal}: attempt {event.attempt} rejected: {one_line(event.reason)}"
         case e.WorkAccepted():
-            return f"{_prefix(event.goal)}accepted {event.commit[:8]}{' by override' if event.overridden else ''}"
+            red = f" ({', '.join(event.red)} may still fail)" if event.red else ""
+            return f"{_prefix(event.goal)}accepted {event.commit[:8]}{' by override' if event.overridden else red}"
         case e.GoalChanged(status="failed" | "blocked" | "skipped"):
             return f"{event.goal}: {event.status}"
     return None

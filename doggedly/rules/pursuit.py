@@ -60,9 +60,9 @@ def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
     """
     if ruling.accepted:
         return Setback(reason=agent_error) if agent_error and not ruling.progress else None
-    names = ", ".join(gate_name(verdict.gate) for verdict in ruling.failures[:5])
-    if rest := ruling.failures[5:]:
-        names += f" and {len(rest)} more"
+    rest = ruling.failures[5:]
+    *most, final = [gate_name(verdict.gate) for verdict in ruling.failures[:5]] + [f"{len(rest)} more"] * bool(rest)
+    names = f"{', '.join(most)} and {final}" if most else final
     where = " in a clean checkout" if all(verdict.clean for verdict in ruling.failures) else ""
     return Setback(
         reason=f"{names} failed{where}" + (f", after {agent_error}" if agent_error else ""),

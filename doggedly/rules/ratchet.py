@@ -25,6 +25,8 @@ class Ruling(Record):
     """The verdicts that stand in the way."""
     green: list[str] = []
     """The validators that pass, as far as is known."""
+    red: list[str] = []
+    """The validators that fail and need not pass yet."""
     progress: bool = False
     """Whether something shows that work was done: a goal's check passes, or a red gate turned green."""
     score: float | None = None
@@ -86,6 +88,7 @@ def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[s
         action=next((action for on_fail, action in _ACTIONS.items() if on_fail in wanted), "accept"),
         failures=[verdict for _, verdict in blocking],
         green=[id for id, ok in (dict.fromkeys(green, True) | passed).items() if ok],
+        red=[gate.id for gate, verdict in found if not verdict.passed and not blocks(gate)],
         progress=any(verdict.passed and gate.id not in green for gate, verdict in found),
         score=_score(found),
     )

@@ -97,4 +97,5 @@ def _accept(work: Workspace, goal: str | None) -> None:
         kernel.saved.green = ruling.green
         kernel.saved.waived += ruling.waived or []
         kernel.saved.overridden |= overridden
-    kernel.emit(WorkAccepted(at=workflow.now(), commit=work.commit, goal=goal, overridden=overridden))
+    red = ruling.red if ruling else []
+    kernel.emit(WorkAccepted(at=workflow.now(), commit=work.commit, goal=goal, overridden=overridden, red=red))

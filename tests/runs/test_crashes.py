@@ -46,6 +46,7 @@ def test_the_run_ends_verified_with_nothing_repeated_or_left(alone, model, victi
     assert (view["sessions"], [goal["attempts"] for goal in view["goals"]]) == (2, [1, 1])
     assert p.processes(run) == []
     assert (len(model.requests), view["usage"]["tokens"]) == (6, 6 * 1100)
+    assert view["usage"]["usd"] > 0
     resumed = [event for event in p.events(run, "session.started") if event["resumed"]]
     assert resumed or victim == "server"
     if resumed:

@@ -18,7 +18,7 @@ class Recorder:
     def step(self, step):
         self.steps.append(step)
 
-    def usage(self, call, usage, *, model=None, context_window=None):
+    def usage(self, call, usage, *, model=None, context_window=None, settles=0):
         self.calls.setdefault(call, usage)
         self.windows.append(context_window)
 

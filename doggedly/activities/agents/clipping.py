@@ -3,6 +3,8 @@
 from itertools import islice
 from typing import Any
 
+from doggedly.rules import text as texts
+
 MAX_STEP_CHARS = 32_000
 """The most that one string in a step keeps. A whole step keeps about four times as much."""
 MAX_TEXT_CHARS = 200_000
@@ -12,11 +14,7 @@ MAX_DEPTH = 12
 
 
 def clip(text: str, limit: int = MAX_STEP_CHARS) -> str:
-    """Keeps the start and the end, and says how much is missing between them."""
-    if len(text) > limit:
-        text = f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-(limit // 2) :]}"
-    # JSON can spell half a surrogate pair, which no encoding can store.
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return texts.storable(texts.clip(text, limit))
 
 
 def clip_content(content: dict[str, Any]) -> dict[str, Any]:

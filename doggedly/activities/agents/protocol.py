@@ -42,8 +42,13 @@ class Runtime(Protocol):
 
     def step(self, step: Step) -> None: ...
 
-    def usage(self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None) -> None:
-        """Reports one model call, as soon as its figures are final. A repeated `call` id is counted once."""
+    def usage(
+        self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
+    ) -> None:
+        """Reports one model call, as soon as its figures are final. A repeated `call` id is counted once.
+
+        Dollars that become known later are a report of their own, which `settles` so many calls that had no price.
+        """
 
     def alive(self) -> None:
         """Reports a sign of life that is not a step, such as a streamed token."""

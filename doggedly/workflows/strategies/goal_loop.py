@@ -115,7 +115,7 @@ class GoalLoop:
     async def _attempt(self, goal: Goal, pursuit: Pursuit, work: Workspace, attempt: int) -> str | None:
         """One working session. Returns the agent's own failure, if any: only the checks can say that it succeeded."""
         groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
-        due = ratchet.due(self.job.task.milestone_validators, sessions=1, last=self._is_last())
+        due = ratchet.due(self.job.task.milestone_validators, sessions=0, last=self._is_last())
         prompt = prompts.work(
             self.job.task.prompt,
             goal,

@@ -34,6 +34,7 @@ class Ledger:
         self._seen: set[str] = set()
         self._counted = Usage()
         self._reconciled = 0.0
+        self._unsettled = 0
         self._totals: Frame = {}
         self._model: str | None = None
         self.baseline: Frame | None = None
@@ -79,8 +80,10 @@ class Ledger:
             if total.get("costBasis") != "unknown" and price(model.partition("[")[0], Usage(), self._prices) is None
         )
         if usd > self._reconciled + 1e-9:
-            self._runtime.usage(uuid.uuid4().hex, Usage(usd=usd - self._reconciled), model=self._model)
-            self._reconciled = usd
+            known = all(total.get("costBasis") != "unknown" for total in by_model.values())
+            owed, settled = Usage(usd=usd - self._reconciled), self._unsettled * known
+            self._runtime.usage(uuid.uuid4().hex, owed, model=self._model, settles=settled)
+            self._reconciled, self._unsettled = usd, self._unsettled - settled
 
     def finish(self) -> None:
         """Reports what is left, once the process has exited and its transcripts are whole."""
@@ -115,5 +118,6 @@ class Ledger:
         usage.usd = price(model, usage, self._prices, hour_cache_tokens=hour)
         self._counted = self._counted.plus(usage)
         self.has_unpriced |= usage.usd is None
+        self._unsettled += usage.usd is None
         self._model = model if main else self._model
         self._runtime.usage(message["id"], usage, model=model, context_window=self.context_window if main else None)
