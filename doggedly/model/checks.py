@@ -19,5 +19,11 @@ class Verdict(Record):
     seconds: float = 0
     clean: bool = False
     """Whether it was found in a clean checkout."""
+    regressed: bool = False
+    """It fails in a way that the last accepted commit did not, so it blocks even while the gate may be red."""
+    needs_person: bool = False
+    """It fails only for a change that a person may well want, such as to an original test."""
+    flaky: list[str] = []
+    """Tests that failed and then passed, on the same commit."""
     missing_program: bool = False
     """The shell could not find a program that the command names."""

@@ -56,6 +56,17 @@ class SetUpRequest(LaneRequest):
     agents: list[AgentSpec]
 
 
+class Evidence(Record):
+    """Bulk that the activity appends to a prompt, so that it stays out of history."""
+
+    diff_from: str | None = None
+    """The changes from this commit to the session's."""
+    steps: int = 0
+    """So many of the latest steps of `session`, else of the workers of `goal`, else of any worker."""
+    session: str | None = None
+    goal: str | None = None
+
+
 class SessionRequest(LaneRequest):
     id: str
     """A session that is asked for again carries on where it was, or returns the result that it had."""
@@ -94,11 +105,15 @@ class Gate(Record):
 
     id: str
     validator: Validator
+    base: str = ""
+    """The commit that it compares with: the run's base, or the last one at which a person overrode this gate."""
 
 
 class CheckRequest(LaneRequest):
     gates: list[Gate]
     stage: CheckStage
+    head: str = ""
+    """The last accepted commit."""
     goal: str | None = None
     mock: bool = False
 

@@ -50,6 +50,8 @@ class Saved(Record):
     """A person accepted work that failed a check."""
     waived: list[str] = []
     """Goal checks that a person overrode. They are not run again."""
+    bases: dict[str, str] = {}
+    """For each gate that a person overrode, the commit at which they last did."""
     proof: Proof | None = None
     goals: dict[str, tuple[GoalStatus, int]] = {}
     """Each goal's status and attempts, for the `status` query."""

@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeFloat
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
 from doggedly.model.goals import Goal, Id, Label, Text
+from doggedly.model.limits import Resources, Summarizer
+from doggedly.model.spin import SpinDetection
 from doggedly.model.strategies import Sequential, Span, Strategy
 from doggedly.model.validators import Validator
 
@@ -68,7 +70,18 @@ class Task(Written):
     """The gates that the work must pass."""
     handoff_files: list[Text] = []
     """Listing any puts the handoff files in the lane's root. Names beyond the five standard ones are carried too."""
+    protected_paths: list[Text] = []
+    """Files, folders or globs that the work may not change."""
+    resources: Resources = Field(default_factory=Resources)
+    spin_detection: SpinDetection = Field(default_factory=SpinDetection)
+    summarizer: Summarizer = Field(default_factory=Summarizer)
+    judge: AgentSpec | None = None
+    """The agent that judges and summarises. By default the run's, unless that is `custom`."""
     hitl: Hitl = Field(default_factory=Hitl)
+
+    @property
+    def judging_agent(self) -> AgentSpec | None:
+        return self.judge or (None if self.agent.type == "custom" else self.agent)
 
     @property
     def title(self) -> str:

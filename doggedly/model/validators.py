@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from doggedly.model.base import Written
 from doggedly.model.goals import Id, Text
+from doggedly.model.suite import SuiteConfig
 
 Runs = Literal["after_every_session", "every_n_sessions", "final"]
 OnFail = Literal["retry_with_modification", "pause_for_hitl", "continue", "abort"]
@@ -50,4 +51,14 @@ class ShellValidator(ValidatorBase):
         return f"`{self.config.command}`"
 
 
-Validator = ShellValidator
+class SuiteValidator(ValidatorBase):
+    """Judges a test suite test by test, against the tests as they were."""
+
+    type: Literal["test_suite"] = "test_suite"
+    config: SuiteConfig
+
+    def describe(self) -> str:
+        return f"the tests of `{self.config.command}`"
+
+
+Validator = Annotated[ShellValidator | SuiteValidator, Field(discriminator="type")]

@@ -76,19 +76,28 @@ def distinct(gates: Iterable[Gate]) -> list[Gate]:
 def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[str], *, last: bool) -> Ruling:
     """Weighs the verdicts on a commit against the gates that were green before it."""
 
-    def blocks(gate: Gate) -> bool:
-        required = last or _is_goal(gate) or gate.validator.runs is not None or gate.id in green
+    def blocks(gate: Gate, verdict: Verdict) -> bool:
+        required = (
+            last
+            or verdict.regressed
+            or verdict.needs_person
+            or _is_goal(gate)
+            or gate.validator.runs is not None
+            or gate.id in green
+        )
         return required and gate.validator.on_fail != "continue"
 
-    blocking = [(gate, verdict) for gate, verdict in found if not verdict.passed and blocks(gate)]
+    blocking = [(gate, verdict) for gate, verdict in found if not verdict.passed and blocks(gate, verdict)]
     wanted = {gate.validator.on_fail for gate, _ in blocking}
+    if blocking and all(verdict.needs_person for _, verdict in blocking):
+        wanted.add("pause_for_hitl")
     passed = {gate.id: verdict.passed for gate, verdict in found if not _is_goal(gate)}
     return Ruling(
         commit=commit,
         action=next((action for on_fail, action in _ACTIONS.items() if on_fail in wanted), "accept"),
         failures=[verdict for _, verdict in blocking],
         green=[id for id, ok in (dict.fromkeys(green, True) | passed).items() if ok],
-        red=[gate.id for gate, verdict in found if not verdict.passed and not blocks(gate)],
+        red=[gate.id for gate, verdict in found if not verdict.passed and not blocks(gate, verdict)],
         progress=any(verdict.passed and gate.id not in green for gate, verdict in found),
         score=_score(found),
     )

@@ -10,7 +10,7 @@ from doggedly.rules import unsupported
 
 Schema = dict[str, Any]
 
-BARE_NAMES = {"agent": "type", "strategy": "kind"}
+BARE_NAMES = {"agent": "type", "judge": "type", "strategy": "kind"}
 """Places where a bare name stands for a mapping with this one key."""
 
 

@@ -83,10 +83,20 @@ async def _run(gates: Sequence[Gate], workspace: Workspace, stage: CheckStage, g
     verdicts: list[Verdict] = []
     commit, clean = workspace.commit, stage == "final"
     for start in range(0, len(gates), _GATES_PER_ACTIVITY):
-        batch = list(gates[start : start + _GATES_PER_ACTIVITY])
+        batch = [
+            gate.model_copy(update={"base": kernel.saved.bases.get(gate.id, kernel.site.origin.base)})
+            for gate in gates[start : start + _GATES_PER_ACTIVITY]
+        ]
         with kernel.lane(None if clean else workspace.lane, prefix="clean" if clean else "") as lane:
             request = CheckRequest(
-                site=kernel.site, lane=lane, commit=commit, gates=batch, stage=stage, goal=goal, mock=kernel.launch.mock
+                site=kernel.site,
+                lane=lane,
+                commit=commit,
+                gates=batch,
+                stage=stage,
+                head=kernel.saved.head,
+                goal=goal,
+                mock=kernel.launch.mock,
             )
             what = {"baseline": "baseline", "attempt": "check", "final": "clean check"}[stage]
             verdicts += await kernel.call("check", request, list[Verdict], f"{what}: {', '.join(g.id for g in batch)}")

@@ -96,6 +96,7 @@ def _accept(work: Workspace, goal: str | None) -> None:
     if ruling:
         kernel.saved.green = ruling.green
         kernel.saved.waived += ruling.waived or []
+        kernel.saved.bases |= dict.fromkeys(ruling.waived or (), work.commit)
         kernel.saved.overridden |= overridden
     red = ruling.red if ruling else []
     kernel.emit(WorkAccepted(at=workflow.now(), commit=work.commit, goal=goal, overridden=overridden, red=red))

@@ -130,9 +130,12 @@ def test_the_committed_schema_is_current():
 def test_the_reference_misses_no_key():
     page = (DOCS / "tasks.md").read_text()
     sections = {text.partition("\n")[0].strip("`"): text for text in page.split("\n## ")}
+    for name, text in sections.items():  # A section may leave its keys to the pages that it links.
+        linked = "".join((DOCS / link).read_text() for link in re.findall(r"\]\(([\w-]+\.md)", text))
+        sections[name] = text + linked
     for place, key in shapes_of(Task).places():
-        section, *inner = place.split(".")
-        assert re.search(rf"`{re.escape('.'.join([*inner, key]))}[`.]", sections[section or "Top level"]), (place, key)
+        section = place.partition(".")[0]
+        assert re.search(rf"[`.]{re.escape(key)}[`.]", sections[section or "Top level"]), (place, key)
     for word in [*unsupported.keys_at(""), *" ".join(unsupported.VALUES.values()).split()]:
         assert f"`{word}`" in sections["Not yet supported"]
 
