@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from filelock import FileLock, Timeout
 
+from doggedly.activities.clock import Clock
 from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.local import Finished, lane_env, run_command
 from doggedly.host.files import write_private
@@ -48,6 +49,7 @@ class Bench:
         self.context, self.site = context, request.site
         self.path = context.folder / "lanes" / request.lane
         self.scratch = self.path.with_name(f"{request.lane}.scratch")
+        self.clock = Clock(context)
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
         self._memory_file = self.path.with_name(f"{request.lane}.json")
@@ -132,7 +134,8 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         await blocking(remove, bench.scratch)
         bench.scratch.mkdir(mode=0o700)
         try:
-            yield bench
+            async with bench.clock.running():
+                yield bench
         except BaseException:
             await bench.end_processes()
             raise

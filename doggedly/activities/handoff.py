@@ -24,7 +24,7 @@ class Handoff:
         self._goals = ""
         self.folder = bench.path if bench.site.handoff_files else bench.path / HANDOFF_FOLDER
 
-    def lay(self) -> dict[str, str]:
+    def lay(self, summary: str = "") -> dict[str, str]:
         """Writes the files as the run's sessions and rejections so far add up, and returns their texts."""
         counts = {
             name: handoff.MAX_NOTES if name in handoff.LOGS else 1 for name in self._names if name != handoff.GOALS
@@ -35,6 +35,7 @@ class Handoff:
             (event.cursor, handoff.failure_lines(event)) for event in rejections if isinstance(event, AttemptRejected)
         ]
         texts = {name: "".join(text for _, text in sorted(parts)) for name, parts in notes.items()}
+        texts[handoff.SUMMARY] = summary or texts[handoff.SUMMARY]
         for name, text in list(texts.items()):
             if name in handoff.STANDARD or notes[name]:
                 self._write(name, text)

@@ -1,48 +1,67 @@
 """The runtime's side of a running session: it takes the agent's reports and answers its requests."""
 
 import asyncio
-import json
+import time
+from collections import deque
+from contextlib import suppress
 from typing import Any
 
-import jsonschema
-
-from doggedly.activities.context import Context, blocking, fresh_key, now
-from doggedly.model.agents import Permission, Step, Usage
-from doggedly.model.events import Event, StepRecorded, UsageRecorded
+from doggedly.activities.context import Context, blocking, now
+from doggedly.activities.journal import Journal
+from doggedly.model.agents import Ending, Permission, Step, Usage
+from doggedly.model.events import AgentNudged, Notice, SpinDetected, StepRecorded, UsageRecorded
+from doggedly.model.limits import Spent, Used
 from doggedly.model.requests import SessionRequest, Submission
-from doggedly.rules.text import bounded, clip
+from doggedly.model.spin import Spin
+from doggedly.rules import prompts
+from doggedly.rules.submissions import refusal_of
+from doggedly.rules.text import bounded
+from doggedly.rules.watch import Watch
 from doggedly.store.sessions import Sessions
 
 MAX_STEP_CHARS = 16_000
-MAX_SUBMIT_BYTES = 1_000_000
-_BATCH_SECONDS = 0.1
+_RECENT_STEPS = 100
+_TICK_SECONDS = 0.25
+_UNPRICED = (
+    "The price of {} is unknown, so max_total_usd cannot count it. max_total_tokens still holds. "
+    "Give the price in agent.extra.prices, or report `usd` from a custom agent."
+)
 
 
 class Minder:
-    def __init__(self, context: Context, request: SessionRequest, conversation: str | None) -> None:
+    def __init__(
+        self, context: Context, request: SessionRequest, conversation: str | None, spent: Spent, used: Used
+    ) -> None:
         self._context, self._request = context, request
         self.conversation_id = conversation
         self.submission: Submission | None = None
         self.refusal: str | None = None
-        self._unwritten: dict[str, Event] = {}
-        self._news = asyncio.Event()
-        self._prefix, self._steps = fresh_key(), 0
+        self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
+        self.watch = Watch(request.guards, used)
+        self.journal = Journal(context, request.id, request.guards.resources, spent, used)
+        self._steers: asyncio.Queue[str] = asyncio.Queue()
+        self._alarmed = asyncio.Event()
+        self._unpriced: list[str] = []
 
-    async def keep_writing(self) -> None:
+    async def guard(self) -> Ending:
+        """Acts on the watch's alarms, and returns when the session must end."""
+        then = time.monotonic()
         while True:
-            await self._news.wait()
-            await asyncio.sleep(_BATCH_SECONDS)
-            await self.write()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TICK_SECONDS):
+                    await self._alarmed.wait()
+            self._alarmed.clear()
+            before, then = then, time.monotonic()
+            self.watch.tick(then - before)
+            self._act()
+            if self.watch.ending:
+                return self.watch.ending
 
-    async def write(self) -> None:
-        self._news.clear()
-        batch, self._unwritten = self._unwritten, {}
-        if batch:
-            try:
-                await blocking(self._context.store.append, self._context.run, batch)
-            except Exception:
-                self._unwritten = batch | self._unwritten
-                raise
+    async def close(self) -> None:
+        """Stores what is left, once the agent is gone."""
+        for model in set(self._unpriced):
+            self.journal.add_once(f"unpriced:{model}", Notice(at=now(), level="warning", text=_UNPRICED.format(model)))
+        await self.journal.write()
 
     def step(self, step: Step) -> None:
         step = Step(
@@ -51,17 +70,29 @@ class Minder:
             call_id=bounded(step.call_id, 200),
             content=bounded(step.content, MAX_STEP_CHARS),
         )
-        self._steps += 1
-        self._record(f"{self._prefix}:{self._steps:09}", StepRecorded(at=now(), session=self._request.id, step=step))
+        self.recent.append(step)
+        self.journal.add(StepRecorded(at=now(), session=self._request.id, step=step))
+        self.watch.step(step)
+        self._act()
 
     def usage(
         self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
     ) -> None:
+        if self.charge(call, usage, model, settles):
+            self.watch.usage(usage, context_window)
+            self.watch.spent(self.journal.spent)
+            self._act()
+
+    def charge(self, call: str, usage: Usage, model: str | None, settles: int) -> bool:
+        """Enters a model call in the ledger. False if it is there already."""
         event = UsageRecorded(at=now(), session=self._request.id, model=model, usage=usage, settles=settles)
-        self._record(f"usage:{self._request.id}:{call[:200]}", event)
+        if new := self.journal.add_once(f"usage:{self._request.id}:{call[:200]}", event):
+            del self._unpriced[:settles]
+            self._unpriced += [model or "the agent's model"] * (usage.usd is None)
+        return new
 
     def alive(self) -> None:
-        return
+        self.watch.alive()
 
     async def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
@@ -69,32 +100,37 @@ class Minder:
         await blocking(sessions.set_conversation, self._request.id, conversation)
 
     def submit(self, value: Any) -> str | None:
-        self.refusal = _refusal(value, self._request.result_schema)
+        self.refusal = refusal_of(value, self._request.result_schema)
         if self.refusal is None:
             self.submission = Submission(value=value)
+            self.watch.submitted()
         return self.refusal
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
+        # The next model call follows this tool's result, so this is the moment to learn what other sessions spent.
+        await self.journal.write()
+        self.watch.spent(self.journal.spent)
+        if not self.watch.may_call(tool):
+            self._alarmed.set()
+            await asyncio.Future()  # An answer would let the agent go on. The session is about to be ended.
         return Permission(decision="allow")
 
     async def ask(self, question: str, choices: list[str], call: str) -> str | None:
         return "Nobody is there to answer. Decide for yourself, and note the decision."
 
     async def next_steer(self) -> str:
-        return await asyncio.Future()
+        return await self._steers.get()
 
-    def _record(self, key: str, event: Event) -> None:
-        self._unwritten.setdefault(key, event)
-        self._news.set()
-
-
-def _refusal(value: Any, schema: dict[str, Any] | None) -> str | None:
-    try:
-        size = len(json.dumps(value, ensure_ascii=False, allow_nan=False).encode())
-        Submission(value=value).model_dump_json()
-    except (ValueError, RecursionError) as error:
-        return f"it is not plain JSON: {clip(str(error), 200)}"
-    if size > MAX_SUBMIT_BYTES:
-        return f"it has {size:,} bytes, and the limit is {MAX_SUBMIT_BYTES:,}. Put the bulk in a file."
-    faults = jsonschema.Draft202012Validator(schema or {}).iter_errors(value)
-    return clip("; ".join(f"{fault.json_path}: {clip(fault.message, 300)}" for fault in faults), 4000) or None
+    def _act(self) -> None:
+        session, watch = self._request.id, self.watch
+        while watch.alarms:
+            alarm = watch.alarms.pop(0)
+            if not isinstance(alarm, Spin):
+                self.journal.add(AgentNudged(at=now(), session=session, text=alarm.text))
+                self._steers.put_nowait(alarm.text)
+                continue
+            self.journal.add(SpinDetected(at=now(), session=session, goal=self._request.goal, spin=alarm))
+            if not alarm.hard:
+                self._steers.put_nowait(prompts.spin_warning(alarm.seen))
+        if watch.ending:
+            self._alarmed.set()

@@ -8,16 +8,21 @@ from typing import Any
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import Bench, SetupFailed, hold
+from doggedly.activities.briefing import brief
 from doggedly.activities.context import Context, blocking, fresh_key, log, now, uninterrupted
 from doggedly.activities.handoff import Handoff
 from doggedly.activities.minder import Minder
+from doggedly.activities.onlooker import keep_reading
 from doggedly.model.agents import Ending
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.events import SessionEnded, SessionStarted
+from doggedly.model.limits import Mark, Used
 from doggedly.model.requests import SessionRequest, SessionResult, Submission
-from doggedly.rules import prompts
-from doggedly.rules.recovery import INTERRUPTIONS
+from doggedly.rules import budget, evidence, prompts
+from doggedly.rules.handoff import SUMMARY
+from doggedly.rules.recovery import INTERRUPTIONS, ROLLOVERS
 from doggedly.rules.text import bounded
+from doggedly.store.ledger import Ledger
 from doggedly.store.sessions import Known, Sessions
 from doggedly.workspace.hub import Hub
 
@@ -34,32 +39,52 @@ class _Opening:
 
 
 async def run_session(context: Context, request: SessionRequest) -> SessionResult:
-    sessions = Sessions(context.store.db, context.run)
+    sessions, ledger = Sessions(context.store.db, context.run), Ledger(context.store.db, context.run)
+    resources = request.guards.resources
     async with hold(context, request) as bench:
-        known = await blocking(sessions.get, request.id)
+        known, spent = await blocking(lambda: (sessions.get(request.id), ledger.spent()))
         if known and known.result:
             return known.result
+        if mark := budget.exhausted(spent, resources, starting=not known):
+            return _not_begun(request, mark)
         handoff = Handoff(bench)
         opening = await _open(bench, handoff, request, known)
-        session = _describe(bench, handoff, request, opening)
-        await blocking(sessions.begin, fresh_key(), _started(request, session, opening.start, resumed=bool(known)))
+        session = await blocking(_describe, bench, handoff, request, opening, resources.max_total_usd - spent.usd)
+        started = _started(request, session, opening.start, resumed=bool(known))
+        if not await blocking(sessions.begin, fresh_key(), started, resources.max_sessions):
+            most = resources.max_sessions
+            return _not_begun(request, Mark(total="sessions", limit=most, spent=most, percent=100))
         if known and known.conversation != opening.conversation:
             await blocking(sessions.set_conversation, request.id, opening.conversation)
-        minder = Minder(context, request, opening.conversation)
+        minder = Minder(context, request, opening.conversation, spent, known.used if known else Used())
         try:
-            ending = await _attend(bench, session, minder, opening.start)
+            ending = await _attend(bench, session, minder, request, opening.start)
         except asyncio.CancelledError:
             await uninterrupted(_set_aside(bench, request, opening.start, Ending(kind="crashed"), "stopped"))
             raise
-        ending = Ending.model_validate(bounded(ending.model_dump(), MAX_ANSWER_CHARS))
-        result = SessionResult(
-            ending=ending, start=opening.start, commit=opening.start, conversation=minder.conversation_id
-        )
-        if ending.kind in INTERRUPTIONS:
-            await _set_aside(bench, request, opening.start, ending, ending.kind)
+        result = _result(ending, request, minder, opening.start)
+        if result.ending.kind in INTERRUPTIONS:
+            await _set_aside(bench, request, opening.start, result.ending, result.ending.kind)
         else:
             await blocking(_conclude, bench, handoff, request, minder, result)
         return result
+
+
+def _not_begun(request: SessionRequest, mark: Mark) -> SessionResult:
+    return SessionResult(ending=Ending(kind="over_budget"), start=request.commit, commit=request.commit, mark=mark)
+
+
+def _result(ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
+    ending = Ending.model_validate(bounded(ending.model_dump(), MAX_ANSWER_CHARS))
+    result = SessionResult(
+        ending=ending, start=start, commit=start, conversation=minder.conversation_id, seconds=minder.watch.used.seconds
+    )
+    if ending.kind == "over_budget":
+        result.mark = budget.exhausted(minder.journal.spent, request.guards.resources)
+        ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
+    if ending.kind in ROLLOVERS:
+        result.digest = evidence.digest(list(minder.recent))
+    return result
 
 
 async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: Known | None) -> _Opening:
@@ -78,19 +103,17 @@ async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: 
         await bench.set_up()
     except SetupFailed as error:
         news.append(f"Your folder is not fully set up, and the checks will fail until that is mended: {error}")
-    bench.remember(laid=await blocking(handoff.lay), session=request.id)
+    bench.remember(laid=await blocking(handoff.lay, request.summary), session=request.id)
     return _Opening(start, None if known else request.conversation, news)
 
 
-def _describe(bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening) -> Session:
-    folder = f"{handoff.folder.relative_to(bench.path)}/"
-    notes = prompts.handoff(folder, bench.memory.laid, writable=request.access == "write") if request.handoff else ""
+def _describe(bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, usd_left: float) -> Session:
     follow_up = "\n\n".join(filter(None, opening.news))
     return Session(
         id=request.id,
         run_id=bench.context.run,
         spec=request.agent,
-        prompt=request.prompt + notes + (f"\n\n{follow_up}" if follow_up else ""),
+        prompt=brief(bench, handoff, request, follow_up),
         cwd=bench.path,
         env=bench.env,
         scratch=bench.scratch,
@@ -102,14 +125,17 @@ def _describe(bench: Bench, handoff: Handoff, request: SessionRequest, opening: 
         schema=request.result_schema,
         conversation=opening.conversation,
         follow_up=follow_up,
+        usd_left=usd_left,
     )
 
 
-async def _attend(bench: Bench, session: Session, minder: Minder, start: str) -> Ending:
+async def _attend(bench: Bench, session: Session, minder: Minder, request: SessionRequest, start: str) -> Ending:
     """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
     agent = await blocking(load_agent, session.spec.type)
     working = asyncio.create_task(agent.run(session, minder))
-    chores: list[Coroutine[Any, Any, Any]] = [minder.keep_writing()]
+    chores: list[Coroutine[Any, Any, Any]] = [minder.guard(), minder.journal.keep_writing(minder.watch.spent)]
+    if judge := request.guards.onlooker:
+        chores.append(keep_reading(session, minder, judge, request.guards.spin.semantic_check_every_n_steps))
     if session.access == "write":
         chores.append(_keep_checkpointing(bench, start, session.id))
     tasks = [working, *map(asyncio.create_task, chores)]
@@ -126,7 +152,7 @@ async def _wind_up(bench: Bench, minder: Minder, tasks: list[asyncio.Task[Any]])
         task.cancel()
     await bench.end_processes()
     await asyncio.gather(*tasks, return_exceptions=True)
-    await minder.write()
+    await minder.close()
 
 
 async def _keep_checkpointing(bench: Bench, start: str, name: str) -> None:
@@ -155,7 +181,7 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
         written = handoff.written_plan()
         result.submission = written if isinstance(written, Submission) else None
         result.refusal = written if isinstance(written, str) else result.refusal
-    added = handoff.additions(bench.memory.laid)
+    added = ({SUMMARY: request.summary} if request.summary else {}) | handoff.additions(bench.memory.laid)
     if request.access == "write":
         message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
         result.commit = bench.lane.commit(result.start, message, request.id)

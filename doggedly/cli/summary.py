@@ -27,6 +27,8 @@ MEANINGS = {
     "approve": "accept the work as it stands",
     "modify": "try again with your advice",
     "re_decompose": "plan the goal anew",
+    "retry": "try again",
+    "raise": "raise the limit and go on",
     "abort": "end the run as failed",
 }
 

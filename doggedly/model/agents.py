@@ -94,7 +94,10 @@ EndingKind = Literal[
     "key_refused",
     "account_empty",
     "context_full",
-    "over_budget",  # The agent reached `Session.usd_left`.
+    "over_budget",  # The run's budget is spent, or the agent reached `Session.usd_left`.
+    "session_limit",  # The runtime ends a session with this and the next two.
+    "stalled",
+    "spinning",
     "deferred",  # A tool call waits for a person, and runs when the conversation is resumed.
 ]
 

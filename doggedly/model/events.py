@@ -9,8 +9,10 @@ from doggedly.model.agents import Role, Step, Usage
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import GoalStatus
+from doggedly.model.limits import Mark
 from doggedly.model.questions import Answer, Question
 from doggedly.model.run import EndStatus, Origin
+from doggedly.model.spin import Spin
 
 
 class BaseEvent(Record):
@@ -118,6 +120,27 @@ class UsageRecorded(BaseEvent):
     """How many earlier calls, stored with no price, these dollars are for."""
 
 
+class BudgetReached(BaseEvent):
+    type: Literal["budget.threshold"] = "budget.threshold"
+    mark: Mark
+
+
+class SpinDetected(BaseEvent):
+    type: Literal["spin.detected"] = "spin.detected"
+    session: str | None = None
+    """None for a plateau, which spans sessions."""
+    goal: str | None = None
+    spin: Spin
+
+
+class AgentNudged(BaseEvent):
+    """A silent agent was asked to go on."""
+
+    type: Literal["session.nudged"] = "session.nudged"
+    session: str
+    text: str
+
+
 class SessionEnded(BaseEvent):
     type: Literal["session.ended"] = "session.ended"
     session: str
@@ -189,6 +212,9 @@ Event = Annotated[
     | SessionStarted
     | StepRecorded
     | UsageRecorded
+    | BudgetReached
+    | SpinDetected
+    | AgentNudged
     | SessionEnded
     | CheckStarted
     | CheckEnded

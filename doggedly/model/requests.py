@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from doggedly.model.agents import Access, AgentSpec, Ending, Role
 from doggedly.model.base import Record
 from doggedly.model.events import CheckStage, Event
+from doggedly.model.limits import Mark, Resources, Summarizer
 from doggedly.model.run import Launch, Origin, Saved
+from doggedly.model.spin import SpinDetection
 from doggedly.model.task import Environment, WorkspaceSpec
 from doggedly.model.validators import Validator
 
@@ -67,6 +71,18 @@ class Evidence(Record):
     goal: str | None = None
 
 
+class Guards(Record):
+    """What watches a session."""
+
+    resources: Resources = Field(default_factory=Resources)
+    spin: SpinDetection = Field(default_factory=SpinDetection)
+    summarizer: Summarizer = Field(default_factory=Summarizer)
+    onlooker: AgentSpec | None = None
+    """The judge that reads the session for spin."""
+    timeout: float | None = None
+    """Seconds after which the session fails."""
+
+
 class SessionRequest(LaneRequest):
     id: str
     """A session that is asked for again carries on where it was, or returns the result that it had."""
@@ -84,6 +100,10 @@ class SessionRequest(LaneRequest):
     """An earlier session's conversation to carry on."""
     follow_up: str = ""
     """What is new since that conversation, or since `prompt` was written."""
+    summary: str = ""
+    """Of the sessions that this one takes over from. It becomes `summary.md`."""
+    evidence: Evidence | None = None
+    guards: Guards = Field(default_factory=Guards)
 
 
 class Submission(Record):
@@ -98,6 +118,11 @@ class SessionResult(Record):
     submission: Submission | None = None
     refusal: str | None = None
     """Why the last submit was refused, if none was accepted."""
+    seconds: float = 0
+    digest: str = ""
+    """The last steps of a session that a fresh one must take over from."""
+    mark: Mark | None = None
+    """The part of the budget that stopped it."""
 
 
 class Gate(Record):

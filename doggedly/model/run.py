@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from doggedly.model.base import Record
 from doggedly.model.goals import GoalStatus
+from doggedly.model.limits import Resources
 from doggedly.model.questions import Answer, Question
 
 TASK_QUEUE = "doggedly"
@@ -59,7 +60,13 @@ class Saved(Record):
     """Whether the namespace has our search attributes."""
     checkpoints: int = 0
     sessions: int = 0
+    resources: Resources | None = None
+    """The limits, once a person has raised one."""
+    scores: dict[str, list[dict[str, float]]] = {}
+    """By open goal, the scores of the failing gates in its latest rejected attempts."""
     asked: int = 0
+    decided: dict[str, Answer] = {}
+    """Answers that hold when the same call is made again from a checkpoint."""
     open_questions: list[Question] = []
     early_answers: list[Answer] = []
     """Answers to open questions that the strategy has not yet taken."""

@@ -8,10 +8,11 @@ from doggedly.model.events import AttemptRejected
 from doggedly.model.view import GoalView
 
 GOALS = "goals.json"
+SUMMARY = "summary.md"
 FAILURES = "failures.jsonl"
 LOGS = ("progress.md", "decisions.jsonl", FAILURES)
 """These grow. Any other file is replaced by its latest version."""
-STANDARD = (*LOGS, "summary.md", GOALS)
+STANDARD = (*LOGS, SUMMARY, GOALS)
 MAX_NOTE_CHARS = 100_000
 """What one session may add to one file."""
 MAX_NOTES = 200

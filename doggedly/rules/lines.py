@@ -5,6 +5,7 @@ import re
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.view import RunSummary, UsageView
+from doggedly.rules import budget
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters but tab and newline, the marks that reorder text, and lone surrogates.
@@ -75,7 +76,7 @@ def event_line(event: e.Event) -> str | None:
     if isinstance(event, e.StepRecorded):
         shown = event.step.type in ("tool_call", "error")
         return f"  {step_line(event.step)}" if shown else None
-    text = _about_the_run(event) or _about_the_work(event)
+    text = _about_the_run(event) or _about_the_work(event) or _about_the_guards(event)
     return text and one_line(text, 1000)
 
 
@@ -87,6 +88,8 @@ def _about_the_run(event: e.Event) -> str | None:
             return f"{event.status}: {reason}"
         case e.Notice():
             return f"{'warning' if event.level == 'warning' else 'note'}: {event.text}"
+        case e.BudgetReached():
+            return f"budget: {budget.standing(event.mark)}"
         case e.GoalsPlanned():
             groups = {goal.parent_id for goal in event.goals}
             return f"planned {counted(sum(goal.id not in groups for goal in event.goals), 'goal')}"
@@ -117,6 +120,15 @@ def _about_the_work(event: e.Event) -> str | None:
             return f"{_prefix(event.goal)}accepted {event.commit[:8]}{' by override' if event.overridden else red}"
         case e.GoalChanged(status="failed" | "blocked" | "skipped"):
             return f"{event.goal}: {event.status}"
+    return None
+
+
+def _about_the_guards(event: e.Event) -> str | None:
+    match event:
+        case e.SpinDetected(spin=spin) if not (spin.hard and event.session):  # The session's end says the rest.
+            return f"{_prefix(event.goal)}{'spin' if spin.hard else 'warned of spin'}: {one_line(spin.seen)}"
+        case e.AgentNudged():
+            return "the agent is silent, and was nudged"
     return None
 
 

@@ -24,6 +24,10 @@ This was in a clean checkout of the commit, where ignored files and leftovers do
 {{ verdict.output | clip(output_limit) | fenced }}
 {% endif %}
 {% endfor %}
+{% if pursuit.setback.plateau %}
+
+{{ pursuit.setback.plateau }}
+{% endif %}
 """
 
 _ADVICE = """\
@@ -72,7 +76,11 @@ Do not weaken, skip or delete tests to get there.
 {% if pursuit.setback %}
 
 # Attempt {{ pursuit.attempts }} was not accepted: {{ pursuit.setback.reason }}
+{% if pursuit.commit %}
 Its changes are still in your folder. Go on from there.
+{% else %}
+Its changes are gone. Start afresh, in another way.
+{% endif %}
 {% include "setback" %}
 {% endif %}
 {% include "advice" %}
@@ -146,6 +154,10 @@ RESUMED = (
     "Your session was interrupted, and is now carried on. Your files are as you left them, but commands that were "
     "running have been ended. Check where you were and finish the work. If you are to submit a result, submit it again."
 )
+RESTARTED = (
+    "You gave no sign of life for a long time, so you were restarted. Your files are as you left them. "
+    "Avoid whatever hung, and finish the work."
+)
 CARRIED_OVER = (
     "An earlier session began this work and did not finish it. Its changes are in your folder: go on from there."
 )
@@ -166,12 +178,12 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters.update(clip=clip, fenced=_fenced, gate_name=gate_name)
+    environment.filters.update(clip=clip, fenced=fenced, gate_name=gate_name)
     environment.globals["output_limit"] = 20_000
     return environment
 
 
-def _fenced(output: str) -> str:
+def fenced(output: str) -> str:
     """A code block that nothing in the output can close."""
     fence = "`" * max((len(run) + 1 for run in re.findall("`{3,}", output)), default=3)
     return f"{fence}\n{output.rstrip()}\n{fence}"
@@ -227,3 +239,35 @@ def refused(reason: str | None) -> str:
 def stuck(goal: Goal, pursuit: Pursuit) -> str:
     """For the person who decides on a goal."""
     return _render("question", goal=goal, pursuit=pursuit, output_limit=1500).strip()
+
+
+def nudge(silence: str) -> str:
+    return f"You have given no sign of life for {silence}. If you are waiting for something, stop waiting and go on."
+
+
+def spin_warning(seen: str) -> str:
+    return f"You seem to be going round in circles. {seen}\nWork out why, and try another way. Or you will be stopped."
+
+
+def after_spin(seen: str, advice: str | None) -> str:
+    told = f"\n\nAdvice from the person in charge: {advice}" if advice else ""
+    return f"{CARRIED_OVER} It was stopped for going round in circles, so try another way. {seen}{told}"
+
+
+def spin_reading(task: str) -> str:
+    return (
+        "An agent is at work on the task below. Judge from its latest steps whether it is spinning: repeating what "
+        "has not worked, or busy with things that bring the task no closer. Exploring, waiting on purpose, and an "
+        "edit-and-test cycle whose results change are not spin. Submit your judgement, with a reason that tells the "
+        f"agent what to change.\n\n# Its task\n{fenced(clip(task, 8000))}"
+    )
+
+
+def summary(task: str, earlier: str, tokens: int) -> str:
+    before = f"\n\n# Summary of the sessions before it\n{fenced(earlier)}" if earlier else ""
+    return (
+        "Summarise an unfinished session for the fresh one that takes over, which has the same task and files and "
+        "nothing else. Say what is done, what was decided and why, what failed, how the tests stand, and what comes "
+        f"next. Do none of the work. Answer with the summary alone, in at most {tokens * 3 // 5} words."
+        f"\n\n# Its task\n{fenced(clip(task, 12_000))}{before}"
+    )

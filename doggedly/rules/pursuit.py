@@ -19,6 +19,10 @@ class Setback(Record):
     failures: list[Verdict] = []
     needs_person: bool = False
     fatal: bool = False
+    plateau: str = ""
+    """How the scores have stopped moving, if they have."""
+    on_spin: str | None = None
+    """What the task says to do, if the attempts or the agent are going round in circles."""
 
 
 class Pursuit(Record):
@@ -37,9 +41,13 @@ class Pursuit(Record):
     """Once a person approved the commit: the gates that it is excused from."""
     replan: bool = False
 
-    def set_back(self, setback: Setback, commit: str, allowed: int) -> None:
+    def set_back(self, setback: Setback, commit: str, allowed: int, *, may_split: bool = True) -> None:
         self.commit, self.setback = commit, setback
-        self.stuck = setback.needs_person or self.waived is not None or self.attempts >= max(allowed, self.granted)
+        asks = setback.needs_person or self.waived is not None or setback.on_spin == "terminate_and_hitl"
+        self.replan = setback.on_spin == "switch_strategy" and may_split and not asks
+        self.stuck = asks or (self.attempts >= max(allowed, self.granted) and not self.replan)
+        if setback.on_spin == "terminate_and_retry" and not self.stuck:
+            self.commit = None
 
     def decide(self, choice: str, text: str | None) -> None:
         """Applies a person's choice, other than `abort`."""

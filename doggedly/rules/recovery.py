@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 from doggedly.model.agents import Ending
 
-INTERRUPTIONS = frozenset({"crashed", "rate_limited", "unavailable", "key_refused", "account_empty", "deferred"})
+INTERRUPTIONS = frozenset(
+    {"crashed", "rate_limited", "unavailable", "key_refused", "account_empty", "over_budget", "deferred"}
+)
 """After these the same session carries on. They cost no attempt."""
+ROLLOVERS = frozenset({"context_full", "session_limit"})
+"""After these a fresh session takes over, with a summary. They cost no attempt either."""
 
 _MAX_CRASHES = 5
 _MAX_BACKOFF = 600.0

@@ -65,9 +65,13 @@ def read(
         yield from map(_event, connection.execute(query.where(window)).all())
 
 
-def last(connection: sa.Connection, run: str, type: str, count: int) -> list[Event]:
+def last(
+    connection: sa.Connection, run: str, type: str, count: int, key_prefixes: Collection[str] | None = None
+) -> list[Event]:
     """The latest events of one type, oldest first."""
     query = sa.select(events.c.cursor, events.c.body).where(events.c.run == run, events.c.type == type)
+    if key_prefixes is not None:
+        query = query.where(sa.or_(sa.false(), *(events.c.key.startswith(p, autoescape=True) for p in key_prefixes)))
     return [_event(row) for row in connection.execute(query.order_by(events.c.cursor.desc()).limit(count))][::-1]
 
 

@@ -1,14 +1,17 @@
 """Sessions in the store: how to carry one on, its result once it has one, and the notes that it left."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from doggedly.model.events import SessionEnded, SessionStarted
+from doggedly.model.agents import Step
+from doggedly.model.events import Event, SessionEnded, SessionStarted, StepRecorded
+from doggedly.model.limits import Spent, Used
 from doggedly.model.requests import SessionResult
 from doggedly.rules.text import storable
-from doggedly.store import log
+from doggedly.store import ledger, log
 from doggedly.store.database import Database
 from doggedly.store.tables import notes, sessions
 
@@ -20,6 +23,7 @@ class Known:
     start: str
     conversation: str | None
     result: SessionResult | None
+    used: Used = field(default_factory=Used)
 
 
 class Sessions:
@@ -31,16 +35,36 @@ class Sessions:
             row = connection.execute(sa.select(sessions).where(self._is(id))).first()
         if row is None:
             return None
-        return Known(row.start, row.conversation, SessionResult.model_validate_json(row.result) if row.result else None)
+        result = SessionResult.model_validate_json(row.result) if row.result else None
+        return Known(row.start, row.conversation, result, Used.model_validate_json(row.used or "{}"))
 
-    def begin(self, key: str, event: SessionStarted) -> None:
-        """A session is counted once, even if a lost worker's attempt and its retry both take it for new."""
+    def begin(self, key: str, event: SessionStarted, most: float = math.inf) -> bool:
+        """False if the run has had `most` sessions already.
+
+        A session is counted once, even if a lost worker's attempt and its retry both take it for new.
+        """
         with self._db.writing() as connection:
             log.lock(connection, self._run)
             known = connection.scalar(sa.select(sessions.c.id).where(self._is(event.session))) is not None
+            if not known and ledger.spent(connection, self._run).sessions >= most:
+                return False
             log.append(connection, self._run, {key: event.model_copy(update={"resumed": known})})
             if not known:
                 connection.execute(sa.insert(sessions).values(run=self._run, id=event.session, start=event.commit))
+        return True
+
+    def report(self, id: str, keyed: Mapping[str, Event], used: Used) -> Spent:
+        """Stores a running session's events, and says what the run has spent with them."""
+        with self._db.writing() as connection:
+            log.append(connection, self._run, keyed)
+            connection.execute(sa.update(sessions).where(self._is(id)).values(used=used.model_dump_json()))
+            return ledger.spent(connection, self._run)
+
+    def steps(self, ids: Collection[str], count: int) -> list[Step]:
+        """The latest steps of these sessions, oldest first."""
+        with self._db.reading() as connection:
+            found = log.last(connection, self._run, "step", count, key_prefixes=[f"{id}:" for id in ids])
+        return [event.step for event in found if isinstance(event, StepRecorded)]
 
     def set_conversation(self, id: str, conversation: str | None) -> None:
         conversation = conversation and storable(conversation)

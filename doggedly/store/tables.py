@@ -17,6 +17,8 @@ runs = sa.Table(
     sa.Column("usd", sa.Float, nullable=False, server_default="0"),
     sa.Column("tokens", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("sessions", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("seconds", sa.Float, nullable=False, server_default="0"),
+    sa.Column("clock", sa.Float, nullable=False, server_default="0"),
 )
 
 events = sa.Table(
@@ -56,6 +58,7 @@ sessions = sa.Table(
     sa.Column("start", sa.String(64), nullable=False),
     sa.Column("conversation", sa.Text),
     sa.Column("result", sa.Text),
+    sa.Column("used", sa.Text),
 )
 
 notes = sa.Table(

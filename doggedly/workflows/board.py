@@ -1,13 +1,16 @@
-"""The primitives that tell the run's views about goals. They decide nothing."""
+"""The primitives that tell the run's views about goals and their attempts."""
 
 from collections.abc import Iterable
 
 from temporalio import workflow
 
-from doggedly.model.events import AttemptRejected, GoalChanged, GoalsPlanned, PlannedGoal
+from doggedly.model.events import AttemptRejected, GoalChanged, GoalsPlanned, PlannedGoal, SpinDetected
 from doggedly.model.goals import Goal, GoalStatus
 from doggedly.rules.pursuit import Setback
+from doggedly.rules.spin import plateau
 from doggedly.workflows.kernel import current
+
+_SCORES_KEPT = 100
 
 
 def show_goals(goals: Iterable[Goal]) -> None:
@@ -24,12 +27,15 @@ def mark_goal(goal: str, status: GoalStatus, attempts: int | None = None) -> Non
     kernel = current()
     before = kernel.saved.goals[goal]
     after = kernel.saved.goals[goal] = status, before[1] if attempts is None else attempts
+    if status == "done":
+        kernel.saved.scores.pop(goal, None)
     if after != before:
         kernel.emit(GoalChanged(at=workflow.now(), goal=goal, status=status, attempts=after[1]))
 
 
 def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None:
-    """Records a rejected attempt, for the report and for `failures.jsonl`."""
+    """Records a rejected attempt, for the report and for `failures.jsonl`, and adds a score plateau to `setback`."""
+    _look_for_plateau(goal, setback)
     current().emit(
         AttemptRejected(
             at=workflow.now(),
@@ -40,3 +46,16 @@ def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None
             failures=setback.failures,
         )
     )
+
+
+def _look_for_plateau(goal: str, setback: Setback) -> None:
+    kernel = current()
+    settings, scores = kernel.task.spin_detection, kernel.saved.scores.setdefault(goal, [])
+    scores.append({verdict.gate: verdict.score for verdict in setback.failures if verdict.score is not None})
+    del scores[:-_SCORES_KEPT]
+    if settings.enabled and (spin := plateau(scores, settings)):
+        kernel.emit(SpinDetected(at=workflow.now(), goal=goal, spin=spin))
+        setback.plateau = spin.seen
+        if spin.hard:
+            setback.on_spin = settings.on_spin
+            scores.clear()

@@ -47,7 +47,8 @@ async def prepare(kernel: Kernel) -> None:
     )
     if saved.green is None:
         with kernel.lane() as lane:
-            set_up = SetUpRequest(site=kernel.site, lane=lane, commit=saved.head, agents=[] if mock else [task.agent])
+            agents = [] if mock else [task.agent, *filter(None, [task.judge])]
+            set_up = SetUpRequest(site=kernel.site, lane=lane, commit=saved.head, agents=agents)
             await kernel.call("set_up", set_up, type(None), "set up a lane")
         await take_baseline()
         kernel.recorder.save(saved)

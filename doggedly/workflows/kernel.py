@@ -13,8 +13,10 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
+from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Record
 from doggedly.model.errors import RunFailed, SetupError
+from doggedly.model.limits import Resources
 from doggedly.model.requests import BAD_SETUP, Site
 from doggedly.model.run import Launch, Saved
 from doggedly.model.task import Task
@@ -49,8 +51,28 @@ class Kernel:
         """Why sessions are asleep."""
         self.carried_questions = list(self.saved.open_questions)
         """Open since before continue-as-new, and not yet asked again."""
+        self.halted = False
+        """No session starts, until a person has answered."""
+        self.halts = 0
+        """How many halts have been lifted."""
         self._lanes: set[str] = set()
         self._calls: Counter[str] = Counter()
+
+    @property
+    def resources(self) -> Resources:
+        return self.saved.resources or self.task.resources
+
+    def judge(self, model: str | None = None) -> AgentSpec | None:
+        spec = AgentSpec(type="mock") if self.launch.mock else self.task.judging_agent
+        return spec and spec.model_copy(update={"model": model or spec.model})
+
+    @contextmanager
+    def halt(self) -> Iterator[None]:
+        self.halted = True
+        try:
+            yield
+        finally:
+            self.halted, self.halts = False, self.halts + 1
 
     @contextmanager
     def busy(self) -> Iterator[None]:

@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 from doggedly.model.task import Task
 from doggedly.workflows.board import mark_goal, note_setback, show_goals
 from doggedly.workflows.checks import check, review
+from doggedly.workflows.conversation import AgentFailed, Spinning
 from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
 from doggedly.workflows.questions import Reply, Unanswered, ask
-from doggedly.workflows.sessions import AgentFailed, agent
+from doggedly.workflows.sessions import agent, judge
 from doggedly.workflows.workspace import Conflict, Workspace
 
 __all__ = [
@@ -17,12 +18,14 @@ __all__ = [
     "Conflict",
     "Job",
     "Reply",
+    "Spinning",
     "Unanswered",
     "Workspace",
     "agent",
     "ask",
     "check",
     "checkpoint",
+    "judge",
     "log",
     "mark_goal",
     "note_setback",

@@ -38,9 +38,15 @@ async def ask(
     default: str | None = None,
     commit: str | None = None,
     goal: str | None = None,
+    once: str | None = None,
 ) -> Reply:
-    """Asks a person, and waits for as long as that takes. With no `choices`, any text is an answer."""
+    """Asks a person, and waits for as long as that takes. With no `choices`, any text is an answer.
+
+    Under the name `once`, an answer other than `abort` is remembered, for work that is begun again from a checkpoint.
+    """
     kernel = current()
+    if once in kernel.saved.decided:
+        return Reply(kernel.saved.decided[once])
     question = _open(
         kernel, Question(id="", key=key, text=text, choices=list(choices), default=default, commit=commit, goal=goal)
     )
@@ -58,6 +64,8 @@ async def ask(
         given = answer()
         assert given
         saved.early_answers.remove(given)
+        if once and given.choice != "abort":
+            saved.decided[once] = given
         return Reply(given)
     finally:
         saved.open_questions.remove(question)

@@ -2,31 +2,18 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from datetime import timedelta
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import TypeAdapter, ValidationError
-from temporalio import workflow
 
 from doggedly.model.agents import Access, AgentSpec, Role
-from doggedly.model.errors import InputError, RunFailed
-from doggedly.model.requests import SessionRequest, SessionResult
-from doggedly.rules import prompts
-from doggedly.rules.recovery import INTERRUPTIONS, AskPerson, recover
-from doggedly.rules.text import clip, headline
-from doggedly.workflows.flow import sleep
+from doggedly.model.requests import Evidence, Guards, SessionRequest
+from doggedly.rules.text import headline
+from doggedly.workflows.conversation import AgentFailed, Conversation
 from doggedly.workflows.kernel import Kernel, current
-from doggedly.workflows.questions import ask
 from doggedly.workflows.workspace import Workspace
 
 T = TypeVar("T")
-
-MAX_SUBMIT_TURNS = 3
-MAX_ROLLOVERS = 20
-
-
-class AgentFailed(RunFailed):
-    """The agent gave up, ran out of time, or never submitted a valid result."""
 
 
 class AgentOptions(TypedDict, total=False):
@@ -34,7 +21,7 @@ class AgentOptions(TypedDict, total=False):
     """Names the session in views, and its commit."""
     agent: str | Mapping[str, Any] | AgentSpec
     """By default the run's."""
-    model: str
+    model: str | None
     access: Access
     workspace: Workspace
     """Gets the edits, even those of a failed agent. By default the run's, which gets them only on success."""
@@ -43,6 +30,10 @@ class AgentOptions(TypedDict, total=False):
     attempt: int
     handoff: bool
     """Adds the notes of earlier sessions to the prompt."""
+    evidence: Evidence
+    """Adds a diff or an agent's steps to the prompt."""
+    timeout: float | None
+    """Seconds of work, after which the call fails."""
     key: str
     """A name that no other call of this run has. A finished call is never repeated under its name."""
 
@@ -70,7 +61,8 @@ async def agent(
     adapter = TypeAdapter(schema) if schema else None
     with kernel.lane(work.lane) as work.lane:
         request = _request(kernel, prompt, work, adapter.json_schema() if adapter else None, options)
-        result, value, failure = await _converse(kernel, request, lambda raw: _parse(adapter, validate, raw))
+        outcome = await Conversation(kernel, request, lambda raw: _parse(adapter, validate, raw)).run()
+    result, failure = outcome.last, outcome.failure
     kernel.saved.sessions += request.role == "worker"
     if request.access == "write" and (failure is None or "workspace" in options):
         # After a resume, the session may be one that began at an older commit.
@@ -78,14 +70,23 @@ async def agent(
         work.commit = result.commit
         await target.adopt(work, message=request.label)
     if failure:
-        raise AgentFailed(failure)
-    return value if adapter else result.ending.text
+        raise failure
+    return outcome.value if adapter else result.ending.text
+
+
+async def judge(prompt: str, *, schema: type[T], **options: Unpack[AgentOptions]) -> T:
+    """Has the task's judge answer, in a read-only session."""
+    if (spec := current().judge()) is None:
+        raise AgentFailed("the task has no judge. Add one, such as `judge: claude_code`")
+    defaults: AgentOptions = {"agent": spec, "role": "judge", "access": "read"}
+    return await agent(prompt, schema=schema, **(defaults | options))
 
 
 def _request(
     kernel: Kernel, prompt: str, work: Workspace, schema: dict[str, Any] | None, options: AgentOptions
 ) -> SessionRequest:
     spec = AgentSpec.model_validate(options.get("agent", kernel.task.agent))
+    spin = kernel.task.spin_detection
     assert work.lane
     request = SessionRequest(
         site=kernel.site,
@@ -94,7 +95,7 @@ def _request(
         id="",
         agent=AgentSpec(type="mock")
         if kernel.launch.mock
-        else spec.model_copy(update={"model": options.get("model", spec.model)}),
+        else spec.model_copy(update={"model": options.get("model") or spec.model}),
         prompt=prompt,
         label=options.get("label") or headline(prompt),
         role=options.get("role", "worker"),
@@ -103,61 +104,16 @@ def _request(
         access=options.get("access", "write"),
         result_schema=schema,
         handoff=options.get("handoff", False),
+        evidence=options.get("evidence"),
+        guards=Guards(spin=spin, summarizer=kernel.task.summarizer, timeout=options.get("timeout")),
     )
+    if spin.enabled and spin.semantic_layer_enabled and request.role != "judge":
+        request.guards.onlooker = kernel.judge(spin.semantic_model)
     name = options.get("key") or kernel.call_id(
-        request.model_dump_json(exclude={"site", "lane"}, exclude_defaults=True)
+        request.model_dump_json(exclude={"site", "lane", "guards"}, exclude_defaults=True)
     )
     request.id = f"sess-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
     return request
-
-
-async def _converse(
-    kernel: Kernel, request: SessionRequest, parse: Callable[[Any], Any]
-) -> tuple[SessionResult, Any, str | None]:
-    """Runs sessions until there is a result. Returns the last session, the parsed value, and what went wrong."""
-    first_id, turns, start = request.id, 0, None
-    for number in range(2, MAX_ROLLOVERS + 2):
-        result = await _see_through(kernel, request)
-        result.start = start = start or result.start
-        ending = result.ending
-        onward: dict[str, Any] = {"id": f"{first_id}.{number}", "commit": result.commit}
-        if ending.kind == "context_full":
-            request = request.model_copy(update=onward | {"conversation": None, "follow_up": prompts.CARRIED_OVER})
-            continue
-        if ending.kind != "completed":
-            what = "ran out of time" if ending.kind == "timeout" else "failed"
-            return result, None, f"the agent {what}" + (f": {clip(ending.detail, 1000)}" if ending.detail else "")
-        if request.result_schema is None:
-            return result, None, None
-        refusal = result.refusal
-        if result.submission:
-            try:
-                return result, parse(result.submission.value), None
-            except (ValueError, InputError) as error:
-                refusal = clip(str(error), 4000)
-        if (turns := turns + 1) == MAX_SUBMIT_TURNS:
-            return result, None, f"the agent gave no valid result in {turns} turns: {refusal or 'it submitted nothing'}"
-        follow_up = prompts.refused(refusal)
-        request = request.model_copy(update=onward | {"conversation": result.conversation, "follow_up": follow_up})
-    return result, None, f"the agent did not finish in {MAX_ROLLOVERS} sessions"
-
-
-async def _see_through(kernel: Kernel, request: SessionRequest) -> SessionResult:
-    """Runs one session to its end, through crashes, outages and usage limits."""
-    streak, previous = 0, None
-    while True:
-        result = await kernel.call("session", request, SessionResult, f"{request.role}: {request.label}")
-        if result.ending.kind not in INTERRUPTIONS:
-            return result
-        streak, previous = streak + 1 if result.ending.kind == previous else 1, result.ending.kind
-        move = recover(result.ending, streak, workflow.time())
-        if isinstance(move, AskPerson):
-            if await ask(move.text, key=move.key, choices=["retry", "abort"], goal=request.goal) == "abort":
-                raise RunFailed(f"aborted: {headline(move.text, 300)}")
-            streak = 0
-        elif move.seconds:
-            until = workflow.now() + timedelta(seconds=move.seconds)
-            await sleep(move.seconds, reason=f"{move.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
 
 
 def _parse(adapter: TypeAdapter[Any] | None, validate: Callable[[Any], object] | None, raw: Any) -> Any:

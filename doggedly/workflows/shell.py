@@ -105,7 +105,7 @@ class TaskWorkflow:
     def _may_continue_as_new(self) -> bool:
         """Nothing is in flight, so every branch is parked at a checkpoint or a question."""
         kernel = self.kernel
-        settled = kernel.in_flight == 0 and kernel.recorder.idle and kernel.saved.checkpoints > 0
+        settled = kernel.in_flight == 0 and not kernel.halted and kernel.recorder.idle and kernel.saved.checkpoints > 0
         return settled and workflow.info().is_continue_as_new_suggested()
 
     def _outcome(self, body: asyncio.Task[None]) -> RunEnded:

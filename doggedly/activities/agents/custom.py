@@ -34,6 +34,8 @@ class CustomExtra(Written):
     env: dict[str, str] = {}
     timeout: float = Field(default=1800, gt=0)
     """Seconds."""
+    context_window: int | None = Field(default=None, gt=0)
+    """Tokens. With it, the usage lines tell when the context is full."""
     prompt_mode: Literal["stdin", "arg", "env", "file"] = "stdin"
     output_format: Literal["text", "jsonl"] = "text"
 
@@ -88,7 +90,7 @@ class Custom:
         env = {**session.env, **extra.env, **_variables(session, extra)}
         argv = [*extra.command, *([session.prompt] if extra.prompt_mode == "arg" else []), *extra.args]
         stdin = session.prompt.encode() if extra.prompt_mode == "stdin" else b""
-        output = _Output(runtime, jsonl=extra.output_format == "jsonl", model=session.spec.model)
+        output = _Output(runtime, extra, session.spec.model)
         steering = asyncio.create_task(_append_steers(runtime, Path(env["DOGGEDLY_STEER_FILE"])))
         try:
             code = await run_child(argv, session.cwd, env, stdin, output.stdout, output.stderr, extra.timeout)
@@ -157,8 +159,9 @@ async def _append_steers(runtime: Runtime, path: Path) -> None:
 class _Output:
     """Passes what the program prints to the runtime, and keeps what the ending needs."""
 
-    def __init__(self, runtime: Runtime, *, jsonl: bool, model: str | None) -> None:
-        self._runtime, self._jsonl, self._model = runtime, jsonl, model
+    def __init__(self, runtime: Runtime, extra: CustomExtra, model: str | None) -> None:
+        self._runtime, self._jsonl, self._model = runtime, extra.output_format == "jsonl", model
+        self._window = extra.context_window
         self._splitter = lines.LineSplitter()
         self._text = ""
         self._submitted_text: str | None = None
@@ -216,7 +219,7 @@ class _Output:
             case Step():
                 self._runtime.step(report)
             case Usage():
-                self._runtime.usage(uuid.uuid4().hex, report, model=self._model)
+                self._runtime.usage(uuid.uuid4().hex, report, model=self._model, context_window=self._window)
             case lines.RateLimited():
                 self._limit = report
             case lines.Submitted(value):

@@ -14,6 +14,7 @@ from doggedly.workflows.primitives import (
     AgentFailed,
     Branches,
     Job,
+    Spinning,
     Unanswered,
     Workspace,
     agent,
@@ -30,6 +31,8 @@ from doggedly.workflows.primitives import (
 class Progress(BaseModel):
     added: list[Goal] = []
     """The goals that planners wrote."""
+    split: list[str] = []
+    """The goals that they were written for."""
     done: list[str] = []
     begun: dict[str, Pursuit] = {}
 
@@ -89,11 +92,12 @@ class GoalLoop:
                 free -= 1
 
     async def _pursue(self, goal: Goal, pursuit: Pursuit) -> None:
-        if pursuit.replan:
-            await self._split(goal, pursuit)
-            return
-        work = Workspace(pursuit.commit) if pursuit.commit else self.job.workspace.fork()
+        work = Workspace(pursuit.commit or "")
         while not pursuit.stuck:
+            if pursuit.replan:
+                await self._split(goal, pursuit)
+                return
+            work = work if pursuit.commit else self.job.workspace.fork()
             approved = pursuit.waived is not None
             attempt = pursuit.attempts + (not approved)
             for id in reversed(self.graph.ancestors(goal.id)):
@@ -106,13 +110,14 @@ class GoalLoop:
                 return
             note_setback(goal.id, attempt, work.commit, setback)
             pursuit.attempts = attempt
-            pursuit.set_back(setback, work.commit, goal.max_attempts or self.job.config.max_attempts_per_goal)
+            allowed = goal.max_attempts or self.job.config.max_attempts_per_goal
+            pursuit.set_back(setback, work.commit, allowed, may_split=goal.parent_id not in self.state.split)
             await checkpoint(self.state)
             if setback.fatal:
                 mark_goal(goal.id, "failed")
                 raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
 
-    async def _attempt(self, goal: Goal, pursuit: Pursuit, work: Workspace, attempt: int) -> str | None:
+    async def _attempt(self, goal: Goal, pursuit: Pursuit, work: Workspace, attempt: int) -> AgentFailed | None:
         """One working session. Returns the agent's own failure, if any: only the checks can say that it succeeded."""
         groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
         due = ratchet.due(self.job.task.milestone_validators, sessions=0, last=self._is_last())
@@ -130,16 +135,19 @@ class GoalLoop:
         try:
             await agent(prompt, workspace=work, goal=goal.id, attempt=attempt, handoff=True, label=label, key=key)
         except AgentFailed as error:
-            return str(error)
+            return error
         return None
 
-    async def _offer(self, goal: Goal, pursuit: Pursuit, work: Workspace, error: str | None) -> Setback | None:
+    async def _offer(self, goal: Goal, pursuit: Pursuit, work: Workspace, error: AgentFailed | None) -> Setback | None:
         setback = None
 
         async def acceptable(merged: Workspace) -> bool:
             nonlocal setback
             finished = [self.graph.goals[id] for id in (goal.id, *self.graph.completes(goal.id, self.done))]
-            setback = setback_of(await review(merged, finished, last=self._is_last(), waive=pursuit.waived), error)
+            ruling = await review(merged, finished, last=self._is_last(), waive=pursuit.waived)
+            setback = setback_of(ruling, None if error is None else str(error))
+            if setback and isinstance(error, Spinning):
+                setback.on_spin = "switch_strategy"
             return setback is None
 
         squash = not self.job.config.git_commit_each_session
@@ -175,6 +183,7 @@ class GoalLoop:
         prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=pursuit)
         parts = await plan(prompt, key=f"{place()} {goal.id} split", label=f"Split {goal.title}", goal=goal.id)
         self.state.added += parts_of(goal.id, parts, taken=self.graph.goals)
+        self.state.split.append(goal.id)
         del self.state.begun[goal.id]
         self._draw_graph()
         await checkpoint(self.state)

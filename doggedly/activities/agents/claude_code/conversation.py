@@ -19,6 +19,8 @@ from doggedly.model.agents import Ending, Step
 
 CARRY_ON = "You were interrupted. Check where the work stands, and carry on."
 SUBAGENT_TASKS = ("local_agent", "local_workflow")
+SIGNS_OF_LIFE = ("stream_event", "assistant", "user", "tool_progress", "result")
+"""Other frames, such as the receipt for a nudge, come from a process whose model hangs too."""
 EXIT_SECONDS = 1
 
 
@@ -108,7 +110,8 @@ class _Conversation:
         self._process.send({"type": "user", "uuid": key, "client_composed": True, "message": message})
 
     def _frame(self, frame: Frame) -> None:
-        self._runtime.alive()
+        if frame.get("type") in SIGNS_OF_LIFE:
+            self._runtime.alive()
         for step in frames.steps(frame):
             self._runtime.step(step)
         match frame.get("type"):

@@ -19,6 +19,8 @@ def upgrade() -> None:
         sa.Column("usd", sa.Float, nullable=False, server_default="0"),
         sa.Column("tokens", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("sessions", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("seconds", sa.Float, nullable=False, server_default="0"),
+        sa.Column("clock", sa.Float, nullable=False, server_default="0"),
     )
     op.create_table(
         "events",
@@ -49,6 +51,7 @@ def upgrade() -> None:
         sa.Column("start", sa.String(64), nullable=False),
         sa.Column("conversation", sa.Text),
         sa.Column("result", sa.Text),
+        sa.Column("used", sa.Text),
     )
     op.create_table(
         "notes",

@@ -1,0 +1,36 @@
+"""Puts together all that an agent is told at the start of a session."""
+
+from doggedly.activities.bench import Bench
+from doggedly.activities.handoff import Handoff
+from doggedly.model.agents import Step
+from doggedly.model.events import SessionStarted
+from doggedly.model.requests import Evidence, SessionRequest
+from doggedly.rules import evidence, prompts
+from doggedly.store.sessions import Sessions
+from doggedly.workspace.hub import Hub
+
+_SESSIONS_SEARCHED = 500
+
+
+def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: str) -> str:
+    parts = [request.prompt]
+    if wanted := request.evidence:
+        hub = Hub(bench.site.origin, bench.context.run, bench.shell_env)
+        diff = wanted.diff_from and hub.diff(wanted.diff_from, request.commit, limit=evidence.MAX_DIFF_BYTES)
+        parts.append(evidence.appendix(diff, _steps(bench, wanted) if wanted.steps else None))
+    if request.handoff:
+        folder = f"{handoff.folder.relative_to(bench.path)}/"
+        parts.append(prompts.handoff(folder, bench.memory.laid, writable=request.access == "write"))
+    elif request.summary:
+        parts.append(f"\n\n# Summary of the work so far\n{request.summary}")
+    return "".join(parts) + (f"\n\n{follow_up}" if follow_up else "")
+
+
+def _steps(bench: Bench, wanted: Evidence) -> list[Step]:
+    store, run = bench.context.store, bench.context.run
+    ids = [wanted.session] if wanted.session else []
+    if not ids:
+        started = store.latest(run, "session.started", _SESSIONS_SEARCHED)
+        workers = [e for e in started if isinstance(e, SessionStarted) and e.role == "worker"]
+        ids = [event.session for event in workers if wanted.goal in (None, event.goal)][-20:]
+    return Sessions(store.db, run).steps(ids, wanted.steps)

@@ -1,0 +1,76 @@
+"""Carries a running session's events to the store in batches, and brings back what the run has spent."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from doggedly.activities.context import Context, blocking, fresh_key, now
+from doggedly.model.agents import Usage
+from doggedly.model.events import BudgetReached, Event, UsageRecorded
+from doggedly.model.limits import Resources, Spent, Used
+from doggedly.rules import budget
+from doggedly.store.sessions import Sessions
+
+_BATCH_SECONDS = 0.1
+_IDLE_SECONDS = 2
+
+
+class Journal:
+    def __init__(self, context: Context, session: str, resources: Resources, spent: Spent, used: Used) -> None:
+        self._sessions, self._session = Sessions(context.store.db, context.run), session
+        self._resources, self._used = resources, used
+        self._stored, self._own = spent, Usage()
+        self._unwritten: dict[str, Event] = {}
+        self._once: set[str] = set()
+        self._news, self._writing = asyncio.Event(), asyncio.Lock()
+        self._prefix, self._count = f"{session}:{fresh_key()}", 0
+
+    @property
+    def spent(self) -> Spent:
+        """The ledger as it was last read, with this session's calls since."""
+        stored, own = self._stored, self._own
+        return stored.model_copy(update={"usd": stored.usd + (own.usd or 0), "tokens": stored.tokens + own.tokens})
+
+    def add(self, event: Event) -> None:
+        self._count += 1
+        self._unwritten[f"{self._prefix}:{self._count}"] = event
+        self._news.set()
+
+    def add_once(self, key: str, event: Event) -> bool:
+        """The store keeps one event under a key, whichever session adds it. False if this one has."""
+        if key in self._once:
+            return False
+        self._once.add(key)
+        self._unwritten[key] = event
+        self._own = self._own.plus(event.usage) if isinstance(event, UsageRecorded) else self._own
+        self._news.set()
+        return True
+
+    async def keep_writing(self, on_spent: Callable[[Spent], None]) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_IDLE_SECONDS):
+                    await self._news.wait()
+            await asyncio.sleep(_BATCH_SECONDS)
+            await self.write()
+            on_spent(self.spent)
+
+    async def write(self) -> None:
+        async with self._writing:
+            await self._write()
+            marks = {f"budget:{m.total}:{m.limit}:{m.percent}": m for m in budget.marks(self._stored, self._resources)}
+            new = [self.add_once(key, BudgetReached(at=now(), mark=m)) for key, m in marks.items() if m.percent < 100]
+            if any(new):
+                await self._write()
+
+    async def _write(self) -> None:
+        self._news.clear()
+        batch, self._unwritten = self._unwritten, {}
+        try:
+            self._stored = await blocking(self._sessions.report, self._session, batch, self._used.model_copy())
+        except Exception:
+            self._unwritten = batch | self._unwritten
+            raise
+        self._own = Usage()
+        for event in self._unwritten.values():
+            self._own = self._own.plus(event.usage) if isinstance(event, UsageRecorded) else self._own
