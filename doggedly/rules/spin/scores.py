@@ -1,5 +1,6 @@
 """The layer that reads the scores of failing gates, from attempt to attempt."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from doggedly.model.spin import Spin, SpinDetection
@@ -7,7 +8,27 @@ from doggedly.model.spin import Spin, SpinDetection
 
 def plateau(scores: Sequence[Mapping[str, float]], settings: SpinDetection) -> Spin | None:
     """`scores` has one mapping for each rejected attempt in a row, oldest first, from failing gate to score."""
-    flat = len(scores) >= 3 and bool(scores[-1]) and scores[-1] == scores[-2] == scores[-3]
-    if not (settings.enabled and flat):
+    if not (settings.enabled and settings.score_plateau_enabled):
         return None
-    return Spin(layer="score_plateau", hard=False, seen="The last 3 attempts had the same scores.")
+    for window, hard in ((settings.score_plateau_window, True), (settings.soft_score_plateau_window, False)):
+        recent = scores[-window:]
+        if len(recent) == window and _level(recent, settings.score_plateau_delta):
+            lines = (f"- {gate}: {', '.join(f'{attempt[gate]:g}' for attempt in recent)}" for gate in recent[-1])
+            seen = "\n".join([f"The scores of the failing gates have not moved in {window} attempts:", *lines])
+            return Spin(layer="score_plateau", hard=hard, seen=seen)
+    return None
+
+
+def _level(attempts: Sequence[Mapping[str, float]], delta: float) -> bool:
+    gates = attempts[0].keys()
+    if not gates or any(attempt.keys() != gates for attempt in attempts):
+        return False
+    return not any(_moves([attempt[gate] for attempt in attempts], delta) for gate in gates)
+
+
+def _moves(values: list[float], delta: float) -> bool:
+    """A score that goes one way at every attempt is moving, however slowly: one more test of a thousand is progress."""
+    if not all(map(math.isfinite, values)):
+        return True
+    steady = len(values) > 2 and len(set(values)) == len(values) and sorted(values) in (values, values[::-1])
+    return steady or max(values) - min(values) > delta * max(map(abs, values))
