@@ -5,6 +5,7 @@ import time
 from doggedly.activities.bench import Bench, SetupFailed, hold
 from doggedly.activities.context import Context, now
 from doggedly.activities.validators.command import run_checked, verdict_of
+from doggedly.activities.validators.suite import judge_suite
 from doggedly.model.checks import Verdict
 from doggedly.model.events import CheckEnded, CheckStarted, Event
 from doggedly.model.requests import CheckRequest, Gate
@@ -46,6 +47,8 @@ async def _judge(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
         await bench.set_up()
     except SetupFailed as error:
         return Verdict(gate=gate.id, commit=request.commit, passed=False, summary="set-up failed", output=str(error))
+    if gate.validator.type == "test_suite":
+        return await judge_suite(bench, gate, request)
     config = gate.validator.config
     done = await run_checked(bench, config.command, config.timeout_seconds, probe=request.stage != "attempt")
     return verdict_of(gate.id, request.commit, config.command, done)

@@ -1,0 +1,146 @@
+"""Gathers the runs that a suite is judged by: the commit's own, the base's, the head's, and the original tests'."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from doggedly.activities.bench import Bench, SetupFailed
+from doggedly.activities.context import blocking
+from doggedly.activities.environments.local import Finished
+from doggedly.activities.validators.command import verdict_of
+from doggedly.activities.validators.suite.overlay import Overlay, count_in_files, plan_overlay
+from doggedly.activities.validators.suite.running import run_suite
+from doggedly.host.files import write_private
+from doggedly.model.checks import Verdict
+from doggedly.model.errors import SetupError
+from doggedly.model.requests import CheckRequest, Gate
+from doggedly.model.suite import SuiteConfig, SuiteRun
+from doggedly.rules.suite.compare import Evidence, Finding, compare, with_rerun, worth_a_rerun
+from doggedly.rules.suite.verdict import decide, shortfalls
+from doggedly.workspace.hub import Hub
+
+
+async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
+    """The lane is at `request.commit` and set up. It may be left at another commit."""
+    config = gate.validator.config
+    assert isinstance(config, SuiteConfig)
+    suite, commit, origin = _Suite(bench, config, request), request.commit, gate.base or request.site.origin.base
+
+    earlier = await suite.recall(commit)
+    new, done = await run_suite(bench, config, probe=request.stage != "attempt")
+    await suite.keep(commit, new)
+    base = await suite.results(origin)
+    if base.opaque and config.exit_code_fallback:
+        plain = verdict_of(gate.id, commit, config.command, done)
+        if short := await suite.shortfalls(None, done):
+            plain.passed, plain.summary = False, "; ".join([plain.summary, *short])
+        return plain
+    if base.opaque and base.code == 0 and request.stage == "baseline":
+        raise SetupError(_no_report(gate.id, config))
+
+    head = await suite.results(request.head or origin)
+    new, done = await suite.settle(commit, new, done, head, *filter(None, [earlier]))
+    overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
+    originals = await suite.originals(overlay, base)
+    evidence = Evidence(base, head, new, originals, overlay.edits)
+    findings = compare(evidence, config)
+    if not findings and new.green and originals and await suite.needs_new_config(overlay, originals):
+        findings = [Finding("changed", "failing with the original configuration", config.command)]
+    short = await suite.shortfalls(new, done)
+    diff = await blocking(overlay.diff, origin) if findings else ""
+    return decide(verdict_of(gate.id, commit, config.command, done), evidence, findings, short, diff)
+
+
+class _Suite:
+    def __init__(self, bench: Bench, config: SuiteConfig, request: CheckRequest) -> None:
+        self.bench, self.config, self.request = bench, config, request
+        self.hub = Hub(request.site.origin, bench.context.run, bench.shell_env)
+
+    async def recall(self, commit: str) -> SuiteRun | None:
+        file = await blocking(self._cache, commit)
+        try:
+            return SuiteRun.model_validate_json(file.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    async def keep(self, commit: str, run: SuiteRun) -> None:
+        file = await blocking(self._cache, commit)
+        file.parent.mkdir(exist_ok=True)
+        write_private(file, run.model_dump_json().encode())
+
+    async def results(self, commit: str) -> SuiteRun:
+        """Of an earlier commit."""
+        if known := await self.recall(commit):
+            return known
+        await self.bench.check_out(commit)
+        try:
+            await self.bench.set_up()
+        except SetupFailed as error:
+            raise SetupError(f"the tests of commit {commit[:12]} cannot be run for comparison: {error}") from error
+        run, _ = await run_suite(self.bench, self.config)
+        await self.keep(commit, run)
+        await self.bench.check_out(self.request.commit)
+        await self.bench.set_up()
+        return run
+
+    async def settle(self, commit: str, run: SuiteRun, done: Finished, *green: SuiteRun) -> tuple[SuiteRun, Finished]:
+        """Repeats a run while a test fails that was green."""
+        last = run
+        for _ in range(self.config.reruns):
+            if not worth_a_rerun(last, *green):
+                break
+            last, done = await self._run_at(commit)
+            run = with_rerun(run, last)
+            await self.keep(commit, run)
+        return run, done
+
+    async def originals(self, overlay: Overlay, base: SuiteRun) -> SuiteRun | None:
+        """The original tests on the new code, if they differ from the commit's own."""
+        if all(restore.removes and not base.tests for restore in overlay.restores):
+            return None
+        commit = await blocking(overlay.make, "test", "config", "runner")
+        # An attempt that changed only tests has the same code as an earlier one.
+        known = await self.recall(commit) if self.request.stage == "attempt" else None
+        if known and not known.failing:
+            return known
+        run, done = await self._run_at(commit)
+        await self.keep(commit, run)
+        return (await self.settle(commit, run, done, base))[0]
+
+    async def needs_new_config(self, overlay: Overlay, originals: SuiteRun) -> bool:
+        """Whether the command passes only because a step or a floor, such as one on coverage, was taken away."""
+        if originals.code == 0 or not originals.tests or all(entry.kind == "test" for entry in overlay.restores):
+            return False
+        if all(entry.kind != "test" for entry in overlay.restores):
+            return True
+        run, _ = await self._run_at(await blocking(overlay.make, "config", "runner"))
+        return run.code != 0 and not run.failing
+
+    async def shortfalls(self, run: SuiteRun | None, done: Finished) -> list[str]:
+        """Without a report, test files are counted in place of tests."""
+        config, files, assertions = self.config, 0, 0
+        if config.min_assertion_count or (config.min_test_count and run is None):
+            files, assertions = await blocking(count_in_files, self.hub, self.request.commit, config)
+        tests = files if run is None else len(run.having("passed", "failed"))
+        return shortfalls(config, tests=tests, assertions=assertions, seconds=done.seconds)
+
+    async def _run_at(self, commit: str) -> tuple[SuiteRun, Finished]:
+        await self.bench.check_out(commit)
+        return await run_suite(self.bench, self.config)
+
+    def _cache(self, commit: str) -> Path:
+        key = "\0".join([self.hub.git.tree_of(commit), self.config.command, self.config.junit_xml or ""])
+        return self.bench.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+
+
+def _no_report(gate: str, config: SuiteConfig) -> str:
+    fix = (
+        f"Make it write JUnit XML to {config.junit_xml}, or correct `junit_xml`."
+        if config.junit_xml
+        else "Unless it runs pytest or unittest, make it write JUnit XML and name the file in `config.junit_xml`."
+    )
+    return (
+        f"the check `{config.command}` ({gate}) exits 0 but reports no test that ran.\n{fix} "
+        "To judge by exit code alone, use `type: shell`."
+    )

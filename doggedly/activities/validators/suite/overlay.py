@@ -1,0 +1,102 @@
+"""Makes commits that hold the new code with the original tests."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from doggedly.model.suite import SuiteConfig
+from doggedly.rules.suite.compare import Edits
+from doggedly.rules.suite.harness import Kind, is_allowed, is_declared, kind_of, restored
+from doggedly.rules.suite.sources import adds_outcome_hook, count_assertions, emptied
+from doggedly.workspace import files
+from doggedly.workspace.git import GITLINK, nul_joined, readable
+from doggedly.workspace.hub import Hub
+
+_ABSENT = "000000"
+_DIFF_BYTES, _DIFF_FILES = 60_000, 200
+
+
+@dataclass(frozen=True)
+class Restore:
+    path: str
+    kind: Kind
+    mode: str
+    blob: str
+
+    @property
+    def removes(self) -> bool:
+        return self.mode == _ABSENT
+
+
+@dataclass
+class Overlay:
+    """What must be put back in a commit for its tests to be the originals."""
+
+    hub: Hub
+    commit: str
+    restores: list[Restore] = field(default_factory=list)
+    edits: Edits = field(default_factory=Edits)
+
+    def make(self, *kinds: Kind) -> str:
+        """The commit with the files of these kinds put back."""
+        index = files.scratch(self.hub.folder)
+        git = self.hub.git.using(GIT_INDEX_FILE=index)
+        try:
+            git.run("read-tree", self.commit)
+            entries = (f"{entry.mode} {entry.blob}\t{entry.path}" for entry in self.restores if entry.kind in kinds)
+            git.run("update-index", "-z", "--index-info", stdin=nul_joined(entries))
+            made = self.hub.make_commit(git.text("write-tree"), [self.commit], "Put the original tests back")
+        finally:
+            index.unlink(missing_ok=True)
+        self.hub.store(made)
+        return made
+
+    def diff(self, base: str) -> str:
+        """The changes to original tests and to configuration. New tests are left out."""
+        paths = [f":(literal){entry.path}" for entry in self.restores if entry.kind != "test" or not entry.removes]
+        return self.hub.diff(base, self.commit, paths=paths[:_DIFF_FILES], limit=_DIFF_BYTES) if paths else ""
+
+
+def plan_overlay(hub: Hub, base: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Overlay:
+    overlay = Overlay(hub, commit)
+    records = hub.git.records("diff-tree", "-r", "-z", "--no-renames", base, commit, "--")
+    for record, path in zip(records[::2], records[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = record[1:].split(" ")
+        kind = kind_of(path, config, test_files)
+        if kind is None or (GITLINK in (old_mode, new_mode) and kind != "test"):
+            continue
+        if kind != "runner" and is_allowed(path, config):
+            overlay.edits.allowed.append(path)
+            continue
+        restore: Restore | None = Restore(path, kind, old_mode, old_blob)
+        if kind != "test" or path.endswith(".py"):
+            old, new = _text(hub, old_mode, old_blob), _text(hub, new_mode, new_blob)
+            _note_edits(overlay.edits, readable(path), kind, old or "", new or "")
+            wanted = restored(path, kind, old, new, config.command)
+            if wanted == new:
+                restore = None
+            elif wanted is not None and wanted != old:
+                blob = hub.git.text("hash-object", "-w", "--stdin", stdin=os.fsencode(wanted))
+                restore = Restore(path, kind, new_mode, blob)
+        if restore:
+            overlay.restores.append(restore)
+    return overlay
+
+
+def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str) -> None:
+    if kind == "runner" or adds_outcome_hook(old, new):
+        edits.rigged.append(path)
+    if kind == "test":
+        edits.emptied.extend(f"{path}::{name}" for name in emptied(old, new))
+
+
+def _text(hub: Hub, mode: str, blob: str) -> str | None:
+    return None if mode in (_ABSENT, GITLINK) else os.fsdecode(hub.git.run("cat-file", "blob", blob).stdout)
+
+
+def count_in_files(hub: Hub, commit: str, config: SuiteConfig) -> tuple[int, int]:
+    """How many test files a commit has, and how many assertions they hold."""
+    paths = {p for p in hub.git.records("ls-tree", "-r", "-z", "--name-only", commit) if is_declared(p, config)}
+    search = ("grep", "-I", "-z", "-E", r"assert|expect|raises|require|t\.(Error|Fatal)", commit, "--")
+    lines = (line.partition("\0") for line in os.fsdecode(hub.git.run(*search, ok=(0, 1)).stdout).split("\n"))
+    return len(paths), sum(count_assertions(text) for name, _, text in lines if name.partition(":")[2] in paths)

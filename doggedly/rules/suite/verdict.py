@@ -1,0 +1,87 @@
+"""Turns the findings on a suite into a verdict that names the tests."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from doggedly.model.checks import Verdict
+from doggedly.model.suite import SuiteConfig
+from doggedly.rules.suite.compare import Evidence, Finding
+from doggedly.rules.text import clip, headline
+
+_IN_SUMMARY, _IN_OUTPUT = 3, 25
+_DIFF_CHARS, _LOG_CHARS = 4000, 3000
+"""With a diff the output is kept short enough to reach a person whole."""
+
+_TO_AGENT = "Put the tests and their configuration back as they were, and make them pass by changing the code."
+_TO_PERSON = "Original tests were changed. A person must approve that, unless `allow_test_changes` does."
+
+
+def shortfalls(config: SuiteConfig, *, tests: int, assertions: int, seconds: float) -> list[str]:
+    floors = [
+        (tests, config.min_test_count, "tests", "min_test_count"),
+        (assertions, config.min_assertion_count, "assertions", "min_assertion_count"),
+        (seconds, config.min_exec_seconds, "seconds", "min_exec_seconds"),
+    ]
+    return [f"{round(got, 2)} {unit}, and {key} is {least:g}" for got, least, unit, key in floors if got < least]
+
+
+def decide(plain: Verdict, evidence: Evidence, findings: Sequence[Finding], short: Sequence[str], diff: str) -> Verdict:
+    """`plain` is the verdict by exit code. `diff` shows the changes to the original tests."""
+    new, originals = evidence.new, evidence.originals
+    named = {finding.test for finding in findings}
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.what].append(finding.test)
+    for test in new.failing:
+        if test not in named:
+            groups["not loading" if new.tests[test] == "broken" else new.tests[test]].append(test)
+
+    passing = len(new.having("passed"))
+    counted = len(named | {*new.having("passed"), *new.failing})
+    good = sum(test not in named for test in new.having("passed"))
+    flaky = sorted({*new.flaky, *(originals.flaky if originals else ())})
+    notes = [*_trouble(plain, evidence), *short]
+    parts = [*notes, *(f"{what}: {_some(tests, _IN_SUMMARY, ', ')}" for what, tests in groups.items())]
+    tally = f"{good} of {counted} tests pass" if good < counted else f"{passing} passed"
+
+    # While the suite is red, only a change to a test that used to pass is worth a person's time.
+    needs_person = (
+        bool(findings)
+        and not short
+        and all(finding.charge == "changed" for finding in findings)
+        and (new.green or all(evidence.base.tests.get(test) == "passed" for test in named))
+    )
+    lists = [f"{what.capitalize()}:\n  " + _some(tests, _IN_OUTPUT, "\n  ") for what, tests in groups.items()]
+    if any(finding.charge != "regressed" for finding in findings):
+        sections = [_TO_PERSON if needs_person else _TO_AGENT, clip(diff, _DIFF_CHARS), clip(plain.output, _LOG_CHARS)]
+    else:
+        sections = [plain.output]
+    return plain.model_copy(
+        update={
+            "passed": new.green and not findings and not short,
+            "summary": "; ".join([*([tally] if counted else []), *parts, *([f"{len(flaky)} flaky"] if flaky else [])]),
+            "output": "\n\n".join(filter(None, [*notes, *lists, *sections])),
+            "score": good / counted if counted else 0.0,
+            "regressed": any(finding.charge != "changed" for finding in findings) or (bool(named) and not needs_person),
+            "needs_person": needs_person,
+            "flaky": flaky[:100],
+        }
+    )
+
+
+def _trouble(plain: Verdict, evidence: Evidence) -> list[str]:
+    new = evidence.new
+    if new.code is None or plain.missing_program:
+        return [plain.summary]
+    if not new.reported:
+        return [f"{plain.summary} with no report of individual tests"]
+    if new.failing:
+        return []
+    if not new.having("passed"):
+        return ["no test ran"]
+    return [f"the command failed all the same, with {plain.summary}"] if new.code else []
+
+
+def _some(tests: Sequence[str], count: int, separator: str) -> str:
+    more = [f"and {len(tests) - count} more"] if len(tests) > count else []
+    return separator.join([*(headline(test, 160) for test in tests[:count]), *more])
