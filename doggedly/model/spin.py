@@ -41,7 +41,7 @@ class SpinDetection(Written):
     edit_revert_enabled: bool = True
     edit_revert_soft_threshold: Count = 3
     """Times that one change is undone or redone before the agent is steered."""
-    edit_revert_hard_threshold: Count = 5
+    edit_revert_hard_threshold: Count = 6
     """The same, before the session is ended."""
     edit_revert_window: Repeats = 50
     """Among this many of the latest tool calls."""
@@ -68,7 +68,7 @@ class SpinDetection(Written):
     score_plateau_window: Repeats = 5
     """The same, before `on_spin` applies."""
     score_plateau_delta: float = Field(default=0.02, ge=0, lt=1)
-    """Scores are level when they span at most this share of the largest."""
+    """Scores are level when they span at most this share of their size."""
 
     semantic_layer_enabled: bool = False
     """Whether the judge reads the session now and then. That costs money."""

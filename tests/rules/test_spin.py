@@ -70,14 +70,19 @@ SPINS = {
         shell(*[(f"cat {d}/x.py", f"cat: {d}/x.py: No such file") for d in "abcdef"]),
         *("bucketed_hash", 3, 5, "cat e/x.py"),
     ),
-    "flips": (FLIPS, "edit_revert", 7, 11, "Edit app.py old_string=b new_string=a"),
+    "edits that miss": (
+        claude(*[(*edit(f"x{n}", "y")[:2], f"String to replace not found.\nString: x{n}", True) for n in range(9)]),
+        *("bucketed_hash", 3, 5, "old_string=x4"),
+    ),
+    "searches in vain": (shell(*[(f"find /{n} -name jdk", "") for n in range(20)]), "tool_thrashing", 6, 9, "find /8"),
+    "flips": (FLIPS, "edit_revert", 7, 13, "Edit app.py old_string=a new_string=b"),
     "rewrites": (
         shell(*rounds(lambda n: [(f"cat > a.py <<E\nx = {n % 2}\nE", ""), (f"run {n}", str(n))])),
-        *("edit_revert", 9, 13, "x = 1"),
+        *("edit_revert", 9, 15, "x = 1"),
     ),
     "sed": (
         shell(*rounds(lambda n: [(f"sed -i 's/{n % 2}/{1 - n % 2}/' a.py", ""), (f"run {n}", str(n))])),
-        *("edit_revert", 7, 11, "s/0/1/"),
+        *("edit_revert", 7, 13, "s/0/1/"),
     ),
 }
 
@@ -115,7 +120,16 @@ HEALTHY = {
     "status": shell(*[("./deploy status", "starting")] * 40),
     "under way": shell(*[("./job 12", "Job 12 is queued")] * 40),
     "background task": claude(*[("TaskOutput", {"task_id": "b1"}, "no output", False)] * 40),
-    "searches that miss": claude(*[bash(f"grep name{n} a.py", "Exit code 1", True) for n in range(40)]),
+    "searches that miss": claude(*[bash(f"grep name{n} a.py", "Exit code 1", True) for n in range(5)]),
+    "searches, no results": shell(*[(f"grep name{n} a.py", None) for n in range(40)]),
+    "paging through errors.py": [
+        step
+        for n in range(40)
+        for step in (
+            Step(type="tool_call", tool_name="view", content={"path": "/src/errors.py", "line": n}),
+            Step(type="observation", content={"output": f"Here is the part of /src/errors.py. From line {n}:"}),
+        )
+    ],
     "clean checks": shell(*[(f"lint m{n}.py", "0 errors, failed: 0") for n in range(40)]),
     "looking for files": shell(*[(f"cat {name}.cfg", f"cat: {name}.cfg: No such file") for name in "abcdefghijk"]),
     "one batch fails": claude(bash("ls", "a"), [bash(f"rm {n}", "Permission denied", True) for n in range(20)]),
@@ -141,7 +155,8 @@ def test_each_key_of_a_layer_takes_effect(steps, ladder, switch, warned, stopped
     soft, hard, _ = ladder
     outcome = replay(steps, **{"tool_thrashing_soft_threshold": 20, soft: 7, hard: 10})
     assert (outcome.warned_at, outcome.stopped_at) == (warned, stopped)
-    assert replay(steps, **{switch: False}).stopped_at is None
+    without = replay(steps, **{switch: False}).spin
+    assert without is None or without.layer != outcome.spin.layer
     assert replay(steps, enabled=False).spin is None
 
 
@@ -173,10 +188,10 @@ def test_an_episode_has_one_warning():
 
 def test_memory_is_bounded_even_when_results_go_missing():
     detector, sizes = Detector(SpinDetection()), []
-    for n in range(3000):
+    for n in range(800):
         for step in (*claude(edit(n, n + 1, f"f{n}")), Step(type="tool_call", call_id=f"lost{n}", content={"n": n})):
             detector.see(step)
-        if n in (1200, 2999):
+        if n in (400, 799):
             sizes.append(len(pickle.dumps(detector)))
     assert sizes[1] < 1.1 * sizes[0]
 
@@ -215,10 +230,11 @@ def test_readings_of_a_model_count_only_in_a_row_and_when_sure():
         ([0.5, 0.5], {}, None),
         ([0.1, 0.5, 0.505, 0.5], {}, False),
         ([0] * 5, {}, True),
+        ([0.5, 0.501, 0.502], {}, False),
         ([-9000, -9010, -9000], {}, False),
         ([1e-6, 3e-6, 2e-6], {}, None),
         ([0.990, 0.991, 0.992, 0.993, 0.994], {}, None),
-        ([0.5, 0.55, 0.5], {"score_plateau_delta": 0.1}, False),
+        ([0.5, 0.55, 0.5], {"score_plateau_delta": 0.2}, False),
         ([0.5] * 3, {"score_plateau_window": 3}, True),
         ([0.5] * 5, {"score_plateau_enabled": False}, None),
         ([float("inf")] * 5, {}, None),

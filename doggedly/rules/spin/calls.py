@@ -16,6 +16,9 @@ _LOOKS = re.compile(
     r"(?:cd \S+ *(?:&&|;) *)?(?:(?:tail|ps|pgrep|jobs|squeue|qstat|nvidia-smi|docker (?:compose )?(?:ps|logs)"
     r"|kubectl (?:get|logs|wait)|gh (?:run|pr checks))\b|(?!git |grep |rg )[^\n;&|]*(?:status|healthz?)(?![\w.]\w))"
 )
+_SEARCHES = re.compile(
+    r"(?:cd \S+ *&& *)?(?:git )?(?:find|grep|rg|glob|search)(?![a-z]|[^\n]*(?:-delete|-exec|xargs|>[^&/]))"
+)
 _SED = re.compile(r"sed -i\S* +['\"]?\d*s([/|#])(.*?)\1(.*?)\1g?['\"]? +([^\s;&]+)")
 _HEREDOC = re.compile(r"cat (?:<<-? ?\S+ )?> ?([^\s>]+)[^\n]*\n")
 
@@ -38,6 +41,9 @@ class Call:
     polling: Literal["waits", "looks"] | None
     """Whether it lets time pass, or looks at something that runs by itself."""
     edit: Edit | None
+    file: str | None
+    """For a tool that works on a file: its path, or an empty text if the call leaves that open."""
+    searches: bool
 
 
 def read_call(step: Step) -> Call:
@@ -56,7 +62,9 @@ def read_call(step: Step) -> Call:
         polling, edit = None, _tool_edit(path, arguments) if path else None
     if tool.lower() in _WAITING_TOOLS:
         polling = "waits"
-    return Call(hash((tool, whole)), text or tool or "(an empty call)", polling, edit)
+    file = path or ("" if "edit" in tool.lower() else None)
+    searches = bool(_SEARCHES.match(text.lower()))
+    return Call(hash((tool, whole)), text or tool or "(an empty call)", polling, edit, file, searches)
 
 
 def _arguments(content: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from doggedly.model.spin import Layer
 from doggedly.rules.spin.moves import Move
+from doggedly.rules.spin.results import UNKNOWN
 
 SHOWN_CALLS = 8
 
@@ -131,7 +132,7 @@ class SameError(Watch):
 
 
 class Thrashing(Watch):
-    """Call after call, in any order, repeats an earlier move or meets an earlier error."""
+    """Call after call, in any order, repeats a move, meets a known error, or searches and finds what was known."""
 
     layer = "tool_thrashing"
 
@@ -141,6 +142,8 @@ class Thrashing(Watch):
 
     def count(self, move: Move) -> int:
         key = move.key if move.result.error is None else move.result.error
+        if move.call.searches and move.result is not UNKNOWN:
+            key = move.result.key
         if key not in self._known:
             self._idle.clear()
             if move.call.edit and move.result.error is None:

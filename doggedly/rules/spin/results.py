@@ -8,12 +8,14 @@ from doggedly.rules.spin.calls import Call
 
 EDGE_CHARS = 200
 """Of a long result, only this much of each end is searched. The middle is compared as it is."""
+VERDICT_CHARS = 60
 
+_PATH = re.compile(r"(?<!\S)\S*/\S*")
 _NOISE = re.compile(r"\d(?:x[0-9a-f]{6,}|\d?:\d\d:\d\d[.,\d]*|\d*\.\d+ ?(?:m?s|sec\w*)\b|\d* ?ms\b)")
 """Addresses, times of day and durations."""
 _FAILURE_WORDS = (
     *("error", "exception", "traceback", "fatal", "failed", "denied", "invalid"),
-    *("not found", "no such", "does not exist", "cannot", "can't", "unable to", "could not"),
+    *("not found", "no such", "does not exist", "cannot", "can't", "unable to", "could not", "timed out"),
 )
 _ALL_CLEAR = re.compile(r"\b(?:0|no|without) (?:errors?|failed)|(?:errors?|failed)\W{1,3}(?:0|null|false|none)\b")
 _BARE_STATUS = re.compile(r"\W*(?:error\W*)?(?:exit code \d+)?\W*")
@@ -48,8 +50,12 @@ def read_result(step: Step, call: Call) -> Result:
     steady = _NOISE.sub("", text.lower())
     key = hash((steady, middle))
     flagged = True if step.type == "error" else content.get("is_error")
-    if not (_reads_as_failure(steady) if flagged is None else flagged and not _BARE_STATUS.fullmatch(steady)):
+    # A file tool gives its verdict first. What follows quotes the file or the call.
+    verdict = steady if call.file is None else _PATH.sub("", steady[: 3 * VERDICT_CHARS])[:VERDICT_CHARS]
+    if not (_reads_as_failure(verdict) if flagged is None else flagged and not _BARE_STATUS.fullmatch(steady)):
         return Result(key, text, under_way=len(output) < EDGE_CHARS and any(word in steady for word in _UNDER_WAY))
+    if call.file is not None:
+        return Result(key, text, hash((call.file, verdict.partition("`")[0].partition(".")[0])))
     echoed = set(_WORD.findall(call.text.lower()))
     words = _WORD.findall(_LINE_NUMBER.sub("", steady))
     words = [_VARIANT.sub("", word) if word in echoed and not word.isdigit() else word for word in words]

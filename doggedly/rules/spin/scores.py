@@ -27,8 +27,9 @@ def _level(attempts: Sequence[Mapping[str, float]], delta: float) -> bool:
 
 
 def _moves(values: list[float], delta: float) -> bool:
-    """A score that goes one way at every attempt is moving, however slowly: one more test of a thousand is progress."""
+    """A fraction is measured against its nearer end, so that 990 of 1,000 tests becoming 991 is progress."""
     if not all(map(math.isfinite, values)):
         return True
-    steady = len(values) > 2 and len(set(values)) == len(values) and sorted(values) in (values, values[::-1])
-    return steady or max(values) - min(values) > delta * max(map(abs, values))
+    low, high = min(values), max(values)
+    scale = min(high, 1 - low) if low >= 0 and high <= 1 else max(-low, high)
+    return high - low > delta * scale
