@@ -9,10 +9,13 @@ if TYPE_CHECKING:
     from doggedly.client.asynchronous import AsyncRun as AsyncRun
     from doggedly.client.blocking import Client as Client
     from doggedly.client.blocking import Run as Run
+    from doggedly.model.checks import Verdict as Verdict
     from doggedly.model.errors import DoggedlyError as DoggedlyError
     from doggedly.model.errors import InputError as InputError
     from doggedly.model.errors import SetupError as SetupError
     from doggedly.model.events import Event as Event
+    from doggedly.model.functions import CheckContext as CheckContext
+    from doggedly.model.functions import CheckResult as CheckResult
     from doggedly.model.goals import Goal as Goal
     from doggedly.model.task import Task as Task
     from doggedly.model.view import RunSummary as RunSummary
@@ -27,6 +30,9 @@ _MODULES = {
     "InputError": "model.errors",
     "SetupError": "model.errors",
     "Event": "model.events",
+    "Verdict": "model.checks",
+    "CheckContext": "model.functions",
+    "CheckResult": "model.functions",
     "Goal": "model.goals",
     "Task": "model.task",
     "RunSummary": "model.view",

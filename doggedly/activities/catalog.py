@@ -31,7 +31,8 @@ class _Services:
         self._settings, self._store = settings, Store(settings.store_url)
 
     def _context(self) -> Context:
-        return Context(self._settings, self._store, activity.info().workflow_id or "")
+        run, _, aside = (activity.info().workflow_id or "").partition("/")
+        return Context(self._settings, self._store, run, aside)
 
     def all(self) -> list[Callable[..., Any]]:
         return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]
@@ -52,7 +53,8 @@ class Recording(_Services):
     async def record(self, batch: r.Batch) -> None:
         execution = activity.info().workflow_run_id
         keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
-        await asyncio.to_thread(self._store.append, self._context().run, keyed, batch.saved)
+        context = self._context()
+        await asyncio.to_thread(self._store.append, context.run, keyed, None if context.aside else batch.saved)
 
     async def _searchable(self) -> bool:
         """Setting an attribute that the namespace lacks would fail the workflow's task for ever."""
@@ -105,6 +107,16 @@ class Work(_Services):
     @supervised
     async def check(self, request: r.CheckRequest) -> list[Verdict]:
         return await run_checks(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def vacate(self, request: r.LaneRequest) -> None:
+        """Removes the lane and the folder of work beside the run."""
+        context = self._context()
+        assert context.aside
+        async with hold(context, request) as bench:
+            await bench.discard()
+        await blocking(files.remove, context.folder)
 
     @activity.defn
     @supervised

@@ -3,12 +3,17 @@
 import time
 
 from doggedly.activities.bench import Bench, SetupFailed, hold
-from doggedly.activities.context import Context, now
+from doggedly.activities.context import Context, blocking, now
 from doggedly.activities.validators.command import run_checked, verdict_of
+from doggedly.activities.validators.function import judge_function
+from doggedly.activities.validators.history import judge_history, judge_protected
+from doggedly.activities.validators.metric import measured
 from doggedly.activities.validators.suite import judge_suite
+from doggedly.model import validators as v
 from doggedly.model.checks import Verdict
 from doggedly.model.events import CheckEnded, CheckStarted, Event
 from doggedly.model.requests import CheckRequest, Gate
+from doggedly.rules.ratchet import mocked
 from doggedly.rules.text import clip
 
 STORED_OUTPUT_CHARS = 64_000
@@ -16,7 +21,7 @@ RETURNED_OUTPUT_CHARS = 8000
 
 
 async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
-    clean, stage, goal = request.stage == "final", request.stage, request.goal
+    clean, stage, goal = request.stage in ("final", "on_demand"), request.stage, request.goal
     verdicts: list[Verdict] = []
     ended: list[Event] = []
     async with hold(context, request) as bench:
@@ -30,9 +35,10 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             verdict = await _judge(bench, gate, request)
             verdict.clean, verdict.seconds = clean, round(time.monotonic() - started, 3)
             verdict.output = clip(verdict.output, STORED_OUTPUT_CHARS)
-            ended = [CheckEnded(at=now(), stage=stage, goal=goal, verdict=verdict)]
-            output = "" if verdict.passed else clip(verdict.output, RETURNED_OUTPUT_CHARS)
-            verdicts.append(verdict.model_copy(update={"output": output}))
+            ended = [CheckEnded(at=now(), stage=stage, goal=goal, verdict=verdict.model_copy(update={"stdout": ""}))]
+            output = clip(verdict.output, RETURNED_OUTPUT_CHARS) if request.with_output or not verdict.passed else ""
+            stdout = verdict.stdout if request.with_output else ""
+            verdicts.append(verdict.model_copy(update={"output": output, "stdout": stdout}))
         await context.emit(*ended)
         if clean:
             await bench.discard()
@@ -40,15 +46,25 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
 
 
 async def _judge(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
+    validator = gate.validator
+    assert not isinstance(validator, v.GoalGraphValidator | v.JudgeValidator), "the workflow decides on these"
     if request.mock:
-        return Verdict(gate=gate.id, commit=request.commit, passed=True, summary="not run: this is a mock run")
+        return mocked(gate.id, request.commit)
+    if isinstance(validator, v.Protection):
+        return await blocking(judge_protected, bench, gate.id, validator.paths, request.commit)
     await bench.check_out(request.commit)
     try:
         await bench.set_up()
     except SetupFailed as error:
         return Verdict(gate=gate.id, commit=request.commit, passed=False, summary="set-up failed", output=str(error))
-    if gate.validator.type == "test_suite":
+    if isinstance(validator, v.SuiteValidator):
         return await judge_suite(bench, gate, request)
-    config = gate.validator.config
-    done = await run_checked(bench, config.command, config.timeout_seconds, probe=request.stage != "attempt")
-    return verdict_of(gate.id, request.commit, config.command, done)
+    if isinstance(validator, v.GitValidator):
+        return await blocking(judge_history, bench, gate, validator.config, request)
+    if isinstance(validator, v.PythonValidator):
+        return await judge_function(bench, gate.id, validator.config, request)
+    config = validator.config
+    command = config.line if isinstance(config, v.MetricConfig) else config.command
+    done = await run_checked(bench, command, config.timeout_seconds, probe=request.stage != "attempt")
+    verdict = verdict_of(gate.id, request.commit, command, done)
+    return measured(verdict, config) if isinstance(config, v.MetricConfig) else verdict

@@ -39,14 +39,20 @@ class Context:
     settings: Settings
     store: Store
     run: str
+    aside: str = ""
+    """Names work beside the run, such as a check on demand, which has a folder and an environment of its own."""
+
+    @property
+    def _owner(self) -> str:
+        return f"{self.run}/{self.aside}" if self.aside else self.run
 
     @property
     def folder(self) -> Path:
-        return self.settings.run_dir(self.run)
+        return self.settings.run_dir(self._owner)
 
     def shell_env(self) -> dict[str, str]:
         """The environment of the shell that started or resumed the run."""
-        return load_env(self.settings, self.run)
+        return load_env(self.settings, self._owner)
 
     async def emit(self, *events: Event) -> None:
         """Stores what this very attempt did. A retry does its work anew, so it has events of its own."""

@@ -16,6 +16,7 @@ from doggedly.model.questions import Question
 from doggedly.model.task import Task
 from doggedly.rules.goal_check import flatten
 from doggedly.rules.lines import counted, one_line
+from doggedly.rules.task_check import can_be_verified
 
 
 class _Withdrawn(Exception):
@@ -33,19 +34,21 @@ def confirm(prompt: str, *, default: bool) -> bool:
 
 
 def consent(task: Task, *, dirty: bool) -> bool:
-    checks = [one_line(gate.config.command) for gate in task.milestone_validators]
+    checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
     if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
         checks.append(f"the own checks of {counted(own, 'goal')}")
     start = "with your uncommitted files" if dirty else f"from {task.workspace.ref}"
+    unproven = f"none{' of these can vouch for it' if checks else ''}, so the result will not be verified"
     rows = {
         "Task": [task.title],
         "Agent": [task.agent.type + (f", model {task.agent.model}" if task.agent.model else "")],
         "Folder": [f"{task.workspace.repo}, {start}"],
         "Set-up": task.environment.setup_commands,
-        "Checks": checks or ["none, so the result will not be verified"],
+        "Checks": checks if can_be_verified(task) else [*checks, unproven],
+        "Protected": task.protected_paths,
     }
     lines = [
-        Text.assemble((f"  {'' if index else name:<9}", "dim"), one_line(value))
+        Text.assemble((f"  {'' if index else name:<11}", "dim"), one_line(value))
         for name, values in rows.items()
         for index, value in enumerate(values)
     ]

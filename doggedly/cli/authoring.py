@@ -12,7 +12,9 @@ from doggedly.model.errors import InputError
 
 app = typer.Typer()
 
-UNVERIFIABLE = "nothing can make this run verified. Add a validator under `milestone_validators`, or a goal's `check`"
+UNVERIFIABLE = (
+    "nothing can make this run verified. Add a validator that runs a command or a function, or a goal's `check`"
+)
 
 
 @app.command(rich_help_panel="Write")

@@ -9,7 +9,7 @@ from doggedly.model.task import Task
 
 
 def load(target: str) -> Task:
-    """The task, with its agent's settings checked by that agent."""
+    """The task, with the settings of its agent and its judge checked by those agents."""
     path = Path(target)
     if path.suffix.casefold() == ".py":
         raise InputError(f"{target}: scripts and machines are not yet supported. Give a task file")

@@ -11,11 +11,13 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from doggedly.client import requests, waiting
+from doggedly.client import checking, requests, waiting
 from doggedly.client.errors import Unknown
+from doggedly.client.functions import pin_functions
 from doggedly.client.records import Records
 from doggedly.host.processes import current_tag
 from doggedly.host.shell_env import drop_env, save_env
+from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.questions import Answer
@@ -60,6 +62,7 @@ class AsyncClient:
         process's variables.
         """
         task = parse_task(requests.task_data(task) if isinstance(task, Task) else dict(task))
+        pin_functions(task, Path.cwd())
         data = requests.task_data(task)
         data.setdefault("workspace", {})["repo"] = str(requests.folder(repo or task.workspace.repo))
         try:
@@ -171,6 +174,14 @@ class AsyncRun:
             while not (view := await self.wait()).ended:
                 await asyncio.sleep(waiting.POLL_SECONDS)
         return view
+
+    async def check(self, validator: str, *, env: Mapping[str, str] | None = None) -> Verdict:
+        """Runs one of the run's validators on its accepted work, in a clean checkout. The verdict decides nothing.
+
+        The validator gets `env`, by default this process's variables.
+        """
+        self._only_for_people("run a validator on demand")
+        return await checking.check(self._records, self.id, validator, os.environ if env is None else env)
 
     async def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
         """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from doggedly.client.asynchronous import Answers, AsyncClient, AsyncRun
 from doggedly.client.waiting import POLL_SECONDS, OnChange
+from doggedly.model.checks import Verdict
 from doggedly.model.events import Event
 from doggedly.model.questions import Answer
 from doggedly.model.task import Task
@@ -141,6 +142,10 @@ class Run:
     def stop(self, timeout: float | None = None) -> RunView:
         """Cancels the run and waits for its end. Accepted work stays on its branch."""
         return self._loop.call(self._run.stop(timeout))
+
+    def check(self, validator: str, *, env: Mapping[str, str] | None = None) -> Verdict:
+        """Runs one of the run's validators on its accepted work. See `AsyncRun.check`."""
+        return self._loop.call(self._run.check(validator, env=env))
 
     def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
         """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""

@@ -8,7 +8,13 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus, WorkflowQueryFailedError
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowQueryFailedError,
+)
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
@@ -16,9 +22,10 @@ from temporalio.service import RPCError, RPCStatusCode
 from doggedly.client.errors import Unknown, Unreachable
 from doggedly.host.settings import Settings
 from doggedly.host.stack import connect
+from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.questions import Answer
-from doggedly.model.run import TASK_QUEUE, TASK_WORKFLOW, EndStatus, Launch
+from doggedly.model.run import CHECK_WORKFLOW, TASK_QUEUE, TASK_WORKFLOW, EndStatus, Launch
 from doggedly.model.task import Task
 from doggedly.model.view import LiveStatus
 from doggedly.rules.lines import escaped, one_line
@@ -81,6 +88,22 @@ class Server:
         except WorkflowAlreadyStartedError:
             return False
         return True
+
+    async def check(self, name: str, task: Any, launch: Launch, validator: str) -> Verdict:
+        async with _translated(name):
+            handle = await self._client.start_workflow(
+                CHECK_WORKFLOW,
+                args=[task, launch.model_dump(mode="json", exclude_defaults=True), validator],
+                id=name,
+                task_queue=TASK_QUEUE,
+                static_summary=escaped(f"check {validator}", 60),
+                rpc_timeout=_PATIENCE,
+            )
+            try:
+                return Verdict.model_validate(await handle.result())
+            except WorkflowFailureError as error:
+                cause = getattr(error.cause, "message", error.cause)
+                raise SetupError(f"the check of {validator} did not finish: {cause}") from None
 
     async def describe(self, run: str) -> Execution:
         async with _translated(run):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from doggedly.client.document import Document, Unreadable
+from doggedly.client.functions import pin_functions
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError
 from doggedly.model.goals import ID_PATTERN, MAX_ID_LENGTH
@@ -21,7 +22,7 @@ MAX_FILE_BYTES = 2_000_000
 def load_task(target: Path, *, resolve_agent: Callable[[AgentSpec, Path], AgentSpec] | None = None) -> Task:
     """The task in a file, or in a folder's task.yaml. Raises `InputError` with a `FILE:LINE: message` for each fault.
 
-    `resolve_agent` gets the agent's settings and the file's folder, and returns the settings to use.
+    `resolve_agent` gets the agent's or the judge's settings and the file's folder, and returns the settings to use.
     """
     try:
         file = target / TASK_FILE if target.is_dir() else target
@@ -63,9 +64,11 @@ def _placed(task: Task, file: Path, resolve_agent: Callable[[AgentSpec, Path], A
     if task.workspace.repo is not None:
         # Unlike pathlib's, these two do not raise for an unknown `~user` or a loop of links.
         task.workspace.repo = os.path.realpath(folder / os.path.expanduser(task.workspace.repo))  # noqa: PTH111
-    if resolve_agent is not None:
-        try:
-            task.agent = resolve_agent(task.agent, folder)
-        except InputError as error:
-            raise Faulty([Fault(("agent",), str(error))]) from None
+    pin_functions(task, folder)
+    for key in ("agent", "judge"):
+        if resolve_agent is not None and (spec := getattr(task, key)) is not None:
+            try:
+                setattr(task, key, resolve_agent(spec, folder))
+            except InputError as error:
+                raise Faulty([Fault((key,), str(error))]) from None
     return task

@@ -15,7 +15,12 @@ class Verdict(Record):
     command: str = ""
     output: str = ""
     """Cut in the middle if long. The event holds more of it than history does."""
+    stdout: str = ""
+    """The end of what a command printed there, for a check that was asked for by itself."""
+    number: float | None = None
+    """The last number on the stdout of a command that exited 0."""
     score: float | None = None
+    """A metric's value as it was measured, or else from 0 to 1."""
     seconds: float = 0
     clean: bool = False
     """Whether it was found in a clean checkout."""

@@ -151,7 +151,7 @@ class SessionEnded(BaseEvent):
     attempt: int = 1
 
 
-CheckStage = Literal["baseline", "attempt", "final"]
+CheckStage = Literal["baseline", "attempt", "final", "on_demand"]
 
 
 class CheckStarted(BaseEvent):

@@ -11,7 +11,7 @@ from doggedly.model.limits import Mark, Resources, Summarizer
 from doggedly.model.run import Launch, Origin, Saved
 from doggedly.model.spin import SpinDetection
 from doggedly.model.task import Environment, WorkspaceSpec
-from doggedly.model.validators import Validator
+from doggedly.model.validators import Protection, Validator
 
 BAD_SETUP = "BadSetup"
 """The type of an activity's failure when the user must repair something."""
@@ -129,7 +129,7 @@ class Gate(Record):
     """A validator or a goal's check, ready to run."""
 
     id: str
-    validator: Validator
+    validator: Validator | Protection
     base: str = ""
     """The commit that it compares with: the run's base, or the last one at which a person overrode this gate."""
 
@@ -141,6 +141,8 @@ class CheckRequest(LaneRequest):
     """The last accepted commit."""
     goal: str | None = None
     mock: bool = False
+    with_output: bool = False
+    """Whether the verdicts carry output even when they pass."""
 
 
 class MergeRequest(Record):

@@ -9,6 +9,7 @@ from doggedly.model.questions import Answer, Question
 
 TASK_QUEUE = "doggedly"
 TASK_WORKFLOW = "task"
+CHECK_WORKFLOW = "check"
 STATUS_ATTRIBUTE = "DoggedlyStatus"
 STRATEGY_ATTRIBUTE = "DoggedlyStrategy"
 
@@ -56,6 +57,8 @@ class Saved(Record):
     proof: Proof | None = None
     goals: dict[str, tuple[GoalStatus, int]] = {}
     """Each goal's status and attempts, for the `status` query."""
+    links: dict[str, tuple[str | None, list[str]]] = {}
+    """Each goal's group and dependencies. Kept only for a `goal_graph` validator."""
     searchable: bool = False
     """Whether the namespace has our search attributes."""
     checkpoints: int = 0

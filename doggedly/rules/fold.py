@@ -102,7 +102,8 @@ def _session_ended(state: _Fold, event: e.SessionEnded) -> None:
 @_on(e.CheckStarted)
 def _check_started(state: _Fold, event: e.CheckStarted) -> None:
     where = {"baseline": " on the base commit", "final": " in a clean checkout"}.get(event.stage, "")
-    state.view.doing[f"{event.gate}@{event.commit}"] = f"check {event.gate}{where}"
+    if event.stage != "on_demand":
+        state.view.doing[f"{event.gate}@{event.commit}"] = f"check {event.gate}{where}"
 
 
 @_on(e.CheckEnded)

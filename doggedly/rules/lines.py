@@ -4,6 +4,7 @@ import re
 
 from doggedly.model import events as e
 from doggedly.model.agents import Step
+from doggedly.model.checks import Verdict
 from doggedly.model.view import RunSummary, UsageView
 from doggedly.rules import budget
 
@@ -11,7 +12,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters but tab and newline, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_STAGES = {"baseline": " on the base commit", "attempt": "", "final": " in a clean checkout"}
+_STAGES = {"baseline": " on the base commit", "attempt": "", "final": " in a clean checkout", "on_demand": " on demand"}
 
 
 def plain(text: str) -> str:
@@ -54,6 +55,17 @@ def cost(usage: UsageView) -> str:
 def outcome(run: RunSummary) -> str:
     status = run.status if run.status != "succeeded" else f"succeeded, {'' if run.verified else 'not '}verified"
     return f"{status} (mock)" if run.mock else status
+
+
+def finding(verdict: Verdict, limit: int = 500) -> str:
+    """What there is to add to "passed" or "failed", in brackets: the score, the reason, and the flaky tests."""
+    score = "" if verdict.score is None else f"{verdict.score:.10g}"
+    why = one_line(verdict.summary, limit) if score or not verdict.passed else ""
+    notes = [why, f"score {verdict.score:.3g}" if score and f" {score}," not in why else ""]
+    if verdict.flaky:
+        rest = len(verdict.flaky) - 3
+        notes.append(f"flaky: {one_line(', '.join(verdict.flaky[:3]), limit)}" + f" and {rest:,} more" * (rest > 0))
+    return f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
 
 
 def step_line(step: Step) -> str | None:
@@ -110,9 +122,8 @@ def _about_the_work(event: e.Event) -> str | None:
             return f"{_prefix(event.goal)}session ended, {event.outcome.replace('_', ' ')}{detail}"
         case e.CheckEnded(verdict=verdict):
             found = "passed" if verdict.passed else "failed"
-            why = f" ({verdict.summary})" if verdict.summary and not verdict.passed else ""
             name = "its check" if verdict.gate == f"goal:{event.goal}" else f"check {verdict.gate}"
-            return f"{_prefix(event.goal)}{name} {found}{_STAGES[event.stage]}{why}"
+            return f"{_prefix(event.goal)}{name} {found}{_STAGES[event.stage]}{finding(verdict)}"
         case e.AttemptRejected():
             return f"{event.goal}: attempt {event.attempt} rejected: {one_line(event.reason)}"
         case e.WorkAccepted():

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from doggedly.model.goals import Goal
-from doggedly.model.validators import Validator
+from doggedly.model.validators import Protection, Validator
 from doggedly.rules.pursuit import Pursuit
 from doggedly.rules.ratchet import gate_name
 from doggedly.rules.text import clip
@@ -197,7 +197,7 @@ def work(
     task: str,
     goal: Goal,
     groups: Sequence[Goal],
-    validators: Sequence[Validator],
+    validators: Sequence[Validator | Protection],
     pursuit: Pursuit,
     *,
     whole: bool,
@@ -218,7 +218,9 @@ def plan(
 ) -> str:
     """For a planner of the whole task, or of one goal that is to be split."""
     wanted = " to ".join(map(str, dict.fromkeys(count))) if isinstance(count, tuple) else str(count or "")
-    binding = [validator for validator in validators if validator.on_fail != "continue"]
+    binding = [
+        validator for validator in validators if validator.on_fail != "continue" and validator.runs != "on_demand"
+    ]
     return _render("plan", task=task, validators=binding, count=wanted, goal=goal, pursuit=pursuit or Pursuit())
 
 

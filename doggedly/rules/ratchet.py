@@ -7,13 +7,15 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
 from doggedly.model.requests import Gate
-from doggedly.model.validators import ShellConfig, ShellValidator, Validator
+from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellValidator, Validator
 
 Action = Literal["accept", "retry", "ask", "abort"]
 
 _GOAL = "goal:"
 _ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry_with_modification": "retry"}
 """By `on_fail`, gravest first."""
+_IDLE = ("goal_graph", "protection")
+"""The types of gate that pass without any work."""
 
 
 class Ruling(Record):
@@ -30,7 +32,7 @@ class Ruling(Record):
     progress: bool = False
     """Whether something shows that work was done: a goal's check passes, or a red gate turned green."""
     score: float | None = None
-    """The weighted mean of the gates' scores."""
+    """The weighted mean of the gates' scores, from 0 to 1."""
     waived: list[str] | None = None
     """Set when a person approved the commit: the gates that it was excused from."""
 
@@ -54,8 +56,18 @@ def goal_gates(goals: Iterable[Goal]) -> list[Gate]:
     ]
 
 
+def protection(paths: Sequence[str]) -> list[Gate]:
+    """The gate for a task's `protected_paths`, if it has any."""
+    guard = Protection(id=PROTECTED, runs="after_every_session", weight=0, clean=False, paths=list(paths))
+    return [Gate(id=PROTECTED, validator=guard)] if paths else []
+
+
+def mocked(gate: str, commit: str) -> Verdict:
+    return Verdict(gate=gate, commit=commit, passed=True, summary="not run: this is a mock run")
+
+
 def due(validators: Iterable[Validator], *, sessions: int, last: bool) -> list[Gate]:
-    """The validators to run after a run's `sessions`th working session. The last goal gets them all."""
+    """The validators to run after a run's `sessions`th working session. The last goal gets all but `on_demand`."""
 
     def is_due(validator: Validator) -> bool:
         if validator.runs == "every_n_sessions":
@@ -91,14 +103,14 @@ def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[s
     wanted = {gate.validator.on_fail for gate, _ in blocking}
     if blocking and all(verdict.needs_person for _, verdict in blocking):
         wanted.add("pause_for_hitl")
-    passed = {gate.id: verdict.passed for gate, verdict in found if not _is_goal(gate)}
+    passed = {gate.id: verdict.passed for gate, verdict in found if not _is_goal(gate) and gate.id != PROTECTED}
     return Ruling(
         commit=commit,
         action=next((action for on_fail, action in _ACTIONS.items() if on_fail in wanted), "accept"),
         failures=[verdict for _, verdict in blocking],
         green=[id for id, ok in (dict.fromkeys(green, True) | passed).items() if ok],
         red=[gate.id for gate, verdict in found if not verdict.passed and not blocks(gate, verdict)],
-        progress=any(verdict.passed and gate.id not in green for gate, verdict in found),
+        progress=any(v.passed and gate.id not in green and gate.validator.type not in _IDLE for gate, v in found),
         score=_score(found),
     )
 
@@ -106,8 +118,10 @@ def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[s
 def verifies(found: Sequence[tuple[Gate, Verdict]]) -> bool:
     """Whether the final verdicts of the user's own checks make a run verified.
 
-    A validator with `on_fail: continue` only advises, unless there is no other kind.
+    A validator with `on_fail: continue` only advises, unless there is no other kind. An opinion, a count
+    of goals or commits and an untouched path say nothing of whether the work works.
     """
+    found = [(gate, verdict) for gate, verdict in found if gate.validator.vouches]
     binding = [verdict for gate, verdict in found if gate.validator.on_fail != "continue"]
     counted = binding or [verdict for _, verdict in found]
     return bool(counted) and all(verdict.passed for verdict in counted)
@@ -124,5 +138,12 @@ def _is_goal(gate: Gate) -> bool:
 
 def _score(found: Sequence[tuple[Gate, Verdict]]) -> float | None:
     weight = sum(gate.validator.weight for gate, _ in found)
-    total = sum(gate.validator.weight * (v.passed if v.score is None else v.score) for gate, v in found)
+    total = sum(gate.validator.weight * _share(gate, verdict) for gate, verdict in found)
     return total / weight if weight else None
+
+
+def _share(gate: Gate, verdict: Verdict) -> float:
+    """A metric's value has no scale, so it counts by whether it passed."""
+    if verdict.score is None or gate.validator.type == "metric" or not 0 <= verdict.score <= 1:
+        return verdict.passed
+    return verdict.score

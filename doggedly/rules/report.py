@@ -10,7 +10,7 @@ from doggedly.model import events as e
 from doggedly.model.checks import Verdict
 from doggedly.model.questions import Answer
 from doggedly.model.view import GoalView, RunView
-from doggedly.rules.lines import cost, counted, duration, escaped, outcome, plain
+from doggedly.rules.lines import cost, counted, duration, escaped, finding, outcome, plain
 
 _ROWS = 40
 _OUTPUTS = 5
@@ -21,6 +21,7 @@ _OUTPUT_CHARS = 1200
 class _Evidence:
     latest: dict[str, Verdict] = field(default_factory=dict)
     baseline: dict[str, Verdict] = field(default_factory=dict)
+    flaky: dict[tuple[str, str], None] = field(default_factory=dict)
     overrides: list[e.WorkAccepted] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     setbacks: list[e.AttemptRejected | e.SessionEnded] = field(default_factory=list)
@@ -30,6 +31,7 @@ class _Evidence:
         match event:
             case e.CheckEnded(verdict=verdict):
                 self.latest[verdict.gate] = verdict.model_copy(update={"output": ""})
+                self.flaky |= dict.fromkeys((verdict.gate, test) for test in verdict.flaky)
                 if event.stage == "baseline":
                     self.baseline[verdict.gate] = self.latest[verdict.gate]
             case e.WorkAccepted(overridden=True):
@@ -66,6 +68,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], di
         "Goals": _goals(view),
         "Changes": [_block(diff_stat, 4000)] if diff_stat.strip() else [],
         "Checks": _checks(view, evidence),
+        "Flaky tests": _bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in evidence.flaky]),
         "Decided by people": _bullets(_decisions(evidence)),
         "What failed on the way": _setbacks(evidence.setbacks),
         "Warnings": _bullets([escaped(text, 500) for text in dict.fromkeys(evidence.warnings)]),
@@ -121,9 +124,7 @@ def _checks(view: RunView, evidence: _Evidence) -> list[str]:
 
 
 def _found(verdict: Verdict) -> str:
-    if verdict.passed:
-        return "passed"
-    return f"**failed** ({escaped(verdict.summary, 80)})" if verdict.summary else "**failed**"
+    return f"{'passed' if verdict.passed else '**failed**'} {escaped(finding(verdict, 80), 300)}".strip()
 
 
 def _decisions(evidence: _Evidence) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from doggedly.model.task import Task
+from doggedly.model.validators import PROTECTED
 from doggedly.rules.faults import Fault, Faulty, KeyPath, quoted
 from doggedly.rules.goal_check import flatten, graph_faults
 from doggedly.rules.reading import read, size_faults
@@ -22,6 +23,7 @@ def parse_task(data: Any) -> Task:
         faults += size_faults(task) or [
             *_goal_faults(task),
             *_validator_faults(task),
+            *_judge_faults(task),
             *_path_faults(task),
             *_variable_faults(task),
         ]
@@ -31,8 +33,9 @@ def parse_task(data: Any) -> Task:
 
 
 def can_be_verified(task: Task) -> bool:
-    """Whether the user wrote a gate or a check. A planner's checks do not count."""
-    return bool(task.milestone_validators) or any(entry.goal.check for entry in flatten(task.goals or []))
+    """Whether the user wrote a gate that vouches, or a check. A planner's checks do not count."""
+    gates = any(validator.vouches and validator.runs != "on_demand" for validator in task.milestone_validators)
+    return gates or any(entry.goal.check for entry in flatten(task.goals or []))
 
 
 def _goal_faults(task: Task) -> Iterator[Fault]:
@@ -48,7 +51,25 @@ def _validator_faults(task: Task) -> Iterator[Fault]:
         if validator.id in seen:
             message = f"duplicate validator id `{validator.id}`. Give each validator its own"
             yield Fault(("milestone_validators", index, "id"), message)
+        if validator.id == PROTECTED:
+            yield Fault(("milestone_validators", index, "id"), f"`{PROTECTED}` is a built-in gate. Choose another id")
         seen.add(validator.id)
+
+
+def _judge_faults(task: Task) -> Iterator[Fault]:
+    if task.judging_agent:
+        return
+    places: list[KeyPath] = [
+        ("milestone_validators", index, "type")
+        for index, validator in enumerate(task.milestone_validators)
+        if validator.type == "llm_judge"
+    ]
+    if task.spin_detection.enabled and task.spin_detection.semantic_layer_enabled:
+        places.append(("spin_detection", "semantic_layer_enabled"))
+    if task.summarizer.enabled and task.summarizer.model:
+        places.append(("summarizer", "model"))
+    for place in places:
+        yield Fault(place, "needs a judge, and a `custom` agent is none by default. Add one: `judge: claude_code`")
 
 
 def _path_faults(task: Task) -> Iterator[Fault]:
@@ -56,11 +77,16 @@ def _path_faults(task: Task) -> Iterator[Fault]:
         ("workspace", "copy"): task.workspace.copy_in,
         ("workspace", "keep"): task.workspace.keep,
         ("handoff_files",): task.handoff_files,
+        ("protected_paths",): task.protected_paths,
     }
     for place, names in lists.items():
         for index, name in enumerate(names):
             if problem := _path_problem(name):
                 yield Fault((*place, index), f"{quoted(name)} {problem}")
+    for index, name in enumerate(task.protected_paths):
+        if name.startswith("!") or "\\" in name or re.search(r"\{.*,.*\}", name):
+            message = "would protect nothing: `!`, `{a,b}` and `\\` have no meaning here. List each path, with `/`"
+            yield Fault(("protected_paths", index), f"{quoted(name)} {message}")
 
 
 def _path_problem(name: str) -> str | None:

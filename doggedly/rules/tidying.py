@@ -15,7 +15,7 @@ MAX_NESTING = 64
 TOO_DEEP = f"nested more than {MAX_NESTING} levels deep. Flatten it"
 
 # `check: true` reads as a switch, and would pass whatever the agent did.
-COMMAND_KEYS = {"check", "command", "setup_commands"}
+COMMAND_KEYS = {"check", "command", "measurement", "setup_commands"}
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from doggedly.activities.catalog import Recording, Work
 from doggedly.host.settings import Settings
+from doggedly.workflows.on_demand import CheckWorkflow
 from doggedly.workflows.shell import TaskWorkflow
 
 # Importing these afresh for every run would cost more than the run's own steps. Their modules hold no state of a run.
@@ -27,7 +28,7 @@ def doggedly_plugin(settings: Settings, role: Literal["workflow", "activity"]) -
     return SimplePlugin(
         "doggedly",
         data_converter=pydantic_data_converter,
-        workflows=[TaskWorkflow],
+        workflows=[TaskWorkflow, CheckWorkflow],
         workflow_runner=_runner(),
         activities=Recording(settings).all(),
     )

@@ -19,6 +19,8 @@ def show_goals(goals: Iterable[Goal]) -> None:
     new = [goal for goal in goals if goal.id not in kernel.saved.goals]
     if new:
         kernel.saved.goals |= {goal.id: ("pending", 0) for goal in new}
+        if any(validator.type == "goal_graph" for validator in kernel.task.milestone_validators):
+            kernel.saved.links |= {goal.id: (goal.parent_id, goal.depends_on) for goal in new}
         planned = [PlannedGoal.model_validate(goal, from_attributes=True) for goal in new]
         kernel.emit(GoalsPlanned(at=workflow.now(), goals=planned))
 

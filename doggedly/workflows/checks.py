@@ -8,15 +8,18 @@ from doggedly.model.events import CheckStage
 from doggedly.model.goals import Goal
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.model.run import Proof
-from doggedly.model.validators import ShellConfig, ShellValidator
+from doggedly.model.validators import PROTECTED, ShellConfig, ShellValidator
 from doggedly.rules import ratchet
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling
+from doggedly.workflows.judging import decide
 from doggedly.workflows.kernel import current
 from doggedly.workflows.workspace import Workspace
 
 _GATES_PER_ACTIVITY = 100
 """Keeps the request and the verdicts well under Temporal's limit on a payload."""
+_DECIDED_HERE = ("goal_graph", "llm_judge")
+"""The types of gate that run no command. They have no baseline, and are not repeated in a clean checkout."""
 
 Found = list[tuple[Gate, Verdict]]
 
@@ -24,7 +27,8 @@ Found = list[tuple[Gate, Verdict]]
 async def check(command: str, *, workspace: Workspace | None = None, timeout: float = 1800) -> Verdict:
     """Runs a shell command on the workspace's commit. Whatever the command changes is thrown away."""
     validator = ShellValidator(id="check", config=ShellConfig(command=command, timeout_seconds=timeout))
-    [(_, verdict)] = await _run([Gate(id="check", validator=validator)], workspace or Workspace.root(), "attempt")
+    gate = Gate(id="check", validator=validator)
+    [(_, verdict)] = await _run([gate], workspace or Workspace.root(), "attempt", with_output=True)
     return verdict
 
 
@@ -34,34 +38,59 @@ async def review(
     """Runs the checks of `goals` and the validators that are due, and rules on the workspace's commit.
 
     `last` work must pass all that the user wrote, and then pass it again in a clean checkout. `waive` records that a
-    person approved the commit, in spite of these gates.
+    person approved the commit, in spite of these gates. Nobody can waive `protected_paths`.
     """
     kernel = current()
     saved, commit, goal = kernel.saved, workspace.commit, goals[0].id if goals else None
+    if waive is not None:
+        waive = [id for id in waive if id != PROTECTED]
     excused = {*(waive or ())}
     green = [id for id in saved.green or () if id not in excused]
     due = ratchet.due(kernel.task.milestone_validators, sessions=saved.sessions, last=last)
+    due = [*ratchet.protection(kernel.task.protected_paths), *(gate for gate in due if gate.id not in excused)]
     users = [gate for gate in (*due, *(_users_goal_gates() if last else ())) if gate.id not in excused]
+    users = [gate for gate in users if gate.validator.type not in _DECIDED_HERE]
     own = [gate for gate in ratchet.goal_gates(goals) if gate.id not in excused]
     in_lane = ratchet.distinct([*own, *(gate for gate in users if gate in due or not gate.validator.clean)])
 
     found = await _run(in_lane, workspace, "attempt", goal)
+    found += [(gate, await decide(gate, workspace, "attempt", goals)) for gate in _of_type(due, "goal_graph")]
     ruling = ratchet.rule(commit, found, green, last=last)
+    progress = ruling.progress
     if last and ruling.accepted:
-        again = await _run(ratchet.distinct(gate for gate in users if gate.validator.clean), workspace, "final", goal)
-        final = [*again, *((gate, verdict) for gate, verdict in found if not gate.validator.clean and gate in users)]
-        ruling = ratchet.rule(commit, final, green, last=True).model_copy(update={"progress": ruling.progress})
+        twice = [gate for gate in users if gate.validator.clean]
+        once = [(gate, verdict) for gate, verdict in found if gate not in twice and gate in (*due, *users)]
+        found = [*await _run(ratchet.distinct(twice), workspace, "final", goal), *once]
+        ruling = ratchet.rule(commit, found, green, last=True)
+    # A judge costs money, so it sees only a commit that nothing else has rejected.
+    for gate in _of_type(due, "llm_judge"):
         if ruling.accepted:
-            saved.proof = Proof(commit=commit, verified=ratchet.verifies(final))
-    ruling.waived = waive
+            verdict = await decide(gate, workspace, "attempt", goals, [v for _, v in found], whole=last)
+            found.append((gate, verdict))
+            progress |= verdict.passed and gate.id not in green
+            ruling = ratchet.rule(commit, found, green, last=last)
+    if last and ruling.accepted:
+        saved.proof = Proof(commit=commit, verified=ratchet.verifies(found))
+    ruling.progress, ruling.waived = progress, waive
     workspace.ruling = ruling
     return ruling
+
+
+async def check_on_demand(id: str) -> Verdict:
+    """Runs one of the task's validators on the run's head."""
+    kernel = current()
+    [gate] = [Gate(id=id, validator=validator) for validator in kernel.task.milestone_validators if validator.id == id]
+    if gate.validator.type in _DECIDED_HERE:
+        return await decide(gate, kernel.root, "on_demand")
+    [(_, verdict)] = await _run([gate], kernel.root, "on_demand", with_output=True)
+    return verdict
 
 
 async def take_baseline() -> None:
     """Learns which gates pass on the base commit, and finds a missing program before anything is spent."""
     kernel = current()
-    found = await _run(ratchet.due(kernel.task.milestone_validators, sessions=0, last=True), kernel.root, "baseline")
+    due = ratchet.due(kernel.task.milestone_validators, sessions=0, last=True)
+    found = await _run([gate for gate in due if gate.validator.type not in _DECIDED_HERE], kernel.root, "baseline")
     for gate, verdict in found:
         if verdict.missing_program:
             raise SetupError(
@@ -72,13 +101,24 @@ async def take_baseline() -> None:
     kernel.saved.green = [gate.id for gate, verdict in found if verdict.passed]
 
 
+def _of_type(gates: Sequence[Gate], type: str) -> list[Gate]:
+    return [gate for gate in gates if gate.validator.type == type]
+
+
 def _users_goal_gates() -> list[Gate]:
     kernel = current()
     gates = ratchet.goal_gates(Graph(kernel.task.goals or ()).goals.values())
     return [gate for gate in gates if gate.id not in kernel.saved.waived]
 
 
-async def _run(gates: Sequence[Gate], workspace: Workspace, stage: CheckStage, goal: str | None = None) -> Found:
+async def _run(
+    gates: Sequence[Gate],
+    workspace: Workspace,
+    stage: CheckStage,
+    goal: str | None = None,
+    *,
+    with_output: bool = False,
+) -> Found:
     kernel = current()
     verdicts: list[Verdict] = []
     commit, clean = workspace.commit, stage == "final"
@@ -97,7 +137,8 @@ async def _run(gates: Sequence[Gate], workspace: Workspace, stage: CheckStage, g
                 head=kernel.saved.head,
                 goal=goal,
                 mock=kernel.launch.mock,
+                with_output=with_output,
             )
-            what = {"baseline": "baseline", "attempt": "check", "final": "clean check"}[stage]
+            what = {"baseline": "baseline", "final": "clean check"}.get(stage, "check")
             verdicts += await kernel.call("check", request, list[Verdict], f"{what}: {', '.join(g.id for g in batch)}")
     return list(zip(gates, verdicts, strict=True))

@@ -38,13 +38,7 @@ async def prepare(kernel: Kernel) -> None:
         kernel.emit(RunPrepared(at=workflow.now(), origin=saved.origin))
         for notice in saved.origin.notices:
             kernel.emit(Notice(at=workflow.now(), level="warning", text=notice))
-    kernel.root = Workspace(saved.head)
-    kernel.site = Site(
-        origin=saved.origin.model_copy(update={"notices": []}),
-        workspace=task.workspace,
-        environment=task.environment.model_copy(update={"setup_commands": []}) if mock else task.environment,
-        handoff_files=task.handoff_files,
-    )
+    take_place(kernel)
     if saved.green is None:
         with kernel.lane() as lane:
             agents = [] if mock else [task.agent, *filter(None, [task.judge])]
@@ -52,6 +46,19 @@ async def prepare(kernel: Kernel) -> None:
             await kernel.call("set_up", set_up, type(None), "set up a lane")
         await take_baseline()
         kernel.recorder.save(saved)
+
+
+def take_place(kernel: Kernel) -> None:
+    """Gives the kernel its workspace and its site, once the base is pinned."""
+    task, saved, mock = kernel.task, kernel.saved, kernel.launch.mock
+    assert saved.origin
+    kernel.root = Workspace(saved.head)
+    kernel.site = Site(
+        origin=saved.origin.model_copy(update={"notices": []}),
+        workspace=task.workspace,
+        environment=task.environment.model_copy(update={"setup_commands": []}) if mock else task.environment,
+        handoff_files=task.handoff_files,
+    )
 
 
 async def follow(kernel: Kernel) -> None:

@@ -8,7 +8,9 @@ from doggedly.activities.bench import Bench
 from doggedly.activities.environments.local import Finished
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import SetupError
+from doggedly.rules.numbers import read_number
 
+_STDOUT_CHARS = 4000
 _PROBE = Path(__file__).with_name("probe")
 _NOT_FOUND = re.compile(r"([^\s:/]+): (?:command )?not found$|make\S*: ([^\s:/]+): No such file", re.MULTILINE)
 _NO_PYTEST = re.compile(r"^\S*python\S*: No module named (pytest)$", re.MULTILINE)
@@ -44,6 +46,8 @@ def verdict_of(gate: str, commit: str, command: str, done: Finished) -> Verdict:
     """Passes on exit 0."""
     verdict = Verdict(gate=gate, commit=commit, passed=done.code == 0, command=command, output=done.output.strip())
     verdict.summary = f"exit {done.code}" if done.code is not None else f"timed out after {done.seconds:.0f} s"
+    verdict.stdout = done.stdout[-_STDOUT_CHARS:]
+    verdict.number = read_number(done.stdout) if verdict.passed else None
     not_found = done.code == 127 or "Error 127" in done.output
     if missing := (not_found and _NOT_FOUND.search(done.output)) or (done.code == 1 and _NO_PYTEST.search(done.output)):
         verdict.summary, verdict.missing_program = f"{missing[missing.lastindex or 1]} is not installed", True

@@ -121,6 +121,7 @@ class GoalLoop:
         """One working session. Returns the agent's own failure, if any: only the checks can say that it succeeded."""
         groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
         due = ratchet.due(self.job.task.milestone_validators, sessions=0, last=self._is_last())
+        due += ratchet.protection(self.job.task.protected_paths)
         prompt = prompts.work(
             self.job.task.prompt,
             goal,

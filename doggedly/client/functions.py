@@ -1,0 +1,67 @@
+"""Puts the source of each `python` validator into its task, so that no later edit of the file reaches the run."""
+
+import importlib.util
+import os
+import symtable
+from pathlib import Path
+
+from doggedly.model.errors import InputError
+from doggedly.model.task import Task
+from doggedly.model.validators import PythonConfig, PythonValidator
+from doggedly.rules.faults import Fault, Faulty, printable, quoted
+from doggedly.rules.reading import size_faults
+
+MAX_SOURCE_BYTES = 200_000
+
+
+def pin_functions(task: Task, folder: Path) -> None:
+    """Changes the task in place. The functions are not run."""
+    faults = []
+    for index, validator in enumerate(task.milestone_validators):
+        if isinstance(validator, PythonValidator):
+            try:
+                _pin(validator.config, folder)
+            except InputError as error:
+                faults.append(Fault(("milestone_validators", index, "config", "function"), str(error)))
+    if faults := faults or size_faults(task):
+        raise Faulty(faults)
+
+
+def _pin(config: PythonConfig, folder: Path) -> None:
+    place, _, name = config.function.rpartition(":")
+    try:
+        source = _read(_find(place, folder)) if config.source is None else config.source
+        symbols = symtable.symtable(source, place, "exec").get_symbols()
+    except OSError as error:
+        raise InputError(f"cannot read {printable(error.filename, 300)}: {error.strerror}. Check the path") from None
+    except SyntaxError as error:
+        raise InputError(f"{quoted(place)} is not valid Python: {error.msg} (line {error.lineno or 1})") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError(f"{quoted(place)} cannot be read as Python. Save it as UTF-8, with less nesting") from None
+    if not any(symbol.get_name() == name and (symbol.is_assigned() or symbol.is_imported()) for symbol in symbols):
+        raise InputError(f"{quoted(place)} defines no {quoted(name)}. Name a function at its top level")
+    config.source = source
+
+
+def _find(place: str, folder: Path) -> Path:
+    if place.endswith(".py"):
+        return folder / os.path.expanduser(place)  # noqa: PTH111 (pathlib's raises for an unknown `~user`)
+    module = folder.joinpath(*place.split("."))
+    for file in (module / "__init__.py", module.with_suffix(".py")):
+        if file.is_file():
+            return file
+    try:
+        spec = importlib.util.find_spec(place)
+    except Exception as error:  # Finding `a.b` imports `a`, which may raise anything.
+        raise InputError(f"cannot find the module {quoted(place)}: {printable(error)}") from None
+    if spec is None or not (spec.origin or "").endswith(".py"):
+        raise InputError(f"there is no module {quoted(place)}. Put it beside the task, or install it with Doggedly")
+    return Path(spec.origin or "")
+
+
+def _read(file: Path) -> str:
+    with file.open("rb") as stream:
+        data = stream.read(MAX_SOURCE_BYTES + 1)
+    if len(data) > MAX_SOURCE_BYTES:
+        raise InputError(f"{quoted(file.name)} is larger than 200 kB. Give the function a file of its own")
+    return importlib.util.decode_source(data)
