@@ -37,7 +37,7 @@ def _pin(config: PythonConfig, folder: Path) -> None:
     except SyntaxError as error:
         raise InputError(f"{quoted(place)} is not valid Python: {error.msg} (line {error.lineno or 1})") from None
     except (ValueError, RecursionError, MemoryError):
-        raise InputError(f"{quoted(place)} cannot be read as Python. Save it as UTF-8, with less nesting") from None
+        raise InputError(f"{quoted(place)} cannot be read as Python. It has a NUL or is nested too deeply") from None
     if not any(symbol.get_name() == name and (symbol.is_assigned() or symbol.is_imported()) for symbol in symbols):
         raise InputError(f"{quoted(place)} defines no {quoted(name)}. Name a function at its top level")
     config.source = source
@@ -64,4 +64,7 @@ def _read(file: Path) -> str:
         data = stream.read(MAX_SOURCE_BYTES + 1)
     if len(data) > MAX_SOURCE_BYTES:
         raise InputError(f"{quoted(file.name)} is larger than 200 kB. Give the function a file of its own")
-    return importlib.util.decode_source(data)
+    try:
+        return importlib.util.decode_source(data)
+    except (SyntaxError, UnicodeError):
+        raise InputError(f"{quoted(file.name)} is not UTF-8. Save it as UTF-8") from None

@@ -13,8 +13,9 @@ from doggedly.rules.goal_gate import judge_goals
 from doggedly.rules.judging import Opinion, judge_prompt, verdict_from
 from doggedly.rules.ratchet import mocked
 from doggedly.rules.text import clip, headline
+from doggedly.workflows.conversation import AgentFailed
 from doggedly.workflows.kernel import current
-from doggedly.workflows.sessions import AgentFailed, judge
+from doggedly.workflows.sessions import judge
 from doggedly.workflows.workspace import Workspace
 
 

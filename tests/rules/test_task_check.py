@@ -70,7 +70,8 @@ def test_editors_mark_what_is_refused(keys):
         ({"milestone_validators": [{"id": "t", "command": "x"}]}, "under `milestone_validators.config`"),
         ({"strategy": {"kind": "single", "config": {"max_parallel": 1}}}, "does not apply to this kind"),
         ({"hitl": {"zzz": 1}}, "The keys here are `enabled`"),
-        ({"resorces": {}}, "Did you mean `resources`? That is not yet supported"),
+        ({"resorces": {}}, "Did you mean `resources`?"),
+        ({"hitl": {"trigers": []}}, "Did you mean `triggers`? That is not yet supported"),
         ({"strategy": "Single"}, "strategy.kind: unknown value `Single`. Did you mean `single`?"),
         ({"strategy": {"kind": ["single"]}}, "strategy.kind: must be one of"),
         ({"strategy": {"kind": "ralph", "config": {"total_minutes": 1}}}, "`ralph` is not yet supported"),
@@ -80,7 +81,7 @@ def test_editors_mark_what_is_refused(keys):
         ({"strategy": {"config": {"max_attempts_per_goal": True}}}, "must be a number"),
         ({"estimated_duration_hours": [1]}, "two numbers"),
         ({"agent": "codex"}, "agent.type: `codex` is not yet supported"),
-        ({"milestone_validators": [GATE | {"runs": "on_demand"}]}, "[0].runs: `on_demand` is not yet supported"),
+        ({"milestone_validators": [GATE | {"runs": "before_destructive_action"}]}, "is not yet supported"),
         ({"milestone_validators": [GATE | {"n": 2}]}, "give both or neither"),
         ({"milestone_validators": [GATE, GATE]}, "[1].id: duplicate validator id"),
         ({"milestone_validators": GATE}, "must be a list"),
@@ -108,10 +109,8 @@ def test_one_mistake_gives_one_fault(keys, line):
 @pytest.mark.parametrize(
     ("keys", "meant"),
     [
-        ({"resources": {"max_totl_usd": 5}}, "max_total_usd"),
         ({"strategy": {"kind": "ralph", "config": {"metric": {"mesurement": "x"}}}}, "measurement"),
         ({"environment": {"mounts": [{"src": "a", "dest": "b"}]}}, "dst"),
-        ({"milestone_validators": [{"id": "t", "type": "git", "config": {"min_comits": 1}}]}, "min_commits"),
     ],
 )
 def test_a_misspelling_within_what_is_not_supported_is_named_too(keys, meant):
