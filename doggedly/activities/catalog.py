@@ -53,8 +53,10 @@ class Recording(_Services):
     async def record(self, batch: r.Batch) -> None:
         execution = activity.info().workflow_run_id
         keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
-        context = self._context()
-        await asyncio.to_thread(self._store.append, context.run, keyed, None if context.aside else batch.saved)
+        context, saved = self._context(), batch.saved
+        if context.aside:  # Its state and its questions are not the run's.
+            keyed, saved = {key: event for key, event in keyed.items() if event.type.startswith("check.")}, None
+        await asyncio.to_thread(self._store.append, context.run, keyed, saved)
 
     async def _searchable(self) -> bool:
         """Setting an attribute that the namespace lacks would fail the workflow's task for ever."""

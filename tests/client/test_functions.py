@@ -10,7 +10,7 @@ from doggedly.model.errors import InputError
 SOURCE = "raise SystemExit('loading must not run me')\ndef ok(context):\n    return 'é'\n"
 
 
-def loaded(folder, function="checks.py:ok", source=SOURCE.encode(), **keys):
+def loaded(folder, function="checks.py:ok", source=b"def ok(context): pass", **keys):
     (folder / "checks.py").write_bytes(source)
     gates = [{"id": "f", "type": "python", "config": {"function": function}}]
     (folder / "task.yaml").write_text(json.dumps({"prompt": "Go.", "milestone_validators": gates, **keys}))

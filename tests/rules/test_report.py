@@ -56,6 +56,13 @@ def test_it_says_what_was_asked_found_and_spent():
         assert fact in text
 
 
+def test_a_test_that_was_flaky_once_is_named():
+    verdicts = [Verdict(gate="tests", commit=HEAD, passed=True, flaky=flaky) for flaky in (["a.py::racy"], [])]
+    events = [e.CheckEnded(at=AT, stage="attempt", verdict=verdict) for verdict in verdicts]
+    assert "## Flaky tests\n\n- In tests: a.py::racy" in report(view_of(), events, {}, "")
+    assert event_line(events[0]) == "check tests passed (flaky: a.py::racy)"
+
+
 def test_an_override_is_named_with_who_made_it():
     events = [
         e.QuestionAnswered(at=AT, answer=Answer(question="q1", choice="approve", by="operator")),

@@ -100,7 +100,7 @@ def test_gates_that_pass_without_work_show_no_progress():
     ],
 )
 def test_the_goal_graph(config, passed, summary):
-    statuses = dict(a="done", b="in_progress", c="failed", group="pending", d="pending", e="pending")
+    statuses = {"a": "done", "b": "in_progress", "c": "failed", "group": "pending", "d": "pending", "e": "pending"}
     saved = Saved(
         goals={id: (status, 0) for id, status in statuses.items()},
         links={"group": (None, ["c"]), "d": ("group", []), "e": (None, ["d"])},

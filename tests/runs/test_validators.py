@@ -143,6 +143,15 @@ def test_a_judge_that_fails_is_no_pass_and_a_mock_run_asks_none(p):
     assert p.json("show", view["id"])["status"] == "failed"
 
 
+def test_a_judge_on_demand_keeps_to_the_budget_and_leaves_no_question(p):
+    judge = p.agent("mark judged", "judge")
+    review = typed("llm_judge", runs="on_demand", rubric="Good?")
+    view = p.run(p.task("say usage '{\"usd\":2}'", review, judge=judge, resources={"max_total_usd": 1}), code=3)
+    assert "did not finish" in p.cli("check", view["id"], "llm_judge", code=2).stderr
+    assert (p.marked("judged"), p.json("show", view["id"])["questions"]) == ([], view["questions"])
+    p.cli("stop", view["id"])
+
+
 def test_a_protected_path_cannot_be_approved_and_the_agent_is_told_how_to_restore_it(p):
     p.commit({"spec/a b": "a", "spec/moved": "m", "x/deps.lock": "1"})
     script = """

@@ -23,8 +23,8 @@ from doggedly.workspace.hub import Hub
 
 async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
     """The lane is at `request.commit` and set up. It may be left at another commit."""
+    assert gate.validator.type == "test_suite"
     config = gate.validator.config
-    assert isinstance(config, SuiteConfig)
     suite, commit, origin = _Suite(bench, config, request), request.commit, gate.base or request.site.origin.base
 
     earlier = await suite.recall(commit)
