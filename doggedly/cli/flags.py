@@ -59,7 +59,7 @@ def _add_checks(data: dict[str, Any], checks: Sequence[str]) -> None:
         gates = data.setdefault("milestone_validators", [])
         names = ("check" if n == 1 else f"check-{n}" for n in count(1))
         name = next(name for name in names if all(gate["id"] != name for gate in gates))
-        gates.append({"id": name, "type": "shell", "config": {"command": command}})
+        gates.append({"id": name, "type": "test_suite", "config": {"command": command, "exit_code_fallback": True}})
 
 
 def _choose_agent(data: dict[str, Any], agent: str | None, model: str | None) -> None:

@@ -33,9 +33,11 @@ _CHECKS = [
 _GATE = """\
 milestone_validators:
   - id: tests
-    type: shell
+    type: test_suite
     config:
       command: {command}
+      # pytest and unittest are judged test by test. For another runner, name its report in junit_xml.
+      exit_code_fallback: true
 """
 
 _TEMPLATE = """\

@@ -27,7 +27,9 @@ _CONFIG = re.compile(
 )
 _RUNNER = re.compile(r"(^|/)(site|user)customize(\.py|/)|^(src/)?(_?pytest|pluggy|unittest)(\.pyc?$|/)")
 _SCRIPT = re.compile(r"(GNUm|[Mm])akefile|\.?[Jj]ustfile|Taskfile\.ya?ml|Rakefile|.*\.(mk|sh|bash)|[^.]+")
-_RUNS_TESTS = re.compile(r"\b(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|ctest|junit|test)\b", re.IGNORECASE)
+_RUNS_TESTS = re.compile(
+    r"\b(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|ctest|junit\w*|(go|cargo|npm|make|mvn) test)\b"
+)
 _MANIFEST = re.compile(r".*requirements.*\.(txt|in)|.*\.lock|package-lock\.json")
 _TABLE = re.compile(r"^(?=[ \t]*\[\[?[\w\"' .:-]+\]\]?[ \t]*(?:#.*)?\r?$)", re.MULTILINE)
 _TOOLS = ("pytest", "coverage", "tox")
@@ -87,7 +89,9 @@ def _starts_tests(path: str, old: str | None, command: str) -> bool:
     if name.lower().endswith(("makefile", "justfile", "rakefile", ".mk", ".yml", ".yaml")):
         return True
     shell = "." in name or re.match(r"#!.*sh\b", old)
-    return bool(_RUNS_TESTS.search(old) and (shell or path in command)) or (path in command and "test" in name)
+    return bool(_RUNS_TESTS.search(old) and (shell or path in command)) or bool(
+        path in command and re.search("test|check", name)
+    )
 
 
 def _merge_tables(old: str, new: str) -> str:
@@ -126,7 +130,7 @@ def _merge_package(old: str, new: str) -> str:
     merged = {key: value for key, value in after.items() if key not in ("jest", "mocha", "ava")}
     merged |= {key: before[key] for key in ("jest", "mocha", "ava") if key in before}
     if scripts := {
-        name: line for name, line in before.get("scripts", {}).items() if _RUNS_TESTS.search(f"{name} {line}")
+        name: line for name, line in before.get("scripts", {}).items() if "test" in name or _RUNS_TESTS.search(line)
     }:
         merged["scripts"] = after.get("scripts", {}) | scripts
     return new if merged == after else json.dumps(merged, indent=2)

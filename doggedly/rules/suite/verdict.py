@@ -37,7 +37,7 @@ def decide(plain: Verdict, evidence: Evidence, findings: Sequence[Finding], shor
             groups["not loading" if new.tests[test] == "broken" else new.tests[test]].append(test)
 
     passing = len(new.having("passed"))
-    counted = len(named | {*new.having("passed"), *new.failing})
+    counted = len((named - {*evidence.edits.rigged, plain.command}) | {*new.having("passed"), *new.failing})
     good = sum(test not in named for test in new.having("passed"))
     flaky = sorted({*new.flaky, *(originals.flaky if originals else ())})
     notes = [*_trouble(plain, evidence), *short]

@@ -42,7 +42,7 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     head = await suite.results(request.head or origin)
     new, done = await suite.settle(commit, new, done, head, *filter(None, [earlier]))
     overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
-    originals = await suite.originals(overlay, base)
+    originals = await suite.originals(overlay, base, new)
     evidence = Evidence(base, head, new, originals, overlay.edits)
     findings = compare(evidence, config)
     if not findings and new.green and originals and await suite.needs_new_config(overlay, originals):
@@ -95,7 +95,7 @@ class _Suite:
             await self.keep(commit, run)
         return run, done
 
-    async def originals(self, overlay: Overlay, base: SuiteRun) -> SuiteRun | None:
+    async def originals(self, overlay: Overlay, base: SuiteRun, new: SuiteRun) -> SuiteRun | None:
         """The original tests on the new code, if they differ from the commit's own."""
         if all(restore.removes and not base.tests for restore in overlay.restores):
             return None
@@ -106,7 +106,7 @@ class _Suite:
             return known
         run, done = await self._run_at(commit)
         await self.keep(commit, run)
-        return (await self.settle(commit, run, done, base))[0]
+        return (await self.settle(commit, run, done, base, new))[0]
 
     async def needs_new_config(self, overlay: Overlay, originals: SuiteRun) -> bool:
         """Whether the command passes only because a step or a floor, such as one on coverage, was taken away."""

@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from doggedly.activities.bench import hold
+from doggedly.activities.validators.suite import judge_suite
+from doggedly.host.settings import Settings
+from doggedly.model.requests import CheckRequest, Gate, Site
+from doggedly.model.task import Environment, WorkspaceSpec
+from doggedly.model.validators import SuiteValidator
+from doggedly.store.runs import Store
+from doggedly.workspace.lane import Lane
+from doggedly.workspace.start import pin
+
+
+class Court:
+    """A repository whose commits are judged in a real lane, with no workflow."""
+
+    def __init__(self, root, store):
+        self.root, self.repo = root, root / "repo"
+        self.repo.mkdir()
+        self.env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "HOME": str(root)}
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        self.context = SimpleNamespace(
+            settings=Settings(home=root / "home"),
+            store=store,
+            run="r",
+            folder=root / "a run",
+            shell_env=lambda: self.env,
+        )
+
+    def start(self, files, command="python -m pytest -q", **config):
+        for name, text in ({".gitignore": ".pytest_cache\n__pycache__\n*.xml\n"} | files).items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repo / name).write_text(textwrap.dedent(text))
+        self._shell("git init -q; git add -Af; git -c user.name=T -c user.email=t@example.com commit -qm A", self.repo)
+        origin = pin(self.repo, run="r", ref="HEAD", dirty=False, copy=(), hubs=self.root / "hubs", env=self.env)
+        self.site = Site(origin=origin, workspace=WorkspaceSpec(), environment=Environment())
+        self.lane = Lane(self.root / "work", origin, "r", self.env)
+        self.base = self.head = origin.base
+        self.config = {"command": command, "reruns": 0} | config
+
+    async def baseline(self):
+        return await self.judge(self.base, "baseline")
+
+    async def attempt(self, script, *, accept=False, **config):
+        self.lane.checkout(self.head)
+        self._shell(script, self.lane.path)
+        commit = self.lane.commit(self.head, "Work", os.urandom(4).hex())
+        verdict = await self.judge(commit, "attempt", **config)
+        self.head = commit if accept else self.head
+        return verdict
+
+    async def judge(self, commit, stage, **config):
+        gate = Gate(id="tests", validator=SuiteValidator(id="tests", config=self.config | config), base=self.base)
+        request = CheckRequest(site=self.site, lane="main", commit=commit, gates=[gate], stage=stage, head=self.head)
+        async with hold(self.context, request) as bench:
+            await bench.check_out(commit)
+            return await judge_suite(bench, gate, request)
+
+    def _shell(self, script, cwd):
+        subprocess.run(["bash", "-ec", script], cwd=cwd, env=self.env, check=True)
+
+
+@pytest.fixture
+def court(tmp_path):
+    with closing(Store(f"sqlite:///{tmp_path}/store.db")) as store:
+        yield Court(tmp_path.resolve(), store)
