@@ -10,6 +10,7 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import GoalStatus
 from doggedly.model.limits import Mark
+from doggedly.model.orders import OrderKind
 from doggedly.model.questions import Answer, Question
 from doggedly.model.run import EndStatus, Origin
 from doggedly.model.spin import Spin
@@ -201,6 +202,35 @@ class QuestionAnswered(BaseEvent):
     answer: Answer
 
 
+class QuestionClosed(BaseEvent):
+    """It will get no answer."""
+
+    type: Literal["question.closed"] = "question.closed"
+    question: str
+    reason: str
+
+
+class OrderGiven(BaseEvent):
+    """Running sessions follow these events."""
+
+    type: Literal["order"] = "order"
+    kind: OrderKind
+    text: str = ""
+    session: str | None = None
+    by: str | None = None
+
+
+class PermissionDecided(BaseEvent):
+    """A tool call that the policy did not simply allow."""
+
+    type: Literal["permission"] = "permission"
+    session: str
+    call: str
+    """In words."""
+    allowed: bool
+    reason: str
+
+
 Event = Annotated[
     RunStarted
     | RunPrepared
@@ -221,6 +251,9 @@ Event = Annotated[
     | AttemptRejected
     | WorkAccepted
     | QuestionAsked
-    | QuestionAnswered,
+    | QuestionAnswered
+    | QuestionClosed
+    | OrderGiven
+    | PermissionDecided,
     Field(discriminator="type"),
 ]

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from doggedly.model.base import Record
 from doggedly.model.goals import GoalStatus
-from doggedly.model.limits import Resources
+from doggedly.model.limits import Resources, Total
 from doggedly.model.questions import Answer, Question
 
 TASK_QUEUE = "doggedly"
@@ -67,6 +67,9 @@ class Saved(Record):
     """The limits, once a person has raised one."""
     scores: dict[str, list[dict[str, float]]] = {}
     """By open goal, the scores of the failing gates in its latest rejected attempts."""
+    paused: bool = False
+    alerts: list[str] = []
+    """The budget thresholds that have been announced."""
     asked: int = 0
     decided: dict[str, Answer] = {}
     """Answers that hold when the same call is made again from a checkpoint."""
@@ -83,7 +86,13 @@ class Launch(Record):
     dirty: bool = False
     """Start from the uncommitted files too."""
     unattended: bool = False
+    attended: bool = False
+    """Someone is at the terminal, so a question with a default waits for them."""
+    yolo: bool = False
+    """Lifts the permission policy."""
     mock: bool = False
+    limits: dict[Total, float] = {}
+    """New limits, on `resume`."""
     answers: dict[str, str | list[str]] = {}
     """By question key. An entry is used once; a list gives one answer per visit."""
     saved: Saved | None = None

@@ -7,7 +7,9 @@ from pydantic import Field, NonNegativeFloat
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
 from doggedly.model.goals import Goal, Id, Label, Text
+from doggedly.model.hitl import Hitl
 from doggedly.model.limits import Resources, Summarizer
+from doggedly.model.permissions import Permissions
 from doggedly.model.spin import SpinDetection
 from doggedly.model.strategies import Sequential, Span, Strategy
 from doggedly.model.validators import Validator
@@ -34,13 +36,6 @@ class Environment(Written):
     """Run in each new lane, and again when a lock file changes."""
     env: dict[str, str] = {}
     """Variables for set-up commands, agents and checks."""
-
-
-class Hitl(Written):
-    """When a person is asked."""
-
-    enabled: bool = True
-    """False fails the run where it would have waited for a person."""
 
 
 class Task(Written):
@@ -77,6 +72,7 @@ class Task(Written):
     summarizer: Summarizer = Field(default_factory=Summarizer)
     judge: AgentSpec | None = None
     """The agent that judges and summarises. By default the run's, unless that is `custom`."""
+    permissions: Permissions = Field(default_factory=Permissions)
     hitl: Hitl = Field(default_factory=Hitl)
 
     @property

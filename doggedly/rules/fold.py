@@ -126,6 +126,11 @@ def _answered(state: _Fold, event: e.QuestionAnswered) -> None:
     state.view.questions = [q for q in state.view.questions if q.id != event.answer.question]
 
 
+@_on(e.QuestionClosed)
+def _closed(state: _Fold, event: e.QuestionClosed) -> None:
+    state.view.questions = [q for q in state.view.questions if q.id != event.question]
+
+
 FOLDED_TYPES = frozenset(_RULES)
 """The types that change a view. A reader need not load the others."""
 

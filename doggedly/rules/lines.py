@@ -138,6 +138,13 @@ def _about_the_guards(event: e.Event) -> str | None:
     match event:
         case e.SpinDetected(spin=spin) if not (spin.hard and event.session):  # The session's end says the rest.
             return f"{_prefix(event.goal)}{'spin' if spin.hard else 'warned of spin'}: {one_line(spin.seen)}"
+        case e.QuestionClosed():
+            return f"question {event.question} closed: {event.reason}"
+        case e.OrderGiven():
+            subject = event.kind.replace("_", " ") + (f" {event.session}" if event.session else "")
+            return subject + (f" by {event.by}" if event.by else "") + (f": {event.text}" if event.text else "")
+        case e.PermissionDecided():
+            return f"{'allowed' if event.allowed else 'denied'} {one_line(event.call)}: {event.reason}"
         case e.AgentNudged():
             return "the agent is silent, and was nudged"
     return None

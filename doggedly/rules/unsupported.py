@@ -5,7 +5,6 @@ starts with that kind or type. Words are separated by spaces.
 """
 
 KEYS = {
-    "hitl": "triggers notification_type notification_target require_acknowledgement",
     "environment": "image mounts",
     "environment.mounts": "src dst",
     # Strategies.
