@@ -65,6 +65,15 @@ def test_git_counts_the_runs_own_commits_and_goals_are_counted_by_the_runtime(p)
     assert "`gone` names no commit" in p.refusal(p.task("true", typed("git", base_ref="gone")))
 
 
+def test_require_clean_finds_a_file_that_set_up_would_change(p):
+    p.commit({"pinned": "Hello.\n"})
+    tidy = typed("git", require_clean=True, base_ref="HEAD~1", min_files_changed=1)
+    script = "echo new > README; if [ $ATTEMPT = 2 ]; then cp README pinned; fi"
+    view = p.run(p.task(script, tidy, environment={"setup_commands": ["cp README pinned"]}))
+    found = [verdict["summary"] for verdict in verdicts(p, view["id"], "final")]
+    assert found == ["set-up changes pinned", "1 commit, 1 file changed"]
+
+
 def test_a_function_is_pinned_and_fails_closed(p):
     source = """
         import json, os, time
@@ -146,10 +155,9 @@ def test_a_judge_that_fails_is_no_pass_and_a_mock_run_asks_none(p):
 def test_a_judge_on_demand_keeps_to_the_budget_and_leaves_no_question(p):
     judge = p.agent("mark judged", "judge")
     review = typed("llm_judge", runs="on_demand", rubric="Good?")
-    view = p.run(p.task("say usage '{\"usd\":2}'", review, judge=judge, resources={"max_total_usd": 1}), code=3)
+    view = p.run(p.task("say usage '{\"usd\":2}'", review, judge=judge, resources={"max_total_usd": 1}))
     assert "did not finish" in p.cli("check", view["id"], "llm_judge", code=2).stderr
-    assert (p.marked("judged"), p.json("show", view["id"])["questions"]) == ([], view["questions"])
-    p.cli("stop", view["id"])
+    assert (p.marked("judged"), p.json("show", view["id"])["questions"]) == ([], [])
 
 
 def test_a_protected_path_cannot_be_approved_and_the_agent_is_told_how_to_restore_it(p):
