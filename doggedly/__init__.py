@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from doggedly.client.asynchronous import AsyncRun as AsyncRun
     from doggedly.client.blocking import Client as Client
     from doggedly.client.blocking import Run as Run
+    from doggedly.client.errors import TooLate as TooLate
     from doggedly.model.checks import Verdict as Verdict
     from doggedly.model.errors import DoggedlyError as DoggedlyError
     from doggedly.model.errors import InputError as InputError
@@ -26,6 +27,7 @@ _MODULES = {
     "AsyncRun": "client.asynchronous",
     "Client": "client.blocking",
     "Run": "client.blocking",
+    "TooLate": "client.errors",
     "DoggedlyError": "model.errors",
     "InputError": "model.errors",
     "SetupError": "model.errors",

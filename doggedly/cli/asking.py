@@ -1,5 +1,6 @@
 """Asks the person at the terminal. Prompts go to stderr, so that stdout can be a pipe."""
 
+import os
 import select
 import sys
 import termios
@@ -96,7 +97,7 @@ def _take_answer(run: Run, question: Question, still_wanted: Callable[[], None])
     choice = typed if typed in question.choices else numbered.get(typed, typed)
     advising = choice.casefold() == "modify" and "modify" in question.choices
     text = _read("Your advice for the agent: ", still_wanted) if advising else None
-    run.answer(choice, text, question=question.id)
+    run.answer(choice, text, question=question.id, via="cli", env=os.environ)
     return True
 
 

@@ -1,5 +1,6 @@
 """The commands that act on runs: answer, approve, stop and clean."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ def answer(
     """Answer a run's open question."""
     with open_client() as client:
         found = client.get(run)
-        sent = found.answer(choice, text, question=question)
+        sent = found.answer(choice, text, question=question, via="cli", env=os.environ)
     say(f"Answered {sent.question}: {sent.choice}. To follow the run: doggedly wait {found.id}")
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from doggedly.client import checking, requests, waiting
+from doggedly.client import answering, checking, requests, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.functions import pin_functions
 from doggedly.client.records import Records
@@ -144,18 +144,23 @@ class AsyncRun:
         return await waiting.Waiter(self._records, self.id, on_change).wait(timeout)
 
     async def answer(
-        self, choice: str, text: str | None = None, *, question: str | None = None, by: str | None = None
+        self,
+        choice: str,
+        text: str | None = None,
+        *,
+        question: str | None = None,
+        by: str | None = None,
+        via: str = "python",
+        env: Mapping[str, str] | None = None,
     ) -> Answer:
-        """Sends an answer, which the server keeps until a worker takes it. The first valid one wins."""
+        """Sends an answer, which the server keeps until a worker takes it. The first valid one wins.
+
+        Raises `TooLate` if it is known within three seconds that this one did not. A secret goes to an owner-only file.
+        At a question about a key or an account, `env` replaces the run's variables.
+        """
         self._only_for_people("answer a question")
-        answer = requests.answer_to(await self.view(), choice, text, question, by or _user())
-        server = await waiting.reach(self._records)
-        try:
-            await server.answer(self.id, answer)
-        except Unknown:
-            await waiting.reconcile(self._records, server, self.id)
-            raise InputError(f"run {self.id} has ended, so the answer changes nothing.") from None
-        return answer
+        typed = requests.typed_answer(choice, text, question, by or _user(), via)
+        return await answering.answer(self._records, self.id, typed, env)
 
     async def stop(self, timeout: float | None = None) -> RunView:
         """Cancels the run and waits for its end. Accepted work stays on its branch."""

@@ -134,10 +134,17 @@ class Run:
         return self._loop.call(self._run.wait(timeout, on_change=on_change))
 
     def answer(
-        self, choice: str, text: str | None = None, *, question: str | None = None, by: str | None = None
+        self,
+        choice: str,
+        text: str | None = None,
+        *,
+        question: str | None = None,
+        by: str | None = None,
+        via: str = "python",
+        env: Mapping[str, str] | None = None,
     ) -> Answer:
-        """Sends an answer, which the server keeps until a worker takes it. The first valid one wins."""
-        return self._loop.call(self._run.answer(choice, text, question=question, by=by))
+        """Sends an answer. The first valid one wins. See `AsyncRun.answer`."""
+        return self._loop.call(self._run.answer(choice, text, question=question, by=by, via=via, env=env))
 
     def stop(self, timeout: float | None = None) -> RunView:
         """Cancels the run and waits for its end. Accepted work stays on its branch."""

@@ -1,6 +1,6 @@
-"""The two failures of a request to Temporal that a client can sometimes get past."""
+"""The failures of a request that a client can sometimes get past."""
 
-from doggedly.model.errors import SetupError
+from doggedly.model.errors import InputError, SetupError
 
 
 class Unreachable(SetupError):
@@ -9,3 +9,7 @@ class Unreachable(SetupError):
 
 class Unknown(SetupError):
     """The server has no such workflow, or it is closed."""
+
+
+class TooLate(InputError):
+    """Another answer won, the question was closed, or the run has ended."""

@@ -12,6 +12,7 @@ from doggedly.model.errors import InputError
 from doggedly.model.questions import MAX_ANSWER_CHARS, Answer, Question
 from doggedly.model.task import Task
 from doggedly.model.view import RunView
+from doggedly.rules.answers import chosen
 from doggedly.rules.lines import one_line
 
 _TAGS = ("kind", "type")
@@ -58,18 +59,41 @@ def new_run_id(task: Task) -> str:
     return f"{'-'.join(words)[:room] or 'run'}-{secrets.token_hex(2)}"
 
 
-def answer_to(view: RunView, choice: str, text: str | None, question: str | None, by: str) -> Answer:
-    asked = _open_question(view, question)
-    text = (text or "").strip() or None
+def typed_answer(choice: str, text: str | None, question: str | None, by: str, via: str) -> Answer:
     if max(len(choice), len(text or "")) > MAX_ANSWER_CHARS:
         raise InputError(f"an answer may have at most {MAX_ANSWER_CHARS:,} characters. Shorten it.")
-    choice = _choice(asked, choice.strip())
-    if asked.choices and choice == "modify" and text is None:
-        raise InputError(f'`modify` needs your advice for the agent: doggedly answer {view.id} modify --text "..."')
-    return Answer(question=asked.id, choice=choice, text=text, by=by[:200])
+    text = _encodable((text or "").strip()) or None
+    return Answer(question=question or "", choice=_encodable(choice), text=text, by=by[:200], via=via[:40])
 
 
-def _open_question(view: RunView, wanted: str | None) -> Question:
+def _encodable(text: str) -> str:
+    """A command line in another encoding arrives with lone surrogates."""
+    return text.encode(errors="replace").decode()
+
+
+def answer_to(run: str, question: Question, typed: Answer) -> Answer:
+    """The answer in the question's own spelling. No error repeats a secret."""
+    word = typed.choice.strip()
+    if not word:
+        raise InputError("the answer is empty. Give some text.")
+    if question.secret:
+        if typed.text or "\0" in word:
+            raise InputError("a secret answer is one value, with no --text and no NUL character.")
+        return typed.model_copy(update={"question": question.id})
+    choice = chosen(question, word) or chosen(question, re.sub(r"[-\s]+", "_", word))
+    if choice is None:
+        choices = one_line(", ".join(question.choices), 500)
+        raise InputError(f"{one_line(word, 60)!r} does not answer question {question.id}. Choose one of: {choices}.")
+    if needs_advice(question, choice) and typed.text is None:
+        raise InputError(f'`modify` needs your advice for the agent: doggedly answer {run} modify --text "..."')
+    return typed.model_copy(update={"question": question.id, "choice": choice})
+
+
+def needs_advice(question: Question, choice: str) -> bool:
+    return choice == "modify" and choice in question.choices
+
+
+def open_question(view: RunView, wanted: str | None) -> Question:
     if not view.questions:
         raise InputError(f"run {view.id} has no open question (status: {view.status}).")
     fitting = [q for q in view.questions if wanted is None or q.id.casefold() == wanted.strip().casefold()]
@@ -78,19 +102,3 @@ def _open_question(view: RunView, wanted: str | None) -> Question:
     problem = "several open questions" if wanted is None else f"no open question {one_line(wanted)!r}"
     listing = "".join(f"\n  {q.id}: {one_line(q.text, 100)}" for q in view.questions[:20])
     raise InputError(f"run {view.id} has {problem}. Name one of these with --question:{listing}")
-
-
-def _choice(question: Question, typed: str) -> str:
-    if not typed and not question.choices:
-        raise InputError("the answer is empty. Give some text.")
-    if not question.choices or typed in question.choices:
-        return typed
-    for choice in question.choices:
-        if _loose(choice) == _loose(typed):
-            return choice
-    choices = one_line(", ".join(question.choices), 500)
-    raise InputError(f"{one_line(typed, 60)!r} does not answer question {question.id}. Choose one of: {choices}.")
-
-
-def _loose(word: str) -> str:
-    return re.sub(r"[-_\s]+", "_", word.casefold())

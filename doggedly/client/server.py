@@ -22,9 +22,9 @@ from temporalio.service import RPCError, RPCStatusCode
 from doggedly.client.errors import Unknown, Unreachable
 from doggedly.host.settings import Settings
 from doggedly.host.stack import connect
+from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.questions import Answer
 from doggedly.model.run import CHECK_WORKFLOW, TASK_QUEUE, TASK_WORKFLOW, EndStatus, Launch
 from doggedly.model.task import Task
 from doggedly.model.view import LiveStatus
@@ -138,10 +138,10 @@ class Server:
             return LiveStatus.model_validate(await handle.query("status", rpc_timeout=_BRIEF))
         return None
 
-    async def answer(self, run: str, answer: Answer) -> None:
+    async def signal(self, run: str, name: str, payload: Record) -> None:
         async with _translated(run):
-            payload = answer.model_dump(mode="json", exclude_none=True)
-            await self._client.get_workflow_handle(run).signal("answer", payload, rpc_timeout=_PATIENCE)
+            data = payload.model_dump(mode="json", exclude_none=True)
+            await self._client.get_workflow_handle(run).signal(name, data, rpc_timeout=_PATIENCE)
 
     async def cancel(self, run: str) -> None:
         async with _translated(run):

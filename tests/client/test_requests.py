@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import doggedly
 from doggedly import InputError, RunView, Task
-from doggedly.client.requests import answer_to, new_run_id, task_data
+from doggedly.client.requests import answer_to, new_run_id, open_question, task_data, typed_answer
 from doggedly.model.questions import Question
 from doggedly.model.strategies import Single
 from doggedly.model.validators import ShellValidator
@@ -17,6 +17,11 @@ from doggedly.rules.task_check import parse_task
 
 GATE = Question(id="q1", text="Failed.", choices=["approve", "modify", "re_decompose"])
 FREE = Question(id="q2", text="Which colour?")
+
+
+def answered(questions, choice, text, question):
+    typed = typed_answer(choice, text, question, "me", "cli")
+    return answer_to("r", open_question(RunView(id="r", questions=questions), question), typed)
 
 
 def test_a_task_keeps_its_tags_and_what_was_changed_in_place():
@@ -43,7 +48,7 @@ def test_ids_are_readable():
 
 
 def test_a_choice_is_taken_as_people_type_it():
-    answer = answer_to(RunView(id="r", questions=[GATE, FREE]), " Re-Decompose ", " ", "Q1", "me")
+    answer = answered([GATE, FREE], " Re-Decompose ", " ", "Q1")
     assert (answer.question, answer.choice, answer.text, answer.by) == ("q1", "re_decompose", None, "me")
 
 
@@ -62,7 +67,7 @@ def test_a_choice_is_taken_as_people_type_it():
 )
 def test_a_wrong_answer_is_told_why(questions, choice, question, told):
     with pytest.raises(InputError, match=told):
-        answer_to(RunView(id="r", questions=questions), choice, None, question, "me")
+        answered(questions, choice, None, question)
 
 
 def test_public_names_load_lazily_and_are_known_to_type_checkers():
