@@ -13,12 +13,14 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, log, supervised
+from doggedly.activities.notifications.sending import notify
 from doggedly.activities.session import run_session
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import drop_env
 from doggedly.model import requests as r
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError
+from doggedly.model.news import Notification
 from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Origin
 from doggedly.store.runs import Store
 from doggedly.workspace import delivery, files, start
@@ -141,6 +143,10 @@ class Work(_Services):
     async def deliver(self, request: r.Delivery) -> str | None:
         context = self._context()
         return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
+
+    @activity.defn
+    async def notify(self, request: Notification) -> None:
+        await notify(self._context(), request)
 
     @activity.defn
     @supervised

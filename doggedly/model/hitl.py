@@ -1,12 +1,12 @@
 """When a person is asked, and where they are told."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from doggedly.model.base import Written
 from doggedly.model.goals import Text
-from doggedly.model.notifications import Channel, ChannelType
+from doggedly.model.notifications import Channel, ChannelType, check_target
 
 Trigger = Literal[
     "validator_paused", "spin_detected", "subgoal_max_attempts", "agent_request", "budget_threshold_75", "plan_review"
@@ -27,9 +27,14 @@ class Hitl(Written):
     notification_type: ChannelType = "console"
     """Where questions, budget alerts and the end of the run are announced."""
     notification_target: Text | None = None
-    """A Slack channel, a URL or a mail address."""
+    """A Slack channel, a URL or a mail address. `$NAME` takes it from a variable of the run's shell."""
     notify: list[Channel] = Field(default=[], max_length=20)
     """More places to announce them."""
+
+    @model_validator(mode="after")
+    def _has_its_target(self) -> Self:
+        check_target(self.notification_type, self.notification_target, "notification_target")
+        return self
 
     @property
     def channels(self) -> list[Channel]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from doggedly.model.base import Record
 from doggedly.model.goals import GoalStatus
 from doggedly.model.limits import Resources, Total
+from doggedly.model.news import Notification
 from doggedly.model.questions import Answer, Question
 
 TASK_QUEUE = "doggedly"
@@ -76,6 +77,8 @@ class Saved(Record):
     open_questions: list[Question] = []
     early_answers: list[Answer] = []
     """Answers to open questions that the strategy has not yet taken."""
+    unsent: list[Notification] = []
+    """Notifications that are still being tried."""
     progress: dict[str, Any] = {}
     """Each strategy's own state at its last checkpoint, by its place in the run."""
 

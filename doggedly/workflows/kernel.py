@@ -55,6 +55,7 @@ class Kernel:
         """No session starts, until a person has answered."""
         self.halts = 0
         """How many halts have been lifted."""
+        self.notifying: list[asyncio.Task[None]] = []
         self._lanes: set[str] = set()
         self._calls: Counter[str] = Counter()
 

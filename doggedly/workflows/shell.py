@@ -16,7 +16,7 @@ from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
 from doggedly.rules.ids import is_run_id
 from doggedly.rules.task_check import parse_task
-from doggedly.workflows import course, questions
+from doggedly.workflows import course, notices, questions
 from doggedly.workflows.kernel import Kernel, join
 from doggedly.workflows.recorder import STORE_RETRIES, STORE_TIMEOUT
 from doggedly.workflows.status import Herald, deliver_accepted_work
@@ -40,6 +40,7 @@ class TaskWorkflow:
         kernel = self.kernel
         stopped = await self._register(task)
         asyncio.create_task(kernel.recorder.run())  # noqa: RUF006 (the workflow's loop keeps its tasks)
+        notices.carry_on(kernel)
         watchers = [asyncio.create_task(self.herald.run()), asyncio.create_task(deliver_accepted_work(kernel))]
         body = asyncio.create_task(self._work())
         try:
@@ -137,6 +138,8 @@ class TaskWorkflow:
         kernel.emit(ended)
         kernel.recorder.save(kernel.saved)
         self.herald.announce(ended)
+        notices.announce(kernel, ended)
+        await notices.settle(kernel)
         finish = asyncio.create_task(kernel.call("finish", None, type(None), "hand over the results"))
         while not finish.done():
             with contextlib.suppress(asyncio.CancelledError):

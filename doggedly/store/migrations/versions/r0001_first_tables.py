@@ -54,6 +54,14 @@ def upgrade() -> None:
         sa.Column("used", sa.Text),
     )
     op.create_table(
+        "posts",
+        sa.Column("run", sa.String(200), primary_key=True),
+        sa.Column("key", sa.String(300), primary_key=True),
+        sa.Column("version", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("place", sa.Text, nullable=False, server_default=""),
+        sa.Column("held_until", sa.Float, nullable=False, server_default="0"),
+    )
+    op.create_table(
         "notes",
         sa.Column("run", sa.String(200), primary_key=True),
         sa.Column("name", sa.String(300), primary_key=True),

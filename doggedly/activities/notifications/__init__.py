@@ -1,0 +1,1 @@
+"""Tells people about a run: by Slack, webhook and mail."""

@@ -1,0 +1,25 @@
+"""What a notification is about, and the request to send one."""
+
+from doggedly.model.base import Record
+from doggedly.model.limits import Mark
+from doggedly.model.notifications import ChannelType
+from doggedly.model.questions import Question
+
+
+class Outcome(Record):
+    status: str
+    verified: bool = False
+    reason: str | None = None
+    commit: str | None = None
+
+
+class Notification(Record):
+    """One piece of news for one channel. It has one of `question`, `mark` and `outcome`."""
+
+    id: str
+    """The same on every try."""
+    type: ChannelType
+    target: str
+    question: Question | None = None
+    mark: Mark | None = None
+    outcome: Outcome | None = None
