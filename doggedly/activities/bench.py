@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TypeVar, cast
 
 from filelock import FileLock, Timeout
 
@@ -12,14 +14,17 @@ from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.local import Finished, lane_env, run_command
 from doggedly.host.files import write_private
 from doggedly.host.processes import end_processes, new_tag
+from doggedly.host.secret_answers import load_secrets
 from doggedly.model.base import Record
 from doggedly.model.errors import SetupError
 from doggedly.model.requests import LaneRequest
 from doggedly.rules.handoff import file_names
-from doggedly.rules.text import clip
+from doggedly.rules.text import clip, redacted
 from doggedly.workspace.files import remove
 from doggedly.workspace.git import Git
 from doggedly.workspace.lane import Lane
+
+T = TypeVar("T")
 
 SETUP_SECONDS = 3600
 _MAX_PRODUCTS = 200
@@ -52,6 +57,7 @@ class Bench:
         self.clock = Clock(context)
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
+        self._secrets = load_secrets(context.settings, context.run)
         self._memory_file = self.path.with_name(f"{request.lane}.json")
         stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
         self.memory = Memory.model_validate_json(stored or b"{}")
@@ -66,7 +72,11 @@ class Bench:
 
     @property
     def env(self) -> dict[str, str]:
-        return lane_env(self.shell_env, self.site.environment.env | self.tag.env(), self.path)
+        return lane_env(self.shell_env, self.site.environment.env | self._secrets | self.tag.env(), self.path)
+
+    def redacted(self, value: T) -> T:
+        """Text, or a JSON value, without the run's secret answers."""
+        return cast(T, redacted(value, self._secrets))
 
     def remember(self, **facts: object) -> None:
         memory = self.memory.model_copy(update=facts)
@@ -75,7 +85,8 @@ class Bench:
             write_private(self._memory_file, memory.model_dump_json().encode())
 
     async def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> Finished:
-        return await run_command(command, self.path, self.env | dict(env or {}), timeout, self.end_processes)
+        done = await run_command(command, self.path, self.env | dict(env or {}), timeout, self.end_processes)
+        return replace(done, output=self.redacted(done.output), stdout=self.redacted(done.stdout))
 
     async def end_processes(self) -> None:
         mine = self.tag

@@ -1,5 +1,7 @@
 """Puts together all that an agent is told at the start of a session."""
 
+from collections.abc import Sequence
+
 from doggedly.activities.bench import Bench
 from doggedly.activities.handoff import Handoff
 from doggedly.model.agents import Step
@@ -12,17 +14,19 @@ from doggedly.workspace.hub import Hub
 _SESSIONS_SEARCHED = 500
 
 
-def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: str) -> str:
+def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: str, steers: Sequence[str]) -> str:
     parts = [request.prompt]
     if wanted := request.evidence:
         hub = Hub(bench.site.origin, bench.context.run, bench.shell_env)
         diff = wanted.diff_from and hub.diff(wanted.diff_from, request.commit, limit=evidence.MAX_DIFF_BYTES)
-        parts.append(evidence.appendix(diff, _steps(bench, wanted) if wanted.steps else None))
+        parts.append(evidence.appendix(bench.redacted(diff), _steps(bench, wanted) if wanted.steps else None))
     if request.handoff:
         folder = f"{handoff.folder.relative_to(bench.path)}/"
         parts.append(prompts.handoff(folder, bench.memory.laid, writable=request.access == "write"))
     elif request.summary:
         parts.append(f"\n\n# Summary of the work so far\n{request.summary}")
+    if steers and request.role != "judge":
+        parts.append(prompts.steers(steers))
     return "".join(parts) + (f"\n\n{follow_up}" if follow_up else "")
 
 

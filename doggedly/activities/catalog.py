@@ -15,6 +15,7 @@ from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, log, supervised
 from doggedly.activities.notifications.sending import notify
 from doggedly.activities.session import run_session
+from doggedly.host.secret_answers import drop_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import drop_env
 from doggedly.model import requests as r
@@ -22,6 +23,7 @@ from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError
 from doggedly.model.news import Notification
 from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Origin
+from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 from doggedly.workspace import delivery, files, start
 from doggedly.workspace.hub import Hub
@@ -132,6 +134,14 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    async def standing(self, request: r.StandingRequest) -> r.Standing:
+        context = self._context()
+        hub = Hub(request.origin, context.run, context.shell_env())
+        changes = await blocking(hub.summary, request.head, request.commit) if request.commit else ""
+        return r.Standing(changes=changes, spent=await blocking(Ledger(self._store.db, context.run).spent))
+
+    @activity.defn
+    @supervised
     async def keep(self, request: r.LaneRequest) -> list[str]:
         context = self._context()
         async with hold(context, request) as bench:
@@ -162,4 +172,5 @@ def _finish(context: Context) -> None:
         log.warning("results not handed over in full", warning=warning)
     if view.status == "succeeded" or view.bad_setup:
         files.remove(context.folder / "lanes")
+        drop_secrets(context.settings, run)
     drop_env(context.settings, run)

@@ -34,7 +34,7 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             started = time.monotonic()
             verdict = await _judge(bench, gate, request)
             verdict.clean, verdict.seconds = clean, round(time.monotonic() - started, 3)
-            verdict.output = clip(verdict.output, STORED_OUTPUT_CHARS)
+            verdict.output = clip(bench.redacted(verdict.output), STORED_OUTPUT_CHARS)
             ended = [CheckEnded(at=now(), stage=stage, goal=goal, verdict=verdict.model_copy(update={"stdout": ""}))]
             output = clip(verdict.output, RETURNED_OUTPUT_CHARS) if request.with_output or not verdict.passed else ""
             stdout = verdict.stdout if request.with_output else ""

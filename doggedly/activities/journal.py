@@ -3,11 +3,16 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.service import RPCError
 
 from doggedly.activities.context import Context, blocking, fresh_key, now
 from doggedly.model.agents import Usage
 from doggedly.model.events import BudgetReached, Event, UsageRecorded
-from doggedly.model.limits import Resources, Spent, Used
+from doggedly.model.limits import Mark, Spent, Used
+from doggedly.model.requests import Guards
 from doggedly.rules import budget
 from doggedly.store.sessions import Sessions
 
@@ -16,9 +21,9 @@ _IDLE_SECONDS = 2
 
 
 class Journal:
-    def __init__(self, context: Context, session: str, resources: Resources, spent: Spent, used: Used) -> None:
+    def __init__(self, context: Context, session: str, guards: Guards, spent: Spent, used: Used) -> None:
         self._sessions, self._session = Sessions(context.store.db, context.run), session
-        self._resources, self._used = resources, used
+        self._run, self._guards, self._used = context.run, guards, used
         self._stored, self._own = spent, Usage()
         self._unwritten: dict[str, Event] = {}
         self._once: set[str] = set()
@@ -58,16 +63,23 @@ class Journal:
     async def write(self) -> None:
         async with self._writing:
             await self._write()
-            marks = {f"budget:{m.total}:{m.limit}:{m.percent}": m for m in budget.marks(self._stored, self._resources)}
-            new = [self.add_once(key, BudgetReached(at=now(), mark=m)) for key, m in marks.items() if m.percent < 100]
-            if any(new):
+            marks = [mark for mark in budget.marks(self._stored, self._guards.resources) if mark.percent < 100]
+            if new := [m for m in marks if self.add_once(f"budget:{m.key}", BudgetReached(at=now(), mark=m))]:
                 await self._write()
+        for mark in new:
+            await self._alert(mark)
+
+    async def _alert(self, mark: Mark) -> None:
+        if self._guards.alerted is not None and mark.key not in self._guards.alerted:
+            with suppress(RPCError):  # The next session tries again.
+                handle = activity.client().get_workflow_handle(self._run)
+                await handle.signal("alert", mark, rpc_timeout=timedelta(seconds=3))
 
     async def _write(self) -> None:
         self._news.clear()
         batch, self._unwritten = self._unwritten, {}
         try:
-            self._stored = await blocking(self._sessions.report, self._session, batch, self._used.model_copy())
+            self._stored = await blocking(self._sessions.report, self._session, batch, self._used.model_copy(deep=True))
         except Exception:
             self._unwritten = batch | self._unwritten
             raise

@@ -6,10 +6,12 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from doggedly.activities.context import Context, blocking, now
+from doggedly.activities.bench import Bench
+from doggedly.activities.context import blocking, now
+from doggedly.activities.doorman import Doorman
 from doggedly.activities.journal import Journal
 from doggedly.model.agents import Ending, Permission, Step, Usage
-from doggedly.model.events import AgentNudged, Notice, SpinDetected, StepRecorded, UsageRecorded
+from doggedly.model.events import AgentNudged, Notice, OrderGiven, SpinDetected, StepRecorded, UsageRecorded
 from doggedly.model.limits import Spent, Used
 from doggedly.model.requests import SessionRequest, Submission
 from doggedly.model.spin import Spin
@@ -22,6 +24,11 @@ from doggedly.store.sessions import Sessions
 MAX_STEP_CHARS = 16_000
 _RECENT_STEPS = 100
 _TICK_SECONDS = 0.25
+_ORDERED = {
+    "pause": Ending(kind="paused"),
+    "stop_session": Ending(kind="errored", detail="a person stopped its session"),
+    "restart_session": Ending(kind="session_limit", detail="a person restarted it"),
+}
 _UNPRICED = (
     "The price of {} is unknown, so max_total_usd cannot count it. max_total_tokens still holds. "
     "Give the price in agent.extra.prices, or report `usd` from a custom agent."
@@ -30,15 +37,16 @@ _UNPRICED = (
 
 class Minder:
     def __init__(
-        self, context: Context, request: SessionRequest, conversation: str | None, spent: Spent, used: Used
+        self, bench: Bench, request: SessionRequest, conversation: str | None, spent: Spent, used: Used
     ) -> None:
-        self._context, self._request = context, request
+        self._context, self._request, self._redacted = bench.context, request, bench.redacted
         self.conversation_id = conversation
         self.submission: Submission | None = None
         self.refusal: str | None = None
         self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
         self.watch = Watch(request.guards, used)
-        self.journal = Journal(context, request.id, request.guards.resources, spent, used)
+        self.journal = Journal(bench.context, request.id, request.guards, spent, used)
+        self.doorman = Doorman(bench, request, self.journal, used)
         self._steers: asyncio.Queue[str] = asyncio.Queue()
         self._alarmed = asyncio.Event()
         self._unpriced: list[str] = []
@@ -57,6 +65,13 @@ class Minder:
             if self.watch.ending:
                 return self.watch.ending
 
+    def obey(self, order: OrderGiven) -> None:
+        self.watch.used.heard = order.cursor
+        if order.kind == "steer" and self._request.role != "judge":
+            self._steers.put_nowait(prompts.steer(order.text))
+        self.watch.end(_ORDERED.get(order.kind))
+        self._act()
+
     async def close(self) -> None:
         """Stores what is left, once the agent is gone."""
         for model in set(self._unpriced):
@@ -68,7 +83,7 @@ class Minder:
             type=step.type,
             tool_name=bounded(step.tool_name, 200),
             call_id=bounded(step.call_id, 200),
-            content=bounded(step.content, MAX_STEP_CHARS),
+            content=bounded(self._redacted(step.content), MAX_STEP_CHARS),
         )
         self.recent.append(step)
         self.journal.add(StepRecorded(at=now(), session=self._request.id, step=step))
@@ -100,9 +115,9 @@ class Minder:
         await blocking(sessions.set_conversation, self._request.id, conversation)
 
     def submit(self, value: Any) -> str | None:
-        self.refusal = refusal_of(value, self._request.result_schema)
+        self.refusal = self._redacted(refusal_of(value, self._request.result_schema))
         if self.refusal is None:
-            self.submission = Submission(value=value)
+            self.submission = Submission(value=self._redacted(value))
             self.watch.submitted()
         return self.refusal
 
@@ -113,10 +128,12 @@ class Minder:
         if not self.watch.may_call(tool):
             self._alarmed.set()
             await asyncio.Future()  # An answer would let the agent go on. The session is about to be ended.
-        return Permission(decision="allow")
+        return await self.doorman.permit(tool, arguments)
 
-    async def ask(self, question: str, choices: list[str], call: str) -> str | None:
-        return "Nobody is there to answer. Decide for yourself, and note the decision."
+    async def ask(
+        self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
+    ) -> str | None:
+        return self.doorman.ask(question, choices, key, secret)
 
     async def next_steer(self) -> str:
         return await self._steers.get()

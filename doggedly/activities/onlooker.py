@@ -87,7 +87,7 @@ class _Aside:
             return Permission(decision="allow")
         return Permission(decision="deny", reason="Judge from the steps that you were given.")
 
-    async def ask(self, question: str, choices: list[str], call: str) -> str:
+    async def ask(self, question: str, choices: list[str], call: str, *, key: str = "", secret: bool = False) -> str:
         return "Judge from the steps that you were given."
 
     async def next_steer(self) -> str:

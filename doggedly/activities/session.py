@@ -13,10 +13,11 @@ from doggedly.activities.context import Context, blocking, fresh_key, log, now, 
 from doggedly.activities.handoff import Handoff
 from doggedly.activities.minder import Minder
 from doggedly.activities.onlooker import keep_reading
-from doggedly.model.agents import Ending
+from doggedly.activities.orders import Orders
+from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.events import SessionEnded, SessionStarted
-from doggedly.model.limits import Mark, Used
+from doggedly.model.limits import Mark, Spent, Used
 from doggedly.model.requests import SessionRequest, SessionResult, Submission
 from doggedly.rules import budget, evidence, prompts
 from doggedly.rules.handoff import SUMMARY
@@ -45,43 +46,50 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
         known, spent = await blocking(lambda: (sessions.get(request.id), ledger.spent()))
         if known and known.result:
             return known.result
-        if mark := budget.exhausted(spent, resources, starting=not known):
-            return _not_begun(request, mark)
+        if mark := budget.exhausted(spent, resources, starting=not known, early=request.guards.early):
+            return _not_begun(request, "over_budget", mark)
+        orders = await blocking(Orders, context, request.id)
+        if await blocking(orders.paused):
+            return _not_begun(request, "paused")
         handoff = Handoff(bench)
         opening = await _open(bench, handoff, request, known)
-        session = await blocking(_describe, bench, handoff, request, opening, resources.max_total_usd - spent.usd)
+        session = await blocking(_describe, bench, handoff, request, opening, orders, spent)
         started = _started(request, session, opening.start, resumed=bool(known))
         if not await blocking(sessions.begin, fresh_key(), started, resources.max_sessions):
             most = resources.max_sessions
-            return _not_begun(request, Mark(total="sessions", limit=most, spent=most, percent=100))
+            return _not_begun(request, "over_budget", Mark(total="sessions", limit=most, spent=most, percent=100))
         if known and known.conversation != opening.conversation:
             await blocking(sessions.set_conversation, request.id, opening.conversation)
-        minder = Minder(context, request, opening.conversation, spent, known.used if known else Used())
+        used = known.used if known and known.used.heard else Used(heard=orders.cursor)
+        minder = Minder(bench, request, opening.conversation, spent, used)
         try:
-            ending = await _attend(bench, session, minder, request, opening.start)
+            ending = await _attend(bench, session, minder, orders, request, opening.start)
         except asyncio.CancelledError:
             await uninterrupted(_set_aside(bench, request, opening.start, Ending(kind="crashed"), "stopped"))
             raise
-        result = _result(ending, request, minder, opening.start)
+        result = _result(bench, ending, request, minder, opening.start)
         if result.ending.kind in INTERRUPTIONS:
-            await _set_aside(bench, request, opening.start, result.ending, result.ending.kind)
+            result.snapshot = await _set_aside(bench, request, opening.start, result.ending, result.ending.kind)
         else:
             await blocking(_conclude, bench, handoff, request, minder, result)
         return result
 
 
-def _not_begun(request: SessionRequest, mark: Mark) -> SessionResult:
-    return SessionResult(ending=Ending(kind="over_budget"), start=request.commit, commit=request.commit, mark=mark)
+def _not_begun(request: SessionRequest, why: EndingKind, mark: Mark | None = None) -> SessionResult:
+    return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark)
 
 
-def _result(ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
+def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
     ending = Ending.model_validate(bounded(ending.model_dump(), MAX_ANSWER_CHARS))
+    ending.text, ending.detail = bench.redacted([ending.text, ending.detail])
     result = SessionResult(
         ending=ending, start=start, commit=start, conversation=minder.conversation_id, seconds=minder.watch.used.seconds
     )
     if ending.kind == "over_budget":
-        result.mark = budget.exhausted(minder.journal.spent, request.guards.resources)
+        result.mark = budget.exhausted(minder.journal.spent, request.guards.resources, early=request.guards.early)
         ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
+    if ending.kind == "deferred":
+        result.plea = minder.doorman.plea
     if ending.kind in ROLLOVERS:
         result.digest = evidence.digest(list(minder.recent))
     return result
@@ -92,12 +100,12 @@ async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: 
     news = [request.follow_up]
     if known and bench.memory.session == request.id and bench.path.is_dir():
         conversation = known.conversation or request.conversation
-        return _Opening(known.start, conversation, [*news, prompts.RESUMED])
+        return _Opening(known.start, conversation, [*news, prompts.RESUMED, request.decision])
     start = commit = known.start if known else request.commit
     if known and (
         checkpoint := await blocking(Hub(bench.site.origin, bench.context.run, bench.shell_env).resolve, request.id)
     ):
-        commit, news = checkpoint, [*news, prompts.CARRIED_OVER]
+        commit, news = checkpoint, [*news, prompts.CARRIED_OVER, request.decision]
     await bench.check_out(commit)
     try:
         await bench.set_up()
@@ -107,13 +115,15 @@ async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: 
     return _Opening(start, None if known else request.conversation, news)
 
 
-def _describe(bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, usd_left: float) -> Session:
+def _describe(
+    bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, orders: Orders, spent: Spent
+) -> Session:
     follow_up = "\n\n".join(filter(None, opening.news))
     return Session(
         id=request.id,
         run_id=bench.context.run,
         spec=request.agent,
-        prompt=brief(bench, handoff, request, follow_up),
+        prompt=brief(bench, handoff, request, follow_up, orders.steers),
         cwd=bench.path,
         env=bench.env,
         scratch=bench.scratch,
@@ -125,15 +135,18 @@ def _describe(bench: Bench, handoff: Handoff, request: SessionRequest, opening: 
         schema=request.result_schema,
         conversation=opening.conversation,
         follow_up=follow_up,
-        usd_left=usd_left,
+        usd_left=request.guards.resources.max_total_usd - spent.usd,
     )
 
 
-async def _attend(bench: Bench, session: Session, minder: Minder, request: SessionRequest, start: str) -> Ending:
+async def _attend(
+    bench: Bench, session: Session, minder: Minder, orders: Orders, request: SessionRequest, start: str
+) -> Ending:
     """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
     agent = await blocking(load_agent, session.spec.type)
     working = asyncio.create_task(agent.run(session, minder))
     chores: list[Coroutine[Any, Any, Any]] = [minder.guard(), minder.journal.keep_writing(minder.watch.spent)]
+    chores.append(orders.follow(minder.watch.used.heard, minder.obey))
     if judge := request.guards.onlooker:
         chores.append(keep_reading(session, minder, judge, request.guards.spin.semantic_check_every_n_steps))
     if session.access == "write":
@@ -169,10 +182,11 @@ async def _checkpoint(bench: Bench, start: str, name: str) -> str | None:
         return None
 
 
-async def _set_aside(bench: Bench, request: SessionRequest, start: str, ending: Ending, outcome: str) -> None:
+async def _set_aside(bench: Bench, request: SessionRequest, start: str, ending: Ending, outcome: str) -> str | None:
     """Leaves the lane as it is, for the same session to carry on."""
     commit = await _checkpoint(bench, start, request.id) if request.access == "write" else None
     await bench.context.emit(_ended(request, outcome, ending.detail, commit))
+    return commit
 
 
 def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: Minder, result: SessionResult) -> None:
@@ -182,6 +196,7 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
         result.submission = written if isinstance(written, Submission) else None
         result.refusal = written if isinstance(written, str) else result.refusal
     added = ({SUMMARY: request.summary} if request.summary else {}) | handoff.additions(bench.memory.laid)
+    added = {name: bench.redacted(text) for name, text in added.items()}
     if request.access == "write":
         message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
         result.commit = bench.lane.commit(result.start, message, request.id)

@@ -98,6 +98,7 @@ EndingKind = Literal[
     "session_limit",  # The runtime ends a session with this and the next two.
     "stalled",
     "spinning",
+    "paused",
     "deferred",  # A tool call waits for a person, and runs when the conversation is resumed.
 ]
 

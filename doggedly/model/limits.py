@@ -88,6 +88,10 @@ class Used(Record):
     calls: int = 0
     tokens: int = 0
     seconds: float = 0
+    grants: list[str] = []
+    """The approvals that it has used up."""
+    heard: int = 0
+    """The cursor of the last order that it has followed."""
 
 
 class Mark(Record):
@@ -97,3 +101,7 @@ class Mark(Record):
     limit: float
     spent: float
     percent: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.total}:{self.limit:g}:{self.percent}"

@@ -18,6 +18,8 @@ class Question(Record):
     text: str
     choices: list[str] = []
     """Empty when any text is an answer."""
+    open_ended: bool = False
+    """The choices are suggestions, and any text is an answer."""
     commit: str | None = None
     """The work that the question is about. An answer covers no other."""
     goal: str | None = None

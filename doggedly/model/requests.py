@@ -7,7 +7,9 @@ from pydantic import Field
 from doggedly.model.agents import Access, AgentSpec, Ending, Role
 from doggedly.model.base import Record
 from doggedly.model.events import CheckStage, Event
-from doggedly.model.limits import Mark, Resources, Summarizer
+from doggedly.model.limits import Mark, Resources, Spent, Summarizer, Total
+from doggedly.model.permissions import Permissions
+from doggedly.model.pleas import Grant, Plea
 from doggedly.model.run import Launch, Origin, Saved
 from doggedly.model.spin import SpinDetection
 from doggedly.model.task import Environment, WorkspaceSpec
@@ -81,6 +83,17 @@ class Guards(Record):
     """The judge that reads the session for spin."""
     timeout: float | None = None
     """Seconds after which the session fails."""
+    early: list[Total] = []
+    """The totals that stop it at 75%, for a person to confirm."""
+    alerted: list[str] | None = None
+    """The thresholds that the workflow has heard of. None if it need not hear of any."""
+    permissions: Permissions = Field(default_factory=Permissions)
+    yolo: bool = False
+    unattended: bool = False
+    may_ask: bool = False
+    """Whether the agent's own questions go to a person."""
+    vetted: bool = False
+    """Whether validators run before a destructive action."""
 
 
 class SessionRequest(LaneRequest):
@@ -103,6 +116,10 @@ class SessionRequest(LaneRequest):
     summary: str = ""
     """Of the sessions that this one takes over from. It becomes `summary.md`."""
     evidence: Evidence | None = None
+    grants: list[Grant] = []
+    """The decisions on what this session has been set aside for."""
+    decision: str = ""
+    """The latest of them, in words for the agent."""
     guards: Guards = Field(default_factory=Guards)
 
 
@@ -123,6 +140,10 @@ class SessionResult(Record):
     """The last steps of a session that a fresh one must take over from."""
     mark: Mark | None = None
     """The part of the budget that stopped it."""
+    plea: Plea | None = None
+    """What it was deferred for."""
+    snapshot: str | None = None
+    """A commit of the files of a session that was set aside."""
 
 
 class Gate(Record):
@@ -161,3 +182,16 @@ class Merged(Record):
 class Delivery(Record):
     origin: Origin
     commit: str
+
+
+class StandingRequest(Record):
+    origin: Origin
+    head: str
+    commit: str | None = None
+
+
+class Standing(Record):
+    """What a person who is asked about a commit should know besides."""
+
+    changes: str
+    spent: Spent

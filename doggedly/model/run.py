@@ -71,6 +71,8 @@ class Saved(Record):
     paused: bool = False
     alerts: list[str] = []
     """The budget thresholds that have been announced."""
+    confirmed: list[str] = []
+    """The budget thresholds that a person has let the run pass."""
     asked: int = 0
     decided: dict[str, Answer] = {}
     """Answers that hold when the same call is made again from a checkpoint."""

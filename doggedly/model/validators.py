@@ -8,7 +8,7 @@ from doggedly.model.base import Written
 from doggedly.model.goals import Id, Text
 from doggedly.model.suite import SuiteConfig
 
-Runs = Literal["after_every_session", "every_n_sessions", "final", "on_demand"]
+Runs = Literal["after_every_session", "every_n_sessions", "final", "on_demand", "before_destructive_action"]
 OnFail = Literal["retry_with_modification", "pause_for_hitl", "continue", "abort"]
 Seconds = Annotated[float, Field(gt=0, le=604_800)]
 Percent = Annotated[float, Field(ge=0, le=100)]

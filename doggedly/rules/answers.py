@@ -12,10 +12,12 @@ def question_id(visit: int, key: str, commit: str | None) -> str:
 
 def chosen(question: Question, choice: str) -> str | None:
     """The answer in the question's own spelling, or None if it fits no choice or several."""
+    if question.secret:
+        return choice if choice == f"${question.secret_variable}" else None
     if not question.choices or choice in question.choices:
         return choice
     alike = [known for known in question.choices if known.strip().casefold() == choice.strip().casefold()]
-    return alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else choice if question.open_ended and choice.strip() else None
 
 
 def take_given(given: dict[str, str | list[str]], key: str) -> str | None:

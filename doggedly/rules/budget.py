@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 
 from doggedly.model.limits import Mark, Resources, Spent, Total
 
@@ -28,10 +29,24 @@ def marks(spent: Spent, resources: Resources) -> list[Mark]:
     ]
 
 
-def exhausted(spent: Spent, resources: Resources, *, starting: bool = False) -> Mark | None:
+def exhausted(
+    spent: Spent, resources: Resources, *, starting: bool = False, early: Collection[Total] = ()
+) -> Mark | None:
     """The total that allows no more spending. The last session that the cap allows may run to its end."""
-    found = (mark for mark in marks(spent, resources) if mark.percent == 100)
+    reached = sorted(marks(spent, resources), key=lambda mark: -mark.percent)
+    found = (mark for mark in reached if mark.percent == 100 or (mark.percent == 75 and mark.total in early))
     return next((mark for mark in found if starting or mark.total != "sessions"), None)
+
+
+def unconfirmed(resources: Resources, confirmed: Collection[str]) -> list[Total]:
+    """The totals whose 75% a person has not yet let the run pass."""
+    limits = resources.totals().items()
+    return [t for t, limit in limits if Mark(total=t, limit=limit, spent=0, percent=75).key not in confirmed]
+
+
+def lifted(mark: Mark, resources: Resources) -> bool:
+    """Whether the limit has been raised since."""
+    return resources.totals()[mark.total] > max(mark.limit, mark.spent)
 
 
 def amount(total: Total, value: float) -> str:

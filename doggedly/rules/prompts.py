@@ -9,9 +9,9 @@ import jinja2
 
 from doggedly.model.goals import Goal
 from doggedly.model.validators import Protection, Validator
-from doggedly.rules.pursuit import Pursuit
+from doggedly.rules.pursuit import Pursuit, Setback
 from doggedly.rules.ratchet import gate_name
-from doggedly.rules.text import clip
+from doggedly.rules.text import clip, headline
 
 _SETBACK = """\
 {% for verdict in pursuit.setback.failures[:30] %}
@@ -154,6 +154,7 @@ RESUMED = (
     "Your session was interrupted, and is now carried on. Your files are as you left them, but commands that were "
     "running have been ended. Check where you were and finish the work. If you are to submit a result, submit it again."
 )
+NOBODY = "Nobody is there to answer. Decide for yourself, and note the decision."
 RESTARTED = (
     "You gave no sign of life for a long time, so you were restarted. Your files are as you left them. "
     "Avoid whatever hung, and finish the work."
@@ -273,3 +274,50 @@ def summary(task: str, earlier: str, tokens: int) -> str:
         f"next. Do none of the work. Answer with the summary alone, in at most {tokens * 3 // 5} words."
         f"\n\n# Its task\n{fenced(clip(task, 12_000))}{before}"
     )
+
+
+def steers(texts: Sequence[str]) -> str:
+    return "\n\n# Messages from the person in charge\n" + "\n\n".join(clip(text, 10_000) for text in texts)
+
+
+def steer(text: str) -> str:
+    return f"A message from the person in charge: {text}"
+
+
+def permission(call: str, doubt: str) -> str:
+    """For the person who decides on a tool call."""
+    return f"The agent wants permission for: {headline(call, 120)}\n\n{fenced(call)}\n\n{doubt}"
+
+
+def unpermitted(doubt: str) -> str:
+    return f"This needs a person's permission, and nobody is there to give it. Go on without it. {doubt}"
+
+
+def unvetted(setback: Setback) -> str:
+    failures = _render("setback", pursuit=Pursuit(setback=setback), output_limit=4000)
+    return f"This action needs checks to pass first, and {setback.reason}.\n{failures}".strip()
+
+
+def decided(what: str, text: str, *, allowed: bool | None) -> str:
+    """For an agent that was set aside for a decision on a call, or with no `allowed` for an answer."""
+    if allowed is None:
+        return f"You asked: {clip(what, 2000)}\nThe answer is: {text}"
+    outcome = "Make it now, unless it has run already." if allowed else "Do not make it."
+    return f"Your call was {'approved' if allowed else 'denied'} ({text}). {outcome}\n{fenced(clip(what, 2000))}"
+
+
+def plan_review(goals: Sequence[Goal]) -> str:
+    """For the person who reviews a plan."""
+    entries = [
+        f"- {goal.id}{': ' + goal.name if goal.name else ''}"
+        + (f" (after {', '.join(goal.depends_on)})" if goal.depends_on else "")
+        + (f"\n  {clip(' '.join(goal.description.split()), 600)}" if goal.description else "")
+        + (f"\n  check: {goal.check}" if goal.check else "")
+        for goal in goals
+    ]
+    return f"Carry out this plan of {len(goals)} goal{'s' * (len(goals) != 1)}?\n\n" + "\n".join(entries)
+
+
+def plan_sent_back(goals: Sequence[Goal], advice: str) -> str:
+    listing = plan_review(goals).partition("\n\n")[2]
+    return f"\n\n# A plan was sent back\n{clip(listing, 20_000)}\n\nThe person in charge says: {advice}"

@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import MAX_ID_LENGTH, Goal
+from doggedly.model.hitl import Trigger
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling, gate_name
 
@@ -40,6 +41,15 @@ class Pursuit(Record):
     waived: list[str] | None = None
     """Once a person approved the commit: the gates that it is excused from."""
     replan: bool = False
+
+    @property
+    def trigger(self) -> Trigger | None:
+        """Why a stuck goal needs a person. None if one has taken it in hand already."""
+        if self.waived is not None or self.granted or not self.setback:
+            return None
+        if self.setback.needs_person:
+            return "validator_paused"
+        return "spin_detected" if self.setback.on_spin == "terminate_and_hitl" else "subgoal_max_attempts"
 
     def set_back(self, setback: Setback, commit: str, allowed: int, *, may_split: bool = True) -> None:
         self.commit, self.setback = commit, setback

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from doggedly.model.agents import Ending
 
 INTERRUPTIONS = frozenset(
-    {"crashed", "rate_limited", "unavailable", "key_refused", "account_empty", "over_budget", "deferred"}
+    {"crashed", "rate_limited", "unavailable", "key_refused", "account_empty", "over_budget", "paused", "deferred"}
 )
 """After these the same session carries on. They cost no attempt."""
 ROLLOVERS = frozenset({"context_full", "session_limit"})
@@ -40,6 +40,8 @@ def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:
             return AskPerson("account", f"The agent's account has no credit{detail}\nTop it up, then retry.")
         case "crashed" if streak >= _MAX_CRASHES:
             return AskPerson("crash", f"The agent's process was killed {streak} times in a row{detail}")
+        case "paused":
+            return Wait(0, "the run is paused")
         case "crashed":
             return Wait(streak - 1, "the agent's process was killed")
         case "rate_limited" if ending.resets_at and 0 < ending.resets_at - now <= _MAX_RESET:

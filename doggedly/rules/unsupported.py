@@ -23,7 +23,6 @@ KEYS = {
 
 VALUES = {
     "strategy.kind": "ralph tree monitor decomposition pair self_critique",
-    "milestone_validators.runs": "before_destructive_action",
     "environment.type": "podman docker e2b",
     "agent.type": "codex openhands",
 }

@@ -56,7 +56,7 @@ class Watch:
         elif step.type == "observation":
             self._open -= {step.call_id, None}
             self._worked = True
-            self._end(self._broke)
+            self.end(self._broke)
         if self._detector and not self.ending:
             self._spun(self._detector.see(step))
 
@@ -66,13 +66,13 @@ class Watch:
         It gets at least one tool call, or a prompt that alone fills the context would roll over for ever.
         """
         if not tool.endswith("__submit"):
-            self._end(self._broke or (self._full if self._worked and not self._submitted else None))
+            self.end(self._broke or (self._full if self._worked and not self._submitted else None))
         return self.ending is None
 
     def usage(self, usage: Usage, context_window: int | None) -> None:
         self.alive()
         if usage.context_tokens:
-            self._end(self._broke)
+            self.end(self._broke)
         self.used.tokens += usage.tokens
         summarizer, most = self._guards.summarizer, self._limits.max_tokens_per_session
         if most is not None and self.used.tokens >= most:
@@ -81,7 +81,7 @@ class Watch:
             self._fill("context_full", f"its context is {usage.context_tokens / context_window:.0%} full")
 
     def spent(self, spent: Spent) -> None:
-        if not self._broke and (mark := budget.exhausted(spent, self._limits)):
+        if not self._broke and (mark := budget.exhausted(spent, self._limits, early=self._guards.early)):
             self._broke = Ending(kind="over_budget", detail=budget.standing(mark))
 
     def judged(self, spinning: bool, confidence: float, reason: str) -> None:
@@ -95,13 +95,13 @@ class Watch:
         self._silent += 0 if self._open else seconds
         self._grace -= seconds if self._broke else 0
         if self._grace <= 0:
-            self._end(self._broke)
+            self.end(self._broke)
         elif self._guards.timeout is not None and self.used.seconds >= self._guards.timeout:
-            self._end(Ending(kind="timeout", detail=f"It had {duration(self._guards.timeout)}."))
+            self.end(Ending(kind="timeout", detail=f"It had {duration(self._guards.timeout)}."))
         elif self.used.seconds >= limits.max_minutes_per_session * 60:
-            self._end(Ending(kind="session_limit", detail=f"it ran for {duration(self.used.seconds)}"))
+            self.end(Ending(kind="session_limit", detail=f"it ran for {duration(self.used.seconds)}"))
         elif self._silent >= limits.stall_hard_seconds:
-            self._end(Ending(kind="stalled", detail=f"it was silent for {duration(self._silent)}"))
+            self.end(Ending(kind="stalled", detail=f"it was silent for {duration(self._silent)}"))
         elif self._silent >= limits.stall_soft_seconds and not self._nudged:
             self._nudged = True
             self.alarms.append(Nudge(prompts.nudge(duration(self._silent))))
@@ -109,10 +109,10 @@ class Watch:
     def _spun(self, spin: Spin | None) -> None:
         if spin:
             self.alarms.append(spin)
-            self._end(Ending(kind="spinning", detail=spin.seen) if spin.hard else None)
+            self.end(Ending(kind="spinning", detail=spin.seen) if spin.hard else None)
 
     def _fill(self, kind: EndingKind, detail: str) -> None:
         self._full = self._full or Ending(kind=kind, detail=detail)
 
-    def _end(self, ending: Ending | None) -> None:
+    def end(self, ending: Ending | None) -> None:
         self.ending = self.ending or ending

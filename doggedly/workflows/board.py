@@ -37,6 +37,7 @@ def mark_goal(goal: str, status: GoalStatus, attempts: int | None = None) -> Non
 
 def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None:
     """Records a rejected attempt, for the report and for `failures.jsonl`, and adds a score plateau to `setback`."""
+    setback.needs_person &= "validator_paused" in current().task.hitl.triggers
     _look_for_plateau(goal, setback)
     current().emit(
         AttemptRejected(
@@ -52,7 +53,7 @@ def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None
 
 def _look_for_plateau(goal: str, setback: Setback) -> None:
     kernel = current()
-    settings, scores = kernel.task.spin_detection, kernel.saved.scores.setdefault(goal, [])
+    settings, scores = kernel.spin, kernel.saved.scores.setdefault(goal, [])
     scores.append({verdict.gate: verdict.score for verdict in setback.failures if verdict.score is not None})
     del scores[:-_SCORES_KEPT]
     if settings.enabled and (spin := plateau(scores, settings)):

@@ -86,6 +86,17 @@ async def check_on_demand(id: str) -> Verdict:
     return verdict
 
 
+async def vet(commit: str, goal: str | None) -> Ruling:
+    """Runs the `before_destructive_action` validators on a snapshot of an agent's files."""
+    workspace, validators = Workspace(commit), current().task.milestone_validators
+    gates = [Gate(id=v.id, validator=v) for v in validators if v.runs == "before_destructive_action"]
+    found = await _run([gate for gate in gates if gate.validator.type not in _DECIDED_HERE], workspace, "attempt", goal)
+    found += [
+        (gate, await decide(gate, workspace, "attempt")) for gate in gates if gate.validator.type in _DECIDED_HERE
+    ]
+    return ratchet.rule(commit, found, (), last=False)
+
+
 async def take_baseline() -> None:
     """Learns which gates pass on the base commit, and finds a missing program before anything is spent."""
     kernel = current()

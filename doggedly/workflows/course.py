@@ -14,9 +14,11 @@ from doggedly.model.run import Origin
 from doggedly.model.strategies import SingleConfig
 from doggedly.rules.goal_check import FINAL_GOAL
 from doggedly.rules.pursuit import Pursuit, setback_of
-from doggedly.workflows.checks import review, take_baseline
+from doggedly.workflows.board import mark_goal
+from doggedly.workflows.checks import review, take_baseline, vet
 from doggedly.workflows.flow import checkpoint, restored
 from doggedly.workflows.kernel import Kernel
+from doggedly.workflows.orders import set_limits
 from doggedly.workflows.primitives import Job, Workspace
 from doggedly.workflows.strategies import sequential, single
 from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
@@ -24,6 +26,18 @@ from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
 STRATEGIES: dict[str, Callable[[Any, Job[Any]], Awaitable[None]]] = {"single": single.run, "sequential": sequential.run}
 
 _REPAIR = Goal(id=FINAL_GOAL, name="Pass the final checks", description="The work is done, but it fails a final check.")
+
+
+def begin(kernel: Kernel) -> None:
+    """Starts a run, or takes one up that had ended, even without saving its last state."""
+    saved = kernel.saved
+    saved.open_questions, saved.early_answers, kernel.carried_questions = [], [], []
+    set_limits(kernel, kernel.launch.limits)
+    for goal, (status, _) in saved.goals.items():
+        if status in ("failed", "blocked", "in_progress"):
+            mark_goal(goal, "pending")
+    if kernel.launch.yolo:
+        kernel.emit(Notice(at=workflow.now(), level="warning", text="--yolo lifts the permission policy."))
 
 
 async def prepare(kernel: Kernel) -> None:
@@ -52,7 +66,7 @@ def take_place(kernel: Kernel) -> None:
     """Gives the kernel its workspace and its site, once the base is pinned."""
     task, saved, mock = kernel.task, kernel.saved, kernel.launch.mock
     assert saved.origin
-    kernel.root = Workspace(saved.head)
+    kernel.root, kernel.vet = Workspace(saved.head), vet
     kernel.site = Site(
         origin=saved.origin.model_copy(update={"notices": []}),
         workspace=task.workspace,

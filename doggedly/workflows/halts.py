@@ -1,4 +1,4 @@
-"""Sees one session through whatever interrupts it: crashes, outages, usage limits and a spent budget."""
+"""Sees one session through whatever interrupts it: crashes, outages, usage limits, a spent budget and people."""
 
 from datetime import timedelta
 
@@ -7,35 +7,61 @@ from temporalio import workflow
 from doggedly.model.errors import RunFailed
 from doggedly.model.events import BudgetReached, Notice
 from doggedly.model.limits import Mark
-from doggedly.model.requests import SessionRequest, SessionResult
-from doggedly.rules import budget
+from doggedly.model.pleas import Plea
+from doggedly.model.requests import Guards, SessionRequest, SessionResult
+from doggedly.rules import budget, prompts
 from doggedly.rules.recovery import INTERRUPTIONS, AskPerson, recover
 from doggedly.rules.text import headline
 from doggedly.workflows.flow import sleep
 from doggedly.workflows.kernel import Kernel
+from doggedly.workflows.orders import set_limits
+from doggedly.workflows.pleas import decide_on
 from doggedly.workflows.questions import ask
+
+_GRANTS_KEPT = 30
 
 
 async def see_through(kernel: Kernel, request: SessionRequest) -> SessionResult:
-    streak, previous = 0, None
+    request, streak, previous = request.model_copy(), 0, None
     while True:
-        if kernel.halted:
-            await workflow.wait_condition(lambda: not kernel.halted)
-        halts, request.guards.resources = kernel.halts, kernel.resources
+        if kernel.halted or kernel.saved.paused:
+            with kernel.pinned():
+                await workflow.wait_condition(lambda: not (kernel.halted or kernel.saved.paused))
+        halts, request.guards = kernel.halts, _with_budget(kernel, request.guards)
         result = await kernel.call("session", request, SessionResult, f"{request.role}: {request.label}")
         if result.ending.kind not in INTERRUPTIONS:
             return result
         streak, previous = streak + 1 if result.ending.kind == previous else 1, result.ending.kind
-        move = result.mark or recover(result.ending, streak, workflow.time())
-        if isinstance(move, Mark | AskPerson):
+        move = result.plea or result.mark or recover(result.ending, streak, workflow.time())
+        if isinstance(move, Plea):
+            await _plead(kernel, move, request, result.snapshot)
+        elif isinstance(move, Mark | AskPerson):
             streak = 0
             # Sessions that meet the same wall share one question, and try again once it is answered.
             if not kernel.halted and kernel.halts == halts:
                 with kernel.halt():
-                    await (_raise_budget(kernel, move) if isinstance(move, Mark) else _have_repaired(move))
+                    await (_ask_about_budget(kernel, move) if isinstance(move, Mark) else _have_repaired(move))
         elif move.seconds:
             until = workflow.now() + timedelta(seconds=move.seconds)
             await sleep(move.seconds, reason=f"{move.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
+
+
+def _with_budget(kernel: Kernel, guards: Guards) -> Guards:
+    resources, saved = kernel.resources, kernel.saved
+    early = budget.unconfirmed(resources, saved.confirmed) if kernel.may_ask("budget_threshold_75") else []
+    announced = any(channel.type != "console" for channel in kernel.task.hitl.channels)
+    alerted = list(saved.alerts) if announced else None
+    return guards.model_copy(update={"resources": resources, "early": early, "alerted": alerted})
+
+
+async def _plead(kernel: Kernel, plea: Plea, request: SessionRequest, snapshot: str | None) -> None:
+    with kernel.pinned():
+        grant = await decide_on(kernel, plea, request, snapshot)
+    grant.serial = workflow.uuid4().hex[:12]
+    request.grants = [*request.grants[-_GRANTS_KEPT:], grant]
+    request.decision = prompts.decided(
+        plea.text, grant.text, allowed=None if plea.kind == "question" else grant.allowed
+    )
 
 
 async def _have_repaired(trouble: AskPerson) -> None:
@@ -43,15 +69,24 @@ async def _have_repaired(trouble: AskPerson) -> None:
         raise RunFailed(f"aborted: {headline(trouble.text, 300)}")
 
 
-async def _raise_budget(kernel: Kernel, mark: Mark) -> None:
+async def _ask_about_budget(kernel: Kernel, mark: Mark) -> None:
+    if budget.lifted(mark, kernel.resources):
+        return
+    if mark.percent < 100:
+        if await ask(f"{budget.standing(mark)}. Go on?", key="budget_75", choices=["continue", "abort"]) == "abort":
+            raise RunFailed(f"aborted: {budget.standing(mark)}")
+        kernel.saved.confirmed.append(mark.key)
+        return
+    kernel.mark = mark
     kernel.emit(BudgetReached(at=workflow.now(), mark=mark))
-    while (reply := await ask(budget.question(mark), key="budget", choices=["raise", "abort"])) == "raise":
-        if raised := budget.raised(kernel.resources, mark, reply.text):
-            kernel.saved.resources = raised
-            kernel.recorder.save(kernel.saved)
-            limit = budget.amount(mark.total, raised.totals()[mark.total])
-            kernel.emit(Notice(at=workflow.now(), text=f"{budget.KEYS[mark.total]} is now {limit}."))
+    while not budget.lifted(mark, kernel.resources):
+        reply = await ask(budget.question(mark), key="budget", choices=["raise", "abort"])
+        if reply == "abort":
+            raise RunFailed(f"aborted: {budget.standing(mark)}")
+        if budget.lifted(mark, kernel.resources):
             return
-        text = f"{headline(reply.text or '')!r} is not a number above {budget.amount(mark.total, mark.spent)}."
-        kernel.emit(Notice(at=workflow.now(), level="warning", text=text))
-    raise RunFailed(f"aborted: {budget.standing(mark)}")
+        if raised := budget.raised(kernel.resources, mark, reply.text):
+            set_limits(kernel, {mark.total: raised.totals()[mark.total]})
+        else:
+            text = f"{headline(reply.text or '')!r} is not a number above {budget.amount(mark.total, mark.spent)}."
+            kernel.emit(Notice(at=workflow.now(), level="warning", text=text))

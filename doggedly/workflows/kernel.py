@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -16,14 +16,17 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Record
 from doggedly.model.errors import RunFailed, SetupError
-from doggedly.model.limits import Resources
+from doggedly.model.hitl import Trigger
+from doggedly.model.limits import Mark, Resources
 from doggedly.model.requests import BAD_SETUP, Site
 from doggedly.model.run import Launch, Saved
+from doggedly.model.spin import SpinDetection
 from doggedly.model.task import Task
 from doggedly.rules.text import headline
 from doggedly.workflows.recorder import Recorder
 
 if TYPE_CHECKING:
+    from doggedly.rules.ratchet import Ruling
     from doggedly.workflows.workspace import Workspace
 
 T = TypeVar("T")
@@ -38,6 +41,8 @@ class Kernel:
     task: Task
     site: Site
     root: "Workspace"
+    vet: Callable[[str, str | None], Awaitable["Ruling"]]
+    """Runs the validators that guard destructive actions. Sessions need them, and a judge among them needs sessions."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
@@ -53,6 +58,10 @@ class Kernel:
         """Open since before continue-as-new, and not yet asked again."""
         self.halted = False
         """No session starts, until a person has answered."""
+        self.mark: Mark | None = None
+        """The part of the budget that a person is being asked about."""
+        self.pins = 0
+        """Waits in the midst of a call, which a new execution would not come back to."""
         self.halts = 0
         """How many halts have been lifted."""
         self.notifying: list[asyncio.Task[None]] = []
@@ -67,11 +76,34 @@ class Kernel:
         spec = AgentSpec(type="mock") if self.launch.mock else self.task.judging_agent
         return spec and spec.model_copy(update={"model": model or spec.model})
 
+    def may_ask(self, trigger: Trigger | None = None) -> bool:
+        return not self.why_nobody(trigger)
+
+    def why_nobody(self, trigger: Trigger | None) -> str:
+        if self.launch.unattended or not self.task.hitl.enabled:
+            return "the run is unattended"
+        return f"hitl.triggers lacks {trigger}" if trigger and trigger not in self.task.hitl.triggers else ""
+
+    @property
+    def spin(self) -> SpinDetection:
+        spin = self.task.spin_detection
+        asks_in_vain = spin.on_spin == "terminate_and_hitl" and "spin_detected" not in self.task.hitl.triggers
+        return spin.model_copy(update={"on_spin": "terminate_and_retry"}) if asks_in_vain else spin
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        self.pins += 1
+        try:
+            yield
+        finally:
+            self.pins -= 1
+
     @contextmanager
     def halt(self) -> Iterator[None]:
         self.halted = True
         try:
-            yield
+            with self.pinned():
+                yield
         finally:
             self.halted, self.halts = False, self.halts + 1
 
@@ -102,6 +134,9 @@ class Kernel:
 
     async def call(self, activity: str, request: Record | None, result: type[T], summary: str) -> T:
         """Runs an activity. If the caller is cancelled, this returns only once the activity's processes are gone."""
+        if self.saved.paused:
+            with self.pinned():
+                await workflow.wait_condition(lambda: not self.saved.paused)
         with self.busy():
             await self.recorder.flush()
             handle = workflow.start_activity(

@@ -1,21 +1,28 @@
 """The `ask` primitive."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any, Self
 
 from pydantic import ValidationError
 from temporalio import workflow
 
 from doggedly.model.errors import RunFailed
-from doggedly.model.events import Notice, QuestionAnswered, QuestionAsked
+from doggedly.model.events import Notice, QuestionAnswered, QuestionAsked, QuestionClosed
+from doggedly.model.hitl import Trigger
 from doggedly.model.questions import Answer, Question
+from doggedly.model.requests import Standing, StandingRequest
 from doggedly.rules.answers import chosen, question_id, take_given
-from doggedly.rules.text import headline
+from doggedly.rules.text import clip, headline
 from doggedly.workflows.kernel import Kernel, current
+from doggedly.workflows.notices import announce
+
+_MAX_TEXT_CHARS = 30_000
 
 
 class Unanswered(RunFailed):
-    """A question needs a person, and the run may not wait for one."""
+    """A question needs a person, and the run may not wait for one, or has waited in vain."""
 
 
 class Reply(str):
@@ -35,40 +42,45 @@ async def ask(
     *,
     key: str = "",
     choices: Sequence[str] = (),
+    open_ended: bool = False,
     default: str | None = None,
+    timeout: float | None = None,
+    secret: bool = False,
     commit: str | None = None,
     goal: str | None = None,
+    trigger: Trigger | None = None,
     once: str | None = None,
 ) -> Reply:
-    """Asks a person, and waits for as long as that takes. With no `choices`, any text is an answer.
+    """Asks a person, and waits for as long as that takes, or for `timeout` seconds and then takes `default`.
 
-    Under the name `once`, an answer other than `abort` is remembered, for work that is begun again from a checkpoint.
+    With no `choices`, or `open_ended`, any text is an answer. A `secret` answer comes back as the name of a variable,
+    such as `$DOGGEDLY_SECRET_KEY`, that later sessions and commands have. Nobody is asked about a `trigger` that the
+    task has turned off. Under the name `once`, an answer other than `abort` is remembered, for work that is begun
+    again from a checkpoint.
     """
     kernel = current()
-    if once in kernel.saved.decided:
-        return Reply(kernel.saved.decided[once])
-    question = _open(
-        kernel, Question(id="", key=key, text=text, choices=list(choices), default=default, commit=commit, goal=goal)
-    )
     saved = kernel.saved
-
-    def answer() -> Answer | None:
-        return next((answer for answer in saved.early_answers if answer.question == question.id), None)
-
+    if once in saved.decided:
+        return Reply(saved.decided[once])
+    nobody = not kernel.may_ask(trigger)
+    question = Question(id="", key=key, text=clip(text, _MAX_TEXT_CHARS), commit=commit, goal=goal, default=default)
+    question.choices, question.open_ended, question.secret = list(choices), open_ended, secret
+    question = _carried(kernel, question) or await _open(kernel, question, timeout, nobody=nobody)
+    why = "it is no longer needed"
     try:
-        if not answer():
-            _answer_at_once(kernel, question)
-        if not answer() and (kernel.launch.unattended or not kernel.task.hitl.enabled):
-            raise Unanswered(f"{headline(text, 300)} Nobody can be asked, as the run is unattended.")
-        await workflow.wait_condition(lambda: answer() is not None)
-        given = answer()
-        assert given
-        saved.early_answers.remove(given)
-        if once and given.choice != "abort":
-            saved.decided[once] = given
-        return Reply(given)
+        if not nobody:
+            await _wait(kernel, question)
+        if answer := _answer_to(kernel, question):
+            saved.early_answers.remove(answer)
+            saved.decided |= {once: answer} if once and answer.choice != "abort" else {}
+            why = ""
+            return Reply(answer)
+        why = "nobody answered in time" if not nobody else "nobody can be asked, as " + kernel.why_nobody(trigger)
+        raise Unanswered(f"{headline(text, 300)} {why.capitalize()}.")
     finally:
         saved.open_questions.remove(question)
+        if why:
+            kernel.emit(QuestionClosed(at=workflow.now(), question=question.id, reason=why))
 
 
 def waiting_questions(kernel: Kernel) -> list[Question]:
@@ -84,30 +96,70 @@ def receive(kernel: Kernel, payload: Any) -> None:
         return
     question = next((question for question in waiting_questions(kernel) if question.id == answer.question), None)
     if question and (choice := chosen(question, answer.choice)) is not None:
-        answer.choice = choice
+        answer.choice, answer.text = choice, None if question.secret else answer.text
         kernel.saved.early_answers.append(answer)
         kernel.emit(QuestionAnswered(at=workflow.now(), answer=answer))
 
 
-def _open(kernel: Kernel, question: Question) -> Question:
-    """Opens the question, unless it is already open from before continue-as-new."""
+def apply_given(kernel: Kernel, question: Question) -> None:
+    """Answers an open question from `--answers`, if that has its key."""
+    if (given := take_given(kernel.launch.answers, question.key)) is None:
+        return
+    if chosen(question, given) is not None:
+        receive(kernel, Answer(question=question.id, choice=given, via="--answers"))
+    else:
+        fault = "cannot answer a secret question" if question.secret else f"gives {given!r}, which is not a choice"
+        kernel.emit(Notice(at=workflow.now(), level="warning", text=f"--answers for {question.key} {fault}."))
+
+
+def _answer_to(kernel: Kernel, question: Question) -> Answer | None:
+    return next((answer for answer in kernel.saved.early_answers if answer.question == question.id), None)
+
+
+def _carried(kernel: Kernel, question: Question) -> Question | None:
+    """The same question, if it has been open since before continue-as-new."""
     for carried in kernel.carried_questions:
         if (carried.key, carried.commit, carried.goal) == (question.key, question.commit, question.goal):
             kernel.carried_questions.remove(carried)
             return carried
+    return None
+
+
+async def _open(kernel: Kernel, question: Question, timeout: float | None, *, nobody: bool) -> Question:
+    hitl, launch = kernel.task.hitl, kernel.launch
+    if hitl.require_acknowledgement:
+        question.default = None
+    at_once = question.default is not None and (nobody or (timeout is None and not launch.attended))
+    if not (nobody or at_once or launch.answers.get(question.key)):
+        await _add_standing(kernel, question)
+    timeout = timeout if timeout is not None else hitl.timeout_minutes and hitl.timeout_minutes * 60
+    if timeout is not None and not hitl.require_acknowledgement:
+        question.deadline = workflow.now() + timedelta(seconds=timeout)
     kernel.saved.asked += 1
     question.id = question_id(kernel.saved.asked, question.key, question.commit)
     kernel.saved.open_questions.append(question)
     kernel.emit(QuestionAsked(at=workflow.now(), question=question))
+    apply_given(kernel, question)
+    if at_once:
+        receive(kernel, Answer(question=question.id, choice=question.default or "", via="default"))
+    if not (nobody or _answer_to(kernel, question)):
+        announce(kernel, question)
     return question
 
 
-def _answer_at_once(kernel: Kernel, question: Question) -> None:
-    given = take_given(kernel.launch.answers, question.key)
-    if given is not None and chosen(question, given) is None:
-        text = f"--answers gives {given!r} for {question.key}, which is not one of: {', '.join(question.choices)}."
-        kernel.emit(Notice(at=workflow.now(), level="warning", text=text))
-    elif given is not None:
-        receive(kernel, Answer(question=question.id, choice=given, by="--answers"))
-    elif question.default is not None:
-        receive(kernel, Answer(question=question.id, choice=question.default, by="default"))
+async def _add_standing(kernel: Kernel, question: Question) -> None:
+    request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head, commit=question.commit)
+    with suppress(RunFailed):  # The question matters more than its trimmings.
+        standing = await kernel.call("standing", request, Standing, "sum up for a person")
+        question.changes, question.spent = standing.changes, standing.spent
+
+
+async def _wait(kernel: Kernel, question: Question) -> None:
+    if _answer_to(kernel, question):
+        return
+    left = question.deadline and max(question.deadline - workflow.now(), timedelta(milliseconds=1))
+    try:
+        await workflow.wait_condition(lambda: _answer_to(kernel, question) is not None, timeout=left)
+    except TimeoutError:
+        if question.default is not None:
+            receive(kernel, Answer(question=question.id, choice=question.default, via="timeout"))

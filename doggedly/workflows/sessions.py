@@ -86,7 +86,7 @@ def _request(
     kernel: Kernel, prompt: str, work: Workspace, schema: dict[str, Any] | None, options: AgentOptions
 ) -> SessionRequest:
     spec = AgentSpec.model_validate(options.get("agent", kernel.task.agent))
-    spin = kernel.task.spin_detection
+    task, spin = kernel.task, kernel.spin
     assert work.lane
     request = SessionRequest(
         site=kernel.site,
@@ -105,7 +105,16 @@ def _request(
         result_schema=schema,
         handoff=options.get("handoff", False),
         evidence=options.get("evidence"),
-        guards=Guards(spin=spin, summarizer=kernel.task.summarizer, timeout=options.get("timeout")),
+        guards=Guards(
+            spin=spin,
+            summarizer=task.summarizer,
+            timeout=options.get("timeout"),
+            permissions=task.permissions,
+            yolo=kernel.launch.yolo,
+            unattended=not kernel.may_ask(),
+            may_ask=kernel.may_ask("agent_request") and options.get("role") != "judge",
+            vetted=any(validator.runs == "before_destructive_action" for validator in task.milestone_validators),
+        ),
     )
     if spin.enabled and spin.semantic_layer_enabled and request.role != "judge":
         request.guards.onlooker = kernel.judge(spin.semantic_model)

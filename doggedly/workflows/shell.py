@@ -16,7 +16,7 @@ from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
 from doggedly.rules.ids import is_run_id
 from doggedly.rules.task_check import parse_task
-from doggedly.workflows import course, notices, questions
+from doggedly.workflows import course, notices, orders, questions
 from doggedly.workflows.kernel import Kernel, join
 from doggedly.workflows.recorder import STORE_RETRIES, STORE_TIMEOUT
 from doggedly.workflows.status import Herald, deliver_accepted_work
@@ -30,6 +30,8 @@ class TaskWorkflow:
         self.kernel = Kernel(Launch.model_validate(launch or {}))
         self.herald = Herald(self.kernel)
         self._refusal: InputError | None = None
+        self._ending = False
+        self.kernel.saved.paused &= self.kernel.launch.continued
         try:
             self.kernel.task = parse_task(task)
         except InputError as error:
@@ -57,8 +59,15 @@ class TaskWorkflow:
     @workflow.signal(dynamic=True)
     def signal(self, name: str, args: Sequence[RawValue]) -> None:
         """Payloads are decoded here, so that a malformed one cannot fail the workflow's task."""
-        if name == "answer" and len(args) == 1:
-            questions.receive(self.kernel, _decoded(args[0]))
+        if self._refusal or self._ending or len(args) > 1:
+            return
+        payload = _decoded(args[0]) if args else None
+        if name == "answer":
+            questions.receive(self.kernel, payload)
+        elif name == "alert":
+            orders.receive_alert(self.kernel, payload)
+        elif name in orders.KINDS:
+            orders.receive(self.kernel, name, payload)
 
     @workflow.query
     def status(self) -> LiveStatus:
@@ -100,13 +109,15 @@ class TaskWorkflow:
     async def _work(self) -> None:
         if self._refusal:
             raise self._refusal
+        if not self.kernel.launch.continued:
+            course.begin(self.kernel)
         await course.prepare(self.kernel)
         await course.follow(self.kernel)
 
     def _may_continue_as_new(self) -> bool:
         """Nothing is in flight, so every branch is parked at a checkpoint or a question."""
         kernel = self.kernel
-        settled = kernel.in_flight == 0 and not kernel.halted and kernel.recorder.idle and kernel.saved.checkpoints > 0
+        settled = kernel.in_flight == 0 and not kernel.pins and kernel.recorder.idle and kernel.saved.checkpoints > 0
         return settled and workflow.info().is_continue_as_new_suggested()
 
     def _outcome(self, body: asyncio.Task[None]) -> RunEnded:
@@ -131,6 +142,7 @@ class TaskWorkflow:
 
     async def _end(self, ended: RunEnded) -> dict[str, Any]:
         kernel = self.kernel
+        self._ending, kernel.saved.paused = True, False
         kernel.saved.open_questions, kernel.saved.early_answers = [], []
         kernel.saved.goals = {
             id: ("pending" if was == "in_progress" else was, n) for id, (was, n) in kernel.saved.goals.items()

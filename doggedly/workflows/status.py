@@ -62,6 +62,8 @@ class Herald:
 
     def _standing(self) -> Standing:
         kernel = self._kernel
+        if kernel.saved.paused and not kernel.doing:
+            return "paused", None
         if not kernel.in_flight and (questions := waiting_questions(kernel)) and not kernel.carried_questions:
             return "waiting", headline(questions[0].text, 200)
         return "running", next(iter(kernel.delays), None)

@@ -141,6 +141,10 @@ class Hub:
                 return readable(output)
         return readable(self.git.run(*args).stdout)
 
+    def summary(self, head: str, commit: str) -> str:
+        """What `commit` changes since it parted from `head`, in a few lines."""
+        return readable(self.git.text("diff", "--stat=100,70,20", "--end-of-options", f"{head}...{commit}", "--"))
+
     def log(self, commit: str, count: int) -> str:
         """The newest commits up to `commit`, one line each."""
         return readable(self.git.text("log", f"-{count}", "--format=%h %s", "--end-of-options", commit, "--"))

@@ -38,7 +38,7 @@ class Recorder:
         self.permits.append((tool, arguments, call))
         return await self.decide(tool, arguments) if self.decide else Permission(decision="allow")
 
-    async def ask(self, question, choices, call):
+    async def ask(self, question, choices, call, *, key="agent", secret=False):
         self.questions.append((question, choices, call))
         return self.answer
 

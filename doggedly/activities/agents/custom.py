@@ -92,13 +92,19 @@ class Custom:
         stdin = session.prompt.encode() if extra.prompt_mode == "stdin" else b""
         output = _Output(runtime, extra, session.spec.model)
         steering = asyncio.create_task(_append_steers(runtime, Path(env["DOGGEDLY_STEER_FILE"])))
+        replying = asyncio.create_task(_reply(runtime, output.requests, Path(env["DOGGEDLY_REPLY_FILE"])))
+        child = asyncio.create_task(
+            run_child(argv, session.cwd, env, stdin, output.stdout, output.stderr, extra.timeout)
+        )
         try:
-            code = await run_child(argv, session.cwd, env, stdin, output.stdout, output.stderr, extra.timeout)
+            await asyncio.wait([child, replying], return_when=asyncio.FIRST_COMPLETED)
+            return replying.result() if replying.done() else output.ending(child.result(), extra.timeout)
         except (OSError, ValueError) as error:
             return Ending(kind="errored", detail=_cannot_start(error, session.prompt, extra))
         finally:
-            steering.cancel()
-        return output.ending(code, extra.timeout)
+            for task in (child, replying, steering):
+                task.cancel()
+            await asyncio.gather(child, replying, steering, return_exceptions=True)
 
 
 def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
@@ -125,6 +131,7 @@ def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
         "HANDOFF_DIR": session.handoff_dir,
         "SCHEMA_FILE": None if session.schema is None else file("schema.json", json.dumps(session.schema)),
         "STEER_FILE": file("steers.jsonl", ""),
+        "REPLY_FILE": file("replies.jsonl", ""),
         "ACCESS": session.access,
         "USD_LEFT": session.usd_left,
         "ALLOWED_TOOLS": None if spec.allowed_tools is None else json.dumps(spec.allowed_tools),
@@ -156,6 +163,29 @@ async def _append_steers(runtime: Runtime, path: Path) -> None:
             file.write(json.dumps({"text": text}) + "\n")
 
 
+async def _reply(runtime: Runtime, requests: asyncio.Queue[lines.Request], path: Path) -> Ending:
+    """Appends one line for each request. Returns when one must wait for a person."""
+    deferred = Ending(kind="deferred", detail="A request waits for a decision.")
+    while True:
+        request, call = await requests.get(), uuid.uuid4().hex
+        reply: dict[str, Any]
+        if isinstance(request, lines.Permit):
+            permission = await runtime.permit(request.tool, request.arguments, call)
+            if permission.decision == "defer":
+                return deferred
+            reply = {"allow": permission.decision == "allow", "reason": permission.reason}
+        elif isinstance(request, lines.Ask):
+            answer = await runtime.ask(request.text, request.choices, call, key=request.key, secret=request.secret)
+            if answer is None:
+                return deferred
+            reply = {"answer": answer}
+        else:
+            runtime.step(lines.error(request.problem))
+            reply = {"allow": False, "reason": request.problem}
+        with path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(reply) + "\n")
+
+
 class _Output:
     """Passes what the program prints to the runtime, and keeps what the ending needs."""
 
@@ -163,6 +193,7 @@ class _Output:
         self._runtime, self._jsonl, self._model = runtime, extra.output_format == "jsonl", model
         self._window = extra.context_window
         self._splitter = lines.LineSplitter()
+        self.requests: asyncio.Queue[lines.Request] = asyncio.Queue()
         self._text = ""
         self._submitted_text: str | None = None
         self._stdout = bytearray()
@@ -220,6 +251,8 @@ class _Output:
                 self._runtime.step(report)
             case Usage():
                 self._runtime.usage(uuid.uuid4().hex, report, model=self._model, context_window=self._window)
+            case lines.Permit() | lines.Ask() | lines.Unreadable():
+                self.requests.put_nowait(report)
             case lines.RateLimited():
                 self._limit = report
             case lines.Submitted(value):

@@ -5,6 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, TypeGuard, get_args
 
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
 from doggedly.activities.agents.clipping import clip, clip_content
 from doggedly.model.agents import Step, StepType, Usage
 
@@ -33,7 +35,31 @@ class RateLimited:
     resets_at: float | None
 
 
-Report = Step | Said | Usage | Submitted | RateLimited
+class Permit(BaseModel):
+    """May this call run?"""
+
+    tool: str
+    arguments: dict[str, Any]
+
+
+class Ask(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = Field(min_length=1)
+    choices: list[str] = []
+    key: str = Field(default="agent", pattern=r"^[\w.-]{1,100}$")
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A request that cannot be read. The agent waits for a reply all the same."""
+
+    problem: str
+
+
+Request = Permit | Ask | Unreadable
+Report = Step | Said | Usage | Submitted | RateLimited | Request
 
 
 class LineSplitter:
@@ -81,6 +107,8 @@ def parse_jsonl(line: str) -> list[Report]:
         return _usage(content)
     if kind == "rate_limit":
         return _rate_limit(content)
+    if kind in ("permit", "ask"):
+        return [_request(kind, message.get("tool_name"), content)]
     if kind == "submit":
         return [Submitted(content) if "content" in message else error('A submit line needs a "content" key.')]
     kind = kind if kind in STEP_TYPES else "thought"
@@ -90,6 +118,14 @@ def parse_jsonl(line: str) -> list[Report]:
     step = Step(type=kind, tool_name=None if tool is None else clip(str(tool), 200), content=clip_content(content))
     text = content.get("text")
     return [Said(step, text) if kind == "thought" and isinstance(text, str) else step]
+
+
+def _request(kind: str, tool: Any, content: Any) -> Request:
+    try:
+        return Permit(tool=tool, arguments=content) if kind == "permit" else Ask.model_validate(content)
+    except ValidationError:
+        needs = "a tool_name, and an object as content" if kind == "permit" else "text, choices, key and secret"
+        return Unreadable(f"A line of type {kind} takes {needs}.")
 
 
 def _is_figure(value: Any) -> TypeGuard[float]:

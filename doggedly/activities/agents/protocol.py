@@ -60,10 +60,15 @@ class Runtime(Protocol):
         """Offers the typed result. Returns why it is refused, or None."""
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
-        """Decides on a tool call before it runs. It may wait for a person."""
+        """Decides on a tool call before it runs. On `defer`, end as `deferred`: the session is carried on later."""
 
-    async def ask(self, question: str, choices: list[str], call: str) -> str | None:
-        """Puts the agent's own question to a person. None means that the call is to be deferred."""
+    async def ask(
+        self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
+    ) -> str | None:
+        """Puts the agent's own question to a person. None means that the call is to be deferred.
+
+        A `secret` answer is the name of a variable in the session's environment, after a `$`.
+        """
 
     async def next_steer(self) -> str:
         """Waits for the next message that should reach the running agent."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from doggedly.model.errors import RunFailed
-from doggedly.model.goals import Goal, Plan
+from doggedly.model.goals import Goal
 from doggedly.model.strategies import SingleConfig
 from doggedly.rules import prompts, ratchet
-from doggedly.rules.goals import Graph, read_plan
+from doggedly.rules.goals import Graph
 from doggedly.rules.pursuit import GATE_CHOICES, Pursuit, Setback, parts_of, setback_of
 from doggedly.workflows.primitives import (
     AgentFailed,
@@ -26,6 +26,7 @@ from doggedly.workflows.primitives import (
     review,
     show_goals,
 )
+from doggedly.workflows.strategies.planning import plan
 
 
 class Progress(BaseModel):
@@ -35,22 +36,6 @@ class Progress(BaseModel):
     """The goals that they were written for."""
     done: list[str] = []
     begun: dict[str, Pursuit] = {}
-
-
-async def plan(prompt: str, *, key: str, label: str, goal: str | None = None) -> list[Goal]:
-    """Has a read-only session write a valid goal graph."""
-    submitted = await agent(
-        prompt,
-        schema=Plan,
-        validate=lambda plan: read_plan(plan.model_dump(exclude_defaults=True)),
-        role="planner",
-        access="read",
-        handoff=True,
-        label=label,
-        key=key,
-        goal=goal,
-    )
-    return submitted.goals
 
 
 class GoalLoop:
@@ -167,9 +152,11 @@ class GoalLoop:
         await checkpoint(self.state)
 
     async def _consult(self, goal: Goal, pursuit: Pursuit) -> None:
-        question = prompts.stuck(goal, pursuit)
+        question, trigger = prompts.stuck(goal, pursuit), pursuit.trigger
         try:
-            reply = await ask(question, key=goal.id, choices=GATE_CHOICES, commit=pursuit.commit, goal=goal.id)
+            reply = await ask(
+                question, key=goal.id, choices=GATE_CHOICES, commit=pursuit.commit, goal=goal.id, trigger=trigger
+            )
         except Unanswered as error:
             self.given_up[goal.id] = error
             mark_goal(goal.id, "failed")
@@ -182,7 +169,9 @@ class GoalLoop:
 
     async def _split(self, goal: Goal, pursuit: Pursuit) -> None:
         prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=pursuit)
-        parts = await plan(prompt, key=f"{place()} {goal.id} split", label=f"Split {goal.title}", goal=goal.id)
+        parts = await plan(
+            self.job, prompt, key=f"{place()} {goal.id} split", label=f"Split {goal.title}", goal=goal.id
+        )
         self.state.added += parts_of(goal.id, parts, taken=self.graph.goals)
         self.state.split.append(goal.id)
         del self.state.begun[goal.id]

@@ -15,6 +15,8 @@ DEFAULTS = {
     # The runtime backs off, durably. One retry is left for renewing an expired login.
     "CLAUDE_CODE_MAX_RETRIES": "1",
     "DISABLE_AUTOUPDATER": "1",
+    # Its memory files lie outside the lane, so each note would wait for a person's permission.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
 }
 REQUIRED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",

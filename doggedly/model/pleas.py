@@ -1,0 +1,30 @@
+"""What a running agent needs from the workflow, and what it gets."""
+
+from typing import Literal
+
+from doggedly.model.base import Record
+
+
+class Plea(Record):
+    id: str
+    """A digest of the call or the question."""
+    kind: Literal["permission", "question"]
+    text: str
+    reason: str = ""
+    """Why the policy does not simply allow the call."""
+    needs_person: bool = True
+    vetted: bool = False
+    """The `before_destructive_action` validators must pass first."""
+    key: str = "agent"
+    choices: list[str] = []
+    secret: bool = False
+
+
+class Grant(Record):
+    plea: str
+    allowed: bool = True
+    text: str
+    """The answer, or the reason for the decision."""
+    once: bool = False
+    """It covers one call, and the same call must then be decided anew."""
+    serial: str = ""
