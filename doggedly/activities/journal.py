@@ -63,14 +63,15 @@ class Journal:
     async def write(self) -> None:
         async with self._writing:
             await self._write()
-            marks = [mark for mark in budget.marks(self._stored, self._guards.resources) if mark.percent < 100]
+            marks = budget.marks(self._stored, self._guards.resources)
             if new := [m for m in marks if self.add_once(f"budget:{m.key}", BudgetReached(at=now(), mark=m))]:
                 await self._write()
         for mark in new:
             await self._alert(mark)
 
     async def _alert(self, mark: Mark) -> None:
-        if self._guards.alerted is not None and mark.key not in self._guards.alerted:
+        """At 100% the run asks, and that question is what people hear of."""
+        if mark.percent < 100 and self._guards.alerted is not None and mark.key not in self._guards.alerted:
             with suppress(RPCError):  # The next session tries again.
                 handle = activity.client().get_workflow_handle(self._run)
                 await handle.signal("alert", mark, rpc_timeout=timedelta(seconds=3))

@@ -78,7 +78,6 @@ async def _ask_about_budget(kernel: Kernel, mark: Mark) -> None:
         kernel.saved.confirmed.append(mark.key)
         return
     kernel.mark = mark
-    kernel.emit(BudgetReached(at=workflow.now(), mark=mark))
     while not budget.lifted(mark, kernel.resources):
         reply = await ask(budget.question(mark), key="budget", choices=["raise", "abort"])
         if reply == "abort":

@@ -157,7 +157,7 @@ async def _add_standing(kernel: Kernel, question: Question) -> None:
 async def _wait(kernel: Kernel, question: Question) -> None:
     if _answer_to(kernel, question):
         return
-    left = question.deadline and max(question.deadline - workflow.now(), timedelta(milliseconds=1))
+    left = max(question.deadline - workflow.now(), timedelta(milliseconds=1)) if question.deadline else None
     try:
         await workflow.wait_condition(lambda: _answer_to(kernel, question) is not None, timeout=left)
     except TimeoutError:

@@ -53,3 +53,30 @@ def test_stop_ends_the_agent_and_keeps_the_accepted_work(p):
     p.cli("stop", run)
     view = p.wait(run, code=1)
     assert (view["status"], p.files(view), p.processes(run)) == ("stopped", {"g.a"}, [])
+
+
+def test_a_plan_can_be_sent_back_before_anything_is_built(p):
+    first, second = (json.dumps({"goals": [goal(name)]}) for name in ("rash", "careful"))
+    script = f"""
+        if [ $ROLE = worker ]; then touch $GOAL
+        elif [[ $PROMPT == *g.rash*"go slowly"* ]]; then say submit '{second}'
+        else say submit '{first}'; fi
+    """
+    view = p.run(p.task(script, goals=None, hitl={"triggers": ["plan_review"]}), code=3)
+    assert "g.rash" in view["questions"][0]["text"]
+    p.cli("answer", view["id"], "modify", "--text", "go slowly")
+    assert "g.careful" in p.wait(view["id"], code=3)["questions"][0]["text"]
+    p.cli("approve", view["id"])
+    assert p.files(p.wait(view["id"])) == {"g.careful"}
+
+
+def test_triggers_say_what_a_person_is_asked_about(p):
+    script = """say usage '{"usd":4}'; sleep 0.3"""
+    hitl = {"triggers": ["budget_threshold_75"]}
+    task = p.task(script, gate("false", on_fail="pause_for_hitl"), hitl=hitl, resources={"max_total_usd": 10})
+    view = p.run(task, code=3)
+    assert (view["questions"][0]["key"], view["sessions"]) == ("budget_75", 2)
+    p.cli("answer", view["id"], "continue")
+    view = p.wait(view["id"], code=1)
+    assert view["sessions"] == 3
+    assert "hitl.triggers lacks subgoal_max_attempts" in view["reason"]

@@ -16,6 +16,11 @@ PROMPT=$(cat) GOAL=$DOGGEDLY_GOAL_ID ATTEMPT=$DOGGEDLY_ATTEMPT ROLE=$DOGGEDLY_RO
 mark() { echo "${2:-x}" >> "$MARKS/$1"; }
 first() { mkdir "$MARKS/first-$1" 2>/dev/null; }
 say() { printf '{"type":"%s","tool_name":"Bash","content":%s}\\n' "$1" "$2"; }
+request() {
+    local before=$(wc -l < "$DOGGEDLY_REPLY_FILE"); say "$1" "$2" >&3
+    until [ $(wc -l < "$DOGGEDLY_REPLY_FILE") -gt $before ]; do sleep 0.05; done; tail -n 1 "$DOGGEDLY_REPLY_FILE"
+}
+exec 3>&1
 tool() { say tool_call '{"command":"'"$1"'"}'; say observation '{"output":"'"$2"'"}'; }
 """
 
@@ -63,10 +68,10 @@ class Project:
         path.write_text(json.dumps({key: value for key, value in (task | keys).items() if value is not None}))
         return path
 
-    def cli(self, *args, code=0):
+    def cli(self, *args, code=0, input=""):
         command = [self.home.program, *map(str, args)]
         done = subprocess.run(
-            command, cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command, cwd=self.repo, env=self.env, input=input, capture_output=True, text=True
         )
         assert (done.returncode, "Traceback" in done.stderr) == (code, False), done.stdout + done.stderr[-4000:]
         return done
@@ -84,6 +89,10 @@ class Project:
 
     def wait(self, run, code=0, seconds=270):
         return self.json("wait", run, "--timeout", seconds, code=code)
+
+    def until_ended(self, run):
+        """Unlike `wait`, does not return at a question."""
+        return until(lambda: (view := self.json("show", run))["ended_at"] and view)
 
     def refusal(self, task, *flags):
         return " ".join(self.cli("run", task, "--yes", *flags, code=2).stderr.split())
