@@ -5,7 +5,7 @@ from datetime import timedelta
 from temporalio import workflow
 
 from doggedly.model.errors import RunFailed
-from doggedly.model.events import BudgetReached, Notice
+from doggedly.model.events import Notice
 from doggedly.model.limits import Mark
 from doggedly.model.pleas import Plea
 from doggedly.model.requests import Guards, SessionRequest, SessionResult

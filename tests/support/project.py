@@ -70,9 +70,7 @@ class Project:
 
     def cli(self, *args, code=0, input=""):
         command = [self.home.program, *map(str, args)]
-        done = subprocess.run(
-            command, cwd=self.repo, env=self.env, input=input, capture_output=True, text=True
-        )
+        done = subprocess.run(command, cwd=self.repo, env=self.env, input=input, capture_output=True, text=True)
         assert (done.returncode, "Traceback" in done.stderr) == (code, False), done.stdout + done.stderr[-4000:]
         return done
 
