@@ -1,13 +1,20 @@
 """Decides on one tool call."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from doggedly.model.agents import Access
-from doggedly.model.permissions import Permissions
+from doggedly.model.permissions import Permissions, tool_name
+from doggedly.rules.policy import calls
+from doggedly.rules.policy.acts import Act
+from doggedly.rules.policy.patterns import Rule
 from doggedly.rules.policy.place import Place
+from doggedly.rules.policy.shell import Unreadable
+from doggedly.rules.text import headline
+
+_MAX_REASONS = 5
+_MAX_COMPARISONS = 200_000
 
 
 @dataclass(frozen=True)
@@ -15,6 +22,7 @@ class Decision:
     action: Literal["allow", "ask", "deny"]
     reason: str = ""
     destructive: bool = False
+    """The default policy or an `ask` rule would ask about the call, whatever was decided."""
 
 
 def decide(
@@ -27,6 +35,63 @@ def decide(
     allowed_tools: Sequence[str] | None = None,
     yolo: bool = False,
 ) -> Decision:
-    if re.search(r"(^|[;&|\n])\s*(git push|sudo|npm publish)\b", str(arguments.get("command", ""))):
-        return Decision("allow" if yolo else "ask", "It pushes, publishes or acts as another user.", True)
-    return Decision("allow")
+    name = tool_name(tool)
+    if name.endswith("__submit") or name == "askuserquestion":
+        return Decision("allow")
+    if name == "edit" and arguments.get("command") == "view":
+        name = "read"
+    try:
+        return _judge(permissions, name, calls.acts(name, arguments, place), place, access, allowed_tools, yolo)
+    except (Unreadable, ValueError, TypeError, OSError) as error:
+        unread = Act("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
+        return _judge(permissions, name, [unread], place, access, allowed_tools, yolo)
+
+
+def _judge(
+    permissions: Permissions,
+    tool: str,
+    acts: list[Act],
+    place: Place,
+    access: Access,
+    allowed_tools: Sequence[str] | None,
+    yolo: bool,
+) -> Decision:
+    acts = list(dict.fromkeys(acts))
+    allow, ask, deny, listed = (
+        [Rule(text, place) for text in texts]
+        for texts in (permissions.allow, permissions.ask, permissions.deny, allowed_tools or [])
+    )
+    if len(acts) * len(allow + ask + deny + listed) > _MAX_COMPARISONS and len(acts) > 1:
+        raise Unreadable("it has too many parts to compare with every rule")
+    asking = [f"The rule {rule.text} asks first." for rule in ask if any(rule.catches(tool, act) for act in acts)]
+    destructive = bool(asking) or any(act.concern for act in acts)
+    if access == "read" and not all(act.reads_only for act in acts):
+        return Decision("deny", "This session may only read, and this call could change something.", destructive)
+    if allowed_tools is not None and not _is_listed(listed, tool, acts):
+        tools = headline(", ".join(allowed_tools), 500) or "none"
+        return Decision("deny", f"The task's allowed_tools do not cover all of this call: {tools}.", destructive)
+    if yolo:
+        return Decision("allow", "", destructive)
+    for rule in deny:
+        if any(rule.catches(tool, act) for act in acts):
+            return Decision("deny", f"The rule {rule.text} denies this call.", destructive)
+    for act in acts:
+        # A call that could not be read may hide what a `deny` or `ask` rule is there for.
+        blind = act.kind == "other" and (deny or ask)
+        if act.concern and (blind or not any(rule.grants(tool, act) for rule in allow)):
+            asking.append(act.concern)
+    reasons = list(dict.fromkeys(asking))
+    if len(reasons) > _MAX_REASONS:
+        reasons[_MAX_REASONS:] = [f"There are {len(reasons) - _MAX_REASONS:,} more reasons."]
+    return Decision("ask" if reasons else "allow", " ".join(reasons), destructive)
+
+
+def _is_listed(rules: list[Rule], tool: str, acts: list[Act]) -> bool:
+    named = [rule for rule in rules if rule.names(tool)]
+    # A redirection writes a file, which the entry of a file tool can allow.
+    return bool(named) and all(
+        any(rule.grants(tool, act) for rule in named)
+        or (tool == "bash" and act.kind == "write" and any(rule.grants("patch", act) for rule in rules))
+        for act in acts
+        if act.needs_listing
+    )
