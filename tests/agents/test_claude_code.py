@@ -168,7 +168,7 @@ async def test_a_deferred_call_runs_exactly_once(run, model, lane, follow_up):
     assert not (lane / "ran").exists()
     assert (await run(script, third := Recorder(), **again)).kind == "completed"
     assert (lane / "ran").read_text() == "x\n"
-    assert follow_up in json.dumps(model.requests[-1].body["messages"])
+    assert len(model.requests) == 2
     assert first.permits == second.permits == third.permits
     assert (first.usd, second.usd) == (pytest.approx(OWN_PRICE), None)
     assert third.usd == pytest.approx(OWN_PRICE * sum(bool(usage.tokens) for usage in third.calls.values()))

@@ -37,7 +37,7 @@ def test_an_approval_covers_one_call_of_claude_code_and_the_wait_costs_nothing(p
 
 
 def test_unattended_denies_with_a_reason_and_yolo_allows(p, model):
-    outside = Call("Write", {"file_path": str(p.repo / "README"), "content": "Mine now."})
+    outside = Call("Write", {"file_path": str(p.repo / "new"), "content": "Mine now."})
     task = pushing_task(p, model, [bash(PUSH), outside, "Done."])
     p.run(task, "--unattended")
     assert (p.marked("pushed"), p.git("status", "--porcelain")) == ([], "")

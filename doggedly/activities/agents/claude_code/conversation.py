@@ -95,10 +95,8 @@ class _Conversation:
         elif not deferred:
             self._say(self._session.follow_up or CARRY_ON)
         else:
-            # A message that is already queued would make Claude Code drop the call if it is deferred again.
+            # The call's result is the news. A queued message would make Claude Code drop a call that it defers.
             await self._call_ended.wait()
-            if self._session.follow_up:
-                self._say(self._session.follow_up)
         while True:
             self._say(await self._runtime.next_steer())
 

@@ -1,6 +1,7 @@
 """Puts every tool call to the runtime before it runs."""
 
 import asyncio
+from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import (
@@ -63,7 +64,10 @@ class Gate:
 
     async def _hook(self, event: Any, _call: str | None, _context: HookContext) -> Any:
         await self.open.wait()
-        verdict = await self._decide(event["tool_name"], event["tool_input"], event["tool_use_id"])
+        name, arguments = event["tool_name"], event["tool_input"]
+        if name == "Bash" and Path(event["cwd"]) != self._session.cwd:  # Its shell keeps its folder between calls.
+            arguments = arguments | {"cwd": event["cwd"]}
+        verdict = await self._decide(name, arguments, event["tool_use_id"])
         if verdict.get("permissionDecision") == "defer":
             # Claude Code can defer only the main agent's lone call. It would run any other.
             await self._message_ended.wait()
