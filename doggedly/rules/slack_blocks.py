@@ -48,6 +48,10 @@ def note(heading: str, *lines: str | None) -> Json:
 
 
 def question_message(run: str, question: Question, result: str | None = None) -> Json:
+    return message(f"{run} asks: {headline(question.text, 200)}", *question_blocks(run, question, result))
+
+
+def question_blocks(run: str, question: Question, result: str | None = None) -> list[Json]:
     """With buttons, until there is a `result`."""
     blocks = [words(question.text, 5000, code="\n" in question.text.strip())]
     if question.changes:
@@ -60,7 +64,7 @@ def question_message(run: str, question: Question, result: str | None = None) ->
         blocks.append(words(how_to_answer(run, question)))
     else:
         blocks += _buttons(run, question)
-    return message(f"{run} asks: {headline(question.text, 200)}", *blocks)
+    return blocks
 
 
 def _buttons(run: str, question: Question) -> list[Json]:

@@ -18,7 +18,7 @@ _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable
 _FIXES = {
     "not_in_channel": ". Invite the app to the channel",
     "channel_not_found": ". Check the channel's name, and invite the app to it",
-    "invalid_auth": ". Check SLACK_BOT_TOKEN",
+    "invalid_auth": ". Check the token",
 }
 
 

@@ -1,0 +1,25 @@
+"""The replies to the slash command."""
+
+from collections.abc import Sequence
+
+from doggedly.model.view import RunSummary, RunView
+from doggedly.rules.lines import cost, one_line, outcome
+from doggedly.rules.slack_blocks import Json, message, note, question_blocks
+
+LISTED = 15
+
+
+def latest_runs(runs: Sequence[RunSummary]) -> Json:
+    return note("The latest runs" if runs else "There are no runs yet.", *map(_line, runs))
+
+
+def one_run(run: RunView) -> Json:
+    """With the buttons of its first open question."""
+    more = f"{len(run.questions)} questions are open. The first:" if len(run.questions) > 1 else None
+    reason = None if run.questions else run.reason and one_line(run.reason, 500)
+    blocks = note(_line(run), one_line(run.name), reason, run.branch and f"Branch: {run.branch}", more)["blocks"]
+    return message(_line(run), *blocks, *(question_blocks(run.id, run.questions[0]) if run.questions else []))
+
+
+def _line(run: RunSummary) -> str:
+    return f"{run.id}: {outcome(run)}, {run.goals_done} of {run.goals_total} goals, cost {cost(run.usage)}"

@@ -1,0 +1,80 @@
+"""Reads the store, and keeps each run's thread up to date."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from doggedly.activities.notifications.once import Held, TryLater
+from doggedly.activities.notifications.slack import Slack, channels_with_a_thread, update_thread
+from doggedly.host.settings import Settings
+from doggedly.host.shell_env import load_env
+from doggedly.model.errors import DoggedlyError, SetupError
+from doggedly.model.hitl import Hitl
+from doggedly.rules.news import is_url, resolved
+from doggedly.rules.slack_thread import TYPES
+from doggedly.store.posts import cursors
+from doggedly.store.runs import Store
+
+_AFTER_AN_OUTAGE = 10
+_AFTER_A_REFUSAL = 60
+
+
+class Follower:
+    def __init__(self, settings: Settings, slack: Slack, channel: str | None, warn: Callable[[str], None]) -> None:
+        self._settings, self._slack, self._channel, self._warn = settings, slack, channel, warn
+        self.store = Store(settings.store_url)
+        self._began = datetime.now(UTC)
+        self._seen: dict[str, int] = {}
+        self._not_before: dict[str, float] = {}
+
+    def look(self) -> float:
+        """Goes once through the runs that have moved. Returns how long to leave Slack alone."""
+        try:
+            for run, cursor in cursors(self.store.db).items():
+                if cursor > self._seen.get(run, 0) and time.monotonic() >= self._not_before.get(run, 0):
+                    self._follow(run, cursor)
+        except TryLater as error:
+            self._warn(f"Slack: {error}. Trying again soon.")
+            return error.seconds or _AFTER_AN_OUTAGE
+        except sa.exc.SQLAlchemyError as error:
+            self._warn(f"cannot read the store ({type(error).__name__}). Trying again soon.")
+            return _AFTER_AN_OUTAGE
+        return 0
+
+    def _follow(self, run: str, cursor: int) -> None:
+        news = list(self.store.events(run, self._seen.get(run, 0), TYPES))
+        done = True
+        for channel in self._channels(run) if news else []:
+            try:
+                update_thread(self._slack, self.store, run, channel)
+            except Held:
+                done = False
+            except DoggedlyError as error:
+                self._warn(f"run {run} in {channel}: {error}.")
+                done, self._not_before[run] = False, time.monotonic() + _AFTER_A_REFUSAL
+        if done:
+            self._seen[run] = cursor
+
+    def _channels(self, run: str) -> list[str]:
+        """A run that ended before the bot began gets no new thread."""
+        threads, view = channels_with_a_thread(self.store, run), self.store.view(run)
+        if view.mock or (view.ended_at and view.ended_at < self._began):
+            return threads
+        wanted = list(dict.fromkeys([*threads, *self._named_by_the_task(run)]))
+        return wanted or ([self._channel] if self._channel else [])
+
+    def _named_by_the_task(self, run: str) -> list[str]:
+        task, _ = self.store.definition(run)
+        try:
+            channels = Hitl.model_validate(task.get("hitl") or {}).channels
+        except (AttributeError, ValueError):  # Any Temporal client can start a run, with any task.
+            return []
+        targets = []
+        for channel in channels:
+            if channel.type == "slack" and channel.target:
+                with suppress(SetupError):  # The run itself warns of it.
+                    targets.append(resolved("slack", channel.target, load_env(self._settings, run)))
+        return [target for target in targets if not is_url(target)]

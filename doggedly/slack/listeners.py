@@ -1,0 +1,96 @@
+"""What the bot does about a click, a form and the slash command."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_sdk.web.async_client import AsyncWebClient
+
+from doggedly.client.asynchronous import AsyncClient
+from doggedly.client.errors import TooLate
+from doggedly.model.errors import DoggedlyError, InputError
+from doggedly.model.questions import Question
+from doggedly.rules import slack_status
+from doggedly.rules.news import how_to_answer
+from doggedly.rules.slack_blocks import ACTION, Json, form, note, takes_text
+
+
+class Listeners:
+    """They change no message. That follows from the run's events, which know whose answer won."""
+
+    def __init__(self, runs: AsyncClient, approvers: Collection[str]) -> None:
+        self._runs, self._approvers = runs, approvers
+
+    def attach(self, app: AsyncApp) -> None:
+        app.action(re.compile(rf"^{ACTION}-\d+$"))(self.clicked)
+        app.view(ACTION)(self.submitted)
+        app.command(re.compile(".*"))(self.status)
+
+    async def clicked(self, ack: AsyncAck, body: Json, action: Json, client: AsyncWebClient) -> None:
+        await ack()
+        (run, id), channel = action["block_id"].split(), body["channel"]["id"]
+        async with _telling(client, channel, body["user"]["id"]):
+            question = await self._question(body["user"], run, id)
+            choice = question.choices[int(action["value"])] if question.choices else ""
+            if takes_text(choice):
+                state = {"run": run, "question": id, "choice": choice, "channel": channel}
+                await client.views_open(trigger_id=body["trigger_id"], view=form(question, choice, state))
+            else:
+                await self._answer(body["user"], run, id, choice, None)
+
+    async def submitted(self, ack: AsyncAck, body: Json, view: Json, client: AsyncWebClient) -> None:
+        state = json.loads(view["private_metadata"])
+        run, id, choice = state["run"], state["question"], state["choice"]
+        text = (view["state"]["values"][ACTION][ACTION].get("value") or "").strip()
+        try:
+            await self._question(body["user"], run, id)
+            if not text and choice != "raise":
+                raise InputError("Write something first.")
+        except DoggedlyError as error:
+            await ack(response_action="errors", errors={ACTION: str(error)})
+            return
+        await ack()
+        async with _telling(client, state["channel"], body["user"]["id"]):
+            await self._answer(body["user"], run, id, choice or text, text if choice else None)
+
+    async def status(self, ack: AsyncAck, command: Json) -> None:
+        words = command.get("text", "").split()
+        words = words[1:] if words and words[0].lower() == "status" else words
+        try:
+            self._admit(command["user_id"])
+            if words:
+                reply = slack_status.one_run(await (await self._runs.get(words[0])).view())
+            else:
+                reply = slack_status.latest_runs(await self._runs.list(slack_status.LISTED))
+        except DoggedlyError as error:
+            reply = note(str(error))
+        await ack(**reply)
+
+    def _admit(self, user: str) -> None:
+        if user not in self._approvers:
+            raise InputError(f"You are not an approver. Whoever runs the bot can add you with --approver {user}")
+
+    async def _question(self, user: Json, run: str, id: str) -> Question:
+        self._admit(user["id"])
+        view = await (await self._runs.get(run)).view()
+        question = next((question for question in view.questions if question.id == id), None)
+        if question is None:
+            raise TooLate("This question is no longer open. Your answer changes nothing.")
+        if question.secret:
+            raise InputError(how_to_answer(run, question))
+        return question
+
+    async def _answer(self, user: Json, run: str, id: str, choice: str, text: str | None) -> None:
+        by = f"{user['username']} ({user['id']})" if user.get("username") else user["id"]
+        await (await self._runs.get(run)).answer(choice, text, question=id, by=by, via="slack")
+
+
+@asynccontextmanager
+async def _telling(client: AsyncWebClient, channel: str, user: str) -> AsyncIterator[None]:
+    """Shows an error to that one person."""
+    try:
+        yield
+    except DoggedlyError as error:
+        await client.chat_postEphemeral(channel=channel, user=user, **note(str(error)))
