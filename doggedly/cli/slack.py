@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from doggedly.cli.common import say, say_json
+from doggedly.cli.stack import PANEL
 from doggedly.model.errors import InputError, SetupError
 
 app = typer.Typer()
 
 
-@app.command(rich_help_panel="Stack")
+@app.command(rich_help_panel=PANEL)
 def slack(
     approver: Annotated[
         list[str] | None,

@@ -66,7 +66,7 @@ def test_a_restarted_bot_shows_the_answer_that_won_and_posts_nothing_again(p, sl
     slack.start_bot(p.home, "--channel", CHANNEL)
     slack.click(question, "approve")
     assert "changes nothing" in shown(until(lambda: slack.ephemeral)[0])
-    until(lambda: "failed" in slack.thread(run)[-1]["text"])
+    until(lambda: slack.thread(run)[-1]["text"] == f"{run} failed")
     _, asked, _ = slack.thread(run)
     assert ("through cli: abort" in shown(asked), buttons(asked)) == (True, {})
 

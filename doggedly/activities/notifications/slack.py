@@ -8,6 +8,7 @@ from typing import Self
 from doggedly.activities.notifications.once import TryLater, once
 from doggedly.activities.notifications.web import post
 from doggedly.model.errors import SetupError
+from doggedly.model.events import Event
 from doggedly.rules.lines import one_line
 from doggedly.rules.slack_blocks import Json
 from doggedly.rules.slack_thread import TYPES, Entry, thread
@@ -51,8 +52,15 @@ def channels_with_a_thread(store: Store, run: str) -> list[str]:
 
 
 def update_thread(slack: Slack, store: Store, run: str, channel: str) -> None:
-    channel = channel.lower() if channel.startswith("#") else channel
-    posts, events = Posts(store.db, run), list(store.events(run, types=TYPES))
+    """A question may be answered while it is being posted, so this goes on until the run has no more news."""
+    events: list[Event] = []
+    while news := list(store.events(run, events[-1].cursor if events else 0, TYPES)):
+        events += news
+        _show(slack, store, run, channel.lower() if channel.startswith("#") else channel, events)
+
+
+def _show(slack: Slack, store: Store, run: str, channel: str, events: list[Event]) -> None:
+    posts = Posts(store.db, run)
     (first, replies), sent = thread(store.view(run), events), posts.sent()
 
     def show(entry: Entry, where: Json) -> Post:
