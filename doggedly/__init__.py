@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from doggedly.client.blocking import Client as Client
     from doggedly.client.blocking import Run as Run
     from doggedly.client.errors import TooLate as TooLate
+    from doggedly.client.inbox import InboxItem as InboxItem
     from doggedly.model.checks import Verdict as Verdict
     from doggedly.model.errors import DoggedlyError as DoggedlyError
     from doggedly.model.errors import InputError as InputError
@@ -28,6 +29,7 @@ _MODULES = {
     "Client": "client.blocking",
     "Run": "client.blocking",
     "TooLate": "client.errors",
+    "InboxItem": "client.inbox",
     "DoggedlyError": "model.errors",
     "InputError": "model.errors",
     "SetupError": "model.errors",

@@ -1,112 +1,71 @@
-"""Asks the person at the terminal. Prompts go to stderr, so that stdout can be a pipe."""
+"""Puts a run's question to the person at the terminal."""
 
 import os
-import select
 import sys
-import termios
 import time
 from collections.abc import Callable
 
 from rich.text import Text
 
 from doggedly.cli.common import say
-from doggedly.cli.summary import MEANINGS, print_lines, question_lines, terminal
+from doggedly.cli.keyboard import forget_typed, read, read_unseen
+from doggedly.cli.questions import meaning, question_lines
+from doggedly.cli.summary import print_lines, terminal
 from doggedly.client.blocking import Run
+from doggedly.client.errors import TooLate
+from doggedly.client.requests import needs_advice, spelled
 from doggedly.model.errors import InputError
 from doggedly.model.questions import Question
-from doggedly.model.task import Task
-from doggedly.rules.goal_check import flatten
-from doggedly.rules.lines import counted, one_line
-from doggedly.rules.task_check import can_be_verified
+from doggedly.rules.lines import one_line
 
-
-class _Withdrawn(Exception):
-    """The question was answered elsewhere."""
-
-
-def confirm(prompt: str, *, default: bool) -> bool:
-    while True:
-        try:
-            typed = _read(f"{prompt} [{'Y/n' if default else 'y/N'}] ").casefold()
-        except EOFError:
-            return False
-        if typed in ("", "y", "yes", "n", "no"):
-            return typed.startswith("y") if typed else default
-
-
-def consent(task: Task, *, dirty: bool) -> bool:
-    checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
-    if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
-        checks.append(f"the own checks of {counted(own, 'goal')}")
-    start = "with your uncommitted files" if dirty else f"from {task.workspace.ref}"
-    unproven = f"none{' of these can vouch for it' if checks else ''}, so the result will not be verified"
-    rows = {
-        "Task": [task.title],
-        "Agent": [task.agent.type + (f", model {task.agent.model}" if task.agent.model else "")],
-        "Folder": [f"{task.workspace.repo}, {start}"],
-        "Set-up": task.environment.setup_commands,
-        "Checks": checks if can_be_verified(task) else [*checks, unproven],
-        "Protected": task.protected_paths,
-    }
-    lines = [
-        Text.assemble((f"  {'' if index else name:<11}", "dim"), one_line(value))
-        for name, values in rows.items()
-        for index, value in enumerate(values)
-    ]
-    warning = "The agent works in a copy. It runs commands without asking, with your rights and your environment."
-    print_lines(terminal(err=True), [*lines, Text(), Text(warning)])
-    return confirm("Start?", default=True)
+_OPTIONAL_TEXT = {"raise": "The new limit (Enter for the one offered): ", "deny": "Your reason (Enter for none): "}
 
 
 def ask(run: Run, question: Question, deadline: float | None) -> bool:
-    """Takes the answer to one question. False if the person leaves it open, or the deadline passes."""
+    """Takes the answer to one question. False if the person leaves it open. Raises `TimeoutError` at the deadline."""
 
     def still_wanted() -> None:
         if deadline is not None and time.monotonic() >= deadline:
             raise TimeoutError
         if all(other.id != question.id for other in run.view().questions):
-            raise _Withdrawn
+            forget_typed()
+            raise TooLate("\nThe question is no longer open.")
 
-    width = max(map(len, question.choices), default=0)
+    width = min(30, max(map(len, question.choices), default=0))
     menu = [
-        Text.assemble(f"  {n}  ", (one_line(choice).ljust(width), "bold"), (f"  {MEANINGS.get(choice, '')}", "dim"))
+        Text.assemble(f"  {n}  ", (one_line(choice).ljust(width), "bold"), (f"  {meaning(question, choice)}", "dim"))
         for n, choice in enumerate(question.choices, 1)
     ]
-    if question.goal:
-        menu += [Text(), Text(one_line(f"To see the work: doggedly diff {run.id} --goal {question.goal}"), "dim")]
-    print_lines(terminal(err=True), [Text(), *question_lines(question), *menu])
-    # Keys that were pressed while the run worked are no answer.
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    forget_typed()
+    print_lines(terminal(err=True), [Text(), *question_lines(run.id, question), Text(), *menu])
+    print("\a", end="", file=sys.stderr, flush=True)
     while True:
         try:
             return _take_answer(run, question, still_wanted)
+        except TooLate as error:
+            say(str(error), err=True)
+            return True
         except InputError as error:
             say(str(error), err=True)
-        except _Withdrawn:
-            say("\nThe question is no longer open.", err=True)
-            return True
         except EOFError:
             return False
 
 
 def _take_answer(run: Run, question: Question, still_wanted: Callable[[], None]) -> bool:
-    typed = _read("Your answer (Enter to leave it open): ", still_wanted)
-    if not typed:
+    if question.secret:
+        choice = read_unseen("Your answer, which is not shown (Enter to leave it open): ", still_wanted)
+    else:
+        own = ", a number or your own words" if question.open_ended and question.choices else ""
+        typed = read(f"Your answer{own} (Enter to leave it open): ", still_wanted).strip()
+        numbered = {str(n): choice for n, choice in enumerate(question.choices, 1)}
+        choice = typed and spelled(question, typed if typed in question.choices else numbered.get(typed, typed))
+    if not choice:
         return False
-    numbered = {str(n): choice for n, choice in enumerate(question.choices, 1)}
-    choice = typed if typed in question.choices else numbered.get(typed, typed)
-    advising = choice.casefold() == "modify" and "modify" in question.choices
-    text = _read("Your advice for the agent: ", still_wanted) if advising else None
+    text = None
+    if needs_advice(question, choice):
+        if not (text := read("Your advice for the agent: ", still_wanted).strip()):
+            raise InputError("`modify` needs your advice.")
+    elif choice in question.choices and choice in _OPTIONAL_TEXT and not question.open_ended:
+        text = read(_OPTIONAL_TEXT[choice], still_wanted)
     run.answer(choice, text, question=question.id, via="cli", env=os.environ)
     return True
-
-
-def _read(prompt: str, meanwhile: Callable[[], None] = lambda: None) -> str:
-    print(prompt, end="", file=sys.stderr, flush=True)
-    while not select.select([sys.stdin], [], [], 0.5)[0]:
-        meanwhile()
-    line: str = sys.stdin.readline()
-    if not line:
-        print(file=sys.stderr)
-        raise EOFError
-    return line.strip()

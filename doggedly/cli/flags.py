@@ -1,7 +1,7 @@
 """Makes the task that `run` starts from its TARGET and flags."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.loading import load
 from doggedly.client.requests import folder, task_data
 from doggedly.model.errors import InputError
+from doggedly.model.limits import Total
 from doggedly.model.task import Task
+from doggedly.rules.budget import KEYS
 from doggedly.rules.task_check import parse_task
 
 
@@ -24,6 +26,7 @@ def build_task(
     model: str | None = None,
     strategy: str | None = None,
     repo: str | None = None,
+    limits: Mapping[Total, float] | None = None,
 ) -> Task:
     """Checks and set-up commands add to the file's. The other flags override it."""
     if target is None and prompt is None:
@@ -40,6 +43,8 @@ def build_task(
         data.setdefault("strategy", {})["kind"] = _name(strategy)
     if setups:
         data.setdefault("environment", {}).setdefault("setup_commands", []).extend(setups)
+    for total, limit in (limits or {}).items():
+        data.setdefault("resources", {})[KEYS[total]] = limit
     _add_checks(data, checks)
     _choose_agent(data, agent, model)
     workspace = data.setdefault("workspace", {})

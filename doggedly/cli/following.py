@@ -9,6 +9,7 @@ from doggedly.cli.common import can_ask, say, say_json
 from doggedly.cli.progress import Progress
 from doggedly.cli.summary import next_steps, print_lines, standing, terminal
 from doggedly.client.blocking import Run
+from doggedly.model.questions import Question
 from doggedly.model.view import RunView
 
 BAD_SETUP, TIMED_OUT = 2, 4
@@ -19,13 +20,20 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
     """Shows what happens beyond the cursor `after`, asks at the terminal if there is one, and prints the end."""
     progress = Progress(run, terminal(err=as_json), after)
     deadline = None if timeout is None else time.monotonic() + timeout
+    left_open: set[str] = set()
+
+    def to_ask(view: RunView) -> list[Question]:
+        return [question for question in view.questions if question.id not in left_open and can_ask()]
+
     try:
         while True:
             with progress.shown():
                 left = None if deadline is None else max(0, deadline - time.monotonic())
-                view = run.wait(left, on_change=progress.update)
-            if not (view.questions and can_ask() and ask(run, view.questions[0], deadline)):
+                view = run.wait(left, on_change=progress.update, until=lambda view: bool(to_ask(view)))
+            if not (questions := to_ask(view)):
                 return conclude(view, as_json=as_json)
+            if not ask(run, questions[0], deadline):
+                left_open.add(questions[0].id)
     except TimeoutError:
         say(f"\nThe {timeout:g} s of --timeout have passed. The run goes on.", err=True)
         conclude(run.view(), as_json=as_json)

@@ -1,4 +1,4 @@
-"""The commands that read runs: list, show, diff, pull and export. None of them starts the stack."""
+"""The commands that read runs: list, inbox, show, diff, pull and export. None of them starts the stack."""
 
 import sys
 from collections.abc import Sequence
@@ -63,11 +63,40 @@ def list_runs(
 
 
 @app.command(rich_help_panel=PANEL)
+def inbox(as_json: AsJson = False) -> None:
+    """List what waits for you across all runs, oldest first."""
+    from datetime import UTC, datetime
+
+    from rich.text import Text
+
+    from doggedly.cli.questions import commands, listed, rows, terms
+    from doggedly.cli.summary import print_lines, terminal
+    from doggedly.rules.lines import duration, one_line
+
+    with open_client() as client:
+        items = client.inbox(reconcile=True)
+    ways = [commands(i.run, i.question, named=True) if i.question else [f"doggedly resume {i.run}"] for i in items]
+    if as_json:
+        say_json([item.model_dump(mode="json") | {"commands": way} for item, way in zip(items, ways, strict=True)])
+        return
+    lines = []
+    for item, way in zip(items, ways, strict=True):
+        age = duration((datetime.now(UTC) - item.since).total_seconds())
+        state = f"{'waiting' if item.question else 'paused'} for {age}"
+        lines += [Text(), Text.assemble((item.run, "bold"), "  ", (state, "yellow"), "  ", one_line(item.name, 50))]
+        if question := item.question:
+            facts = [("Question", one_line(question.text, 160)), *terms(question)]
+            lines += rows([*facts, ("In full", f"doggedly show {item.run}")])
+        lines += rows(listed("Answer" if item.question else "Resume", way))
+    print_lines(terminal(), lines[1:] or [Text("Nothing waits for you.")])
+
+
+@app.command(rich_help_panel=PANEL)
 def show(run: RunId, as_json: AsJson = False) -> None:
     """Show how a run stands: its goals, cost and open questions."""
     from rich.text import Text
 
-    from doggedly.cli.summary import goal_lines, next_steps, print_lines, standing, terminal
+    from doggedly.cli.summary import doing_lines, goal_lines, next_steps, print_lines, standing, terminal
     from doggedly.rules.lines import one_line
 
     with open_client() as client:
@@ -78,8 +107,7 @@ def show(run: RunId, as_json: AsJson = False) -> None:
             say_json(view.model_dump(mode="json"))
             return
         title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
-        doing = [Text(f"  now: {one_line(label)}", "cyan") for label in view.doing.values()]
-        lines = [title, *goal_lines(view, _GOAL_ROWS), *doing, Text(), *standing(view), *next_steps(view)]
+        lines = [title, *goal_lines(view, _GOAL_ROWS), *doing_lines(view), Text(), *standing(view), *next_steps(view)]
         print_lines(terminal(), lines)
 
 

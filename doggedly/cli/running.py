@@ -1,13 +1,25 @@
-"""The commands that start a run and follow it: run and wait."""
+"""The commands that start a run and follow it: run, resume and wait."""
 
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from doggedly.cli.common import AsJson, RunId, Timeout, can_ask, open_client, say
+from doggedly.model.errors import InputError
 
 app = typer.Typer()
 PANEL = "Run"
+
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return once the run has begun.")]
+Unattended = Annotated[bool, typer.Option("--unattended", help="Fail rather than wait for a person.")]
+Yolo = Annotated[bool, typer.Option("--yolo", help="Lift the permission policy: the agent never asks.")]
+Answers = Annotated[str | None, typer.Option(metavar="JSON", help="Answers by question key.")]
+_BUDGET = "Budget, for the whole run"
+MaxUsd = Annotated[float | None, typer.Option(metavar="N", help="Dollars.", rich_help_panel=_BUDGET)]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Tokens.", rich_help_panel=_BUDGET)]
+MaxHours = Annotated[float | None, typer.Option(metavar="N", help="Hours of work.", rich_help_panel=_BUDGET)]
+MaxSessions = Annotated[int | None, typer.Option(metavar="N", help="Sessions.", rich_help_panel=_BUDGET)]
+_YOLO = "warning: --yolo lifts the permission policy. The agent can push, publish and delete your files without asking."
 
 
 @app.command(rich_help_panel=PANEL)
@@ -31,22 +43,36 @@ def run(
         str | None, typer.Option(metavar="DIR", help="What to work on.", show_default="the current folder")
     ] = None,
     dirty: Annotated[bool, typer.Option("--dirty", help="Start from the uncommitted files too.")] = False,
-    detach: Annotated[bool, typer.Option("--detach", "-d", help="Return once the run has begun.")] = False,
+    detach: Detach = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking. Answers no later question.")] = False,
     mock: Annotated[bool, typer.Option("--mock", help="Fake the agents and the checks. Delivers nothing.")] = False,
-    unattended: Annotated[bool, typer.Option("--unattended", help="Fail rather than wait for a person.")] = False,
-    answers: Annotated[str | None, typer.Option(metavar="JSON", help="Answers by question key.")] = None,
+    unattended: Unattended = False,
+    yolo: Yolo = False,
+    answers: Answers = None,
+    resumed: Annotated[str | None, typer.Option("--resume", metavar="RUN", help="As `doggedly resume RUN`.")] = None,
+    max_usd: MaxUsd = None,
+    max_tokens: MaxTokens = None,
+    max_hours: MaxHours = None,
+    max_sessions: MaxSessions = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a task, and follow it to its end.
 
     Exit codes: 0 succeeded or detached, 1 failed or stopped, 2 bad input or set-up, 3 waiting for a person.
     """
-    from doggedly.cli.asking import consent
+    from doggedly.cli.consent import consent
     from doggedly.cli.flags import build_task, read_answers
     from doggedly.cli.following import conclude, follow
+    from doggedly.client.requests import limits
     from doggedly.rules.lines import event_line
 
+    if resumed is not None:
+        fixed = {"TARGET": target, "--prompt": prompt, "--check": check, "--setup": setup, "--agent": agent}
+        fixed |= {"--model": model, "--strategy": strategy, "--repo": repo}
+        for name, value in [*fixed.items(), ("--dirty", dirty), ("--mock", mock)]:
+            if value:
+                raise InputError(f"a resumed run keeps its task and its start. Leave out {name}, or --resume.")
+        resume(resumed, detach, unattended, yolo, answers, max_usd, max_tokens, max_hours, max_sessions, as_json)
     given = read_answers(answers)
     task = build_task(
         target,
@@ -57,13 +83,20 @@ def run(
         model=model,
         strategy=strategy,
         repo=repo,
+        limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
     )
-    if can_ask() and not (yes or mock or consent(task, dirty=dirty)):
+    if yolo:
+        say(_YOLO, err=True)
+    skipped = yes or mock or not can_ask()
+    if not (skipped or consent(task, target, dirty=dirty, yolo=yolo, unattended=unattended, answers=given)):
         say("Nothing was started.", err=True)
         raise typer.Exit(1)
     with open_client() as client:
         try:
-            started = client.start(task, dirty=dirty, unattended=unattended, mock=mock, answers=given)
+            attended = can_ask() and not (detach or unattended)
+            started = client.start(
+                task, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock, answers=given
+            )
         except KeyboardInterrupt:
             say("\nInterrupted before the run began, so it is cancelled.", err=True)
             raise typer.Exit(1) from None
@@ -73,6 +106,47 @@ def run(
         view = started.view()
         for notice in started.events(types=["notice"]):
             say(event_line(notice) or "", err=True)
+        code = conclude(view, as_json=as_json)
+        raise typer.Exit(code if view.ended else 0)
+
+
+@app.command(rich_help_panel=PANEL)
+def resume(
+    run: RunId,
+    detach: Detach = False,
+    unattended: Unattended = False,
+    yolo: Yolo = False,
+    answers: Answers = None,
+    max_usd: MaxUsd = None,
+    max_tokens: MaxTokens = None,
+    max_hours: MaxHours = None,
+    max_sessions: MaxSessions = None,
+    as_json: AsJson = False,
+) -> NoReturn:
+    """Carry on with a paused, stopped or failed run, or raise its limits, and follow it.
+
+    The exit codes are those of `run`.
+    """
+    from doggedly.cli.flags import read_answers
+    from doggedly.cli.following import conclude, follow
+    from doggedly.client.requests import limits
+
+    raised = limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions})
+    given, attended = read_answers(answers), can_ask() and not (detach or unattended)
+    with open_client() as client:
+        found = client.get(run)
+        cursor = found.view().cursor
+        try:
+            found.resume(limits=raised, answers=given, unattended=unattended, attended=attended, yolo=yolo)
+        except KeyboardInterrupt:
+            say(f"\nInterrupted. The run may have resumed all the same: doggedly show {found.id}", err=True)
+            raise typer.Exit(1) from None
+        if yolo:
+            say(_YOLO, err=True)
+        if not detach:
+            say(f"run {found.id}", err=as_json)
+            raise typer.Exit(follow(found, as_json=as_json, after=cursor))
+        view = found.view()
         code = conclude(view, as_json=as_json)
         raise typer.Exit(code if view.ended else 0)
 

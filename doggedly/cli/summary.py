@@ -8,7 +8,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from doggedly.model.questions import Question
+from doggedly.cli.questions import commands, listed, question_lines, rows
+from doggedly.client.requests import running_sessions
 from doggedly.model.view import GoalView, RunSummary, RunView
 from doggedly.rules.lines import cost, counted, duration, one_line, outcome, plain
 from doggedly.rules.report import explanation
@@ -22,14 +23,6 @@ _MARKS = {
     "failed": ("✗", "red"),
     "blocked": ("!", "yellow"),
     "skipped": ("-", "dim"),
-}
-MEANINGS = {
-    "approve": "accept the work as it stands",
-    "modify": "try again with your advice",
-    "re_decompose": "plan the goal anew",
-    "retry": "try again",
-    "raise": "raise the limit and go on",
-    "abort": "end the run as failed",
 }
 
 
@@ -79,15 +72,15 @@ def goal_lines(view: RunView, room: int) -> list[Text]:
 
 def _goal_rows(goals: Sequence[GoalView]) -> list[Text]:
     width = min(30, max((len(goal.id) for goal in goals), default=0))
-    rows = []
+    lines = []
     for goal in goals:
         mark, style = _MARKS[goal.status]
         row = Text.assemble("  ", (mark, style), " ", one_line(goal.id).ljust(width), "  ", one_line(goal.name, 70))
         if goal.attempts > 1:
             row.append(f"  ({goal.attempts} attempts)", "dim")
         row.rstrip()
-        rows.append(row)
-    return rows
+        lines.append(row)
+    return lines
 
 
 def standing(view: RunView) -> list[Text]:
@@ -95,7 +88,7 @@ def standing(view: RunView) -> list[Text]:
     why = explanation(view)
     lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]
     lines += [Text(plain(why).strip())] if why and not view.questions else []
-    return lines + _rows(_places(view))
+    return lines + rows(_places(view))
 
 
 def _places(view: RunView) -> list[tuple[str, str]]:
@@ -114,19 +107,26 @@ def _places(view: RunView) -> list[tuple[str, str]]:
     return places
 
 
+def doing_lines(view: RunView) -> list[Text]:
+    sessions = running_sessions(view)
+    return [
+        Text.assemble((f"  now: {one_line(label)}", "cyan"), (f"  session {one_line(key)}" * (key in sessions), "dim"))
+        for key, label in view.doing.items()
+    ]
+
+
 def next_steps(view: RunView) -> list[Text]:
-    if view.questions:
-        several = len(view.questions) > 1
-        lines = [
-            line
-            for question in view.questions
-            for line in (Text(), *question_lines(question), *_rows(_ways_to_answer(view, question, several)))
-        ]
-        return [*lines, *_rows([("Then", f"doggedly wait {view.id}")])]
+    resume = ("Resume", f"doggedly resume {view.id}")
+    lines = []
+    for question in view.questions:
+        ways = commands(view.id, question, named=len(view.questions) > 1)
+        lines += [Text(), *question_lines(view.id, question), *rows(listed("Answer", ways))]
     if not view.ended:
-        return _rows([("Follow", f"doggedly wait {view.id}"), ("Stop", f"doggedly stop {view.id}")])
+        onward = resume if view.status == "paused" else ("Then" if lines else "Follow", f"doggedly wait {view.id}")
+        return lines + rows([onward] if lines else [onward, ("Stop", f"doggedly stop {view.id}")])
+    again = [] if view.status == "succeeded" or view.bad_setup else [resume]
     if view.origin is None or view.mock:
-        return []
+        return rows(again)
     steps = []
     if view.commit != view.origin.base:
         steps.append(("Review", f"doggedly diff {view.id}"))
@@ -136,24 +136,7 @@ def next_steps(view: RunView) -> list[Text]:
             steps.append(("Merge", f"{git} merge {shlex.quote(view.branch)}"))
     if unfinished := next((goal for goal in view.goals if goal.commit and goal.status != "done"), None):
         steps.append(("Attempt", f"doggedly diff {view.id} --goal {shlex.quote(unfinished.id)}"))
-    return _rows(steps)
-
-
-def question_lines(question: Question) -> list[Text]:
-    return [Text(f"Question {one_line(question.id)}", "bold yellow"), Text(plain(question.text).strip()), Text()]
-
-
-def _ways_to_answer(view: RunView, question: Question, several: bool) -> list[tuple[str, str]]:
-    which = f" --question {shlex.quote(question.id)}" if several else ""
-    ways = [("Look", f"doggedly diff {view.id} --goal {shlex.quote(question.goal)}")] if question.goal else []
-    for index, choice in enumerate(question.choices or ["..."]):
-        words = '"..."' if choice == "..." else shlex.quote(choice) + ' --text "..."' * (choice == "modify")
-        ways.append(("" if index else "Answer", f"doggedly answer {view.id} {words}{which}"))
-    return ways
-
-
-def _rows(rows: Sequence[tuple[str, str]]) -> list[Text]:
-    return [Text.assemble((f"  {name:<9}", "dim"), plain(value)) for name, value in rows]
+    return rows(steps + again)
 
 
 def _short(path: Path) -> str:

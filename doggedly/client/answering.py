@@ -1,7 +1,6 @@
 """Sends an answer, and finds out whether it counted."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 
 from doggedly.client import requests, waiting
@@ -13,7 +12,6 @@ from doggedly.model.events import Event, QuestionAnswered, QuestionClosed, RunEn
 from doggedly.model.questions import Answer
 from doggedly.rules.lines import one_line
 
-_RECEIPT_SECONDS = 3
 _ABOUT_KEYS = ("key", "account")
 _SETTLING = ("question.answered", "question.closed")
 
@@ -37,12 +35,8 @@ async def answer(records: Records, run: str, typed: Answer, env: Mapping[str, st
         await waiting.reconcile(records, server, run)
         raise TooLate(f"run {run} has ended, so the answer changes nothing.") from None
 
-    deadline, types = time.monotonic() + _RECEIPT_SECONDS, (*_SETTLING, "run.ended")
-    while not (fate := await asyncio.to_thread(_fate, records, run, question.id, view.cursor, types)):
-        if time.monotonic() >= deadline:
-            return sent
-        await asyncio.sleep(waiting.POLL_SECONDS / 2)
-    if isinstance(fate, QuestionAnswered) and fate.answer == sent:
+    fate = await waiting.receipt(lambda: _fate(records, run, question.id, view.cursor, (*_SETTLING, "run.ended")))
+    if fate is None or (isinstance(fate, QuestionAnswered) and fate.answer == sent):
         return sent
     raise _too_late(run, fate)
 

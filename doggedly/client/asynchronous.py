@@ -9,24 +9,25 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError
-
-from doggedly.client import answering, checking, requests, waiting
+from doggedly.client import answering, checking, ordering, requests, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.functions import pin_functions
+from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.records import Records
 from doggedly.host.processes import current_tag
 from doggedly.host.shell_env import drop_env, save_env
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
+from doggedly.model.limits import Total
+from doggedly.model.orders import Order, OrderKind
 from doggedly.model.questions import Answer
-from doggedly.model.run import Launch
 from doggedly.model.task import Task
 from doggedly.model.view import RunSummary, RunView
 from doggedly.rules.task_check import parse_task
 
 Answers = Mapping[str, str | list[str]]
+Limits = Mapping[Total, float]
 
 
 class AsyncClient:
@@ -52,6 +53,8 @@ class AsyncClient:
         repo: str | Path | None = None,
         dirty: bool = False,
         unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
         mock: bool = False,
         answers: Answers | None = None,
         env: Mapping[str, str] | None = None,
@@ -65,10 +68,7 @@ class AsyncClient:
         pin_functions(task, Path.cwd())
         data = requests.task_data(task)
         data.setdefault("workspace", {})["repo"] = str(requests.folder(repo or task.workspace.repo))
-        try:
-            launch = Launch(dirty=dirty, unattended=unattended, mock=mock, answers=dict(answers or {}))
-        except ValidationError:
-            raise InputError('answers map a question\'s key to text or a list of texts: {"key": "approve"}') from None
+        launch = requests.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
 
         records, settings = self._records, self._records.settings
         server = await waiting.reach(records)
@@ -100,6 +100,13 @@ class AsyncClient:
         if reconcile:
             views = await _reconciled(self._records, views)
         return [RunSummary(**{name: getattr(view, name) for name in RunSummary.model_fields}) for view in views]
+
+    async def inbox(self, *, reconcile: bool = False) -> builtins.list[InboxItem]:
+        """The open questions and the paused runs, oldest first. For `reconcile`, see `AsyncRun.view`."""
+        store = self._records.store
+        views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids()])
+        views = [view for view in views if view.questions or view.status == "paused"]
+        return await asyncio.to_thread(inbox, store, await _reconciled(self._records, views) if reconcile else views)
 
 
 class AsyncRun:
@@ -136,12 +143,19 @@ class AsyncRun:
                 return
             await asyncio.sleep(waiting.POLL_SECONDS)
 
-    async def wait(self, timeout: float | None = None, *, on_change: waiting.OnChange | None = None) -> RunView:
+    async def wait(
+        self,
+        timeout: float | None = None,
+        *,
+        on_change: waiting.OnChange | None = None,
+        until: waiting.Until | None = None,
+    ) -> RunView:
         """Returns when the run has ended or can go no further without a person, with its work delivered.
 
         Raises `TimeoutError` after `timeout` seconds, and the run goes on. `on_change` is given each new view.
+        It also returns with a view of which `until` is true, such as one with a question while other work goes on.
         """
-        return await waiting.Waiter(self._records, self.id, on_change).wait(timeout)
+        return await waiting.Waiter(self._records, self.id, on_change, until).wait(timeout)
 
     async def answer(
         self,
@@ -159,8 +173,59 @@ class AsyncRun:
         At a question about a key or an account, `env` replaces the run's variables.
         """
         self._only_for_people("answer a question")
-        typed = requests.typed_answer(choice, text, question, by or _user(), via)
+        typed = requests.typed_answer(choice, text, question, _name(by), via)
         return await answering.answer(self._records, self.id, typed, env)
+
+    async def steer(self, text: str, *, session: str | None = None, by: str | None = None) -> bool:
+        """Tells the running sessions, or one of them, and those to come.
+
+        Like the other orders, it returns False if no worker has taken it yet. The server keeps it until one does.
+        """
+        self._only_for_people("steer a run")
+        text, view = requests.steering(text), await self.view()
+        session = None if session is None else requests.session(view, session)
+        return await ordering.give(self._records, view, "steer", Order(text=text, session=session, by=_name(by)))
+
+    async def pause(self, *, by: str | None = None) -> bool:
+        """Sets the running sessions aside and lets checks finish. `wait` returns once the run is paused."""
+        self._only_for_people("pause a run")
+        return await ordering.give(self._records, await self.view(), "pause", Order(by=_name(by)))
+
+    async def resume(
+        self,
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+        by: str | None = None,
+    ) -> None:
+        """Lifts a pause, or starts a stopped or failed run again from its saved state.
+
+        `limits` has any of `usd`, `tokens`, `hours` and `sessions`. From now on agents and checks get `env`, by default
+        this process's variables. `unattended` and `yolo` are not inherited, and are only for a run that has ended.
+        """
+        self._only_for_people("resume a run")
+        options = {"unattended": unattended, "attended": attended, "yolo": yolo}
+        launch = requests.launch(answers, limits=requests.limits(limits), **options)
+        await ordering.resume(self._records, self.id, launch, _name(by), os.environ if env is None else env)
+
+    async def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
+        """Commits a running session's work and fails its attempt. The id is needed if several are running."""
+        self._only_for_people("stop a session")
+        return await self._order_session("stop_session", session, by)
+
+    async def restart_session(self, session: str | None = None, *, by: str | None = None) -> bool:
+        """Has a fresh conversation take over a running session's files. The id is needed if several are running."""
+        self._only_for_people("restart a session")
+        return await self._order_session("restart_session", session, by)
+
+    async def _order_session(self, kind: OrderKind, session: str | None, by: str | None) -> bool:
+        view = await self.view()
+        order = Order(session=requests.session(view, session), by=_name(by))
+        return await ordering.give(self._records, view, kind, order)
 
     async def stop(self, timeout: float | None = None) -> RunView:
         """Cancels the run and waits for its end. Accepted work stays on its branch."""
@@ -174,7 +239,7 @@ class AsyncRun:
                 await waiting.reconcile(self._records, server, self.id)
             except Unknown:
                 reason = "Temporal had no record of it"
-                await asyncio.to_thread(self._records.record_end, self.id, view.execution, "stopped", reason)
+                await asyncio.to_thread(self._records.record_end, view, view.execution, "stopped", reason)
         async with asyncio.timeout(timeout):
             while not (view := await self.wait()).ended:
                 await asyncio.sleep(waiting.POLL_SECONDS)
@@ -207,7 +272,7 @@ class AsyncRun:
         return await asyncio.to_thread(self._records.clean, self.id, forget)
 
     def _only_for_people(self, action: str) -> None:
-        if (tag := current_tag()) and tag.home == str(self._records.settings.home):
+        if current_tag(self._records.settings.home):
             raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
 
 
@@ -222,8 +287,8 @@ async def _reconciled(records: Records, views: list[RunView]) -> list[RunView]:
     return views
 
 
-def _user() -> str:
+def _name(by: str | None) -> str:
     try:
-        return getpass.getuser()
+        return (by or getpass.getuser())[:200]
     except (KeyError, OSError):  # A container's user often has no name.
         return f"uid {os.getuid()}"

@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from doggedly.client.asynchronous import Answers, AsyncClient, AsyncRun
-from doggedly.client.waiting import POLL_SECONDS, OnChange
+from doggedly.client.asynchronous import Answers, AsyncClient, AsyncRun, Limits
+from doggedly.client.inbox import InboxItem
+from doggedly.client.waiting import POLL_SECONDS, OnChange, Until
 from doggedly.model.checks import Verdict
 from doggedly.model.events import Event
 from doggedly.model.questions import Answer
@@ -76,13 +77,23 @@ class Client:
         repo: str | Path | None = None,
         dirty: bool = False,
         unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
         mock: bool = False,
         answers: Answers | None = None,
         env: Mapping[str, str] | None = None,
     ) -> "Run":
         """Returns once the base commit is pinned, or the run has ended. See `AsyncClient.start`."""
         starting = self._client.start(
-            task, repo=repo, dirty=dirty, unattended=unattended, mock=mock, answers=answers, env=env
+            task,
+            repo=repo,
+            dirty=dirty,
+            unattended=unattended,
+            attended=attended,
+            yolo=yolo,
+            mock=mock,
+            answers=answers,
+            env=env,
         )
         return Run(self._loop, self._loop.call(starting))
 
@@ -93,6 +104,10 @@ class Client:
     def list(self, limit: int | None = None, *, reconcile: bool = False) -> builtins.list[RunSummary]:
         """Newest first. For `reconcile`, see `Run.view`."""
         return self._loop.call(self._client.list(limit, reconcile=reconcile))
+
+    def inbox(self, *, reconcile: bool = False) -> builtins.list[InboxItem]:
+        """The open questions and the paused runs, oldest first. For `reconcile`, see `Run.view`."""
+        return self._loop.call(self._client.inbox(reconcile=reconcile))
 
 
 class Run:
@@ -125,13 +140,15 @@ class Run:
                 return
             time.sleep(POLL_SECONDS)
 
-    def wait(self, timeout: float | None = None, *, on_change: OnChange | None = None) -> RunView:
+    def wait(
+        self, timeout: float | None = None, *, on_change: OnChange | None = None, until: Until | None = None
+    ) -> RunView:
         """Returns when the run has ended or can go no further without a person, with its work delivered.
 
         Raises `TimeoutError` after `timeout` seconds, and the run goes on. `on_change` is given each new view, on the
-        client's thread, from where it may read `events`.
+        client's thread, from where it may read `events`. For `until`, see `AsyncRun.wait`.
         """
-        return self._loop.call(self._run.wait(timeout, on_change=on_change))
+        return self._loop.call(self._run.wait(timeout, on_change=on_change, until=until))
 
     def answer(
         self,
@@ -145,6 +162,39 @@ class Run:
     ) -> Answer:
         """Sends an answer. The first valid one wins. See `AsyncRun.answer`."""
         return self._loop.call(self._run.answer(choice, text, question=question, by=by, via=via, env=env))
+
+    def steer(self, text: str, *, session: str | None = None, by: str | None = None) -> bool:
+        """Tells the running sessions, or one of them, and those to come. See `AsyncRun.steer`."""
+        return self._loop.call(self._run.steer(text, session=session, by=by))
+
+    def pause(self, *, by: str | None = None) -> bool:
+        """Sets the running sessions aside and lets checks finish. `wait` returns once the run is paused."""
+        return self._loop.call(self._run.pause(by=by))
+
+    def resume(
+        self,
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+        by: str | None = None,
+    ) -> None:
+        """Lifts a pause, or starts a stopped or failed run again. See `AsyncRun.resume`."""
+        resuming = self._run.resume(
+            limits=limits, answers=answers, unattended=unattended, attended=attended, yolo=yolo, env=env, by=by
+        )
+        self._loop.call(resuming)
+
+    def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
+        """Commits a running session's work and fails its attempt. The id is needed if several are running."""
+        return self._loop.call(self._run.stop_session(session, by=by))
+
+    def restart_session(self, session: str | None = None, *, by: str | None = None) -> bool:
+        """Has a fresh conversation take over a running session's files. The id is needed if several are running."""
+        return self._loop.call(self._run.restart_session(session, by=by))
 
     def stop(self, timeout: float | None = None) -> RunView:
         """Cancels the run and waits for its end. Accepted work stays on its branch."""

@@ -63,12 +63,16 @@ class Records:
         task, _ = self.store.definition(view.id)
         return hand_over(view, lambda: self.store.events(view.id), task, self.settings.run_dir(view.id), os.environ)
 
-    def record_end(self, run: str, execution: str, status: EndStatus, reason: str) -> None:
-        """For a workflow that closed without a word, as a terminated one does."""
-        if not self.view(run).ended:
+    def record_end(self, seen: RunView, execution: str, status: EndStatus, reason: str) -> None:
+        """For a workflow that closed without a word, as a terminated one does.
+
+        `seen` is the view from before Temporal said so. A run that has been resumed since is left alone.
+        """
+        view = self.view(seen.id)
+        if not view.ended and view.execution == seen.execution:
+            drop_env(self.settings, view.id)
             ended = RunEnded(at=datetime.now(UTC), status=status, reason=reason)
-            self.store.append(run, {f"{execution}/closed": ended})
-        drop_env(self.settings, run)
+            self.store.append(view.id, {f"{execution}/closed": ended})
 
     def clean(self, run: str, forget: bool) -> bool:
         view = self.view(run)

@@ -3,16 +3,20 @@
 import re
 import secrets
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from doggedly.model.errors import InputError
+from doggedly.model.limits import Total
 from doggedly.model.questions import MAX_ANSWER_CHARS, Answer, Question
+from doggedly.model.run import Launch
 from doggedly.model.task import Task
 from doggedly.model.view import RunView
 from doggedly.rules.answers import chosen
+from doggedly.rules.budget import KEYS
 from doggedly.rules.lines import one_line
 
 _TAGS = ("kind", "type")
@@ -59,11 +63,54 @@ def new_run_id(task: Task) -> str:
     return f"{'-'.join(words)[:room] or 'run'}-{secrets.token_hex(2)}"
 
 
+def launch(answers: Mapping[str, Any] | None, **options: Any) -> Launch:
+    try:
+        return Launch(answers=dict(answers or {}), **options)
+    except ValidationError:
+        raise InputError('answers map a question\'s key to text or a list of texts: {"key": "approve"}') from None
+
+
+def limits(given: Mapping[Total, float | None] | None) -> dict[Total, float]:
+    """Without those that are None."""
+    found = {total: limit for total, limit in (given or {}).items() if limit is not None}
+    for total, limit in found.items():
+        if total not in KEYS:
+            raise InputError(f"there is no limit {one_line(str(total), 60)!r}. Choose from: {', '.join(KEYS)}.")
+        whole = total in ("tokens", "sessions")
+        if not (isinstance(limit, int | float) and 0 < limit <= 1e15 and not (whole and limit % 1)):
+            raise InputError(f"the limit on {total} must be a {'whole ' * whole}number above 0, and at most 1e15.")
+    return found
+
+
+def steering(text: str) -> str:
+    if not 0 < len(text := text.strip()) <= MAX_ANSWER_CHARS:
+        raise InputError(f"a steer needs some text, of at most {MAX_ANSWER_CHARS:,} characters.")
+    return _encodable(text)
+
+
+def running_sessions(view: RunView) -> dict[str, str]:
+    """Their labels, by id."""
+    return {key: label for key, label in view.doing.items() if key.startswith("sess-") and "@" not in key}
+
+
+def session(view: RunView, wanted: str | None) -> str:
+    """The running session with this id or prefix, or with none given the only one."""
+    running = running_sessions(view)
+    if not running:
+        raise InputError(f"run {view.id} has no running session (status: {view.status}).")
+    fitting = [id for id in running if wanted is None or id.startswith(wanted.strip().casefold() or "?")]
+    if len(fitting) == 1:
+        return fitting[0]
+    problem = "several running sessions" if fitting else f"no running session {one_line(wanted, 64)!r}"
+    listing = "".join(f"\n  {id}: {one_line(label, 100)}" for id, label in running.items())
+    raise InputError(f"run {view.id} has {problem}. Name one of these with --session:{listing}")
+
+
 def typed_answer(choice: str, text: str | None, question: str | None, by: str, via: str) -> Answer:
     if max(len(choice), len(text or "")) > MAX_ANSWER_CHARS:
         raise InputError(f"an answer may have at most {MAX_ANSWER_CHARS:,} characters. Shorten it.")
     text = _encodable((text or "").strip()) or None
-    return Answer(question=question or "", choice=_encodable(choice), text=text, by=by[:200], via=via[:40])
+    return Answer(question=question or "", choice=_encodable(choice), text=text, by=by, via=via[:40])
 
 
 def _encodable(text: str) -> str:
@@ -80,17 +127,22 @@ def answer_to(run: str, question: Question, typed: Answer) -> Answer:
         if typed.text or "\0" in word:
             raise InputError("a secret answer is one value, with no --text and no NUL character.")
         return typed.model_copy(update={"question": question.id})
-    choice = chosen(question, word) or chosen(question, re.sub(r"[-\s]+", "_", word))
-    if choice is None:
-        choices = one_line(", ".join(question.choices), 500)
-        raise InputError(f"{one_line(word, 60)!r} does not answer question {question.id}. Choose one of: {choices}.")
+    choice = spelled(question, word)
     if needs_advice(question, choice) and typed.text is None:
         raise InputError(f'`modify` needs your advice for the agent: doggedly answer {run} modify --text "..."')
     return typed.model_copy(update={"question": question.id, "choice": choice})
 
 
+def spelled(question: Question, word: str) -> str:
+    choice = chosen(question, word) or chosen(question, re.sub(r"[-\s]+", "_", word))
+    if choice is None:
+        choices = one_line(", ".join(question.choices), 500)
+        raise InputError(f"{one_line(word, 60)!r} does not answer question {question.id}. Choose one of: {choices}.")
+    return choice
+
+
 def needs_advice(question: Question, choice: str) -> bool:
-    return choice == "modify" and choice in question.choices
+    return choice == "modify" and choice in question.choices and not question.open_ended
 
 
 def open_question(view: RunView, wanted: str | None) -> Question:

@@ -63,7 +63,8 @@ class Server:
         return cls(await connect(settings, start=start))
 
     async def start(self, run: str, task: Task, data: dict[str, Any], launch: Launch) -> bool:
-        """False if the id is taken."""
+        """False if the id is taken. With a saved state, an execution that failed or was stopped does not hold it."""
+        reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
         args = [data, launch.model_dump(mode="json", exclude_defaults=True)]
         if len(json.dumps(args, separators=(",", ":"))) > _MAX_INPUT_BYTES:
             raise InputError("the task and its answers exceed 2 MB. Move long text into files of the repository.")
@@ -80,7 +81,7 @@ class Server:
                     args=args,
                     id=run,
                     task_queue=TASK_QUEUE,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE if launch.saved is None else reuse,
                     static_summary=escaped(task.title, 60),
                     static_details="\n\n".join(escaped(line, 2000) for line in details),
                     rpc_timeout=_PATIENCE,

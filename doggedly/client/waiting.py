@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from doggedly.client.errors import Unknown, Unreachable
 from doggedly.client.records import Records
@@ -22,9 +22,12 @@ _CLOSING = timedelta(seconds=30)
 """How long after its end a workflow is given to hand over and close."""
 _LAST_LOOK_SECONDS = 10
 _OUTAGE_SECONDS = 60
-_PICKUP_SECONDS = 120
+PICKUP_SECONDS = 120
+_RECEIPT_SECONDS = 3
 
 OnChange = Callable[[RunView], None]
+Until = Callable[[RunView], bool]
+T = TypeVar("T")
 
 
 async def reach(records: Records, *, start: bool = True) -> "Server":
@@ -40,11 +43,20 @@ async def reach_if_up(records: Records) -> "Server | None":
     return None
 
 
+async def receipt(look: Callable[[], T | None]) -> T | None:
+    """Gives a worker a moment to record what became of a signal. There may be no worker."""
+    deadline = time.monotonic() + _RECEIPT_SECONDS
+    while not (found := await asyncio.to_thread(look)) and time.monotonic() < deadline:
+        await asyncio.sleep(POLL_SECONDS / 2)
+    return found
+
+
 async def reconcile(records: Records, server: "Server", run: str) -> None:
     """Terminating a workflow runs none of its code, so a client has to record that end."""
+    seen = await asyncio.to_thread(records.view, run)
     execution = await server.describe(run)
     if execution.end is not None:
-        await asyncio.to_thread(records.record_end, run, execution.id, execution.end, execution.trouble)
+        await asyncio.to_thread(records.record_end, seen, execution.id, execution.end, execution.trouble)
     elif execution.trouble:
         records.warn(f"run {run} is {execution.trouble}\nIt carries on once the worker is repaired.")
 
@@ -55,6 +67,8 @@ async def let_close(records: Records, view: RunView) -> None:
     if datetime.now(UTC) < deadline and (server := await reach_if_up(records)):
         with suppress(SetupError):
             while datetime.now(UTC) < deadline and (await server.describe(view.id)).end is None:
+                if (await asyncio.to_thread(records.view, view.id)).execution != view.execution:
+                    return  # It has been resumed.
                 await asyncio.sleep(POLL_SECONDS)
 
 
@@ -68,7 +82,7 @@ async def until_pinned(records: Records, run: str) -> None:
         await asyncio.sleep(POLL_SECONDS / 2)
         if time.monotonic() - tended >= _TEND_SECONDS:
             with suppress(Unreachable):
-                await _check_start(records, run, overdue=time.monotonic() - begun > _PICKUP_SECONDS)
+                await _check_start(records, run, overdue=time.monotonic() - begun > PICKUP_SECONDS)
             tended = time.monotonic()
 
 
@@ -78,7 +92,7 @@ async def _check_start(records: Records, run: str, *, overdue: bool) -> None:
     if await asyncio.to_thread(records.store.exists, run):
         await reconcile(records, server, run)
     elif execution.trouble or overdue:
-        cause = execution.trouble or f"no worker entered it in this store within {_PICKUP_SECONDS} s"
+        cause = execution.trouble or f"no worker entered it in this store within {PICKUP_SECONDS} s"
         with suppress(Unknown):
             await server.terminate(run, "it never began")
         raise SetupError(f"the run did not begin: {cause}. `doggedly doctor` checks the set-up.")
@@ -87,8 +101,8 @@ async def _check_start(records: Records, run: str, *, overdue: bool) -> None:
 class Waiter:
     """One call of `wait`."""
 
-    def __init__(self, records: Records, run: str, on_change: OnChange | None) -> None:
-        self._records, self._run, self._on_change = records, run, on_change
+    def __init__(self, records: Records, run: str, on_change: OnChange | None, until: Until | None = None) -> None:
+        self._records, self._run, self._on_change, self._until = records, run, on_change, until
         self._view: RunView | None = None
         self._delivered: str | None = None
 
@@ -141,8 +155,8 @@ class Waiter:
         return view
 
     async def _blocked(self, view: RunView) -> bool:
-        """The store may not yet show an answer that was sent. The workflow's query does."""
-        if view.status not in ("waiting", "paused"):
+        """The store may not yet show an answer or an order that was sent. The workflow's query does."""
+        if view.status not in ("waiting", "paused") and not (self._until and self._until(view)):
             return False
         try:
             live = await (await reach(self._records)).status(self._run)

@@ -51,9 +51,12 @@ def new_tag(settings: Settings, run: str, lane: str) -> Tag:
     return Tag(home=str(settings.home), worker=worker_id(), run=run, lane=lane, nonce=os.urandom(8).hex())
 
 
-def current_tag() -> Tag | None:
-    """The tag of the attempt that started this process, if one did."""
-    return _parse(os.environ.get(TAG_VARIABLE, ""))
+def current_tag(home: Path | None = None) -> Tag | None:
+    """The tag of the nearest attempt, of this home if one is named, from which this process descends."""
+    elders = [os.getpid(), *(parent.pid for parent in psutil.Process().parents()), os.getsid(0)]
+    values = [os.environ.get(TAG_VARIABLE), *map(_tag_value, elders)]
+    tags = filter(None, map(_parse, filter(None, values)))
+    return next((tag for tag in tags if home is None or tag.home == str(home)), None)
 
 
 def end_processes(match: Callable[[Tag], bool]) -> int:

@@ -143,8 +143,7 @@ def _claim(settings: Settings, *, start: bool) -> None:
 
 def _may_replace(settings: Settings) -> bool:
     """An agent that runs its own copy of Doggedly must not take down the stack that runs the agent."""
-    tag = current_tag()
-    return settings.home not in _met and not (tag and tag.home == str(settings.home))
+    return settings.home not in _met and not current_tag(settings.home)
 
 
 def _is_outdated(state: StackState) -> bool:

@@ -1,0 +1,81 @@
+"""Shows what a run may do before it starts, and remembers an "always"."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from doggedly.cli.keyboard import choose, forget_typed
+from doggedly.cli.summary import print_lines, terminal
+from doggedly.client.requests import task_data
+from doggedly.client.taskfile import TASK_FILE
+from doggedly.host.settings import Settings
+from doggedly.model.task import Task
+from doggedly.rules.budget import amount
+from doggedly.rules.goal_check import flatten
+from doggedly.rules.lines import counted, one_line
+from doggedly.rules.task_check import can_be_verified
+
+
+def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattended: bool, answers: Any) -> bool:
+    settings = Settings()
+    saved = settings.home / "consent" / _fingerprint(task, target, [dirty, yolo, unattended, answers])
+    if saved.exists():
+        return True
+    rows = _rows(task, dirty=dirty) | {
+        "Permissions": _permissions(task, yolo=yolo, unattended=unattended),
+        "Budget": [", ".join(amount(total, limit) for total, limit in task.resources.totals().items())],
+    }
+    lines = [
+        Text.assemble((f"  {'' if index else name:<13}", "dim"), one_line(value, 1000))
+        for name, values in rows.items()
+        for index, value in enumerate(values)
+    ]
+    forget_typed()
+    warning = "The agent works in a copy. Its commands run with your rights and your environment."
+    print_lines(terminal(err=True), [*lines, Text(), Text(warning)])
+    word = choose("Start? [y]es, [N]o, [a]lways for this exact task: ", ("yes", "no", "always"))
+    if word == "always":
+        settings.make_home()
+        saved.parent.mkdir(exist_ok=True)
+        saved.touch()
+    return word in ("yes", "always")
+
+
+def _fingerprint(task: Task, target: str | None, flags: list[Any]) -> str:
+    """The task holds the folder, and what the other flags did to the file."""
+    digest = hashlib.sha256(json.dumps([task_data(task), flags], sort_keys=True).encode())
+    if target is not None:
+        file = Path(target, TASK_FILE) if Path(target).is_dir() else Path(target)
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _permissions(task: Task, *, yolo: bool, unattended: bool) -> list[str]:
+    if task.agent.type == "custom":
+        return ["none are enforced: a custom agent runs its own tools"]
+    tools = task.agent.allowed_tools
+    only = [] if tools is None else [f"only the tools: {', '.join(tools) or 'none'}"]
+    if yolo:
+        return ["--yolo: the policy is lifted, and nothing is asked", *only]
+    verb = "refuses" if unattended or not task.hitl.enabled else "asks before"
+    rules = [f"{kind}: {', '.join(entries)}" for kind, entries in task.permissions if entries]
+    return [f"the default policy {verb} a push, a publish, sudo, or a write outside the copy", *rules, *only]
+
+
+def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
+    checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
+    if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
+        checks.append(f"the own checks of {counted(own, 'goal')}")
+    start = "with your uncommitted files" if dirty else f"from {task.workspace.ref}"
+    unproven = f"none{' of these can vouch for it' if checks else ''}, so the result will not be verified"
+    return {
+        "Task": [task.title],
+        "Agent": [task.agent.type + (f", model {task.agent.model}" if task.agent.model else "")],
+        "Folder": [f"{task.workspace.repo}, {start}"],
+        "Set-up": task.environment.setup_commands,
+        "Checks": checks if can_be_verified(task) else [*checks, unproven],
+        "Protected": task.protected_paths,
+    }

@@ -1,0 +1,43 @@
+"""The command on a pseudo-terminal."""
+
+import os
+import select
+import subprocess
+from contextlib import suppress
+
+from doggedly.rules.lines import plain
+from tests.support.stack import until
+
+
+class Terminal:
+    def __init__(self, project, *args):
+        self._fd, inner = os.openpty()
+        command, env = [project.home.program, *map(str, args)], project.env | {"TERM": "dumb"}
+        self._process = subprocess.Popen(command, cwd=project.repo, env=env, stdin=inner, stdout=inner, stderr=inner)
+        os.close(inner)
+        self.raw, self._seen = b"", 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        print(self.text)
+        self._process.kill()
+        self._process.wait()
+        os.close(self._fd)
+
+    @property
+    def text(self):
+        with suppress(OSError):  # Once the command has ended.
+            while select.select([self._fd], [], [], 0)[0] and (more := os.read(self._fd, 65536)):
+                self.raw += more
+        return plain(self.raw.decode(errors="replace"))
+
+    def reply(self, prompt, typed):
+        until(lambda: self._process.poll() is not None or prompt in self.text[self._seen :])
+        self._seen = self.text.index(prompt, self._seen) + len(prompt)
+        os.write(self._fd, f"{typed}\n".encode())
+
+    def exit_code(self):
+        until(lambda: (self.text, self._process.poll())[1] is not None)
+        return self._process.returncode
