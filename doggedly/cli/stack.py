@@ -41,7 +41,7 @@ def down() -> None:
     from doggedly.host.stack import stop_stack
 
     settings = Settings()
-    if current_tag(settings.home):
+    if tag := current_tag(settings.home):
         raise InputError(f"An agent or check of run {tag.run} may not stop the stack. Use your own terminal.")
     stopped = stop_stack(settings)
     print("Stopped. Open runs carry on at the next start." if stopped else "The local stack is not running.")

@@ -102,5 +102,4 @@ def _carried(records: Records, view: RunView, launch: Launch) -> tuple[dict[str,
     if saved.origin is None and view.origin is not None:
         saved.origin, saved.head = view.origin, view.origin.base
     saved.paused, saved.open_questions, saved.early_answers = False, [], []
-    saved.sessions = max(saved.sessions, view.sessions)
     return data, launch.model_copy(update={"saved": saved, "mock": before.mock, "dirty": before.dirty})

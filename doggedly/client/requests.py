@@ -101,7 +101,7 @@ def session(view: RunView, wanted: str | None) -> str:
     fitting = [id for id in running if wanted is None or id.startswith(wanted.strip().casefold() or "?")]
     if len(fitting) == 1:
         return fitting[0]
-    problem = "several running sessions" if fitting else f"no running session {one_line(wanted, 64)!r}"
+    problem = "several running sessions" if fitting else f"no running session {one_line(str(wanted), 64)!r}"
     listing = "".join(f"\n  {id}: {one_line(label, 100)}" for id, label in running.items())
     raise InputError(f"run {view.id} has {problem}. Name one of these with --session:{listing}")
 

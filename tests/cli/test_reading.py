@@ -4,6 +4,8 @@ import io
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
+from unittest.mock import AsyncMock
 
 import pytest
 from rich.console import Console
@@ -13,7 +15,9 @@ from doggedly import AsyncClient, Client, RunView
 from doggedly.cli import main
 from doggedly.cli.progress import Progress
 from doggedly.cli.summary import goal_lines
+from doggedly.client import waiting
 from doggedly.host.processes import TAG_VARIABLE, new_tag
+from doggedly.host.secret_answers import load_secrets
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.questions import Question
@@ -60,6 +64,42 @@ def test_show_gives_the_commands_that_answer_and_text_stays_text(r, cli):
         assert not set(text) & set("\x1b\x07\x9b")
     assert json.loads(cli("show", "fix", "--json").out)["questions"][0]["text"] == NASTY
     assert "goals" not in json.loads(cli("list", "--json").out)[0]
+
+
+def test_the_inbox_lists_open_questions_with_commands_that_fit_no_other(r, cli):
+    assert "Nothing waits" in cli("inbox").out
+    deadline = datetime.now(UTC) + timedelta(days=2, minutes=5)
+    r.add(e.QuestionAsked, question=Question(id="q1", text=NASTY, choices=["a b"], open_ended=True, deadline=deadline))
+    r.add(e.QuestionAsked, question=Question(id="q2", text="Gone?"))
+    r.add(e.QuestionClosed, question="q2", reason="its session ended")
+    start = f"doggedly answer {r.run} --question q1"
+    assert [item["commands"] for item in json.loads(cli("inbox", "--json").out)] == [
+        [f"{start} 'a b'", f'{start} "..."']
+    ]
+    shown = cli("inbox").out
+    assert ("in 2d 0h" in shown, "\x1b" in shown, r.settings.stack_dir.exists()) == (True, False, False)
+    assert "closed: its session ended" in cli("answer", r.run, "yes", "--question", "Q2", code=2).err
+
+
+@pytest.mark.parametrize("winner", ["own", "other"])
+def test_a_secret_goes_from_stdin_to_a_file_and_a_lost_answer_is_told(r, cli, monkeypatch, winner):
+    class Server:
+        async def signal(self, run, name, answer):
+            other = answer.model_copy(update={"by": "someone", "via": "slack"})
+            r.add(e.QuestionAnswered, answer=answer if winner == "own" else other)
+
+    monkeypatch.setattr(waiting, "reach", AsyncMock(return_value=Server()))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\xef\xbb\xbfhidden word\r\n")))
+    r.add(e.QuestionAsked, question=Question(id="q1", key="token", text="Token?", secret=True))
+    printed = [*cli("answer", r.run, "hidden word", code=2), *cli("answer", r.run, "-", code=2 * (winner == "other"))]
+    assert ("already answered by someone (via slack)" in printed[-1]) == (winner == "other")
+    assert load_secrets(r.settings, r.run) == {"DOGGEDLY_SECRET_TOKEN": "hidden word"}
+    assert "hidden" not in "".join(printed) + cli("export", r.run).out
+
+
+@pytest.mark.parametrize("flags", [["--max-usd", "nan"], ["--max-sessions", "0"], ["--max-hours", "inf"], ["--mock"]])
+def test_resume_refuses_what_it_cannot_apply(r, cli, flags):
+    assert flags[0].rpartition("-")[2] in cli("run", "--resume", r.run, *flags, code=2).err
 
 
 def test_diff_shows_accepted_work_or_a_rejected_attempt(r, cli):
