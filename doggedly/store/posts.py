@@ -36,8 +36,9 @@ class Posts:
             row = connection.execute(sa.select(posts).where(self._is(key))).first()
             if row and row.held_until > time.time():
                 return None
-            change = sa.update(posts).where(self._is(key)) if row else sa.insert(posts).values(run=self._run, key=key)
-            connection.execute(change.values(held_until=time.time() + _HOLD_SECONDS))
+            if row is None:
+                connection.execute(sa.insert(posts).values(run=self._run, key=key, place=""))
+            connection.execute(sa.update(posts).where(self._is(key)).values(held_until=time.time() + _HOLD_SECONDS))
         return Post(row.version, row.place) if row else Post()
 
     def release(self, key: str, post: Post) -> None:

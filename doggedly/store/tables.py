@@ -67,7 +67,7 @@ posts = sa.Table(
     sa.Column("run", sa.String(200), primary_key=True),
     sa.Column("key", sa.String(300), primary_key=True),
     sa.Column("version", sa.BigInteger, nullable=False, server_default="0"),
-    sa.Column("place", sa.Text, nullable=False, server_default=""),
+    sa.Column("place", sa.Text, nullable=False),
     sa.Column("held_until", sa.Float, nullable=False, server_default="0"),
 )
 
