@@ -88,7 +88,7 @@ def facts(question: Question) -> list[str]:
 
 def how_to_answer(run: str, question: Question) -> str:
     if question.secret:
-        return f"The answer is a secret. Give it in a terminal, where this asks for it: doggedly wait {run}"
+        return f"The answer is a secret, so give it in a terminal: doggedly answer {run} - --question {question.id}"
     answer = "CHOICE" if question.choices else "TEXT"
     return f"To answer in a terminal: doggedly answer {run} {answer} --question {question.id}"
 

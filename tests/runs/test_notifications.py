@@ -1,5 +1,6 @@
 """What a run tells the world, and that it never depends on being heard."""
 
+import asyncio
 import base64
 import hashlib
 import hmac
@@ -8,6 +9,7 @@ import re
 from contextlib import closing
 
 import pytest
+from temporalio.client import Client
 
 from tests.support.project import gate
 from tests.support.slack import SlackStandIn, buttons, fits, shown
@@ -42,6 +44,24 @@ def test_a_webhook_is_signed_and_retried_under_one_id_and_its_url_stays_secret(p
     history += "".join(base64.b64decode(data).decode() for data in re.findall(r'"data": "([\w+/=]*)"', history))
     logs = "".join(log.read_text() for log in p.home.settings.logs.glob("*.log"))
     assert ("$HOOK" in history, "secret-path" in history + logs + json.dumps(p.events(view["id"]))) == (True, False)
+
+
+async def test_continue_as_new_neither_repeats_nor_drops_a_notification(p, hook):
+    with closing(Receiver()) as down:
+        down.statuses = [503] * 100
+        hitl = {"notify": [{"type": "webhook", "target": url} for url in (hook.url, down.url)]}
+        run = p.run(p.task("true", gate("false"), strategy=ONCE, hitl=hitl), code=3)["id"]
+        until(lambda: hook.requests and down.requests)
+        handle = (await Client.connect(p.home.state.address)).get_workflow_handle(run)
+        first = (await handle.describe()).run_id
+        while (await handle.describe()).run_id == first:
+            await handle.signal("padding", "x" * 450_000)
+            await asyncio.sleep(0.1)
+        left, down.statuses = down.statuses, []
+        until(lambda: len(down.requests) > 100 - len(left))
+        p.cli("stop", run)
+    assert [body["type"] for body in hook.bodies()] == ["question.asked", "run.ended"]
+    assert [notice for notice in p.events(run, "notice") if "not sent" in notice["text"]] == []
 
 
 def test_a_budget_alert_is_sent_once(p, hook):
