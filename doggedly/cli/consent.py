@@ -54,15 +54,14 @@ def _fingerprint(task: Task, target: str | None, flags: list[Any]) -> str:
 
 
 def _permissions(task: Task, *, yolo: bool, unattended: bool) -> list[str]:
-    if task.agent.type == "custom":
-        return ["none are enforced: a custom agent runs its own tools"]
     tools = task.agent.allowed_tools
     only = [] if tools is None else [f"only the tools: {', '.join(tools) or 'none'}"]
     if yolo:
         return ["--yolo: the policy is lifted, and nothing is asked", *only]
     verb = "refuses" if unattended or not task.hitl.enabled else "asks before"
     rules = [f"{kind}: {', '.join(entries)}" for kind, entries in task.permissions if entries]
-    return [f"the default policy {verb} a push, a publish, sudo, or a write outside the copy", *rules, *only]
+    caveat = ["a custom agent is held to this only where it asks"] if task.agent.type == "custom" else []
+    return [f"the default policy {verb} a push, a publish, sudo, or a write outside the copy", *rules, *only, *caveat]
 
 
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:

@@ -110,7 +110,7 @@ def stop(run: RunId, session: Session = None, timeout: Timeout = None, as_json: 
             if as_json:
                 say_json(found.view().model_dump(mode="json"))
             else:
-                _report(found.id, "Told the session to stop, which fails its attempt.", taken)
+                _report(found.id, "Told the session to stop, which ends its attempt.", taken)
             return
         try:
             view = found.stop(timeout)

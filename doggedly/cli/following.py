@@ -1,6 +1,7 @@
 """Follows a run until it ends or needs a person, and turns that into an exit code."""
 
 import time
+from collections.abc import Collection
 
 from rich.text import Text
 
@@ -31,7 +32,7 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
                 left = None if deadline is None else max(0, deadline - time.monotonic())
                 view = run.wait(left, on_change=progress.update, until=lambda view: bool(to_ask(view)))
             if not (questions := to_ask(view)):
-                return conclude(view, as_json=as_json)
+                return conclude(view, as_json=as_json, shown=left_open)
             if not ask(run, questions[0], deadline):
                 left_open.add(questions[0].id)
     except TimeoutError:
@@ -47,7 +48,7 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
         return 0
 
 
-def conclude(view: RunView, *, as_json: bool) -> int:
+def conclude(view: RunView, *, as_json: bool, shown: Collection[str] = ()) -> int:
     """Prints how the run stands, and returns its exit code."""
     if as_json:
         say_json(view.model_dump(mode="json"))
@@ -55,5 +56,5 @@ def conclude(view: RunView, *, as_json: bool) -> int:
         say(f"error: {view.reason}", err=True)
         return BAD_SETUP
     if not as_json:
-        print_lines(terminal(), [Text(), *standing(view), *next_steps(view)])
+        print_lines(terminal(), [Text(), *standing(view), *next_steps(view, shown)])
     return _EXIT_CODES[view.status]

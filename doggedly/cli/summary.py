@@ -1,7 +1,7 @@
 """A run in a few lines: how it stands, where its work is, and what to type next."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -115,12 +115,14 @@ def doing_lines(view: RunView) -> list[Text]:
     ]
 
 
-def next_steps(view: RunView) -> list[Text]:
+def next_steps(view: RunView, shown: Collection[str] = ()) -> list[Text]:
+    """The questions in `shown` are on the screen already."""
     resume = ("Resume", f"doggedly resume {view.id}")
     lines = []
     for question in view.questions:
         ways = commands(view.id, question, named=len(view.questions) > 1)
-        lines += [Text(), *question_lines(view.id, question), *rows(listed("Answer", ways))]
+        lines += [] if question.id in shown else [Text(), *question_lines(view.id, question)]
+        lines += rows(listed("Answer", ways))
     if not view.ended:
         onward = resume if view.status == "paused" else ("Then" if lines else "Follow", f"doggedly wait {view.id}")
         return lines + rows([onward] if lines else [onward, ("Stop", f"doggedly stop {view.id}")])

@@ -213,7 +213,7 @@ class AsyncRun:
         await ordering.resume(self._records, self.id, launch, _name(by), os.environ if env is None else env)
 
     async def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
-        """Commits a running session's work and fails its attempt. The id is needed if several are running."""
+        """Commits a running session's work and ends its attempt. The id is needed if several are running."""
         self._only_for_people("stop a session")
         return await self._order_session("stop_session", session, by)
 

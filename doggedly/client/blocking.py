@@ -189,7 +189,7 @@ class Run:
         self._loop.call(resuming)
 
     def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
-        """Commits a running session's work and fails its attempt. The id is needed if several are running."""
+        """Commits a running session's work and ends its attempt. The id is needed if several are running."""
         return self._loop.call(self._run.stop_session(session, by=by))
 
     def restart_session(self, session: str | None = None, *, by: str | None = None) -> bool:

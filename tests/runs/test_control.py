@@ -100,8 +100,9 @@ def test_one_session_is_restarted_and_stopped_but_not_by_its_agent(p):
         if first x; then env -u DOGGEDLY_TAG doggedly pause $DOGGEDLY_RUN_ID 2> "$MARKS/refusal"; touch early; fi
         mark started $ATTEMPT
         [ $ATTEMPT = 2 ] || sleep 200
+        touch late
     """
-    run = p.start(p.task(script, gate("test -f early")))
+    run = p.start(p.task(script, gate("test -f early -a -f late")))
     p.until_marked("started")
     assert "Only a person can" in p.marked("refusal")[0]
     p.cli("restart", run)
@@ -121,7 +122,7 @@ def test_the_terminal_asks_in_place_and_enter_alone_approves_nothing(p):
         terminal.reply("Your answer", "")
         assert terminal.exit_code() == 3
         assert all(word in terminal.text for word in ("Permissions", "$7.00", "no-such-part", "tried", "Spent"))
-        assert b"\a" in terminal.raw
+        assert (b"\a" in terminal.raw, terminal.text.count("Spent")) == (True, 1)
     with Terminal(p, "wait", p.json("list")[0]["id"]) as terminal:
         terminal.reply("Your answer", "maybe")
         terminal.reply("Your answer", "2")
@@ -143,3 +144,17 @@ def test_always_holds_until_the_file_or_a_flag_changes(p):
             terminal.reply("Start?", "")
             assert terminal.exit_code() == 1
     assert len(p.marked("ran")) == 2
+
+
+def test_a_secret_is_not_echoed_and_a_permission_is_denied_with_a_reason(p):
+    script = """
+        request ask '{"text":"The token?","key":"token","secret":true}' >/dev/null
+        mark replies "$(request permit '{"command":"git push"}')"
+        mark token $DOGGEDLY_SECRET_TOKEN
+    """
+    with Terminal(p, "run", p.task(script), "--yes") as terminal:
+        terminal.reply("not shown", "quince-42")
+        terminal.reply("Your answer (", "deny")
+        terminal.reply("Your reason", "not today")
+        assert (terminal.exit_code(), "quince" in terminal.text) == (0, False)
+    assert (p.marked("token"), "not today" in p.marked("replies")[-1]) == (["quince-42"], True)
