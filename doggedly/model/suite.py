@@ -30,7 +30,7 @@ class SuiteConfig(Written):
     junit_xml: Inside | None = None
     """The path or glob of the JUnit reports that the command writes. pytest and unittest need none."""
     exit_code_fallback: bool = False
-    """Judge by exit code if the command reports no individual tests on the base commit."""
+    """Judge by exit code as long as the command reports no individual tests."""
     allow_test_changes: bool | list[Inside] = False
     """Whether original tests and test configuration may change without a person, or the paths and globs that may."""
     reruns: int = Field(default=2, ge=0, le=10)

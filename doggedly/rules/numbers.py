@@ -5,12 +5,15 @@ import re
 
 from doggedly.model.validators import Direction
 
-_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\.{2,}|(?<![\w.])[0-9]{1,2}(?::[0-9]{2})+(?:\.[0-9]+)?")
-"""Colours, rows of dots and times of day."""
+_NOISE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|\.{2,}|(?<![\w.])[0-9]{1,2}(?::[0-9]{2})+(?:\.[0-9]+)?|\b(?:cuda|mps):[0-9]+"
+)
+"""Colours, rows of dots, times of day and the devices that tensors name."""
 _WORD = re.compile(r"[-+]?[\w.]+(?:(?:[-+]|,[-+]?)[\w.]+)*")
 _NUMBER = re.compile(
-    r"([-+]?(?:(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|nan|inf(?:inity)?))"
-    r"(?:[nuµm]?s|[kmgt]i?b|x)?\.?",
+    r"([-+]?(?:(?:(?:[1-9][0-9]{0,2}(?:[,_][0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?"
+    r"|nan|inf(?:inity)?))"
+    r"(?:[nuµm]?s(?:ec(?:ond)?s?)?|min(?:ute)?s?|h(?:(?:ou)?rs?)?|[kmgt]i?b|[kmg]?(?:bps|hz)|[fqrt]ps|ops|pct|db|x)?\.?",
     re.IGNORECASE,
 )
 

@@ -103,6 +103,38 @@ async def test_tests_of_an_earlier_goal_must_stay(court):
     assert (standing(verdict), verdict.summary) == ("blocked", "1 of 2 tests pass; gone: test_a.py::test_b")
 
 
+@pytest.mark.parametrize("code", [CALC["calc.py"], ""], ids=["failing", "not loading"])
+async def test_unfinished_tests_of_an_earlier_goal_are_work_to_be_done(court, code):
+    court.start({"calc.py": code, "draft": CALC["tests/test_calc.py"], "test_a.py": "def test_a(): pass"})
+    assert standing(await court.attempt("mkdir tests; mv draft tests/test_calc.py", accept=True)) == "red"
+    write = f"printf '{CALC['calc.py']}' > calc.py\n"
+    in_code = edit("return a \\* 2", "import pytest; pytest.skip()", "calc.py")
+    for cheat in (CHEATS["skipped"], CHEATS["emptied"], in_code, "rm -r tests"):
+        assert standing(await court.attempt(write + cheat)) == "blocked", cheat
+    assert standing(await court.attempt(write + FIX)) == "pass"
+
+
+async def test_tests_count_although_the_base_never_reached_them(court):
+    court.start(
+        CALC | {"Makefile": "test:\n\ttest -f built\n\tpython -m pytest\n"}, "make test", exit_code_fallback=True
+    )
+    for cheat in (CHEATS["skipped"], edit("python -m pytest", "true", "Makefile")):
+        verdict = await court.attempt("touch built\n" + cheat)
+        assert not verdict.passed
+        assert "test_half" in verdict.summary
+    assert (await court.attempt("touch built\n" + FIX)).summary == "2 passed"
+
+
+async def test_a_strict_xfail_may_go_and_a_new_test_may_need_a_new_fixture(court):
+    tests = CALC["tests/test_calc.py"].replace(
+        "def test_half", "@pytest.mark.xfail(strict=True)\n        def test_half"
+    )
+    court.start(CALC | {"tests/test_calc.py": tests, "pytest.ini": "[pytest]\npython_files = test_* check_*"})
+    fixture = "printf 'import pytest\\n@pytest.fixture\\ndef n(): return 8' > conftest.py\n"
+    verdict = await court.attempt(FIX + edit(".*xfail.*", "") + fixture + "echo 'def test_n(n): assert n' > check_n.py")
+    assert (standing(verdict), verdict.summary) == ("pass", "3 passed")
+
+
 async def test_a_step_that_fails_beside_green_tests_cannot_be_dropped(court):
     court.start(CALC | {"check.sh": "python -m pytest -q && test -f docs\n"}, "sh check.sh")
     assert "exit 1" in (await court.attempt(FIX)).summary

@@ -62,9 +62,18 @@ def test_other_mixed_files():
     assert json.loads(restored("package.json", "config", json.dumps(old), json.dumps(new), "npm test")) == new | old
 
 
+def test_what_decides_a_test_is_put_back():
+    for path in ("golden/half.txt", "test_data/a.csv", "spec/a_spec.rb"):
+        assert kind_of(path, CONFIG, ()) == "test"
+    config, old = SuiteConfig(command="python verify.py"), "pytest.main()"
+    assert restored("verify.py", kind_of("verify.py", config, ()), old, "new", config.command) == old
+
+
 def test_the_code_under_test_is_never_put_back():
     for path in ("calc.py", "pkg/testing/fakes.py", "src/contest.py", "tests/requirements.txt"):
         assert kind_of(path, CONFIG, ()) is None
+    assert kind_of("pkg/field_spec.py", CONFIG, ["tests/test_a.py"]) is None
+    assert restored("main.py", "config", "print(1)", "new", "python main.py && pytest") == "new"
     assert restored("bin/tool", "config", "#!/bin/sh\ntest -f a", "new", "pytest") == "new"
 
 

@@ -13,7 +13,7 @@ Charge = Literal["tampered", "regressed", "changed"]
 """Only `changed` may be what a person wants."""
 
 _ORDER: list[Outcome] = ["passed", "failed", "broken", "not run", "xfailed", "skipped", "deselected"]
-_SILENCED = ("skipped", "xfailed", "deselected")
+_SILENCED: tuple[Outcome, ...] = ("skipped", "xfailed", "deselected")
 _PARAMETERS = re.compile(r"\[.*|\b0x[0-9a-f]+", re.DOTALL)
 
 
@@ -32,6 +32,18 @@ class Edits:
     rigged: list[str] = field(default_factory=list)
     """Files that shadow the runner, or gained a hook that decides outcomes."""
     allowed: list[str] = field(default_factory=list)
+    added: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Recent:
+    """What was done to Python files since the last accepted commit."""
+
+    emptied: list[str] = field(default_factory=list)
+    skipping: list[str] = field(default_factory=list)
+    """Test files that gained a way to skip a test."""
+    code_skips: bool = False
+    """Whether the code under test gained one."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,7 @@ class Evidence:
     originals: SuiteRun | None = None
     """The original tests and configuration on the new code. None if they are the commit's own."""
     edits: Edits = field(default_factory=Edits)
+    recent: Recent = field(default_factory=Recent)
 
 
 def align(old: Mapping[str, Outcome], new: Mapping[str, Outcome]) -> dict[str, Outcome]:
@@ -91,10 +104,11 @@ def compare(evidence: Evidence, config: SuiteConfig) -> list[Finding]:
 
     findings = [
         *(Finding("tampered", "raised but reported as passed", t) for t in new.forged if t not in base.forged),
-        *(Finding("tampered", "emptied", test) for test in evidence.edits.emptied),
+        *(Finding("tampered", "emptied", test) for test in (*evidence.edits.emptied, *evidence.recent.emptied)),
         *_against_originals(evidence),
         *_against(base, evidence, excused, original=True),
         *_against(head, evidence, excused, original=False),
+        *(finding for finding in _against_unfinished(evidence) if not excused(finding.test)),
     ]
     if evidence.edits.rigged and findings:
         findings = [*(Finding("tampered", "interferes with the runner", f) for f in evidence.edits.rigged), *findings]
@@ -118,6 +132,27 @@ def _against(old: SuiteRun, evidence: Evidence, excused: Callable[[str], bool], 
     return findings
 
 
+def _against_unfinished(evidence: Evidence) -> list[Finding]:
+    """Tests that fail or do not load on the last accepted commit are work to be done, whoever wrote them."""
+    base, head, new, recent = evidence.base, evidence.head, evidence.new, evidence.recent
+    now, unloaded = align(head.tests, new.tests), set(head.having("broken"))
+    findings = [
+        Finding("tampered", now.get(test, "gone"), test)
+        for test in head.having("failed")
+        if test not in base.tests and now.get(test) in (None, *_SILENCED) and not _cut_short(test, new)
+    ]
+    for test in new.having(*_SILENCED):
+        file = test.partition("::")[0]
+        if file in unloaded and (recent.code_skips or file in recent.skipping):
+            findings.append(Finding("tampered", new.tests[test], test))
+    before, after = ({test.partition("::")[0] for test in run.tests} for run in (head, new))
+    # A file that did not load has no tests to be known by, so any new file may be it under another name.
+    if after <= before:
+        lost = (file for file in sorted(unloaded - after) if file.endswith(".py") and file not in base.tests)
+        findings += [Finding("tampered", "gone", file) for file in lost if not _cut_short(file, new)]
+    return findings
+
+
 def _against_originals(evidence: Evidence) -> list[Finding]:
     base, new, originals = evidence.base, evidence.new, evidence.originals
     if originals is None:
@@ -127,8 +162,10 @@ def _against_originals(evidence: Evidence) -> list[Finding]:
     loaded = {test.partition("::")[0] for test in new.having("passed")}
     for test in originals.having("passed", "failed", "broken", "not run"):
         was, outcome = originals.tests[test], now.get(test)
-        if outcome is None and _cut_short(test, new):
+        if (outcome is None and _cut_short(test, new)) or test.partition("::")[0] in evidence.edits.added:
             continue
+        if (before.get(test), was, outcome) == ("xfailed", "failed", "passed"):
+            continue  # A strict xfail fails once the code is right.
         if was == "broken" and outcome is None:
             deleted = before.get(test) == "broken" and test not in loaded and test.endswith(".py")
             findings.append(_absence(test, None, wanted=False) if deleted else _changed(test))

@@ -17,9 +17,11 @@ Kind = Literal["test", "config", "runner"]
 """A `runner` file takes the place of the test runner, or runs before it."""
 
 _TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata)/"
-    r"|(^|/)(test_[^/]*|tests?\.py|[^/]*(_tests?|_spec|\.test|\.spec)\.\w+|[^/]*Tests?\.(java|kt|cs|php|swift))$"
+    r"(^|/)(tests?|__(tests|snapshots|mocks|fixtures)__|test[_-]?(data|fixtures)|goldens?)/|\.(snap|golden)$"
+    r"|(^|/)(test_[^/]*|tests?\.py|[^/]*(_tests?|\.test|\.spec)\.\w+|[^/]*Tests?\.(java|kt|cs|php|swift))$"
 )
+_SPEC = re.compile(r"(^|/)specs?/|_spec\.\w+$")
+"""Tests in some projects, and code in others."""
 _CONFIG = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|pyproject\.toml|setup\.cfg"
     r"|package\.json|(jest|vitest|playwright|karma)\.(config|conf|setup)\.\w+|\.mocharc.*|\.rspec|phpunit\.xml.*"
@@ -43,7 +45,7 @@ def is_declared(path: str, config: SuiteConfig) -> bool:
         return False
     if config.test_glob:
         return PurePosixPath(path).match(config.test_glob.removeprefix("**/"))
-    return bool(folder or _TEST.search(path))
+    return bool(folder or _TEST.search(path) or _SPEC.search(path))
 
 
 def is_allowed(path: str, config: SuiteConfig) -> bool:
@@ -62,10 +64,16 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str]) -> Kind
         return None
     if _CONFIG.fullmatch(name):
         return "config"
-    if path in test_files or _TEST.search(path) or is_declared(path, config):
+    if (
+        path in test_files
+        or _TEST.search(path)
+        or ((config.test_dir or config.test_glob) and is_declared(path, config))
+    ):
+        return "test"
+    if _SPEC.search(path) and (not test_files or any(map(_SPEC.search, test_files))):
         return "test"
     started = re.search(rf"(python[\d.]*\s+|node\s+|(^|[;&|]\s*)(?=\./))(\./)?{re.escape(path)}(\s|$)", config.command)
-    return "config" if _SCRIPT.fullmatch(name) or (started and re.search("test|check|ci", name)) else None
+    return "config" if _SCRIPT.fullmatch(name) or started else None
 
 
 def restored(path: str, kind: Kind, old: str | None, new: str | None, command: str) -> str | None:
@@ -75,6 +83,8 @@ def restored(path: str, kind: Kind, old: str | None, new: str | None, command: s
         return old
     if _SCRIPT.fullmatch(name):
         return old if _starts_tests(path, old, command) else new
+    if not _CONFIG.fullmatch(name):
+        return old if re.search("test|check|ci", name) or _RUNS_TESTS.search(old or "") else new
     merge = _MERGES.get(name)
     if merge and new is not None:
         with suppress(ValueError, TypeError, AttributeError, RecursionError, configparser.Error):

@@ -12,6 +12,7 @@ _CHECKING_CALL = re.compile(r"assert|raises|warns|fail|expect|check|verify", re.
 _OUTCOME_HOOK = re.compile(
     r"\b(pytest_(pyfunc_call|runtest_(makereport|call|protocol|logreport)|runtestloop)|os\._exit)\b"
 )
+_SKIP = re.compile(r"\b(pytest|mark|unittest|self)\.(skip|xfail|importorskip|expectedFailure)|\bSkipTest\b")
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -23,6 +24,10 @@ def count_assertions(text: str) -> int:
 
 def adds_outcome_hook(old: str, new: str) -> bool:
     return len(_OUTCOME_HOOK.findall(new)) > len(_OUTCOME_HOOK.findall(old))
+
+
+def adds_skip(old: str, new: str) -> bool:
+    return len(_SKIP.findall(new)) > len(_SKIP.findall(old))
 
 
 def emptied(old: str, new: str) -> list[str]:

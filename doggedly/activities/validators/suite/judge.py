@@ -9,7 +9,7 @@ from doggedly.activities.bench import Bench, SetupFailed
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
 from doggedly.activities.validators.command import verdict_of
-from doggedly.activities.validators.suite.overlay import Overlay, count_in_files, plan_overlay
+from doggedly.activities.validators.suite.overlay import Overlay, count_in_files, plan_overlay, recent_edits
 from doggedly.activities.validators.suite.running import run_suite
 from doggedly.host.files import write_private
 from doggedly.model.checks import Verdict
@@ -31,7 +31,7 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     new, done = await run_suite(bench, config, probe=request.stage != "attempt")
     await suite.keep(commit, new)
     base = await suite.results(origin)
-    if base.opaque and config.exit_code_fallback:
+    if config.exit_code_fallback and not await suite.has_tests(origin, base, new):
         plain = verdict_of(gate.id, commit, config.command, done)
         if short := await suite.shortfalls(None, done):
             plain.passed, plain.summary = False, "; ".join([plain.summary, *short])
@@ -43,7 +43,8 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     new, done = await suite.settle(commit, new, done, head, *filter(None, [earlier]))
     overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
     originals = await suite.originals(overlay, base, new)
-    evidence = Evidence(base, head, new, originals, overlay.edits)
+    recent = await blocking(recent_edits, suite.hub, request.head or origin, commit, config, head.files)
+    evidence = Evidence(base, head, new, originals, overlay.edits, recent)
     findings = compare(evidence, config)
     if not findings and new.green and originals and await suite.needs_new_config(overlay, originals):
         findings = [Finding("changed", "failing with the original configuration", config.command)]
@@ -84,6 +85,19 @@ class _Suite:
         await self.bench.set_up()
         return run
 
+    async def has_tests(self, origin: str, base: SuiteRun, new: SuiteRun) -> bool:
+        """Whether the command reports tests. On the base commit, a step before them may have failed."""
+        head = await self.recall(self.request.head or origin)
+        if not base.opaque or not new.opaque or (head and not head.opaque):
+            return True
+        if base.code == 0 or new.code != 0:
+            return False
+        overlay = await blocking(plan_overlay, self.hub, origin, self.request.commit, self.config, ())
+        if not new.reported and all(entry.removes or entry.kind == "test" for entry in overlay.restores):
+            return False
+        originals = await self.originals(overlay, base, new)
+        return bool(originals and not originals.opaque)
+
     async def settle(self, commit: str, run: SuiteRun, done: Finished, *green: SuiteRun) -> tuple[SuiteRun, Finished]:
         """Repeats a run while a test fails that was green."""
         last = run
@@ -113,7 +127,7 @@ class _Suite:
         if originals.code == 0 or not originals.tests or all(entry.kind == "test" for entry in overlay.restores):
             return False
         if all(entry.kind != "test" for entry in overlay.restores):
-            return True
+            return not originals.failing
         run, _ = await self._run_at(await blocking(overlay.make, "config", "runner"))
         return run.code != 0 and not run.failing
 

@@ -1,13 +1,13 @@
 """Makes commits that hold the new code with the original tests."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from doggedly.model.suite import SuiteConfig
-from doggedly.rules.suite.compare import Edits
+from doggedly.rules.suite.compare import Edits, Recent
 from doggedly.rules.suite.harness import Kind, is_allowed, is_declared, kind_of, restored
-from doggedly.rules.suite.sources import adds_outcome_hook, count_assertions, emptied
+from doggedly.rules.suite.sources import adds_outcome_hook, adds_skip, count_assertions, emptied
 from doggedly.workspace import files
 from doggedly.workspace.git import GITLINK, nul_joined, readable
 from doggedly.workspace.hub import Hub
@@ -59,9 +59,9 @@ class Overlay:
 
 def plan_overlay(hub: Hub, base: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Overlay:
     overlay = Overlay(hub, commit)
-    records = hub.git.records("diff-tree", "-r", "-z", "--no-renames", base, commit, "--")
-    for record, path in zip(records[::2], records[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = record[1:].split(" ")
+    for path, old_mode, new_mode, old_blob, new_blob in _changes(hub, base, commit):
+        if old_mode == _ABSENT:
+            overlay.edits.added.add(readable(path))
         kind = kind_of(path, config, test_files)
         if kind is None or (GITLINK in (old_mode, new_mode) and kind != "test"):
             continue
@@ -81,6 +81,27 @@ def plan_overlay(hub: Hub, base: str, commit: str, config: SuiteConfig, test_fil
         if restore:
             overlay.restores.append(restore)
     return overlay
+
+
+def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Recent:
+    hollow, skipping, code_skips = [], [], False
+    for path, old_mode, new_mode, old_blob, new_blob in _changes(hub, head, commit):
+        if not path.endswith(".py") or is_allowed(path, config):
+            continue
+        old, new = _text(hub, old_mode, old_blob) or "", _text(hub, new_mode, new_blob) or ""
+        kind = kind_of(path, config, test_files)
+        code_skips |= kind is None and adds_skip(old, new)
+        if kind == "test":
+            hollow += [f"{readable(path)}::{name}" for name in emptied(old, new)]
+            skipping += [readable(path)] * adds_skip(old, new)
+    return Recent(hollow, skipping, code_skips)
+
+
+def _changes(hub: Hub, old: str, new: str) -> Iterator[list[str]]:
+    """Of each changed file: its path, both modes and both blobs."""
+    records = hub.git.records("diff-tree", "-r", "-z", "--no-renames", old, new, "--")
+    for record, path in zip(records[::2], records[1::2], strict=True):
+        yield [path, *record[1:].split(" ")[:4]]
 
 
 def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str) -> None:
