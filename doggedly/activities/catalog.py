@@ -29,6 +29,8 @@ from doggedly.workspace import delivery, files, start
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over
 
+_MAX_CHANGES = 10_000
+
 
 class _Services:
     def __init__(self, settings: Settings) -> None:
@@ -129,8 +131,20 @@ class Work(_Services):
     async def merge(self, request: r.MergeRequest) -> r.Merged:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
-        merged = await blocking(hub.merge, request.ours, request.theirs, request.message, squash=request.squash)
+        if request.resolved:
+            merged = await blocking(hub.settle, request.ours, request.theirs, request.resolved.commit, request.message)
+        else:
+            merged = await blocking(hub.merge, request.ours, request.theirs, request.message, squash=request.squash)
         return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
+
+    @activity.defn
+    @supervised
+    async def changes(self, request: r.ChangesRequest) -> list[str]:
+        context = self._context()
+        hub = Hub(request.origin, context.run, context.shell_env())
+        if len(paths := await blocking(hub.changed, request.since, request.commit)) > _MAX_CHANGES:
+            raise InputError(f"the work changes {len(paths):,} files, and at most {_MAX_CHANGES:,} can be listed.")
+        return paths
 
     @activity.defn
     @supervised

@@ -13,6 +13,7 @@ from doggedly.model.errors import InputError
 from doggedly.model.goals import ID_PATTERN, MAX_ID_LENGTH
 from doggedly.model.task import Task
 from doggedly.rules.faults import Fault, Faulty, listing
+from doggedly.rules.parts import parts
 from doggedly.rules.task_check import parse_task
 
 TASK_FILE = "task.yaml"
@@ -65,10 +66,11 @@ def _placed(task: Task, file: Path, resolve_agent: Callable[[AgentSpec, Path], A
         # Unlike pathlib's, these two do not raise for an unknown `~user` or a loop of links.
         task.workspace.repo = os.path.realpath(folder / os.path.expanduser(task.workspace.repo))  # noqa: PTH111
     pin_functions(task, folder)
-    for key in ("agent", "judge"):
-        if resolve_agent is not None and (spec := getattr(task, key)) is not None:
-            try:
-                setattr(task, key, resolve_agent(spec, folder))
-            except InputError as error:
-                raise Faulty([Fault((key,), str(error))]) from None
+    for path, spec in parts(task, AgentSpec):
+        try:
+            for key, value in resolve_agent(spec, folder) if resolve_agent else ():
+                if value != getattr(spec, key):
+                    setattr(spec, key, value)
+        except InputError as error:
+            raise Faulty([Fault(path, str(error))]) from None
     return task

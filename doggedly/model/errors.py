@@ -15,3 +15,11 @@ class SetupError(DoggedlyError):
 
 class RunFailed(DoggedlyError):
     """Ends a run as failed. The message becomes the run's reason."""
+
+
+class AgentFailed(RunFailed):
+    """The agent gave up, ran out of time, or never submitted a valid result."""
+
+
+class Spinning(AgentFailed):
+    """The agent went round in circles, and `on_spin` says to try another way."""

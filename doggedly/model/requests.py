@@ -166,17 +166,25 @@ class CheckRequest(LaneRequest):
     """Whether the verdicts carry output even when they pass."""
 
 
+class Merged(Record):
+    commit: str
+    conflicts: list[str] = []
+
+
 class MergeRequest(Record):
     origin: Origin
     ours: str
     theirs: str
     message: str
     squash: bool = False
+    resolved: Merged | None = None
+    """A resolver's commit, with the paths that had conflicts. If no marker is left, its files become the merge."""
 
 
-class Merged(Record):
+class ChangesRequest(Record):
+    origin: Origin
+    since: str
     commit: str
-    conflicts: list[str] = []
 
 
 class Delivery(Record):

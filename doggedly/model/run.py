@@ -81,6 +81,8 @@ class Saved(Record):
     """Answers to open questions that the strategy has not yet taken."""
     unsent: list[Notification] = []
     """Notifications that are still being tried."""
+    commits: dict[str, str] = {}
+    """Where the workspace of each inner strategy stood at its last checkpoint."""
     progress: dict[str, Any] = {}
     """Each strategy's own state at its last checkpoint, by its place in the run."""
 

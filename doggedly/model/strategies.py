@@ -1,10 +1,12 @@
 """A task's `strategy`: each kind with its settings."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
+from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
+from doggedly.model.goals import MAX_GOALS, Text
 
 Number = TypeVar("Number", bound=float)
 
@@ -18,33 +20,102 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
 Span = Annotated[tuple[Number, Number], AfterValidator(_in_order)]
 
 
+class StrategyBase(Written):
+    """What every kind of strategy takes."""
+
+    repairs: ClassVar[bool] = True
+    """Whether an agent may mend a result that fails the final gates. If not, a person is asked."""
+
+    prompt: Text | None = None
+    """Added to the task's prompt, for this strategy alone."""
+    agent: AgentSpec | None = None
+    """In place of the task's, for this strategy alone."""
+    inner: "Strategy | None" = None
+    """A strategy that does each working step, in place of one session."""
+
+
+class Rung(Written):
+    """One more way to try a goal whose attempts are used up."""
+
+    split: bool = False
+    """A planner splits it into smaller goals, which go on from the next rung."""
+    model: Text | None = None
+    agent: AgentSpec | None = None
+    strategy: "Strategy | None" = None
+    attempts: int = Field(default=1, ge=1)
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if self.split == bool(self.model or self.agent or self.strategy) or (self.split and self.attempts != 1):
+            raise ValueError("a rung is either `split: true` alone, or has a `model`, an `agent` or a `strategy`")
+        return self
+
+    def agent_for(self, usual: AgentSpec) -> AgentSpec:
+        spec = self.agent or usual
+        return spec.model_copy(update={"model": self.model or spec.model})
+
+
 class SingleConfig(Written):
     max_attempts_per_goal: int = Field(default=3, ge=1)
-    """Sessions that a goal gets before a person is asked."""
+    """Attempts that a goal gets before it escalates, or a person is asked."""
+    escalation: list[Rung] = Field(default=[], max_length=20)
+    """What is tried, in order, between a goal's last attempt and asking a person."""
     git_commit_each_session: bool = True
     """False squashes a goal's sessions into one commit."""
 
 
-class SequentialConfig(SingleConfig):
-    target_subgoals: PositiveInt | Span[PositiveInt] | None = None
-    """How many goals to ask the planner for: a number, or `[least, most]`."""
+class GraphConfig(SingleConfig):
     max_parallel: int = Field(default=1, ge=1, le=64)
     """How many goals may be worked on at once."""
 
 
-class Single(Written):
+class SequentialConfig(GraphConfig):
+    target_subgoals: PositiveInt | Span[PositiveInt] | None = None
+    """How many goals to ask the planner for: a number, or `[least, most]`."""
+
+
+class DecompositionConfig(GraphConfig):
+    decomposer_model: Text | None = None
+    """The planner's model. By default the agent's."""
+    max_subgoals: int = Field(default=12, ge=1, le=MAX_GOALS)
+    """A plan with more goals to work on is sent back."""
+
+
+class CompositeConfig(Written):
+    stages: list["Strategy"] = Field(min_length=1, max_length=50)
+    """Each starts from what the one before it left."""
+
+
+class Single(StrategyBase):
     """One goal, with no plan."""
 
     kind: Literal["single"] = "single"
     config: SingleConfig = Field(default_factory=SingleConfig)
 
 
-class Sequential(Written):
+class Sequential(StrategyBase):
     """A graph of goals, given or planned, done in the order of their dependencies."""
 
     kind: Literal["sequential"] = "sequential"
     config: SequentialConfig = Field(default_factory=SequentialConfig)
 
 
+class Decomposition(StrategyBase):
+    """A plan that a person reviews before it is carried out."""
+
+    kind: Literal["decomposition"] = "decomposition"
+    config: DecompositionConfig = Field(default_factory=DecompositionConfig)
+
+
+class Composite(StrategyBase):
+    """Strategies in sequence."""
+
+    kind: Literal["composite"] = "composite"
+    config: CompositeConfig
+
+
 # A task that names no kind gets the first.
-Strategy = Annotated[Sequential | Single, Field(discriminator="kind")]
+Strategy = Annotated[
+    Sequential | Single | Decomposition | Composite,
+    Field(discriminator="kind"),
+]

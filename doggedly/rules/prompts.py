@@ -108,9 +108,10 @@ Study the project and split the task above into goals. Change no files.
 
 Other sessions will do the goals, each knowing only the task, its goal and the notes of those before it.
 - {{ "Aim for " + count + (" goal" if count == "1" else " goals") \
-if count else "Use as few goals as the work needs" }}, each fit for one session.
+if count else "Use as few goals as the work needs" }}{{ ", and at most %d" % most if most }}, each fit for one session.
 - Give each an `id` such as `g.parser`, a `name`, and a `description` that stands on its own.
-- List in `depends_on` only what a goal really needs done first. Do not chain goals that are independent.
+- List in `depends_on` only what a goal really needs done first. Do not chain goals that are independent: \
+they may be worked on side by side, so keep them to different files where you can.
 - Where you can, give a `check`: a shell command that fails now and exits 0 once that goal is done.
 {% if validators %}
 
@@ -216,13 +217,16 @@ def plan(
     count: int | tuple[int, int] | None = None,
     goal: Goal | None = None,
     pursuit: Pursuit | None = None,
+    most: int | None = None,
 ) -> str:
     """For a planner of the whole task, or of one goal that is to be split."""
     wanted = " to ".join(map(str, dict.fromkeys(count))) if isinstance(count, tuple) else str(count or "")
     binding = [
         validator for validator in validators if validator.on_fail != "continue" and validator.runs != "on_demand"
     ]
-    return _render("plan", task=task, validators=binding, count=wanted, goal=goal, pursuit=pursuit or Pursuit())
+    return _render(
+        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, pursuit=pursuit or Pursuit()
+    )
 
 
 def handoff(folder: str, files: Mapping[str, str], *, writable: bool) -> str:
@@ -321,3 +325,14 @@ def plan_review(goals: Sequence[Goal]) -> str:
 def plan_sent_back(goals: Sequence[Goal], advice: str) -> str:
     listing = plan_review(goals).partition("\n\n")[2]
     return f"\n\n# A plan was sent back\n{clip(listing, 20_000)}\n\nThe person in charge says: {advice}"
+
+
+def resolve(task: str, what: str, paths: Sequence[str], ours: str, theirs: str) -> str:
+    listing = "".join(f"\n- {path}" for path in paths[:100])
+    return (
+        f"{task}\n\n# Your job: resolve a merge conflict\nTwo pieces of the work above were done side by side. "
+        f"Commit {ours} is accepted already, and commit {theirs} is this piece:\n\n{what}\n\n"
+        f"Your folder holds their merge, with conflicts in:{listing}\n\n"
+        "Make each file do what both sides meant, and remove every conflict marker. A file that one side deleted, or a "
+        "binary one, has no markers: compare the two commits and decide. Do nothing else."
+    )

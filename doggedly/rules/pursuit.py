@@ -1,12 +1,13 @@
 """The course of one goal: attempts, setbacks and a person's decisions."""
 
 import itertools
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import MAX_ID_LENGTH, Goal
 from doggedly.model.hitl import Trigger
+from doggedly.model.strategies import Rung
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling, gate_name
 
@@ -20,6 +21,8 @@ class Setback(Record):
     failures: list[Verdict] = []
     needs_person: bool = False
     fatal: bool = False
+    conflict: bool = False
+    """The work could not be merged."""
     plateau: str = ""
     """How the scores have stopped moving, if they have."""
     on_spin: str | None = None
@@ -33,35 +36,61 @@ class Pursuit(Record):
     """Its latest attempt. The next one goes on from there."""
     attempts: int = 0
     granted: int = 0
-    """A person allowed attempts up to this number."""
+    """A rung or a person allowed attempts up to this number."""
+    rungs: int = 0
+    """How many rungs of the escalation ladder it has climbed."""
+    way: int | None = None
+    """The rung whose model, agent or strategy is in use."""
     setback: Setback | None = None
     stuck: bool = False
     """It waits for a person."""
+    consulted: bool = False
     advice: list[str] = []
     waived: list[str] | None = None
     """Once a person approved the commit: the gates that it is excused from."""
     replan: bool = False
 
     @property
+    def needs_work(self) -> bool:
+        """False if its commit is only to be offered again: once approved, or for the resolver to follow advice."""
+        return self.waived is None and not (self.setback and self.setback.conflict)
+
+    @property
+    def choices(self) -> Sequence[str]:
+        """Work that cannot be merged cannot be approved."""
+        return GATE_CHOICES[1:] if self.setback and self.setback.conflict else GATE_CHOICES
+
+    @property
     def trigger(self) -> Trigger | None:
-        """Why a stuck goal needs a person. None if one has taken it in hand already."""
-        if self.waived is not None or self.granted or not self.setback:
+        """Why a stuck goal needs a person. None if no trigger turns that off."""
+        if self.consulted or not self.setback or self.setback.conflict:
             return None
         if self.setback.needs_person:
             return "validator_paused"
         return "spin_detected" if self.setback.on_spin == "terminate_and_hitl" else "subgoal_max_attempts"
 
-    def set_back(self, setback: Setback, commit: str, allowed: int, *, may_split: bool = True) -> None:
+    def set_back(
+        self, setback: Setback, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
+    ) -> None:
         self.commit, self.setback = commit, setback
-        asks = setback.needs_person or self.waived is not None or setback.on_spin == "terminate_and_hitl"
-        self.replan = setback.on_spin == "switch_strategy" and may_split and not asks
-        self.stuck = asks or (self.attempts >= max(allowed, self.granted) and not self.replan)
-        if setback.on_spin == "terminate_and_retry" and not self.stuck:
+        spins = setback.on_spin
+        if setback.needs_person or setback.conflict or self.waived is not None or spins == "terminate_and_hitl":
+            self.stuck = True
+        elif spins == "switch_strategy" and self.rungs >= len(ladder) and may_split:
+            self.replan = True
+        elif self.attempts >= (self.granted if self.way is not None else max(allowed, self.granted)) or (spins == "switch_strategy" and self.rungs < len(ladder)):
+            self._climb(ladder)
+        if spins == "terminate_and_retry" and not self.stuck:
             self.commit = None
+
+    def not_split(self, why: str, ladder: Sequence[Rung]) -> None:
+        assert self.setback
+        self.replan, self.setback.reason = False, f"{self.setback.reason}, and it could not be split: {why}"
+        self._climb(ladder)
 
     def decide(self, choice: str, text: str | None) -> None:
         """Applies a person's choice, other than `abort`."""
-        self.stuck, self.replan = False, choice == "re_decompose"
+        self.stuck, self.consulted, self.replan = False, True, choice == "re_decompose"
         if text:
             self.advice.append(text)
         if choice == "approve":
@@ -69,6 +98,15 @@ class Pursuit(Record):
             self.waived = [*(self.waived or []), *failed]
         else:
             self.waived, self.granted = None, self.attempts + 1
+
+    def _climb(self, ladder: Sequence[Rung]) -> None:
+        if self.rungs >= len(ladder):
+            self.stuck = True
+        elif ladder[self.rungs].split:
+            self.replan = True
+        else:
+            self.way, self.granted = self.rungs, self.attempts + ladder[self.rungs].attempts
+        self.rungs += not self.stuck
 
 
 def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
@@ -95,14 +133,22 @@ def parts_of(whole: str, plan: Sequence[Goal], taken: Container[str]) -> list[Go
     goals = Graph(plan).goals
     free = (name for n in itertools.count(1) if (name := f"{whole[: MAX_ID_LENGTH - 6]}.{n}") not in taken)
     ids = dict(zip(goals, free, strict=False))
+    parts = renamed(goals.values(), ids.__getitem__)
+    return [
+        part.model_copy(update={"name": goal.title, "parent_id": part.parent_id or whole})
+        for goal, part in zip(goals.values(), parts, strict=True)
+    ]
+
+
+def renamed(goals: Iterable[Goal], name: Callable[[str], str]) -> list[Goal]:
+    """A flat list of goals under other ids."""
     return [
         goal.model_copy(
             update={
-                "id": ids[id],
-                "name": goal.title,
-                "parent_id": ids[goal.parent_id] if goal.parent_id else whole,
-                "depends_on": [ids[other] for other in goal.depends_on],
+                "id": name(goal.id),
+                "parent_id": goal.parent_id and name(goal.parent_id),
+                "depends_on": [name(other) for other in goal.depends_on],
             }
         )
-        for id, goal in goals.items()
+        for goal in goals
     ]

@@ -10,8 +10,10 @@ from doggedly.rules import unsupported
 
 Schema = dict[str, Any]
 
-BARE_NAMES = {"agent": "type", "judge": "type", "strategy": "kind"}
-"""Places where a bare name stands for a mapping with this one key."""
+BARE_NAMES = dict.fromkeys(("agent", "judge", "navigator", "critic"), "type") | dict.fromkeys(
+    ("strategy", "inner", "stages"), "kind"
+)
+"""Keys under which a bare name stands for a mapping with this one key."""
 
 
 def within(place: str, key: str) -> str:

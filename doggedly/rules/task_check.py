@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from doggedly.model.strategies import Strategy
 from doggedly.model.task import Task
 from doggedly.model.validators import PROTECTED
 from doggedly.rules.faults import Fault, Faulty, KeyPath, quoted
@@ -38,9 +39,15 @@ def can_be_verified(task: Task) -> bool:
     return gates or any(entry.goal.check for entry in flatten(task.goals or []))
 
 
+def takes_goals(strategy: Strategy) -> bool:
+    if strategy.kind == "composite":
+        return any(map(takes_goals, strategy.config.stages))
+    return strategy.kind == "sequential"
+
+
 def _goal_faults(task: Task) -> Iterator[Fault]:
-    if task.goals and task.strategy.kind == "single":
-        yield Fault(("goals",), "`kind: single` is one goal with no plan. Remove `goals`, or use `kind: sequential`")
+    if task.goals and not takes_goals(task.strategy):
+        yield Fault(("goals",), f"`kind: {task.strategy.kind}` takes no goals. Remove them, or use `kind: sequential`")
     for fault in graph_faults(task.goals or []):
         yield fault.under("goals")
 

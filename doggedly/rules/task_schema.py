@@ -3,7 +3,6 @@
 from typing import Any
 
 from doggedly.model.task import Task
-from doggedly.rules import unsupported
 from doggedly.rules.shapes import BARE_NAMES, Schema, Shapes
 from doggedly.rules.tidying import COMMAND_KEYS
 
@@ -13,18 +12,14 @@ _NOTES = ("description", "default")
 def task_schema() -> Schema:
     root = Task.model_json_schema()
     shapes = Shapes(root)
-    for place, most in unsupported.MAXIMA.items():
-        for schema in _at(shapes, place):
-            schema["maximum"] = most
-    names = {
-        place: [inner["const"] for inner in _at(shapes, f"{place}.{tag}") if "const" in inner]
-        for place, tag in BARE_NAMES.items()
-    }
+    names: dict[str, Schema] = {"kind": {"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]}, "type": {"type": "string"}}
     for model in (root, *root["$defs"].values()):
         for key, inner in model["properties"].items():
             forms = _forms(inner, key)
-            if model is root and key in names:
-                forms.append({"enum": names[key]} if names[key] else {"type": "string"})
+            if key in BARE_NAMES and "items" in forms[0]:
+                forms[0]["items"] = {"anyOf": [forms[0]["items"], names[BARE_NAMES[key]]]}
+            elif key in BARE_NAMES:
+                forms.append(names[BARE_NAMES[key]])
             if key not in model.get("required", ()):
                 forms.append({"type": "null"})
             model["properties"][key] = {note: inner[note] for note in _NOTES if note in inner} | _any_of(forms)

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,8 +39,8 @@ class Tidier:
             raise Faulty([Fault(path[:3], TOO_DEEP)])
         options = self.shapes.options(schema)
         by_type = {option.get("type"): option for option in options}
-        if isinstance(value, str) and place in BARE_NAMES:
-            value = {BARE_NAMES[place]: value}
+        if isinstance(value, str) and "object" in by_type and (tag := BARE_NAMES.get(place.rpartition(".")[2])):
+            value = {tag: value}
         if isinstance(value, dict):
             mappings = [option for option in options if option.get("type") == "object"] or [{}]
             return self._mapping(value, mappings, path, place)
@@ -89,10 +88,6 @@ class Tidier:
             self._refuse(path, "must be a finite number")
         elif isinstance(value, bool) and types & {"integer", "number"} and "boolean" not in types:
             self._refuse(path, "must be a number, not true or false")
-        elif (most := unsupported.MAXIMA.get(place)) is not None:
-            with suppress(ValueError, OverflowError):
-                if float(value) > most:
-                    self._refuse(path, f"a value above {most} is not yet supported. Remove the key")
         return value
 
     def _choice(self, value: str, choices: list[str] | None, path: KeyPath, place: str) -> None:

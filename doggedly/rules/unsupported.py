@@ -16,19 +16,14 @@ KEYS = {
         "trigger_command trigger_metric_command trigger_threshold trigger_direction poll_interval_seconds "
         "max_triggers responder_prompt_template"
     ),
-    "decomposition.config": "decomposer_model max_attempts_per_goal max_subgoals",
     "pair.config": "max_rounds accept_threshold navigator_model",
     "self_critique.config": "max_rounds accept_threshold critic_type critic_model critic_command write_progress",
 }
 
 VALUES = {
-    "strategy.kind": "ralph tree monitor decomposition pair self_critique",
+    "strategy.kind": "ralph tree monitor pair self_critique",
     "environment.type": "podman docker e2b",
     "agent.type": "codex openhands",
-}
-
-MAXIMA = {
-    "strategy.config.max_parallel": 1,
 }
 
 

@@ -8,6 +8,7 @@ from doggedly.model.events import AttemptRejected, GoalChanged, GoalsPlanned, Pl
 from doggedly.model.goals import Goal, GoalStatus
 from doggedly.rules.pursuit import Setback
 from doggedly.rules.spin import plateau
+from doggedly.workflows.flow import here, place
 from doggedly.workflows.kernel import current
 
 _SCORES_KEPT = 100
@@ -17,7 +18,7 @@ def show_goals(goals: Iterable[Goal]) -> None:
     """Adds the goals that the run does not know yet. Give groups before their children."""
     kernel = current()
     new = [goal for goal in goals if goal.id not in kernel.saved.goals]
-    if new:
+    if new and here().shown:
         kernel.saved.goals |= {goal.id: ("pending", 0) for goal in new}
         if any(validator.type == "goal_graph" for validator in kernel.task.milestone_validators):
             kernel.saved.links |= {goal.id: (goal.parent_id, goal.depends_on) for goal in new}
@@ -26,6 +27,8 @@ def show_goals(goals: Iterable[Goal]) -> None:
 
 
 def mark_goal(goal: str, status: GoalStatus, attempts: int | None = None) -> None:
+    if not here().shown:
+        return
     kernel = current()
     before = kernel.saved.goals[goal]
     after = kernel.saved.goals[goal] = status, before[1] if attempts is None else attempts
@@ -53,7 +56,7 @@ def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None
 
 def _look_for_plateau(goal: str, setback: Setback) -> None:
     kernel = current()
-    settings, scores = kernel.spin, kernel.saved.scores.setdefault(goal, [])
+    settings, scores = kernel.spin, kernel.saved.scores.setdefault(goal if here().shown else f"{place()}/{goal}", [])
     scores.append({verdict.gate: verdict.score for verdict in setback.failures if verdict.score is not None})
     del scores[:-_SCORES_KEPT]
     if settings.enabled and (spin := plateau(scores, settings)):

@@ -12,6 +12,7 @@ from doggedly.model.validators import PROTECTED, ShellConfig, ShellValidator
 from doggedly.rules import ratchet
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling
+from doggedly.workflows.flow import here
 from doggedly.workflows.judging import decide
 from doggedly.workflows.kernel import current
 from doggedly.workflows.workspace import Workspace
@@ -28,7 +29,7 @@ async def check(command: str, *, workspace: Workspace | None = None, timeout: fl
     """Runs a shell command on the workspace's commit. Whatever the command changes is thrown away."""
     validator = ShellValidator(id="check", config=ShellConfig(command=command, timeout_seconds=timeout))
     gate = Gate(id="check", validator=validator)
-    [(_, verdict)] = await _run([gate], workspace or Workspace.root(), "attempt", with_output=True)
+    [(_, verdict)] = await _run([gate], workspace or here().workspace or Workspace.root(), "attempt", with_output=True)
     return verdict
 
 
@@ -138,7 +139,7 @@ async def _run(
             gate.model_copy(update={"base": kernel.saved.bases.get(gate.id, kernel.site.origin.base)})
             for gate in gates[start : start + _GATES_PER_ACTIVITY]
         ]
-        with kernel.lane(None if clean else workspace.lane, prefix="clean" if clean else "") as lane:
+        with kernel.lanes.take(prefix="clean") if clean else workspace.in_lane() as lane:
             request = CheckRequest(
                 site=kernel.site,
                 lane=lane,

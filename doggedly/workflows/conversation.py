@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from doggedly.model.errors import InputError, RunFailed
+from doggedly.model.errors import AgentFailed, InputError, RunFailed, Spinning
 from doggedly.model.limits import Summarizer
 from doggedly.model.requests import Evidence, SessionRequest, SessionResult
 from doggedly.rules import prompts
@@ -21,14 +21,6 @@ MAX_SPINS = 2
 MAX_SESSIONS = 30
 _SUMMARY_STEPS = 400
 _SUMMARY_SECONDS = 600
-
-
-class AgentFailed(RunFailed):
-    """The agent gave up, ran out of time, or never submitted a valid result."""
-
-
-class Spinning(AgentFailed):
-    """The agent went round in circles, and `on_spin` says to try another way."""
 
 
 @dataclass(frozen=True)

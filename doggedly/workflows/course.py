@@ -1,11 +1,9 @@
 """The course of a task: prepare, follow the strategy, and end on the final gates."""
 
-import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any
 
 from temporalio import workflow
 
+from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError
 from doggedly.model.events import Notice, RunPrepared
 from doggedly.model.goals import Goal
@@ -13,17 +11,18 @@ from doggedly.model.requests import PinRequest, SetUpRequest, Site
 from doggedly.model.run import Origin
 from doggedly.model.strategies import SingleConfig
 from doggedly.rules.goal_check import FINAL_GOAL
+from doggedly.rules.parts import parts
 from doggedly.rules.pursuit import Pursuit, setback_of
+from doggedly.workflows import nesting
 from doggedly.workflows.board import mark_goal
 from doggedly.workflows.checks import review, take_baseline, vet
 from doggedly.workflows.flow import checkpoint, restored
 from doggedly.workflows.kernel import Kernel
 from doggedly.workflows.orders import set_limits
 from doggedly.workflows.primitives import Job, Workspace
-from doggedly.workflows.strategies import sequential, single
+from doggedly.workflows.resolving import resolve
+from doggedly.workflows.strategies.catalog import function_of
 from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
-
-STRATEGIES: dict[str, Callable[[Any, Job[Any]], Awaitable[None]]] = {"single": single.run, "sequential": sequential.run}
 
 _REPAIR = Goal(id=FINAL_GOAL, name="Pass the final checks", description="The work is done, but it fails a final check.")
 
@@ -54,8 +53,8 @@ async def prepare(kernel: Kernel) -> None:
             kernel.emit(Notice(at=workflow.now(), level="warning", text=notice))
     take_place(kernel)
     if saved.green is None:
-        with kernel.lane() as lane:
-            agents = [] if mock else [task.agent, *filter(None, [task.judge])]
+        with kernel.lanes.take() as lane:
+            agents = [] if mock else [spec for _, spec in parts(task, AgentSpec)]
             set_up = SetUpRequest(site=kernel.site, lane=lane, commit=saved.head, agents=agents)
             await kernel.call("set_up", set_up, type(None), "set up a lane")
         await take_baseline()
@@ -66,7 +65,8 @@ def take_place(kernel: Kernel) -> None:
     """Gives the kernel its workspace and its site, once the base is pinned."""
     task, saved, mock = kernel.task, kernel.saved, kernel.launch.mock
     assert saved.origin
-    kernel.root, kernel.vet = Workspace(saved.head), vet
+    kernel.root = Workspace(saved.head)
+    kernel.vet, kernel.resolve, kernel.strategy_of = vet, resolve, function_of
     kernel.site = Site(
         origin=saved.origin.model_copy(update={"notices": []}),
         workspace=task.workspace,
@@ -81,16 +81,14 @@ async def follow(kernel: Kernel) -> None:
     with restored("final", Progress) as repair:
         repairing = bool(repair.begun or repair.added or repair.done)
     if not repairing:
-        run = STRATEGIES[task.strategy.kind]
-        state_type = next(iter(inspect.get_annotations(run, eval_str=True).values()))
-        with restored(task.strategy.kind, state_type) as state:
-            await run(state, Job(task, task.strategy.config, kernel.root))
+        await nesting.follow(task.strategy, Job(task, None, kernel.root), task.strategy.kind)
     if kernel.saved.proof and kernel.saved.proof.commit == kernel.root.commit:
         return
     with restored("final", Progress) as repair:
         if not repairing:
             if (setback := setback_of(await review(kernel.root, last=True), None)) is None:
                 return
-            repair.begun[_REPAIR.id] = Pursuit(commit=kernel.root.commit, setback=setback, stuck=setback.needs_person)
+            stuck = setback.needs_person or not task.strategy.repairs
+            repair.begun[_REPAIR.id] = Pursuit(commit=kernel.root.commit, setback=setback, stuck=stuck)
             await checkpoint(repair)
         await GoalLoop(repair, Job(task, SingleConfig(), kernel.root), [_REPAIR]).run()

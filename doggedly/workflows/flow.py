@@ -4,33 +4,86 @@ import asyncio
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 from temporalio import workflow
 
+from doggedly.model.agents import AgentSpec
+from doggedly.model.errors import AgentFailed
 from doggedly.model.events import Notice
 from doggedly.workflows.kernel import current, join
+from doggedly.workflows.workspace import Workspace
 
 S = TypeVar("S", bound=BaseModel)
 
-_place: ContextVar[str] = ContextVar("place", default="")
+
+@dataclass(frozen=True)
+class Place:
+    """Where in the run the code is: in which strategy, within which others."""
+
+    name: str = ""
+    workspace: Workspace | None = None
+    agent: AgentSpec | None = None
+    shown: bool = True
+    """Whether its goals are the run's."""
+    timeout: float | None = None
+    """For each of its sessions."""
+
+
+_place: ContextVar[Place | None] = ContextVar("place", default=None)
+
+
+def here() -> Place:
+    return _place.get() or Place()
 
 
 @contextmanager
-def restored(name: str, kind: type[S]) -> Iterator[S]:
-    """The state that was last checkpointed at this place in the run, or a new one."""
-    token = _place.set(f"{_place.get()}/{name}")
+def _entered(inner: Place) -> Iterator[None]:
+    outer = here()
+    _place.set(inner)
     try:
-        yield kind.model_validate(current().saved.progress.get(_place.get(), {}))
+        yield
     finally:
-        _place.reset(token)
+        _place.set(outer)
+
+
+@contextmanager
+def restored(
+    name: str, kind: type[S], workspace: Workspace | None = None, agent: AgentSpec | None = None, *, shown: bool = True
+) -> Iterator[S]:
+    """The state that was last checkpointed at this place in the run, or a new one. `workspace` goes back with it."""
+    saved, name = current().saved, f"{place()}/{name}"
+    with _entered(replace(here(), name=name, workspace=workspace, agent=agent, shown=shown)):
+        if workspace and name in saved.commits:
+            workspace.commit = saved.commits[name]
+        yield kind.model_validate(saved.progress.get(name, {}))
+
+
+@contextmanager
+def forget(name: str, timeout: float | None) -> Iterator[None]:
+    """Drops the state of an inner step once it has ended, so that a run of many steps does not grow."""
+    saved, name = current().saved, f"{place()}/{name}"
+
+    def drop() -> None:
+        for kept in (saved.progress, saved.commits, saved.scores):
+            for key in [key for key in kept if f"{key}/".startswith(f"{name}/")]:
+                del kept[key]
+
+    with _entered(replace(here(), timeout=timeout or here().timeout)):
+        try:
+            yield
+        except AgentFailed:
+            drop()
+            raise
+    drop()
 
 
 def place() -> str:
     """Names the strategy that is running, for keys that must be unique in the run."""
-    return _place.get()
+    return here().name
 
 
 async def checkpoint(state: BaseModel) -> None:
@@ -39,7 +92,9 @@ async def checkpoint(state: BaseModel) -> None:
     Whatever was under way in other branches is begun again from the saved state, so give their `agent` calls a `key`.
     """
     kernel = current()
-    kernel.saved.progress[_place.get()] = state.model_dump(mode="json", exclude_defaults=True)
+    if (workspace := here().workspace) and workspace is not kernel.root:
+        kernel.saved.commits[place()] = workspace.commit
+    kernel.saved.progress[place()] = state.model_dump(mode="json", exclude_defaults=True)
     kernel.saved.checkpoints += 1
     kernel.recorder.save(kernel.saved)
     if workflow.info().is_continue_as_new_suggested():

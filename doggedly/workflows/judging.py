@@ -13,7 +13,7 @@ from doggedly.rules.goal_gate import judge_goals
 from doggedly.rules.judging import Opinion, judge_prompt, verdict_from
 from doggedly.rules.ratchet import mocked
 from doggedly.rules.text import clip, headline
-from doggedly.workflows.conversation import AgentFailed
+from doggedly.model.errors import AgentFailed
 from doggedly.workflows.kernel import current
 from doggedly.workflows.sessions import judge
 from doggedly.workflows.workspace import Workspace

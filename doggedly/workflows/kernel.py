@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import itertools
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -18,10 +17,12 @@ from doggedly.model.base import Record
 from doggedly.model.errors import RunFailed, SetupError
 from doggedly.model.hitl import Trigger
 from doggedly.model.limits import Mark, Resources
-from doggedly.model.requests import BAD_SETUP, Site
+from doggedly.model.requests import BAD_SETUP, Merged, Site
 from doggedly.model.run import Launch, Saved
 from doggedly.model.spin import SpinDetection
+from doggedly.model.strategies import Strategy
 from doggedly.model.task import Task
+from doggedly.rules.lanes import Lanes
 from doggedly.rules.text import headline
 from doggedly.workflows.recorder import Recorder
 
@@ -42,7 +43,9 @@ class Kernel:
     site: Site
     root: "Workspace"
     vet: Callable[[str, str | None], Awaitable["Ruling"]]
-    """Runs the validators that guard destructive actions. Sessions need them, and a judge among them needs sessions."""
+    resolve: Callable[["Workspace", Merged, tuple[str, str], str, str | None], Awaitable[bool]]
+    strategy_of: Callable[[Strategy], Callable[[Any, Any], Awaitable[None]]]
+    """These three are needed by the primitives, and are themselves built on them."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
@@ -65,7 +68,7 @@ class Kernel:
         self.halts = 0
         """How many halts have been lifted."""
         self.notifying: list[asyncio.Task[None]] = []
-        self._lanes: set[str] = set()
+        self.lanes = Lanes()
         self._calls: Counter[str] = Counter()
 
     @property
@@ -114,17 +117,6 @@ class Kernel:
             yield
         finally:
             self.in_flight -= 1
-
-    @contextmanager
-    def lane(self, preferred: str | None = None, prefix: str = "") -> Iterator[str]:
-        """Reserves a lane. Low numbers come first, so a run has as many lanes as it ever used at once."""
-        names = itertools.chain([preferred] if preferred else [], (f"{prefix}{n}" for n in itertools.count(1)))
-        name = next(name for name in names if name not in self._lanes)
-        self._lanes.add(name)
-        try:
-            yield name
-        finally:
-            self._lanes.discard(name)
 
     def call_id(self, content: str) -> str:
         """Names a call by its content, so that it has the same name after a resume from the last checkpoint."""

@@ -1,13 +1,11 @@
 """All that a strategy may use. The built-in strategies import nothing else from the runtime."""
 
-from dataclasses import dataclass
-from typing import Generic, TypeVar
 
-from doggedly.model.task import Task
+from doggedly.model.errors import AgentFailed, Spinning
 from doggedly.workflows.board import mark_goal, note_setback, show_goals
 from doggedly.workflows.checks import check, review
-from doggedly.workflows.conversation import AgentFailed, Spinning
 from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
+from doggedly.workflows.nesting import Job, follow, work
 from doggedly.workflows.questions import Reply, Unanswered, ask
 from doggedly.workflows.sessions import agent, judge
 from doggedly.workflows.workspace import Conflict, Workspace
@@ -25,6 +23,7 @@ __all__ = [
     "ask",
     "check",
     "checkpoint",
+    "follow",
     "judge",
     "log",
     "mark_goal",
@@ -33,15 +32,5 @@ __all__ = [
     "review",
     "show_goals",
     "sleep",
+    "work",
 ]
-
-C = TypeVar("C", covariant=True)
-
-
-@dataclass(frozen=True)
-class Job(Generic[C]):
-    """What a strategy is called with, besides its state."""
-
-    task: Task
-    config: C
-    workspace: Workspace

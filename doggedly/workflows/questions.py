@@ -24,6 +24,10 @@ _MAX_TEXT_CHARS = 30_000
 class Unanswered(RunFailed):
     """A question needs a person, and the run may not wait for one, or has waited in vain."""
 
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
 
 class Reply(str):
     """The choice that was made, with the words that came with it."""
@@ -76,7 +80,7 @@ async def ask(
             why = ""
             return Reply(answer)
         why = "nobody answered in time" if not nobody else "nobody can be asked, as " + kernel.why_nobody(trigger)
-        raise Unanswered(f"{headline(text, 300)} {why.capitalize()}.")
+        raise Unanswered(f"{headline(text, 300)} {why.capitalize()}.", key)
     finally:
         saved.open_questions.remove(question)
         if why:

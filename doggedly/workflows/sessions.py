@@ -7,9 +7,11 @@ from typing import Any, TypedDict, TypeVar, Unpack, overload
 from pydantic import TypeAdapter, ValidationError
 
 from doggedly.model.agents import Access, AgentSpec, Role
+from doggedly.model.errors import AgentFailed
 from doggedly.model.requests import Evidence, Guards, SessionRequest
 from doggedly.rules.text import headline
-from doggedly.workflows.conversation import AgentFailed, Conversation
+from doggedly.workflows.conversation import Conversation
+from doggedly.workflows.flow import here
 from doggedly.workflows.kernel import Kernel, current
 from doggedly.workflows.workspace import Workspace
 
@@ -56,17 +58,17 @@ async def agent(
     A result that misses the schema, or for which `validate` raises `ValueError`, goes back to the agent for repair.
     """
     kernel = current()
-    target = options.get("workspace") or kernel.root
+    target = options.get("workspace") or here().workspace or kernel.root
     work = target.fork()
     adapter = TypeAdapter(schema) if schema else None
-    with kernel.lane(work.lane) as work.lane:
+    with work.in_lane() as work.lane:
         request = _request(kernel, prompt, work, adapter.json_schema() if adapter else None, options)
         outcome = await Conversation(kernel, request, lambda raw: _parse(adapter, validate, raw)).run()
     result, failure = outcome.last, outcome.failure
     kernel.saved.sessions += request.role == "worker"
     if request.access == "write" and (failure is None or "workspace" in options):
         # After a resume, the session may be one that began at an older commit.
-        work = work if result.start == work.commit else Workspace(result.commit)
+        work = work if result.start == work.commit else work.fork(result.commit)
         work.commit = result.commit
         await target.adopt(work, message=request.label)
     if failure:
@@ -85,7 +87,7 @@ async def judge(prompt: str, *, schema: type[T], **options: Unpack[AgentOptions]
 def _request(
     kernel: Kernel, prompt: str, work: Workspace, schema: dict[str, Any] | None, options: AgentOptions
 ) -> SessionRequest:
-    spec = AgentSpec.model_validate(options.get("agent", kernel.task.agent))
+    spec = AgentSpec.model_validate(options.get("agent") or here().agent or kernel.task.agent)
     task, spin = kernel.task, kernel.spin
     assert work.lane
     request = SessionRequest(
@@ -108,7 +110,7 @@ def _request(
         guards=Guards(
             spin=spin,
             summarizer=task.summarizer,
-            timeout=options.get("timeout"),
+            timeout=options.get("timeout") or here().timeout,
             permissions=task.permissions,
             yolo=kernel.launch.yolo,
             unattended=not kernel.may_ask(),

@@ -1,26 +1,32 @@
 """The `Workspace` primitive: a line of work, held as a commit id."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from temporalio import workflow
 
 from doggedly.model.errors import RunFailed
 from doggedly.model.events import WorkAccepted
-from doggedly.model.requests import LaneRequest, Merged, MergeRequest
+from doggedly.model.requests import ChangesRequest, LaneRequest, Merged, MergeRequest
 from doggedly.workflows.kernel import current
 
 if TYPE_CHECKING:
     from doggedly.rules.ratchet import Ruling
 
+_RESOLVER_SESSIONS = 2
+"""For one conflict."""
+_CONFLICTS = 5
+"""For one adoption: others may be adopted while a resolver works."""
+
 
 class Conflict(RunFailed):
-    """Two lines of work changed the same lines."""
+    """Two lines of work changed the same lines, and no resolver could join them."""
 
-    def __init__(self, merged: Merged) -> None:
-        super().__init__(f"the merge has conflicts in {', '.join(merged.conflicts[:10])}")
-        self.commit, self.paths = merged.commit, merged.conflicts
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(f"the merge has conflicts in {', '.join(paths[:10])}")
+        self.paths = paths
 
 
 class Workspace:
@@ -33,17 +39,43 @@ class Workspace:
         self.ruling: Ruling | None = None
         """What the gates last said of it."""
         self._contains: str | None = None
+        self._reserved: str | None = None
         self._adopting = asyncio.Lock()
 
     @staticmethod
     def root() -> "Workspace":
         return current().root
 
-    def fork(self) -> "Workspace":
-        """A workspace at the same commit. To reject its work, do not adopt it."""
-        fork = Workspace(self.commit)
-        fork._contains, fork.lane = self.commit, self.lane
+    def fork(self, commit: str | None = None) -> "Workspace":
+        """A workspace at the same commit, or at another. To reject its work, do not adopt it."""
+        fork = Workspace(commit or self.commit)
+        fork._contains, fork.lane, fork._reserved = fork.commit, self.lane, self._reserved
         return fork
+
+    @contextmanager
+    def reserved(self) -> Iterator["Workspace"]:
+        """Keeps one lane for this workspace and its forks, so that a check finds the ignored files of a session."""
+        before = self._reserved
+        with current().lanes.reserve(self.lane, before) as self.lane:
+            self._reserved = self.lane
+            try:
+                yield self
+            finally:
+                self._reserved = before
+
+    @contextmanager
+    def in_lane(self) -> Iterator[str]:
+        """A lane for one activity: the warm one, if it is free."""
+        with current().lanes.take(self._reserved or self.lane, self._reserved) as lane:
+            yield lane
+
+    async def changed_since(self, commit: str) -> list[str]:
+        """The paths that differ. A renamed file counts under both names."""
+        if commit == self.commit:
+            return []
+        kernel = current()
+        request = ChangesRequest(origin=kernel.site.origin, since=commit, commit=self.commit)
+        return await kernel.call("changes", request, list[str], "list the changes")
 
     async def adopt(
         self,
@@ -53,37 +85,68 @@ class Workspace:
         message: str = "Merge work",
         squash: bool = False,
         goal: str | None = None,
+        about: str = "",
     ) -> bool:
         """Merges `other`, checks the merged commit, and moves to it if `check` agrees. One adoption runs at a time.
 
-        Either way `other` is left at the merged commit, so that a retry sees what the check saw.
+        Either way `other` is left at the merged commit, so that a retry sees what the check saw. A conflict goes to a
+        resolver, who is told `about` the work, and if that fails raises `Conflict`.
         """
-        async with self._adopting:
-            if squash or other._contains != self.commit:
-                await self._merge_into(other, message, squash)
-            if check and not await check(other):
-                return False
-            if self is current().root:
-                await _keep_outputs(other)
-                _accept(other, goal)
-            self.commit, self.lane, self.ruling = other.commit, other.lane, other.ruling
-            return True
+        for _ in range(_CONFLICTS):
+            async with self._adopting:
+                ours, theirs = self.commit, other.commit
+                merged = Merged(commit=theirs)
+                if squash or other._contains != ours:
+                    merged = await _merge(ours, theirs, message, squash=squash)
+                if not merged.conflicts:
+                    other.commit, other._contains = merged.commit, ours
+                    return await self._advance(other, check, goal)
+            other.commit = await _resolved(other, merged, (ours, theirs), message, goal, about)
+            other._contains = ours
+        raise Conflict(merged.conflicts)
 
-    async def _merge_into(self, other: "Workspace", message: str, squash: bool) -> None:
-        kernel = current()
-        request = MergeRequest(
-            origin=kernel.site.origin, ours=self.commit, theirs=other.commit, message=message, squash=squash
-        )
-        merged = await kernel.call("merge", request, Merged, f"merge: {message}")
-        if merged.conflicts:
-            raise Conflict(merged)
-        other.commit, other._contains = merged.commit, self.commit
+    async def _advance(
+        self, other: "Workspace", check: Callable[["Workspace"], Awaitable[bool]] | None, goal: str | None
+    ) -> bool:
+        if check and not await check(other):
+            return False
+        if self is current().root:
+            await _keep_outputs(other)
+            _accept(other, goal)
+        self.commit, self.lane, self.ruling = other.commit, other.lane, other.ruling
+        return True
+
+
+async def _merge(
+    ours: str, theirs: str, message: str, *, squash: bool = False, resolved: Merged | None = None
+) -> Merged:
+    kernel = current()
+    request = MergeRequest(
+        origin=kernel.site.origin, ours=ours, theirs=theirs, message=message, squash=squash, resolved=resolved
+    )
+    return await kernel.call("merge", request, Merged, f"merge: {message}")
+
+
+async def _resolved(
+    other: Workspace, merged: Merged, sides: tuple[str, str], message: str, goal: str | None, about: str
+) -> str:
+    """A merge of the two sides with no markers in it, nor in its history."""
+    work = other.fork(merged.commit)
+    for _ in range(_RESOLVER_SESSIONS):
+        before = work.commit
+        if not await current().resolve(work, merged, sides, about or message, goal) and work.commit == before:
+            continue
+        merged = await _merge(*sides, message, resolved=Merged(commit=work.commit, conflicts=merged.conflicts))
+        if not merged.conflicts:
+            other.lane = work.lane
+            return merged.commit
+    raise Conflict(merged.conflicts)
 
 
 async def _keep_outputs(work: Workspace) -> None:
     kernel = current()
     if kernel.site.workspace.keep and work.lane:
-        with kernel.lane(work.lane) as lane:
+        with work.in_lane() as lane:
             request = LaneRequest(site=kernel.site, lane=lane, commit=work.commit)
             await kernel.call("keep", request, list[str], "keep the outputs")
 

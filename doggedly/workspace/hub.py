@@ -82,6 +82,15 @@ class Hub:
         self.store(merged.commit)
         return merged
 
+    def settle(self, ours: str, theirs: str, resolved: str, message: str) -> Merge:
+        """The merge of two commits that has the files of `resolved`, unless those still hold its conflict markers."""
+        search = ("grep", "-lz", "-F", "-e", f"<<<<<<< {ours}", "-e", f">>>>>>> {theirs}", resolved, "--")
+        if marked := readable(self.git.run(*search, ok=(0, 1)).stdout).split("\0")[:-1]:
+            return Merge(resolved, [path.removeprefix(f"{resolved}:") for path in marked])
+        commit = self.make_commit(self.git.tree_of(resolved), [ours, theirs], message)
+        self.store(commit)
+        return Merge(commit, [])
+
     def _merge_trees(self, ours: str, theirs: str, message: str) -> tuple[str, list[str]]:
         done = self.git.run("merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs, ok=(0, 1))
         if not done.stdout:

@@ -1,6 +1,7 @@
-"""Works through a graph of goals: attempt, check, adopt, and ask a person when a goal is stuck."""
+"""Works through a graph of goals: attempt, check, adopt, escalate, and ask a person when a goal is stuck."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import BaseModel
 
@@ -9,7 +10,7 @@ from doggedly.model.goals import Goal
 from doggedly.model.strategies import SingleConfig
 from doggedly.rules import prompts, ratchet
 from doggedly.rules.goals import Graph
-from doggedly.rules.pursuit import GATE_CHOICES, Pursuit, Setback, parts_of, setback_of
+from doggedly.rules.pursuit import Pursuit, parts_of
 from doggedly.workflows.primitives import (
     AgentFailed,
     Branches,
@@ -17,23 +18,23 @@ from doggedly.workflows.primitives import (
     Spinning,
     Unanswered,
     Workspace,
-    agent,
     ask,
     checkpoint,
     mark_goal,
     note_setback,
     place,
-    review,
     show_goals,
+    work,
 )
 from doggedly.workflows.strategies.planning import plan
+from doggedly.workflows.strategies.steps import offer
 
 
 class Progress(BaseModel):
     added: list[Goal] = []
     """The goals that planners wrote."""
-    split: list[str] = []
-    """The goals that they were written for."""
+    split: dict[str, int] = {}
+    """The goals that were split, each with the rungs that it had climbed."""
     done: list[str] = []
     begun: dict[str, Pursuit] = {}
 
@@ -42,7 +43,9 @@ class GoalLoop:
     def __init__(self, state: Progress, job: Job[SingleConfig], given: Sequence[Goal]) -> None:
         self.state, self.job, self.given = state, job, given
         self.done = set(state.done)
-        self.given_up: dict[str, Unanswered] = {}
+        self.given_up: dict[str, RunFailed] = {}
+        self.starved = False
+        """No session can start, as when the budget is spent and nobody can raise it."""
         self._draw_graph()
 
     async def run(self, width: int = 1) -> None:
@@ -55,7 +58,7 @@ class GoalLoop:
                 await branches.next()
         for error in self.given_up.values():
             for leaf in self.graph.leaves:
-                if leaf not in self.done and leaf not in self.given_up:
+                if leaf not in self.done and leaf not in self.given_up and not self.starved:
                     mark_goal(leaf, "blocked")
             raise error
 
@@ -68,94 +71,102 @@ class GoalLoop:
         for id in stuck:
             if id not in branches.running and id not in self.given_up:
                 branches.start(id, self._consult(self.graph.goals[id], self.state.begun[id]))
-        free = width - sum(id not in stuck for id in branches.running)
+        free = 0 if self.starved else width - sum(id not in stuck for id in branches.running)
         for id in self.graph.ready(self.done):
             if free <= 0:
                 break
-            if id not in branches.running and id not in stuck:
-                branches.start(id, self._pursue(self.graph.goals[id], self.state.begun.setdefault(id, Pursuit())))
+            if id not in branches.running and id not in stuck and id not in self.given_up:
+                pursuit = self.state.begun.setdefault(id, Pursuit(rungs=self._rungs_above(id) or 0))
+                branches.start(id, self._pursue(self.graph.goals[id], pursuit))
                 free -= 1
 
+    def _rungs_above(self, id: str) -> int | None:
+        """None unless the goal is a part of one that was split."""
+        return next((self.state.split[group] for group in self.graph.ancestors(id) if group in self.state.split), None)
+
     async def _pursue(self, goal: Goal, pursuit: Pursuit) -> None:
-        work = Workspace(pursuit.commit or "")
-        while not pursuit.stuck:
+        try:
+            with self.job.workspace.fork().reserved() as lane:
+                while not (pursuit.stuck or pursuit.replan or goal.id in self.done):
+                    await self._try(goal, pursuit, lane.fork(pursuit.commit or self.job.workspace.commit))
             if pursuit.replan:
                 await self._split(goal, pursuit)
-                return
-            work = work if pursuit.commit else self.job.workspace.fork()
-            approved = pursuit.waived is not None
-            attempt = pursuit.attempts + (not approved)
-            for id in reversed(self.graph.ancestors(goal.id)):
-                mark_goal(id, "in_progress")
-            mark_goal(goal.id, "in_progress", attempt)
-            error = None if approved else await self._attempt(goal, pursuit, work, attempt)
-            setback = await self._offer(goal, pursuit, work, error)
-            if setback is None:
-                await self._finish(goal)
-                return
-            note_setback(goal.id, attempt, work.commit, setback)
-            pursuit.attempts = attempt
-            allowed = goal.max_attempts or self.job.config.max_attempts_per_goal
-            pursuit.set_back(setback, work.commit, allowed, may_split=goal.parent_id not in self.state.split)
-            await checkpoint(self.state)
-            if setback.fatal:
-                mark_goal(goal.id, "failed")
-                raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
+        except Unanswered as error:  # The work that other goals have paid for is still checked and adopted.
+            self.given_up[goal.id] = error
+            self.starved |= error.key != "spin"
+            mark_goal(goal.id, "failed" if error.key == "spin" else "pending")
 
-    async def _attempt(self, goal: Goal, pursuit: Pursuit, work: Workspace, attempt: int) -> AgentFailed | None:
-        """One working session. Returns the agent's own failure, if any: only the checks can say that it succeeded."""
-        groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
-        due = ratchet.due(self.job.task.milestone_validators, sessions=0, last=self._is_last())
-        due += ratchet.protection(self.job.task.protected_paths)
-        prompt = prompts.work(
-            self.job.task.prompt,
+    async def _try(self, goal: Goal, pursuit: Pursuit, workspace: Workspace) -> None:
+        config, attempt = self.job.config, pursuit.attempts + pursuit.needs_work
+        for id in reversed(self.graph.ancestors(goal.id)):
+            mark_goal(id, "in_progress")
+        mark_goal(goal.id, "in_progress", attempt)
+        error = await self._attempt(goal, pursuit, workspace, attempt) if pursuit.needs_work else None
+        setback = await offer(
+            self.job,
+            workspace,
             goal,
-            groups,
-            [gate.validator for gate in due],
-            pursuit,
-            whole=len(self.graph.goals) == 1,
-            last=self._is_last(),
+            finishes=lambda: ([self.graph.goals[id] for id in self._finished_by(goal)], self._is_last()),
+            error=error,
+            waive=pursuit.waived,
+            squash=not config.git_commit_each_session,
+            advice=pursuit.advice,
         )
+        if setback is None:
+            for id in self._finished_by(goal):
+                mark_goal(id, "done")
+            self.done.add(goal.id)
+            self.state.done.append(goal.id)
+            del self.state.begun[goal.id]
+        else:
+            setback.on_spin = "switch_strategy" if isinstance(error, Spinning) else None
+            note_setback(goal.id, attempt, workspace.commit, setback)
+            pursuit.attempts = attempt
+            allowed, may_split = goal.max_attempts or config.max_attempts_per_goal, self._rungs_above(goal.id) is None
+            pursuit.set_back(setback, workspace.commit, allowed, config.escalation, may_split=may_split)
+        await checkpoint(self.state)
+        if setback and setback.fatal:
+            mark_goal(goal.id, "failed")
+            raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
+
+    async def _attempt(self, goal: Goal, pursuit: Pursuit, workspace: Workspace, attempt: int) -> AgentFailed | None:
+        """Returns the agent's own failure, if any: only the checks can say that it succeeded."""
+        job, task, last = self.job, self.job.task, self.job.final and self._is_last()
+        groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
+        due = ratchet.due(task.milestone_validators, sessions=0, last=last) + ratchet.protection(task.protected_paths)
+        validators, whole = [gate.validator for gate in due], len(self.graph.goals) == 1
+        prompt = prompts.work(task.prompt, goal, groups, validators, pursuit, whole=whole, last=last)
+        if pursuit.way is not None:
+            rung = job.config.escalation[pursuit.way]
+            job = replace(job, task=task.model_copy(update={"agent": rung.agent_for(task.agent)}))
+            job = replace(job, inner=rung.strategy or job.inner)
         label = goal.title if attempt == 1 else f"{goal.title} (attempt {attempt})"
         key = f"{place()} {goal.id} {attempt}"
         try:
-            await agent(prompt, workspace=work, goal=goal.id, attempt=attempt, handoff=True, label=label, key=key)
+            await work(job, prompt, workspace=workspace, goal=goal.id, attempt=attempt, label=label, key=key)
         except AgentFailed as error:
             return error
         return None
 
-    async def _offer(self, goal: Goal, pursuit: Pursuit, work: Workspace, error: AgentFailed | None) -> Setback | None:
-        setback = None
-
-        async def acceptable(merged: Workspace) -> bool:
-            nonlocal setback
-            finished = [self.graph.goals[id] for id in (goal.id, *self.graph.completes(goal.id, self.done))]
-            ruling = await review(merged, finished, last=self._is_last(), waive=pursuit.waived)
-            setback = setback_of(ruling, None if error is None else str(error))
-            if setback and isinstance(error, Spinning):
-                setback.on_spin = "switch_strategy"
-            return setback is None
-
-        squash = not self.job.config.git_commit_each_session
-        await self.job.workspace.adopt(work, check=acceptable, message=goal.title, squash=squash, goal=goal.id)
-        return setback
+    def _finished_by(self, goal: Goal) -> list[str]:
+        return [goal.id, *self.graph.completes(goal.id, self.done)]
 
     def _is_last(self) -> bool:
         return len(self.done) == len(self.graph.leaves) - 1
 
-    async def _finish(self, goal: Goal) -> None:
-        for id in (goal.id, *self.graph.completes(goal.id, self.done)):
-            mark_goal(id, "done")
-        self.done.add(goal.id)
-        self.state.done.append(goal.id)
-        del self.state.begun[goal.id]
-        await checkpoint(self.state)
-
     async def _consult(self, goal: Goal, pursuit: Pursuit) -> None:
-        question, trigger = prompts.stuck(goal, pursuit), pursuit.trigger
+        question = prompts.stuck(goal, pursuit)
+        if self.job.within:
+            self.given_up[goal.id] = AgentFailed(question.partition("\n")[0])
+            return
         try:
             reply = await ask(
-                question, key=goal.id, choices=GATE_CHOICES, commit=pursuit.commit, goal=goal.id, trigger=trigger
+                question,
+                key=goal.id,
+                choices=pursuit.choices,
+                commit=pursuit.commit,
+                goal=goal.id,
+                trigger=pursuit.trigger,
             )
         except Unanswered as error:
             self.given_up[goal.id] = error
@@ -169,11 +180,14 @@ class GoalLoop:
 
     async def _split(self, goal: Goal, pursuit: Pursuit) -> None:
         prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=pursuit)
-        parts = await plan(
-            self.job, prompt, key=f"{place()} {goal.id} split", label=f"Split {goal.title}", goal=goal.id
-        )
-        self.state.added += parts_of(goal.id, parts, taken=self.graph.goals)
-        self.state.split.append(goal.id)
-        del self.state.begun[goal.id]
-        self._draw_graph()
+        name, label = f"{goal.id} split {pursuit.attempts}", f"Split {goal.title}"
+        try:
+            parts = await plan(self.job, prompt, name=name, label=label, goal=goal.id)
+        except AgentFailed as error:
+            pursuit.not_split(str(error), self.job.config.escalation)
+        else:
+            self.state.added += parts_of(goal.id, parts, taken=self.graph.goals)
+            self.state.split[goal.id] = pursuit.rungs
+            del self.state.begun[goal.id]
+            self._draw_graph()
         await checkpoint(self.state)

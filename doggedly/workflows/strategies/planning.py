@@ -6,32 +6,57 @@ from doggedly.model.errors import RunFailed
 from doggedly.model.goals import Goal, Plan
 from doggedly.rules import prompts
 from doggedly.rules.goals import Graph, read_plan
-from doggedly.workflows.primitives import Job, agent, ask
+from doggedly.rules.pursuit import renamed
+from doggedly.workflows.primitives import Job, agent, ask, place
 
 
-async def plan(job: Job[object], prompt: str, *, key: str, label: str, goal: str | None = None) -> list[Goal]:
-    """Returns a valid goal graph. The planner can only read."""
+async def plan_task(
+    job: Job[object], prompt: str, *, review: bool = False, model: str | None = None, most: int | None = None
+) -> list[Goal]:
+    goals = await plan(job, prompt, name="plan", label="Plan the work", review=review, model=model, most=most)
+    return renamed(goals, job.goal_id)
+
+
+async def plan(
+    job: Job[object],
+    prompt: str,
+    *,
+    name: str,
+    label: str,
+    goal: str | None = None,
+    review: bool = False,
+    model: str | None = None,
+    most: int | None = None,
+) -> list[Goal]:
+    """Returns a valid goal graph, each group before its children. The planner can only read."""
+
+    def validate(plan: Plan) -> None:
+        count = len(Graph(read_plan(plan.model_dump(exclude_defaults=True))).leaves)
+        if most and count > most:
+            raise ValueError(f"it has {count} goals to work on, and at most {most} are allowed. Join some")
+
     sent_back, rounds = "", itertools.count(1)
     while True:
-        name = f"{key} {next(rounds)}"
+        key = f"{place()} {name} {next(rounds)}"
         submitted = await agent(
             prompt + sent_back,
             schema=Plan,
-            validate=lambda plan: read_plan(plan.model_dump(exclude_defaults=True)),
+            validate=validate,
             role="planner",
+            model=model,
             access="read",
             handoff=True,
             label=label,
-            key=name,
+            key=key,
             goal=goal,
         )
-        if "plan_review" not in job.task.hitl.triggers:
-            return submitted.goals
-        flat = list(Graph(submitted.goals).goals.values())
+        goals = list(Graph(submitted.goals).goals.values())
+        if not (review or "plan_review" in job.task.hitl.triggers):
+            return goals
         choices = ["approve", "modify", "abort"]
-        reply = await ask(prompts.plan_review(flat), key="plan", choices=choices, goal=goal, once=name)
+        reply = await ask(prompts.plan_review(goals), key="plan", choices=choices, goal=goal, once=key)
         if reply == "approve":
-            return submitted.goals
+            return goals
         if reply == "abort":
             raise RunFailed("the plan was turned down" + (f": {reply.text}" if reply.text else ""))
-        sent_back += prompts.plan_sent_back(flat, reply.text or "Plan it differently.")
+        sent_back += prompts.plan_sent_back(goals, reply.text or "Plan it differently.")

@@ -2,15 +2,15 @@
 
 from doggedly.model.strategies import SequentialConfig
 from doggedly.rules import prompts
-from doggedly.workflows.primitives import Job, checkpoint, place
+from doggedly.workflows.primitives import Job, checkpoint
 from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
-from doggedly.workflows.strategies.planning import plan
+from doggedly.workflows.strategies.planning import plan_task
 
 
 async def run(state: Progress, job: Job[SequentialConfig]) -> None:
     task = job.task
     if not task.goals and not state.added:
         prompt = prompts.plan(task.prompt, task.milestone_validators, job.config.target_subgoals)
-        state.added = await plan(job, prompt, key=f"{place()} plan", label="Plan the work")
+        state.added = await plan_task(job, prompt)
         await checkpoint(state)
     await GoalLoop(state, job, task.goals or ()).run(job.config.max_parallel)

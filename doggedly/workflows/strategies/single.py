@@ -8,4 +8,4 @@ from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
 
 
 async def run(state: Progress, job: Job[SingleConfig]) -> None:
-    await GoalLoop(state, job, [Goal(id="g.task", name=job.task.name or headline(job.task.prompt))]).run()
+    await GoalLoop(state, job, [Goal(id=job.goal_id("g.task"), name=job.task.name or headline(job.task.prompt))]).run()

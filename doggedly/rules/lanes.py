@@ -1,0 +1,36 @@
+"""Which lane an activity gets. Low numbers come first, so a run has as many lanes as it ever needed at once."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Lanes:
+    def __init__(self) -> None:
+        self._busy: set[str] = set()
+        self._reserved: Counter[str] = Counter()
+
+    @contextmanager
+    def take(self, preferred: str | None = None, own: str | None = None, prefix: str = "") -> Iterator[str]:
+        """For one activity. Of the reserved lanes, it may have only the caller's `own`."""
+        name = self._free(preferred, own, prefix)
+        self._busy.add(name)
+        try:
+            yield name
+        finally:
+            self._busy.discard(name)
+
+    @contextmanager
+    def reserve(self, preferred: str | None, own: str | None) -> Iterator[str]:
+        """For a line of work. It may take over its parent's `own` lane, if no sibling has."""
+        name = self._free(preferred, own if self._reserved[own or ""] == 1 else None, "")
+        self._reserved[name] += 1
+        try:
+            yield name
+        finally:
+            self._reserved[name] -= 1
+
+    def _free(self, preferred: str | None, own: str | None, prefix: str) -> str:
+        names = itertools.chain([preferred] if preferred else [], (f"{prefix}{n}" for n in itertools.count(1)))
+        return next(name for name in names if name not in self._busy and (name == own or not self._reserved[name]))

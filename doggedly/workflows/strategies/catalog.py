@@ -1,0 +1,21 @@
+"""The function of each kind of strategy."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from doggedly.model.strategies import Strategy
+from doggedly.workflows.primitives import Job
+from doggedly.workflows.strategies import composite, decomposition, sequential, single
+
+Function = Callable[[Any, Job[Any]], Awaitable[None]]
+
+_BUILT_IN: dict[str, Function] = {
+    "single": single.run,
+    "sequential": sequential.run,
+    "decomposition": decomposition.run,
+    "composite": composite.run,
+}
+
+
+def function_of(strategy: Strategy) -> Function:
+    return _BUILT_IN[strategy.kind]
