@@ -73,12 +73,13 @@ class Pursuit(Record):
         self, setback: Setback, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
     ) -> None:
         self.commit, self.setback = commit, setback
-        spins = setback.on_spin
+        spins, switches = setback.on_spin, setback.on_spin == "switch_strategy"
+        allowed = self.granted if self.way is not None else max(allowed, self.granted)
         if setback.needs_person or setback.conflict or self.waived is not None or spins == "terminate_and_hitl":
             self.stuck = True
-        elif spins == "switch_strategy" and self.rungs >= len(ladder) and may_split:
+        elif switches and self.rungs >= len(ladder) and may_split:
             self.replan = True
-        elif self.attempts >= (self.granted if self.way is not None else max(allowed, self.granted)) or (spins == "switch_strategy" and self.rungs < len(ladder)):
+        elif self.attempts >= allowed or (switches and self.rungs < len(ladder)):
             self._climb(ladder)
         if spins == "terminate_and_retry" and not self.stuck:
             self.commit = None

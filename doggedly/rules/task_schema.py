@@ -12,7 +12,10 @@ _NOTES = ("description", "default")
 def task_schema() -> Schema:
     root = Task.model_json_schema()
     shapes = Shapes(root)
-    names: dict[str, Schema] = {"kind": {"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]}, "type": {"type": "string"}}
+    names: dict[str, Schema] = {
+        "kind": {"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]},
+        "type": {"type": "string"},
+    }
     for model in (root, *root["$defs"].values()):
         for key, inner in model["properties"].items():
             forms = _forms(inner, key)

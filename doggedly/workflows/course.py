@@ -1,6 +1,5 @@
 """The course of a task: prepare, follow the strategy, and end on the final gates."""
 
-
 from temporalio import workflow
 
 from doggedly.model.agents import AgentSpec

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from temporalio import workflow
 
 from doggedly.model.checks import Verdict
+from doggedly.model.errors import AgentFailed
 from doggedly.model.events import CheckEnded, CheckStage, CheckStarted
 from doggedly.model.goals import Goal
 from doggedly.model.requests import Evidence, Gate
@@ -13,7 +14,6 @@ from doggedly.rules.goal_gate import judge_goals
 from doggedly.rules.judging import Opinion, judge_prompt, verdict_from
 from doggedly.rules.ratchet import mocked
 from doggedly.rules.text import clip, headline
-from doggedly.model.errors import AgentFailed
 from doggedly.workflows.kernel import current
 from doggedly.workflows.sessions import judge
 from doggedly.workflows.workspace import Workspace

@@ -1,6 +1,5 @@
 """All that a strategy may use. The built-in strategies import nothing else from the runtime."""
 
-
 from doggedly.model.errors import AgentFailed, Spinning
 from doggedly.workflows.board import mark_goal, note_setback, show_goals
 from doggedly.workflows.checks import check, review

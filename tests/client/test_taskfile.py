@@ -9,7 +9,6 @@ from doggedly.client.taskfile import load_task
 from doggedly.model.errors import InputError
 from doggedly.model.task import Task
 from doggedly.rules import unsupported
-from doggedly.rules.shapes import shapes_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 TASK = "prompt: |\n  Café\n  two\ngoals:\n  - id: g.a\n    check: make\n"
@@ -127,15 +126,12 @@ def test_the_committed_schema_is_current():
     assert (DOCS / "task.schema.json").read_text() == schema_text(), "run: doggedly schema > docs/task.schema.json"
 
 
-def test_the_reference_misses_no_key():
-    page = (DOCS / "tasks.md").read_text()
-    sections = {text.partition("\n")[0].strip("`"): text for text in page.split("\n## ")}
-    for name, text in sections.items():  # A section may leave its keys to the pages that it links.
-        linked = "".join((DOCS / link).read_text() for link in re.findall(r"\]\(([\w-]+\.md)", text))
-        sections[name] = text + linked
-    for place, key in shapes_of(Task).places():
-        section = place.partition(".")[0]
-        assert re.search(rf"[`.]{re.escape(key)}[`.]", sections[section or "Top level"]), (place, key)
+def test_the_docs_miss_no_key():
+    sections = {text.partition("\n")[0]: text for text in (DOCS / "tasks.md").read_text().split("\n## ")}
+    pages = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    for model in Task.model_json_schema()["$defs"].values():
+        assert [key for key in model["properties"] if not re.search(rf"[`.]{key}[`.:]", pages)] == []
+    assert [key for key in Task.model_fields if f"`{key}`" not in sections["Top level"]] == []
     for word in [*unsupported.keys_at(""), *" ".join(unsupported.VALUES.values()).split()]:
         assert f"`{word}`" in sections["Not yet supported"]
 

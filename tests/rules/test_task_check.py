@@ -48,7 +48,7 @@ def test_a_short_form_means_the_full_one_and_editors_take_it(short, full):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"nme": "x"}, {"strategy": "ralph"}, {"strategy": {"config": {"max_parallel": 2}}}, {"goals": [{"name": "x"}]}],
+    [{"nme": "x"}, {"strategy": "ralph"}, {"strategy": {"config": {"max_parallel": 65}}}, {"goals": [{"name": "x"}]}],
 )
 def test_editors_mark_what_is_refused(keys):
     assert faults(**keys)
@@ -71,21 +71,19 @@ def test_editors_mark_what_is_refused(keys):
         ({"strategy": {"kind": "single", "config": {"max_parallel": 1}}}, "does not apply to this kind"),
         ({"hitl": {"zzz": 1}}, "The keys here are `enabled`"),
         ({"resorces": {}}, "Did you mean `resources`?"),
-        ({"hitl": {"trigers": []}}, "Did you mean `triggers`? That is not yet supported"),
+        ({"hitl": {"trigers": []}}, "Did you mean `triggers`?"),
         ({"strategy": "Single"}, "strategy.kind: unknown value `Single`. Did you mean `single`?"),
         ({"strategy": {"kind": ["single"]}}, "strategy.kind: must be one of"),
         ({"strategy": {"kind": "ralph", "config": {"total_minutes": 1}}}, "`ralph` is not yet supported"),
-        ({"strategy": {"config": {"max_parallel": "2"}}}, "above 1 is not yet supported"),
         ({"strategy": {"config": {"target_subgoals": [5, 2]}}}, "smaller number first"),
         ({"strategy": {"config": {"target_subgoals": 0}}}, "greater than 0"),
         ({"strategy": {"config": {"max_attempts_per_goal": True}}}, "must be a number"),
         ({"estimated_duration_hours": [1]}, "two numbers"),
         ({"agent": "codex"}, "agent.type: `codex` is not yet supported"),
-        ({"milestone_validators": [GATE | {"runs": "before_destructive_action"}]}, "is not yet supported"),
         ({"milestone_validators": [GATE | {"n": 2}]}, "give both or neither"),
         ({"milestone_validators": [GATE, GATE]}, "[1].id: duplicate validator id"),
         ({"milestone_validators": GATE}, "must be a list"),
-        ({"strategy": "single", "goals": [{"id": "a"}]}, "Remove `goals`"),
+        ({"strategy": "single", "goals": [{"id": "a"}]}, "takes no goals"),
         ({"goals": [{"id": "a b"}]}, "goals[0].id: `a b` is not a valid id"),
         ({"goals": [{"id": "a", "check": True}]}, "not a switch"),
         ({"goals": [{"id": "a", "check_timeout_seconds": "5m"}]}, "number with no unit"),

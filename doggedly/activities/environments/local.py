@@ -14,6 +14,7 @@ from doggedly.rules.text import storable
 _HEAD, _TAIL = 16_000, 1_000_000
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
 """Set when the run was started from a git hook or alias. They would point the agent's git at the user's repository."""
+_OURS = ("DOGGEDLY_WEBHOOK_SECRET", "DOGGEDLY_SMTP_PASSWORD")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Finished:
 
 def lane_env(shell: Mapping[str, str], extra: Mapping[str, str], lane: Path) -> dict[str, str]:
     """The user's environment, turned away from their checkout and toward the lane."""
-    env = {name: value for name, value in shell.items() if name not in (*_REDIRECTS, "VIRTUAL_ENV", "OLDPWD")}
+    env = {name: value for name, value in shell.items() if name not in (*_REDIRECTS, *_OURS, "VIRTUAL_ENV", "OLDPWD")}
     if (lane / ".venv").is_dir():
         env["VIRTUAL_ENV"] = str(lane / ".venv")
     env |= extra

@@ -1,0 +1,59 @@
+"""Goals side by side: lanes, merges, conflicts and the one budget."""
+
+from tests.support.project import gate, goal
+
+
+def side_by_side(count):
+    return {"config": {"max_parallel": count}}
+
+
+def together(count):
+    """Holds the first so many sessions until all have begun."""
+    return f'mark begun; until [ $(wc -l < "$MARKS/begun") -ge {count} ]; do sleep 0.05; done'
+
+
+def test_each_goal_is_checked_in_its_own_lane_on_the_merged_commit(p):
+    goals = [goal(n, check=f"test -f g.{n}.out", clean=False) for n in range(4)]
+    goals.append(goal("top", depends_on=[each["id"] for each in goals]))
+    script = f'{together(4)}; mark lanes "$PWD"; ls g.? > seen-$GOAL; touch $GOAL $GOAL.out'
+    view = p.run(p.task(script, goals=goals, strategy=side_by_side(4)), "--detach")
+    p.until_marked("lanes", 5)
+    p.cli("stop", view["id"])
+    assert len(set(p.marked("lanes"))) == 4
+    assert [event["goal"] for event in p.events(view["id"], "attempt.rejected") if event["goal"] != "g.top"] == []
+    assert {"g.0", "g.1", "g.2", "g.3"} <= p.files(view)
+
+
+def test_a_resolver_joins_a_conflict_and_no_marker_reaches_the_branch(p):
+    p.commit({"list": "first\n"})
+    script = f"""
+        if [ $ROLE = worker ]; then {together(2)}; echo $GOAL >> list
+        elif ! first; then sed -i '/^[<=>]/d' list; fi
+    """
+    view = p.run(p.task(script, gate("! grep '<<<' list"), goals=[goal("a"), goal("b")], strategy=side_by_side(2)))
+    assert (sorted(p.read(view, "list").split()), view["sessions"]) == (["first", "g.a", "g.b"], 4)
+    assert "<<<<<<<" not in p.git("log", "-p", "-m", view["branch"])
+
+
+def test_a_conflict_that_stays_goes_to_a_person_whose_advice_reaches_the_resolver(p):
+    p.commit({"list": "first\n"})
+    script = f"""
+        if [ $ROLE = worker ]; then {together(2)}; echo $GOAL >> list
+        elif [[ $PROMPT == *"keep both"* ]]; then sed -i '/^[<=>]/d' list; fi
+    """
+    view = p.run(p.task(script, goals=[goal("a"), goal("b")], strategy=side_by_side(2)), code=3)
+    [question] = view["questions"]
+    assert ("conflicts in list" in question["text"], "approve" in question["choices"]) == (True, False)
+    p.cli("answer", view["id"], "modify", "--text", "keep both")
+    assert len(p.read(p.wait(view["id"]), "list").split()) == 3
+    assert len(p.marked("begun")) == 2
+
+
+def test_one_budget_holds_and_asks_once(p):
+    script = f"""{together(4)}
+        for i in $(seq 99); do say usage '{{"input_tokens":1,"usd":1}}'; tool "step $i" $i; sleep 0.5; done
+    """
+    task = p.task(script, goals=[*map(goal, range(4))], strategy=side_by_side(4), resources={"max_total_usd": 10})
+    view = p.run(task, code=3)
+    assert 10 <= view["usage"]["usd"] <= 10 + 2 * 4
+    assert len(p.events(view["id"], "question.asked")) == 1
