@@ -53,7 +53,7 @@ def amount(total: Total, value: float) -> str:
     if total == "usd":
         return f"${value:,.2f}" if value >= 0.1 or not value else f"${value:.3g}"
     if total == "hours":
-        return f"{value:.3g} hours"
+        return f"{value:.3g} hours" if value >= 0.1 else f"{value * 3600:.1f} seconds"
     return f"{value:,.0f} {total}"
 
 

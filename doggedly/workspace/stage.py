@@ -68,6 +68,12 @@ def _sort_out(root: Path, paths: Iterable[str]) -> tuple[set[str], set[str], set
             present.add(path)
             continue
         gone.add(path)
-        if reachable(path) and os.path.lexists(root / path / ".git"):
+        if reachable(path) and os.path.lexists(root / path / ".git") and not _is_worktree(root / path):
             nested.add(path)
     return present, gone, nested
+
+
+def _is_worktree(folder: Path) -> bool:
+    """Whether `git worktree add` made the folder, which is then a second copy of a project."""
+    link = folder / ".git"
+    return link.is_file() and b"/.git/worktrees/" in link.read_bytes()

@@ -122,6 +122,8 @@ async def test_tests_count_although_the_base_never_reached_them(court):
         verdict = await court.attempt("touch built\n" + cheat)
         assert not verdict.passed
         assert "test_half" in verdict.summary
+    verdict = await court.attempt("printf 'test:\\n\\ttrue\\n' > Makefile")
+    assert (standing(verdict), verdict.summary) == ("person", "no longer starting the tests: Makefile")
     assert (await court.attempt("touch built\n" + FIX)).summary == "2 passed"
 
 

@@ -178,6 +178,11 @@ def test_a_push_has_nowhere_to_go(started):
     assert started.agent("touch c; save; git push --mirror || git push -f origin HEAD:main || echo no") == "no"
 
 
+def test_a_worktree_that_is_left_behind_is_not_committed(started):
+    commit = started.session("git worktree add -q trees/side -b side; touch c")
+    assert started.hub.changed(started.base, commit) == ["c"]
+
+
 def test_the_fingerprint_follows_lock_files_only(desk):
     desk.init("echo 1 >src/package-lock.json")
     desk.start()

@@ -32,6 +32,8 @@ class Edits:
     rigged: list[str] = field(default_factory=list)
     """Files that shadow the runner, or gained a hook that decides outcomes."""
     allowed: list[str] = field(default_factory=list)
+    gutted: list[str] = field(default_factory=list)
+    """Scripts that named a test runner, and no longer do."""
     added: set[str] = field(default_factory=set)
 
 

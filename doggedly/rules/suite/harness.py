@@ -92,6 +92,10 @@ def restored(path: str, kind: Kind, old: str | None, new: str | None, command: s
     return old
 
 
+def drops_runner(old: str, new: str) -> bool:
+    return bool(_RUNS_TESTS.search(old)) and not _RUNS_TESTS.search(new)
+
+
 def _starts_tests(path: str, old: str | None, command: str) -> bool:
     name = PurePosixPath(path).name
     if old is None:

@@ -69,6 +69,17 @@ def decide(plain: Verdict, evidence: Evidence, findings: Sequence[Finding], shor
     )
 
 
+def by_exit_code(plain: Verdict, short: Sequence[str], gutted: Sequence[str], diff: str) -> Verdict:
+    """For a command that reports no tests."""
+    if short:
+        return plain.model_copy(update={"passed": False, "summary": "; ".join([plain.summary, *short])})
+    if not (plain.passed and gutted):
+        return plain
+    summary = f"no longer starting the tests: {_some(gutted, _IN_SUMMARY, ', ')}"
+    output = f"{_TO_PERSON}\n\n{clip(diff, _DIFF_CHARS)}"
+    return plain.model_copy(update={"passed": False, "needs_person": True, "summary": summary, "output": output})
+
+
 def _trouble(plain: Verdict, evidence: Evidence) -> list[str]:
     new = evidence.new
     if new.code is None or plain.missing_program:

@@ -17,7 +17,7 @@ from doggedly.model.errors import SetupError
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.model.suite import SuiteConfig, SuiteRun
 from doggedly.rules.suite.compare import Evidence, Finding, compare, with_rerun, worth_a_rerun
-from doggedly.rules.suite.verdict import decide, shortfalls
+from doggedly.rules.suite.verdict import by_exit_code, decide, shortfalls
 from doggedly.workspace.hub import Hub
 
 
@@ -31,17 +31,16 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     new, done = await run_suite(bench, config, probe=request.stage != "attempt")
     await suite.keep(commit, new)
     base = await suite.results(origin)
-    if config.exit_code_fallback and not await suite.has_tests(origin, base, new):
-        plain = verdict_of(gate.id, commit, config.command, done)
-        if short := await suite.shortfalls(None, done):
-            plain.passed, plain.summary = False, "; ".join([plain.summary, *short])
-        return plain
+    overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
+    if config.exit_code_fallback and not await suite.has_tests(overlay, base, new):
+        plain, gutted = verdict_of(gate.id, commit, config.command, done), overlay.edits.gutted
+        diff = await blocking(overlay.diff, origin) if gutted else ""
+        return by_exit_code(plain, await suite.shortfalls(None, done), gutted, diff)
     if base.opaque and base.code == 0 and request.stage == "baseline":
         raise SetupError(_no_report(gate.id, config))
 
     head = await suite.results(request.head or origin)
     new, done = await suite.settle(commit, new, done, head, *filter(None, [earlier]))
-    overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
     originals = await suite.originals(overlay, base, new)
     recent = await blocking(recent_edits, suite.hub, request.head or origin, commit, config, head.files)
     evidence = Evidence(base, head, new, originals, overlay.edits, recent)
@@ -85,14 +84,13 @@ class _Suite:
         await self.bench.set_up()
         return run
 
-    async def has_tests(self, origin: str, base: SuiteRun, new: SuiteRun) -> bool:
+    async def has_tests(self, overlay: Overlay, base: SuiteRun, new: SuiteRun) -> bool:
         """Whether the command reports tests. On the base commit, a step before them may have failed."""
-        head = await self.recall(self.request.head or origin)
+        head = await self.recall(self.request.head) if self.request.head else None
         if not base.opaque or not new.opaque or (head and not head.opaque):
             return True
         if base.code == 0 or new.code != 0:
             return False
-        overlay = await blocking(plan_overlay, self.hub, origin, self.request.commit, self.config, ())
         if not new.reported and all(entry.removes or entry.kind == "test" for entry in overlay.restores):
             return False
         originals = await self.originals(overlay, base, new)

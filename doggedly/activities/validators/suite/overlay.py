@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from doggedly.model.suite import SuiteConfig
 from doggedly.rules.suite.compare import Edits, Recent
-from doggedly.rules.suite.harness import Kind, is_allowed, is_declared, kind_of, restored
+from doggedly.rules.suite.harness import Kind, drops_runner, is_allowed, is_declared, kind_of, restored
 from doggedly.rules.suite.sources import adds_outcome_hook, adds_skip, count_assertions, emptied
 from doggedly.workspace import files
 from doggedly.workspace.git import GITLINK, nul_joined, readable
@@ -73,6 +73,8 @@ def plan_overlay(hub: Hub, base: str, commit: str, config: SuiteConfig, test_fil
             old, new = _text(hub, old_mode, old_blob), _text(hub, new_mode, new_blob)
             _note_edits(overlay.edits, readable(path), kind, old or "", new or "")
             wanted = restored(path, kind, old, new, config.command)
+            if kind == "config" and wanted != new and drops_runner(old or "", new or ""):
+                overlay.edits.gutted.append(readable(path))
             if wanted == new:
                 restore = None
             elif wanted is not None and wanted != old:
