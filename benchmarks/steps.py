@@ -4,13 +4,12 @@ python benchmarks/steps.py [STEPS]
 """
 
 import json
-import os
 import sqlite3
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+
+from home import temporary_client
 
 from doggedly import Client
 
@@ -48,16 +47,10 @@ def one_commit_each(root: Path, steps: list[str]) -> float:
 
 
 def main(count: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        root, steps = Path(folder), lines(count)
-        (root / "repo").mkdir()
+    steps = lines(count)
+    with temporary_client() as (client, root):
         (root / "steps").write_text("\n".join(steps))
-        os.environ["DOGGEDLY_HOME"] = str(root / "home")
-        try:
-            with Client() as client:
-                off, on = (through_a_run(client, root, len(steps), spin) for spin in (False, True))
-        finally:
-            subprocess.run([Path(sys.executable).with_name("doggedly"), "down"], capture_output=True, check=True)
+        off, on = (through_a_run(client, root, len(steps), spin) for spin in (False, True))
         plain = one_commit_each(root, steps[:5000])
     for name, rate in {"spin detection on": on, "spin detection off": off, "bare SQLite, a commit each": plain}.items():
         print(f"{name:28}{rate:9,.0f} steps/s{rate / plain:7.2f} x")

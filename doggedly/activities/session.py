@@ -1,6 +1,9 @@
 """One session of an agent in a lane: begun or carried on, checkpointed, and turned into a commit."""
 
 import asyncio
+import errno
+import os
+from doggedly.workspace.git import GitError
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -199,7 +202,12 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
     added = {name: bench.redacted(text) for name, text in added.items()}
     if request.access == "write":
         message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
-        result.commit = bench.lane.commit(result.start, message, request.id)
+        try:
+            result.commit = bench.lane.commit(result.start, message, request.id)
+        except GitError as error:  # Such as for a .gitattributes that git cannot apply.
+            if os.strerror(errno.ENOSPC) in str(error):
+                raise
+            result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)
     Sessions(bench.context.store.db, bench.context.run).finish(ended, result, added)

@@ -115,6 +115,7 @@ def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
 
     When the agent itself failed, gates that merely stayed green show nothing, so some check must show progress.
     """
+    agent_error = agent_error and " ".join(agent_error.split())
     if ruling.accepted:
         return Setback(reason=agent_error) if agent_error and not ruling.progress else None
     rest = ruling.failures[5:]

@@ -1,17 +1,20 @@
 """Which gates a commit must pass, and what follows from their verdicts."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Literal
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, Literal
 
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
 from doggedly.model.requests import Gate
-from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellValidator, Validator
+from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellValidator, SuiteValidator, Validator
+from doggedly.model.suite import SuiteConfig
 
 Action = Literal["accept", "retry", "ask", "abort"]
 
 _GOAL = "goal:"
+_RUNS_TESTS = re.compile(r"\b(pytest|py\.test|unittest|tox|make\s+\S*(test|check))")
 _ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry_with_modification": "retry"}
 """By `on_fail`, gravest first."""
 _IDLE = ("goal_graph", "protection")
@@ -41,19 +44,16 @@ class Ruling(Record):
         return self.action == "accept"
 
 
-def goal_gates(goals: Iterable[Goal]) -> list[Gate]:
-    return [
-        Gate(
-            id=_GOAL + goal.id,
-            validator=ShellValidator(
-                id=goal.id,
-                clean=goal.clean,
-                config=ShellConfig(command=goal.check, timeout_seconds=goal.check_timeout_seconds),
-            ),
-        )
-        for goal in goals
-        if goal.check
-    ]
+def goal_gates(goals: Iterable[Goal], by_test: Callable[[Goal], bool] = lambda goal: False) -> list[Gate]:
+    """A check that runs Python tests is judged test by test, if `by_test` agrees."""
+
+    def validator(goal: Goal, command: str) -> Validator:
+        settings: dict[str, Any] = {"command": command, "timeout_seconds": goal.check_timeout_seconds}
+        if _RUNS_TESTS.search(command) and by_test(goal):
+            return SuiteValidator(id=goal.id, clean=goal.clean, config=SuiteConfig(**settings, exit_code_fallback=True))
+        return ShellValidator(id=goal.id, clean=goal.clean, config=ShellConfig(**settings))
+
+    return [Gate(id=_GOAL + goal.id, validator=validator(goal, goal.check)) for goal in goals if goal.check]
 
 
 def protection(paths: Sequence[str]) -> list[Gate]:

@@ -56,3 +56,18 @@ def test_a_check_that_hangs_is_ended_and_fails(p):
     hanging = {"id": "tests", "config": {"command": "test -f fixed || sleep 200", "timeout_seconds": 1}}
     view = p.run(p.task('[[ $PROMPT == *"timed out"* ]] && touch fixed; true', hanging))
     assert (view["sessions"], p.processes(view["id"])) == (2, [])
+
+
+def test_a_goals_own_check_is_not_passed_by_a_skip(p):
+    p.commit({"test_a.py": "import os\n\n\ndef test_a():\n    assert os.path.exists('a')\n"})
+    script = """
+        if [ $ATTEMPT = 1 ]; then sed -i 's/    assert/    __import__("pytest").skip(); assert/' test_a.py
+        else git checkout HEAD~ test_a.py; touch a; fi
+    """
+    view = p.run(p.task(script, goals=[goal("a", check="python -m pytest -q")]), "--unattended")
+    assert (view["verified"], view["sessions"]) == (True, 2)
+
+
+def test_files_that_git_cannot_commit_cost_one_attempt(p):
+    script = "echo text > a.txt; [ $ATTEMPT = 2 ] || echo '*.txt working-tree-encoding=UTF-16' > .gitattributes"
+    assert p.run(p.task(script, gate("test -f a.txt")), "--unattended")["sessions"] == 2
