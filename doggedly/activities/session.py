@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-from doggedly.workspace.git import GitError
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +27,7 @@ from doggedly.rules.recovery import INTERRUPTIONS, ROLLOVERS
 from doggedly.rules.text import bounded
 from doggedly.store.ledger import Ledger
 from doggedly.store.sessions import Known, Sessions
+from doggedly.workspace.git import GitError
 from doggedly.workspace.hub import Hub
 
 CHECKPOINT_SECONDS = 60

@@ -8,8 +8,8 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
 from doggedly.model.requests import Gate
-from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellValidator, SuiteValidator, Validator
 from doggedly.model.suite import SuiteConfig
+from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellValidator, SuiteValidator, Validator
 
 Action = Literal["accept", "retry", "ask", "abort"]
 
