@@ -1,6 +1,5 @@
 """Doggedly makes coding agents finish long jobs. The public names load on first use, so that the CLI starts fast."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 # A public name goes in both lists: the first is for type checkers and editors. A test holds the two together.
@@ -48,7 +47,8 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'doggedly' has no attribute {name!r}")
-    return getattr(import_module(f"doggedly.{_MODULES[name]}"), name)
+    # `importlib` would bypass the sandbox's importer, and give a run a second copy of the module.
+    return getattr(__import__(f"doggedly.{_MODULES[name]}", fromlist=[name]), name)
 
 
 def __dir__() -> list[str]:

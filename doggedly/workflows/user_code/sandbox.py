@@ -1,0 +1,52 @@
+"""Temporal's sandbox as user code needs it, and the limit on computing without waiting."""
+
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+from temporalio import workflow
+from temporalio.worker import WorkflowInstance, WorkflowInstanceDetails
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxMatcher, SandboxRestrictions
+
+from doggedly.rules.source_check import OS_PATH_READS, PURE_OS
+
+# Importing these afresh for every run would cost more than the run's own steps. Their modules hold no state of a run.
+_PASSED_THROUGH = ("doggedly", "jinja2", "markupsafe", "pydantic_core", "annotated_types", "typing_inspection")
+
+_MAX_SECONDS = 1.6
+"""At 2 s Temporal calls it a deadlock, and tries the same code again for ever."""
+_MIN_CPU_SECONDS = 0.25
+"""With less, it was the machine that stalled."""
+
+_activation = threading.local()
+
+
+class _Runner(SandboxedWorkflowRunner):
+    def create_instance(self, det: WorkflowInstanceDetails) -> WorkflowInstance:
+        instance = super().create_instance(det)
+        activate = instance.activate
+
+        def timed(act: Any) -> Any:
+            _activation.began = time.monotonic(), time.thread_time()
+            return activate(act)
+
+        instance.activate = timed  # type: ignore[method-assign]
+        return instance
+
+
+def runner() -> SandboxedWorkflowRunner:
+    default = SandboxRestrictions.default.with_passthrough_modules(*_PASSED_THROUGH)
+    members = default.invalid_module_members
+    paths = SandboxMatcher(use=set(OS_PATH_READS), only_runtime=True)
+    os = SandboxMatcher(children={"path": paths}, use={"*"}, exclude={"stat", *PURE_OS}, only_runtime=True)
+    return _Runner(replace(default, invalid_module_members=replace(members, children={**members.children, "os": os})))
+
+
+def overdue(steps: int) -> bool:
+    """The clock decides once. A patch marker puts the step into history, and a replay goes by that alone."""
+    if not workflow.unsafe.is_replaying():
+        wall, cpu = _activation.began
+        if time.monotonic() - wall < _MAX_SECONDS or time.thread_time() - cpu < _MIN_CPU_SECONDS:
+            return False
+    return workflow.patched(f"busy-at-step-{steps}")
