@@ -5,7 +5,7 @@ from pathlib import Path
 
 from doggedly.activities.bench import Bench
 from doggedly.model.errors import InputError
-from doggedly.model.events import AttemptRejected
+from doggedly.model.events import AttemptRejected, ProgressNoted
 from doggedly.model.requests import Submission
 from doggedly.rules import handoff
 from doggedly.rules.goals import read_plan
@@ -33,6 +33,10 @@ class Handoff:
         rejections = self._store.latest(self._run, "attempt.rejected", handoff.MAX_NOTES)
         notes[handoff.FAILURES] += [
             (event.cursor, handoff.failure_lines(event)) for event in rejections if isinstance(event, AttemptRejected)
+        ]
+        noted = self._store.latest(self._run, "progress.noted", handoff.MAX_NOTES)
+        notes["progress.md"] += [
+            (event.cursor, f"{event.text}\n") for event in noted if isinstance(event, ProgressNoted)
         ]
         texts = {name: "".join(text for _, text in sorted(parts)) for name, parts in notes.items()}
         texts[handoff.SUMMARY] = summary or texts[handoff.SUMMARY]

@@ -66,6 +66,13 @@ class Notice(BaseEvent):
     text: str
 
 
+class ProgressNoted(BaseEvent):
+    """These events are also the runtime's lines in `progress.md`."""
+
+    type: Literal["progress.noted"] = "progress.noted"
+    text: str
+
+
 class PlannedGoal(Record):
     id: str
     name: str = ""
@@ -237,6 +244,7 @@ Event = Annotated[
     | StatusChanged
     | RunEnded
     | Notice
+    | ProgressNoted
     | GoalsPlanned
     | GoalChanged
     | SessionStarted

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
+from doggedly.model.critics import PairConfig, SelfCritiqueConfig
 from doggedly.model.goals import MAX_GOALS, Text
 
 Number = TypeVar("Number", bound=float)
@@ -107,6 +108,20 @@ class Decomposition(StrategyBase):
     config: DecompositionConfig = Field(default_factory=DecompositionConfig)
 
 
+class Pair(StrategyBase):
+    """A builder and a read-only critic, which may be different agents."""
+
+    kind: Literal["pair"] = "pair"
+    config: PairConfig = Field(default_factory=PairConfig)
+
+
+class SelfCritique(StrategyBase):
+    """A builder whose critic is a command, the task's judge, or its own agent."""
+
+    kind: Literal["self_critique"] = "self_critique"
+    config: SelfCritiqueConfig = Field(default_factory=SelfCritiqueConfig)
+
+
 class Composite(StrategyBase):
     """Strategies in sequence."""
 
@@ -116,6 +131,6 @@ class Composite(StrategyBase):
 
 # A task that names no kind gets the first.
 Strategy = Annotated[
-    Sequential | Single | Decomposition | Composite,
+    Sequential | Single | Decomposition | Pair | SelfCritique | Composite,
     Field(discriminator="kind"),
 ]

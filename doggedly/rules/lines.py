@@ -98,6 +98,8 @@ def _about_the_run(event: e.Event) -> str | None:
             return f"starting from {origin.base[:8]} of {origin.repo}"
         case e.StatusChanged(reason=str(reason)) if event.status != "waiting":
             return f"{event.status}: {reason}"
+        case e.ProgressNoted():
+            return event.text
         case e.Notice():
             return f"{'warning' if event.level == 'warning' else 'note'}: {event.text}"
         case e.BudgetReached():

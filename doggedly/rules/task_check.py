@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from doggedly.model.critics import SelfCritiqueConfig
 from doggedly.model.strategies import Strategy
 from doggedly.model.task import Task
 from doggedly.model.validators import PROTECTED
 from doggedly.rules.faults import Fault, Faulty, KeyPath, quoted
 from doggedly.rules.goal_check import flatten, graph_faults
+from doggedly.rules.parts import parts
 from doggedly.rules.reading import read, size_faults
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -75,6 +77,7 @@ def _judge_faults(task: Task) -> Iterator[Fault]:
         places.append(("spin_detection", "semantic_layer_enabled"))
     if task.summarizer.enabled and task.summarizer.model:
         places.append(("summarizer", "model"))
+    places += [(*at, "critic_type") for at, config in parts(task, SelfCritiqueConfig) if config.critic_type == "llm"]
     for place in places:
         yield Fault(place, "needs a judge, and a `custom` agent is none by default. Add one: `judge: claude_code`")
 

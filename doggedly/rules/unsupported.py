@@ -16,12 +16,10 @@ KEYS = {
         "trigger_command trigger_metric_command trigger_threshold trigger_direction poll_interval_seconds "
         "max_triggers responder_prompt_template"
     ),
-    "pair.config": "max_rounds accept_threshold navigator_model",
-    "self_critique.config": "max_rounds accept_threshold critic_type critic_model critic_command write_progress",
 }
 
 VALUES = {
-    "strategy.kind": "ralph tree monitor pair self_critique",
+    "strategy.kind": "ralph tree monitor",
     "environment.type": "podman docker e2b",
     "agent.type": "codex openhands",
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from temporalio import workflow
 
-from doggedly.model.events import AttemptRejected, GoalChanged, GoalsPlanned, PlannedGoal, SpinDetected
+from doggedly.model.events import AttemptRejected, GoalChanged, GoalsPlanned, PlannedGoal, ProgressNoted, SpinDetected
 from doggedly.model.goals import Goal, GoalStatus
 from doggedly.rules.pursuit import Setback
 from doggedly.rules.spin import plateau
@@ -36,6 +36,11 @@ def mark_goal(goal: str, status: GoalStatus, attempts: int | None = None) -> Non
         kernel.saved.scores.pop(goal, None)
     if after != before:
         kernel.emit(GoalChanged(at=workflow.now(), goal=goal, status=status, attempts=after[1]))
+
+
+def note_progress(text: str) -> None:
+    """Adds a line to `progress.md`, which later sessions are shown."""
+    current().emit(ProgressNoted(at=workflow.now(), text=text))
 
 
 def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None:

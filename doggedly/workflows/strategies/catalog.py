@@ -5,7 +5,7 @@ from typing import Any
 
 from doggedly.model.strategies import Strategy
 from doggedly.workflows.primitives import Job
-from doggedly.workflows.strategies import composite, decomposition, sequential, single
+from doggedly.workflows.strategies import composite, decomposition, pair, self_critique, sequential, single
 
 Function = Callable[[Any, Job[Any]], Awaitable[None]]
 
@@ -13,6 +13,8 @@ _BUILT_IN: dict[str, Function] = {
     "single": single.run,
     "sequential": sequential.run,
     "decomposition": decomposition.run,
+    "pair": pair.run,
+    "self_critique": self_critique.run,
     "composite": composite.run,
 }
 

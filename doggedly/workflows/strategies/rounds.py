@@ -1,0 +1,157 @@
+"""The loop of `pair` and `self_critique`: build, hear the critic, and offer what it accepts to the gates."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from doggedly.model.agents import AgentSpec
+from doggedly.model.checks import Verdict
+from doggedly.model.critics import Critique, RoundsConfig
+from doggedly.model.errors import RunFailed
+from doggedly.model.goals import Goal
+from doggedly.model.requests import Evidence
+from doggedly.rules import critics, prompts
+from doggedly.rules.pursuit import Pursuit, Setback, setback_of
+from doggedly.rules.text import headline
+from doggedly.workflows.primitives import (
+    AgentFailed,
+    AgentOptions,
+    Job,
+    Workspace,
+    agent,
+    ask,
+    check,
+    checkpoint,
+    judge,
+    log,
+    mark_goal,
+    note_progress,
+    note_setback,
+    place,
+    review,
+    show_goals,
+    work,
+)
+from doggedly.workflows.strategies.steps import offer
+
+
+@dataclass(frozen=True)
+class Critic:
+    """A command, or else a read-only session of the task's judge or of an agent, by default the builder's."""
+
+    command: str | None = None
+    is_judge: bool = False
+    agent: AgentSpec | None = None
+    model: str | None = None
+
+
+class Progress(BaseModel):
+    pursuit: Pursuit = Field(default_factory=Pursuit)
+    """Its attempts are the rounds."""
+    built: bool = False
+    """The pursuit's commit waits for the critic."""
+    error: str | None = None
+    """The builder's own failure, in this round."""
+    done: bool = False
+
+
+class Rounds:
+    def __init__(self, state: Progress, job: Job[RoundsConfig], critic: Critic, *, notes: bool = False) -> None:
+        self.state, self.pursuit, self.job, self.critic, self.notes = state, state.pursuit, job, critic, notes
+        self.goal = Goal(id=job.goal_id("g.task"), name=job.task.name or headline(job.task.prompt))
+
+    async def run(self) -> None:
+        show_goals([self.goal])
+        try:
+            with self.job.workspace.fork().reserved() as lane:
+                while not self.state.done:
+                    number = self.pursuit.attempts + (self.pursuit.needs_work and not self.pursuit.stuck)
+                    mark_goal(self.goal.id, "in_progress", number)
+                    workspace = lane.fork(self.pursuit.commit)
+                    if self.pursuit.stuck:
+                        await self._consult()
+                    elif self.pursuit.needs_work and not self.state.built:
+                        await self._build(workspace, number)
+                    else:
+                        await self._settle(workspace, number)
+                    await checkpoint(self.state)
+        except RunFailed:
+            mark_goal(self.goal.id, "failed")
+            raise
+        mark_goal(self.goal.id, "done")
+
+    async def _build(self, workspace: Workspace, number: int) -> None:
+        job, goal = self.job, self.goal
+        prompt = critics.builder_prompt(job.task, goal, self.pursuit, self.critic.command, last=job.final)
+        label, key = f"{goal.title} (round {number})", f"{place()} build {number}"
+        self.state.error = None
+        try:
+            await work(job, prompt, workspace=workspace, goal=goal.id, attempt=number, label=label, key=key)
+        except AgentFailed as error:
+            self.state.error = str(error)
+        self.pursuit.commit, self.state.built = workspace.commit, True
+
+    async def _settle(self, workspace: Workspace, number: int) -> None:
+        """Ends a round. After a critic that broke, the next one has only the critic try again."""
+        state, pursuit, goal, broke = self.state, self.pursuit, self.goal, False
+        try:
+            setback = await self._objection(workspace, number) if pursuit.waived is None else None
+        except AgentFailed as failure:
+            setback, broke = Setback(reason=f"the critic gave no verdict: {headline(str(failure), 200)}"), True
+        if setback is None:
+            error = AgentFailed(state.error) if state.error and pursuit.waived is None else None
+            setback = await offer(
+                self.job, workspace, goal, finishes=lambda: ([goal], True), error=error, waive=pursuit.waived
+            )
+        (note_progress if self.notes else log)(critics.round_line(number, setback))
+        if setback is None:
+            state.done = True
+            return
+        note_setback(goal.id, number, workspace.commit, setback)
+        if setback.fatal:
+            raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
+        pursuit.attempts = number
+        pursuit.set_back(setback, workspace.commit, self.job.config.max_rounds, may_split=False)
+        state.built = broke and not pursuit.stuck
+
+    async def _objection(self, workspace: Workspace, number: int) -> Setback | None:
+        verdict = await self._verdict(workspace, number)
+        if verdict.passed:
+            return None
+        return critics.rejection(verdict, setback_of(await review(workspace, [self.goal]), None))
+
+    async def _verdict(self, workspace: Workspace, number: int) -> Verdict:
+        job, critic, threshold = self.job, self.critic, self.job.config.accept_threshold
+        if critic.command:
+            found = await check(critic.command, workspace=workspace)
+            return found.model_copy(update={"gate": critics.CRITIC, "score": None, "stdout": ""})
+        options: AgentOptions = {
+            "access": "read",
+            "model": critic.model,
+            "workspace": workspace,
+            "evidence": Evidence(diff_from=job.workspace.commit),
+            "goal": job.within or self.goal.id,
+            "attempt": number,
+            "label": f"Critique (round {number})",
+            "key": f"{place()} critique {number}",
+        }
+        if not critic.is_judge:
+            options |= {"role": "critic", "agent": critic.agent or job.task.agent}
+        prompt = critics.critic_prompt(job.task.prompt, self.pursuit, threshold)
+        session = (
+            judge(prompt, schema=Critique, **options) if critic.is_judge else agent(prompt, schema=Critique, **options)
+        )
+        return critics.verdict_from(await session, workspace.commit, threshold)
+
+    async def _consult(self) -> None:
+        goal, pursuit = self.goal, self.pursuit
+        question = prompts.stuck(goal, pursuit)
+        if self.job.within:
+            raise AgentFailed(question.partition("\n")[0])
+        choices = [choice for choice in pursuit.choices if choice != "re_decompose"]
+        reply = await ask(
+            question, key=goal.id, choices=choices, commit=pursuit.commit, goal=goal.id, trigger=pursuit.trigger
+        )
+        if reply == "abort":
+            raise RunFailed(f"aborted at {goal.id}" + (f": {reply.text}" if reply.text else ""))
+        pursuit.decide(reply, reply.text)
