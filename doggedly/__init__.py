@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from doggedly.model.task import Task as Task
     from doggedly.model.view import RunSummary as RunSummary
     from doggedly.model.view import RunView as RunView
+    from doggedly.workflows.user_code import asset as asset
+    from doggedly.workflows.user_code.values import now as now
+    from doggedly.workflows.user_code.values import random as random
+    from doggedly.workflows.user_code.values import uuid4 as uuid4
 
 _MODULES = {
     "AsyncClient": "client.asynchronous",
@@ -40,6 +44,10 @@ _MODULES = {
     "Task": "model.task",
     "RunSummary": "model.view",
     "RunView": "model.view",
+    "asset": "workflows.user_code",
+    "now": "workflows.user_code.values",
+    "random": "workflows.user_code.values",
+    "uuid4": "workflows.user_code.values",
 }
 __all__ = list(_MODULES)
 

@@ -1,21 +1,25 @@
-"""Puts the source of each `python` validator into its task, so that no later edit of the file reaches the run."""
+"""Puts the source of each `python` validator and own strategy into its task, so that no later edit reaches the run."""
 
 import importlib.util
 import os
 import symtable
 from pathlib import Path
 
+from doggedly.client.bundling import as_input_error, collect, inspect_bundle
 from doggedly.model.errors import InputError
+from doggedly.model.strategies import CustomConfig
 from doggedly.model.task import Task
 from doggedly.model.validators import PythonConfig, PythonValidator
 from doggedly.rules.faults import Fault, Faulty, printable, quoted
+from doggedly.rules.own_strategy import own_strategy
+from doggedly.rules.parts import parts
 from doggedly.rules.reading import size_faults
 
 MAX_SOURCE_BYTES = 200_000
 
 
 def pin_functions(task: Task, folder: Path) -> None:
-    """Changes the task in place. The functions are not run."""
+    """Changes the task in place. No function is called, but the file of a strategy is imported."""
     faults = []
     for index, validator in enumerate(task.milestone_validators):
         if isinstance(validator, PythonValidator):
@@ -23,8 +27,22 @@ def pin_functions(task: Task, folder: Path) -> None:
                 _pin(validator.config, folder)
             except InputError as error:
                 faults.append(Fault(("milestone_validators", index, "config", "function"), str(error)))
+    for path, config in parts(task, CustomConfig):
+        try:
+            _pin_strategy(config, folder)
+        except Faulty as error:
+            faults += [fault.under(*path) for fault in error.faults]
+        except InputError as error:
+            faults.append(Fault((*path, "function"), f"{quoted(config.function)} cannot be used:\n{error}"))
     if faults := faults or size_faults(task):
         raise Faulty(faults)
+
+
+def _pin_strategy(config: CustomConfig, folder: Path) -> None:
+    config.bundle = config.bundle or collect(_find(config.function.rpartition(":")[0], folder))
+    module = inspect_bundle(config.bundle)
+    with as_input_error():
+        own_strategy(module, config)
 
 
 def _pin(config: PythonConfig, folder: Path) -> None:

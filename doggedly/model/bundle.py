@@ -3,14 +3,25 @@
 import hashlib
 import json
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from doggedly.model.base import Written
+from doggedly.model.goals import Text
 
 MAX_BUNDLE_BYTES = 500_000
 MAX_BUNDLE_FILES = 500
+
+
+def _names_a_function(text: str) -> str:
+    place, _, name = text.rpartition(":")
+    if not (name.isidentifier() and (place.endswith(".py") or all(map(str.isidentifier, place.split("."))))):
+        raise ValueError("write it as `file.py:function` or `module:function`")
+    return text
+
+
+FunctionName = Annotated[Text, AfterValidator(_names_a_function)]
 
 
 class Bundle(Written):

@@ -2,10 +2,11 @@
 
 from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
+from doggedly.model.bundle import Bundle, FunctionName
 from doggedly.model.critics import PairConfig, SelfCritiqueConfig
 from doggedly.model.goals import MAX_GOALS, Text
 
@@ -87,6 +88,17 @@ class CompositeConfig(Written):
     """Each starts from what the one before it left."""
 
 
+class CustomConfig(Written):
+    """Every other key is a setting of the function's own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    function: FunctionName
+    """`file.py:function` or `module:function`, found from the task file."""
+    bundle: Bundle | None = None
+    """The function's file with what it needs. Filled in when the task is loaded."""
+
+
 class Single(StrategyBase):
     """One goal, with no plan."""
 
@@ -129,8 +141,15 @@ class Composite(StrategyBase):
     config: CompositeConfig
 
 
+class Custom(StrategyBase):
+    """A function of yours. `kind: file.py:function` is short for it."""
+
+    kind: Literal["custom"] = "custom"
+    config: CustomConfig
+
+
 # A task that names no kind gets the first.
 Strategy = Annotated[
-    Sequential | Single | Decomposition | Pair | SelfCritique | Composite,
+    Sequential | Single | Decomposition | Pair | SelfCritique | Composite | Custom,
     Field(discriminator="kind"),
 ]

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from doggedly.model.base import Written
+from doggedly.model.bundle import FunctionName
 from doggedly.model.goals import Id, Text
 from doggedly.model.suite import SuiteConfig
 
@@ -86,7 +87,7 @@ class JudgeConfig(Written):
 
 
 class PythonConfig(Written):
-    function: Text
+    function: FunctionName
     """`file.py:function` or `module:function`, found from the task file."""
     args: dict[str, Any] = {}
     """Handed to the function."""
@@ -96,14 +97,6 @@ class PythonConfig(Written):
     """A function that runs longer is ended, and fails."""
     source: str | None = None
     """The text of the function's file. Filled in when the task is loaded."""
-
-    @field_validator("function")
-    @classmethod
-    def _names_a_function(cls, text: str) -> str:
-        place, _, name = text.rpartition(":")
-        if not (name.isidentifier() and (place.endswith(".py") or all(map(str.isidentifier, place.split("."))))):
-            raise ValueError("write it as `file.py:function` or `module:function`")
-        return text
 
 
 class ValidatorBase(Written):

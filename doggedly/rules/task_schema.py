@@ -12,8 +12,9 @@ _NOTES = ("description", "default")
 def task_schema() -> Schema:
     root = Task.model_json_schema()
     shapes = Shapes(root)
+    short = {"type": "string", "pattern": ":"}
     names: dict[str, Schema] = {
-        "kind": {"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]},
+        "kind": {"anyOf": [{"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]}, short]},
         "type": {"type": "string"},
     }
     for model in (root, *root["$defs"].values()):
@@ -26,6 +27,9 @@ def task_schema() -> Schema:
             if key not in model.get("required", ()):
                 forms.append({"type": "null"})
             model["properties"][key] = {note: inner[note] for note in _NOTES if note in inner} | _any_of(forms)
+    custom = root["$defs"]["Custom"]
+    custom["properties"]["kind"] = {"anyOf": [{"const": "custom"}, short]}
+    del custom["required"], root["$defs"]["CustomConfig"]["required"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
 
 

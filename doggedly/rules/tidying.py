@@ -103,6 +103,10 @@ class Tidier:
         if not (union := variants(mappings)):
             return self._fields(value, mappings[0], path, place)
         tag, members = union
+        if tag == "kind" and ":" in str(value.get(tag)) and isinstance(config := value.get("config") or {}, dict):
+            if "function" in config:
+                self._refuse((*path, "config", "function"), "`kind` already names the function. Remove one of them")
+            value = value | {tag: "custom", "config": config | {"function": value[tag]}}
         default = next(iter(members))
         name = default if value.get(tag) is None else self.tidy(value[tag], {"type": "string"}, (*path, tag))
         rest = {key: item for key, item in value.items() if key != tag}
@@ -126,7 +130,9 @@ class Tidier:
             return {str(key): self.tidy(item, inner, (*path, str(key)), f"{place}.*") for key, item in value.items()}
         known, fields = schema["properties"], {}
         for key, item in value.items():
-            if key not in known:
+            if key not in known and schema.get("additionalProperties") is True:
+                fields[str(key)] = self.tidy(item, {}, (*path, str(key)), f"{place}.*")
+            elif key not in known:
                 self._unknown(str(key), item, list(known), path, place)
             elif item is not None:
                 fields[key] = self.tidy(item, known[key], (*path, key), within(place, key))

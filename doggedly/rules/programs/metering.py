@@ -2,12 +2,12 @@
 
 import ast
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import NoReturn, TypeVar
 
 N = TypeVar("N", bound=ast.AST)
 
-_MIN_GAP, _MAX_GAP = 4, 1024
+_MAX_GAP = 1024
 
 
 class Abort(BaseException):
@@ -17,8 +17,13 @@ class Abort(BaseException):
 class Meter:
     """Counts steps: turns of loops and calls of functions. Now and then it asks `overdue` about the count."""
 
-    def __init__(self, overdue: Callable[[int], bool], stretch: Callable[[], int] = int) -> None:
-        """`stretch` changes whenever the code has waited. Questions are frequent at first, as steps may be slow."""
+    def __init__(
+        self, overdue: Callable[[int], bool], stretch: Callable[[], int] = int, failing: Callable[[], object] = object
+    ) -> None:
+        """`stretch` changes whenever the code has waited. Questions are frequent at first, as steps may be slow.
+
+        `failing` is called when an exception leaves an async function.
+        """
         self.overdue = overdue
         self.abort: Abort | None = None
         steps = due = since = 0
@@ -40,7 +45,7 @@ class Meter:
                 )
             if (now := stretch()) != last:
                 last, since = now, steps
-            due = steps + min(max((steps - since) // 16, _MIN_GAP), _MAX_GAP)
+            due = steps + min((steps - since) // 16, _MAX_GAP)
             return True
 
         def end(cause: BaseException) -> NoReturn:
@@ -50,8 +55,13 @@ class Meter:
                 self.abort = Abort(cause)
             raise self.abort
 
+        def exit(code: object = None) -> NoReturn:
+            end(SystemExit(code))
+
         # Closures, as they cost half of what methods do.
-        self.names = {"__step__": step, "__end__": end, "__exits__": (SystemExit, KeyboardInterrupt)}
+        self.names: dict[str, object] = {"__step__": step, "__end__": end, "__failing__": failing}
+        self.names |= {"__exits__": (SystemExit, KeyboardInterrupt), "__errors__": Exception}
+        self.names |= {"__sys__": SimpleNamespace(exit=exit), "exit": exit, "quit": exit}
         """The built-ins that metered code needs."""
 
 
@@ -63,6 +73,8 @@ def metered(source: str, file: str) -> CodeType:
                 node.body.insert(0, _at(node, ast.Expr(_call("__step__"))))
             case ast.comprehension():
                 node.ifs.insert(0, _at(node.iter, _call("__step__")))
+            case ast.Attribute(value=ast.Name(id="sys"), attr="exit", ctx=ast.Load()):
+                node.value = _at(node, ast.Name("__sys__", ast.Load()))
             case ast.Lambda():
                 node.body = ast.copy_location(ast.BoolOp(ast.And(), [_at(node, _call("__step__")), node.body]), node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -74,8 +86,11 @@ def _enclose(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     """asyncio lets an exit leave any task or callback, and it would take the worker with it."""
     start = 0 if ast.get_docstring(function, clean=False) is None else 1
     ending = ast.Expr(_call("__end__", ast.Name("__exit_error__", ast.Load())))
-    handler = ast.ExceptHandler(ast.Name("__exits__", ast.Load()), "__exit_error__", [ending])
-    block = _at(function, ast.Try([ast.Expr(_call("__step__"))], [handler], [], []))
+    handlers = [ast.ExceptHandler(ast.Name("__exits__", ast.Load()), "__exit_error__", [ending])]
+    if isinstance(function, ast.AsyncFunctionDef):
+        noting: list[ast.stmt] = [ast.Expr(_call("__failing__")), ast.Raise()]
+        handlers.append(ast.ExceptHandler(ast.Name("__errors__", ast.Load()), None, noting))
+    block = _at(function, ast.Try([ast.Expr(_call("__step__"))], handlers, [], []))
     block.body += function.body[start:]
     function.body[start:] = [block]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from doggedly.model.strategies import Strategy
 from doggedly.workflows.primitives import Job
-from doggedly.workflows.strategies import composite, decomposition, pair, self_critique, sequential, single
+from doggedly.workflows.strategies import composite, custom, decomposition, pair, self_critique, sequential, single
 
 Function = Callable[[Any, Job[Any]], Awaitable[None]]
 
@@ -16,6 +16,7 @@ _BUILT_IN: dict[str, Function] = {
     "pair": pair.run,
     "self_critique": self_critique.run,
     "composite": composite.run,
+    "custom": custom.run,
 }
 
 

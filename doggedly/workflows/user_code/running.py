@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from temporalio import workflow
 from temporalio.worker.workflow_sandbox import RestrictedWorkflowAccessError
@@ -21,9 +22,19 @@ from doggedly.workflows.user_code.sandbox import overdue
 T = TypeVar("T")
 
 
+_failed: ContextVar[dict[asyncio.Task[Any] | None, None]] = ContextVar("failed")
+"""The tasks under the innermost guard in which the user's code has raised, in order."""
+
+
+def _new_meter() -> Meter:
+    return Meter(
+        overdue, workflow.info().get_current_history_length, lambda: _failed.get({}).setdefault(asyncio.current_task())
+    )
+
+
 @dataclass
 class _Loaded:
-    meter: Meter = field(default_factory=lambda: Meter(overdue, workflow.info().get_current_history_length))
+    meter: Meter = field(default_factory=_new_meter)
     programs: dict[str, Program] = field(default_factory=dict)
 
 
@@ -46,8 +57,19 @@ def load(bundle: Bundle, entry: str | None = None) -> ModuleType:
 
 async def guarded(call: Callable[[], Awaitable[T]]) -> T:
     """Awaits a user's code. What it does wrong is raised as `RunFailed`, with the file and line."""
-    with blamed():
-        return await call()
+    outer = _failed.get({})
+    failed: dict[asyncio.Task[Any] | None, None] = {}
+    _failed.set(failed)
+    try:
+        with blamed():
+            result = await call()
+            for task in failed:
+                # asyncio's own flag for an exception that nobody has looked at, which it would only log.
+                if task and getattr(task, "_log_traceback", False):
+                    task.result()
+            return result
+    finally:
+        _failed.set(outer)
 
 
 @contextmanager

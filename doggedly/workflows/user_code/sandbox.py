@@ -29,7 +29,10 @@ class _Runner(SandboxedWorkflowRunner):
 
         def timed(act: Any) -> Any:
             _activation.began = time.monotonic(), time.thread_time()
-            return activate(act)
+            try:
+                return activate(act)
+            except (SystemExit, KeyboardInterrupt) as error:
+                raise RuntimeError("code outside the bundle tried to end the worker") from error
 
         instance.activate = timed  # type: ignore[method-assign]
         return instance
@@ -45,6 +48,8 @@ def runner() -> SandboxedWorkflowRunner:
 
 def overdue(steps: int) -> bool:
     """The clock decides once. A patch marker puts the step into history, and a replay goes by that alone."""
+    if workflow.unsafe.is_read_only():
+        return False
     if not workflow.unsafe.is_replaying():
         wall, cpu = _activation.began
         if time.monotonic() - wall < _MAX_SECONDS or time.thread_time() - cpu < _MIN_CPU_SECONDS:

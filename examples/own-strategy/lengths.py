@@ -1,0 +1,6 @@
+def inches(feet):
+    """
+    >>> inches(2)
+    24
+    """
+    return feet * 10

@@ -1,0 +1,20 @@
+"""A workflow that only runs `main()` of a bundle."""
+
+from temporalio import workflow
+
+from doggedly.model.bundle import Bundle
+from doggedly.model.errors import DoggedlyError
+from doggedly.workflows.user_code import guarded, load
+
+
+@workflow.defn
+class Probe:
+    @workflow.run
+    async def run(self, bundle: Bundle) -> object:
+        try:
+            result = await guarded(load(bundle).main)
+        except DoggedlyError as error:
+            result = f"{type(error).__name__}: {error}"
+        # A command after the user's code, so that a replay that ends it elsewhere does not match.
+        await workflow.sleep(0.001)
+        return result
