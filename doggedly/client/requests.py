@@ -40,7 +40,7 @@ def _written(value: Any, dumped: Any) -> Any:
         key, part = field.alias or name, getattr(value, name)
         if name in value.model_fields_set or name in _TAGS or part != field.get_default(call_default_factory=True):
             kept[key] = _written(part, dumped[key])
-    return kept
+    return kept | {key: dumped[key] for key in value.model_extra or ()}
 
 
 def folder(repo: str | Path | None) -> Path:

@@ -73,7 +73,7 @@ FAULTS = {
 async def test_a_fault_fails_its_run_with_the_users_line(start):
     results = await asyncio.gather(*(outcome(start(body, **{"broken.py": "def"})) for body in FAULTS))
     for result, expected in zip(results, FAULTS.values(), strict=True):
-        assert result.startswith("RunFailed: ")
+        assert str(result).startswith("RunFailed: "), expected
         assert expected in result
     assert "main.py:2: `time.time` reads the clock" in await outcome(start("", head="import time\ntime.time()\n"))
 
@@ -110,6 +110,8 @@ async def test_ordinary_code_works_and_replays(start):
         class Node(BaseModel):
             at: datetime.datetime
             pair: Pair
+            day: datetime.date | None = None
+            path: pathlib.Path | None = None
             next: Node | None = None
         async def main():
     """
@@ -118,7 +120,9 @@ async def test_ordinary_code_works_and_replays(start):
         print("hello")
         async def fails(): 1 / 0
         await asyncio.gather(fails(), return_exceptions=True)
-        node = Node.model_validate({"at": "2020-01-01", "pair": {"kind": "a"}})
+        node = Node.model_validate({"at": "2020-01-01", "pair": {"kind": "a"}, "day": "2020-01-02", "path": "a"})
+        assert Node.model_validate_json(node.model_dump_json()).path / "b" == pathlib.Path("a/b")
+        assert node.at + datetime.timedelta(days=1) == datetime.datetime(2020, 1, 2)
         await asyncio.sleep(0.01)
         from . import late
         count = sum(1 for _ in range(2_000_000))

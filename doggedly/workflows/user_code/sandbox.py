@@ -1,5 +1,6 @@
 """Temporal's sandbox as user code needs it, and the limit on computing without waiting."""
 
+import os
 import threading
 import time
 from dataclasses import replace
@@ -42,8 +43,11 @@ def runner() -> SandboxedWorkflowRunner:
     default = SandboxRestrictions.default.with_passthrough_modules(*_PASSED_THROUGH)
     members = default.invalid_module_members
     paths = SandboxMatcher(use=set(OS_PATH_READS), only_runtime=True)
-    os = SandboxMatcher(children={"path": paths}, use={"*"}, exclude={"stat", *PURE_OS}, only_runtime=True)
-    return _Runner(replace(default, invalid_module_members=replace(members, children={**members.children, "os": os})))
+    # Temporal's own rule also refuses `os.path.join`. Its `*` would hide the rule for `path`.
+    impure = {*os.__all__} - {"stat", *PURE_OS}
+    system = SandboxMatcher(children={"path": paths}, use=impure, only_runtime=True)
+    members = replace(members, children={**members.children, "os": system})
+    return _Runner(replace(default, invalid_module_members=members))
 
 
 def overdue(steps: int) -> bool:
