@@ -15,6 +15,7 @@ from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, log, supervised
 from doggedly.activities.notifications.sending import notify
 from doggedly.activities.session import run_session
+from doggedly.activities.shell import run_shell
 from doggedly.host.secret_answers import drop_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import drop_env
@@ -38,7 +39,7 @@ class _Services:
 
     def _context(self) -> Context:
         run, _, aside = (activity.info().workflow_id or "").partition("/")
-        return Context(self._settings, self._store, run, aside)
+        return Context(self._settings, self._store, run, "" if aside.startswith("sub-") else aside)
 
     def all(self) -> list[Callable[..., Any]]:
         return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]
@@ -110,6 +111,11 @@ class Work(_Services):
     @supervised
     async def session(self, request: r.SessionRequest) -> r.SessionResult:
         return await run_session(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def shell(self, request: r.ShellRequest) -> r.ShellOutcome:
+        return await run_shell(self._context(), request)
 
     @activity.defn
     @supervised

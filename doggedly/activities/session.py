@@ -224,6 +224,7 @@ def _started(request: SessionRequest, session: Session, start: str, *, resumed: 
         agent=request.agent.type,
         model=request.agent.model,
         commit=start,
+        phase=request.phase,
         prompt=session.follow_up if resumed else session.prompt,
         resumed=resumed,
     )

@@ -23,3 +23,23 @@ class AgentFailed(RunFailed):
 
 class Spinning(AgentFailed):
     """The agent went round in circles, and `on_spin` says to try another way."""
+
+
+class CommandFailed(RunFailed):
+    """A script's `shell` command did not exit 0."""
+
+
+class Halted(RunFailed):
+    """The run cannot go on, whatever its code does about the error: a person said so, or a limit is reached."""
+
+
+class Unanswered(RunFailed):
+    """A question needs a person, and the run may not wait for one, or has waited in vain."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Starved(Unanswered, Halted):
+    """No session can start, and nobody is there to raise the budget or repair the key."""

@@ -106,6 +106,7 @@ class SessionStarted(BaseEvent):
     agent: str
     model: str | None = None
     commit: str
+    phase: str | None = None
     prompt: str = ""
     resumed: bool = False
     """The same session carries on, after a crash or a wait. It is not counted again."""
@@ -238,6 +239,25 @@ class PermissionDecided(BaseEvent):
     reason: str
 
 
+class PhasesPlanned(BaseEvent):
+    type: Literal["phases.planned"] = "phases.planned"
+    names: list[str]
+
+
+class PhaseStarted(BaseEvent):
+    type: Literal["phase.started"] = "phase.started"
+    name: str
+
+
+class CommandRan(BaseEvent):
+    """A script's `shell` call."""
+
+    type: Literal["command"] = "command"
+    command: str
+    exit_code: int | None
+    output: str = ""
+
+
 Event = Annotated[
     RunStarted
     | RunPrepared
@@ -253,6 +273,9 @@ Event = Annotated[
     | BudgetReached
     | SpinDetected
     | AgentNudged
+    | PhasesPlanned
+    | PhaseStarted
+    | CommandRan
     | SessionEnded
     | CheckStarted
     | CheckEnded

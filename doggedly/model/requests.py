@@ -11,6 +11,7 @@ from doggedly.model.limits import Mark, Resources, Spent, Summarizer, Total
 from doggedly.model.permissions import Permissions
 from doggedly.model.pleas import Grant, Plea
 from doggedly.model.run import Launch, Origin, Saved
+from doggedly.model.scripts import ShellResult
 from doggedly.model.spin import SpinDetection
 from doggedly.model.task import Environment, WorkspaceSpec
 from doggedly.model.validators import Protection, Validator
@@ -105,6 +106,7 @@ class SessionRequest(LaneRequest):
     role: Role = "worker"
     goal: str | None = None
     attempt: int = 1
+    phase: str | None = None
     access: Access = "write"
     result_schema: dict[str, Any] | None = None
     handoff: bool = False
@@ -121,6 +123,18 @@ class SessionRequest(LaneRequest):
     decision: str = ""
     """The latest of them, in words for the agent."""
     guards: Guards = Field(default_factory=Guards)
+
+
+class ShellRequest(LaneRequest):
+    id: str
+    command: str
+    timeout: float
+
+
+class ShellOutcome(Record):
+    result: ShellResult
+    start: str
+    commit: str
 
 
 class Submission(Record):

@@ -73,6 +73,9 @@ class Saved(Record):
     """The budget thresholds that have been announced."""
     confirmed: list[str] = []
     """The budget thresholds that a person has let the run pass."""
+    failed: dict[str, int] = {}
+    """How often the `agent` call of each name has failed. A call that is made again gets fresh sessions."""
+    result: Any = None
     asked: int = 0
     decided: dict[str, Answer] = {}
     """Answers that hold when the same call is made again from a checkpoint."""

@@ -59,6 +59,8 @@ class RunSummary(Record):
 class RunView(RunSummary):
     state: str | None = None
     result: Any = None
+    phase: str | None = None
+    phases: list[str] = []
     goals: list[GoalView] = []
     questions: list[Question] = []
     origin: Origin | None = None

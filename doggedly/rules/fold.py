@@ -131,6 +131,17 @@ def _closed(state: _Fold, event: e.QuestionClosed) -> None:
     state.view.questions = [q for q in state.view.questions if q.id != event.question]
 
 
+@_on(e.PhasesPlanned)
+def _phases(state: _Fold, event: e.PhasesPlanned) -> None:
+    state.view.phases = list(dict.fromkeys([*state.view.phases, *event.names]))
+
+
+@_on(e.PhaseStarted)
+def _phase(state: _Fold, event: e.PhaseStarted) -> None:
+    view = state.view
+    view.phase, view.phases = event.name, list(dict.fromkeys([*view.phases, event.name]))[-100:]
+
+
 FOLDED_TYPES = frozenset(_RULES)
 """The types that change a view. A reader need not load the others."""
 

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 
 class Lanes:
-    def __init__(self) -> None:
+    def __init__(self, lent: str = "") -> None:
+        """A child workflow has the lane that its parent has `lent` it, and further ones that are named after that."""
+        self._lent = lent
         self._busy: set[str] = set()
         self._reserved: Counter[str] = Counter()
 
@@ -32,5 +34,7 @@ class Lanes:
             self._reserved[name] -= 1
 
     def _free(self, preferred: str | None, own: str | None, prefix: str) -> str:
-        names = itertools.chain([preferred] if preferred else [], (f"{prefix}{n}" for n in itertools.count(1)))
+        stem = f"{self._lent}.{prefix}" if self._lent else prefix
+        first = filter(None, [preferred, None if prefix else self._lent])
+        names = itertools.chain(first, (f"{stem}{n}" for n in itertools.count(1)))
         return next(name for name in names if name not in self._busy and (name == own or not self._reserved[name]))

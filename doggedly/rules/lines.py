@@ -147,6 +147,10 @@ def _about_the_guards(event: e.Event) -> str | None:
             return subject + (f" by {event.by}" if event.by else "") + (f": {event.text}" if event.text else "")
         case e.PermissionDecided():
             return f"{'allowed' if event.allowed else 'denied'} {one_line(event.call)}: {event.reason}"
+        case e.PhaseStarted():
+            return f"phase: {event.name}"
+        case e.CommandRan():
+            return f"ran {one_line(event.command)} ({'timed out' if event.exit_code is None else f'exit {event.exit_code}'})"
         case e.AgentNudged():
             return "the agent is silent, and was nudged"
     return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from doggedly.model.errors import AgentFailed, InputError, RunFailed, Spinning
+from doggedly.model.errors import AgentFailed, Halted, InputError, Spinning
 from doggedly.model.limits import Summarizer
 from doggedly.model.requests import Evidence, SessionRequest, SessionResult
 from doggedly.rules import prompts
@@ -94,7 +94,7 @@ class Conversation:
                 once=request.id,
             )
             if reply == "abort":
-                raise RunFailed(f"aborted: the agent went round in circles: {headline(seen, 200)}")
+                raise Halted(f"aborted: the agent went round in circles: {headline(seen, 200)}")
             return reply.text
         if request.guards.spin.on_spin == "switch_strategy":
             raise Spinning(f"the agent went round in circles: {seen}")

@@ -1,7 +1,7 @@
 """The primitives that shape a run's course: `checkpoint`, `sleep`, `log` and `Branches`."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from temporalio import workflow
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import AgentFailed
-from doggedly.model.events import Notice
+from doggedly.model.events import Notice, PhasesPlanned
 from doggedly.workflows.kernel import current, join
 from doggedly.workflows.workspace import Workspace
 
@@ -41,7 +41,7 @@ def here() -> Place:
 
 
 @contextmanager
-def _entered(inner: Place) -> Iterator[None]:
+def entered(inner: Place) -> Iterator[None]:
     outer = here()
     _place.set(inner)
     try:
@@ -56,7 +56,7 @@ def restored(
 ) -> Iterator[S]:
     """The state that was last checkpointed at this place in the run, or a new one. `workspace` goes back with it."""
     saved, name = current().saved, f"{place()}/{name}"
-    with _entered(replace(here(), name=name, workspace=workspace, agent=agent, shown=shown)):
+    with entered(replace(here(), name=name, workspace=workspace, agent=agent, shown=shown)):
         if workspace and name in saved.commits:
             workspace.commit = saved.commits[name]
         yield kind.model_validate(saved.progress.get(name, {}))
@@ -72,7 +72,7 @@ def forget(name: str, timeout: float | None) -> Iterator[None]:
             for key in [key for key in kept if f"{key}/".startswith(f"{name}/")]:
                 del kept[key]
 
-    with _entered(replace(here(), timeout=timeout or here().timeout)):
+    with entered(replace(here(), timeout=timeout or here().timeout)):
         try:
             yield
         except AgentFailed:
@@ -86,10 +86,11 @@ def place() -> str:
     return here().name
 
 
-async def checkpoint(state: BaseModel) -> None:
+async def checkpoint(state: BaseModel, *, afresh: bool = False) -> None:
     """Saves a strategy's progress. It may never return: the strategy is then called again with this state.
 
     Whatever was under way in other branches is begun again from the saved state, so give their `agent` calls a `key`.
+    With `afresh` it never returns, and the run's history begins anew.
     """
     kernel = current()
     if (workspace := here().workspace) and workspace is not kernel.root:
@@ -97,7 +98,8 @@ async def checkpoint(state: BaseModel) -> None:
     kernel.saved.progress[place()] = state.model_dump(mode="json", exclude_defaults=True)
     kernel.saved.checkpoints += 1
     kernel.recorder.save(kernel.saved)
-    if workflow.info().is_continue_as_new_suggested():
+    kernel.wants_new_history |= afresh
+    if kernel.history_is_long:
         await asyncio.Future()
 
 
@@ -111,6 +113,12 @@ async def sleep(seconds: float, *, reason: str | None = None) -> None:
     finally:
         if reason:
             kernel.delays.remove(reason)
+
+
+def show_phases(names: Sequence[str]) -> None:
+    """Says which phases are to come."""
+    if names:
+        current().emit(PhasesPlanned(at=workflow.now(), names=[str(name)[:100] for name in names[:100]]))
 
 
 def log(text: str) -> None:

@@ -1,10 +1,11 @@
 """Sees one session through whatever interrupts it: crashes, outages, usage limits, a spent budget and people."""
 
+from dataclasses import astuple
 from datetime import timedelta
 
 from temporalio import workflow
 
-from doggedly.model.errors import RunFailed
+from doggedly.model.errors import Halted, Starved, Unanswered
 from doggedly.model.events import Notice
 from doggedly.model.limits import Mark
 from doggedly.model.pleas import Plea
@@ -37,13 +38,24 @@ async def see_through(kernel: Kernel, request: SessionRequest) -> SessionResult:
             await _plead(kernel, move, request, result.snapshot)
         elif isinstance(move, Mark | AskPerson):
             streak = 0
-            # Sessions that meet the same wall share one question, and try again once it is answered.
-            if not kernel.halted and kernel.halts == halts:
-                with kernel.halt():
-                    await (_ask_about_budget(kernel, move) if isinstance(move, Mark) else _have_repaired(move))
+            await clear(kernel, move, halts)
         elif move.seconds:
             until = workflow.now() + timedelta(seconds=move.seconds)
             await sleep(move.seconds, reason=f"{move.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
+
+
+async def clear(kernel: Kernel, wall: Mark | AskPerson, halts: int) -> None:
+    """Sessions that began after the same number of `halts` share one question, and try again once it is answered."""
+    if kernel.halted or kernel.halts != halts:
+        return
+    with kernel.halt():
+        try:
+            if kernel.parent:
+                await kernel.parent.need(**{"mark": wall} if isinstance(wall, Mark) else {"trouble": astuple(wall)})
+            else:
+                await (_ask_about_budget(kernel, wall) if isinstance(wall, Mark) else _have_repaired(wall))
+        except Unanswered as error:
+            raise Starved(str(error), error.key) from None
 
 
 def _with_budget(kernel: Kernel, guards: Guards) -> Guards:
@@ -66,7 +78,7 @@ async def _plead(kernel: Kernel, plea: Plea, request: SessionRequest, snapshot: 
 
 async def _have_repaired(trouble: AskPerson) -> None:
     if await ask(trouble.text, key=trouble.key, choices=["retry", "abort"]) == "abort":
-        raise RunFailed(f"aborted: {headline(trouble.text, 300)}")
+        raise Halted(f"aborted: {headline(trouble.text, 300)}")
 
 
 async def _ask_about_budget(kernel: Kernel, mark: Mark) -> None:
@@ -74,14 +86,14 @@ async def _ask_about_budget(kernel: Kernel, mark: Mark) -> None:
         return
     if mark.percent < 100:
         if await ask(f"{budget.standing(mark)}. Go on?", key="budget_75", choices=["continue", "abort"]) == "abort":
-            raise RunFailed(f"aborted: {budget.standing(mark)}")
+            raise Halted(f"aborted: {budget.standing(mark)}")
         kernel.saved.confirmed.append(mark.key)
         return
     kernel.mark = mark
     while not budget.lifted(mark, kernel.resources):
         reply = await ask(budget.question(mark), key="budget", choices=["raise", "abort"])
         if reply == "abort":
-            raise RunFailed(f"aborted: {budget.standing(mark)}")
+            raise Halted(f"aborted: {budget.standing(mark)}")
         if budget.lifted(mark, kernel.resources):
             return
         if raised := budget.raised(kernel.resources, mark, reply.text):

@@ -28,6 +28,7 @@ from doggedly.workflows.recorder import Recorder
 
 if TYPE_CHECKING:
     from doggedly.rules.ratchet import Ruling
+    from doggedly.workflows.relay import Child, Parent
     from doggedly.workflows.workspace import Workspace
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ T = TypeVar("T")
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 """How long a dead worker goes unnoticed. With the restart and one retry interval, work resumes within 20 s."""
 _NO_TIME_LIMIT = timedelta(days=365)
+_BYTES_PER_TASK = 2_000_000
 _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
 
 
@@ -69,6 +71,12 @@ class Kernel:
         """How many halts have been lifted."""
         self.notifying: list[asyncio.Task[None]] = []
         self.lanes = Lanes()
+        self.parent: Parent | None = None
+        """Set in the child workflow of a `subrun`."""
+        self.children: dict[str, Child] = {}
+        self.wants_new_history = False
+        self._sent = 0, 0
+        """The length of the history in this workflow task, and the bytes that the task has scheduled."""
         self._calls: Counter[str] = Counter()
 
     @property
@@ -124,6 +132,21 @@ class Kernel:
         self._calls[digest] += 1
         return f"{digest} {self._calls[digest]}"
 
+    @property
+    def history_is_long(self) -> bool:
+        return self.wants_new_history or workflow.info().is_continue_as_new_suggested()
+
+    async def make_room(self, request: Record | None) -> None:
+        """Temporal ends a workflow whose one task schedules over 4 MiB, so large requests wait for the next task."""
+        size = len(request.model_dump_json().encode()) if request else 0
+        while True:
+            task = workflow.info().get_current_history_length()
+            sent = self._sent[1] if self._sent[0] == task else 0
+            if not sent or sent + size <= _BYTES_PER_TASK:
+                self._sent = task, sent + size
+                return
+            await workflow.sleep(0.001)
+
     async def call(self, activity: str, request: Record | None, result: type[T], summary: str) -> T:
         """Runs an activity. If the caller is cancelled, this returns only once the activity's processes are gone."""
         if self.saved.paused:
@@ -131,6 +154,7 @@ class Kernel:
                 await workflow.wait_condition(lambda: not self.saved.paused)
         with self.busy():
             await self.recorder.flush()
+            await self.make_room(request)
             handle = workflow.start_activity(
                 activity,
                 request,

@@ -1,12 +1,13 @@
 """Decides on what a session was set aside for: a tool call that needs permission, or the agent's own question."""
 
-from doggedly.model.errors import RunFailed
+from doggedly.model.errors import Halted
 from doggedly.model.pleas import Grant, Plea
 from doggedly.model.requests import SessionRequest
 from doggedly.rules import prompts
 from doggedly.rules.pursuit import setback_of
 from doggedly.workflows.kernel import Kernel
-from doggedly.workflows.questions import Unanswered, ask
+from doggedly.model.errors import Unanswered
+from doggedly.workflows.questions import ask
 
 
 async def decide_on(kernel: Kernel, plea: Plea, request: SessionRequest, snapshot: str | None) -> Grant:
@@ -16,7 +17,7 @@ async def decide_on(kernel: Kernel, plea: Plea, request: SessionRequest, snapsho
     doubt = plea.reason
     if plea.vetted and (setback := setback_of(await kernel.vet(snapshot or request.commit, request.goal), None)):
         if setback.fatal:
-            raise RunFailed(f"{setback.reason} before a destructive action, and its on_fail is abort")
+            raise Halted(f"{setback.reason} before a destructive action, and its on_fail is abort")
         doubt = prompts.unvetted(setback)
         if not setback.needs_person:
             return Grant(plea=plea.id, allowed=False, text=doubt, once=True)

@@ -5,7 +5,8 @@ from doggedly.workflows.board import mark_goal, note_progress, note_setback, sho
 from doggedly.workflows.checks import check, review
 from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
 from doggedly.workflows.nesting import Job, follow, work
-from doggedly.workflows.questions import Reply, Unanswered, ask
+from doggedly.model.errors import Unanswered
+from doggedly.workflows.questions import Reply, ask
 from doggedly.workflows.sessions import AgentOptions, agent, judge
 from doggedly.workflows.workspace import Conflict, Workspace
 

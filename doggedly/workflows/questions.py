@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 from temporalio import workflow
 
-from doggedly.model.errors import RunFailed
+from doggedly.model.errors import RunFailed, Unanswered
 from doggedly.model.events import Notice, QuestionAnswered, QuestionAsked, QuestionClosed
 from doggedly.model.hitl import Trigger
 from doggedly.model.questions import Answer, Question
@@ -19,14 +19,6 @@ from doggedly.workflows.kernel import Kernel, current
 from doggedly.workflows.notices import announce
 
 _MAX_TEXT_CHARS = 30_000
-
-
-class Unanswered(RunFailed):
-    """A question needs a person, and the run may not wait for one, or has waited in vain."""
-
-    def __init__(self, message: str, key: str = "") -> None:
-        super().__init__(message)
-        self.key = key
 
 
 class Reply(str):
@@ -66,6 +58,12 @@ async def ask(
     saved = kernel.saved
     if once in saved.decided:
         return Reply(saved.decided[once])
+    if kernel.parent:
+        asked = {"key": key, "choices": list(choices), "open_ended": open_ended, "default": default, "timeout": timeout}
+        asked |= {"secret": secret, "commit": commit, "goal": goal, "trigger": trigger, "once": once, "text": text}
+        relayed = (await kernel.parent.need(question=asked)).answer
+        assert relayed
+        return Reply(relayed)
     nobody = not kernel.may_ask(trigger)
     question = Question(id="", key=key, text=clip(text, _MAX_TEXT_CHARS), commit=commit, goal=goal, default=default)
     question.choices, question.open_ended, question.secret = list(choices), open_ended, secret

@@ -17,6 +17,8 @@ from doggedly.workflows.workspace import Workspace
 
 T = TypeVar("T")
 
+_FAILURES_KEPT = 5000
+
 
 class AgentOptions(TypedDict, total=False):
     label: str
@@ -30,6 +32,7 @@ class AgentOptions(TypedDict, total=False):
     role: Role
     goal: str | None
     attempt: int
+    phase: str | None
     handoff: bool
     """Adds the notes of earlier sessions to the prompt."""
     evidence: Evidence
@@ -63,15 +66,18 @@ async def agent(
     adapter = TypeAdapter(schema) if schema else None
     with work.in_lane() as work.lane:
         request = _request(kernel, prompt, work, adapter.json_schema() if adapter else None, options)
+        name = options.get("key") or kernel.call_id(
+            request.model_dump_json(exclude={"site", "lane", "guards"}, exclude_defaults=True)
+        )
+        failures = kernel.saved.failed.get(name := hashlib.sha256(name.encode()).hexdigest()[:12], 0)
+        request.id = f"sess-{name}" + (f"-{failures + 1}" if failures else "")
         outcome = await Conversation(kernel, request, lambda raw: _parse(adapter, validate, raw)).run()
     result, failure = outcome.last, outcome.failure
     kernel.saved.sessions += request.role == "worker"
     if request.access == "write" and (failure is None or "workspace" in options):
-        # After a resume, the session may be one that began at an older commit.
-        work = work if result.start == work.commit else work.fork(result.commit)
-        work.commit = result.commit
-        await target.adopt(work, message=request.label)
+        await target.take_in(work, result.start, result.commit, request.label)
     if failure:
+        kernel.saved.failed = dict([*kernel.saved.failed.items(), (name, failures + 1)][-_FAILURES_KEPT:])
         raise failure
     return outcome.value if adapter else result.ending.text
 
@@ -103,6 +109,7 @@ def _request(
         role=options.get("role", "worker"),
         goal=options.get("goal"),
         attempt=options.get("attempt", 1),
+        phase=options.get("phase"),
         access=options.get("access", "write"),
         result_schema=schema,
         handoff=options.get("handoff", False),
@@ -120,10 +127,6 @@ def _request(
     )
     if spin.enabled and spin.semantic_layer_enabled and request.role != "judge":
         request.guards.onlooker = kernel.judge(spin.semantic_model)
-    name = options.get("key") or kernel.call_id(
-        request.model_dump_json(exclude={"site", "lane", "guards"}, exclude_defaults=True)
-    )
-    request.id = f"sess-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
     return request
 
 

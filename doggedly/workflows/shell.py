@@ -16,7 +16,7 @@ from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
 from doggedly.rules.ids import is_run_id
 from doggedly.rules.task_check import parse_task
-from doggedly.workflows import course, notices, orders, questions
+from doggedly.workflows import course, notices, orders, questions, relay
 from doggedly.workflows.kernel import Kernel, join
 from doggedly.workflows.recorder import STORE_RETRIES, STORE_TIMEOUT
 from doggedly.workflows.status import Herald, deliver_accepted_work
@@ -66,6 +66,8 @@ class TaskWorkflow:
             questions.receive(self.kernel, payload)
         elif name == "alert":
             orders.receive_alert(self.kernel, payload)
+        elif name in relay.SIGNALS:
+            relay.receive(self.kernel, name, payload)
         elif name in orders.KINDS:
             orders.receive(self.kernel, name, payload)
 
@@ -118,7 +120,7 @@ class TaskWorkflow:
         """Nothing is in flight, so every branch is parked at a checkpoint or a question."""
         kernel = self.kernel
         settled = kernel.in_flight == 0 and not kernel.pins and kernel.recorder.idle and kernel.saved.checkpoints > 0
-        return settled and workflow.info().is_continue_as_new_suggested()
+        return settled and kernel.history_is_long
 
     def _outcome(self, body: asyncio.Task[None]) -> RunEnded:
         saved, now = self.kernel.saved, workflow.now()
@@ -137,8 +139,8 @@ class TaskWorkflow:
         elif not (saved.proof and saved.proof.verified):
             doubt = "no check of yours vouches for the work"
         else:
-            return RunEnded(at=now, status="succeeded", verified=True)
-        return RunEnded(at=now, status="succeeded", reason=f"not verified: {doubt}")
+            return RunEnded(at=now, status="succeeded", verified=True, result=self.kernel.saved.result)
+        return RunEnded(at=now, status="succeeded", reason=f"not verified: {doubt}", result=self.kernel.saved.result)
 
     async def _end(self, ended: RunEnded) -> dict[str, Any]:
         kernel = self.kernel

@@ -105,14 +105,24 @@ class Workspace:
             other._contains = ours
         raise Conflict(merged.conflicts)
 
+    async def take_in(self, work: "Workspace", start: str, commit: str, message: str) -> None:
+        """Adopts what an activity made of `start` in the lane of `work`. After a resume, `start` may be long past."""
+        if commit == start and not (self is current().root and current().site.workspace.keep):
+            self.lane = work.lane
+            return
+        made = work.fork(commit)
+        made._contains = start
+        await self.adopt(made, message=message)
+
     async def _advance(
         self, other: "Workspace", check: Callable[["Workspace"], Awaitable[bool]] | None, goal: str | None
     ) -> bool:
         if check and not await check(other):
             return False
-        if self is current().root:
+        if self is (kernel := current()).root:
             await _keep_outputs(other)
-            _accept(other, goal)
+            if not kernel.parent:
+                _accept(other, goal)
         self.commit, self.lane, self.ruling = other.commit, other.lane, other.ruling
         return True
 

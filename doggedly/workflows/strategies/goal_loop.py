@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from doggedly.model.errors import RunFailed
+from doggedly.model.errors import RunFailed, Starved
 from doggedly.model.goals import Goal
 from doggedly.model.strategies import SingleConfig
 from doggedly.rules import prompts, ratchet
@@ -93,8 +93,8 @@ class GoalLoop:
                 await self._split(goal, pursuit)
         except Unanswered as error:  # The work that other goals have paid for is still checked and adopted.
             self.given_up[goal.id] = error
-            self.starved |= error.key != "spin"
-            mark_goal(goal.id, "failed" if error.key == "spin" else "pending")
+            self.starved |= isinstance(error, Starved)
+            mark_goal(goal.id, "pending" if isinstance(error, Starved) else "failed")
 
     async def _try(self, goal: Goal, pursuit: Pursuit, workspace: Workspace) -> None:
         config, attempt = self.job.config, pursuit.attempts + pursuit.needs_work

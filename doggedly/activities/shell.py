@@ -1,0 +1,32 @@
+"""Runs a script's own command in a lane, and commits what it changes."""
+
+from doggedly.activities.bench import hold
+from doggedly.activities.context import Context, blocking, now
+from doggedly.model.events import CommandRan
+from doggedly.model.requests import ShellOutcome, ShellRequest
+from doggedly.model.scripts import ShellResult
+from doggedly.rules.text import clip, headline
+from doggedly.store.outcomes import Outcomes
+
+MAX_STDOUT_CHARS = 200_000
+MAX_OUTPUT_CHARS = 16_000
+
+
+async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
+    outcomes = Outcomes(context.store.db, context.run)
+    async with hold(context, request) as bench:
+        if stored := await blocking(outcomes.get, request.id):
+            return ShellOutcome.model_validate_json(stored)
+        await bench.check_out(request.commit)
+        await bench.set_up()
+        done = await bench.run(request.command, request.timeout)
+        result = ShellResult(
+            exit_code=done.code, stdout=clip(done.stdout, MAX_STDOUT_CHARS), output=clip(done.output, MAX_OUTPUT_CHARS)
+        )
+        outcome = ShellOutcome(result=result, start=request.commit, commit=request.commit)
+        if done.code == 0:
+            message = f"{headline(request.command)}\n\nDoggedly-Run: {context.run}"
+            outcome.commit = await blocking(bench.lane.commit, request.commit, message, request.id)
+            await blocking(outcomes.keep, request.id, request.commit, outcome.model_dump_json())
+        await context.emit(CommandRan(at=now(), command=request.command, exit_code=done.code, output=result.output))
+        return outcome

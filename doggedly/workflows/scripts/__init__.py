@@ -1,0 +1,1 @@
+"""Scripts: durable workflows written as plain async Python."""

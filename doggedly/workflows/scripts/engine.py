@@ -1,0 +1,168 @@
+"""Carries out a script's calls on the primitives, and names each by its content, so that a resume repeats none."""
+
+import asyncio
+import hashlib
+import json
+import random
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from temporalio import workflow
+
+from doggedly.model.agents import AgentSpec
+from doggedly.model.checks import Verdict
+from doggedly.model.errors import Halted, InputError
+from doggedly.model.events import PhaseStarted
+from doggedly.model.requests import Standing, StandingRequest
+from doggedly.model.scripts import MAX_VALUE_BYTES, Budget, ShellResult
+from doggedly.model.subruns import Invocation
+from doggedly.rules.text import bounded, headline
+from doggedly.workflows import checks, flow, questions, sessions
+from doggedly.workflows.commands import shell
+from doggedly.workflows.kernel import current, join
+from doggedly.workflows.questions import Reply
+from doggedly.workflows.scripts.api import Arguments, Options
+from doggedly.workflows.scripts.definition import Script
+from doggedly.workflows.scripts.fanout import BRANCH
+from doggedly.workflows.workspace import Workspace
+
+MAX_HISTORY_EVENTS = 44_000
+MAX_HISTORY_BYTES = 40_000_000
+"""Temporal ends a workflow at 51,200 events or 50 MiB. The rest is for the calls in flight."""
+_MAX_LOG_CHARS = 10_000
+
+_phase: ContextVar[str | None] = ContextVar("phase", default=None)
+
+StartSubrun = Callable[["DurableEngine", Script[Any] | str, Arguments], Awaitable[Any]]
+
+
+class DurableEngine:
+    def __init__(self, invocation: Invocation, concurrency: int, max_calls: int, start_subrun: StartSubrun) -> None:
+        self.kernel, self.workspace = current(), flow.here().workspace or current().root
+        self.calls, self.max_calls = 0, max_calls
+        self.halt: Halted | None = None
+        """The run fails with it, even if the script catches it."""
+        self._scope = f"{invocation.scope} {invocation.restarts}"
+        self.random = random.Random(f"{workflow.info().workflow_id} {self._scope}")
+        self._slots, self._start_subrun = asyncio.Semaphore(concurrency), start_subrun
+        self._seen: Counter[str] = Counter()
+        self._callers: list[asyncio.Task[Any]] = []
+        self._prompt_bytes = 0
+        self._phase: str | None = None
+
+    def name(self, *content: object, workspace: Workspace | None = None) -> str:
+        """Equal calls can take each other's results, unless they work in workspaces of their own."""
+        parts = [self._scope, BRANCH.get() if workspace else "", *content]
+        digest = hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+        self._seen[digest] += 1
+        return f"{digest}.{self._seen[digest]}"
+
+    @asynccontextmanager
+    async def call(self) -> AsyncIterator[None]:
+        caller = asyncio.current_task()
+        assert caller
+        self._callers.append(caller)
+        try:
+            self._check_room()
+            yield
+        except Halted as halt:
+            self.halt = self.halt or halt
+            raise
+        finally:
+            self._callers.remove(caller)
+
+    async def close(self) -> None:
+        """Ends the calls of tasks that the script started and did not wait for."""
+        await join(list(self._callers), cancel=True)
+
+    async def agent(self, prompt: str, schema: Any, validate: Callable[[Any], object] | None, options: Options) -> Any:
+        if (size := len(prompt.encode(errors="replace"))) > MAX_VALUE_BYTES:
+            raise InputError(f"the prompt has {size:,} bytes, and the limit is 1 MB. Put the bulk in a file")
+        given = AgentSpec.model_validate(options.get("agent") or flow.here().agent or self.kernel.task.agent)
+        chosen = {"model": options.get("model"), "reasoning_effort": options.get("effort")}
+        spec = AgentSpec.model_validate(given.model_dump() | {key: value for key, value in chosen.items() if value})
+        access, apart, workspace = options.get("access", "write"), options.get("isolation"), options.get("workspace")
+        shape = schema and _json_schema(schema)
+        key = self.name(prompt, shape, spec.model_dump(), access, apart, workspace=workspace)
+        phase = options.get("phase") or _phase.get() or self._phase
+        self.calls += 1
+        number = self.calls
+        async with self.call(), self._slots:
+            if number > self.max_calls:
+                raise Halted(f"the script made more than {self.max_calls:,} agent calls. Raise `max_calls` in @script")
+            self._check_room(size)
+            passed: sessions.AgentOptions = {"agent": spec, "access": access, "key": key, "phase": phase}
+            passed |= {"label": headline(options["label"], 200), "timeout": options.get("timeout")}
+            if target := self.workspace.fork() if apart else workspace:
+                passed["workspace"] = target
+            self._prompt_bytes += size
+            try:
+                return await sessions.agent(prompt, schema=schema, validate=validate, **passed)
+            finally:
+                self._prompt_bytes -= size
+
+    async def ask(self, text: str, **options: Any) -> Reply:
+        async with self.call():
+            return await questions.ask(text, once=self.name("ask", text, options["key"], options["choices"]), **options)
+
+    async def check(self, command: str, workspace: Workspace | None, timeout: float) -> Verdict:
+        async with self.call(), self._slots:
+            self._check_room()
+            return await checks.check(command, workspace=workspace, timeout=timeout)
+
+    async def shell(self, command: str, workspace: Workspace | None, timeout: float) -> ShellResult:
+        key = self.name("shell", command, workspace=workspace)
+        async with self.call(), self._slots:
+            self._check_room()
+            return await shell(command, workspace or self.workspace, timeout=timeout, key=key)
+
+    async def sleep(self, seconds: float) -> None:
+        async with self.call():
+            await flow.sleep(max(seconds, 0.001), reason=f"sleeping for {seconds:g} s" if seconds >= 60 else None)
+
+    async def budget(self) -> Budget:
+        kernel = self.kernel
+        async with self.call():
+            request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head)
+            spent = (await kernel.call("standing", request, Standing, "read the budget")).spent.totals()
+        left = {f"{total}_left": max(0, limit - spent[total]) for total, limit in kernel.resources.totals().items()}
+        return Budget.model_validate({**spent, **left})
+
+    async def subrun(self, target: Script[Any] | str, args: Arguments) -> Any:
+        async with self.call():
+            return await self._start_subrun(self, target, args)
+
+    def phase(self, name: str) -> None:
+        name = headline(name, 100)
+        _phase.set(name)
+        if name != self._phase:
+            self._phase = name
+            self.kernel.emit(PhaseStarted(at=workflow.now(), name=name))
+
+    def log(self, text: str) -> None:
+        flow.log(bounded(text, _MAX_LOG_CHARS))
+
+    def now(self) -> datetime:
+        return workflow.now()
+
+    def _check_room(self, size: int = 0) -> None:
+        if self.halt:
+            raise self.halt
+        info = workflow.info()
+        size += info.get_current_history_size() + self._prompt_bytes
+        if info.get_current_history_length() > MAX_HISTORY_EVENTS or size > MAX_HISTORY_BYTES:
+            raise Halted(
+                "the script has outgrown one Temporal history. Hand batches of its work to `subrun`, each of which "
+                "has a history of its own, or have a long loop call `restart`. Its merged work is on the branch"
+            )
+
+
+def _json_schema(schema: Any) -> dict[str, Any]:
+    if isinstance(schema, dict):
+        raise TypeError("`schema` is a type, such as a pydantic model or `list[str]`, and not a JSON Schema")
+    return TypeAdapter(schema).json_schema()

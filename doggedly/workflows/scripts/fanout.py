@@ -1,0 +1,93 @@
+"""`parallel` and `pipeline`. The script's concurrency bounds the calls in their branches, so they nest freely."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
+from typing import Any, Literal, TypeVar, overload
+
+from doggedly.model.errors import Halted
+
+T = TypeVar("T")
+Errors = Literal["raise", "keep"]
+Stage = Callable[..., Any]
+
+MAX_BRANCHES = 20_000
+BRANCH: ContextVar[str] = ContextVar("branch", default="")
+"""The place of the running branch among those around it."""
+
+
+@overload
+async def parallel(awaitables: Iterable[Awaitable[T]], *, errors: Literal["raise"] = "raise") -> list[T]: ...
+@overload
+async def parallel(awaitables: Iterable[Awaitable[T]], *, errors: Literal["keep"]) -> list[T | Exception]: ...
+async def parallel(awaitables: Iterable[Awaitable[Any]], *, errors: Errors = "raise") -> list[Any]:
+    """Awaits all at once, and returns the results in input order.
+
+    When one fails the others finish, and then the first error is raised. With `errors="keep"` it is a result instead,
+    unless it ends the whole run, as a spent budget does.
+    """
+    if errors not in ("raise", "keep"):
+        raise ValueError('`errors` is "raise" or "keep"')
+    branches = list(awaitables)
+    if len(branches) > MAX_BRANCHES:
+        raise ValueError(f"at most {MAX_BRANCHES:,} branches can run side by side. Hand batches to `subrun`")
+    if not all(map(inspect.isawaitable, branches)):
+        raise TypeError("parallel() takes calls that have not been awaited, such as `agent(...)`, and no functions")
+    results = await asyncio.gather(*(_branch(*pair) for pair in enumerate(branches)), return_exceptions=True)
+    failures = [result for result in results if isinstance(result, BaseException)]
+    for failure in failures:
+        if isinstance(failure, Halted) or not isinstance(failure, Exception):
+            raise failure
+    raised = [result.error for result in results if isinstance(result, _Failed)]
+    if raised and errors == "raise":
+        raise raised[0]
+    return [result.error if isinstance(result, _Failed) else result[0] for result in results if not isinstance(result, BaseException)]
+
+
+async def pipeline(items: Iterable[Any], *stages: Stage, errors: Errors = "raise") -> list[Any]:
+    """Takes each item through the stages on its own, with no barrier, and returns the results in input order.
+
+    A stage is called with the previous result, and with the item and its index if it takes them. It may be async.
+    """
+    counts = [_arity(stage) for stage in stages]
+
+    async def through(index: int, item: Any) -> Any:
+        value = item
+        for stage, count in zip(stages, counts, strict=True):
+            value = stage(*(value, item, index)[:count])
+            value = await value if inspect.isawaitable(value) else value
+        return value
+
+    branches = [through(*pair) for pair in enumerate(items)]
+    return await (parallel(branches, errors="keep") if errors == "keep" else parallel(branches, errors=errors))
+
+
+class _Failed:
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+async def _branch(index: int, awaitable: Awaitable[Any]) -> tuple[Any] | _Failed:
+    """Wraps the outcome, so that an exception which a branch returns is told from one that it raises."""
+    BRANCH.set(f"{BRANCH.get()}/{index}")
+    try:
+        return (await awaitable,)
+    except Halted:
+        raise
+    except Exception as error:
+        return _Failed(error)
+
+
+def _arity(stage: Stage) -> int:
+    """Parameters with a default are the author's own, as in `lambda text, model=model: ...`."""
+    if not callable(stage):
+        raise TypeError("a stage of pipeline() is a function, such as `lambda file: agent(...)`")
+    try:
+        parameters = list(inspect.signature(stage).parameters.values())
+    except ValueError:  # Some built-ins, such as `str`, have no signature.
+        return 1
+    if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+        return 3 if inspect.isfunction(stage) else 1
+    positional = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    return max(min(len(positional), 1), sum(each.default is each.empty for each in positional))

@@ -1,0 +1,95 @@
+"""The caller's side of `subrun`: starts the child workflow, and asks people on its behalf."""
+
+import asyncio
+import posixpath
+from typing import Any
+
+from pydantic import TypeAdapter
+from temporalio import workflow
+from temporalio.exceptions import ChildWorkflowError
+
+from doggedly.model import errors
+from doggedly.model.run import Saved
+from doggedly.model.scripts import ScriptConfig
+from doggedly.model.strategies import Single
+from doggedly.model.subruns import SUBRUN_WORKFLOW, Invocation, SubrunInput, SubrunResult
+from doggedly.workflows import flow, user_code
+from doggedly.workflows.kernel import Kernel, join
+from doggedly.workflows.relay import Child
+from doggedly.workflows.scripts.api import Arguments
+from doggedly.workflows.scripts.definition import Script, script_of
+from doggedly.workflows.scripts.engine import DurableEngine
+from doggedly.workflows.scripts.values import arguments_for, as_json
+
+_AT_ONCE = 16
+_KEPT_KINDS = (errors.Halted, errors.AgentFailed, errors.CommandFailed, errors.RunFailed)
+
+
+class Subruns:
+    def __init__(self, config: ScriptConfig) -> None:
+        assert config.bundle
+        self._config, self._bundle = config, config.bundle
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def start(self, engine: DurableEngine, target: Script[Any] | str, given: Arguments) -> Any:
+        script, invocation = self._find(target)
+        invocation.args = as_json(given or {}, "what is given to `subrun`")
+        arguments_for(script, invocation.args)
+        name = engine.name("subrun", invocation.file, invocation.function, invocation.args)
+        async with self._slots:
+            invocation.scope, invocation.calls_left = f"/sub-{name}", max(0, engine.max_calls - engine.calls)
+            with engine.workspace.fork().reserved() as work:
+                result = await self._run_child(engine.kernel, invocation, work.commit, work.lane or "")
+                engine.calls += result.calls
+                engine.kernel.saved.failed |= result.failed
+                await engine.workspace.take_in(work, work.commit, result.commit, f"Run {invocation.file}")
+        if result.error is not None:
+            raise next(kind for kind in _KEPT_KINDS if kind.__name__ == result.error_kind)(result.error)
+        returns = script.hint("return")
+        return TypeAdapter(returns).validate_python(result.value, by_name=True) if returns else result.value
+
+    def _find(self, target: Script[Any] | str) -> tuple[Script[Any], Invocation]:
+        files = self._bundle.files
+        if isinstance(target, Script):
+            source = f"/{target.function.__code__.co_filename}"
+            file = max((name for name in files if source.endswith(f"/{name}")), key=len, default=None)
+            if file is None:
+                raise errors.InputError("`subrun` takes a script of the same bundle. Import it by a relative path")
+            return target, Invocation(file=file, function=target.function.__name__)
+        file = user_code.locate(target)
+        return script_of(user_code.load(self._bundle, file), file), Invocation(file=file)
+
+    async def _run_child(self, kernel: Kernel, invocation: Invocation, commit: str, lane: str) -> SubrunResult:
+        id = workflow.info().workflow_id.partition("/")[0] + invocation.scope
+        saved = Saved(
+            origin=kernel.saved.origin,
+            head=commit,
+            resources=kernel.resources,
+            confirmed=kernel.saved.confirmed,
+            failed=kernel.saved.failed,
+        )
+        task = kernel.task.model_copy(update={"agent": flow.here().agent or kernel.task.agent})
+        request = SubrunInput(
+            task=task.model_copy(update={"strategy": Single(), "goals": None}),
+            launch=kernel.launch.model_copy(update={"saved": saved, "answers": {}}),
+            config=self._config.model_copy(update={"args": {}}),
+            invocation=invocation,
+            lane=lane,
+        )
+        with Child(kernel, id) as child:
+            await kernel.make_room(request)
+            running = asyncio.create_task(
+                workflow.execute_child_workflow(
+                    SUBRUN_WORKFLOW, request, id=id, result_type=SubrunResult, static_summary=posixpath.basename(invocation.file)
+                )
+            )
+            serving = asyncio.create_task(child.serve())
+            try:
+                await join([running], cancel=False)
+            finally:
+                await join([serving], cancel=True)
+        try:
+            result: SubrunResult = running.result()
+        except ChildWorkflowError as error:
+            raise errors.RunFailed(f"the subrun of {invocation.file} was ended: {error.cause}") from None
+        return result
