@@ -11,20 +11,42 @@ if TYPE_CHECKING:
     from doggedly.client.errors import TooLate as TooLate
     from doggedly.client.inbox import InboxItem as InboxItem
     from doggedly.model.checks import Verdict as Verdict
+    from doggedly.model.errors import AgentFailed as AgentFailed
+    from doggedly.model.errors import CommandFailed as CommandFailed
     from doggedly.model.errors import DoggedlyError as DoggedlyError
     from doggedly.model.errors import InputError as InputError
     from doggedly.model.errors import SetupError as SetupError
+    from doggedly.model.errors import Unanswered as Unanswered
     from doggedly.model.events import Event as Event
     from doggedly.model.functions import CheckContext as CheckContext
     from doggedly.model.functions import CheckResult as CheckResult
     from doggedly.model.goals import Goal as Goal
+    from doggedly.model.scripts import Budget as Budget
     from doggedly.model.task import Task as Task
     from doggedly.model.view import RunSummary as RunSummary
     from doggedly.model.view import RunView as RunView
+    from doggedly.workflows.scripts.api import Profile as Profile
+    from doggedly.workflows.scripts.api import agent as agent
+    from doggedly.workflows.scripts.api import ask as ask
+    from doggedly.workflows.scripts.api import budget as budget
+    from doggedly.workflows.scripts.api import check as check
+    from doggedly.workflows.scripts.api import log as log
+    from doggedly.workflows.scripts.api import phase as phase
+    from doggedly.workflows.scripts.api import profile as profile
+    from doggedly.workflows.scripts.api import restart as restart
+    from doggedly.workflows.scripts.api import shell as shell
+    from doggedly.workflows.scripts.api import sleep as sleep
+    from doggedly.workflows.scripts.api import subrun as subrun
+    from doggedly.workflows.scripts.definition import Script as Script
+    from doggedly.workflows.scripts.definition import script as script
+    from doggedly.workflows.scripts.fanout import parallel as parallel
+    from doggedly.workflows.scripts.fanout import pipeline as pipeline
     from doggedly.workflows.user_code import asset as asset
     from doggedly.workflows.user_code.values import now as now
     from doggedly.workflows.user_code.values import random as random
     from doggedly.workflows.user_code.values import uuid4 as uuid4
+    from doggedly.workflows.workspace import Conflict as Conflict
+    from doggedly.workflows.workspace import Workspace as Workspace
 
 _MODULES = {
     "AsyncClient": "client.asynchronous",
@@ -48,6 +70,28 @@ _MODULES = {
     "now": "workflows.user_code.values",
     "random": "workflows.user_code.values",
     "uuid4": "workflows.user_code.values",
+    "Profile": "workflows.scripts.api",
+    "agent": "workflows.scripts.api",
+    "ask": "workflows.scripts.api",
+    "budget": "workflows.scripts.api",
+    "check": "workflows.scripts.api",
+    "log": "workflows.scripts.api",
+    "phase": "workflows.scripts.api",
+    "profile": "workflows.scripts.api",
+    "restart": "workflows.scripts.api",
+    "shell": "workflows.scripts.api",
+    "sleep": "workflows.scripts.api",
+    "subrun": "workflows.scripts.api",
+    "Script": "workflows.scripts.definition",
+    "script": "workflows.scripts.definition",
+    "parallel": "workflows.scripts.fanout",
+    "pipeline": "workflows.scripts.fanout",
+    "Workspace": "workflows.workspace",
+    "Conflict": "workflows.workspace",
+    "AgentFailed": "model.errors",
+    "CommandFailed": "model.errors",
+    "Unanswered": "model.errors",
+    "Budget": "model.scripts",
 }
 __all__ = list(_MODULES)
 

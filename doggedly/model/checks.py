@@ -32,7 +32,3 @@ class Verdict(Record):
     """Tests that failed and then passed, on the same commit."""
     missing_program: bool = False
     """The shell could not find a program that the command names."""
-
-    def __bool__(self) -> bool:
-        """So that `if await check(...)` means what it says."""
-        return self.passed

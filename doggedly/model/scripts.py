@@ -6,6 +6,7 @@ from pydantic import Field
 
 from doggedly.model.base import Record, Written
 from doggedly.model.bundle import Bundle
+from doggedly.model.checks import Verdict
 from doggedly.model.goals import Text
 
 MAX_CONCURRENCY = 128
@@ -24,6 +25,13 @@ class ScriptConfig(Written):
     """Overrides the script's own."""
     bundle: Bundle | None = None
     """Its source, which is filled in when the task is loaded."""
+
+
+class Checked(Verdict):
+    """What `check` found. It is true if the command passed."""
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 class ShellResult(Record):

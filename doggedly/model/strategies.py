@@ -9,6 +9,7 @@ from doggedly.model.base import Written
 from doggedly.model.bundle import Bundle, FunctionName
 from doggedly.model.critics import PairConfig, SelfCritiqueConfig
 from doggedly.model.goals import MAX_GOALS, Text
+from doggedly.model.scripts import ScriptConfig
 
 Number = TypeVar("Number", bound=float)
 
@@ -148,8 +149,15 @@ class Custom(StrategyBase):
     config: CustomConfig
 
 
+class Scripted(StrategyBase):
+    """An async Python function under `@script`."""
+
+    kind: Literal["script"] = "script"
+    config: ScriptConfig
+
+
 # A task that names no kind gets the first.
 Strategy = Annotated[
-    Sequential | Single | Decomposition | Pair | SelfCritique | Composite | Custom,
+    Sequential | Single | Decomposition | Pair | SelfCritique | Composite | Custom | Scripted,
     Field(discriminator="kind"),
 ]

@@ -8,6 +8,7 @@ from temporalio.plugin import SimplePlugin
 from doggedly.activities.catalog import Recording, Work
 from doggedly.host.settings import Settings
 from doggedly.workflows.on_demand import CheckWorkflow
+from doggedly.workflows.scripts.child import SubrunWorkflow
 from doggedly.workflows.shell import TaskWorkflow
 from doggedly.workflows.user_code.sandbox import runner
 
@@ -15,7 +16,10 @@ from doggedly.workflows.user_code.sandbox import runner
 def replay_plugin() -> SimplePlugin:
     """The workflows alone, for `temporalio.worker.Replayer`."""
     return SimplePlugin(
-        "doggedly", data_converter=pydantic_data_converter, workflows=[TaskWorkflow], workflow_runner=runner()
+        "doggedly",
+        data_converter=pydantic_data_converter,
+        workflows=[TaskWorkflow, SubrunWorkflow],
+        workflow_runner=runner(),
     )
 
 
@@ -25,7 +29,7 @@ def doggedly_plugin(settings: Settings, role: Literal["workflow", "activity"]) -
     return SimplePlugin(
         "doggedly",
         data_converter=pydantic_data_converter,
-        workflows=[TaskWorkflow, CheckWorkflow],
+        workflows=[TaskWorkflow, SubrunWorkflow, CheckWorkflow],
         workflow_runner=runner(),
         activities=Recording(settings).all(),
     )

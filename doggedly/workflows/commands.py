@@ -16,7 +16,9 @@ async def shell(command: str, workspace: Workspace, *, timeout: float, key: str)
         return ShellResult(exit_code=0)
     with work.in_lane() as work.lane:
         id = f"shell-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
-        request = ShellRequest(site=kernel.site, lane=work.lane, commit=work.commit, id=id, command=command, timeout=timeout)
+        request = ShellRequest(
+            site=kernel.site, lane=work.lane, commit=work.commit, id=id, command=command, timeout=timeout
+        )
         outcome = await kernel.call("shell", request, ShellOutcome, f"shell: {command}")
     await workspace.take_in(work, outcome.start, outcome.commit, headline(command))
     return outcome.result

@@ -1,12 +1,11 @@
 """Decides on what a session was set aside for: a tool call that needs permission, or the agent's own question."""
 
-from doggedly.model.errors import Halted
+from doggedly.model.errors import Halted, Unanswered
 from doggedly.model.pleas import Grant, Plea
 from doggedly.model.requests import SessionRequest
 from doggedly.rules import prompts
 from doggedly.rules.pursuit import setback_of
 from doggedly.workflows.kernel import Kernel
-from doggedly.model.errors import Unanswered
 from doggedly.workflows.questions import ask
 
 

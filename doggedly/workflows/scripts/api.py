@@ -2,7 +2,7 @@
 
 import random as random_module
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import Any, Literal, NoReturn, Protocol, TypedDict, TypeVar, Unpack, overload
@@ -12,8 +12,9 @@ from pydantic import BaseModel
 from doggedly.model.agents import Access, Effort
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import CommandFailed, DoggedlyError
-from doggedly.model.scripts import Budget, ShellResult
+from doggedly.model.scripts import Budget, Checked, ShellResult
 from doggedly.rules.faults import nearest
+from doggedly.rules.programs.program import locate
 from doggedly.rules.text import clip, headline
 from doggedly.workflows.questions import Reply
 from doggedly.workflows.scripts.definition import AgentLike, Script
@@ -60,7 +61,9 @@ class Restart(BaseException):
 class Engine(Protocol):
     random: random_module.Random
 
-    async def agent(self, prompt: str, schema: Any, validate: Callable[[Any], object] | None, options: Options) -> Any: ...
+    async def agent(
+        self, prompt: str, schema: Any, validate: Callable[[Any], object] | None, options: Options
+    ) -> Any: ...
     async def ask(self, text: str, **options: Any) -> Reply: ...
     async def check(self, command: str, workspace: Workspace | None, timeout: float) -> Verdict: ...
     async def shell(self, command: str, workspace: Workspace | None, timeout: float) -> ShellResult: ...
@@ -131,9 +134,9 @@ async def ask(
     return await _engine().ask(text, timeout=None if timeout is None else _seconds(timeout), **options)
 
 
-async def check(command: str, *, workspace: Workspace | None = None, timeout: float | timedelta = 1800) -> Verdict:
+async def check(command: str, *, workspace: Workspace | None = None, timeout: float | timedelta = 1800) -> Checked:
     """Runs a shell command on the workspace's commit, and throws away what it changes. The verdict is true on exit 0."""
-    return await _engine().check(command, workspace, _seconds(timeout))
+    return Checked(**dict(await _engine().check(command, workspace, _seconds(timeout))))
 
 
 async def shell(
@@ -157,12 +160,14 @@ async def budget() -> Budget:
 
 
 @overload
-async def subrun(target: Script[T], args: Arguments = None) -> T: ...
+def subrun(target: Script[T], args: Arguments = None) -> Coroutine[Any, Any, T]: ...
 @overload
-async def subrun(target: str, args: Arguments = None) -> Any: ...
-async def subrun(target: Script[Any] | str, args: Arguments = None) -> Any:
+def subrun(target: str, args: Arguments = None) -> Coroutine[Any, Any, Any]: ...
+def subrun(target: Script[Any] | str, args: Arguments = None) -> Coroutine[Any, Any, Any]:
     """Runs another script, given as such or by its file, with a history of its own and under the same budget."""
-    return await _engine().subrun(target, args)
+    if isinstance(target, str):  # Now, while the calling file is on the stack.
+        target = locate(target if target.endswith(".py") else f"{target}/main.py")[1]
+    return _engine().subrun(target, args)
 
 
 def restart(args: Arguments = None) -> NoReturn:
@@ -205,7 +210,9 @@ def _check_options(given: Mapping[str, Any], kind: type) -> None:
     known = list(kind.__annotations__)
     for key in given.keys() - known:
         guess = nearest(key, [*known, "schema"])
-        raise TypeError(f"there is no option `{key}`. " + (f"Did you mean `{guess}`?" if guess else f"Choose from {known}"))
+        raise TypeError(
+            f"there is no option `{key}`. " + (f"Did you mean `{guess}`?" if guess else f"Choose from {known}")
+        )
     if given.get("isolation") not in (None, "worktree"):
         raise ValueError('`isolation` is "worktree" or None')
     if given.get("isolation") and "workspace" in given:

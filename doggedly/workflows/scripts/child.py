@@ -38,7 +38,10 @@ class SubrunWorkflow:
         kernel = self.kernel
         take_place(kernel)
         chores = [asyncio.create_task(chore) for chore in (kernel.recorder.run(), self._parent.keep_told())]
-        invoker, result = Invoker(ScriptConfig.model_validate(request.config), request.invocation), SubrunResult(commit="")
+        invoker, result = (
+            Invoker(ScriptConfig.model_validate(request.config), request.invocation),
+            SubrunResult(commit=""),
+        )
         try:
             with restored("subrun", _Nothing, kernel.root, kernel.task.agent):
                 value = await invoker.run()

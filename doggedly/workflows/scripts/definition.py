@@ -75,7 +75,9 @@ class Script(Generic[R]):
             return None
         model = self.hint(names[0])
         if len(names) > 1 or not (isinstance(model, type) and issubclass(model, BaseModel)):
-            raise InputError(f"{self.where}: a script takes no argument, or one that is annotated with a pydantic model")
+            raise InputError(
+                f"{self.where}: a script takes no argument, or one that is annotated with a pydantic model"
+            )
         return model
 
     @property
@@ -99,7 +101,9 @@ def script(function: Any = None, /, **settings: Unpack[Settings]) -> Any:
     known = list(Settings.__annotations__)
     for key in settings.keys() - known:
         guess = nearest(key, known)
-        raise TypeError(f"@script has no setting `{key}`. " + (f"Did you mean `{guess}`?" if guess else f"It has {known}"))
+        raise TypeError(
+            f"@script has no setting `{key}`. " + (f"Did you mean `{guess}`?" if guess else f"It has {known}")
+        )
     for key, most in (("concurrency", MAX_CONCURRENCY), ("max_calls", 10**9)):
         if type(value := dict(settings).get(key, 1)) is not int or not 1 <= value <= most:
             raise ValueError(f"@script's `{key}` must be a whole number from 1 to {most:,}")
@@ -126,6 +130,12 @@ def script_of(module: ModuleType, file: str, function: str | None = None) -> Scr
     if name in own:
         return own[name]
     if function:
-        raise InputError(f"{file}: `{function}` is not a script at the top level of this file, so `subrun` cannot find it")
-    fix = f"several scripts: {', '.join(own)}. Name one of them `main`" if own else "no script. Put @script on an async def"
+        raise InputError(
+            f"{file}: `{function}` is not a script at the top level of this file, so `subrun` cannot find it"
+        )
+    fix = (
+        f"several scripts: {', '.join(own)}. Name one of them `main`"
+        if own
+        else "no script. Put @script on an async def"
+    )
     raise InputError(f"{file}: it has {fix}")

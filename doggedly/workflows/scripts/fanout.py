@@ -42,7 +42,11 @@ async def parallel(awaitables: Iterable[Awaitable[Any]], *, errors: Errors = "ra
     raised = [result.error for result in results if isinstance(result, _Failed)]
     if raised and errors == "raise":
         raise raised[0]
-    return [result.error if isinstance(result, _Failed) else result[0] for result in results if not isinstance(result, BaseException)]
+    return [
+        result.error if isinstance(result, _Failed) else result[0]
+        for result in results
+        if not isinstance(result, BaseException)
+    ]
 
 
 async def pipeline(items: Iterable[Any], *stages: Stage, errors: Errors = "raise") -> list[Any]:

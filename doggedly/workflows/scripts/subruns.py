@@ -49,15 +49,10 @@ class Subruns:
         return TypeAdapter(returns).validate_python(result.value, by_name=True) if returns else result.value
 
     def _find(self, target: Script[Any] | str) -> tuple[Script[Any], Invocation]:
-        files = self._bundle.files
-        if isinstance(target, Script):
-            source = f"/{target.function.__code__.co_filename}"
-            file = max((name for name in files if source.endswith(f"/{name}")), key=len, default=None)
-            if file is None:
-                raise errors.InputError("`subrun` takes a script of the same bundle. Import it by a relative path")
-            return target, Invocation(file=file, function=target.function.__name__)
-        file = user_code.locate(target)
-        return script_of(user_code.load(self._bundle, file), file), Invocation(file=file)
+        if isinstance(target, str):
+            return script_of(user_code.load(self._bundle, target), target), Invocation(file=target)
+        file, name = target.function.__code__.co_filename, target.function.__name__
+        return script_of(user_code.load(self._bundle, file), file, name), Invocation(file=file, function=name)
 
     async def _run_child(self, kernel: Kernel, invocation: Invocation, commit: str, lane: str) -> SubrunResult:
         id = workflow.info().workflow_id.partition("/")[0] + invocation.scope
@@ -80,7 +75,11 @@ class Subruns:
             await kernel.make_room(request)
             running = asyncio.create_task(
                 workflow.execute_child_workflow(
-                    SUBRUN_WORKFLOW, request, id=id, result_type=SubrunResult, static_summary=posixpath.basename(invocation.file)
+                    SUBRUN_WORKFLOW,
+                    request,
+                    id=id,
+                    result_type=SubrunResult,
+                    static_summary=posixpath.basename(invocation.file),
                 )
             )
             serving = asyncio.create_task(child.serve())

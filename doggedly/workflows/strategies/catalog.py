@@ -5,7 +5,16 @@ from typing import Any
 
 from doggedly.model.strategies import Strategy
 from doggedly.workflows.primitives import Job
-from doggedly.workflows.strategies import composite, custom, decomposition, pair, self_critique, sequential, single
+from doggedly.workflows.strategies import (
+    composite,
+    custom,
+    decomposition,
+    pair,
+    script,
+    self_critique,
+    sequential,
+    single,
+)
 
 Function = Callable[[Any, Job[Any]], Awaitable[None]]
 
@@ -15,6 +24,7 @@ _BUILT_IN: dict[str, Function] = {
     "decomposition": decomposition.run,
     "pair": pair.run,
     "self_critique": self_critique.run,
+    "script": script.run,
     "composite": composite.run,
     "custom": custom.run,
 }
