@@ -150,7 +150,8 @@ def _about_the_guards(event: e.Event) -> str | None:
         case e.PhaseStarted():
             return f"phase: {event.name}"
         case e.CommandRan():
-            return f"ran {one_line(event.command)} ({'timed out' if event.exit_code is None else f'exit {event.exit_code}'})"
+            how = "timed out" if event.exit_code is None else f"exit {event.exit_code}"
+            return f"ran {one_line(event.command)} ({how})"
         case e.AgentNudged():
             return "the agent is silent, and was nudged"
     return None

@@ -22,4 +22,6 @@ class Outcomes:
                 connection.execute(sa.insert(sessions).values(run=self._run, id=id, start=start, result=result))
 
     def _get(self, connection: sa.Connection, id: str) -> str | None:
-        return connection.scalar(sa.select(sessions.c.result).where(sessions.c.run == self._run, sessions.c.id == id))
+        query = sa.select(sessions.c.result).where(sessions.c.run == self._run, sessions.c.id == id)
+        result: str | None = connection.scalar(query)
+        return result

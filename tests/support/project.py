@@ -68,6 +68,12 @@ class Project:
         path.write_text(json.dumps({key: value for key, value in (task | keys).items() if value is not None}))
         return path
 
+    def script(self, source, agent="", name="flow.py"):
+        """A file that has imported all of `doggedly`, and in which AGENT is the given shell script."""
+        path = self.root / name
+        path.write_text(f"from doggedly import *\nAGENT = {self.agent(agent)!r}\n{textwrap.dedent(source)}")
+        return path
+
     def cli(self, *args, code=0, input=""):
         command = [self.home.program, *map(str, args)]
         done = subprocess.run(command, cwd=self.repo, env=self.env, input=input, capture_output=True, text=True)

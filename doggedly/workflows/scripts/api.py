@@ -135,14 +135,14 @@ async def ask(
 
 
 async def check(command: str, *, workspace: Workspace | None = None, timeout: float | timedelta = 1800) -> Checked:
-    """Runs a shell command on the workspace's commit, and throws away what it changes. The verdict is true on exit 0."""
+    """Runs a shell command on the workspace's commit, and throws away what it changes."""
     return Checked(**dict(await _engine().check(command, workspace, _seconds(timeout))))
 
 
 async def shell(
     command: str, *, workspace: Workspace | None = None, timeout: float | timedelta = 1800, may_fail: bool = False
 ) -> ShellResult:
-    """Runs a shell command, and if it exits 0 merges what it changes. Else raises `CommandFailed`, unless `may_fail`."""
+    """Runs a command, and if it exits 0 merges what it changes. Else raises `CommandFailed`, unless `may_fail`."""
     result = await _engine().shell(command, workspace, _seconds(timeout))
     if result.exit_code != 0 and not may_fail:
         how = "ran out of time" if result.exit_code is None else f"failed with exit {result.exit_code}"

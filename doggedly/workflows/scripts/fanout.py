@@ -35,18 +35,14 @@ async def parallel(awaitables: Iterable[Awaitable[Any]], *, errors: Errors = "ra
     if not all(map(inspect.isawaitable, branches)):
         raise TypeError("parallel() takes calls that have not been awaited, such as `agent(...)`, and no functions")
     results = await asyncio.gather(*(_branch(*pair) for pair in enumerate(branches)), return_exceptions=True)
-    failures = [result for result in results if isinstance(result, BaseException)]
-    for failure in failures:
-        if isinstance(failure, Halted) or not isinstance(failure, Exception):
-            raise failure
-    raised = [result.error for result in results if isinstance(result, _Failed)]
-    if raised and errors == "raise":
-        raise raised[0]
-    return [
-        result.error if isinstance(result, _Failed) else result[0]
-        for result in results
-        if not isinstance(result, BaseException)
-    ]
+    values = []
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+        values.append(result.error if isinstance(result, _Failed) else result[0])
+    if errors == "raise" and (failed := next((result for result in results if isinstance(result, _Failed)), None)):
+        raise failed.error
+    return values
 
 
 async def pipeline(items: Iterable[Any], *stages: Stage, errors: Errors = "raise") -> list[Any]:
