@@ -148,11 +148,14 @@ async def test_runs_see_only_their_own_code_and_globals(start):
     assert await asyncio.gather(*map(outcome, runs)) == [[n % 3] for n in range(9)]
 
 
-async def test_our_errors_and_temporals_pass_through(start):
+async def test_our_errors_and_temporals_pass_through_even_a_catch_all(start):
     assert await outcome(start("from doggedly import SetupError\nraise SetupError('Mend it')")) == "SetupError: Mend it"
     again = "from temporalio import workflow\nworkflow.continue_as_new({'entry': 'a.py', 'files': {'a.py': %r}})"
     assert await outcome(start(again % "async def main(): return 2")) == 2
-    handle = await start("await asyncio.sleep(999)")
+    handle = await start("while True:\n  try:\n    await asyncio.sleep(999)\n  except:\n    continue")
+    async for event in handle.fetch_history_events(wait_new_event=True):
+        if event.HasField("timer_started_event_attributes"):
+            break
     await handle.cancel()
     with pytest.raises(WorkflowFailureError) as caught:
         await handle.result()

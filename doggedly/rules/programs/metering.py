@@ -18,11 +18,16 @@ class Meter:
     """Counts steps: turns of loops and calls of functions. Now and then it asks `overdue` about the count."""
 
     def __init__(
-        self, overdue: Callable[[int], bool], stretch: Callable[[], int] = int, failing: Callable[[], object] = object
+        self,
+        overdue: Callable[[int], bool],
+        stretch: Callable[[], int] = int,
+        failing: Callable[[], object] = object,
+        caught: Callable[[], object] = object,
     ) -> None:
         """`stretch` changes whenever the code has waited. Questions are frequent at first, as steps may be slow.
 
-        `failing` is called when an exception leaves an async function.
+        `failing` is called when an exception leaves an async function, and `caught` at the end of an `except`
+        that catches everything.
         """
         self.overdue = overdue
         self.abort: Abort | None = None
@@ -59,7 +64,7 @@ class Meter:
             end(SystemExit(code))
 
         # Closures, as they cost half of what methods do.
-        self.names: dict[str, object] = {"__step__": step, "__end__": end, "__failing__": failing}
+        self.names: dict[str, object] = {"__step__": step, "__end__": end, "__failing__": failing, "__caught__": caught}
         self.names |= {"__exits__": (SystemExit, KeyboardInterrupt), "__errors__": Exception}
         self.names |= {"__sys__": SimpleNamespace(exit=exit), "exit": exit, "quit": exit}
         """The built-ins that metered code needs."""
@@ -75,6 +80,9 @@ def metered(source: str, file: str) -> CodeType:
                 node.ifs.insert(0, _at(node.iter, _call("__step__")))
             case ast.Attribute(value=ast.Name(id="sys"), attr="exit", ctx=ast.Load()):
                 node.value = _at(node, ast.Name("__sys__", ast.Load()))
+            case ast.ExceptHandler(type=None | ast.Name(id="BaseException"), body=body):
+                block = _at(body[0], ast.Try([], [], [], [ast.Expr(_call("__caught__"))]))
+                block.body, node.body = body, [block]
             case ast.Lambda():
                 node.body = ast.copy_location(ast.BoolOp(ast.And(), [_at(node, _call("__step__")), node.body]), node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():

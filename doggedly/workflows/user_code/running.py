@@ -1,6 +1,7 @@
 """Loads a bundle for one run, and turns the faults of its code into that run's failure."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -26,10 +27,22 @@ _failed: ContextVar[dict[asyncio.Task[Any] | None, None]] = ContextVar("failed")
 """The tasks under the innermost guard in which the user's code has raised, in order."""
 
 
+def _failing() -> None:
+    _failed.get({}).setdefault(asyncio.current_task())
+
+
+def _caught() -> None:
+    """A catch-all may clean up, but a run that swallowed one of these could be neither stopped nor evicted."""
+    error = sys.exception()
+    if isinstance(error, asyncio.CancelledError):
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise error
+    elif error and _is_temporals(error):
+        raise error
+
+
 def _new_meter() -> Meter:
-    return Meter(
-        overdue, workflow.info().get_current_history_length, lambda: _failed.get({}).setdefault(asyncio.current_task())
-    )
+    return Meter(overdue, workflow.info().get_current_history_length, _failing, _caught)
 
 
 @dataclass
