@@ -43,6 +43,8 @@ class Memory(Record):
     """The unfinished session whose files the lane holds."""
     laid: dict[str, str] = {}
     """The handoff files as that session got them."""
+    polled: str | None = None
+    """The commit that it was readied at for polls, if nothing else has used it since."""
     set_up: str | None = None
     """A fingerprint of what the last set-up depended on."""
     products: list[str] = []
@@ -93,7 +95,7 @@ class Bench:
         await blocking(end_processes, lambda tag: (tag.home, tag.run, tag.lane) == (mine.home, mine.run, mine.lane))
 
     async def check_out(self, commit: str) -> None:
-        self.remember(session=None, laid={})
+        self.remember(session=None, laid={}, polled=None)
         if not self.path.exists():
             self.remember(set_up=None, products=[])
         if await blocking(self.lane.checkout, commit):

@@ -14,6 +14,7 @@ from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, log, supervised
 from doggedly.activities.notifications.sending import notify
+from doggedly.activities.polling import run_poll
 from doggedly.activities.session import run_session
 from doggedly.activities.shell import run_shell
 from doggedly.host.secret_answers import drop_secrets
@@ -121,6 +122,11 @@ class Work(_Services):
     @supervised
     async def check(self, request: r.CheckRequest) -> list[Verdict]:
         return await run_checks(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def poll(self, request: r.PollRequest) -> Verdict:
+        return await run_poll(self._context(), request)
 
     @activity.defn
     @supervised

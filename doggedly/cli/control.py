@@ -80,6 +80,16 @@ def steer(
 
 
 @app.command(rich_help_panel=PANEL)
+def trigger(
+    run: RunId, text: Annotated[str, typer.Argument(metavar="[TEXT]", help="What the responder should know.")] = ""
+) -> None:
+    """Fire a run's monitor."""
+    with open_client() as client:
+        found = client.get(run)
+        _report(found.id, "Sent the trigger.", found.trigger(text))
+
+
+@app.command(rich_help_panel=PANEL)
 def pause(run: RunId) -> None:
     """Set a run's sessions aside until `resume`. Checks that are running finish."""
     with open_client() as client:

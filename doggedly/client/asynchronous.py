@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from doggedly.client import answering, checking, ordering, requests, waiting
+from doggedly.client import answering, checking, messaging, ordering, requests, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.functions import pin_functions
 from doggedly.client.inbox import InboxItem, inbox
@@ -20,6 +20,7 @@ from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.limits import Total
+from doggedly.model.messages import TRIGGER
 from doggedly.model.orders import Order, OrderKind
 from doggedly.model.questions import Answer
 from doggedly.model.task import Task
@@ -185,6 +186,15 @@ class AsyncRun:
         text, view = requests.steering(text), await self.view()
         session = None if session is None else requests.session(view, session)
         return await ordering.give(self._records, view, "steer", Order(text=text, session=session, by=_name(by)))
+
+    async def trigger(self, text: str = "", *, by: str | None = None) -> bool:
+        """Fires the run's monitor."""
+        return await self.send(TRIGGER, text, by=by)
+
+    async def send(self, name: str, text: str = "", *, by: str | None = None) -> bool:
+        """Leaves a message for the strategy that will `receive` it."""
+        self._only_for_people("send a run a message")
+        return await messaging.send(self._records, await self.view(), name, text, _name(by))
 
     async def pause(self, *, by: str | None = None) -> bool:
         """Sets the running sessions aside and lets checks finish. `wait` returns once the run is paused."""

@@ -167,6 +167,14 @@ class Run:
         """Tells the running sessions, or one of them, and those to come. See `AsyncRun.steer`."""
         return self._loop.call(self._run.steer(text, session=session, by=by))
 
+    def trigger(self, text: str = "", *, by: str | None = None) -> bool:
+        """Fires the run's monitor."""
+        return self._loop.call(self._run.trigger(text, by=by))
+
+    def send(self, name: str, text: str = "", *, by: str | None = None) -> bool:
+        """Leaves a message for the strategy that will `receive` it."""
+        return self._loop.call(self._run.send(name, text, by=by))
+
     def pause(self, *, by: str | None = None) -> bool:
         """Sets the running sessions aside and lets checks finish. `wait` returns once the run is paused."""
         return self._loop.call(self._run.pause(by=by))

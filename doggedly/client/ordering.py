@@ -10,6 +10,7 @@ from doggedly.client import waiting
 from doggedly.client.errors import TooLate, Unknown
 from doggedly.client.records import Records
 from doggedly.host.shell_env import save_env
+from doggedly.model.base import Record
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import OrderGiven
 from doggedly.model.orders import Order, OrderKind
@@ -21,18 +22,23 @@ if TYPE_CHECKING:
     from doggedly.client.server import Server
 
 
-async def give(records: Records, view: RunView, kind: OrderKind, order: Order) -> bool:
-    """False if no worker has taken it yet."""
+async def signal(records: Records, view: RunView, name: str, payload: Record) -> None:
     run = view.id
     if view.ended:
         again = "" if view.status == "succeeded" else f" To carry on: doggedly resume {run}"
         raise TooLate(f"run {run} has ended ({view.status}).{again}")
     server = await waiting.reach(records)
     try:
-        await server.signal(run, kind, order)
+        await server.signal(run, name, payload)
     except Unknown:
         await waiting.reconcile(records, server, run)
         raise TooLate(f"run {run} has ended, so the order changes nothing.") from None
+
+
+async def give(records: Records, view: RunView, kind: OrderKind, order: Order) -> bool:
+    """False if no worker has taken it yet."""
+    run = view.id
+    await signal(records, view, kind, order)
 
     def taken() -> bool:
         for event in records.store.events(run, view.cursor, ("order", "run.ended")):

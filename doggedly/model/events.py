@@ -10,6 +10,7 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import GoalStatus
 from doggedly.model.limits import Mark
+from doggedly.model.messages import Message
 from doggedly.model.orders import OrderKind
 from doggedly.model.questions import Answer, Question
 from doggedly.model.run import EndStatus, Origin
@@ -189,6 +190,30 @@ class AttemptRejected(BaseEvent):
     failures: list[Verdict] = []
 
 
+class Measured(BaseEvent):
+    """One value of the number that a strategy tries to improve."""
+
+    type: Literal["measured"] = "measured"
+    series: str
+    """The strategy's place in the run."""
+    metric: str
+    value: float | None
+    """None if the measurement failed."""
+    best: float | None
+    """The value of the work that is kept."""
+    goal: str
+    attempt: int
+    """0 for the start."""
+    commit: str
+
+
+class MessageArrived(BaseEvent):
+    type: Literal["message"] = "message"
+    message: Message
+    dropped: bool = False
+    """The inbox was full."""
+
+
 class WorkAccepted(BaseEvent):
     """The run's head moved."""
 
@@ -280,6 +305,8 @@ Event = Annotated[
     | CheckStarted
     | CheckEnded
     | AttemptRejected
+    | Measured
+    | MessageArrived
     | WorkAccepted
     | QuestionAsked
     | QuestionAnswered

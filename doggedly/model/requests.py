@@ -180,6 +180,11 @@ class CheckRequest(LaneRequest):
     """Whether the verdicts carry output even when they pass."""
 
 
+class PollRequest(LaneRequest):
+    command: str
+    timeout: float
+
+
 class Merged(Record):
     commit: str
     conflicts: list[str] = []

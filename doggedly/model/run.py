@@ -5,6 +5,7 @@ from typing import Any, Literal
 from doggedly.model.base import Record
 from doggedly.model.goals import GoalStatus
 from doggedly.model.limits import Resources, Total
+from doggedly.model.messages import Message
 from doggedly.model.news import Notification
 from doggedly.model.questions import Answer, Question
 
@@ -82,6 +83,8 @@ class Saved(Record):
     open_questions: list[Question] = []
     early_answers: list[Answer] = []
     """Answers to open questions that the strategy has not yet taken."""
+    inbox: list[Message] = []
+    """Messages that no strategy has taken yet."""
     unsent: list[Notification] = []
     """Notifications that are still being tried."""
     commits: dict[str, str] = {}

@@ -9,7 +9,10 @@ from doggedly.model.base import Written
 from doggedly.model.bundle import Bundle, FunctionName
 from doggedly.model.critics import PairConfig, SelfCritiqueConfig
 from doggedly.model.goals import MAX_GOALS, Text
+from doggedly.model.monitor import MonitorConfig
+from doggedly.model.ralph import RalphConfig
 from doggedly.model.scripts import ScriptConfig
+from doggedly.model.tree import TreeConfig
 
 Number = TypeVar("Number", bound=float)
 
@@ -28,6 +31,8 @@ class StrategyBase(Written):
 
     repairs: ClassVar[bool] = True
     """Whether an agent may mend a result that fails the final gates. If not, a person is asked."""
+    listens: ClassVar[bool] = False
+    """Whether it may `receive` messages. A run with no such strategy refuses them."""
 
     prompt: Text | None = None
     """Added to the task's prompt, for this strategy alone."""
@@ -135,6 +140,31 @@ class SelfCritique(StrategyBase):
     config: SelfCritiqueConfig = Field(default_factory=SelfCritiqueConfig)
 
 
+class Ralph(StrategyBase):
+    """Time-boxed iterations, of which only those that improve a metric are kept."""
+
+    repairs = False
+
+    kind: Literal["ralph"] = "ralph"
+    config: RalphConfig
+
+
+class Tree(StrategyBase):
+    """Rounds of parallel trials, of which the best is kept."""
+
+    kind: Literal["tree"] = "tree"
+    config: TreeConfig = Field(default_factory=TreeConfig)
+
+
+class Monitor(StrategyBase):
+    """Responds each time that a command, a metric or a signal fires."""
+
+    listens = True
+
+    kind: Literal["monitor"] = "monitor"
+    config: MonitorConfig = Field(default_factory=MonitorConfig)
+
+
 class Composite(StrategyBase):
     """Strategies in sequence."""
 
@@ -144,6 +174,8 @@ class Composite(StrategyBase):
 
 class Custom(StrategyBase):
     """A function of yours. `kind: file.py:function` is short for it."""
+
+    listens = True
 
     kind: Literal["custom"] = "custom"
     config: CustomConfig
@@ -158,6 +190,6 @@ class Scripted(StrategyBase):
 
 # A task that names no kind gets the first.
 Strategy = Annotated[
-    Sequential | Single | Decomposition | Pair | SelfCritique | Composite | Custom | Scripted,
+    Sequential | Single | Decomposition | Pair | SelfCritique | Ralph | Tree | Monitor | Composite | Custom | Scripted,
     Field(discriminator="kind"),
 ]

@@ -34,6 +34,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def figure(value: float | None) -> str:
+    return "no value" if value is None else f"{value:.10g}"
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(max(0, round(seconds)), 60)
     hours, minutes = divmod(minutes, 60)
@@ -88,7 +92,7 @@ def event_line(event: e.Event) -> str | None:
     if isinstance(event, e.StepRecorded):
         shown = event.step.type in ("tool_call", "error")
         return f"  {step_line(event.step)}" if shown else None
-    text = _about_the_run(event) or _about_the_work(event) or _about_the_guards(event)
+    text = _about_the_run(event) or _about_the_work(event) or _about_the_guards(event) or _about_a_strategy(event)
     return text and one_line(text, 1000)
 
 
@@ -154,6 +158,17 @@ def _about_the_guards(event: e.Event) -> str | None:
             return f"ran {one_line(event.command)} ({how})"
         case e.AgentNudged():
             return "the agent is silent, and was nudged"
+    return None
+
+
+def _about_a_strategy(event: e.Event) -> str | None:
+    match event:
+        case e.Measured():
+            when = f"attempt {event.attempt}" if event.attempt else "the start"
+            return f"{event.goal}: {event.metric} at {when}: {figure(event.value)} (best: {figure(event.best)})"
+        case e.MessageArrived(message=message):
+            subject = message.name + (f" by {message.by}" if message.by else "")
+            return subject + " dropped, as the inbox is full" * event.dropped + f": {message.text}" * bool(message.text)
     return None
 
 

@@ -63,7 +63,7 @@ def protection(paths: Sequence[str]) -> list[Gate]:
 
 
 def mocked(gate: str, commit: str) -> Verdict:
-    return Verdict(gate=gate, commit=commit, passed=True, summary="not run: this is a mock run")
+    return Verdict(gate=gate, commit=commit, passed=True, number=1, summary="not run: this is a mock run")
 
 
 def due(validators: Iterable[Validator], *, sessions: int, last: bool) -> list[Gate]:

@@ -11,8 +11,10 @@ from doggedly.model.checks import Verdict
 from doggedly.model.questions import Answer
 from doggedly.model.view import GoalView, RunView
 from doggedly.rules.lines import cost, counted, duration, escaped, finding, outcome, plain
+from doggedly.rules.plot import plot
 
 _ROWS = 40
+_PLOTS = 3
 _OUTPUTS = 5
 _OUTPUT_CHARS = 1200
 
@@ -26,6 +28,7 @@ class _Evidence:
     answers: list[Answer] = field(default_factory=list)
     setbacks: list[e.AttemptRejected | e.SessionEnded] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    series: dict[str, list[e.Measured]] = field(default_factory=dict)
 
     def take(self, event: e.Event) -> None:
         match event:
@@ -42,6 +45,8 @@ class _Evidence:
                 self.setbacks.append(event)
             case e.SessionEnded() if event.outcome != "completed":
                 self.setbacks.append(event)
+            case e.Measured():
+                self.series.setdefault(event.series, []).append(event)
             case e.Notice(level="warning"):
                 self.warnings.append(event.text)
 
@@ -66,6 +71,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], di
     sections = {
         "Asked": [_block(str(task["prompt"]), 4000)] if task.get("prompt") else [],
         "Goals": _goals(view),
+        "Metric": [part for series in list(evidence.series.values())[-_PLOTS:] for part in plot(series)],
         "Changes": [_block(diff_stat, 4000)] if diff_stat.strip() else [],
         "Checks": _checks(view, evidence),
         "Flaky tests": _bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in evidence.flaky]),

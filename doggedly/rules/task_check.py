@@ -6,8 +6,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from doggedly.model.critics import SelfCritiqueConfig
+from doggedly.model.ralph import RalphConfig
 from doggedly.model.strategies import Strategy
 from doggedly.model.task import Task
+from doggedly.model.tree import TreeConfig
 from doggedly.model.validators import PROTECTED
 from doggedly.rules.faults import Fault, Faulty, KeyPath, quoted
 from doggedly.rules.goal_check import flatten, graph_faults
@@ -78,25 +80,35 @@ def _judge_faults(task: Task) -> Iterator[Fault]:
     if task.summarizer.enabled and task.summarizer.model:
         places.append(("summarizer", "model"))
     places += [(*at, "critic_type") for at, config in parts(task, SelfCritiqueConfig) if config.critic_type == "llm"]
+    gates = [v for v in task.milestone_validators if v.runs in (None, "after_every_session") and v.weight]
+    for at, tree in parts(task, TreeConfig):
+        if tree.scorer_type == "llm" or tree.scorer_model:
+            places.append((*at, "scorer_model" if tree.scorer_model else "scorer_type"))
+        elif not (tree.scorer_command or gates):
+            yield Fault(at[:-1], "nothing can score its trials. Add a `scorer_command`, a `judge` or a validator")
     for place in places:
         yield Fault(place, "needs a judge, and a `custom` agent is none by default. Add one: `judge: claude_code`")
 
 
 def _path_faults(task: Task) -> Iterator[Fault]:
+    patterns: dict[KeyPath, list[str]] = {("protected_paths",): task.protected_paths}
+    patterns |= {(*at, "mutable_paths"): ralph.mutable_paths for at, ralph in parts(task, RalphConfig)}
     lists: dict[KeyPath, list[str]] = {
         ("workspace", "copy"): task.workspace.copy_in,
         ("workspace", "keep"): task.workspace.keep,
         ("handoff_files",): task.handoff_files,
-        ("protected_paths",): task.protected_paths,
+        **patterns,
     }
     for place, names in lists.items():
         for index, name in enumerate(names):
             if problem := _path_problem(name):
                 yield Fault((*place, index), f"{quoted(name)} {problem}")
-    for index, name in enumerate(task.protected_paths):
-        if name.startswith("!") or "\\" in name or re.search(r"\{.*,.*\}", name):
-            message = "would protect nothing: `!`, `{a,b}` and `\\` have no meaning here. List each path, with `/`"
-            yield Fault(("protected_paths", index), f"{quoted(name)} {message}")
+    for place, names in patterns.items():
+        verb = "protect" if place == ("protected_paths",) else "allow"
+        for index, name in enumerate(names):
+            if name.startswith("!") or "\\" in name or re.search(r"\{.*,.*\}", name):
+                message = "`!`, `{a,b}` and `\\` have no meaning here. List each path, with `/`"
+                yield Fault((*place, index), f"{quoted(name)} would {verb} nothing: {message}")
 
 
 def _path_problem(name: str) -> str | None:

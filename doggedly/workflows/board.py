@@ -43,10 +43,11 @@ def note_progress(text: str) -> None:
     current().emit(ProgressNoted(at=workflow.now(), text=text))
 
 
-def note_setback(goal: str, attempt: int, commit: str, setback: Setback) -> None:
+def note_setback(goal: str, attempt: int, commit: str, setback: Setback, *, plateau: bool = True) -> None:
     """Records a rejected attempt, for the report and for `failures.jsonl`, and adds a score plateau to `setback`."""
     setback.needs_person &= "validator_paused" in current().task.hitl.triggers
-    _look_for_plateau(goal, setback)
+    if plateau:
+        _look_for_plateau(goal, setback)
     current().emit(
         AttemptRejected(
             at=workflow.now(),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel
 from temporalio import workflow
@@ -86,18 +86,20 @@ def place() -> str:
     return here().name
 
 
-async def checkpoint(state: BaseModel, *, afresh: bool = False) -> None:
+async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = True) -> None:
     """Saves a strategy's progress. It may never return: the strategy is then called again with this state.
 
     Whatever was under way in other branches is begun again from the saved state, so give their `agent` calls a `key`.
     With `afresh` it never returns, and the run's history begins anew.
+    Without `store` nothing is written: the state survives a crash and continue-as-new, but maybe not a `resume`.
     """
     kernel = current()
     if (workspace := here().workspace) and workspace is not kernel.root:
         kernel.saved.commits[place()] = workspace.commit
     kernel.saved.progress[place()] = state.model_dump(mode="json", exclude_defaults=True)
     kernel.saved.checkpoints += 1
-    kernel.recorder.save(kernel.saved)
+    if store:
+        kernel.recorder.save(kernel.saved)
     kernel.wants_new_history |= afresh
     if kernel.history_is_long:
         await asyncio.Future()
@@ -121,9 +123,9 @@ def show_phases(names: Sequence[str]) -> None:
         current().emit(PhasesPlanned(at=workflow.now(), names=[str(name)[:100] for name in names[:100]]))
 
 
-def log(text: str) -> None:
+def log(text: str, *, level: Literal["info", "warning"] = "info") -> None:
     """Adds a line to the run's events."""
-    current().emit(Notice(at=workflow.now(), text=text))
+    current().emit(Notice(at=workflow.now(), level=level, text=text))
 
 
 class Branches:

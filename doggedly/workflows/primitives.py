@@ -3,7 +3,10 @@
 from doggedly.model.errors import AgentFailed, Spinning, Unanswered
 from doggedly.workflows.board import mark_goal, note_progress, note_setback, show_goals
 from doggedly.workflows.checks import check, review
+from doggedly.workflows.facts import has_judge, is_mock, now, spent
 from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
+from doggedly.workflows.inbox import receive, rest
+from doggedly.workflows.measuring import note_measurement, poll
 from doggedly.workflows.nesting import Job, follow, work
 from doggedly.workflows.questions import Reply, ask
 from doggedly.workflows.sessions import AgentOptions, agent, judge
@@ -24,14 +27,22 @@ __all__ = [
     "check",
     "checkpoint",
     "follow",
+    "has_judge",
+    "is_mock",
     "judge",
     "log",
     "mark_goal",
+    "note_measurement",
     "note_progress",
     "note_setback",
+    "now",
     "place",
+    "poll",
+    "receive",
+    "rest",
     "review",
     "show_goals",
     "sleep",
+    "spent",
     "work",
 ]

@@ -16,7 +16,7 @@ from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
 from doggedly.rules.ids import is_run_id
 from doggedly.rules.task_check import parse_task
-from doggedly.workflows import course, notices, orders, questions, relay
+from doggedly.workflows import course, inbox, notices, orders, questions, relay
 from doggedly.workflows.kernel import Kernel, join
 from doggedly.workflows.recorder import STORE_RETRIES, STORE_TIMEOUT
 from doggedly.workflows.status import Herald, deliver_accepted_work
@@ -68,6 +68,8 @@ class TaskWorkflow:
             orders.receive_alert(self.kernel, payload)
         elif name in relay.SIGNALS:
             relay.receive(self.kernel, name, payload)
+        elif name in inbox.SIGNALS:
+            inbox.deliver(self.kernel, name, payload)
         elif name in orders.KINDS:
             orders.receive(self.kernel, name, payload)
 

@@ -48,7 +48,12 @@ def test_a_short_form_means_the_full_one_and_editors_take_it(short, full):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"nme": "x"}, {"strategy": "ralph"}, {"strategy": {"config": {"max_parallel": 65}}}, {"goals": [{"name": "x"}]}],
+    [
+        {"nme": "x"},
+        {"environment": {"type": "e2b"}},
+        {"strategy": {"config": {"max_parallel": 65}}},
+        {"goals": [{"name": "x"}]},
+    ],
 )
 def test_editors_mark_what_is_refused(keys):
     assert faults(**keys)
@@ -74,7 +79,7 @@ def test_editors_mark_what_is_refused(keys):
         ({"hitl": {"trigers": []}}, "Did you mean `triggers`?"),
         ({"strategy": "Single"}, "strategy.kind: unknown value `Single`. Did you mean `single`?"),
         ({"strategy": {"kind": ["single"]}}, "strategy.kind: must be one of"),
-        ({"strategy": {"kind": "ralph", "config": {"total_minutes": 1}}}, "`ralph` is not yet supported"),
+        ({"environment": {"type": "e2b"}}, "`e2b` is not yet supported"),
         ({"strategy": {"config": {"target_subgoals": [5, 2]}}}, "smaller number first"),
         ({"strategy": {"config": {"target_subgoals": 0}}}, "greater than 0"),
         ({"strategy": {"config": {"max_attempts_per_goal": True}}}, "must be a number"),
@@ -107,7 +112,6 @@ def test_one_mistake_gives_one_fault(keys, line):
 @pytest.mark.parametrize(
     ("keys", "meant"),
     [
-        ({"strategy": {"kind": "ralph", "config": {"metric": {"mesurement": "x"}}}}, "measurement"),
         ({"environment": {"mounts": [{"src": "a", "dest": "b"}]}}, "dst"),
     ],
 )

@@ -9,11 +9,14 @@ from doggedly.workflows.strategies import (
     composite,
     custom,
     decomposition,
+    monitor,
     pair,
+    ralph,
     script,
     self_critique,
     sequential,
     single,
+    tree,
 )
 
 Function = Callable[[Any, Job[Any]], Awaitable[None]]
@@ -21,6 +24,9 @@ Function = Callable[[Any, Job[Any]], Awaitable[None]]
 _BUILT_IN: dict[str, Function] = {
     "single": single.run,
     "sequential": sequential.run,
+    "ralph": ralph.run,
+    "tree": tree.run,
+    "monitor": monitor.run,
     "decomposition": decomposition.run,
     "pair": pair.run,
     "self_critique": self_critique.run,

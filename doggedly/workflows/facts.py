@@ -1,0 +1,28 @@
+"""The primitives that tell a strategy how its run stands."""
+
+from temporalio import workflow
+
+from doggedly.model.limits import Spent
+from doggedly.model.requests import Standing, StandingRequest
+from doggedly.workflows.kernel import current
+
+
+def now() -> float:
+    """Epoch seconds, the same on every replay."""
+    return workflow.time()
+
+
+def is_mock() -> bool:
+    """Whether agents and commands are only imitated, so that nothing is worth waiting for."""
+    return current().launch.mock
+
+
+def has_judge() -> bool:
+    return current().judge() is not None
+
+
+async def spent() -> Spent:
+    """What the whole run has used. Its seconds are those in which a session or a command ran."""
+    kernel = current()
+    request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head)
+    return (await kernel.call("standing", request, Standing, "read the ledger")).spent
