@@ -50,14 +50,16 @@ class Shapes:
         return self._keys(self.root, "", ())
 
     def _keys(self, schema: Schema, place: str, outer: tuple[int, ...]) -> Iterator[tuple[str, str]]:
-        for option in self.options(schema):
+        # A union is entered as a whole: taking its members in every order would grow with their factorial.
+        options = self.options(schema)
+        for option in options:
             if id(option) in outer:
                 continue
             if "items" in option:
                 yield from self._keys(option["items"], place, outer)
             for key, inner in option.get("properties", {}).items():
                 yield place, key
-                yield from self._keys(inner, within(place, key), (*outer, id(option)))
+                yield from self._keys(inner, within(place, key), (*outer, *map(id, options)))
 
 
 def variants(mappings: list[Schema]) -> tuple[str, dict[str, Schema]] | None:
