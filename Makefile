@@ -1,9 +1,10 @@
 # Needs Python 3.11 or later, git and make. All else is installed into .venv, and the Temporal server into the user's cache.
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
+MARKS = not slow
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test histories lint lock
+.PHONY: install demo test test-all histories lint lock
 
 install: .venv/installed
 
@@ -12,7 +13,10 @@ demo: install
 
 test: install
 	$(BIN)/python -c 'from doggedly.host.binary import temporal_binary; temporal_binary()'
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 -m "$(MARKS)" $(ARGS)
+
+test-all: MARKS =
+test-all: test
 
 # Adds the history of each whole-run test that this version has none of.
 histories: install
