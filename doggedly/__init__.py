@@ -31,20 +31,20 @@ if TYPE_CHECKING:
     from doggedly.workflows.scripts.api import budget as budget
     from doggedly.workflows.scripts.api import check as check
     from doggedly.workflows.scripts.api import log as log
+    from doggedly.workflows.scripts.api import now as now
     from doggedly.workflows.scripts.api import phase as phase
     from doggedly.workflows.scripts.api import profile as profile
+    from doggedly.workflows.scripts.api import random as random
     from doggedly.workflows.scripts.api import restart as restart
     from doggedly.workflows.scripts.api import shell as shell
     from doggedly.workflows.scripts.api import sleep as sleep
     from doggedly.workflows.scripts.api import subrun as subrun
+    from doggedly.workflows.scripts.api import uuid4 as uuid4
     from doggedly.workflows.scripts.definition import Script as Script
     from doggedly.workflows.scripts.definition import script as script
     from doggedly.workflows.scripts.fanout import parallel as parallel
     from doggedly.workflows.scripts.fanout import pipeline as pipeline
     from doggedly.workflows.user_code import asset as asset
-    from doggedly.workflows.user_code.values import now as now
-    from doggedly.workflows.user_code.values import random as random
-    from doggedly.workflows.user_code.values import uuid4 as uuid4
     from doggedly.workflows.workspace import Conflict as Conflict
     from doggedly.workflows.workspace import Workspace as Workspace
 
@@ -67,9 +67,9 @@ _MODULES = {
     "RunSummary": "model.view",
     "RunView": "model.view",
     "asset": "workflows.user_code",
-    "now": "workflows.user_code.values",
-    "random": "workflows.user_code.values",
-    "uuid4": "workflows.user_code.values",
+    "now": "workflows.scripts.api",
+    "random": "workflows.scripts.api",
+    "uuid4": "workflows.scripts.api",
     "Profile": "workflows.scripts.api",
     "agent": "workflows.scripts.api",
     "ask": "workflows.scripts.api",

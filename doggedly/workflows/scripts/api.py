@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, NoReturn, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
+from temporalio import workflow
 
 from doggedly.model.agents import Access, Effort
 from doggedly.model.checks import Verdict
@@ -187,12 +188,12 @@ def log(text: object) -> None:
 
 def now() -> datetime:
     """The time in UTC, which is the same when the script is replayed."""
-    return _engine().now()
+    return engine.now() if (engine := ENGINE.get(None)) else workflow.now()
 
 
 def random() -> random_module.Random:
     """A generator that gives the same numbers when the script is replayed or resumed."""
-    return _engine().random
+    return engine.random if (engine := ENGINE.get(None)) else workflow.random()
 
 
 def uuid4() -> uuid.UUID:
