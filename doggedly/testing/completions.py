@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from doggedly.testing.script import HttpError, Reply, Request, Turn
+from doggedly.testing.script import Reply, Request, Turn
 
 END = "[DONE]"
 
@@ -31,10 +31,6 @@ def _text(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if part["type"] == "text")
     return content or ""
-
-
-def error_body(error: HttpError) -> dict[str, Any]:
-    return {"error": {"message": error.message, "type": "api_error", "param": None, "code": None}}
 
 
 def message(reply: Reply, model: str) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from doggedly.testing import anthropic
+from doggedly.testing import anthropic, completions
 from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, choose
 
 POLL_SECONDS = 0.05
+FORMATS = {"/v1/messages": anthropic, "/v1/chat/completions": completions}
 
 
 class ScriptedModel:
@@ -105,18 +106,18 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path == "/v1/messages/count_tokens":
             return self._json(200, {"input_tokens": len(raw) // 4})
-        if path != "/v1/messages":
+        if (wire := FORMATS.get(path)) is None:
             return self._refuse(HttpError(404, f"The scripted model does not serve {path}."))
         try:
-            request = anthropic.read_request(json.loads(raw))
+            request = wire.read_request(json.loads(raw))
         except (ValueError, LookupError, TypeError) as error:
-            return self._refuse(HttpError(400, f"This is not a Messages request: {error!r}"))
+            return self._refuse(HttpError(400, f"This is not a request for {path}: {error!r}"))
         answer = self.server.model._answer(request)
         if isinstance(answer, HttpError):
             return self._refuse(answer)
         if request.body.get("stream"):
-            return self._stream(anthropic.events(answer, request.model), cut=bool(answer.cut))
-        return None if answer.cut else self._json(200, anthropic.message(answer, request.model))
+            return self._stream(wire.events(answer, request.model), cut=bool(answer.cut))
+        return None if answer.cut else self._json(200, wire.message(answer, request.model))
 
     def _start(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
@@ -132,10 +133,11 @@ class _Handler(BaseHTTPRequestHandler):
         self._start(status, {"content-type": "application/json", "content-length": str(len(data)), **headers})
         self.wfile.write(data)
 
-    def _stream(self, events: Iterable[dict[str, Any]], *, cut: bool) -> None:
+    def _stream(self, events: Iterable[dict[str, Any] | str], *, cut: bool) -> None:
         self._start(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for event in events:
-            data = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+            data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         if not cut:
             self.wfile.write(b"0\r\n\r\n")
