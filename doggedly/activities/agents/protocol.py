@@ -3,9 +3,41 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
+
+CAPABILITIES = {
+    "edit": "Edits files in its working copy.",
+    "command": "Runs commands, and reports them and their output.",
+    "submit": "Hands in a typed result, and repairs one that is refused.",
+    "read_only": "Changes nothing in a session that may only read.",
+    "denial": "Asks the policy before a command, and obeys a denial.",
+    "deferral": "Stops for a person's permission, and then runs the command once.",
+    "steer": "Passes a message to the model while it works.",
+    "cancel": "Leaves no process behind when it is stopped.",
+    "resume": "Carries on its own conversation after it is killed.",
+    "usage": "Reports each token once.",
+    "key_refused": "Recognises a refused key (401).",
+    "rate_limit": "Recognises a rate limit (429).",
+    "server_error": "Recognises a server error (500).",
+    "cut_stream": "Does not take half an answer for a whole one.",
+}
+"""What an agent can declare. `doggedly.testing.conformance` has one case for each."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The state of an agent's program on this machine."""
+
+    installed: bool = True
+    version: str | None = None
+    login: Literal["found", "missing", "unknown", "not needed"] = "unknown"
+    """`found` says that a key or a login is there, and not that the provider accepts it."""
+    install: str = ""
+    """The command that installs the program."""
+    log_in: str = ""
+    """What to do if the login is missing."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +107,10 @@ class Runtime(Protocol):
 
 
 class Agent(Protocol):
-    """A driver for one agent program, found in the `doggedly.agents` entry points and built with no arguments."""
+    """A driver for one agent program, found in the `doggedly.agents` entry points and built with no arguments.
+
+    It may also have the members of `Described`. The registry supplies a default for one that it leaves out.
+    """
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         """Validates the settings, raising `InputError`, and returns them with paths resolved against `folder`."""
@@ -88,3 +123,13 @@ class Agent(Protocol):
 
         The runtime cancels this call to end a session early. Either way it then ends every process with the tag.
         """
+
+
+class Described(Protocol):
+    """The optional members of an agent."""
+
+    capabilities: frozenset[str]
+    """The names in `CAPABILITIES` whose conformance case it passes. The default is none."""
+
+    def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
+        """Looks at the program and at the login that `env` leads to. It spends nothing and uses no network."""

@@ -1,23 +1,24 @@
 """Finds an agent's driver by name."""
 
+from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import entry_points
 
-from doggedly.activities.agents.protocol import Agent
+from doggedly.activities.agents.protocol import Agent, Diagnosis
 from doggedly.model.errors import InputError, SetupError
 
 GROUP = "doggedly.agents"
-NOT_YET_SUPPORTED = ("codex", "openhands")
+ALIASES = {"claude": "claude_code", "claude-code": "claude_code", "raw-api": "raw_api"}
 
 
 @cache
 def load_agent(name: str) -> Agent:
     """Imports the one driver that is asked for, so that a broken plugin affects only its own users."""
     installed = entry_points(group=GROUP)
-    if name not in installed.names:
-        raise InputError(_unknown(name, sorted(installed.names)))
-    entry = installed[name]
+    if (known := ALIASES.get(name, name)) not in installed.names:
+        raise InputError(_unknown(name, agent_names()))
+    entry = installed[known]
     try:
         agent: Agent = entry.load()()
     except Exception as error:
@@ -29,9 +30,20 @@ def load_agent(name: str) -> Agent:
     return agent
 
 
+def agent_names() -> list[str]:
+    return sorted(entry_points(group=GROUP).names)
+
+
+def capabilities_of(agent: Agent) -> frozenset[str]:
+    return frozenset(getattr(agent, "capabilities", ()))
+
+
+def diagnosis_of(agent: Agent, env: Mapping[str, str]) -> Diagnosis:
+    diagnosis: Diagnosis = agent.diagnose(env) if hasattr(agent, "diagnose") else Diagnosis()
+    return diagnosis
+
+
 def _unknown(name: str, known: list[str]) -> str:
     listed = f"The installed agents are {', '.join(known)}."
-    if name.lower() in NOT_YET_SUPPORTED:
-        return f"The agent {name!r} is not yet supported. {listed}"
     hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name.lower(), known, n=1))
     return f"There is no agent {name!r}.{hint} {listed}"

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from doggedly.activities.agents.claude_code import launch, settings
 from doggedly.activities.agents.prices import price
-from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
 
 
 class ClaudeCode:
+    capabilities = frozenset(CAPABILITIES)
+
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         return settings.resolve(spec, folder)
 

@@ -1,0 +1,67 @@
+"""One case's lane, home and scripted model, in which an agent is run as the runtime would run it."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from doggedly.activities.agents.protocol import Agent, Session
+from doggedly.host.processes import Tag, end_processes, worker_id
+from doggedly.model.agents import AgentSpec, Ending
+from doggedly.testing.conformance.recorder import Recorder, until
+from doggedly.testing.script import Script
+from doggedly.testing.server import ScriptedModel
+
+Meanwhile = Callable[[asyncio.Task[Ending]], Awaitable[None]]
+
+
+class Trial:
+    def __init__(self, agent: Agent, spec: AgentSpec, model: ScriptedModel, root: Path, env: Mapping[str, str]) -> None:
+        self.model, self.lane, self.defaults = model, root / "lane", dict[str, Any]()
+        self._agent, self._spec, self._root = agent, agent.resolve(spec, root), root
+        self._tag = Tag(home=str(root), worker=worker_id(), run="run-1", lane="1", nonce=os.urandom(8).hex())
+        self._env = {"PATH": os.defpath, "HOME": str(root / "home"), **env, **self._tag.env()}
+        for name in ("lane", "scratch"):
+            (root / name).mkdir(exist_ok=True)
+        subprocess.run(["git", "init", "--quiet", self.lane], env={"PATH": os.environ["PATH"]}, check=True)
+
+    def run(self, script: Script, runtime: Recorder, meanwhile: Meanwhile | None = None, **fields: Any) -> Ending:
+        """Runs one session. `fields` are those of `Session`."""
+        self.model.script = script
+        session = Session(
+            id="s1",
+            run_id="run-1",
+            spec=self._spec,
+            cwd=self.lane,
+            env=self._env,
+            scratch=self._root / "scratch",
+            handoff_dir=self.lane / ".doggedly",
+            **{"prompt": "Do the work.", **self.defaults, **fields},
+        )
+        self._agent.preflight(self._spec, self._env, self.lane)
+        return asyncio.run(self._attend(session, runtime, meanwhile))
+
+    async def kill(self) -> None:
+        """Kills every process that the agent started."""
+        await asyncio.to_thread(end_processes, lambda tag: tag == self._tag)
+
+    async def _attend(self, session: Session, runtime: Recorder, meanwhile: Meanwhile | None) -> Ending:
+        working = asyncio.create_task(self._agent.run(session, runtime))
+        try:
+            if meanwhile:
+                await meanwhile(working)
+            await asyncio.wait([working])
+            return Ending(kind="paused") if working.cancelled() else working.result()
+        finally:
+            working.cancel()
+            await self.kill()
+            await asyncio.gather(working, return_exceptions=True)
+
+
+async def reach(condition: Callable[[], object], working: asyncio.Task[Ending]) -> None:
+    """Waits for something that the agent is to do, and fails at once if it ends instead."""
+    await until(lambda: condition() or working.done(), seconds=240)
+    if working.done():
+        raise AssertionError(f"The agent ended early: {working.result()!r}")
