@@ -13,6 +13,7 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, log, supervised
+from doggedly.activities.inheriting import inherit
 from doggedly.activities.notifications.sending import notify
 from doggedly.activities.polling import run_poll
 from doggedly.activities.session import run_session
@@ -96,6 +97,11 @@ class Work(_Services):
             hubs=self._settings.hubs,
             env=context.shell_env(),
         )
+
+    @activity.defn
+    @supervised
+    async def inherit(self, request: r.InheritRequest) -> None:
+        await blocking(inherit, self._context(), request)
 
     @activity.defn
     @supervised

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from doggedly.cli import authoring, checking, control, demo, reading, running, slack, spin, stack
+from doggedly.cli import authoring, checking, comparing, control, demo, forking, reading, running, slack, spin, stack
 from doggedly.cli.common import say
 from doggedly.model.errors import DoggedlyError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for group in (running, demo, authoring, spin, reading, control, checking, stack, slack):
+for group in (running, forking, demo, authoring, spin, reading, comparing, control, checking, stack, slack):
     app.add_typer(group.app)
 
 

@@ -19,6 +19,8 @@ from doggedly.rules.task_check import parse_task
 def build_task(
     target: str | None,
     *,
+    start: dict[str, Any] | None = None,
+    resolve: bool = False,
     prompt: str | None = None,
     checks: Sequence[str] = (),
     setups: Sequence[str] = (),
@@ -28,15 +30,18 @@ def build_task(
     repo: str | None = None,
     limits: Mapping[Total, float] | None = None,
 ) -> Task:
-    """Checks and set-up commands add to the file's. The other flags override it."""
-    if target is None and prompt is None:
+    """Checks and set-up commands add to the file's. The other flags override it.
+
+    `start` is a task in place of the file's. `resolve` says that its agent may be named by a relative path.
+    """
+    if target is None and start is None and prompt is None:
         raise InputError('give a task file, or a prompt: doggedly run --prompt "Fix the tests" --check "pytest -q"')
     given = [("--prompt", prompt), ("--agent", agent), ("--model", model), ("--strategy", strategy), ("--repo", repo)]
     for flag, value in [*given, *(("--check", c) for c in checks), *(("--setup", s) for s in setups)]:
         if value is not None and not value.strip():
             raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
 
-    data = {} if target is None else task_data(load(target))
+    data = (start or {}) if target is None else task_data(load(target))
     if prompt is not None:
         data["prompt"] = prompt
     if strategy is not None:
@@ -50,7 +55,7 @@ def build_task(
     workspace = data.setdefault("workspace", {})
     workspace["repo"] = str(folder(repo or workspace.get("repo")))
     task = parse_task(data)
-    if target is None or agent is not None or model is not None:
+    if resolve or (target is None and start is None) or agent is not None or model is not None:
         task.agent = load_agent(task.agent.type).resolve(task.agent, Path.cwd())
     return task
 

@@ -19,7 +19,7 @@ MaxUsd = Annotated[float | None, typer.Option(metavar="N", help="Dollars.", rich
 MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Tokens.", rich_help_panel=_BUDGET)]
 MaxHours = Annotated[float | None, typer.Option(metavar="N", help="Hours of work.", rich_help_panel=_BUDGET)]
 MaxSessions = Annotated[int | None, typer.Option(metavar="N", help="Sessions.", rich_help_panel=_BUDGET)]
-_YOLO = "warning: --yolo lifts the permission policy. The agent can push, publish and delete your files without asking."
+YOLO = "warning: --yolo lifts the permission policy. The agent can push, publish and delete your files without asking."
 
 
 @app.command(rich_help_panel=PANEL)
@@ -86,7 +86,7 @@ def run(
         limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
     )
     if yolo:
-        say(_YOLO, err=True)
+        say(YOLO, err=True)
     skipped = yes or mock or not can_ask()
     if not (skipped or consent(task, target, dirty=dirty, yolo=yolo, unattended=unattended, answers=given)):
         say("Nothing was started.", err=True)
@@ -142,7 +142,7 @@ def resume(
             say(f"\nInterrupted. The run may have resumed all the same: doggedly show {found.id}", err=True)
             raise typer.Exit(1) from None
         if yolo:
-            say(_YOLO, err=True)
+            say(YOLO, err=True)
         if not detach:
             say(f"run {found.id}", err=as_json)
             raise typer.Exit(follow(found, as_json=as_json, after=cursor))

@@ -11,7 +11,7 @@ from rich.text import Text
 from doggedly.cli.questions import commands, listed, question_lines, rows
 from doggedly.client.requests import running_sessions
 from doggedly.model.view import GoalView, RunSummary, RunView
-from doggedly.rules.lines import cost, counted, duration, one_line, outcome, plain
+from doggedly.rules.lines import cost, counted, duration, lineage, one_line, outcome, plain
 from doggedly.rules.report import explanation
 from doggedly.workspace.results import results_path
 
@@ -88,7 +88,7 @@ def standing(view: RunView) -> list[Text]:
     why = explanation(view)
     lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]
     lines += [Text(plain(why).strip())] if why and not view.questions else []
-    return lines + rows(_places(view))
+    return lines + rows([("From", lineage(view.parents))] * bool(view.parents) + _places(view))
 
 
 def _places(view: RunView) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from doggedly.client import answering, checking, messaging, ordering, requests, waiting
+from doggedly.client import answering, checking, comparing, forking, messaging, ordering, requests, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.functions import pin_functions
 from doggedly.client.inbox import InboxItem, inbox
@@ -17,12 +17,15 @@ from doggedly.client.records import Records
 from doggedly.host.processes import current_tag
 from doggedly.host.shell_env import drop_env, save_env
 from doggedly.model.checks import Verdict
+from doggedly.model.comparison import Comparison
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.limits import Total
+from doggedly.model.lineage import Point
 from doggedly.model.messages import TRIGGER
 from doggedly.model.orders import Order, OrderKind
 from doggedly.model.questions import Answer
+from doggedly.model.run import Launch
 from doggedly.model.task import Task
 from doggedly.model.view import RunSummary, RunView
 from doggedly.rules.task_check import parse_task
@@ -71,24 +74,7 @@ class AsyncClient:
         data.setdefault("workspace", {})["repo"] = str(requests.folder(repo or task.workspace.repo))
         launch = requests.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
 
-        records, settings = self._records, self._records.settings
-        server = await waiting.reach(records)
-        while True:
-            run = requests.new_run_id(task)
-            if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
-                continue
-            save_env(settings, run, dict(os.environ if env is None else env))
-            try:
-                if await server.start(run, task, data, launch):
-                    await waiting.until_pinned(records, run)
-                    return AsyncRun(records, run)
-            except BaseException:
-                # The caller gets no handle, so the run must not go on to spend.
-                with suppress(SetupError):
-                    await server.cancel(run)
-                drop_env(settings, run)
-                raise
-            drop_env(settings, run)
+        return await _start(self._records, task, data, launch, env)
 
     async def get(self, run: str) -> "AsyncRun":
         """The run with this id, or unique prefix of an id."""
@@ -263,6 +249,58 @@ class AsyncRun:
         self._only_for_people("run a validator on demand")
         return await checking.check(self._records, self.id, validator, os.environ if env is None else env)
 
+    async def points(self) -> list[Point]:
+        """Where a fork can start: the base, and each acceptance."""
+        return await asyncio.to_thread(forking.points_of, self._records, self.id)
+
+    async def fork(
+        self,
+        at: str | int | None = None,
+        mutation: forking.Mutation = None,
+        *,
+        mock: bool = False,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> "AsyncRun":
+        """Starts a new run from an accepted point, by default the head. The options are those of `AsyncClient.start`.
+
+        `at` is a session's id or number, a goal's id, a commit or "base". `mutation` is a JSON merge patch on the task,
+        a whole strategy block, or a `Task` in its place.
+        """
+        self._only_for_people("fork a run")
+        task, saved, was_mock = await asyncio.to_thread(forking.fork, self._records, self.id, at, mutation)
+        options = {"unattended": unattended, "attended": attended, "yolo": yolo, "mock": mock or was_mock}
+        launch = requests.launch(answers, saved=saved, **options)
+        return await _start(self._records, task, requests.task_data(task), launch, env)
+
+    async def merge(
+        self,
+        other: "AsyncRun | str",
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> "AsyncRun":
+        """Starts a new run that joins the code, goals and notes of the two, and does what neither has finished."""
+        self._only_for_people("merge runs")
+        theirs, budget = await self._id_of(other), requests.limits(limits)
+        task, saved, mock = await asyncio.to_thread(forking.merge, self._records, self.id, theirs, budget)
+        launch = requests.launch(answers, saved=saved, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
+        return await _start(self._records, task, requests.task_data(task), launch, env)
+
+    async def compare(self, other: "AsyncRun | str", *, patch: bool = False) -> Comparison:
+        """The two runs side by side, and how the other's accepted work differs from this one's."""
+        return await asyncio.to_thread(comparing.compare, self._records, self.id, await self._id_of(other), patch)
+
+    async def _id_of(self, run: "AsyncRun | str") -> str:
+        return await asyncio.to_thread(self._records.store.find, run.strip()) if isinstance(run, str) else run.id
+
     async def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
         """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""
         return await asyncio.to_thread(self._records.diff, self.id, goal, stat)
@@ -284,6 +322,29 @@ class AsyncRun:
     def _only_for_people(self, action: str) -> None:
         if current_tag(self._records.settings.home):
             raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
+
+
+async def _start(
+    records: Records, task: Task, data: dict[str, Any], launch: Launch, env: Mapping[str, str] | None
+) -> AsyncRun:
+    settings = records.settings
+    server = await waiting.reach(records)
+    while True:
+        run = requests.new_run_id(task)
+        if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
+            continue
+        save_env(settings, run, dict(os.environ if env is None else env))
+        try:
+            if await server.start(run, task, data, launch):
+                await waiting.until_pinned(records, run)
+                return AsyncRun(records, run)
+        except BaseException:
+            # The caller gets no handle, so the run must not go on to spend.
+            with suppress(SetupError):
+                await server.cancel(run)
+            drop_env(settings, run)
+            raise
+        drop_env(settings, run)
 
 
 async def _reconciled(records: Records, views: list[RunView]) -> list[RunView]:

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from doggedly.client.asynchronous import Answers, AsyncClient, AsyncRun, Limits
+from doggedly.client.forking import Mutation
 from doggedly.client.inbox import InboxItem
 from doggedly.client.waiting import POLL_SECONDS, OnChange, Until
 from doggedly.model.checks import Verdict
+from doggedly.model.comparison import Comparison
 from doggedly.model.events import Event
+from doggedly.model.lineage import Point
 from doggedly.model.questions import Answer
 from doggedly.model.task import Task
 from doggedly.model.view import RunSummary, RunView
@@ -211,6 +214,50 @@ class Run:
     def check(self, validator: str, *, env: Mapping[str, str] | None = None) -> Verdict:
         """Runs one of the run's validators on its accepted work. See `AsyncRun.check`."""
         return self._loop.call(self._run.check(validator, env=env))
+
+    def points(self) -> list[Point]:
+        """Where a fork can start: the base, and each acceptance."""
+        return self._loop.call(self._run.points())
+
+    def fork(
+        self,
+        at: str | int | None = None,
+        mutation: Mutation = None,
+        *,
+        mock: bool = False,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> "Run":
+        """Starts a new run from an accepted point, by default the head. See `AsyncRun.fork`."""
+        forking = self._run.fork(
+            at, mutation, mock=mock, answers=answers, unattended=unattended, attended=attended, yolo=yolo, env=env
+        )
+        return Run(self._loop, self._loop.call(forking))
+
+    def merge(
+        self,
+        other: "Run | str",
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> "Run":
+        """Starts a new run that joins the two. See `AsyncRun.merge`."""
+        theirs = other if isinstance(other, str) else other.id
+        merging = self._run.merge(
+            theirs, limits=limits, answers=answers, unattended=unattended, attended=attended, yolo=yolo, env=env
+        )
+        return Run(self._loop, self._loop.call(merging))
+
+    def compare(self, other: "Run | str", *, patch: bool = False) -> Comparison:
+        """The two runs side by side, and how the other's accepted work differs from this one's."""
+        return self._loop.call(self._run.compare(other if isinstance(other, str) else other.id, patch=patch))
 
     def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
         """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""

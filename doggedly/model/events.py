@@ -10,6 +10,7 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import GoalStatus
 from doggedly.model.limits import Mark
+from doggedly.model.lineage import Parent
 from doggedly.model.messages import Message
 from doggedly.model.orders import OrderKind
 from doggedly.model.questions import Answer, Question
@@ -41,6 +42,15 @@ class RunPrepared(BaseEvent):
 
     type: Literal["run.prepared"] = "run.prepared"
     origin: Origin
+
+
+class RunForked(BaseEvent):
+    """The run starts from another's accepted work. With two parents it is a merge."""
+
+    type: Literal["run.forked"] = "run.forked"
+    parents: list[Parent]
+    commit: str
+    overridden: bool = False
 
 
 class StatusChanged(BaseEvent):
@@ -286,6 +296,7 @@ class CommandRan(BaseEvent):
 Event = Annotated[
     RunStarted
     | RunPrepared
+    | RunForked
     | StatusChanged
     | RunEnded
     | Notice

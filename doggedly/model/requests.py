@@ -8,6 +8,7 @@ from doggedly.model.agents import Access, AgentSpec, Ending, Role
 from doggedly.model.base import Record
 from doggedly.model.events import CheckStage, Event
 from doggedly.model.limits import Mark, Resources, Spent, Summarizer, Total
+from doggedly.model.lineage import Parent
 from doggedly.model.permissions import Permissions
 from doggedly.model.pleas import Grant, Plea
 from doggedly.model.run import Launch, Origin, Saved
@@ -37,6 +38,11 @@ class Registered(Record):
 class Batch(Record):
     events: dict[str, Event]
     saved: Saved | None = None
+
+
+class InheritRequest(Record):
+    origin: Origin
+    parents: list[Parent]
 
 
 class PinRequest(Record):

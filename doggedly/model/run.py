@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from doggedly.model.base import Record
-from doggedly.model.goals import GoalStatus
+from doggedly.model.goals import Goal, GoalStatus
 from doggedly.model.limits import Resources, Total
+from doggedly.model.lineage import Inheritance, Joining
 from doggedly.model.messages import Message
 from doggedly.model.news import Notification
 from doggedly.model.questions import Answer, Question
@@ -61,6 +62,12 @@ class Saved(Record):
     """Each goal's status and attempts, for the `status` query."""
     links: dict[str, tuple[str | None, list[str]]] = {}
     """Each goal's group and dependencies. Kept only for a `goal_graph` validator."""
+    inheritance: Inheritance | None = None
+    joining: Joining | None = None
+    prefix: str = ""
+    """Keeps a fork's goals apart from those that it inherited."""
+    goal_checks: list[Goal] = []
+    """The user's goals in an earlier run's task. The result must still pass their checks."""
     searchable: bool = False
     """Whether the namespace has our search attributes."""
     checkpoints: int = 0

@@ -8,6 +8,7 @@ from pydantic import Field
 from doggedly.model.base import Record
 from doggedly.model.events import PlannedGoal
 from doggedly.model.goals import GoalStatus
+from doggedly.model.lineage import Parent
 from doggedly.model.questions import Question
 from doggedly.model.run import Origin, RunStatus
 
@@ -64,6 +65,8 @@ class RunView(RunSummary):
     goals: list[GoalView] = []
     questions: list[Question] = []
     origin: Origin | None = None
+    parents: list[Parent] = []
+    """One for a fork, and two for a merge."""
     bad_setup: bool = False
     doing: dict[str, str] = {}
     """What is in flight, by session or check."""

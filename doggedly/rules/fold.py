@@ -44,6 +44,11 @@ def _prepared(state: _Fold, event: e.RunPrepared) -> None:
     view.branch = f"doggedly/{view.id}" if event.origin.is_git and not view.mock else None
 
 
+@_on(e.RunForked)
+def _forked(state: _Fold, event: e.RunForked) -> None:
+    state.view.parents, state.view.commit = event.parents, event.commit
+
+
 @_on(e.StatusChanged)
 def _status(state: _Fold, event: e.StatusChanged) -> None:
     """A reset in Temporal opens an ended run again with no new start."""
@@ -101,7 +106,10 @@ def _session_ended(state: _Fold, event: e.SessionEnded) -> None:
 
 @_on(e.CheckStarted)
 def _check_started(state: _Fold, event: e.CheckStarted) -> None:
-    where = {"baseline": " on the base commit", "final": " in a clean checkout"}.get(event.stage, "")
+    where = {
+        "baseline": " at the start" if state.view.parents else " on the base commit",
+        "final": " in a clean checkout",
+    }.get(event.stage, "")
     if event.stage != "on_demand":
         state.view.doing[f"{event.gate}@{event.commit}"] = f"check {event.gate}{where}"
 

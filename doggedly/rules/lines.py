@@ -1,10 +1,12 @@
 """Runs and their events in words: one plain line each, safe to print whoever wrote the text."""
 
 import re
+from collections.abc import Sequence
 
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.checks import Verdict
+from doggedly.model.lineage import Parent
 from doggedly.model.view import RunSummary, UsageView
 from doggedly.rules import budget
 
@@ -61,6 +63,11 @@ def outcome(run: RunSummary) -> str:
     return f"{status} (mock)" if run.mock else status
 
 
+def lineage(parents: Sequence[Parent]) -> str:
+    names = " and ".join(f"{parent.run} at {parent.commit[:8]}" for parent in parents)
+    return names and f"a {'merge' if len(parents) > 1 else 'fork'} of {names}"
+
+
 def finding(verdict: Verdict, limit: int = 500) -> str:
     """What there is to add to "passed" or "failed", in brackets: the score, the reason, and the flaky tests."""
     score = "" if verdict.score is None else f"{verdict.score:.10g}"
@@ -100,6 +107,8 @@ def _about_the_run(event: e.Event) -> str | None:
     match event:
         case e.RunPrepared(origin=origin):
             return f"starting from {origin.base[:8]} of {origin.repo}"
+        case e.RunForked():
+            return lineage(event.parents)
         case e.StatusChanged(reason=str(reason)) if event.status != "waiting":
             return f"{event.status}: {reason}"
         case e.ProgressNoted():

@@ -10,7 +10,7 @@ from doggedly.model import events as e
 from doggedly.model.checks import Verdict
 from doggedly.model.questions import Answer
 from doggedly.model.view import GoalView, RunView
-from doggedly.rules.lines import cost, counted, duration, escaped, finding, outcome, plain
+from doggedly.rules.lines import cost, counted, duration, escaped, finding, lineage, outcome, plain
 from doggedly.rules.plot import plot
 
 _ROWS = 40
@@ -167,6 +167,7 @@ def _facts(view: RunView, task: Mapping[str, Any]) -> list[str]:
     took = view.started_at and view.ended_at and duration((view.ended_at - view.started_at).total_seconds())
     facts = {
         "Id": view.id,
+        "Began as": lineage(view.parents),
         "Branch": view.branch,
         "Commits": view.origin and view.commit and f"{view.origin.base[:8]}..{view.commit[:8]}",
         "Agent": f"{view.agent}, {counted(view.sessions, 'session')}",

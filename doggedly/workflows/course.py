@@ -12,7 +12,7 @@ from doggedly.model.strategies import SingleConfig
 from doggedly.rules.goal_check import FINAL_GOAL
 from doggedly.rules.parts import parts
 from doggedly.rules.pursuit import Pursuit, setback_of
-from doggedly.workflows import nesting
+from doggedly.workflows import lineage, nesting
 from doggedly.workflows.board import mark_goal
 from doggedly.workflows.checks import review, take_baseline, vet
 from doggedly.workflows.flow import checkpoint, restored
@@ -50,6 +50,7 @@ async def prepare(kernel: Kernel) -> None:
         kernel.emit(RunPrepared(at=workflow.now(), origin=saved.origin))
         for notice in saved.origin.notices:
             kernel.emit(Notice(at=workflow.now(), level="warning", text=notice))
+    await lineage.inherit(kernel)
     take_place(kernel)
     if saved.green is None:
         with kernel.lanes.take() as lane:
@@ -80,7 +81,10 @@ async def follow(kernel: Kernel) -> None:
     with restored("final", Progress) as repair:
         repairing = bool(repair.begun or repair.added or repair.done)
     if not repairing:
-        await nesting.follow(task.strategy, Job(task, None, kernel.root), task.strategy.kind)
+        await lineage.join_parents(kernel)
+        await nesting.follow(
+            task.strategy, Job(task, None, kernel.root, prefix=kernel.saved.prefix), task.strategy.kind
+        )
     if kernel.saved.proof and kernel.saved.proof.commit == kernel.root.commit:
         return
     with restored("final", Progress) as repair:

@@ -54,6 +54,12 @@ class Hub:
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             self.git.run("update-ref", ref, commit)
 
+    def keep_commits_of(self, other: "Hub") -> None:
+        """Keeps all that another run keeps in this hub, even once that one is forgotten."""
+        commits = set(self.git.text("for-each-ref", "--format=%(objectname)", other._refs).split())
+        commands = "".join(f"update {self.ref(f'kept-{commit}')} {commit}\n" for commit in commits)
+        self.git.run("update-ref", "--stdin", stdin=commands.encode())
+
     def make_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         name, email = self.profile.name, self.profile.email
         git = self.git.using(
