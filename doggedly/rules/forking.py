@@ -15,6 +15,11 @@ from doggedly.rules.goal_check import FINAL_GOAL
 from doggedly.rules.goals import Graph
 from doggedly.rules.task_check import takes_goals
 
+GOAL_LOOPS = ("single", "sequential", "decomposition")
+_UNDER_WAY = dict.fromkeys(GOAL_LOOPS, frozenset({"begun"})) | dict.fromkeys(
+    ("pair", "self_critique"), frozenset({"pursuit", "built", "error"})
+)
+"""The parts of a strategy's state that are about work not yet accepted."""
 _RUNTIME_PLACES = ("/final", "/merge")
 _NOTHING_OPEN = "Every goal is done already. For new work, fork with --prompt, --strategy or --at."
 
@@ -37,10 +42,14 @@ class Past:
     def progress(self) -> dict[str, Any]:
         """The strategies' state, without the work that was under way."""
         return {
-            place: {key: value for key, value in state.items() if key != "begun"}
+            place: {key: value for key, value in state.items() if key not in _UNDER_WAY.get(kind_at(place), ())}
             for place, state in self.saved.progress.items()
             if place not in _RUNTIME_PLACES and place not in self.saved.commits
         }
+
+
+def kind_at(place: str) -> str:
+    return place.rpartition("/")[2].rpartition(".")[2]
 
 
 def forked(past: Past, task: Task) -> tuple[Task, Saved]:
@@ -53,7 +62,7 @@ def forked(past: Past, task: Task) -> tuple[Task, Saved]:
     if same_job and task.goals == old.goals:
         saved.progress, saved.prefix = past.progress, past.saved.prefix
         goals = [goal for goal in past.goals if goal.id != FINAL_GOAL]
-        idle = goals and isinstance(task.strategy.config, SingleConfig) and all(goal.id in done for goal in goals)
+        idle = goals and task.strategy.kind in _UNDER_WAY and all(goal.id in done for goal in goals)
         return task, endowed(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
 
     given = Graph(task.goals or ())
@@ -109,7 +118,7 @@ def finished(graph: Graph, done: Collection[str]) -> set[str]:
 
 
 def _detached(goals: Sequence[Goal]) -> list[Goal]:
-    """Without links to other goals."""
+    """Without their links to goals that are left out."""
     ids = {goal.id for goal in goals}
     return [
         goal.model_copy(

@@ -9,7 +9,7 @@ from doggedly.model.lineage import Joining
 from doggedly.model.run import Saved
 from doggedly.model.strategies import Sequential, SequentialConfig, SingleConfig
 from doggedly.model.task import Task
-from doggedly.rules.forking import Past, endowed, finished, heir
+from doggedly.rules.forking import GOAL_LOOPS, Past, endowed, finished, heir, kind_at
 from doggedly.rules.goal_check import FINAL_GOAL, graph_faults
 from doggedly.rules.goals import Graph
 from doggedly.rules.pursuit import renamed
@@ -86,8 +86,9 @@ def _goals(past: Past) -> tuple[dict[str, Goal], set[str]]:
     whole = f"g.{past.saved.prefix}task"
     if whole in goals and not goals[whole].description:
         goals[whole] = goals[whole].model_copy(update={"description": past.task.prompt})
-    for state in past.progress.values():
-        goals |= {goal["id"]: Goal.model_validate(goal) for goal in state.get("added", ())}
+    for place, state in past.progress.items():
+        if kind_at(place) in GOAL_LOOPS:
+            goals |= {goal["id"]: Goal.model_validate(goal) for goal in state.get("added", ())}
     return goals | written, set(written)
 
 

@@ -18,7 +18,8 @@ def next_save(db: Database, run: str, since: int) -> int | None:
     """The cursor of the first state that was saved at `since` or later."""
     query = sa.select(sa.func.min(saves.c.cursor)).where(saves.c.run == run, saves.c.cursor >= since)
     with db.reading() as connection:
-        return connection.scalar(query)
+        cursor: int | None = connection.scalar(query)
+    return cursor
 
 
 def inherit(db: Database, run: str, parents: Sequence[Parent]) -> None:

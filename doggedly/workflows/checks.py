@@ -129,7 +129,8 @@ def _unguarded(goal: Goal) -> bool:
 
 def _users_goal_gates() -> list[Gate]:
     kernel = current()
-    gates = ratchet.goal_gates(Graph(kernel.task.goals or ()).goals.values(), lambda goal: not _has_suite())
+    goals = [*Graph(kernel.task.goals or ()).goals.values(), *kernel.saved.goal_checks]
+    gates = ratchet.goal_gates(goals, lambda goal: not _has_suite())
     return [gate for gate in gates if gate.id not in kernel.saved.waived]
 
 

@@ -107,7 +107,10 @@ def test_a_merge_that_breaks_a_gate_is_mended_before_it_is_accepted(p):
 
 
 def test_mock_runs_stay_mock_and_strangers_and_agents_are_refused(p):
-    script = f'for c in "fork $DOGGEDLY_RUN_ID" "merge $DOGGEDLY_RUN_ID $DOGGEDLY_RUN_ID"; do\n{p.home.program} $c 2>> $MARKS/inside; done; true'
+    script = f"""
+        {p.home.program} fork $DOGGEDLY_RUN_ID 2>> $MARKS/inside
+        {p.home.program} merge $DOGGEDLY_RUN_ID $DOGGEDLY_RUN_ID 2>> $MARKS/inside || true
+    """
     real, mock = p.run(p.task(script)), p.run(p.task(script), "--mock")
     assert [line.count("Only a person can") for line in p.marked("inside")] == [1, 1]
     fork = started(p, "fork", mock["id"], "--prompt", "More.")
