@@ -16,10 +16,11 @@ from doggedly.rules.goals import Graph
 from doggedly.rules.task_check import takes_goals
 
 GOAL_LOOPS = ("single", "sequential", "decomposition")
-_UNDER_WAY = dict.fromkeys(GOAL_LOOPS, frozenset({"begun"})) | dict.fromkeys(
-    ("pair", "self_critique"), frozenset({"pursuit", "built", "error"})
-)
-"""The parts of a strategy's state that are about work not yet accepted."""
+_UNDER_WAY = {
+    **dict.fromkeys((*GOAL_LOOPS, "ralph"), ("begun",)),
+    **dict.fromkeys(("pair", "self_critique"), ("pursuit", "built", "error")),
+}
+"""The parts of a strategy's state that are about work not yet accepted, or about the parent's own clock."""
 _RUNTIME_PLACES = ("/final", "/merge")
 _NOTHING_OPEN = "Every goal is done already. For new work, fork with --prompt, --strategy or --at."
 
