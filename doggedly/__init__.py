@@ -25,6 +25,22 @@ if TYPE_CHECKING:
     from doggedly.model.task import Task as Task
     from doggedly.model.view import RunSummary as RunSummary
     from doggedly.model.view import RunView as RunView
+    from doggedly.rules.machines.definition import Action as Action
+    from doggedly.rules.machines.definition import Allow as Allow
+    from doggedly.rules.machines.definition import Ask as Ask
+    from doggedly.rules.machines.definition import Choice as Choice
+    from doggedly.rules.machines.definition import Deny as Deny
+    from doggedly.rules.machines.definition import Embed as Embed
+    from doggedly.rules.machines.definition import Final as Final
+    from doggedly.rules.machines.definition import Hooks as Hooks
+    from doggedly.rules.machines.definition import Input as Input
+    from doggedly.rules.machines.definition import Machine as Machine
+    from doggedly.rules.machines.definition import Refuse as Refuse
+    from doggedly.rules.machines.definition import Route as Route
+    from doggedly.rules.machines.definition import State as State
+    from doggedly.rules.machines.definition import Submit as Submit
+    from doggedly.rules.machines.definition import ToolCall as ToolCall
+    from doggedly.rules.machines.definition import Wait as Wait
     from doggedly.workflows.scripts.api import Profile as Profile
     from doggedly.workflows.scripts.api import agent as agent
     from doggedly.workflows.scripts.api import ask as ask
@@ -92,6 +108,22 @@ _MODULES = {
     "CommandFailed": "model.errors",
     "Unanswered": "model.errors",
     "Budget": "model.scripts",
+    "Action": "rules.machines.definition",
+    "Allow": "rules.machines.definition",
+    "Ask": "rules.machines.definition",
+    "Choice": "rules.machines.definition",
+    "Deny": "rules.machines.definition",
+    "Embed": "rules.machines.definition",
+    "Final": "rules.machines.definition",
+    "Hooks": "rules.machines.definition",
+    "Input": "rules.machines.definition",
+    "Machine": "rules.machines.definition",
+    "Refuse": "rules.machines.definition",
+    "Route": "rules.machines.definition",
+    "State": "rules.machines.definition",
+    "Submit": "rules.machines.definition",
+    "ToolCall": "rules.machines.definition",
+    "Wait": "rules.machines.definition",
 }
 __all__ = list(_MODULES)
 

@@ -1,6 +1,7 @@
 """The activities, under the names by which workflows call them. Those names are in histories, so they stay."""
 
 import asyncio
+import base64
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -182,6 +183,11 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    async def artifacts(self, request: r.Artifacts) -> None:
+        await blocking(_write_artifacts, self._context().folder / "artifacts", request)
+
+    @activity.defn
+    @supervised
     async def deliver(self, request: r.Delivery) -> str | None:
         context = self._context()
         return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
@@ -194,6 +200,14 @@ class Work(_Services):
     @supervised
     async def finish(self, _: None = None) -> None:
         await blocking(_finish, self._context())
+
+
+def _write_artifacts(folder: Path, request: r.Artifacts) -> None:
+    for name, content in request.files.items():
+        if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
+            raise InputError(f"the artifact {name!r} must have a relative path, without `..`.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(base64.b64decode(content))
 
 
 def _finish(context: Context) -> None:

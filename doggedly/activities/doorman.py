@@ -3,18 +3,21 @@
 import hashlib
 import json
 import os
+from dataclasses import replace
 from typing import Any
 
 from doggedly.activities.bench import Bench
 from doggedly.activities.context import blocking, now
+from doggedly.activities.hooks import StateHooks
 from doggedly.activities.journal import Journal
 from doggedly.model.agents import Permission
 from doggedly.model.events import PermissionDecided
 from doggedly.model.limits import Used
+from doggedly.model.machines import HookAnswer
 from doggedly.model.pleas import Grant, Plea
 from doggedly.model.requests import SessionRequest
 from doggedly.rules import prompts
-from doggedly.rules.policy import Place, decide, describe_call
+from doggedly.rules.policy import Decision, Place, decide, describe_call
 from doggedly.rules.text import clip, storable
 
 _MAX_CHOICES = 20
@@ -23,12 +26,15 @@ _MAX_CHOICES = 20
 class Doorman:
     """What it cannot decide becomes `plea`, with which the session is set aside until the workflow has decided."""
 
-    def __init__(self, bench: Bench, request: SessionRequest, journal: Journal, used: Used) -> None:
+    def __init__(self, bench: Bench, request: SessionRequest, journal: Journal, used: Used, hooks: StateHooks) -> None:
+        self._hooks = hooks
         self._bench, self._request, self._journal, self._used = bench, request, journal, used
         self.plea: Plea | None = None
 
     async def permit(self, tool: str, arguments: dict[str, Any]) -> Permission:
         request, guards = self._request, self._request.guards
+        if request.visit and request.visit.folder:
+            arguments = {"cwd": str(self._bench.path / request.visit.folder)} | arguments
         decision = await blocking(
             decide,
             guards.permissions,
@@ -39,6 +45,7 @@ class Doorman:
             allowed_tools=request.agent.allowed_tools,
             yolo=guards.yolo,
         )
+        decision = await self._hooked(decision, tool, arguments)
         asks, vetted = decision.action == "ask", decision.destructive and guards.vetted
         if decision.action == "allow" and not vetted:
             return Permission(decision="allow")
@@ -64,6 +71,17 @@ class Doorman:
         offered = [] if secret else [choice[:300] for choice in choices]
         self.plea = Plea(id=id, kind="question", text=clip(text, 10_000), choices=offered, key=key, secret=secret)
         return None
+
+    async def _hooked(self, decision: Decision, tool: str, arguments: dict[str, Any]) -> Decision:
+        """`before_tool` can only tighten the policy. `permission` stands in for the person that it would ask."""
+        if decision.action == "deny":
+            return decision
+        answer = await self._hooks.ask("before_tool", tool, arguments)
+        if answer.action in (None, "allow"):
+            answer = await self._hooks.ask("permission", tool, arguments) if decision.action == "ask" else HookAnswer()
+        if answer.action is None:
+            return decision
+        return replace(decision, action="deny" if answer.action == "broken" else answer.action, reason=answer.text)
 
     def _take(self, plea: str) -> Grant | None:
         unused = (grant for grant in self._request.grants if grant.serial not in self._used.grants)

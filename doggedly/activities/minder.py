@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
 from doggedly.activities.bench import Bench
 from doggedly.activities.context import blocking, now
 from doggedly.activities.doorman import Doorman
+from doggedly.activities.hooks import StateHooks
 from doggedly.activities.journal import Journal
 from doggedly.model.agents import Ending, Permission, Step, Usage
 from doggedly.model.events import AgentNudged, Notice, OrderGiven, SpinDetected, StepRecorded, UsageRecorded
@@ -16,7 +18,7 @@ from doggedly.model.limits import Spent, Used
 from doggedly.model.requests import SessionRequest, Submission
 from doggedly.model.spin import Spin
 from doggedly.rules import prompts
-from doggedly.rules.submissions import refusal_of
+from doggedly.rules.submissions import refusal_of, refusal_of_exit
 from doggedly.rules.text import bounded
 from doggedly.rules.watch import Watch
 from doggedly.store.sessions import Sessions
@@ -46,9 +48,11 @@ class Minder:
         self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
         self.watch = Watch(request.guards, used)
         self.journal = Journal(bench.context, request.id, request.guards, spent, used)
-        self.doorman = Doorman(bench, request, self.journal, used)
+        self._hooks = StateHooks(request.visit)
+        self.doorman = Doorman(bench, request, self.journal, used, self._hooks)
         self._steers: asyncio.Queue[str] = asyncio.Queue()
         self._alarmed = asyncio.Event()
+        self._hook_failure: Ending | None = None
         self._unpriced: list[str] = []
 
     async def guard(self) -> Ending:
@@ -64,6 +68,23 @@ class Minder:
             self._act()
             if self.watch.ending:
                 return self.watch.ending
+
+    async def oversee(self, work: Awaitable[Ending]) -> Ending:
+        """An agent's turn does not count until the hooks have seen its last call."""
+        ending = await work
+        await self._hooks.ended.join()
+        return self._hook_failure or ending
+
+    async def keep_hooking(self) -> None:
+        while True:
+            answer = await self._hooks.after(*await self._hooks.ended.get())
+            if answer.action:
+                self._hook_failure = Ending(kind="errored", detail=answer.text)
+                self.watch.end(self._hook_failure)
+                self._act()
+            elif answer.text:
+                self._steers.put_nowait(answer.text)
+            self._hooks.ended.task_done()
 
     def obey(self, order: OrderGiven) -> None:
         self.watch.used.heard = order.cursor
@@ -86,6 +107,7 @@ class Minder:
             content=bounded(self._redacted(step.content), MAX_STEP_CHARS),
         )
         self.recent.append(step)
+        self._hooks.see(step)
         self.journal.add(StepRecorded(at=now(), session=self._request.id, step=step))
         self.watch.step(step)
         self._act()
@@ -116,6 +138,8 @@ class Minder:
 
     def submit(self, value: Any) -> str | None:
         self.refusal = self._redacted(refusal_of(value, self._request.result_schema))
+        if self.refusal is None and self._request.visit:
+            self.refusal = self._redacted(refusal_of_exit(value, self._request.visit.exits))
         if self.refusal is None:
             self.submission = Submission(value=self._redacted(value))
             self.watch.submitted()
@@ -124,6 +148,7 @@ class Minder:
     async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
         # The next model call follows this tool's result, so this is the moment to learn what other sessions spent.
         await self.journal.write()
+        await self._hooks.ended.join()
         self.watch.spent(self.journal.spent)
         if not self.watch.may_call(tool):
             self._alarmed.set()

@@ -5,6 +5,7 @@ import errno
 import os
 from collections.abc import Coroutine
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from doggedly.activities.agents.protocol import Session
@@ -17,7 +18,7 @@ from doggedly.activities.minder import Minder
 from doggedly.activities.onlooker import keep_reading
 from doggedly.activities.orders import Orders
 from doggedly.model.agents import Ending, EndingKind
-from doggedly.model.errors import DoggedlyError
+from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
 from doggedly.model.limits import Mark, Spent, Used
 from doggedly.model.requests import SessionRequest, SessionResult, Submission
@@ -122,12 +123,14 @@ def _describe(
     bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, orders: Orders, spent: Spent
 ) -> Session:
     follow_up = "\n\n".join(filter(None, opening.news))
+    prompt, visit = brief(bench, handoff, request, follow_up, orders.steers), request.visit
     return Session(
         id=request.id,
         run_id=bench.context.run,
         spec=request.agent,
-        prompt=brief(bench, handoff, request, follow_up, orders.steers),
-        cwd=bench.path,
+        prompt=prompt,
+        cwd=_folder(bench.path, visit.folder) if visit and visit.folder else bench.path,
+        state=visit.state if visit else None,
         env=bench.env,
         scratch=bench.scratch,
         handoff_dir=handoff.folder,
@@ -137,9 +140,17 @@ def _describe(
         access=request.access,
         schema=request.result_schema,
         conversation=opening.conversation,
-        follow_up=follow_up,
+        follow_up=prompt if visit else follow_up,
         usd_left=request.guards.resources.max_total_usd - spent.usd,
     )
+
+
+def _folder(lane: Path, name: str) -> Path:
+    if not ((lane / name).is_dir() and (lane / name).resolve().is_relative_to(lane.resolve())):
+        raise InputError(
+            f"the state's folder {name!r} is not a folder in the workspace. Have an earlier state make it."
+        )
+    return lane / name
 
 
 async def _attend(
@@ -147,9 +158,10 @@ async def _attend(
 ) -> Ending:
     """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
     agent = await blocking(load_agent, session.spec.type)
-    working = asyncio.create_task(agent.run(session, minder))
+    working = asyncio.create_task(minder.oversee(agent.run(session, minder)))
     chores: list[Coroutine[Any, Any, Any]] = [minder.guard(), minder.journal.keep_writing(minder.watch.spent)]
     chores.append(orders.follow(minder.watch.used.heard, minder.obey))
+    chores.append(minder.keep_hooking())
     if judge := request.guards.onlooker:
         chores.append(keep_reading(session, minder, judge, request.guards.spin.semantic_check_every_n_steps))
     if session.access == "write":

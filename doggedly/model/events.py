@@ -293,6 +293,16 @@ class CommandRan(BaseEvent):
     output: str = ""
 
 
+class StateEntered(BaseEvent):
+    type: Literal["state.entered"] = "state.entered"
+    state: str
+    """With the states that embed it, as in `review.fix`."""
+    visit: int
+    previous: str | None = None
+    by: str
+    """The exit that led here, or `start`, `embed` or `timeout`."""
+
+
 Event = Annotated[
     RunStarted
     | RunPrepared
@@ -312,6 +322,7 @@ Event = Annotated[
     | PhasesPlanned
     | PhaseStarted
     | CommandRan
+    | StateEntered
     | SessionEnded
     | CheckStarted
     | CheckEnded

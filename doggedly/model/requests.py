@@ -9,6 +9,7 @@ from doggedly.model.base import Record
 from doggedly.model.events import CheckStage, Event
 from doggedly.model.limits import Mark, Resources, Spent, Summarizer, Total
 from doggedly.model.lineage import Parent
+from doggedly.model.machines import Visit
 from doggedly.model.permissions import Permissions
 from doggedly.model.pleas import Grant, Plea
 from doggedly.model.run import Launch, Origin, Saved
@@ -124,6 +125,8 @@ class SessionRequest(LaneRequest):
     summary: str = ""
     """Of the sessions that this one takes over from. It becomes `summary.md`."""
     evidence: Evidence | None = None
+    visit: Visit | None = None
+    """Set for a turn in a machine's state. A conversation that is carried on is then told the whole prompt."""
     grants: list[Grant] = []
     """The decisions on what this session has been set aside for."""
     decision: str = ""
@@ -228,3 +231,8 @@ class Standing(Record):
 
     changes: str
     spent: Spent
+
+
+class Artifacts(Record):
+    files: dict[str, str]
+    """Base64, by path."""

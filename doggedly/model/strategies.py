@@ -188,8 +188,26 @@ class Scripted(StrategyBase):
     config: ScriptConfig
 
 
+class StateMachine(StrategyBase):
+    """A `Machine` in a Python file."""
+
+    kind: Literal["machine"] = "machine"
+    config: ScriptConfig
+
+
 # A task that names no kind gets the first.
 Strategy = Annotated[
-    Sequential | Single | Decomposition | Pair | SelfCritique | Ralph | Tree | Monitor | Composite | Custom | Scripted,
+    Sequential
+    | Single
+    | Decomposition
+    | Pair
+    | SelfCritique
+    | Ralph
+    | Tree
+    | Monitor
+    | Composite
+    | Custom
+    | Scripted
+    | StateMachine,
     Field(discriminator="kind"),
 ]

@@ -150,6 +150,11 @@ def _phase(state: _Fold, event: e.PhaseStarted) -> None:
     view.phase, view.phases = event.name, list(dict.fromkeys([*view.phases, event.name]))[-100:]
 
 
+@_on(e.StateEntered)
+def _state(state: _Fold, event: e.StateEntered) -> None:
+    state.view.state = event.state
+
+
 FOLDED_TYPES = frozenset(_RULES)
 """The types that change a view. A reader need not load the others."""
 

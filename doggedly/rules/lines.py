@@ -99,7 +99,13 @@ def event_line(event: e.Event) -> str | None:
     if isinstance(event, e.StepRecorded):
         shown = event.step.type in ("tool_call", "error")
         return f"  {step_line(event.step)}" if shown else None
-    text = _about_the_run(event) or _about_the_work(event) or _about_the_guards(event) or _about_a_strategy(event)
+    text = (
+        _about_the_run(event)
+        or _about_the_work(event)
+        or _about_the_guards(event)
+        or _about_user_code(event)
+        or _about_a_strategy(event)
+    )
     return text and one_line(text, 1000)
 
 
@@ -160,11 +166,6 @@ def _about_the_guards(event: e.Event) -> str | None:
             return subject + (f" by {event.by}" if event.by else "") + (f": {event.text}" if event.text else "")
         case e.PermissionDecided():
             return f"{'allowed' if event.allowed else 'denied'} {one_line(event.call)}: {event.reason}"
-        case e.PhaseStarted():
-            return f"phase: {event.name}"
-        case e.CommandRan():
-            how = "timed out" if event.exit_code is None else f"exit {event.exit_code}"
-            return f"ran {one_line(event.command)} ({how})"
         case e.AgentNudged():
             return "the agent is silent, and was nudged"
     return None
@@ -178,6 +179,19 @@ def _about_a_strategy(event: e.Event) -> str | None:
         case e.MessageArrived(message=message):
             subject = message.name + (f" by {message.by}" if message.by else "")
             return subject + " dropped, as the inbox is full" * event.dropped + f": {message.text}" * bool(message.text)
+    return None
+
+
+def _about_user_code(event: e.Event) -> str | None:
+    match event:
+        case e.PhaseStarted():
+            return f"phase: {event.name}"
+        case e.CommandRan():
+            how = "timed out" if event.exit_code is None else f"exit {event.exit_code}"
+            return f"ran {one_line(event.command)} ({how})"
+        case e.StateEntered():
+            way = f" (from {event.previous}, by {event.by})" if event.previous else ""
+            return f"state {event.state}{f', visit {event.visit}' if event.visit > 1 else ''}{way}"
     return None
 
 

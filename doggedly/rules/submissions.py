@@ -21,3 +21,11 @@ def refusal_of(value: Any, schema: dict[str, Any] | None) -> str | None:
         return f"it has {size:,} bytes, and the limit is {MAX_SUBMIT_BYTES:,}. Put the bulk in a file."
     faults = jsonschema.Draft202012Validator(schema or {}).iter_errors(value)
     return clip("; ".join(f"{fault.json_path}: {clip(fault.message, 300)}" for fault in faults), 4000) or None
+
+
+def refusal_of_exit(value: dict[str, Any], exits: dict[str, dict[str, Any]]) -> str | None:
+    """For a machine's submit. Data that is given as a string is left for the machine to read."""
+    if value["exit"] not in exits:
+        return f"{clip(value['exit'], 100)!r} is no exit of this state. Its exits are: {', '.join(exits)}"
+    data = value.get("data", {})
+    return None if isinstance(data, str) else refusal_of(data, exits[value["exit"]])

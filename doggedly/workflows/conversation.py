@@ -26,9 +26,13 @@ _SUMMARY_SECONDS = 600
 @dataclass(frozen=True)
 class Outcome:
     last: SessionResult
-    """Its `start` is that of the first session."""
+    """Its `start` is that of the first session, and its `seconds` are those of all."""
     value: Any = None
     failure: AgentFailed | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.last.seconds
 
 
 class Conversation:
@@ -37,10 +41,11 @@ class Conversation:
         self._endings: Counter[str] = Counter()
 
     async def run(self) -> Outcome:
-        first_id, start = self._request.id, None
+        first_id, start, worked, timeout = self._request.id, None, 0.0, self._request.guards.timeout
         for number in range(2, MAX_SESSIONS + 2):
             result = await see_through(self._kernel, self._request)
             result.start = start = start or result.start
+            result.seconds = worked = worked + result.seconds
             self._endings[result.ending.kind] += 1
             try:
                 completed = result.ending.kind == "completed"
@@ -52,12 +57,11 @@ class Conversation:
             self._request = self._request.model_copy(
                 update={"id": f"{first_id}.{number}", "commit": result.commit} | change
             )
-            if (guards := self._request.guards).timeout is not None:
-                guards.timeout = max(0, guards.timeout - result.seconds)
+            self._request.guards.timeout = None if timeout is None else max(0, timeout - worked)
         return Outcome(result, failure=AgentFailed(f"the agent did not finish in {MAX_SESSIONS} sessions"))
 
     def _after_a_turn(self, result: SessionResult) -> Outcome | dict[str, Any]:
-        if self._request.result_schema is None:
+        if self._request.result_schema is None or self._request.visit:
             return Outcome(result)
         refusal = result.refusal
         if result.submission:

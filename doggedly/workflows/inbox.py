@@ -17,13 +17,13 @@ from doggedly.workflows.kernel import Kernel, current
 SIGNALS = ("message", TRIGGER)
 
 
-async def receive(name: str, *, timeout: float | None = None) -> Message | None:
-    """Takes the oldest message of this name, or gives None after `timeout` seconds. Checkpoint what it says at once."""
+async def receive(*names: str, timeout: float | None = None) -> Message | None:
+    """Takes the oldest message of these names, or gives None after `timeout` seconds. Checkpoint it at once."""
     inbox = current().saved.inbox
     deadline = None if timeout is None else workflow.time() + timeout
 
     def oldest() -> Message | None:
-        return next((message for message in inbox if message.name == name), None)
+        return next((message for message in inbox if message.name in names), None)
 
     while (message := oldest()) is None:
         left = None if deadline is None else deadline - workflow.time()

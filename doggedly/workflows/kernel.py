@@ -17,6 +17,7 @@ from doggedly.model.base import Record
 from doggedly.model.errors import RunFailed, SetupError
 from doggedly.model.hitl import Trigger
 from doggedly.model.limits import Mark, Resources
+from doggedly.model.machines import HookAnswer, HookCall
 from doggedly.model.requests import BAD_SETUP, Merged, Site
 from doggedly.model.run import Launch, Saved
 from doggedly.model.spin import SpinDetection
@@ -73,6 +74,8 @@ class Kernel:
         self.lanes = Lanes()
         self.parent: Parent | None = None
         """Set in the child workflow of a `subrun`."""
+        self.hooks: dict[str, Callable[[HookCall], HookAnswer]] = {}
+        """Of the states whose sessions are running, by their machine's place."""
         self.children: dict[str, Child] = {}
         self.wants_new_history = False
         self._sent = 0, 0
@@ -100,6 +103,15 @@ class Kernel:
         spin = self.task.spin_detection
         asks_in_vain = spin.on_spin == "terminate_and_hitl" and "spin_detected" not in self.task.hitl.triggers
         return spin.model_copy(update={"on_spin": "terminate_and_retry"}) if asks_in_vain else spin
+
+    @contextmanager
+    def idling(self, reason: str) -> Iterator[None]:
+        """Shows why nothing happens."""
+        self.delays.append(reason)
+        try:
+            yield
+        finally:
+            self.delays.remove(reason)
 
     @contextmanager
     def pinned(self) -> Iterator[None]:

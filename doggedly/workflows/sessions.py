@@ -8,9 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from doggedly.model.agents import Access, AgentSpec, Role
 from doggedly.model.errors import AgentFailed
+from doggedly.model.machines import SUBMIT_SCHEMA, Visit
 from doggedly.model.requests import Evidence, Guards, SessionRequest
 from doggedly.rules.text import headline
-from doggedly.workflows.conversation import Conversation
+from doggedly.workflows.conversation import Conversation, Outcome
 from doggedly.workflows.flow import here
 from doggedly.workflows.kernel import Kernel, current
 from doggedly.workflows.workspace import Workspace
@@ -60,26 +61,38 @@ async def agent(
 
     A result that misses the schema, or for which `validate` raises `ValueError`, goes back to the agent for repair.
     """
+    adapter = TypeAdapter(schema) if schema else None
+    fields = {"result_schema": adapter.json_schema()} if adapter else {}
+    outcome = await _call(prompt, fields, lambda raw: _parse(adapter, validate, raw), options)
+    if outcome.failure:
+        raise outcome.failure
+    return outcome.value if adapter else outcome.last.ending.text
+
+
+async def turn(prompt: str, visit: Visit, conversation: str | None, **options: Unpack[AgentOptions]) -> Outcome:
+    """One turn in a machine's state, in the given conversation, whether or not it ends with a submit."""
+    fields = {"result_schema": SUBMIT_SCHEMA, "visit": visit, "conversation": conversation}
+    return await _call(prompt, fields, lambda raw: raw, options)
+
+
+async def _call(prompt: str, fields: dict[str, Any], parse: Callable[[Any], Any], options: AgentOptions) -> Outcome:
     kernel = current()
     target = options.get("workspace") or here().workspace or kernel.root
     work = target.fork()
-    adapter = TypeAdapter(schema) if schema else None
     with work.in_lane() as work.lane:
-        request = _request(kernel, prompt, work, adapter.json_schema() if adapter else None, options)
+        request = _request(kernel, prompt, work, options).model_copy(update=fields)
         name = options.get("key") or kernel.call_id(
             request.model_dump_json(exclude={"site", "lane", "guards"}, exclude_defaults=True)
         )
         failures = kernel.saved.failed.get(name := hashlib.sha256(name.encode()).hexdigest()[:12], 0)
         request.id = f"sess-{name}" + (f"-{failures + 1}" if failures else "")
-        outcome = await Conversation(kernel, request, lambda raw: _parse(adapter, validate, raw)).run()
-    result, failure = outcome.last, outcome.failure
+        outcome = await Conversation(kernel, request, parse).run()
     kernel.saved.sessions += request.role == "worker"
-    if request.access == "write" and (failure is None or "workspace" in options):
-        await target.take_in(work, result.start, result.commit, request.label)
-    if failure:
+    if request.access == "write" and (outcome.failure is None or "workspace" in options):
+        await target.take_in(work, outcome.last.start, outcome.last.commit, request.label)
+    if outcome.failure:
         kernel.saved.failed = dict([*kernel.saved.failed.items(), (name, failures + 1)][-_FAILURES_KEPT:])
-        raise failure
-    return outcome.value if adapter else result.ending.text
+    return outcome
 
 
 async def judge(prompt: str, *, schema: type[T], **options: Unpack[AgentOptions]) -> T:
@@ -90,9 +103,7 @@ async def judge(prompt: str, *, schema: type[T], **options: Unpack[AgentOptions]
     return await agent(prompt, schema=schema, **(defaults | options))
 
 
-def _request(
-    kernel: Kernel, prompt: str, work: Workspace, schema: dict[str, Any] | None, options: AgentOptions
-) -> SessionRequest:
+def _request(kernel: Kernel, prompt: str, work: Workspace, options: AgentOptions) -> SessionRequest:
     spec = AgentSpec.model_validate(options.get("agent") or here().agent or kernel.task.agent)
     task, spin = kernel.task, kernel.spin
     assert work.lane
@@ -111,7 +122,6 @@ def _request(
         attempt=options.get("attempt", 1),
         phase=options.get("phase"),
         access=options.get("access", "write"),
-        result_schema=schema,
         handoff=options.get("handoff", False),
         evidence=options.get("evidence"),
         guards=Guards(

@@ -11,6 +11,7 @@ from temporalio.exceptions import ApplicationError
 
 from doggedly.model.errors import DoggedlyError, InputError, SetupError
 from doggedly.model.events import RunEnded, RunStarted
+from doggedly.model.machines import HookAnswer, HookCall
 from doggedly.model.requests import Registered, Registration
 from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
@@ -77,6 +78,11 @@ class TaskWorkflow:
     def status(self) -> LiveStatus:
         return self.herald.live_status()
 
+    @workflow.query
+    def hook(self, call: HookCall) -> HookAnswer:
+        hook = self.kernel.hooks.get(call.machine)
+        return hook(call) if hook else HookAnswer(action="deny", text="The state has been left.")
+
     async def _register(self, task: Any) -> bool:
         """Enters the run in the store. Returns whether it was stopped meanwhile."""
         kernel, info = self.kernel, workflow.info()
@@ -130,7 +136,7 @@ class TaskWorkflow:
             return RunEnded(at=now, status="stopped", reason="stopped on request")
         if isinstance(error := body.exception(), DoggedlyError):
             bad_setup = isinstance(error, InputError | SetupError) and saved.green is None
-            return RunEnded(at=now, status="failed", reason=str(error), bad_setup=bad_setup)
+            return RunEnded(at=now, status="failed", reason=str(error), bad_setup=bad_setup, result=saved.result)
         if error:
             # A fault of ours fails the workflow's task and not the run, which carries on once it is mended.
             raise error

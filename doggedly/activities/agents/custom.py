@@ -132,6 +132,7 @@ def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
         "SCHEMA_FILE": None if session.schema is None else file("schema.json", json.dumps(session.schema)),
         "STEER_FILE": file("steers.jsonl", ""),
         "REPLY_FILE": file("replies.jsonl", ""),
+        "STATE": session.state,
         "ACCESS": session.access,
         "USD_LEFT": session.usd_left,
         "ALLOWED_TOOLS": None if spec.allowed_tools is None else json.dumps(spec.allowed_tools),

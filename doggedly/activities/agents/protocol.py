@@ -65,6 +65,8 @@ class Session:
     """The agent's own conversation to carry on. If it is gone, the agent starts a new one with `prompt`."""
     follow_up: str = ""
     """What to say in a conversation that is carried on. `prompt` already includes it."""
+    state: str | None = None
+    """The state of a machine that this is a turn in."""
     usd_left: float | None = None
     """For an agent that has a spending cap of its own."""
 

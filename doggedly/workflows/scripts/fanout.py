@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, Literal, TypeVar, overload
 
 from doggedly.model.errors import Halted
+from doggedly.rules.callbacks import arity
 
 T = TypeVar("T")
 Errors = Literal["raise", "keep"]
@@ -50,7 +51,9 @@ async def pipeline(items: Iterable[Any], *stages: Stage, errors: Errors = "raise
 
     A stage is called with the previous result, and with the item and its index if it takes them. It may be async.
     """
-    counts = [_arity(stage) for stage in stages]
+    if not all(map(callable, stages)):
+        raise TypeError("a stage of pipeline() is a function, such as `lambda file: agent(...)`")
+    counts = [arity(stage, 3) for stage in stages]
 
     async def through(index: int, item: Any) -> Any:
         value = item
@@ -77,17 +80,3 @@ async def _branch(index: int, awaitable: Awaitable[Any]) -> tuple[Any] | _Failed
         raise
     except Exception as error:
         return _Failed(error)
-
-
-def _arity(stage: Stage) -> int:
-    """Parameters with a default are the author's own, as in `lambda text, model=model: ...`."""
-    if not callable(stage):
-        raise TypeError("a stage of pipeline() is a function, such as `lambda file: agent(...)`")
-    try:
-        parameters = list(inspect.signature(stage).parameters.values())
-    except ValueError:  # Some built-ins, such as `str`, have no signature.
-        return 1
-    if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
-        return 3 if inspect.isfunction(stage) else 1
-    positional = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
-    return max(min(len(positional), 1), sum(each.default is each.empty for each in positional))

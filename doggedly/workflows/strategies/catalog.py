@@ -9,6 +9,7 @@ from doggedly.workflows.strategies import (
     composite,
     custom,
     decomposition,
+    machine,
     monitor,
     pair,
     ralph,
@@ -31,6 +32,7 @@ _BUILT_IN: dict[str, Function] = {
     "pair": pair.run,
     "self_critique": self_critique.run,
     "script": script.run,
+    "machine": machine.run,
     "composite": composite.run,
     "custom": custom.run,
 }

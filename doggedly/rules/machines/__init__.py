@@ -1,0 +1,1 @@
+"""State machines: their definition, their step and their verifier."""

@@ -1,0 +1,33 @@
+"""`machine`: a user's state machine."""
+
+from pydantic import BaseModel
+
+from doggedly.model.errors import InputError
+from doggedly.model.scripts import ScriptConfig
+from doggedly.rules.machines.finding import machine_of
+from doggedly.rules.machines.verify import require_sound
+from doggedly.workflows.flow import restored
+from doggedly.workflows.machines.interpreter import interpret
+from doggedly.workflows.machines.walk import Progress, Walk
+from doggedly.workflows.nesting import Job
+from doggedly.workflows.user_code import guarded, load
+
+
+class Stateless(BaseModel):
+    """The machine works in a fork, whose commit is saved with the state at a place of its own."""
+
+
+async def run(state: Stateless, job: Job[ScriptConfig]) -> None:
+    if (bundle := job.config.bundle) is None:
+        raise InputError("the machine has no source. Put its files in strategy.config.bundle.")
+
+    async def call() -> None:
+        machine = machine_of(load(bundle), bundle.entry)
+        require_sound(machine)
+        with (
+            job.workspace.fork().reserved() as work,
+            restored("states", Progress, work, job.task.agent, shown=job.within is None) as progress,
+        ):
+            await interpret(Walk(machine, progress, job, work), job.config.args)
+
+    await guarded(call)
