@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 # A public name goes in both lists: the first is for type checkers and editors. A test holds the two together.
 if TYPE_CHECKING:
+    from doggedly.cli.loading import load as load
     from doggedly.client.asynchronous import AsyncClient as AsyncClient
     from doggedly.client.asynchronous import AsyncRun as AsyncRun
     from doggedly.client.blocking import Client as Client
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from doggedly.workflows.workspace import Workspace as Workspace
 
 _MODULES = {
+    "load": "cli.loading",
     "AsyncClient": "client.asynchronous",
     "AsyncRun": "client.asynchronous",
     "Client": "client.blocking",

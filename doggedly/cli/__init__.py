@@ -6,19 +6,49 @@ from typing import Annotated
 
 import typer
 
-from doggedly.cli import authoring, checking, comparing, control, demo, forking, reading, running, slack, spin, stack
+from doggedly.cli import (
+    authoring,
+    checking,
+    comparing,
+    completion,
+    control,
+    demo,
+    forking,
+    reading,
+    running,
+    saving,
+    slack,
+    spin,
+    stack,
+)
 from doggedly.cli.common import say
+from doggedly.cli.inputs import Commands
 from doggedly.model.errors import DoggedlyError
 
 app = typer.Typer(
     name="doggedly",
+    cls=Commands,
     help="Make coding agents finish long jobs: a verified branch, within budget, whatever crashed.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for group in (running, forking, demo, authoring, spin, reading, comparing, control, checking, stack, slack):
+for group in (
+    running,
+    forking,
+    demo,
+    authoring,
+    saving,
+    completion,
+    spin,
+    reading,
+    comparing,
+    control,
+    checking,
+    stack,
+    slack,
+):
     app.add_typer(group.app)
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from doggedly.cli.inputs import commands_of, options_of
 from doggedly.model.errors import InputError
 
 app = typer.Typer()
@@ -15,13 +16,18 @@ app = typer.Typer()
 UNVERIFIABLE = (
     "nothing can make this run verified. Add a validator that runs a command or a function, or a goal's `check`"
 )
+UNCHECKED = "nothing can make this run verified. If it changes files, give @script some `checks`"
 
 
 @app.command(rich_help_panel="Write")
-def init(path: Annotated[Path, typer.Argument(help="A folder, or a name that ends in .yaml.")] = Path()) -> None:
-    """Write a task file to start from."""
-    from doggedly.client.scaffold import SCHEMA_FILE, write_task
+def init(path: Annotated[Path, typer.Argument(help="A folder, or a name that ends in .yaml or .py.")] = Path()) -> None:
+    """Write a task file or a script to start from."""
+    from doggedly.client.scaffold import SCHEMA_FILE, write_script, write_task
 
+    if path.suffix.casefold() == ".py":
+        write_script(path, project=Path())
+        print(f'Wrote {path}. To try it at no cost: doggedly run {shlex.quote(str(path))} --change "Fix a typo" --mock')
+        return
     file, check = write_task(path, project=Path())
     print(f"Wrote {file}. Editors find its keys in {SCHEMA_FILE}, beside it.")
     print(f"Its check is `{check}`, going by the project's files." if check else "No check was found: add yours.")
@@ -30,22 +36,24 @@ def init(path: Annotated[Path, typer.Argument(help="A folder, or a name that end
 
 @app.command(rich_help_panel="Write")
 def verify(
-    target: Annotated[str, typer.Argument(help="A task file, or a folder with task.yaml.")],
+    context: typer.Context,
+    target: Annotated[str, typer.Argument(help="A task file, a script, a folder with either, or a saved name.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Check a task file. No server and no model is started."""
-    from doggedly.cli.loading import load
+    """Check a task file or a script. No server and no model is started."""
+    from doggedly.cli.loading import open_target
     from doggedly.rules.faults import printable
     from doggedly.rules.goals import Graph
     from doggedly.rules.task_check import can_be_verified
 
     try:
-        task = load(target)
+        found = open_target(target)
+        task, flags = found.task, found.flags(options_of(commands_of(context)["run"]))
     except InputError as error:
         if as_json:
             print(json.dumps({"valid": False, "errors": str(error).splitlines(), "warnings": []}))
         raise
-    warnings = [] if can_be_verified(task) else [UNVERIFIABLE]
+    warnings = [] if can_be_verified(task) else [UNVERIFIABLE if found.args is None else UNCHECKED]
     if as_json:
         print(json.dumps({"valid": True, "errors": [], "warnings": warnings, "task": task.model_dump(mode="json")}))
         return
@@ -53,7 +61,11 @@ def verify(
     print(f"{target} is valid: {printable(task.title)}")
     print(f"  strategy    {task.strategy.kind}")
     print(f"  agent       {printable(task.agent.type)}")
-    print(f"  goals       {goals}")
+    if found.args is None:
+        print(f"  goals       {goals}")
+    else:
+        print(f"  phases      {printable(', '.join(found.phases), 500) or 'none'}")
+        print(f"  flags       {', '.join(flag.name for flag in flags) or 'none'}")
     print(f"  validators  {', '.join(validator.id for validator in task.milestone_validators) or 'none'}")
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from pathlib import Path
 from typing import Any
 
 from rich.text import Text
 
 from doggedly.cli.keyboard import choose, forget_typed
+from doggedly.cli.loading import described
 from doggedly.cli.summary import print_lines, terminal
+from doggedly.client.names import entry_of, locate
 from doggedly.client.requests import task_data
-from doggedly.client.taskfile import TASK_FILE
 from doggedly.host.settings import Settings
 from doggedly.model.task import Task
 from doggedly.rules.budget import amount
@@ -45,11 +45,11 @@ def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattend
 
 
 def _fingerprint(task: Task, target: str | None, flags: list[Any]) -> str:
-    """The task holds the folder, and what the other flags did to the file."""
+    """The task holds the folder, the source of its scripts, and what the other flags did to the file."""
     digest = hashlib.sha256(json.dumps([task_data(task), flags], sort_keys=True).encode())
     if target is not None:
-        file = Path(target, TASK_FILE) if Path(target).is_dir() else Path(target)
-        digest.update(file.read_bytes())
+        path = locate(target)
+        digest.update((entry_of(path) or path).read_bytes())
     return digest.hexdigest()
 
 
@@ -64,6 +64,20 @@ def _permissions(task: Task, *, yolo: bool, unattended: bool) -> list[str]:
     return [f"the default policy {verb} a push, a publish, sudo, or a write outside the copy", *rules, *only, *caveat]
 
 
+def _script_rows(task: Task) -> dict[str, list[str]]:
+    if task.strategy.kind != "script":
+        return {}
+    about, config = described(task), task.strategy.config
+    rows = {
+        "Description": about.description,
+        "Script": config.file,
+        "Phases": ", ".join(about.phases),
+        "Arguments": json.dumps(config.args, ensure_ascii=False) if config.args else "",
+        "Output": config.output,
+    }
+    return {name: [value] for name, value in rows.items() if value}
+
+
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
     checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
     if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
@@ -72,6 +86,7 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
     unproven = f"none{' of these can vouch for it' if checks else ''}, so the result will not be verified"
     return {
         "Task": [task.title],
+        **_script_rows(task),
         "Agent": [task.agent.type + (f", model {task.agent.model}" if task.agent.model else "")],
         "Folder": [f"{task.workspace.repo}, {start}"],
         "Set-up": task.environment.setup_commands,

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from doggedly.activities.agents.registry import load_agent
-from doggedly.cli.loading import load
-from doggedly.client.requests import folder, task_data
+from doggedly.cli.common import say
+from doggedly.cli.inputs import Words, clashes
+from doggedly.cli.loading import open_target
+from doggedly.client.requests import add_checks, folder, task_data
 from doggedly.model.errors import InputError
 from doggedly.model.limits import Total
 from doggedly.model.task import Task
@@ -29,6 +30,8 @@ def build_task(
     strategy: str | None = None,
     repo: str | None = None,
     limits: Mapping[Total, float] | None = None,
+    args: str | None = None,
+    words: Words | None = None,
 ) -> Task:
     """Checks and set-up commands add to the file's. The other flags override it.
 
@@ -41,7 +44,12 @@ def build_task(
         if value is not None and not value.strip():
             raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
 
-    data = (start or {}) if target is None else task_data(load(target))
+    if target is None and args is not None:
+        raise InputError("--args are the arguments of a script. Name one, or leave them out.")
+    replanned = prompt is not None or strategy is not None
+    data = (
+        (start or {}) if target is None else task_data(_loaded(target, args, words or Words({}), replanned=replanned))
+    )
     if prompt is not None:
         data["prompt"] = prompt
     if strategy is not None:
@@ -50,7 +58,7 @@ def build_task(
         data.setdefault("environment", {}).setdefault("setup_commands", []).extend(setups)
     for total, limit in (limits or {}).items():
         data.setdefault("resources", {})[KEYS[total]] = limit
-    _add_checks(data, checks)
+    add_checks(data, checks)
     _choose_agent(data, agent, model)
     workspace = data.setdefault("workspace", {})
     workspace["repo"] = str(folder(repo or workspace.get("repo")))
@@ -64,14 +72,6 @@ def _name(typed: str) -> str:
     return typed.strip().lower()
 
 
-def _add_checks(data: dict[str, Any], checks: Sequence[str]) -> None:
-    for command in checks:
-        gates = data.setdefault("milestone_validators", [])
-        names = ("check" if n == 1 else f"check-{n}" for n in count(1))
-        name = next(name for name in names if all(gate["id"] != name for gate in gates))
-        gates.append({"id": name, "type": "test_suite", "config": {"command": command, "exit_code_fallback": True}})
-
-
 def _choose_agent(data: dict[str, Any], agent: str | None, model: str | None) -> None:
     # One agent's model and settings mean nothing to another.
     if agent is not None and _name(agent) != data.get("agent", {}).get("type"):
@@ -81,11 +81,24 @@ def _choose_agent(data: dict[str, Any], agent: str | None, model: str | None) ->
 
 
 def read_answers(text: str | None) -> dict[str, Any]:
-    example = """Write it like this: --answers '{"key": "approve"}'"""
+    return read_object("--answers", text, '{"key": "approve"}')
+
+
+def read_object(flag: str, text: str | None, example: str) -> dict[str, Any]:
+    advice = f"Write it like this: {flag} '{example}'"
     try:
-        answers = {} if text is None else json.loads(text.removeprefix("\ufeff"))
+        value = {} if text is None else json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"--answers is not JSON ({error}). {example}") from None
-    if not isinstance(answers, dict):
-        raise InputError(f"--answers must be a JSON object. {example}")
-    return answers
+        raise InputError(f"{flag} is not JSON ({error}). {advice}") from None
+    if not isinstance(value, dict):
+        raise InputError(f"{flag} must be a JSON object. {advice}")
+    return value
+
+
+def _loaded(target: str, args: str | None, words: Words, *, replanned: bool) -> Task:
+    found = open_target(target)
+    for note in clashes(found, words):
+        say(note, err=True)
+    if replanned and found.args is not None:
+        raise InputError("a script has its own prompts and order of work. Leave out --prompt and --strategy.")
+    return found.given(read_object("--args", args, '{"name": "value"}'), words.others, words.taken)

@@ -8,7 +8,7 @@ from rich.text import Text
 from doggedly.cli.asking import ask
 from doggedly.cli.common import can_ask, say, say_json
 from doggedly.cli.progress import Progress
-from doggedly.cli.summary import next_steps, print_lines, standing, terminal
+from doggedly.cli.summary import next_steps, output_lines, print_lines, result_lines, standing, terminal, unmerged_lines
 from doggedly.client.blocking import Run
 from doggedly.model.questions import Question
 from doggedly.model.view import RunView
@@ -32,7 +32,7 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
                 left = None if deadline is None else max(0, deadline - time.monotonic())
                 view = run.wait(left, on_change=progress.update, until=lambda view: bool(to_ask(view)))
             if not (questions := to_ask(view)):
-                return conclude(view, as_json=as_json, shown=left_open)
+                return conclude(view, as_json=as_json, shown=left_open, run=run)
             if not ask(run, questions[0], deadline):
                 left_open.add(questions[0].id)
     except TimeoutError:
@@ -48,7 +48,7 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
         return 0
 
 
-def conclude(view: RunView, *, as_json: bool, shown: Collection[str] = ()) -> int:
+def conclude(view: RunView, *, as_json: bool, shown: Collection[str] = (), run: Run | None = None) -> int:
     """Prints how the run stands, and returns its exit code."""
     if as_json:
         say_json(view.model_dump(mode="json"))
@@ -56,5 +56,8 @@ def conclude(view: RunView, *, as_json: bool, shown: Collection[str] = ()) -> in
         say(f"error: {view.reason}", err=True)
         return BAD_SETUP
     if not as_json:
-        print_lines(terminal(), [Text(), *standing(view), *next_steps(view, shown)])
+        lines = [*result_lines(view), Text(), *standing(view), *(output_lines(run, view) if run else [])]
+        print_lines(
+            terminal(), [*lines, *next_steps(view, shown), *(unmerged_lines(run) if run and view.ended else [])]
+        )
     return _EXIT_CODES[view.status]

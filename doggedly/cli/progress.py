@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from doggedly.cli.summary import colour, goal_lines, print_lines, totals
+from doggedly.cli.summary import colour, goal_lines, phase_lines, print_lines, totals
 from doggedly.client.blocking import Run
 from doggedly.model import events as e
 from doggedly.model.view import RunView
@@ -81,13 +81,14 @@ class Progress:
             doing += [Text(f"    {self._steps[key]}")] if key in self._steps else []
         if len(view.doing) > _ACTIVITIES:
             doing.append(Text(f"  and {len(view.doing) - _ACTIVITIES} more", "dim"))
-        if view.reason or not (doing or view.goals or view.sessions):
+        if view.reason or not (doing or view.goals or view.sessions or view.phase):
             doing.append(Text(f"  {one_line(view.reason or 'setting up')}", colour(view)))
         spinner = self._spinner.render(self._console.get_time())
         assert isinstance(spinner, Text)
         rows = [
             Text(),
             Text.assemble(spinner, " ", (view.id, "bold"), f"  {totals(view)}"),
+            *phase_lines(view),
             *goal_lines(view, max(3, min(_GOAL_ROWS, self._console.height - len(doing) - 5))),
             *doing,
             Text(f"  {self._hint}", "dim"),

@@ -96,7 +96,18 @@ def show(run: RunId, as_json: AsJson = False) -> None:
     """Show how a run stands: its goals, cost and open questions."""
     from rich.text import Text
 
-    from doggedly.cli.summary import doing_lines, goal_lines, next_steps, print_lines, standing, terminal
+    from doggedly.cli.summary import (
+        doing_lines,
+        goal_lines,
+        next_steps,
+        output_lines,
+        phase_lines,
+        print_lines,
+        result_lines,
+        standing,
+        terminal,
+        unmerged_lines,
+    )
     from doggedly.rules.lines import one_line
 
     with open_client() as client:
@@ -107,7 +118,8 @@ def show(run: RunId, as_json: AsJson = False) -> None:
             say_json(view.model_dump(mode="json"))
             return
         title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
-        lines = [title, *goal_lines(view, _GOAL_ROWS), *doing_lines(view), Text(), *standing(view), *next_steps(view)]
+        lines = [title, *phase_lines(view), *goal_lines(view, _GOAL_ROWS), *doing_lines(view), *result_lines(view)]
+        lines += [Text(), *standing(view), *output_lines(found, view), *next_steps(view), *unmerged_lines(found)]
         print_lines(terminal(), lines)
 
 
@@ -116,6 +128,9 @@ def diff(
     run: RunId,
     goal: Annotated[
         str | None, typer.Option(metavar="ID", help="This goal's latest attempt, even if rejected.")
+    ] = None,
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="This agent call's edits, even if not merged.")
     ] = None,
     stat: Annotated[bool, typer.Option("--stat", help="Only which files changed, and by how much.")] = False,
 ) -> None:
@@ -126,9 +141,12 @@ def diff(
     from doggedly.rules.lines import plain
 
     with open_client() as client:
-        patch = client.get(run).diff(goal, stat=stat)
+        patch = client.get(run).diff(goal, stat=stat, session=session)
     if not patch:
-        say("No changes." if goal else "No accepted changes. --goal ID shows a goal's latest attempt.", err=True)
+        say(
+            "No changes." if goal or session else "No accepted changes. --goal ID shows a goal's latest attempt.",
+            err=True,
+        )
     elif not sys.stdout.isatty():
         print(patch, end="", flush=True)  # Unchanged, for `git apply`.
     else:

@@ -5,6 +5,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from doggedly.cli.common import AsJson, RunId, Timeout, can_ask, open_client, say
+from doggedly.cli.inputs import RunCommand
 from doggedly.model.errors import InputError
 
 app = typer.Typer()
@@ -14,6 +15,9 @@ Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return once the ru
 Unattended = Annotated[bool, typer.Option("--unattended", help="Fail rather than wait for a person.")]
 Yolo = Annotated[bool, typer.Option("--yolo", help="Lift the permission policy: the agent never asks.")]
 Answers = Annotated[str | None, typer.Option(metavar="JSON", help="Answers by question key.")]
+KeepSource = Annotated[
+    bool, typer.Option("--keep-source", help="Resume a script as it was, even if its file has changed.")
+]
 _BUDGET = "Budget, for the whole run"
 MaxUsd = Annotated[float | None, typer.Option(metavar="N", help="Dollars.", rich_help_panel=_BUDGET)]
 MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Tokens.", rich_help_panel=_BUDGET)]
@@ -22,10 +26,12 @@ MaxSessions = Annotated[int | None, typer.Option(metavar="N", help="Sessions.", 
 YOLO = "warning: --yolo lifts the permission policy. The agent can push, publish and delete your files without asking."
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(rich_help_panel=PANEL, cls=RunCommand)
 def run(
+    context: typer.Context,
     target: Annotated[
-        str | None, typer.Argument(metavar="[TARGET]", help="A task file, or a folder with task.yaml.")
+        str | None,
+        typer.Argument(metavar="[TARGET]", help="A task file, a script, a folder with either, or a saved name."),
     ] = None,
     prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What is to be done. Needs no file.")] = None,
     check: Annotated[
@@ -49,6 +55,8 @@ def run(
     unattended: Unattended = False,
     yolo: Yolo = False,
     answers: Answers = None,
+    args: Annotated[str | None, typer.Option(metavar="JSON", help="A script's arguments, as one object.")] = None,
+    keep_source: KeepSource = False,
     resumed: Annotated[str | None, typer.Option("--resume", metavar="RUN", help="As `doggedly resume RUN`.")] = None,
     max_usd: MaxUsd = None,
     max_tokens: MaxTokens = None,
@@ -56,7 +64,7 @@ def run(
     max_sessions: MaxSessions = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a task, and follow it to its end.
+    """Run a task or a script, and follow it to its end. With a script, --help lists its own flags.
 
     Exit codes: 0 succeeded or detached, 1 failed or stopped, 2 bad input or set-up, 3 waiting for a person.
     """
@@ -66,13 +74,24 @@ def run(
     from doggedly.client.requests import limits
     from doggedly.rules.lines import event_line
 
+    words = context.meta["words"]
     if resumed is not None:
-        fixed = {"TARGET": target, "--prompt": prompt, "--check": check, "--setup": setup, "--agent": agent}
+        fixed = {
+            "--args": args,
+            "".join(words.others[:1]): words.others,
+            "--prompt": prompt,
+            "--check": check,
+            "--setup": setup,
+            "--agent": agent,
+        }
         fixed |= {"--model": model, "--strategy": strategy, "--repo": repo}
         for name, value in [*fixed.items(), ("--dirty", dirty), ("--mock", mock)]:
             if value:
                 raise InputError(f"a resumed run keeps its task and its start. Leave out {name}, or --resume.")
-        resume(resumed, detach, unattended, yolo, answers, max_usd, max_tokens, max_hours, max_sessions, as_json)
+        budget = (max_usd, max_tokens, max_hours, max_sessions)
+        resume(resumed, detach, unattended, yolo, answers, *budget, as_json, keep_source, target)
+    if keep_source:
+        raise InputError("--keep-source is for a run that is resumed. Add --resume RUN, or leave it out.")
     given = read_answers(answers)
     task = build_task(
         target,
@@ -83,6 +102,8 @@ def run(
         model=model,
         strategy=strategy,
         repo=repo,
+        args=args,
+        words=words,
         limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
     )
     if yolo:
@@ -122,6 +143,10 @@ def resume(
     max_hours: MaxHours = None,
     max_sessions: MaxSessions = None,
     as_json: AsJson = False,
+    keep_source: KeepSource = False,
+    source: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Where the script is now, if it has moved.")
+    ] = None,
 ) -> NoReturn:
     """Carry on with a paused, stopped or failed run, or raise its limits, and follow it.
 
@@ -129,15 +154,16 @@ def resume(
     """
     from doggedly.cli.flags import read_answers
     from doggedly.cli.following import conclude, follow
+    from doggedly.cli.rereading import mended
     from doggedly.client.requests import limits
 
     raised = limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions})
     given, attended = read_answers(answers), can_ask() and not (detach or unattended)
     with open_client() as client:
         found = client.get(run)
-        cursor = found.view().cursor
+        cursor, task = found.view().cursor, mended(found, source, keep=keep_source)
         try:
-            found.resume(limits=raised, answers=given, unattended=unattended, attended=attended, yolo=yolo)
+            found.resume(limits=raised, answers=given, unattended=unattended, attended=attended, yolo=yolo, task=task)
         except KeyboardInterrupt:
             say(f"\nInterrupted. The run may have resumed all the same: doggedly show {found.id}", err=True)
             raise typer.Exit(1) from None

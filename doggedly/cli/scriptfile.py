@@ -1,28 +1,156 @@
-"""Makes the task that runs a script."""
+"""Pins a script's source in its task, and gives the task the settings of `@script`."""
 
+import json
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from doggedly.client.bundling import collect, inspect_bundle
+from pydantic_core import to_jsonable_python
+
+from doggedly.activities.agents.registry import load_agent
+from doggedly.client.bundling import MAIN, as_input_error, collect, inspect_bundle
+from doggedly.client.requests import add_checks, task_data
+from doggedly.client.taskfile import placed
+from doggedly.model.agents import AgentSpec
 from doggedly.model.bundle import Bundle
+from doggedly.model.errors import InputError
+from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
+from doggedly.rules.faults import Fault, Faulty, listing, quoted
+from doggedly.rules.inputs import by_field, check_inputs
+from doggedly.rules.parts import parts
 from doggedly.rules.task_check import parse_task
 from doggedly.workflows.scripts.definition import Script, script_of
 
 _TASK_KEYS = (
     "agent judge resources workspace environment permissions protected_paths hitl spin_detection summarizer tags"
 )
+_WHOLE = ("agent", "judge")
+"""One agent's settings mean nothing to another, so these are never merged."""
 
 
-def read_script(path: Path) -> tuple[Bundle, Script[Any]]:
+def resolve_agent(spec: AgentSpec, folder: Path) -> AgentSpec:
+    return load_agent(spec.type).resolve(spec, folder)
+
+
+def definition(bundle: Bundle) -> Script[Any]:
+    module = inspect_bundle(bundle)
+    with as_input_error():
+        script = script_of(module, bundle.entry)
+        script.arguments  # noqa: B018 (it raises for a wrong signature)
+    return script
+
+
+def script_task(path: Path) -> Task:
+    """The task that runs a script's file or folder, with no arguments yet."""
     bundle = collect(path)
-    return bundle, script_of(inspect_bundle(bundle), str(path))
+    config = {"file": os.path.realpath(path), "bundle": bundle.model_dump()}
+    data = {"strategy": {"kind": "script", "config": config}}
+    return parse_task(_under(data, _settings(definition(bundle), Path(os.path.realpath(path)))))
 
 
-def script_task(path: Path, bundle: Bundle, script: Script[Any], args: dict[str, Any]) -> Task:
-    settings: dict[str, Any] = dict(script.settings)
-    name = settings.get("name") or path.resolve().stem
-    config = {"file": str(path), "bundle": bundle.model_dump(), "args": args}
-    data = {key: settings[key] for key in _TASK_KEYS.split() if key in settings}
-    data |= {"name": name, "prompt": script.description or name, "strategy": {"kind": "script", "config": config}}
+def with_scripts(task: Task, folder: Path, *, has_prompt: bool) -> Task:
+    """A task file's task, with its scripts pinned. The file's own keys beat theirs."""
+    found = list(parts(task, ScriptConfig))
+    if not found:
+        return task
+    defaults = []
+    for at, config in found:
+        config.file = os.path.realpath(folder / os.path.expanduser(config.file))  # noqa: PTH111
+        if config.output:
+            config.output = os.path.realpath(folder / os.path.expanduser(config.output))  # noqa: PTH111
+        key = "file"
+        try:
+            config.bundle = config.bundle or collect(Path(config.file))
+            script = definition(config.bundle)
+            defaults.append((at, _settings(script, Path(config.file))))
+            key, config.args = "args", by_field(script.arguments, config.args)
+            with as_input_error():
+                check_inputs(script.arguments, config.args, partial=config is task.strategy.config)
+        except InputError as error:
+            raise Faulty([Fault((*at, key), str(error))]) from None
+    data = task_data(task)
+    if not has_prompt:
+        del data["prompt"]
+    for at, settings in defaults:
+        if len(at) > 2:  # A stage's settings are not the whole task's, where it can hold them itself.
+            stage: Any = data
+            for step in at[:-1]:
+                stage = stage[step]
+            stage |= _under(stage, settings.pop("strategy", {}))
+            if (agent := settings.pop("agent", None)) and "agent" not in data:
+                stage.setdefault("agent", agent)
+            del settings["name"], settings["prompt"]
+        data = _under(data, settings)
     return parse_task(data)
+
+
+def reread(task: Task) -> tuple[Task, list[str]] | None:
+    """The task with its scripts as they are now, and what to tell the user. None if none has changed."""
+    task, notes = task.model_copy(deep=True), []
+    for _, config in parts(task, ScriptConfig):
+        path = Path(config.file)
+        if not (config.bundle and path.is_absolute() and path.exists()) or (new := collect(path)) == config.bundle:
+            continue
+        script = definition(new)
+        before, after = _settings(definition(config.bundle), path), _settings(script, path)
+        with as_input_error():
+            check_inputs(script.arguments, config.args)
+        config.bundle = new
+        notes.append(f"{path} has changed, and the run carries on with its new source. --keep-source keeps the old.")
+        for key in sorted({*before, *after} - {"name", "prompt"}):
+            old, now = (parse_task({"prompt": "-", **_only(settings, key)}) for settings in (before, after))
+            if before.get(key) == after.get(key):
+                continue
+            if key in _WHOLE and config is task.strategy.config and getattr(task, key) == getattr(old, key):
+                setattr(task, key, getattr(now, key))
+            else:
+                shown = {"milestone_validators": "checks", "strategy": "output"}.get(key, key)
+                notes.append(f"the run keeps the `{shown}` that it started with.")
+    return (parse_task(task_data(task)), notes) if notes else None
+
+
+def _only(settings: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return {key: settings[key]} if key in _WHOLE and key in settings else {}
+
+
+def _settings(script: Script[Any], path: Path) -> dict[str, Any]:
+    """As the keys of a task, with every path made absolute."""
+    file = path / MAIN if path.is_dir() else path
+    given: dict[str, Any] = dict(script.settings)
+    try:
+        for key in ("name", "description", "when_to_use", "output", "phases"):
+            texts = given.get(key, []) if key == "phases" else [given.get(key, "-")]
+            if not all(isinstance(text, str) and text.strip() and "\0" not in text for text in texts):
+                raise Faulty([Fault((key,), "needs text that is not empty")])
+        name = given.get("name") or (file.parent.name if file.name == MAIN else file.stem)
+        data = _plain({key: given[key] for key in (*_TASK_KEYS.split(), "checks") if key in given})
+        add_checks(data, data.pop("checks", []))
+        task = parse_task(data | {"name": name, "prompt": script.description or name})
+        settings = task_data(placed(task, file.parent, resolve_agent))
+    except Faulty as error:
+        faults = [str(fault).replace("milestone_validators", "checks", 1) for fault in error.faults]
+        raise InputError(listing([f"{script.where}: @script's {fault}" for fault in faults])) from None
+    if "output" in given:
+        output = os.path.realpath(os.path.expanduser(given["output"]))  # noqa: PTH111
+        settings["strategy"] = {"config": {"output": output}}
+    return settings
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    plain = {}
+    for key, value in settings.items():
+        try:
+            plain[key] = json.loads(json.dumps(to_jsonable_python(value, exclude_none=True)))
+        except (ValueError, RecursionError):
+            raise Faulty([Fault((key,), f"must be plain data, as in a task file, not {quoted(value)}")]) from None
+    return plain
+
+
+def _under(own: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**defaults, **own}
+    for key in own.keys() & defaults.keys():
+        if key not in _WHOLE and isinstance(own[key], dict) and isinstance(defaults[key], dict):
+            merged[key] = _under(own[key], defaults[key])
+    return merged

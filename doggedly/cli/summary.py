@@ -9,12 +9,16 @@ from rich.console import Console
 from rich.text import Text
 
 from doggedly.cli.questions import commands, listed, question_lines, rows
+from doggedly.client.blocking import Run
 from doggedly.client.requests import running_sessions
 from doggedly.model.view import GoalView, RunSummary, RunView
 from doggedly.rules.lines import cost, counted, duration, lineage, one_line, outcome, plain
+from doggedly.rules.outputs import result_text
 from doggedly.rules.report import explanation
-from doggedly.workspace.results import results_path
+from doggedly.workspace.results import output_folder, results_path
 
+_RESULT_CHARS = 20_000
+_UNMERGED_ROWS = 30
 _COLOURS = {"running": "cyan", "waiting": "yellow", "paused": "yellow", "failed": "red", "stopped": "red"}
 _MARKS = {
     "pending": ("·", "dim"),
@@ -81,6 +85,36 @@ def _goal_rows(goals: Sequence[GoalView]) -> list[Text]:
         row.rstrip()
         lines.append(row)
     return lines
+
+
+def phase_lines(view: RunView) -> list[Text]:
+    """The phases in one line, with the current one marked."""
+    current = "cyan" if not view.ended else colour(view)
+    marked = view.phase if view.status != "succeeded" else None
+    names = [
+        Text(f"[{one_line(name)}]", current) if name == marked else Text(one_line(name), "dim") for name in view.phases
+    ]
+    return [Text("  phases: ") + Text(" > ", "dim").join(names)] if names else []
+
+
+def result_lines(view: RunView) -> list[Text]:
+    if view.result is None:
+        return []
+    text = plain(result_text(view.result)).strip("\n")
+    cut = [Text(f"… `doggedly show {view.id} --json` prints all of it.", "dim")] if text[_RESULT_CHARS:] else []
+    return [Text(), Text(text[:_RESULT_CHARS]), *cut]
+
+
+def output_lines(run: Run, view: RunView) -> list[Text]:
+    folder = None if view.result is None else output_folder(view, run.task())
+    return rows([("Output", _short(folder))]) if folder and (folder / "result.json").exists() else []
+
+
+def unmerged_lines(run: Run) -> list[Text]:
+    found = run.unmerged()
+    ways = [f"doggedly diff {run.id} --session {edit.session}  # {one_line(edit.label, 60)}" for edit in found]
+    more = [f"and {len(ways) - _UNMERGED_ROWS:,} more"] if ways[_UNMERGED_ROWS:] else []
+    return rows(listed("Unmerged", [*ways[:_UNMERGED_ROWS], *more])) if ways else []
 
 
 def standing(view: RunView) -> list[Text]:

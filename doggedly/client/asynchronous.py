@@ -28,6 +28,7 @@ from doggedly.model.questions import Answer
 from doggedly.model.run import Launch
 from doggedly.model.task import Task
 from doggedly.model.view import RunSummary, RunView
+from doggedly.rules.edits import Edit
 from doggedly.rules.task_check import parse_task
 
 Answers = Mapping[str, str | list[str]]
@@ -69,7 +70,7 @@ class AsyncClient:
         process's variables.
         """
         task = parse_task(requests.task_data(task) if isinstance(task, Task) else dict(task))
-        pin_functions(task, Path.cwd())
+        pin_functions(task, Path.cwd(), scripts_pinned=True)
         data = requests.task_data(task)
         data.setdefault("workspace", {})["repo"] = str(requests.folder(repo or task.workspace.repo))
         launch = requests.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
@@ -197,16 +198,19 @@ class AsyncRun:
         yolo: bool = False,
         env: Mapping[str, str] | None = None,
         by: str | None = None,
+        task: Task | None = None,
     ) -> None:
         """Lifts a pause, or starts a stopped or failed run again from its saved state.
 
         `limits` has any of `usd`, `tokens`, `hours` and `sessions`. From now on agents and checks get `env`, by default
         this process's variables. `unattended` and `yolo` are not inherited, and are only for a run that has ended.
+        So is `task`, which is the run's own task with a script's corrected source.
         """
         self._only_for_people("resume a run")
         options = {"unattended": unattended, "attended": attended, "yolo": yolo}
         launch = requests.launch(answers, limits=requests.limits(limits), **options)
-        await ordering.resume(self._records, self.id, launch, _name(by), os.environ if env is None else env)
+        data = None if task is None else requests.task_data(task)
+        await ordering.resume(self._records, self.id, launch, _name(by), os.environ if env is None else env, data)
 
     async def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
         """Commits a running session's work and ends its attempt. The id is needed if several are running."""
@@ -301,9 +305,13 @@ class AsyncRun:
     async def _id_of(self, run: "AsyncRun | str") -> str:
         return await asyncio.to_thread(self._records.store.find, run.strip()) if isinstance(run, str) else run.id
 
-    async def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
-        """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""
-        return await asyncio.to_thread(self._records.diff, self.id, goal, stat)
+    async def diff(self, goal: str | None = None, *, stat: bool = False, session: str | None = None) -> str:
+        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not."""
+        return await asyncio.to_thread(self._records.diff, self.id, goal, stat, session)
+
+    async def unmerged(self) -> builtins.list[Edit]:
+        """The agent calls outside goals whose edits are not in the accepted work."""
+        return await asyncio.to_thread(self._records.unmerged, self.id)
 
     async def pull(self) -> list[str]:
         """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so."""

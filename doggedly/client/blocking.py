@@ -19,6 +19,7 @@ from doggedly.model.lineage import Point
 from doggedly.model.questions import Answer
 from doggedly.model.task import Task
 from doggedly.model.view import RunSummary, RunView
+from doggedly.rules.edits import Edit
 
 T = TypeVar("T")
 
@@ -192,10 +193,18 @@ class Run:
         yolo: bool = False,
         env: Mapping[str, str] | None = None,
         by: str | None = None,
+        task: Task | None = None,
     ) -> None:
         """Lifts a pause, or starts a stopped or failed run again. See `AsyncRun.resume`."""
         resuming = self._run.resume(
-            limits=limits, answers=answers, unattended=unattended, attended=attended, yolo=yolo, env=env, by=by
+            limits=limits,
+            answers=answers,
+            unattended=unattended,
+            attended=attended,
+            yolo=yolo,
+            env=env,
+            by=by,
+            task=task,
         )
         self._loop.call(resuming)
 
@@ -259,9 +268,13 @@ class Run:
         """The two runs side by side, and how the other's accepted work differs from this one's."""
         return self._loop.call(self._run.compare(other if isinstance(other, str) else other.id, patch=patch))
 
-    def diff(self, goal: str | None = None, *, stat: bool = False) -> str:
-        """The accepted work as a patch. With `goal`, that goal's latest attempt, accepted or not."""
-        return self._records.diff(self.id, goal, stat)
+    def diff(self, goal: str | None = None, *, stat: bool = False, session: str | None = None) -> str:
+        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not."""
+        return self._records.diff(self.id, goal, stat, session)
+
+    def unmerged(self) -> builtins.list[Edit]:
+        """The agent calls outside goals whose edits are not in the accepted work."""
+        return self._records.unmerged(self.id)
 
     def pull(self) -> list[str]:
         """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so."""

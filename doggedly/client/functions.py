@@ -7,6 +7,7 @@ from pathlib import Path
 
 from doggedly.client.bundling import as_input_error, collect, inspect_bundle
 from doggedly.model.errors import InputError
+from doggedly.model.scripts import ScriptConfig
 from doggedly.model.strategies import CustomConfig
 from doggedly.model.task import Task
 from doggedly.model.validators import PythonConfig, PythonValidator
@@ -18,7 +19,7 @@ from doggedly.rules.reading import size_faults
 MAX_SOURCE_BYTES = 200_000
 
 
-def pin_functions(task: Task, folder: Path) -> None:
+def pin_functions(task: Task, folder: Path, *, scripts_pinned: bool = False) -> None:
     """Changes the task in place. No function is called, but the file of a strategy is imported."""
     faults = []
     for index, validator in enumerate(task.milestone_validators):
@@ -34,6 +35,9 @@ def pin_functions(task: Task, folder: Path) -> None:
             faults += [fault.under(*path) for fault in error.faults]
         except InputError as error:
             faults.append(Fault((*path, "function"), f"{quoted(config.function)} cannot be used:\n{error}"))
+    for path, script in parts(task, ScriptConfig) if scripts_pinned else ():
+        if script.bundle is None:
+            faults.append(Fault(path, "has no source. Make the task with `doggedly.load(FILE, args)`"))
     if faults := faults or size_faults(task):
         raise Faulty(faults)
 

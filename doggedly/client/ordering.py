@@ -51,7 +51,9 @@ async def give(records: Records, view: RunView, kind: OrderKind, order: Order) -
     return bool(await waiting.receipt(taken))
 
 
-async def resume(records: Records, run: str, launch: Launch, by: str, env: Mapping[str, str]) -> None:
+async def resume(
+    records: Records, run: str, launch: Launch, by: str, env: Mapping[str, str], task: dict[str, object] | None = None
+) -> None:
     """`launch` holds what the person asked for. Returns once the store has the run as open."""
     view = await asyncio.to_thread(records.view, run)
     if not view.ended:  # It may have been terminated.
@@ -60,12 +62,14 @@ async def resume(records: Records, run: str, launch: Launch, by: str, env: Mappi
     if view.status == "succeeded":
         raise InputError(f"run {run} has succeeded, so there is nothing to resume. `doggedly run` starts a new one.")
     if view.ended:
-        if await _start_again(records, view, launch, env):
+        if await _start_again(records, view, launch, env, task):
             return
         records.warn(f"someone else has just resumed run {run}.")
         view = await asyncio.to_thread(records.view, run)
         if view.ended and not (launch.limits or launch.answers):
             return
+    elif task is not None:
+        raise InputError(f"an open run keeps its task. To end it first: doggedly stop {run}")
     if launch.unattended or launch.yolo:
         flag = "--yolo" if launch.yolo else "--unattended"
         raise InputError(f"{flag} cannot change a run that is still open. To end it first: doggedly stop {run}")
@@ -74,7 +78,9 @@ async def resume(records: Records, run: str, launch: Launch, by: str, env: Mappi
     await give(records, view, "resume", Order(by=by, limits=launch.limits, answers=launch.answers))
 
 
-async def _start_again(records: Records, ended: RunView, launch: Launch, env: Mapping[str, str]) -> bool:
+async def _start_again(
+    records: Records, ended: RunView, launch: Launch, env: Mapping[str, str], task: dict[str, object] | None
+) -> bool:
     """False if another client did so first. Temporal lets only one execution be open under an id."""
     run, started, begun = ended.id, False, time.monotonic()
     while True:
@@ -89,7 +95,7 @@ async def _start_again(records: Records, ended: RunView, launch: Launch, env: Ma
             # Not sooner: the old workflow's last act is to delete its variables.
             save_env(records.settings, run, env)
             data, carried = await asyncio.to_thread(_carried, records, view, launch)
-            started = await server.start(run, parse_task(data), data, carried)
+            started = await server.start(run, parse_task(task or data), task or data, carried)
         if time.monotonic() - begun > waiting.PICKUP_SECONDS:
             raise SetupError(f"no worker took up run {run} within {waiting.PICKUP_SECONDS} s. Try `doggedly doctor`.")
         await asyncio.sleep(waiting.POLL_SECONDS)

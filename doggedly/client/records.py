@@ -13,10 +13,11 @@ from doggedly.model.errors import InputError
 from doggedly.model.events import Event, RunEnded, SessionStarted
 from doggedly.model.run import EndStatus
 from doggedly.model.view import RunView
+from doggedly.rules.edits import EDIT_EVENTS, Edit, edits
 from doggedly.store.runs import Store
 from doggedly.workspace import files
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.results import hand_over
+from doggedly.workspace.results import hand_over, unmerged
 
 _PAGE = 2000
 
@@ -41,12 +42,34 @@ class Records:
     def page(self, run: str, after: int, types: Collection[str] | None) -> list[Event]:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
-    def diff(self, run: str, goal: str | None, stat: bool) -> str:
+    def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None) -> str:
+        if goal is not None and session is not None:
+            raise InputError("give a goal or a session, and not both.")
         view = self.view(run)
         if view.origin is None or view.commit is None:
             raise InputError(f"run {run} has no commits: it has not pinned its base (status: {view.status}).")
         start, end = (view.origin.base, view.commit) if goal is None else self._latest_attempt(view, goal.strip())
+        if session is not None:
+            start, end = self._session_commits(run, session.strip().casefold().partition(".")[0])
         return Hub(view.origin, run, os.environ).diff(start, end, stat=stat)
+
+    def unmerged(self, run: str) -> list[Edit]:
+        return unmerged(self.view(run), self.store.events(run, types=EDIT_EVENTS), os.environ)
+
+    def _session_commits(self, run: str, wanted: str) -> tuple[str, str]:
+        calls = edits(self.store.events(run, types=EDIT_EVENTS))
+        fitting = [edit for edit in calls if edit.session == wanted]
+        fitting = fitting or [
+            edit for edit in calls if edit.session.startswith((wanted or "?", f"sess-{wanted or '?'}"))
+        ]
+        if len(fitting) != 1:
+            problem = "several sessions that start with" if fitting else "no session"
+            raise InputError(
+                f"run {run} has {problem} {wanted!r}. `doggedly show {run}` lists those with unmerged edits."
+            )
+        if fitting[0].end is None:
+            raise InputError(f"session {fitting[0].session} has no commit yet.")
+        return fitting[0].start, fitting[0].end
 
     def _latest_attempt(self, view: RunView, wanted: str) -> tuple[str, str]:
         """From where the goal's first session began, since a retry goes on from the attempt before it."""

@@ -3,7 +3,8 @@
 import re
 import secrets
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,17 @@ def _written(value: Any, dumped: Any) -> Any:
         if name in value.model_fields_set or name in _TAGS or part != field.get_default(call_default_factory=True):
             kept[key] = _written(part, dumped[key])
     return kept | {key: dumped[key] for key in value.model_extra or ()}
+
+
+def add_checks(data: dict[str, Any], checks: Sequence[Any]) -> None:
+    """A command becomes a gate. Anything else is a validator already. Either gets an id if it has none."""
+    for check in checks:
+        gates = data.setdefault("milestone_validators", [])
+        taken = [gate.get("id") for gate in (*gates, *checks) if isinstance(gate, dict)]
+        name = next(name for name in ("check" if n == 1 else f"check-{n}" for n in count(1)) if name not in taken)
+        if isinstance(check, str):
+            check = {"type": "test_suite", "config": {"command": check, "exit_code_fallback": True}}
+        gates.append({"id": name, **check} if isinstance(check, dict) else check)
 
 
 def folder(repo: str | Path | None) -> Path:

@@ -1,4 +1,4 @@
-"""Writes a first task file."""
+"""Writes a first task file or script."""
 
 import json
 import re
@@ -65,6 +65,51 @@ agent: claude_code
 #     depends_on: [g.first]
 """
 
+_SCRIPT = '''\
+from pydantic import BaseModel, Field
+
+from doggedly import agent, phase, script
+
+
+class Args(BaseModel):
+    change: str = Field(description="What is to be done.")
+
+
+class Plan(BaseModel):
+    steps: list[str]
+
+
+@script(
+    agent="claude_code",
+    phases=["Plan", "Build"],
+    # The run is verified when these pass in a clean checkout of its last commit.
+    {checks},
+)
+async def main(args: Args) -> Plan:
+    """Plans a change, and makes it step by step."""
+    phase("Plan")
+    plan = await agent(f"Plan this change in a few steps: {{args.change}}", schema=Plan, access="read")
+    phase("Build")
+    for step in plan.steps:
+        await agent(f"{{step}}\\n\\nThis is one step of: {{args.change}}")
+    return plan
+'''
+
+
+def write_script(file: Path, *, project: Path) -> None:
+    """Overwrites nothing."""
+    if file.suffix != ".py":
+        raise InputError(f"{file}: Python needs the ending in lower case. Give a name that ends in .py")
+    try:
+        check = guess_check(file.parent) or guess_check(project)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(_SCRIPT.format(checks=f'checks=["{check}"]' if check else '# checks=["make test"]'))
+    except FileExistsError as error:
+        raise InputError(f"{error.filename} exists already. Edit it, or give another name") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or file}: {error.strerror}. Choose another place") from None
+
 
 def schema_text() -> str:
     return json.dumps(task_schema(), indent=2) + "\n"
@@ -82,8 +127,6 @@ def write_task(target: Path, *, project: Path) -> tuple[Path, str | None]:
     """Writes a task file, with the schema beside it, and overwrites neither. Returns the file and its check."""
     try:
         file = target if target.suffix.casefold() in (".yaml", ".yml") else target / TASK_FILE
-        if target.suffix.casefold() == ".py":
-            raise InputError(f"{target}: scripts and machines are not yet supported. Give a name that ends in .yaml")
         if target.suffix.casefold() == ".json":
             raise InputError(f"{target}: the new file is YAML. Give a name that ends in .yaml")
         check = guess_check(file.parent) or guess_check(project)

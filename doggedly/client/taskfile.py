@@ -20,10 +20,16 @@ TASK_FILE = "task.yaml"
 MAX_FILE_BYTES = 2_000_000
 
 
-def load_task(target: Path, *, resolve_agent: Callable[[AgentSpec, Path], AgentSpec] | None = None) -> Task:
+ResolveAgent = Callable[[AgentSpec, Path], AgentSpec]
+
+
+def load_task(
+    target: Path, *, resolve_agent: ResolveAgent | None = None, with_scripts: Callable[..., Task] | None = None
+) -> Task:
     """The task in a file, or in a folder's task.yaml. Raises `InputError` with a `FILE:LINE: message` for each fault.
 
     `resolve_agent` gets the agent's or the judge's settings and the file's folder, and returns the settings to use.
+    `with_scripts` gets the task and that folder, and returns the task with its scripts pinned.
     """
     try:
         file = target / TASK_FILE if target.is_dir() else target
@@ -37,10 +43,25 @@ def load_task(target: Path, *, resolve_agent: Callable[[AgentSpec, Path], AgentS
     if document.data is None:
         raise InputError(f"{file}:1: the file is empty. The least that a task needs is `prompt: What is to be done`")
     try:
-        return _placed(parse_task(document.data), file, resolve_agent)
+        lacks_prompt = with_scripts is not None and _is_script(document.data) and "prompt" not in document.data
+        task = parse_task({**document.data, "prompt": "-"} if lacks_prompt else document.data)
+        folder = file.parent.resolve()
+        name = folder.name if file.stem.casefold() == "task" else file.stem
+        if task.id is None and len(name) <= MAX_ID_LENGTH and re.fullmatch(ID_PATTERN, name):
+            task.id = name
+        task = placed(task, folder, resolve_agent)
+        return with_scripts(task, folder, has_prompt=not lacks_prompt) if with_scripts else task
     except Faulty as error:
         lines = sorted(((document.line(fault.path), fault) for fault in error.faults), key=lambda pair: pair[0])
         raise InputError(listing([f"{file}:{line}: {fault}" for line, fault in lines])) from None
+
+
+def _is_script(data: object) -> bool:
+    return (
+        isinstance(data, dict)
+        and isinstance(strategy := data.get("strategy"), dict)
+        and strategy.get("kind") == "script"
+    )
 
 
 def _text(file: Path) -> str:
@@ -56,12 +77,8 @@ def _text(file: Path) -> str:
         raise Unreadable(data.count(b"\n", 0, error.start) + 1, "the file is not UTF-8. Save it as UTF-8") from None
 
 
-def _placed(task: Task, file: Path, resolve_agent: Callable[[AgentSpec, Path], AgentSpec] | None) -> Task:
+def placed(task: Task, folder: Path, resolve_agent: ResolveAgent | None) -> Task:
     """Fills in what follows from where the file is."""
-    folder = file.parent.resolve()
-    name = folder.name if file.stem.casefold() == "task" else file.stem
-    if task.id is None and len(name) <= MAX_ID_LENGTH and re.fullmatch(ID_PATTERN, name):
-        task.id = name
     if task.workspace.repo is not None:
         # Unlike pathlib's, these two do not raise for an unknown `~user` or a loop of links.
         task.workspace.repo = os.path.realpath(folder / os.path.expanduser(task.workspace.repo))  # noqa: PTH111

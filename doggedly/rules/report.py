@@ -10,7 +10,9 @@ from doggedly.model import events as e
 from doggedly.model.checks import Verdict
 from doggedly.model.questions import Answer
 from doggedly.model.view import GoalView, RunView
+from doggedly.rules.edits import Edit
 from doggedly.rules.lines import cost, counted, duration, escaped, finding, lineage, outcome, plain
+from doggedly.rules.outputs import result_text
 from doggedly.rules.plot import plot
 
 _ROWS = 40
@@ -63,16 +65,22 @@ def explanation(view: RunView) -> str:
     return f"{doubt[:1].upper()}{doubt[1:].rstrip('.')}."
 
 
-def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], diff_stat: str) -> str:
+def report(
+    view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], diff_stat: str, unmerged: Sequence[Edit] = ()
+) -> str:
     """Stays within a few pages however long the run was. `task` is the task as plain JSON."""
     evidence = _Evidence()
     for event in events:
         evidence.take(event)
     sections = {
         "Asked": [_block(str(task["prompt"]), 4000)] if task.get("prompt") else [],
+        "Result": [] if view.result is None else [_block(result_text(view.result), 20_000)],
         "Goals": _goals(view),
         "Metric": [part for series in list(evidence.series.values())[-_PLOTS:] for part in plot(series)],
         "Changes": [_block(diff_stat, 4000)] if diff_stat.strip() else [],
+        "Edits that were not merged": _bullets(
+            [f"{escaped(edit.label)}: `doggedly diff {view.id} --session {edit.session}`" for edit in unmerged]
+        ),
         "Checks": _checks(view, evidence),
         "Flaky tests": _bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in evidence.flaky]),
         "Decided by people": _bullets(_decisions(evidence)),
@@ -172,6 +180,7 @@ def _facts(view: RunView, task: Mapping[str, Any]) -> list[str]:
         "Commits": view.origin and view.commit and f"{view.origin.base[:8]}..{view.commit[:8]}",
         "Agent": f"{view.agent}, {counted(view.sessions, 'session')}",
         "Strategy": view.strategy,
+        "Phases": ", ".join(view.phases),
         "Cost": cost(view.usage) + (f", {counted(view.usage.tokens, 'token')}" if view.usage.tokens else ""),
         "Time": took,
         "Estimate": hours and f"{hours[0]:g} to {hours[1]:g} hours",

@@ -12,8 +12,13 @@ from filelock import FileLock
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.events import Event
 from doggedly.model.run import Origin
+from doggedly.model.scripts import ScriptConfig
 from doggedly.model.view import RunView
+from doggedly.rules.edits import Edit, edits
+from doggedly.rules.outputs import output_files
+from doggedly.rules.parts import parts
 from doggedly.rules.report import report
+from doggedly.rules.task_check import parse_task
 from doggedly.workspace import files
 from doggedly.workspace.delivery import deliver, export_tree, results_dir
 from doggedly.workspace.hub import Hub
@@ -47,6 +52,25 @@ def hand_over(
 def results_path(origin: Origin, run: str) -> Path:
     """Where a run's results are once it has ended. Creates nothing."""
     return Path(origin.repo, HANDOFF_FOLDER, "runs", run)
+
+
+def output_folder(view: RunView, task: Any) -> Path | None:
+    """Where the result's files go, if the run has any. The result is that of its last script."""
+    if view.status != "succeeded" or view.result is None or view.mock or view.origin is None:
+        return None
+    outputs = [config.output for _, config in parts(parse_task(task), ScriptConfig)]
+    return Path(view.origin.repo, outputs[-1]) if outputs and outputs[-1] else None
+
+
+def unmerged(view: RunView, events: Iterable[Event], env: Mapping[str, str]) -> list[Edit]:
+    """The agent calls outside goals whose edits are not in the accepted work."""
+    if view.origin is None or view.mock or view.strategy != "script" or not Path(view.origin.hub).is_dir():
+        return []
+    made = [edit for edit in edits(events) if edit.goal is None and edit.end not in (None, edit.start)]
+    if not made:
+        return []
+    accepted = set(Hub(view.origin, view.id, env).git.text("rev-list", f"{view.origin.base}..{view.commit}").split())
+    return [edit for edit in made if edit.end not in accepted]
 
 
 def _past_setup(view: RunView, origin: Origin) -> bool:
@@ -88,7 +112,11 @@ def _write_results(
     if newer or not (folder / "report.md").exists():
         stat = Hub(origin, view.id, env).diff(origin.base, commit, stat=True)
         with _replacing(folder / "report.md") as draft:
-            draft.write_text(report(view, so_far(), task, stat), encoding="utf-8")
+            draft.write_text(report(view, so_far(), task, stat, unmerged(view, so_far(), env)), encoding="utf-8")
+    if (output := output_folder(view, task)) and not (same_end and (output / "result.json").exists()):
+        output.mkdir(parents=True, exist_ok=True)
+        for name, text in output_files(view.result).items():
+            files.write(output / name, text)
     if newer:
         with _replacing(stamp) as draft:
             draft.write_text(f"{view.ended_at} {view.cursor}")

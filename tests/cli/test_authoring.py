@@ -68,8 +68,3 @@ def test_verify_prints_one_json_value_either_way(cli):
     result = json.loads(cli("verify", "t.yaml", "--json", code=2).out)
     assert result["valid"] is False
     assert result["errors"][0].startswith("t.yaml:2: agent: ")
-
-
-def test_scripts_are_not_yet_supported(cli):
-    assert "not yet supported" in cli("verify", "flow.py", code=2).err
-    assert "not yet supported" in cli("init", "flow.py", code=2).err
