@@ -2,18 +2,23 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 from typing import TypeVar, cast
 
 from filelock import FileLock, Timeout
 
 from doggedly.activities.clock import Clock
 from doggedly.activities.context import Context, blocking
-from doggedly.activities.environments.local import Finished, lane_env, run_command
+from doggedly.activities.environments.container import Container
+from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
+from doggedly.activities.environments.venue import Launch, Needs, Venue
+from doggedly.host.containers import end_attempts
 from doggedly.host.files import write_private
-from doggedly.host.processes import end_processes, new_tag
+from doggedly.host.processes import new_tag
 from doggedly.host.secret_answers import load_secrets
 from doggedly.model.base import Record
 from doggedly.model.errors import SetupError
@@ -56,6 +61,8 @@ class Bench:
         self.context, self.site = context, request.site
         self.path = context.folder / "lanes" / request.lane
         self.scratch = self.path.with_name(f"{request.lane}.scratch")
+        self.home = self.path.with_name(f"{request.lane}.home")
+        """HOME in a container."""
         self.clock = Clock(context)
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
@@ -73,8 +80,32 @@ class Bench:
         )
 
     @property
+    def venue(self) -> Venue:
+        if self.site.environment.type == "local":
+            return Local(lane_env(self.shell_env, self._variables, self.path))
+        return self._container
+
+    @property
     def env(self) -> dict[str, str]:
-        return lane_env(self.shell_env, self.site.environment.env | self._secrets | self.tag.env(), self.path)
+        return self.venue.env
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        return self.site.environment.env | self._secrets | self.tag.env()
+
+    @cached_property
+    def _container(self) -> Container:
+        return Container(
+            self.site.environment,
+            self.tag,
+            self.shell_env,
+            self._variables,
+            lane=self.path,
+            scratch=self.scratch,
+            home=self.home,
+            objects=Path(self.site.origin.hub, "objects"),
+            checkout=Path(self.site.origin.repo),
+        )
 
     def redacted(self, value: T) -> T:
         """Text, or a JSON value, without the run's secret answers."""
@@ -86,13 +117,23 @@ class Bench:
             self.memory = memory
             write_private(self._memory_file, memory.model_dump_json().encode())
 
-    async def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> Finished:
-        done = await run_command(command, self.path, self.env | dict(env or {}), timeout, self.end_processes)
+    async def run(
+        self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
+    ) -> Finished:
+        """`files` are those of the worker's that the command reads."""
+        venue = self.venue.granting(Needs(files=files))
+
+        def launch() -> Launch:
+            return venue.launch(venue.shell(command), self.path, venue.env | dict(env or {}))
+
+        done = await run_command(await blocking(launch), self.path, timeout, self.end_processes)
         return replace(done, output=self.redacted(done.output), stdout=self.redacted(done.stdout))
 
     async def end_processes(self) -> None:
         mine = self.tag
-        await blocking(end_processes, lambda tag: (tag.home, tag.run, tag.lane) == (mine.home, mine.run, mine.lane))
+        if not await blocking(end_attempts, Path(mine.home), lambda tag: (tag.run, tag.lane) == (mine.run, mine.lane)):
+            engine = self.site.environment.type
+            raise SetupError(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
 
     async def check_out(self, commit: str) -> None:
         self.remember(session=None, laid={}, polled=None)
@@ -103,6 +144,7 @@ class Bench:
 
     async def set_up(self) -> None:
         """Runs the set-up commands if the lane is new or a lock file has changed."""
+        await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
         commands = self.site.environment.setup_commands
         if not commands or self.memory.set_up == await blocking(self._fingerprint):
             return
@@ -117,6 +159,7 @@ class Bench:
 
     async def discard(self) -> None:
         await blocking(self.lane.remove)
+        await blocking(remove, self.home)
         self.remember(session=None, laid={}, set_up=None, products=[])
 
     def _fingerprint(self) -> str:

@@ -10,6 +10,7 @@ from temporalio import activity
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 from temporalio.service import RPCError
 
+from doggedly.activities.agents.admission import admit
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
@@ -109,11 +110,16 @@ class Work(_Services):
     async def set_up(self, request: r.SetUpRequest) -> None:
         async with hold(self._context(), request) as bench:
             await bench.check_out(request.commit)
+            await blocking(bench.venue.verify)
             await bench.set_up()
             for spec in request.agents:
                 agent = await blocking(load_agent, spec.type)
                 await blocking(agent.resolve, spec, bench.path)
-                await blocking(agent.preflight, spec, bench.env, bench.path)
+                if bench.venue.apart:
+                    await blocking((await blocking(admit, bench.venue, spec)).verify)
+                else:
+                    await blocking(agent.preflight, spec, bench.env, bench.path)
+            await bench.end_processes()
 
     @activity.defn
     @supervised

@@ -98,6 +98,9 @@ class Doorman:
 
     def _place(self) -> Place:
         bench, env = self._bench, self._bench.shell_env
+        if bench.venue.apart:
+            guarded = bench.venue.shared()
+            return Place(str(bench.path), str(bench.home), writable=["/"], resolve=os.path.realpath, guarded=guarded)
         folders = ["/tmp", "/var/tmp", env.get("TMPDIR"), *(self._request.agent.extra.get("additional_dirs") or ())]
         return Place(
             lane=str(bench.path),

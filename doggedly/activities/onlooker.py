@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from doggedly.activities.agents.admission import admit
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.context import blocking, log, now
@@ -47,9 +48,12 @@ async def _read(session: Session, minder: Minder, judge: AgentSpec) -> Reading:
     folder = session.scratch / "onlooker"
     folder.mkdir(exist_ok=True)
     aside = _Aside(minder)
+    venue = await blocking(admit, session.venue, judge)
     asked = replace(
         session,
         spec=judge,
+        venue=venue,
+        env=venue.env,
         prompt=prompts.spin_reading(session.prompt) + evidence.appendix(None, list(minder.recent)),
         cwd=folder,
         scratch=folder,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from doggedly.activities.agents.admission import admit
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import Bench, SetupFailed, hold
@@ -124,6 +125,7 @@ def _describe(
 ) -> Session:
     follow_up = "\n\n".join(filter(None, opening.news))
     prompt, visit = brief(bench, handoff, request, follow_up, orders.steers), request.visit
+    venue = admit(bench.venue, request.agent)
     return Session(
         id=request.id,
         run_id=bench.context.run,
@@ -131,7 +133,8 @@ def _describe(
         prompt=prompt,
         cwd=_folder(bench.path, visit.folder) if visit and visit.folder else bench.path,
         state=visit.state if visit else None,
-        env=bench.env,
+        env=venue.env,
+        venue=venue,
         scratch=bench.scratch,
         handoff_dir=handoff.folder,
         role=request.role,

@@ -12,6 +12,7 @@ from doggedly.cli.summary import print_lines, terminal
 from doggedly.client.names import entry_of, locate
 from doggedly.client.requests import task_data
 from doggedly.host.settings import Settings
+from doggedly.model.environment import Environment
 from doggedly.model.task import Task
 from doggedly.rules.budget import amount
 from doggedly.rules.goal_check import flatten
@@ -35,6 +36,8 @@ def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattend
     ]
     forget_typed()
     warning = "The agent works in a copy. Its commands run with your rights and your environment."
+    if task.environment.image:
+        warning = "The agent works in a copy. Its commands run in a container."
     print_lines(terminal(err=True), [*lines, Text(), Text(warning)])
     word = choose("Start? [y]es, [N]o, [a]lways for this exact task: ", ("yes", "no", "always"))
     if word == "always":
@@ -78,6 +81,14 @@ def _script_rows(task: Task) -> dict[str, list[str]]:
     return {name: [value] for name, value in rows.items() if value}
 
 
+def _container(spec: Environment) -> list[str]:
+    return [
+        *([f"{spec.type}, image {spec.image}, network {spec.network}"] if spec.image else []),
+        *(f"{'reads' if mount.read_only else 'may change'} {mount.src}" for mount in spec.mounts),
+        *(f"gets your {name}" for name in spec.pass_env),
+    ]
+
+
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
     checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
     if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
@@ -89,6 +100,7 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
         **_script_rows(task),
         "Agent": [task.agent.type + (f", model {task.agent.model}" if task.agent.model else "")],
         "Folder": [f"{task.workspace.repo}, {start}"],
+        "Container": _container(task.environment),
         "Set-up": task.environment.setup_commands,
         "Checks": checks if can_be_verified(task) else [*checks, unproven],
         "Protected": task.protected_paths,

@@ -82,6 +82,8 @@ def placed(task: Task, folder: Path, resolve_agent: ResolveAgent | None) -> Task
     if task.workspace.repo is not None:
         # Unlike pathlib's, these two do not raise for an unknown `~user` or a loop of links.
         task.workspace.repo = os.path.realpath(folder / os.path.expanduser(task.workspace.repo))  # noqa: PTH111
+    for mount in task.environment.mounts:
+        mount.src = os.path.abspath(folder / os.path.expanduser(mount.src))  # noqa: PTH100, PTH111
     pin_functions(task, folder)
     for path, spec in parts(task, AgentSpec):
         try:

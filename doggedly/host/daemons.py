@@ -11,9 +11,10 @@ from pathlib import Path
 import psutil
 
 from doggedly.host import reaper
+from doggedly.host.containers import end_abandoned
 from doggedly.host.identity import identify, living_pid
 from doggedly.host.logs import last_line
-from doggedly.host.processes import TAG_VARIABLE, end_abandoned
+from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import database
 from doggedly.model.errors import SetupError

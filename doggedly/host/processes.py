@@ -75,11 +75,6 @@ def end_processes(match: Callable[[Tag], bool]) -> int:
     return len(ended)
 
 
-def end_abandoned(home: Path) -> int:
-    """Ends the processes of this home whose worker is dead."""
-    return end_processes(lambda tag: tag.home == str(home) and living_pid(tag.worker) is None)
-
-
 def _freeze(match: Callable[[Tag], bool]) -> list[str]:
     """Stops the tagged processes and their kin until no more turn up. Gives their identities, parents first."""
     frozen: dict[int, str] = {}

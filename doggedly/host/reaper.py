@@ -8,7 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from doggedly.host.processes import TAG_VARIABLE, end_processes, worker_id
+from doggedly.host.containers import end_attempts
+from doggedly.host.processes import TAG_VARIABLE, worker_id
 
 MODULE = "doggedly.host.reaper"
 
@@ -30,4 +31,4 @@ def start_reaper(home: Path) -> None:
 if __name__ == "__main__":
     worker, home = sys.argv[1:]
     sys.stdin.buffer.read()
-    end_processes(lambda tag: (tag.worker, tag.home) == (worker, home))
+    end_attempts(Path(home), lambda tag: tag.worker == worker)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from doggedly.model.agents import Access, AgentSpec, Ending, Role
 from doggedly.model.base import Record
+from doggedly.model.environment import Environment
 from doggedly.model.events import CheckStage, Event
 from doggedly.model.limits import Mark, Resources, Spent, Summarizer, Total
 from doggedly.model.lineage import Parent
@@ -15,7 +16,7 @@ from doggedly.model.pleas import Grant, Plea
 from doggedly.model.run import Launch, Origin, Saved
 from doggedly.model.scripts import ShellResult
 from doggedly.model.spin import SpinDetection
-from doggedly.model.task import Environment, WorkspaceSpec
+from doggedly.model.task import WorkspaceSpec
 from doggedly.model.validators import Protection, Validator
 
 BAD_SETUP = "BadSetup"

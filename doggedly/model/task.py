@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
+from doggedly.model.environment import Environment
 from doggedly.model.goals import Goal, Id, Label, Text
 from doggedly.model.hitl import Hitl
 from doggedly.model.limits import Resources, Summarizer
@@ -26,16 +27,6 @@ class WorkspaceSpec(Written):
     """Ignored files or folders that every lane gets a copy of. They never enter a commit."""
     keep: list[Text] = []
     """Ignored outputs to hand over as artifacts."""
-
-
-class Environment(Written):
-    """Where commands and agents run."""
-
-    type: Literal["local"] = "local"
-    setup_commands: list[Text] = []
-    """Run in each new lane, and again when a lock file changes."""
-    env: dict[str, str] = {}
-    """Variables for set-up commands, agents and checks."""
 
 
 class Task(Written):

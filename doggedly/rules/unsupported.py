@@ -4,13 +4,10 @@ A place is a dotted path without list indices. A place within a strategy kind or
 starts with that kind or type. Words are separated by spaces.
 """
 
-KEYS = {
-    "environment": "image mounts",
-    "environment.mounts": "src dst",
-}
+KEYS: dict[str, str] = {}
 
 VALUES = {
-    "environment.type": "podman docker e2b",
+    "environment.type": "e2b",
     "agent.type": "codex openhands",
 }
 

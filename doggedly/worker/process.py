@@ -22,8 +22,8 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from doggedly.host.cluster import cluster_config
+from doggedly.host.containers import end_abandoned
 from doggedly.host.logs import configure_logging
-from doggedly.host.processes import end_abandoned
 from doggedly.host.reaper import start_reaper
 from doggedly.host.settings import Settings
 from doggedly.host.stack import is_serving, unreachable

@@ -3,6 +3,7 @@
 from temporalio import workflow
 
 from doggedly.model.agents import AgentSpec
+from doggedly.model.environment import Environment
 from doggedly.model.errors import InputError
 from doggedly.model.events import Notice, RunPrepared
 from doggedly.model.goals import Goal
@@ -70,7 +71,7 @@ def take_place(kernel: Kernel) -> None:
     kernel.site = Site(
         origin=saved.origin.model_copy(update={"notices": []}),
         workspace=task.workspace,
-        environment=task.environment.model_copy(update={"setup_commands": []}) if mock else task.environment,
+        environment=Environment(env=task.environment.env) if mock else task.environment,
         handoff_files=task.handoff_files,
     )
 

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from doggedly.host.containers import end_abandoned
 from doggedly.host.identity import identify, living_pid
-from doggedly.host.processes import TAG_VARIABLE, Tag, current_tag, end_abandoned, end_processes, new_tag
+from doggedly.host.processes import TAG_VARIABLE, Tag, current_tag, end_processes, new_tag
 from doggedly.host.settings import Settings
 from tests.support.stack import until
 
@@ -125,6 +126,6 @@ def test_a_sweep_ends_only_what_dead_workers_of_this_home_left(tmp_path, tag, st
     abandoned = start("exec sleep 600", replace(tag, worker=reused_pid).env())
     kept = [start("exec sleep 600"), start("exec sleep 600", replace(tag, worker=reused_pid, home="/other").env())]
 
-    assert end_abandoned(tmp_path.resolve()) == 1
+    end_abandoned(tmp_path.resolve())
     assert abandoned.wait() == -signal.SIGKILL
     assert [process.poll() for process in kept] == [None, None]

@@ -109,18 +109,6 @@ def test_one_mistake_gives_one_fault(keys, line):
     assert line in fault
 
 
-@pytest.mark.parametrize(
-    ("keys", "meant"),
-    [
-        ({"environment": {"mounts": [{"src": "a", "dest": "b"}]}}, "dst"),
-    ],
-)
-def test_a_misspelling_within_what_is_not_supported_is_named_too(keys, meant):
-    refusal, typo = faults(**keys)
-    assert "not yet supported" in refusal
-    assert f"Did you mean `{meant}`?" in typo
-
-
 def test_no_unsupported_key_is_in_the_model():
     built = set(shapes_of(Task).places())
     assert [

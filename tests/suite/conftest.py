@@ -11,8 +11,9 @@ import pytest
 from doggedly.activities.bench import hold
 from doggedly.activities.validators.suite import judge_suite
 from doggedly.host.settings import Settings
+from doggedly.model.environment import Environment
 from doggedly.model.requests import CheckRequest, Gate, Site
-from doggedly.model.task import Environment, WorkspaceSpec
+from doggedly.model.task import WorkspaceSpec
 from doggedly.model.validators import SuiteValidator
 from doggedly.store.runs import Store
 from doggedly.workspace.lane import Lane

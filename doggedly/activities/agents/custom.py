@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import json
+import os
 import shlex
 import shutil
 import uuid
@@ -17,9 +18,11 @@ from doggedly.activities.agents.child import run_child
 from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.extra import existing, read_extra
 from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import Written
 from doggedly.model.errors import SetupError
+from doggedly.rules.containers import is_system_path
 
 STDERR_TAIL_BYTES = 4000
 
@@ -85,6 +88,13 @@ class Custom:
         elif not shutil.which(cwd / program):
             raise SetupError(f"The agent's command is not executable. Run: chmod +x {shlex.quote(program)}")
 
+    def needs(self, spec: AgentSpec) -> Needs:
+        extra = read_extra(CustomExtra, spec)
+        words = (*extra.command, *extra.args, spec.mcp_config_path or "")
+        files = [word for word in words if word.startswith("/") and not is_system_path(word) and os.path.isfile(word)]  # noqa: PTH113
+        found = 'PATH=${1:-$PATH}; [ -x "$(command -v "$0")" ] || { echo "$0 is missing or not executable"; exit 1; }'
+        return Needs(files=files, trial=["/bin/sh", "-c", found, extra.command[0], extra.env.get("PATH", "")])
+
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         extra = read_extra(CustomExtra, session.spec)
         env = {**session.env, **extra.env, **_variables(session, extra)}
@@ -93,9 +103,14 @@ class Custom:
         output = _Output(runtime, extra, session.spec.model)
         steering = asyncio.create_task(_append_steers(runtime, Path(env["DOGGEDLY_STEER_FILE"])))
         replying = asyncio.create_task(_reply(runtime, output.requests, Path(env["DOGGEDLY_REPLY_FILE"])))
-        child = asyncio.create_task(
-            run_child(argv, session.cwd, env, stdin, output.stdout, output.stderr, extra.timeout)
-        )
+
+        async def work() -> int | None:
+            launch = session.launch(argv, env)
+            return await run_child(
+                launch.argv, session.cwd, launch.env, stdin, output.stdout, output.stderr, extra.timeout
+            )
+
+        child = asyncio.create_task(work())
         try:
             await asyncio.wait([child, replying], return_when=asyncio.FIRST_COMPLETED)
             return replying.result() if replying.done() else output.ending(child.result(), extra.timeout)

@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 from doggedly.activities.agents import custom_lines as lines
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
@@ -52,6 +53,9 @@ class Mock:
 
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
         """It needs nothing."""
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        return Needs()
 
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         extra = read_extra(MockExtra, session.spec)

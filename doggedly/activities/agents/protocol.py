@@ -1,10 +1,12 @@
 """The seam between the runtime and an agent program."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from doggedly.activities.environments.local import Local
+from doggedly.activities.environments.venue import Launch, Venue
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
 
 CAPABILITIES = {
@@ -69,6 +71,11 @@ class Session:
     """The state of a machine that this is a turn in."""
     usd_left: float | None = None
     """For an agent that has a spending cap of its own."""
+    venue: Venue = field(default_factory=Local)
+
+    def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Launch:
+        """What to start in `cwd`, so that `argv` runs with `env` in the task's environment."""
+        return self.venue.launch(argv, self.cwd, env)
 
 
 class Runtime(Protocol):
@@ -112,6 +119,9 @@ class Agent(Protocol):
     """A driver for one agent program, found in the `doggedly.agents` entry points and built with no arguments.
 
     It may also have the members of `Described`. The registry supplies a default for one that it leaves out.
+
+    To work in containers too, it starts every process through `Session.launch` and has a method
+    `needs(spec: AgentSpec) -> Needs`. There the trial in `Needs` takes the place of `preflight`.
     """
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:

@@ -4,11 +4,12 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from doggedly.activities.environments.venue import Launch, Needs
 from doggedly.rules.text import storable
 
 _HEAD, _TAIL = 16_000, 1_000_000
@@ -27,6 +28,27 @@ class Finished:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Local:
+    env: dict[str, str] = field(default_factory=dict)
+    apart = False
+
+    def granting(self, needs: Needs) -> "Local":
+        return self
+
+    def verify(self) -> None:
+        """The worker itself runs here."""
+
+    def shell(self, command: str) -> list[str]:
+        return [shutil.which("bash") or "/bin/sh", "-c", command]
+
+    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Launch:
+        return Launch(list(argv), dict(env))
+
+    def shared(self) -> list[str]:
+        return ["/"]
+
+
 def lane_env(shell: Mapping[str, str], extra: Mapping[str, str], lane: Path) -> dict[str, str]:
     """The user's environment, turned away from their checkout and toward the lane."""
     env = {name: value for name, value in shell.items() if name not in (*_REDIRECTS, *_OURS, "VIRTUAL_ENV", "OLDPWD")}
@@ -36,18 +58,14 @@ def lane_env(shell: Mapping[str, str], extra: Mapping[str, str], lane: Path) -> 
     return env | {"PWD": str(lane), "PATH": f"{lane / '.venv' / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"}
 
 
-async def run_command(
-    command: str, cwd: Path, env: Mapping[str, str], timeout: float, end_all: Callable[[], Awaitable[object]]
-) -> Finished:
+async def run_command(launch: Launch, cwd: Path, timeout: float, end_all: Callable[[], Awaitable[object]]) -> Finished:
     """It is over when its shell exits, whoever still holds its pipes. `end_all` then ends what it left running."""
     started, output, stdout = time.monotonic(), _Capture(), _Capture()
     with _Pipe(output, stdout) as out, _Pipe(output) as err:
         process = await asyncio.create_subprocess_exec(
-            shutil.which("bash") or "/bin/sh",
-            "-c",
-            command,
+            *launch.argv,
             cwd=cwd,
-            env=env,
+            env=launch.env,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=out,
             stderr=err,

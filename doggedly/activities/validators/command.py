@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from doggedly.activities.bench import Bench
@@ -17,13 +18,19 @@ _NO_PYTEST = re.compile(r"^\S*python\S*: No module named (pytest)$", re.MULTILIN
 
 
 async def run_checked(
-    bench: Bench, command: str, timeout: float, *, probe: bool, env: dict[str, str] | None = None
+    bench: Bench,
+    command: str,
+    timeout: float,
+    *,
+    probe: bool,
+    env: dict[str, str] | None = None,
+    files: Sequence[Path] = (),
 ) -> Finished:
     """With `probe`, raises if the command imported the project from the user's checkout (an editable install)."""
     # Python trusts a cached module whose source has the same size and second, which a quick edit can have.
     env = {"PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
     notes = bench.scratch / "imported"
-    if probe:
+    if probe and not bench.venue.apart:
         paths = [str(_PROBE), env.get("PYTHONPATH") or bench.env.get("PYTHONPATH")]
         env |= {
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),
@@ -31,7 +38,7 @@ async def run_checked(
             "DOGGEDLY_PROBE_LANE": os.path.realpath(bench.path),
             "DOGGEDLY_PROBE_NOTES": str(notes),
         }
-    done = await bench.run(command, timeout, env)
+    done = await bench.run(command, timeout, env, files)
     if notes.exists():
         raise SetupError(
             f"the check `{command}` imports {os.fsdecode(notes.read_bytes())} from your checkout, so it would "

@@ -18,6 +18,7 @@ from doggedly.rules.text import bounded, headline
 from doggedly.workspace.hub import Hub
 
 _CHILD = Path(__file__).with_name("function_child.py")
+_PACKAGE = _CHILD.parents[2]
 
 
 class _Answer(Record):
@@ -34,10 +35,12 @@ async def judge_function(bench: Bench, gate: str, config: PythonConfig, request:
     run, base, commit = bench.context.run, bench.site.origin.base, request.commit
     changed = await blocking(Hub(bench.site.origin, run, bench.shell_env).changed, base, commit)
     context = {"commit": commit, "base": base, "changed": changed, "run": run, "goal": request.goal}
+    apart = bench.venue.apart
     call = {
         "function": config.function,
         "source": config.source,
-        "sys_path": [entry for entry in sys.path if Path(entry).is_absolute()],
+        "sys_path": [] if apart else [entry for entry in sys.path if Path(entry).is_absolute()],
+        "package": str(_PACKAGE.parent),
         "context": context | {"args": config.args},
     }
     file = bench.scratch / "function.json"
@@ -45,12 +48,16 @@ async def judge_function(bench: Bench, gate: str, config: PythonConfig, request:
     answered.unlink(missing_ok=True)
     file.write_text(json.dumps(call))
     # Isolated, so that no module in the lane can stand in for one that the function imports.
-    command = shlex.join([sys.executable, "-I", "-B", "-u", "-X", "utf8", str(_CHILD), str(file)])
-    done = await bench.run(command, config.timeout_seconds)
+    command = shlex.join(
+        ["python3" if apart else sys.executable, "-I", "-B", "-u", "-X", "utf8", str(_CHILD), str(file)]
+    )
+    done = await bench.run(command, config.timeout_seconds, files=[_PACKAGE])
 
     verdict = Verdict(gate=gate, commit=commit, passed=False, command=config.function, output=done.output.strip())
     if done.code is None:
         verdict.summary = f"timed out after {done.seconds:.0f} s"
+    elif done.code == 127 and apart:
+        verdict.summary, verdict.missing_program = "python3 is not installed", True
     elif done.code or not answered.exists():
         verdict.summary = f"ended with exit {done.code} before it returned"
     else:

@@ -15,7 +15,7 @@ from typing import Any
 
 
 def _call(call: dict[str, Any]) -> dict[str, Any]:
-    sys.path[:] = call["sys_path"]
+    sys.path[:] = call["sys_path"] or [*sys.path, call["package"]]  # A container's Python keeps its own.
     from doggedly.model.functions import CheckContext, CheckResult
 
     place, _, name = call["function"].rpartition(":")

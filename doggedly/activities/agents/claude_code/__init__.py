@@ -9,6 +9,7 @@ from pathlib import Path
 from doggedly.activities.agents.claude_code import launch, settings
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
 
@@ -25,6 +26,9 @@ class ClaudeCode:
                 f"Claude Code is not at {launch.program()}. It comes with the wheel of claude-agent-sdk. "
                 "Run: pip install --force-reinstall --only-binary claude-agent-sdk claude-agent-sdk"
             )
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        return launch.needs(spec)
 
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         await asyncio.to_thread(_load)

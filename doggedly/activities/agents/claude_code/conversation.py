@@ -54,8 +54,9 @@ class _Conversation:
         session.scratch.mkdir(parents=True, exist_ok=True)
         argv = launch.command(session, self._extra, self._id, resume=self._resume)
         try:
+            start = session.launch(argv, launch.environment(session))
             self._process = await Process.start(
-                argv, session.cwd, launch.environment(session), session.scratch / "claude.log", self._frame
+                start.argv, session.cwd, start.env, session.scratch / "claude.log", self._frame
             )
         except OSError as error:
             return Ending(kind="errored", detail=f"Could not start Claude Code: {error}")

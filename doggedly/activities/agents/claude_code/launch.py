@@ -6,7 +6,10 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from doggedly.activities.agents.claude_code import settings, tools
+from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.protocol import Session
+from doggedly.activities.environments.venue import Needs
+from doggedly.model.agents import AgentSpec
 
 SUBMIT_INSTRUCTION = (
     f"Hand in your result by calling the {tools.SUBMIT} tool. A result that is only written out is lost."
@@ -24,10 +27,26 @@ REQUIRED = {
     # With no setting sources CLAUDE.md is not read, except from a folder that is added by flag.
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
 }
+LOGINS = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+)
+PROVIDER = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC")
 
 
 def program() -> Path:
     return Path(str(distribution("claude-agent-sdk").locate_file("claude_agent_sdk/_bundled/claude")))
+
+
+def needs(spec: AgentSpec) -> Needs:
+    return Needs(
+        files=[program()],
+        folders=read_extra(settings.ClaudeExtra, spec).additional_dirs,
+        logins=LOGINS,
+        variables=PROVIDER,
+        online=True,
+        trial=[str(program()), "--version"],
+    )
 
 
 def environment(session: Session) -> dict[str, str]:

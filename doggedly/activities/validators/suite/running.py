@@ -26,7 +26,8 @@ async def run_suite(bench: Bench, config: SuiteConfig, *, probe: bool = False) -
         for stale in await blocking(_reports, bench.path, pattern):
             stale.unlink()
     env = {} if pattern else await blocking(_recording, bench, journals)
-    done = await run_checked(bench, config.command, config.timeout_seconds, probe=probe, env=env)
+    files = [] if pattern else [_PLUGIN, bench.path.parent / "conftest.py"]
+    done = await run_checked(bench, config.command, config.timeout_seconds, probe=probe, env=env, files=files)
 
     def read() -> SuiteRun:
         if not pattern:

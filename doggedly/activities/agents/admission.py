@@ -1,0 +1,17 @@
+"""Gives an agent what it needs in a venue."""
+
+from doggedly.activities.agents.registry import load_agent
+from doggedly.activities.environments.venue import Venue
+from doggedly.model.agents import AgentSpec
+from doggedly.model.errors import SetupError
+
+
+def admit(venue: Venue, spec: AgentSpec) -> Venue:
+    """A driver without `needs` would start its program on the worker, whatever the task asks for."""
+    if not venue.apart:
+        return venue
+    if not (needs := getattr(load_agent(spec.type), "needs", None)):
+        raise SetupError(
+            f"The agent {spec.type!r} cannot run in a container. Choose another, or set environment.type to local."
+        )
+    return venue.granting(needs(spec))

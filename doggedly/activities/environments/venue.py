@@ -1,0 +1,61 @@
+"""The seam between a lane's work and the place where its processes run.
+
+A venue shows the lane, its scratch folder and whatever else is needed at the paths that they have on the worker.
+It runs nothing itself: it names a command for the worker to start, whose streams, signals and exit code stand for
+those of the real process. For a remote sandbox that command would be a client that also carries the files.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a program needs of the worker's machine in order to run apart from it."""
+
+    files: Sequence[str | Path] = ()
+    """Absolute paths of files or folders that it reads."""
+    folders: Sequence[str | Path] = ()
+    """Those that it writes. Its own state belongs under HOME, which lasts as long as the lane."""
+    logins: Sequence[str] = ()
+    """Variables of which one must be set. They are taken from the user's shell."""
+    variables: Sequence[str] = ()
+    """Further ones to take, if they are set."""
+    online: bool = False
+    """Whether it must reach a model's provider."""
+    trial: Sequence[str] = ()
+    """A command that spends nothing, and succeeds if the program can start."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the worker starts, in the same working folder."""
+
+    argv: list[str]
+    env: dict[str, str]
+
+
+class Venue(Protocol):
+    @property
+    def apart(self) -> bool:
+        """Whether the worker's own files and programs are out of its reach."""
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The whole environment of a process here. It may block."""
+
+    def granting(self, needs: Needs) -> "Venue":
+        """The same place, with these needs met instead of any others."""
+
+    def verify(self) -> None:
+        """Raises `SetupError` unless the place works and its needs are met. It blocks, and spends nothing."""
+
+    def shell(self, command: str) -> list[str]:
+        """The arguments that run a command line here."""
+
+    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Launch: ...
+
+    def shared(self) -> list[str]:
+        """The paths here, besides the lane's own, at which a write changes the user's files."""
