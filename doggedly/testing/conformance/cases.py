@@ -174,6 +174,7 @@ class Conformance:
         trial.run([*work, Reply("Done.", tokens=tokens)], runtime)
         if "resume" in declared:  # Agents tell of earlier calls again when they resume.
             again = {"conversation": runtime.conversations[-1], "follow_up": "Go on."}
+            runtime.steers = asyncio.Queue()  # A queue belongs to one event loop.
             trial.run(lambda _: Reply("Done again.", tokens=tokens), runtime, None, **again)
         calls, counted = len(trial.model.requests), runtime.calls.values()
         assert calls == len(work) + 1 + ("resume" in declared)
