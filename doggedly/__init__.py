@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from doggedly.rules.machines.definition import Submit as Submit
     from doggedly.rules.machines.definition import ToolCall as ToolCall
     from doggedly.rules.machines.definition import Wait as Wait
+    from doggedly.workflows.questions import Reply as Reply
     from doggedly.workflows.scripts.api import Profile as Profile
     from doggedly.workflows.scripts.api import agent as agent
     from doggedly.workflows.scripts.api import ask as ask
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from doggedly.workflows.workspace import Workspace as Workspace
 
 _MODULES = {
+    "Reply": "workflows.questions",
     "load": "cli.loading",
     "AsyncClient": "client.asynchronous",
     "AsyncRun": "client.asynchronous",

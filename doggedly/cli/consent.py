@@ -13,6 +13,7 @@ from doggedly.client.names import entry_of, locate
 from doggedly.client.requests import task_data
 from doggedly.host.settings import Settings
 from doggedly.model.environment import Environment
+from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.budget import amount
 from doggedly.rules.goal_check import flatten
@@ -68,12 +69,12 @@ def _permissions(task: Task, *, yolo: bool, unattended: bool) -> list[str]:
 
 
 def _script_rows(task: Task) -> dict[str, list[str]]:
-    if task.strategy.kind != "script":
+    if not isinstance(config := task.strategy.config, ScriptConfig):
         return {}
-    about, config = described(task), task.strategy.config
+    about = described(task)
     rows = {
         "Description": about.description,
-        "Script": config.file,
+        task.strategy.kind.capitalize(): config.file,
         "Phases": ", ".join(about.phases),
         "Arguments": json.dumps(config.args, ensure_ascii=False) if config.args else "",
         "Output": config.output,

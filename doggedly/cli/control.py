@@ -90,6 +90,18 @@ def trigger(
 
 
 @app.command(rich_help_panel=PANEL)
+def send(
+    run: RunId,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The exit of a `Wait` state that it is for.")],
+    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="Its payload, as text or JSON.")] = "",
+) -> None:
+    """Send a run's machine a message."""
+    with open_client() as client:
+        found = client.get(run)
+        _report(found.id, "Sent the message.", found.send(name, text))
+
+
+@app.command(rich_help_panel=PANEL)
 def pause(run: RunId) -> None:
     """Set a run's sessions aside until `resume`. Checks that are running finish."""
     with open_client() as client:

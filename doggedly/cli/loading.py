@@ -12,6 +12,7 @@ from doggedly.client.bundling import MAIN, as_input_error
 from doggedly.client.names import entry_of, locate
 from doggedly.client.taskfile import load_task
 from doggedly.model.errors import InputError
+from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.inputs import Flag, by_field, check_inputs, flags_of, read_flags
 
@@ -47,7 +48,7 @@ class Target:
 
 
 def described(task: Task) -> Target:
-    if task.strategy.kind != "script" or not (config := task.strategy.config).bundle:
+    if not isinstance(config := task.strategy.config, ScriptConfig) or not config.bundle:
         return Target(task, task.description or task.prompt.partition("\n")[0])
     script = definition(config.bundle)
     about = script.settings.get("when_to_use", ""), script.settings.get("phases", ())

@@ -24,7 +24,7 @@ def mended(run: Run, source: str | None, *, keep: bool) -> Task | None:
     if source is not None:
         path = locate(source)
         is_script = path.suffix == ".py" or (entry_of(path) or path).suffix == ".py"
-        if task.strategy.kind != "script" or not is_script:
+        if not isinstance(task.strategy.config, ScriptConfig) or not is_script:
             raise InputError("a resumed run keeps its task, and only a script is read again. Leave out TARGET.")
         if not path.exists():
             raise InputError(f"{source}: no such file. Check the path")

@@ -1,4 +1,4 @@
-"""Pins a script's source in its task, and gives the task the settings of `@script`."""
+"""Pins the source of a script or a machine in its task, and gives the task the settings that it states."""
 
 import json
 import os
@@ -19,6 +19,9 @@ from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.faults import Fault, Faulty, listing, quoted
 from doggedly.rules.inputs import by_field, check_inputs
+from doggedly.rules.machines.finding import defines_machine, machine_of
+from doggedly.rules.machines.outline import Outline
+from doggedly.rules.machines.verify import require_sound
 from doggedly.rules.parts import parts
 from doggedly.rules.task_check import parse_task
 from doggedly.workflows.scripts.definition import Script, script_of
@@ -34,9 +37,13 @@ def resolve_agent(spec: AgentSpec, folder: Path) -> AgentSpec:
     return load_agent(spec.type).resolve(spec, folder)
 
 
-def definition(bundle: Bundle) -> Script[Any]:
+def definition(bundle: Bundle) -> Script[Any] | Outline:
+    """The file's script, or its machine once that is verified."""
     module = inspect_bundle(bundle)
     with as_input_error():
+        if defines_machine(module):
+            require_sound(machine := machine_of(module, bundle.entry))
+            return Outline(machine)
         script = script_of(module, bundle.entry)
         script.arguments  # noqa: B018 (it raises for a wrong signature)
     return script
@@ -46,8 +53,9 @@ def script_task(path: Path) -> Task:
     """The task that runs a script's file or folder, with no arguments yet."""
     bundle = collect(path)
     config = {"file": os.path.realpath(path), "bundle": bundle.model_dump()}
-    data = {"strategy": {"kind": "script", "config": config}}
-    return parse_task(_under(data, _settings(definition(bundle), Path(os.path.realpath(path)))))
+    defined = definition(bundle)
+    data = {"strategy": {"kind": "machine" if isinstance(defined, Outline) else "script", "config": config}}
+    return parse_task(_under(data, _settings(defined, Path(os.path.realpath(path)))))
 
 
 def with_scripts(task: Task, folder: Path, *, has_prompt: bool) -> Task:
@@ -115,7 +123,7 @@ def _only(settings: Mapping[str, Any], key: str) -> dict[str, Any]:
     return {key: settings[key]} if key in _WHOLE and key in settings else {}
 
 
-def _settings(script: Script[Any], path: Path) -> dict[str, Any]:
+def _settings(script: Script[Any] | Outline, path: Path) -> dict[str, Any]:
     """As the keys of a task, with every path made absolute."""
     file = path / MAIN if path.is_dir() else path
     given: dict[str, Any] = dict(script.settings)
@@ -131,7 +139,8 @@ def _settings(script: Script[Any], path: Path) -> dict[str, Any]:
         settings = task_data(placed(task, file.parent, resolve_agent))
     except Faulty as error:
         faults = [str(fault).replace("milestone_validators", "checks", 1) for fault in error.faults]
-        raise InputError(listing([f"{script.where}: @script's {fault}" for fault in faults])) from None
+        whose = "the machine's" if isinstance(script, Outline) else "@script's"
+        raise InputError(listing([f"{script.where}: {whose} {fault}" for fault in faults])) from None
     if "output" in given:
         output = os.path.realpath(os.path.expanduser(given["output"]))  # noqa: PTH111
         settings["strategy"] = {"config": {"output": output}}

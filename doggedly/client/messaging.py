@@ -27,7 +27,9 @@ async def send(records: Records, view: RunView, name: str, text: str, by: str | 
         raise InputError(f"a message takes {limits}.") from None
     task = parse_task((await asyncio.to_thread(records.store.definition, run))[0])
     if not any(strategy.listens for _, strategy in parts(task, StrategyBase)):
-        raise InputError(f"run {run} has no monitor, so nothing would respond. To tell its agents: doggedly steer")
+        raise InputError(
+            f"run {run} has no monitor or machine, so nothing would respond. To tell its agents: doggedly steer"
+        )
     await ordering.signal(records, view, "message", message)
 
     def taken() -> bool:

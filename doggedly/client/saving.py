@@ -12,6 +12,7 @@ from doggedly.client.names import Named, all_named, places
 from doggedly.client.requests import task_data
 from doggedly.client.taskfile import TASK_FILE
 from doggedly.model.errors import InputError
+from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.workspace import files
 
@@ -40,7 +41,7 @@ def save(task: Task, name: str, place: str, *, replace: bool) -> Path:
 
 
 def _files(task: Task, name: str) -> dict[str, str]:
-    if task.strategy.kind != "script" or not (bundle := task.strategy.config.bundle):
+    if not isinstance(task.strategy.config, ScriptConfig) or not (bundle := task.strategy.config.bundle):
         data = task_data(task)
         data.get("workspace", {}).pop("repo", None)
         return {f"{name}.yaml": _yaml(data)}
@@ -52,7 +53,7 @@ def _files(task: Task, name: str) -> dict[str, str]:
             raise InputError(f"the script has an asset called {TASK_FILE}, which would run in its place. Rename that.")
         folder, file = posixpath.split(bundle.entry)
         texts[TASK_FILE] = _yaml(
-            {"strategy": {"kind": "script", "config": {"file": folder if file == MAIN else bundle.entry}}}
+            {"strategy": {"kind": task.strategy.kind, "config": {"file": folder if file == MAIN else bundle.entry}}}
         )
     return {f"{name}/{file}": text for file, text in texts.items()}
 

@@ -60,7 +60,7 @@ def _is_script(data: object) -> bool:
     return (
         isinstance(data, dict)
         and isinstance(strategy := data.get("strategy"), dict)
-        and strategy.get("kind") == "script"
+        and strategy.get("kind") in ("script", "machine")
     )
 
 

@@ -191,6 +191,8 @@ class Scripted(StrategyBase):
 class StateMachine(StrategyBase):
     """A `Machine` in a Python file."""
 
+    listens = True
+
     kind: Literal["machine"] = "machine"
     config: ScriptConfig
 

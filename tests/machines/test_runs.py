@@ -16,7 +16,9 @@ DATA = """
 
 
 def machine(p, states, agent="", more=""):
-    return p.script(f"{DATA}{more}\n    machine = Machine(data=Data, initial='a', agent=AGENT, states={states})", LEAVE + agent)
+    return p.script(
+        f"{DATA}{more}\n    machine = Machine(data=Data, initial='a', agent=AGENT, states={states})", LEAVE + agent
+    )
 
 
 def path(p, view):

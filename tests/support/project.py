@@ -15,9 +15,9 @@ _HELPERS = """#!/bin/bash
 PROMPT=$(cat) GOAL=$DOGGEDLY_GOAL_ID ATTEMPT=$DOGGEDLY_ATTEMPT ROLE=$DOGGEDLY_ROLE
 mark() { echo "${2:-x}" >> "$MARKS/$1"; }
 first() { mkdir "$MARKS/first-$1" 2>/dev/null; }
-say() { printf '{"type":"%s","tool_name":"Bash","content":%s}\\n' "$1" "$2"; }
+say() { printf '{"type":"%s","tool_name":"%s","content":%s}\\n' "$1" "${3:-Bash}" "$2"; }
 request() {
-    local before=$(wc -l < "$DOGGEDLY_REPLY_FILE"); say "$1" "$2" >&3
+    local before=$(wc -l < "$DOGGEDLY_REPLY_FILE"); say "$@" >&3
     until [ $(wc -l < "$DOGGEDLY_REPLY_FILE") -gt $before ]; do sleep 0.05; done; tail -n 1 "$DOGGEDLY_REPLY_FILE"
 }
 exec 3>&1

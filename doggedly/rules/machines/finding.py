@@ -6,6 +6,10 @@ from doggedly.model.errors import InputError
 from doggedly.rules.machines.definition import Machine
 
 
+def defines_machine(module: ModuleType) -> bool:
+    return any(isinstance(value, Machine) for value in vars(module).values())
+
+
 def machine_of(module: ModuleType, file: str) -> Machine:
     """The one called `machine`, or else the only one."""
     found = {name: value for name, value in vars(module).items() if isinstance(value, Machine)}
