@@ -11,7 +11,11 @@ MAX_PATCH_CHARS = 60_000
 
 
 class Args(BaseModel):
-    base: str = Field(default="HEAD~1", min_length=1, description="The commit to compare with.")
+    base: str = Field(
+        default="HEAD~1",
+        min_length=1,
+        description="HEAD~N or a commit's id, such as $(git merge-base main HEAD), and no branch.",
+    )
     focus: list[str] = Field(
         default=["wrong behaviour", "security", "missing tests"], description="One reviewer looks for each."
     )

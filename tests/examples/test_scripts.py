@@ -55,20 +55,20 @@ def test_the_migration_merges_what_passed(p):
 
 
 def test_the_bundled_review_sees_the_changes_of_a_branch(p):
-    p.git("checkout", "-qb", "feature")
+    base = p.git("rev-parse", "HEAD").strip()
     p.commit({"a.py": "marker = 1\n"})
     agent = """case $PROMPT in
         Review*+marker*)
             say submit '{"findings": [{"file": "a.py", "line": 1, "severity": "low", "problem": "Odd."}]}';;
         *) say submit '{"real": true, "reason": "It is."}';;
     esac"""
-    view = p.run(with_agent(p, ROOT / "doggedly/bundled/review.py", agent), "--base", "main", "--focus", "bugs")
+    view = p.run(with_agent(p, ROOT / "doggedly/bundled/review.py", agent), "--base", base, "--focus", "bugs")
     assert view["result"]["report"] == "- a.py:1 (low): Odd."
 
 
 def test_the_asset_leads_the_prompt():
     done = rehearse(SCRIPTS / "release_notes", commands={"git log": "Add tabs"}, fabricate=True)
-    assert done.texts() == [(SCRIPTS / "release_notes/style.md").read_text() + "\n\nAdd tabs"]
+    assert done.texts() == [(SCRIPTS / "release_notes/style.md").read_text() + "\n\nThe messages:\nAdd tabs"]
 
 
 def test_a_strict_type_checker_accepts_them_and_infers_the_schema(tmp_path):

@@ -14,5 +14,9 @@ async def main(args: Args) -> Notes:
     """Writes release notes from the latest commits."""
     history = await shell(f"git log --format=%s -n {args.commits}")
     return await agent(
-        history.stdout, instructions=asset("style.md"), schema=Notes, access="read", label="Write the notes"
+        f"The messages:\n{history.stdout}",
+        instructions=asset("style.md"),
+        schema=Notes,
+        access="read",
+        label="Write the notes",
     )
