@@ -55,7 +55,10 @@ def test_composition_keeps_each_embedded_machines_data_apart(p):
 
 
 def test_the_hooks_example_denies_an_edit_of_code(p):
-    script = """for file in a.py a.md; do mark replies "$(request permit '{"file_path":"'$file'"}' Edit)"; done; leave written"""
+    script = """
+        for file in a.py a.md; do mark replies "$(request permit '{"file_path":"'$file'"}' Edit)"; done
+        leave written
+    """
     p.run(with_agent(p, "hooks", p.agent(LEAVE + script)))
     assert ["true" in reply for reply in p.marked("replies")] == [False, True]
 

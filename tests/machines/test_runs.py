@@ -42,7 +42,9 @@ def test_a_refused_submit_changes_nothing_and_says_why(p):
     }"""
     agent = """
         touch by-the-agent
-        case $PROMPT in *"one is too few"*) leave counted 99;; *"data invalid"*) leave counted 30;; *) leave counted 1;; esac
+        case $PROMPT in
+            *"one is too few"*) leave counted 99;; *"data invalid"*) leave counted 30;; *) leave counted 1;;
+        esac
     """
     view = p.run(machine(p, states, agent, more))
     assert (view["result"], path(p, view), p.files(view)) == (60, ["a", "big"], {"by-the-agent"})
@@ -51,7 +53,8 @@ def test_a_refused_submit_changes_nothing_and_says_why(p):
 def test_work_that_fails_its_check_stays_off_the_branch(p):
     states = """{
         "a": State("Begin.", on={"on": Submit(to="b")}),
-        "b": State("Build.", max_visits=2, exhausted="lost", on={"on": Submit(to="won", check="echo no-$((6*7)); false", otherwise="b")}),
+        "b": State("Build.", max_visits=2, exhausted="lost",
+                   on={"on": Submit(to="won", check="echo no-$((6*7)); false", otherwise="b")}),
         "won": Final(), "lost": Final("failure", output=lambda data: "sorry"),
     }"""
     view = p.run(machine(p, states, "touch $DOGGEDLY_STATE; [[ $PROMPT == *no-42* ]] && mark told; leave on"), code=1)
@@ -107,7 +110,8 @@ def test_claude_code_keeps_one_conversation_and_meets_hooks_that_fail_closed(p, 
         )
         machine = Machine(initial="a", states={
             "a": State("First.", model="claude-haiku-4-5", hooks=hooks, on={"on": Submit(to="b")}),
-            "b": State("Second.", skills=["---\\nname: care\\ndescription: Care.\\n---\\nTake care."], on={"on": Submit(to="c")}),
+            "b": State("Second.", skills=["---\\nname: care\\ndescription: Care.\\n---\\nTake care."],
+                       on={"on": Submit(to="c")}),
             "c": State("Third.", clear=True, folder="part", on={"on": Submit(to="done")}),
             "done": Final(),
         })
@@ -133,7 +137,8 @@ def test_claude_code_keeps_one_conversation_and_meets_hooks_that_fail_closed(p, 
 async def test_an_endless_machine_keeps_a_flat_history(p):
     more = "\n    class Data(BaseModel):\n        n: int = 0\n"
     states = """{
-        "a": Action(Submit(reduce=lambda data: {"n": data.n + 1}, routes=[Route("ask", when=lambda data: data.n >= 4500), Route("a")])),
+        "a": Action(Submit(reduce=lambda data: {"n": data.n + 1},
+                           routes=[Route("ask", when=lambda data: data.n >= 4500), Route("a")])),
         "ask": Choice("Again?", {"yes": "a", "no": "done"}), "done": Final(output=lambda data: data.n),
     }"""
     view = p.run(machine(p, states, more=more), "--answers", '{"ask": "no"}')

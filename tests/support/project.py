@@ -4,11 +4,13 @@ import json
 import subprocess
 import sys
 import textwrap
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 
 from doggedly.host.processes import TAG_VARIABLE
+from doggedly.store.runs import Store
 from tests.support.stack import until
 
 _HELPERS = """#!/bin/bash
@@ -102,8 +104,8 @@ class Project:
         return " ".join(self.cli("run", task, "--yes", *flags, code=2).stderr.split())
 
     def events(self, run, type=None):
-        lines = self.cli("export", run, "--format", "jsonl").stdout.splitlines()
-        return [event for event in map(json.loads, lines) if type in (None, event["type"])]
+        with closing(Store(self.home.settings.store_url)) as store:
+            return [event.model_dump(mode="json") for event in store.events(run, types=type and [type])]
 
     def marked(self, name):
         return (self.marks / name).read_text().splitlines() if (self.marks / name).exists() else []
