@@ -41,6 +41,7 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Check a task file or a script. No server and no model is started."""
+    from doggedly.cli.adapters import vet_agents
     from doggedly.cli.loading import open_target
     from doggedly.rules.faults import printable
     from doggedly.rules.goals import Graph
@@ -49,11 +50,12 @@ def verify(
     try:
         found = open_target(target)
         task, flags = found.task, found.flags(options_of(commands_of(context)["run"]))
+        warnings = vet_agents(task)
     except InputError as error:
         if as_json:
             print(json.dumps({"valid": False, "errors": str(error).splitlines(), "warnings": []}))
         raise
-    warnings = [] if can_be_verified(task) else [UNVERIFIABLE if found.args is None else UNCHECKED]
+    warnings += [] if can_be_verified(task) else [UNVERIFIABLE if found.args is None else UNCHECKED]
     if as_json:
         print(json.dumps({"valid": True, "errors": [], "warnings": warnings, "task": task.model_dump(mode="json")}))
         return

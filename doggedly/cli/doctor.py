@@ -1,4 +1,4 @@
-"""What `doggedly doctor` examines. It starts no agent and no server, and reads no credentials."""
+"""What `doggedly doctor` examines. It starts no server, and calls no model."""
 
 import asyncio
 import os
@@ -9,14 +9,15 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from doggedly.cli import adapters
 from doggedly.host.binary import OTHER_WAYS, find_temporal
 from doggedly.host.cluster import cluster_config
 from doggedly.host.settings import Settings
 from doggedly.host.stack import connect, stack_status
+from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import DoggedlyError
 from doggedly.store.database import Database
 
@@ -41,7 +42,6 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         "home": lambda: _home(settings),
         "store": lambda: _store(settings),
         "stack": lambda: _stack(settings),
-        "claude code": _claude_code,
     }
     for name, check in checks.items():
         try:
@@ -50,6 +50,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
             yield name, Finding("broken", str(error))
         except OSError as error:
             yield name, Finding("broken", str(error), "Repair that path, or set DOGGEDLY_HOME to another folder.")
+    yield from _agents()
 
 
 def _version(*command: str | Path) -> str:
@@ -123,9 +124,13 @@ def _stack(settings: Settings) -> Finding:
     return Finding("ok", f"Temporal answers at {stack.address}")
 
 
-def _claude_code() -> Finding:
-    sdk = find_spec("claude_agent_sdk")
-    program = shutil.which(Path(sdk.origin).parent / "_bundled" / "claude") if sdk and sdk.origin else None
-    if sdk and (program := program or shutil.which("claude")):
-        return Finding("ok", program)
-    return Finding("broken", "not found", f"{sys.executable} -m pip install --force-reinstall claude-agent-sdk")
+def _agents() -> Iterator[tuple[str, Finding]]:
+    """Only the default agent has to be there."""
+    for agent in adapters.survey(os.environ):
+        if agent["login"] == "not needed":
+            continue
+        remedy = adapters.fix(agent)
+        verdict: Literal["ok", "note", "broken"] = "note" if remedy or not agent["installed"] else "ok"
+        if agent["name"] == AgentSpec().type and not agent["installed"]:
+            verdict = "broken"
+        yield agent["name"], Finding(verdict, agent["error"] or adapters.state(agent), remedy)

@@ -68,6 +68,7 @@ def run(
 
     Exit codes: 0 succeeded or detached, 1 failed or stopped, 2 bad input or set-up, 3 waiting for a person.
     """
+    from doggedly.cli.adapters import vet_agents
     from doggedly.cli.consent import consent
     from doggedly.cli.flags import build_task, read_answers
     from doggedly.cli.following import conclude, follow
@@ -106,6 +107,8 @@ def run(
         words=words,
         limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
     )
+    for warning in [] if mock else vet_agents(task):
+        say(f"warning: {warning}", err=True)
     if yolo:
         say(YOLO, err=True)
     skipped = yes or mock or not can_ask()

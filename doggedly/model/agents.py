@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from doggedly.model.base import Record, Written
 from doggedly.model.goals import Text
@@ -11,6 +11,7 @@ Role = Literal["planner", "worker", "critic", "judge", "resolver"]
 Access = Literal["read", "write"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 StepType = Literal["thought", "reasoning", "tool_call", "observation", "file_change", "error", "system"]
+ALIASES = {"claude": "claude_code", "claude-code": "claude_code", "raw-api": "raw_api"}
 
 
 class AgentSpec(Written):
@@ -35,6 +36,11 @@ class AgentSpec(Written):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"type": value} if isinstance(value, str) else value
+
+    @field_validator("type")
+    @classmethod
+    def _own_name(cls, name: str) -> str:
+        return ALIASES.get(name, name)
 
 
 class Step(Record):

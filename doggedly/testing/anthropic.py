@@ -31,7 +31,8 @@ def read_request(body: dict[str, Any]) -> Request:
         elif message["role"] == "assistant" and (text != FILLER or len(blocks) > 1):
             turns.append(Turn("model", text))
     tools = [tool["name"] for tool in body.get("tools", []) if not tool.get("defer_loading")]
-    side = not tools or COMPACTION in turns[-1].text
+    raw_api = body.get("metadata") == {"user_id": "doggedly"}  # The one agent whose own calls have no tools.
+    side = not (tools or raw_api) or COMPACTION in turns[-1].text
     return Request(body["model"], _text(body.get("system", "")), turns, tools, body, side)
 
 

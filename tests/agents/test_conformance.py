@@ -1,7 +1,23 @@
 """The conformance suite, on the agents that need no program of their own installed."""
 
+import json
+import sys
+from pathlib import Path
+
 from doggedly.testing.conformance import Conformance
 
 
 class TestClaudeCode(Conformance):
     spec = "claude_code"
+
+
+class TestCustom(Conformance):
+    program = Path(__file__).parents[1] / "support" / "line_agent.py"
+    spec = {"type": "custom", "extra": {"command": [sys.executable, "-S", str(program)], "output_format": "jsonl"}}
+
+
+class TestRawApi(Conformance):
+    spec = "raw_api"
+
+    def submit(self, value):
+        return json.dumps(value)

@@ -17,7 +17,7 @@ from doggedly.activities.agents import custom_lines as lines
 from doggedly.activities.agents.child import run_child
 from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.extra import existing, read_extra
-from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import Written
@@ -62,6 +62,12 @@ class CustomExtra(Written):
 
 
 class Custom:
+    capabilities = frozenset(CAPABILITIES) - {"read_only", "resume", "key_refused", "server_error", "cut_stream"}
+    """What its lines let a program do."""
+
+    def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
+        return Diagnosis(login="not needed")
+
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         extra = read_extra(CustomExtra, spec)
         program = Path(extra.command[0]).expanduser()

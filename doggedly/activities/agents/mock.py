@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 
 from doggedly.activities.agents import custom_lines as lines
 from doggedly.activities.agents.extra import read_extra
-from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import Written
@@ -44,6 +44,9 @@ class MockExtra(Written):
 
 
 class Mock:
+    def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
+        return Diagnosis(login="not needed")
+
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         read_extra(MockExtra, spec)
         for key in ("allowed_tools", "thinking_budget", "reasoning_effort", "mcp_config_path"):

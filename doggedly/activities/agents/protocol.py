@@ -142,6 +142,8 @@ class Described(Protocol):
 
     capabilities: frozenset[str]
     """The names in `CAPABILITIES` whose conformance case it passes. The default is none."""
+    text_only: bool
+    """Whether it has no tools at all, and so cannot be a task's working agent. The default is False."""
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         """Looks at the program and at the login that `env` leads to. It spends nothing and uses no network."""

@@ -6,10 +6,10 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from doggedly.activities.agents.protocol import Agent, Diagnosis
+from doggedly.model.agents import ALIASES
 from doggedly.model.errors import InputError, SetupError
 
 GROUP = "doggedly.agents"
-ALIASES = {"claude": "claude_code", "claude-code": "claude_code", "raw-api": "raw_api"}
 
 
 @cache

@@ -90,8 +90,13 @@ class Conformance:
 
     def test_submit(self, trial: Trial) -> None:
         runtime = _Choosy(SCHEMA)
-        answers = [self.submit({"answer": answer}) for answer in ("a word", 1, 2)]
-        ending = trial.run([*answers, "Done."], runtime, schema=SCHEMA)
+        answers = [self.submit({"answer": answer}) for answer in (2, 1, "a word")]
+        for _ in range(3):  # An agent that ends its turn after a refusal is told of it, as the runtime would.
+            runtime.steers, told = asyncio.Queue(), runtime.refusal
+            again = {"prompt": f"Do the work. {told}", "follow_up": told, "conversation": runtime.last_conversation}
+            ending = trial.run(lambda _: answers.pop() if answers else "Done.", runtime, None, schema=SCHEMA, **again)
+            if runtime.submitted:
+                break
         assert (ending.kind, runtime.submitted) == ("completed", [{"answer": 2}]), ending.detail
         assert _saw(trial, _Choosy.REFUSAL)
 
@@ -118,7 +123,7 @@ class Conformance:
         first = _deciding(Permission(decision="defer"), "gated")
         assert trial.run(insist, first).kind == "deferred"
         assert not (trial.lane / "gated").exists()
-        conversation = first.conversations[-1] if first.conversations else None
+        conversation = first.last_conversation
         ending = trial.run(insist, second := Recorder(), conversation=conversation, follow_up="It is approved.")
         assert ending.kind == "completed", ending.detail
         assert (trial.lane / "gated").read_text() == "x\n"
@@ -199,9 +204,11 @@ class _Choosy(Recorder):
     """Refuses a result that fits the schema, which only the runtime can know to be wrong."""
 
     REFUSAL = "The answer must be even."
+    refusal = ""
 
     def submit(self, value: Any) -> str | None:
-        return self.REFUSAL if value == {"answer": 1} else super().submit(value)
+        self.refusal = self.REFUSAL if value == {"answer": 1} else super().submit(value) or ""
+        return self.refusal or None
 
 
 def _deciding(permission: Permission, word: str) -> Recorder:

@@ -66,6 +66,10 @@ class Recorder:
         return [step.content for step in self.steps if step.type == kind]
 
     @property
+    def last_conversation(self) -> str | None:
+        return self.conversations[-1] if self.conversations else None
+
+    @property
     def usd(self) -> float | None:
         known = [usage.usd for usage in self.calls.values() if usage.usd is not None]
         return sum(known) if known else None

@@ -6,9 +6,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from doggedly.activities.agents.claude_code import launch, settings
+from doggedly.activities.agents.claude_code import diagnosis, launch, settings
 from doggedly.activities.agents.prices import price
-from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
+from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
@@ -20,11 +20,14 @@ class ClaudeCode:
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         return settings.resolve(spec, folder)
 
+    def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
+        return diagnosis.diagnose(env)
+
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
         if not os.access(launch.program(), os.X_OK):
             raise SetupError(
                 f"Claude Code is not at {launch.program()}. It comes with the wheel of claude-agent-sdk. "
-                "Run: pip install --force-reinstall --only-binary claude-agent-sdk claude-agent-sdk"
+                f"Run: {diagnosis.INSTALL}"
             )
 
     def needs(self, spec: AgentSpec) -> Needs:

@@ -1,12 +1,15 @@
 """The settings of the claude_code agent."""
 
 import json
+import re
 import shlex
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
+from doggedly.activities.agents.claude_code.tools import SPELLINGS
 from doggedly.activities.agents.extra import existing, read_extra
 from doggedly.activities.agents.prices import Price
 from doggedly.model.agents import AgentSpec, Effort
@@ -70,11 +73,25 @@ class ClaudeExtra(Written):
 def resolve(spec: AgentSpec, folder: Path) -> AgentSpec:
     extra = read_extra(ClaudeExtra, spec)
     effort(spec, extra)
+    for rule in spec.allowed_tools or []:
+        _check_rule(rule)
     if extra.additional_dirs:
         extra.additional_dirs = [existing("agent.extra.additional_dirs", d, folder) for d in extra.additional_dirs]
     mcp = spec.mcp_config_path and existing("agent.mcp_config_path", spec.mcp_config_path, folder)
     mcp_servers(mcp)
     return spec.model_copy(update={"extra": extra.model_dump(exclude_unset=True), "mcp_config_path": mcp})
+
+
+def _check_rule(rule: str) -> None:
+    """The set of tools grows with Claude Code, so a name that is like none of them is reported at its start."""
+    if not (match := re.fullmatch(r"([\w*-]+)(\(.+\))?", rule)):
+        raise InputError(
+            f"agent.allowed_tools: {rule!r} is neither a tool, such as Read, nor a rule, such as Bash(git *). "
+            "Give each as an item of its own."
+        )
+    if (name := match[1].lower()) not in SPELLINGS:
+        for near in get_close_matches(name, SPELLINGS, n=1, cutoff=0.75):
+            raise InputError(f"agent.allowed_tools: there is no tool {match[1]!r}. Did you mean {SPELLINGS[near]!r}?")
 
 
 def effort(spec: AgentSpec, extra: ClaudeExtra) -> Effort | None:
