@@ -4,7 +4,7 @@ MARKS = not slow
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test test-all histories lint lock
+.PHONY: install demo test test-all test-live histories lint lock
 
 install: .venv/installed
 
@@ -17,6 +17,11 @@ test: install
 
 test-all: MARKS =
 test-all: test
+
+# Calls real models with your own keys or logins, which costs money: make test-live AGENTS="claude_code raw_api"
+test-live: install
+	$(if $(AGENTS),,$(error Name the agents to pay for: make test-live AGENTS="claude_code raw_api"))
+	LIVE_AGENTS="$(AGENTS)" $(BIN)/pytest tests/live $(ARGS)
 
 # Adds the history of each whole-run test that this version has none of.
 histories: install

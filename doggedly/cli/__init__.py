@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from doggedly.cli import (
+    adapters,
     authoring,
     checking,
     comparing,
@@ -41,6 +42,7 @@ for group in (
     authoring,
     saving,
     completion,
+    adapters,
     spin,
     reading,
     comparing,

@@ -18,7 +18,7 @@ class AgentSpec(Written):
     """An agent and its settings. A bare name stands for `{type: NAME}`."""
 
     type: Text = "claude_code"
-    """`claude_code`, `custom`, `mock`, or an agent that another package installs."""
+    """One of the agents that `doggedly adapters` lists."""
     model: Text | None = None
     """The agent's own default, if left out."""
     allowed_tools: list[Text] | None = None

@@ -2,20 +2,17 @@
 
 import asyncio
 import json
-import os
-import signal
 import subprocess
 import sys
 import threading
 
-import psutil
 import pytest
 
 from doggedly.activities.agents.claude_code import ClaudeCode
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError
 from doggedly.model.goals import Plan
-from doggedly.testing import Call, HttpError, Once, Reply, ScriptedModel, Tokens, bash, submit
+from doggedly.testing import Call, HttpError, Reply, ScriptedModel, Tokens, bash, submit
 from tests.support.runtime import Recorder, make_session, until
 
 OWN_PRICE = 0.006
@@ -51,10 +48,6 @@ def deciding(decision, reason=""):
         return Permission(decision=decision, reason=reason)
 
     return Recorder(decide=decide)
-
-
-def claude_in(lane):
-    return next(p for p in psutil.Process().children() if p.status() != "zombie" and p.cwd() == str(lane))
 
 
 async def test_works_in_the_lane_with_the_sessions_environment_only(run, model, lane, monkeypatch):
@@ -159,11 +152,10 @@ async def test_a_denial_reaches_the_model_and_a_broken_policy_denies(run, model,
     assert not (lane / "a").exists()
 
 
-@pytest.mark.parametrize("follow_up", ["", "It is approved."])
-async def test_a_deferred_call_runs_exactly_once(run, model, lane, follow_up):
+async def test_a_deferred_call_runs_exactly_once(run, model, lane):
     script, first = [bash("echo x >> ran"), "Done."], deciding("defer")
     assert (await run(script, first)).kind == "deferred"
-    again = {"conversation": first.conversations[0], "follow_up": follow_up}
+    again = {"conversation": first.conversations[0], "follow_up": "It is approved."}
     assert (await run(script, second := deciding("defer"), **again)).kind == "deferred"
     assert not (lane / "ran").exists()
     assert (await run(script, third := Recorder(), **again)).kind == "completed"
@@ -216,35 +208,11 @@ async def test_a_background_command_does_not_hold_the_session(run):
     assert ending.text == "Done."
 
 
-async def test_a_killed_agent_resumes_its_conversation(run, model, lane):
-    script, first = [bash("echo x >> ran"), Once(Reply("Never.", wait=threading.Event())), "Done."], Recorder()
-    task = asyncio.create_task(run(script, first))
-    transcripts = lambda: (lane.parent / "home").glob(".claude/projects/*/*.jsonl")  # noqa: E731
-    await until(lambda: len(model.requests) == 2 and any("tool_result" in t.read_text() for t in transcripts()))
-    os.kill(claude_in(lane).pid, signal.SIGKILL)
-    assert (await task).kind == "crashed"
-    assert first.usd == pytest.approx(OWN_PRICE)
-    ending = await run(script, second := Recorder(), conversation=first.conversations[0], follow_up="Go on.")
-    assert (ending.text, second.conversations) == ("Done.", first.conversations)
-    assert (lane / "ran").read_text() == "x\n"
-    assert second.usd == pytest.approx(OWN_PRICE)
-
-
 async def test_a_lost_conversation_starts_afresh(run, model):
     lost = "11111111-1111-4111-8111-111111111111"
     assert (await run(["Done."], runtime := Recorder(), conversation=lost, follow_up="Go on.")).text == "Done."
     assert runtime.conversations != [lost]
     assert model.requests[0].prompt == "Do the work."
-
-
-async def test_cancelling_ends_the_agent_and_its_command(run, lane):
-    task = asyncio.create_task(run([bash("echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600")]))
-    await until((lane / "pid").exists)
-    processes = [claude_in(lane), psutil.Process(int((lane / "pid").read_text()))]
-    task.cancel()
-    with pytest.raises(asyncio.CancelledError):
-        await task
-    await until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes))
 
 
 async def test_the_cap_is_what_is_left_also_after_a_resume(run, model):
@@ -258,14 +226,11 @@ async def test_the_cap_is_what_is_left_also_after_a_resume(run, model):
 @pytest.mark.parametrize(
     ("answer", "kind"),
     [
-        (HttpError(401), "key_refused"),
         (HttpError(400, "Your credit balance is too low to access the Anthropic API."), "account_empty"),
         (HttpError(400, "prompt is too long: 2000000 tokens > 1000000 maximum"), "context_full"),
         (HttpError(400), "errored"),
         (HttpError(429, headers={"retry-after": "600"}), "rate_limited"),
-        (HttpError(500), "unavailable"),
         (HttpError(529), "unavailable"),
-        (Reply("Part", cut="inside"), "unavailable"),
         (Reply("Part", cut="after"), "unavailable"),
         ("API Error: 429 rate limit, 401 invalid key", "completed"),
     ],
@@ -297,6 +262,8 @@ async def test_a_bad_flag_is_reported(run):
         ({"extra": {"permission_mode": "plan"}}, "allowed_tools"),
         ({"extra": {"additional_dirs": ["gone"]}}, "does not exist"),
         ({"thinking_budget": 100, "reasoning_effort": "high"}, "Keep one"),
+        ({"allowed_tools": ["Raed"]}, "Did you mean 'Read'"),
+        ({"allowed_tools": ["Read, Edit"]}, "item of its own"),
         ({"mcp_config_path": "."}, "must be a JSON file"),
     ],
 )

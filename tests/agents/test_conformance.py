@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from doggedly.testing.conformance import Conformance
+from tests.support import capability_table
 
 
 class TestClaudeCode(Conformance):
@@ -21,3 +22,8 @@ class TestRawApi(Conformance):
 
     def submit(self, value):
         return json.dumps(value)
+
+
+def test_the_manuals_capability_table_is_current():
+    manual = capability_table.MANUAL.read_text()
+    assert manual == capability_table.updated(manual), "Run: python -m tests.support.capability_table"

@@ -68,3 +68,30 @@ def test_verify_prints_one_json_value_either_way(cli):
     result = json.loads(cli("verify", "t.yaml", "--json", code=2).out)
     assert result["valid"] is False
     assert result["errors"][0].startswith("t.yaml:2: agent: ")
+
+
+def test_verify_vets_the_agents(cli, monkeypatch):
+    def verify(text, code=0):
+        Path("task.yaml").write_text(f"prompt: x\n{text}")
+        return cli("verify", ".", code=code)
+
+    assert "claude_code" in verify("agent: claude\njudge: raw-api").out
+    assert "agent: raw_api has no tools" in verify("agent: raw-api", code=2).err
+    assert "Did you mean 'claude_code'" in verify("agent: claud_code", code=2).err
+    assert "caps cannot see" not in verify("").err
+    monkeypatch.delattr("doggedly.activities.agents.claude_code.ClaudeCode.capabilities")
+    assert "caps cannot see" in verify("").err
+
+
+def test_adapters_tells_versions_logins_and_a_broken_driver(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr("doggedly.activities.agents.registry.agent_names", lambda: ["claude_code", "mock", "raw_api"])
+    monkeypatch.setattr("doggedly.activities.agents.mock.Mock.diagnose", lambda self, env: 1 / 0)
+    monkeypatch.setattr("os.environ", {"HOME": str(tmp_path)})
+    assert "Set ANTHROPIC_API_KEY" in cli("adapters").out
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / ".claude/.credentials.json").touch()
+    claude, mock, raw = json.loads(cli("adapters", "--json").out)
+    assert re.fullmatch(r"\d+\.\d+\.\d+", claude["version"])
+    assert (claude["login"], claude["gaps"], raw["login"]) == ("found", [], "missing")
+    assert "edit" in raw["gaps"]
+    assert "ZeroDivisionError" in mock["error"]

@@ -35,7 +35,7 @@ class Conformance:
     spec: AgentSpec | Mapping[str, Any] | str
     """The agent, as a task would name it."""
     session: Mapping[str, Any] = {}
-    """Fields of every `Session`, such as `access` for an agent that only reads."""
+    """Fields of every `Session`, such as `role`."""
 
     def agent(self) -> Agent:
         return load_agent(AgentSpec.model_validate(self.spec).type)
