@@ -25,7 +25,7 @@ test-live: install
 
 # Adds the history of each whole-run test that this version has none of.
 histories: install
-	RECORD_HISTORIES=1 $(BIN)/pytest -n 2 tests/runs $(ARGS)
+	RECORD_HISTORIES=1 $(BIN)/pytest -n 2 tests/runs tests/scripts tests/machines $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

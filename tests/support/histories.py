@@ -29,8 +29,8 @@ async def replay(history):
 
 
 async def record(home, run, name):
-    """Keeps the run's last history under this version, unless it has one of that name."""
+    """Keeps the run's last history under this version, unless it is long, or there is one of that name."""
     path = RECORDED / version("doggedly") / f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:60].strip('-')}.json.xz"
-    if not path.exists():
+    if not path.exists() and len(text := (await histories_of(home, run))[-1].to_json()) < 600_000:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(lzma.compress((await histories_of(home, run))[-1].to_json().encode()))
+        path.write_bytes(lzma.compress(text.encode()))
