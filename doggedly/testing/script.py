@@ -33,6 +33,8 @@ class Reply:
     """Holds the answer back for so many seconds, or until the event is set."""
     cut: Literal["inside", "after"] | None = None
     """Drops the connection inside the first block, or after it."""
+    failure: str | None = None
+    """In the Responses API, the error code with which the stream fails, such as `context_length_exceeded`."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class HttpError:
     status: int
     message: str = "A scripted error."
     headers: Mapping[str, str] = field(default_factory=dict)
+    code: str | None = None
+    """In the Responses API, the error's code, such as `usage_limit_reached`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from doggedly.testing import anthropic, completions
+from doggedly.testing import anthropic, completions, responses
 from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, choose
 
 POLL_SECONDS = 0.05
@@ -106,6 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path == "/v1/messages/count_tokens":
             return self._json(200, {"input_tokens": len(raw) // 4})
+        if path == "/v1/responses":
+            return self._respond(raw)
         if (wire := FORMATS.get(path)) is None:
             return self._refuse(HttpError(404, f"The scripted model does not serve {path}."))
         try:
@@ -118,6 +120,16 @@ class _Handler(BaseHTTPRequestHandler):
         if request.body.get("stream"):
             return self._stream(wire.events(answer, request.model), cut=bool(answer.cut))
         return None if answer.cut else self._json(200, wire.message(answer, request.model))
+
+    def _respond(self, raw: bytes) -> None:
+        try:
+            request = responses.read_request(json.loads(raw))
+        except (ValueError, LookupError, TypeError) as error:
+            return self._json(400, responses.error_body(HttpError(400, f"This is not a Responses request: {error!r}")))
+        answer = self.server.model._answer(request)
+        if isinstance(answer, HttpError):
+            return self._json(answer.status, responses.error_body(answer), **answer.headers)
+        return self._stream(responses.events(answer, request), cut=bool(answer.cut))
 
     def _start(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
