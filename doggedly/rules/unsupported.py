@@ -8,7 +8,7 @@ KEYS: dict[str, str] = {}
 
 VALUES = {
     "environment.type": "e2b",
-    "agent.type": "codex openhands",
+    "agent.type": "openhands",
 }
 
 

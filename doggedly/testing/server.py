@@ -100,6 +100,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self) -> None:
         self._start(200, {"content-length": "0"})
 
+    def do_GET(self) -> None:
+        """426 makes Codex give up on a WebSocket at once."""
+        self._start(426 if self.headers.get("upgrade") else 404, {"content-length": "0"})
+
     def do_POST(self) -> None:
         self.close_connection = True
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))

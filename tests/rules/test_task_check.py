@@ -84,7 +84,6 @@ def test_editors_mark_what_is_refused(keys):
         ({"strategy": {"config": {"target_subgoals": 0}}}, "greater than 0"),
         ({"strategy": {"config": {"max_attempts_per_goal": True}}}, "must be a number"),
         ({"estimated_duration_hours": [1]}, "two numbers"),
-        ({"agent": "codex"}, "agent.type: `codex` is not yet supported"),
         ({"milestone_validators": [GATE | {"n": 2}]}, "give both or neither"),
         ({"milestone_validators": [GATE, GATE]}, "[1].id: duplicate validator id"),
         ({"milestone_validators": GATE}, "must be a list"),

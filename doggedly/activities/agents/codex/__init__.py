@@ -1,0 +1,60 @@
+"""Codex, as the program that openai-codex bundles, driven over `codex app-server`."""
+
+import asyncio
+import subprocess
+from collections.abc import Mapping
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Literal
+
+from doggedly.activities.agents.codex import home, launch, settings
+from doggedly.activities.agents.codex.conversation import LOG_IN, Conversation
+from doggedly.activities.agents.extra import read_extra
+from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
+from doggedly.model.agents import AgentSpec, Ending, Usage
+from doggedly.model.errors import SetupError
+
+CHECK_SECONDS = 60
+
+
+class Codex:
+    capabilities = frozenset(CAPABILITIES)
+
+    def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
+        return settings.resolve(spec, folder)
+
+    def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
+        try:
+            installed = version("openai-codex-cli-bin")
+        except PackageNotFoundError:
+            return Diagnosis(installed=False, install=launch.INSTALL, log_in=LOG_IN)
+        return Diagnosis(version=installed, login=_login(env), install=launch.INSTALL, log_in=LOG_IN)
+
+    def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
+        extra, program = read_extra(settings.CodexExtra, spec), launch.program()
+
+        def complaint(*arguments: str) -> str | None:
+            argv = [str(program), *launch.flags(extra), *arguments]
+            try:
+                done = subprocess.run(argv, cwd=cwd, env=env, input=b"", capture_output=True, timeout=CHECK_SECONDS)
+            except (OSError, subprocess.TimeoutExpired) as error:
+                return str(error)
+            return done.stderr.decode(errors="replace").strip()[-2000:] if done.returncode else None
+
+        if (said := complaint("features", "list")) is not None:
+            where = f"{home.users(env) / 'config.toml'} or agent.extra"
+            raise SetupError(f"Codex does not start with its settings. Correct {where}. It said: {said}")
+        if extra.sandbox != "danger-full-access" and (said := complaint("sandbox", "/bin/sh", "-c", ":")) is not None:
+            raise SetupError(launch.NO_SANDBOX.format(said))
+
+    async def run(self, session: Session, runtime: Runtime) -> Ending:
+        await asyncio.to_thread(price, "gpt", Usage(), {})  # Loading the prices would hold up the heartbeats.
+        return await Conversation(session, runtime).run()
+
+
+def _login(env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
+    if env.get("CODEX_API_KEY") or env.get("OPENAI_API_KEY") or (home.users(env) / "auth.json").is_file():
+        return "found"
+    # Settings may name another provider, or keep the login in the system's keyring.
+    return "unknown" if (home.users(env) / "config.toml").is_file() else "missing"

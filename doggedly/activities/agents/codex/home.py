@@ -1,0 +1,53 @@
+"""The folder in which Codex finds the user's login, settings and transcripts."""
+
+import tomllib
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+MIRROR = "doggedly"
+NOT_SHARED = (MIRROR, "rules", "tmp", ".tmp")
+ASKING = """\
+def asking_rule(pattern, decision = "allow", **rest):
+    prefix_rule(pattern = pattern, decision = "prompt" if decision == "allow" else decision, **rest)
+"""
+
+
+def users(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+
+
+def key_variable(env: Mapping[str, str]) -> str | None:
+    """The variable to take OpenAI's key from. A login, which may be in the keyring, comes before OPENAI_API_KEY."""
+    logged_in = (users(env) / "auth.json").exists()
+    with suppress(OSError, ValueError):
+        config = tomllib.loads((users(env) / "config.toml").read_text("utf-8-sig"))
+        logged_in |= config.get("cli_auth_credentials_store") in ("keyring", "auto")
+    names = ("CODEX_API_KEY",) if logged_in else ("CODEX_API_KEY", "OPENAI_API_KEY")
+    return next((name for name in names if env.get(name)), None)
+
+
+def mirrored(home: Path) -> Path | None:
+    """For a user who has rules: a folder of links to `home`, in which a rule that allows a command asks instead.
+
+    Codex runs what a rule allows without a word to its client, and its server has no setting against that.
+    """
+    if not (files := sorted(home.glob("rules/*.rules"))):
+        return None
+    mirror = home / MIRROR
+    (mirror / "rules").mkdir(parents=True, exist_ok=True)
+    for shared in ("sessions", "thread-writer-locks"):
+        (home / shared).mkdir(exist_ok=True)
+    for entry in home.iterdir():
+        if entry.name not in NOT_SHARED and ".sqlite" not in entry.name:
+            with suppress(FileExistsError):
+                (mirror / entry.name).symlink_to(Path("..", entry.name))
+    for file in files:
+        draft = mirror / "rules" / uuid.uuid4().hex  # Sessions start side by side, and none may read half a file.
+        draft.write_text(ASKING + file.read_text("utf-8-sig").replace("prefix_rule", "asking_rule"), "utf-8")
+        draft.replace(mirror / "rules" / file.name)
+    for copy in mirror.glob("rules/*.rules"):
+        if not (home / "rules" / copy.name).exists():
+            copy.unlink(missing_ok=True)
+    return mirror

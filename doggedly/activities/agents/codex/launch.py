@@ -1,0 +1,72 @@
+"""Starts Codex's process."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from doggedly.activities.agents.codex import home
+from doggedly.activities.agents.codex.rpc import MAX_LINE_BYTES
+from doggedly.activities.agents.codex.settings import CodexExtra, toml
+from doggedly.activities.agents.protocol import Session
+from doggedly.model.errors import SetupError
+
+INSTALL = "pip install 'doggedly[codex]'"
+NO_SANDBOX = (
+    "Codex's sandbox cannot start here. On Linux it needs bubblewrap and unprivileged user namespaces. Allow those, "
+    "or choose to go without it: set agent.extra.sandbox to danger-full-access. Codex said: {}"
+)
+DEFAULTS = (
+    # Tests bind loopback, which the sandbox counts as the network.
+    "sandbox_workspace_write.network_access=true",
+    "features.default_mode_request_user_input=true",
+    "suppress_unstable_features_warning=true",
+    # The runtime backs off, durably. Codex would try a refused connection for ever.
+    "features.unbounded_connection_retries=false",
+    # A login shell would put the lane's programs behind the machine's on PATH.
+    "allow_login_shell=false",
+    "features.shell_snapshot=false",
+    # A steer would drop a model call that is already paid for.
+    "features.instant_interrupt=false",
+    # These act without asking the client, or carry on after the turn.
+    *(f"features.{name}=false" for name in ("unified_exec_tty", "hooks", "plugins", "apps", "goals", "memories")),
+)
+
+
+def program() -> Path:
+    try:
+        import codex_cli_bin
+    except ImportError:
+        raise SetupError(f"The codex agent is not installed. Run: {INSTALL}") from None
+    return Path(codex_cli_bin.bundled_codex_path())
+
+
+def flags(extra: CodexExtra) -> list[str]:
+    return [*(word for setting in (*DEFAULTS, *extra.config_overrides) for word in ("-c", setting)), *extra.extra_args]
+
+
+def environment(env: Mapping[str, str]) -> dict[str, str]:
+    mirror = home.mirrored(home.users(env))
+    return {"PATH": os.defpath, **env, **({"CODEX_HOME": str(mirror)} if mirror else {})}
+
+
+def _key_flags(env: Mapping[str, str]) -> list[str]:
+    """The server reads no key from its environment. It is given one by a login, which must not be stored."""
+    if not home.key_variable(env):
+        return []
+    address = ["-c", f"openai_base_url={toml(url)}"] if (url := env.get("OPENAI_BASE_URL")) else []
+    return ["-c", "cli_auth_credentials_store=ephemeral", *address]
+
+
+async def spawn(session: Session, extra: CodexExtra, stderr: Path) -> asyncio.subprocess.Process:
+    argv, pipe = [str(program()), "app-server", *_key_flags(session.env), *flags(extra)], asyncio.subprocess.PIPE
+    with stderr.open("wb") as log:
+        return await asyncio.create_subprocess_exec(
+            *argv,
+            cwd=session.cwd,
+            env=environment(session.env),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=log,
+            limit=MAX_LINE_BYTES,
+        )

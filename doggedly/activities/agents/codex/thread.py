@@ -1,0 +1,118 @@
+"""The settings of one Codex thread, laid over the user's own, as pure functions."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from doggedly.activities.agents.codex.rpc import Json
+from doggedly.activities.agents.codex.settings import CodexExtra
+from doggedly.activities.agents.protocol import Session
+from doggedly.host.processes import TAG_VARIABLE
+from doggedly.model.permissions import split_rule
+
+NAMESPACE = "doggedly"
+# A thread keeps its first tools for good, while each turn may want another result. So the schema goes in the message.
+SUBMIT = {
+    "type": "function",
+    "name": "submit",
+    "description": "Hands in the result of your work, when a message asks for one and gives its JSON Schema.",
+    "inputSchema": {
+        "type": "object",
+        "properties": {"json": {"type": "string", "description": "The result, as JSON text."}},
+        "required": ["json"],
+    },
+}
+TOOLS = [{"type": "namespace", "name": NAMESPACE, "description": "The runtime that runs you.", "tools": [SUBMIT]}]
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+def submit_instruction(schema: Json) -> str:
+    return (
+        f"Hand in your result by calling the submit tool of {NAMESPACE}. A result that is only written out is lost. "
+        f"It must fit this JSON Schema:\n{json.dumps(schema)}"
+    )
+
+
+def sandbox(session: Session, extra: CodexExtra) -> str:
+    return "read-only" if session.access == "read" and extra.sandbox == "workspace-write" else extra.sandbox
+
+
+def parameters(session: Session, extra: CodexExtra, own: Json, key: str | None, servers: Mapping[str, Json]) -> Json:
+    """For starting a thread and for resuming it, which forgets some. `own` is the user's configuration."""
+    roots = (own.get("sandbox_workspace_write") or {}).get("writable_roots") or []
+    config = {
+        "sandbox_workspace_write.writable_roots": [*roots, str(session.cwd / ".git"), *extra.additional_dirs],
+        # In code mode a script does not wait for a slow tool.
+        "features.code_mode.direct_only_tool_namespaces": [NAMESPACE],
+        **{f"shell_environment_policy.set.{name}": value for name, value in _tag(session).items()},
+        **_provider(own, key),
+        **_servers(session, own.get("mcp_servers") or {}, servers),
+        **_withheld(session),
+    }
+    if extra.context_window:
+        config["model_context_window"] = extra.context_window
+    developer = "\n\n".join(filter(None, [own.get("developer_instructions"), extra.append_system_prompt]))
+    return {
+        "model": session.spec.model,
+        "sandbox": sandbox(session, extra),
+        "approvalPolicy": "untrusted",  # The one under which Codex asks about every command and patch.
+        "approvalsReviewer": "user",
+        "baseInstructions": extra.system_prompt,
+        "developerInstructions": developer or None,
+        "config": config,
+    }
+
+
+def _tag(session: Session) -> dict[str, str]:
+    return {name: value for name, value in session.env.items() if name == TAG_VARIABLE}
+
+
+def _provider(own: Json, key: str | None) -> Json:
+    """Hides the provider's key from commands, and leaves the retries to the runtime."""
+    name = own.get("model_provider") or "openai"
+    given = (own.get("model_providers") or {}).get(name) or {}
+    key = key or given.get("env_key")
+    config: Json = {f"shell_environment_policy.set.{key}": ""} if key else {}
+    if given.get("base_url"):  # A built-in provider takes no settings.
+        config[f"model_providers.{name}.request_max_retries"] = given.get("request_max_retries") or 0
+        # One is left, because only a retry's notice tells a broken stream from a refused request.
+        config[f"model_providers.{name}.stream_max_retries"] = given.get("stream_max_retries") or 1
+    return config
+
+
+def _servers(session: Session, own: Mapping[str, Json], tasks: Mapping[str, Json]) -> Json:
+    if session.access == "read":
+        return {f"mcp_servers.{name}.enabled": False for name in own}
+    config: Json = {}
+    added = {name: {"required": True, **_expanded(server, session.env)} for name, server in tasks.items()}
+    for name, server in {**own, **added}.items():
+        asking = {tool: {**rest, "approval_mode": "prompt"} for tool, rest in (server.get("tools") or {}).items()}
+        tagged = {"env": {**(server.get("env") or {}), **_tag(session)}} if server.get("command") else {}
+        settings = {**added.get(name, {}), **tagged, "tools": asking, "default_tools_approval_mode": "prompt"}
+        config |= {f"mcp_servers.{name}.{key}": value for key, value in settings.items()}
+    return config
+
+
+def _expanded(value: Any, env: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(item, env) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item, env) for item in value]
+    if isinstance(value, str):
+        return _VARIABLE.sub(lambda found: env.get(found[1], found[0] if found[2] is None else found[2]), value)
+    return value
+
+
+def _withheld(session: Session) -> Json:
+    """Turns off the tools that Codex does not ask about, unless `allowed_tools` has them."""
+    if session.spec.allowed_tools is None:
+        return {}
+    named = {name for name, pattern in map(split_rule, session.spec.allowed_tools) if pattern in (None, "*")}
+    switches: dict[str, Json] = {
+        "websearch": {"web_search": "disabled"},
+        "read": {"features.view_image": False},
+        "agent": {"agents.enabled": False},
+        "imagegeneration": {"features.image_generation": False},
+    }
+    return {key: value for tool in switches.keys() - named for key, value in switches[tool].items()}
