@@ -6,6 +6,10 @@ from tests.support.project import gate
 PUSH = 'git push "$MARKS/../remote" HEAD:refs/heads/work && echo x >> "$MARKS/pushed"'
 
 
+def output_tokens(p, view):
+    return sum(event["usage"]["output_tokens"] for event in p.events(view["id"], "usage"))
+
+
 def test_claude_code_builds_and_codex_reviews(p, model):
     def script(request):
         if request.model.startswith("claude"):
@@ -25,7 +29,7 @@ def test_claude_code_builds_and_codex_reviews(p, model):
     view = p.run(p.task("", gate("grep right word"), agent="claude_code", strategy=strategy, goals=None))
     assert (view["verified"], view["sessions"], p.read(view, "word")) == (True, 4, "right\n")
     assert [event["allowed"] for event in p.events(view["id"], "permission")] == [False, False]
-    assert view["spent"]["tokens"] == 1100 * len(model.requests)
+    assert output_tokens(p, view) == 100 * len(model.requests)
     assert p.processes(view["id"]) == []
 
 
@@ -45,4 +49,4 @@ def test_an_approved_command_of_codex_runs_once(p, model):
     view = p.wait(view["id"])
     assert (view["verified"], view["sessions"], p.marked("pushed")) == (True, 1, ["x"])
     assert "once is enough" in model.requests[-1].prompt
-    assert view["spent"]["tokens"] == 1100 * len(model.requests)
+    assert output_tokens(p, view) == 100 * len(model.requests)

@@ -77,7 +77,7 @@ def completed(item: Json) -> list[Step]:
 
 
 def _call_step(item: Json, tool: str, arguments: Json) -> Step:
-    lifted = {key: arguments[key] for key in ("command", "path") if key in arguments}
+    lifted: Json = {key: arguments[key] for key in ("command", "path") if key in arguments}
     if tool == "apply_patch" and arguments["paths"]:
         lifted["path"] = arguments["paths"][0]
     return step("tool_call", {**lifted, "input": arguments}, tool=tool, call=item["id"])
@@ -107,7 +107,7 @@ def failure(error: Json, *, retried: bool, resets_at: float | None, subscribed: 
     if isinstance(info, str):
         kind = BY_ERROR.get(info) or BY_ERROR.get(_provider_code(error)) or ("unavailable" if retried else "errored")
     else:
-        fields = next(iter(info.values()), {})
+        fields: Json = next(iter(info.values()), {})
         status = (fields.get("httpStatusCode") or 500) if "httpStatusCode" in fields else 0
         kind = BY_STATUS.get(status) or ("unavailable" if status >= 500 else "errored")
     if info == "usageLimitExceeded" and resets_at is None and not subscribed:

@@ -35,7 +35,7 @@ DEFAULTS = (
 
 def program() -> Path:
     try:
-        import codex_cli_bin
+        import codex_cli_bin  # type: ignore[import-untyped]
     except ImportError:
         raise SetupError(f"The codex agent is not installed. Run: {INSTALL}") from None
     return Path(codex_cli_bin.bundled_codex_path())
