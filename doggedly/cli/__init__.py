@@ -21,6 +21,7 @@ from doggedly.cli import (
     slack,
     spin,
     stack,
+    visualize,
 )
 from doggedly.cli.common import say
 from doggedly.cli.inputs import Commands
@@ -40,6 +41,7 @@ for group in (
     forking,
     demo,
     authoring,
+    visualize,
     saving,
     completion,
     adapters,

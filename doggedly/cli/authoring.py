@@ -16,7 +16,11 @@ app = typer.Typer()
 UNVERIFIABLE = (
     "nothing can make this run verified. Add a validator that runs a command or a function, or a goal's `check`"
 )
-UNCHECKED = "nothing can make this run verified. If it changes files, give @script some `checks`"
+UNCHECKED = "nothing can make this run verified. If it changes files, give {} some `checks`"
+UNPROVABLE = (
+    "--unattended is proved only for a machine, whose paths are all declared. Leave it out: "
+    "`run --unattended` fails where a task or a script would wait for a person."
+)
 
 
 @app.command(rich_help_panel="Write")
@@ -37,25 +41,35 @@ def init(path: Annotated[Path, typer.Argument(help="A folder, or a name that end
 @app.command(rich_help_panel="Write")
 def verify(
     context: typer.Context,
-    target: Annotated[str, typer.Argument(help="A task file, a script, a folder with either, or a saved name.")],
+    target: Annotated[str, typer.Argument(help="A task file, a script, a machine, its folder, or a saved name.")],
+    unattended: Annotated[
+        bool, typer.Option("--unattended", help="Also prove that no path of a machine needs a person.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Check a task file or a script. No server and no model is started."""
+    """Check a task file, a script or a machine. No server and no model is started."""
     from doggedly.cli.adapters import vet_agents
-    from doggedly.cli.loading import open_target
+    from doggedly.cli.loading import machine_in, open_target
     from doggedly.rules.faults import printable
     from doggedly.rules.goals import Graph
+    from doggedly.rules.machines.verify import require_unattended, warnings_of
     from doggedly.rules.task_check import can_be_verified
 
     try:
         found = open_target(target)
         task, flags = found.task, found.flags(options_of(commands_of(context)["run"]))
         warnings = vet_agents(task)
+        machine = machine_in(task)
+        if unattended and machine is None:
+            raise InputError(UNPROVABLE)
+        if unattended and machine:
+            require_unattended(machine, defaults=not task.hitl.require_acknowledgement)
     except InputError as error:
         if as_json:
             print(json.dumps({"valid": False, "errors": str(error).splitlines(), "warnings": []}))
         raise
-    warnings += [] if can_be_verified(task) else [UNVERIFIABLE if found.args is None else UNCHECKED]
+    unverified = UNVERIFIABLE if found.args is None else UNCHECKED.format("the machine" if machine else "@script")
+    warnings += [*(warnings_of(machine) if machine else []), *([] if can_be_verified(task) else [unverified])]
     if as_json:
         print(json.dumps({"valid": True, "errors": [], "warnings": warnings, "task": task.model_dump(mode="json")}))
         return
@@ -66,9 +80,14 @@ def verify(
     if found.args is None:
         print(f"  goals       {goals}")
     else:
-        print(f"  phases      {printable(', '.join(found.phases), 500) or 'none'}")
+        parts, names = ("states", list(machine.states)) if machine else ("phases", found.phases)
+        print(f"  {parts}      {printable(', '.join(names), 500) or 'none'}")
         print(f"  flags       {', '.join(flag.name for flag in flags) or 'none'}")
     print(f"  validators  {', '.join(validator.id for validator in task.milestone_validators) or 'none'}")
+    for name in machine.must_pass if machine else ():
+        print(f"  proved      every path to success passes {printable(name)}")
+    if unattended:
+        print("  proved      no path needs a person")
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
 

@@ -15,6 +15,8 @@ from doggedly.model.errors import InputError
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.inputs import Flag, by_field, check_inputs, flags_of, read_flags
+from doggedly.rules.machines.definition import Machine
+from doggedly.rules.machines.outline import Outline
 
 
 @dataclass
@@ -53,6 +55,12 @@ def described(task: Task) -> Target:
     script = definition(config.bundle)
     about = script.settings.get("when_to_use", ""), script.settings.get("phases", ())
     return Target(task, task.description or script.description, *about, script.arguments, config.args)
+
+
+def machine_in(task: Task) -> Machine | None:
+    config = task.strategy.config
+    defined = definition(config.bundle) if isinstance(config, ScriptConfig) and config.bundle else None
+    return defined.machine if isinstance(defined, Outline) else None
 
 
 def open_target(target: str | Path) -> Target:

@@ -170,9 +170,13 @@ def _plain(machine: Machine, data: Any) -> dict[str, Any]:
     """Pydantic does not check an assignment, so the data is validated whole."""
     try:
         text = _json(dict(data) if isinstance(data, BaseModel) else data)
-        plain = machine.data.model_validate_json(text, by_name=True).model_dump(mode="json")
+        plain = machine.data.model_validate_json(text, by_name=True).model_dump(mode="json", round_trip=True)
     except ValidationError as error:
         raise Refuse(f"it would make the machine's data invalid: {_faults(error)}") from None
+    try:
+        json.dumps(plain, allow_nan=False)
+    except ValueError:  # A checkpoint would hold null in its place.
+        raise Refuse("it would put a number that is not finite into the machine's data") from None
     if len(text.encode()) > MAX_DATA_BYTES:
         raise Refuse(f"it would make the machine's data larger than {MAX_DATA_BYTES // 1000} kB. Put the bulk in files")
     return plain

@@ -1,0 +1,111 @@
+"""The `visualize` command."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doggedly.cli.common import open_client, say
+from doggedly.model.errors import InputError, SetupError
+
+if TYPE_CHECKING:
+    from doggedly.model.task import Task
+    from doggedly.rules.drawing.figure import Figure
+
+app = typer.Typer()
+MAX_SVG_PARTS = 1000
+"""Boxes and arrows. The time to lay them out grows much faster than their number."""
+
+
+class Format(StrEnum):
+    mermaid = "mermaid"
+    dot = "dot"
+    svg = "svg"
+
+
+_SUFFIXES = {
+    ".mmd": Format.mermaid,
+    ".mermaid": Format.mermaid,
+    ".dot": Format.dot,
+    ".gv": Format.dot,
+    ".svg": Format.svg,
+}
+
+
+@app.command(rich_help_panel="Write")
+def visualize(
+    target: Annotated[str, typer.Argument(help="A machine, a task with goals, a saved name, or a run.")],
+    format: Annotated[
+        Format | None, typer.Option(case_sensitive=False, help="By default it follows --output, or is mermaid.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here.")] = None,
+) -> None:
+    """Draw a machine or a goal graph. No server and no model is started."""
+    from doggedly.rules.drawing.formats import dot, mermaid
+
+    format = format or (_SUFFIXES.get(output.suffix.casefold()) if output else Format.mermaid)
+    if format is None:
+        raise InputError(f"the format of {output} is unknown. End its name in .mmd, .dot or .svg, or give --format.")
+    text = {Format.mermaid: mermaid, Format.dot: dot, Format.svg: _svg}[format](_figure(target))
+    if output is None:
+        sys.stdout.write(text)
+        return
+    try:
+        output.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}. Name a file in a folder that exists.") from None
+    say(f"Wrote {output}.", err=True)
+
+
+def _figure(target: str) -> "Figure":
+    from doggedly.cli.loading import open_target
+    from doggedly.client.names import locate
+    from doggedly.rules.drawing.goals import goal_figure
+    from doggedly.rules.task_check import parse_task
+
+    try:
+        path = locate(target)
+    except InputError as error:
+        problem = str(error)
+    else:
+        if path.exists():
+            return _of_task(open_target(path).task, target)
+        problem = f"{target} does not exist."
+    with open_client() as client:
+        try:
+            run = client.get(target)
+        except InputError as error:
+            raise InputError(f"{problem}\n{error}") from None
+        view, task = run.view(), parse_task(run.task())
+    if view.goals and task.strategy.kind != "machine":
+        return goal_figure(view.goals, {goal.id: goal.status for goal in view.goals})
+    return _of_task(task, view.id, view.state)
+
+
+def _of_task(task: "Task", name: str, state: str | None = None) -> "Figure":
+    from doggedly.cli.loading import machine_in
+    from doggedly.rules.drawing.goals import goal_figure
+    from doggedly.rules.drawing.machines import machine_figure
+    from doggedly.rules.goals import Graph
+
+    if machine := machine_in(task):
+        return machine_figure(machine, state)
+    if not task.goals:
+        raise InputError(f"{name} has no states and no goals to draw. A planner's goals can be drawn from its run.")
+    return goal_figure(list(Graph(task.goals).goals.values()), {})
+
+
+def _svg(figure: "Figure") -> str:
+    from doggedly.rules.drawing.figure import every
+    from doggedly.rules.drawing.formats import dot
+
+    if len(every(figure.boxes)) + len(figure.arrows) > MAX_SVG_PARTS:
+        raise InputError(f"SVG is limited to {MAX_SVG_PARTS:,} boxes and arrows. Use --format dot.")
+    try:
+        from pygraphviz import AGraph
+    except ModuleNotFoundError as error:
+        raise SetupError(f"SVG needs {error.name}. Install it: pip install 'doggedly[svg]'") from None
+    drawn: bytes = AGraph(string=dot(figure)).draw(format="svg", prog="dot")
+    return drawn.decode()
