@@ -78,10 +78,10 @@ def _figure(target: str) -> "Figure":
             run = client.get(target)
         except InputError as error:
             raise InputError(f"{problem}\n{error}") from None
-        view, task = run.view(), parse_task(run.task())
-    if view.goals and task.strategy.kind != "machine":
+        view, task = run.view(), run.task()
+    if view.goals and view.strategy != "machine":
         return goal_figure(view.goals, {goal.id: goal.status for goal in view.goals})
-    return _of_task(task, view.id, view.state)
+    return _of_task(parse_task(task), view.id, view.state)
 
 
 def _of_task(task: "Task", name: str, state: str | None = None) -> "Figure":

@@ -11,6 +11,7 @@ from doggedly import Choice, Final, Machine
 from doggedly.cli import main
 from doggedly.rules.drawing.formats import dot, mermaid
 from doggedly.rules.drawing.machines import machine_figure
+from tests.support.recorded import Recorded
 
 MACHINE = """
 from doggedly import Choice, Embed, Final, Machine, Route, State, Submit, Wait
@@ -106,6 +107,15 @@ def test_names_and_prompts_stay_text(text):
     labels = [line for label in re.findall(r'"(.*?)"', mermaid(figure)) for line in label.split("<br>")]
     assert all(re.fullmatch(r"(#\d+;|[\w -]|/)*", label) and "direction " not in label for label in labels)
     assert [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) for label in labels].count(text) == 3
+
+
+def test_a_run_is_drawn_with_the_statuses_of_its_goals(cli, tmp_path, monkeypatch):
+    (tmp_path / "recorded").mkdir()
+    recorded = Recorded(tmp_path / "recorded")
+    recorded.attempt("g.a", "a.txt")
+    for variable, value in recorded.env.items():
+        monkeypatch.setenv(variable, value)
+    assert re.search(r'"g\.a<br>.*done"', cli("visualize", recorded.run).out)
 
 
 def test_what_cannot_be_drawn_says_why(cli):
