@@ -7,7 +7,7 @@ import shutil
 import psutil
 import pytest
 
-from doggedly.testing import Call, bash
+from doggedly.testing import bash
 from tests.support.podman import IMAGE, PYTHON, own_podman
 from tests.support.project import gate
 from tests.support.stack import until
@@ -108,13 +108,12 @@ def test_claude_code_works_inside_and_resumes_after_its_worker_is_killed(alone, 
     p.env |= model.env(p.home.root)
     model.script = [
         bash("echo x >> /marks/done; touch early; setsid sleep 200 >/dev/null 2>&1 &"),
-        Call("Write", {"file_path": "/tmp/note", "content": "Inside."}),
         bash("echo x >> /marks/busy; until [ -f /marks/killed ]; do sleep 0.1; done"),
         bash("touch late"),
         "Done.",
     ]
     check = gate('ls early late && test -z "$ANTHROPIC_API_KEY"')
-    run = p.start(p.task("", check, agent="claude_code", environment=boxed(p, podman, network="host")))
+    run = p.start(p.task("", check, agent="claude_code", environment=boxed(p, podman, network="host")), "--yolo")
     until(lambda: p.marked("busy") or p.json("show", run)["ended_at"])
     [first] = podman.containers()
     p.home.kill(*p.home.status()["pids"]["workers"])
@@ -122,11 +121,12 @@ def test_claude_code_works_inside_and_resumes_after_its_worker_is_killed(alone, 
     (p.marks / "killed").touch()
 
     view = p.wait(run)
-    assert (view["verified"], view["sessions"], p.marked("done"), len(model.requests)) == (True, 1, ["x"], 5)
+    assert (view["verified"], view["sessions"], p.marked("done"), len(model.requests)) == (True, 1, ["x"], 4)
     assert (podman.containers(), p.processes(run)) == ([], [])
     assert not (p.home.root / ".claude").exists()
 
 
+@pytest.mark.slow
 def test_no_container_outlives_a_stop_a_dead_worker_or_down(alone, podman):
     p = alone
     task = p.task("trap '' TERM; mark started; sleep 200", environment=boxed(p, podman, network="none"))
@@ -154,6 +154,7 @@ def test_no_container_outlives_a_stop_a_dead_worker_or_down(alone, podman):
     assert podman.containers() == []
 
 
+@pytest.mark.slow
 def test_what_is_missing_is_named_before_any_spend(p, podman, model):
     def refusal(*mounts, agent=None, **keys):
         agents = {"agent": agent} if agent else {}

@@ -63,7 +63,9 @@ def own_podman(root):
             # Root's podman mounts things and writes in system folders, so it gets a view of the machine to itself.
             script = "for d in /run /var/lib /dev/shm; do mount -n -t tmpfs none $d || exit; done; echo ready; exec cat"
             command = ["unshare", "--mount", "--propagation=private", "sh", "-c", script]
-            holder = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            # It outlives a Ctrl-C, for the clean-up, and ends when its input does.
+            holder = stack.enter_context(subprocess.Popen(command, start_new_session=True, **pipes))
             assert holder.stdout.readline() == b"ready\n"
             prefix = f"nsenter --mount=/proc/{holder.pid}/ns/mnt"
         (root / "bin").mkdir()
