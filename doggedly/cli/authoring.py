@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from doggedly.cli.inputs import commands_of, options_of
+from doggedly.cli.packages import verify_package
 from doggedly.model.errors import InputError
 
 app = typer.Typer()
@@ -24,12 +25,27 @@ UNPROVABLE = (
 
 
 @app.command(rich_help_panel="Write")
-def init(path: Annotated[Path, typer.Argument(help="A folder, or a name that ends in .yaml or .py.")] = Path()) -> None:
-    """Write a task file or a script to start from."""
-    from doggedly.client.scaffold import SCHEMA_FILE, write_script, write_task
+def init(
+    path: Annotated[Path, typer.Argument(help="A folder, or a name that ends in .yaml or .py.")] = Path(),
+    machine: Annotated[bool, typer.Option("--machine", help="Write a state machine.")] = False,
+    package: Annotated[bool, typer.Option("--package", help="Write a package into the folder.")] = False,
+) -> None:
+    """Write a task file, a script, a machine or a package to start from."""
+    from doggedly.client.package_scaffold import write_package
+    from doggedly.client.scaffold import MACHINE, SCHEMA_FILE, SCRIPT, write_script, write_task
 
+    if package:
+        if machine or path.suffix.casefold() in (".py", ".yaml", ".yml"):
+            raise InputError("a package is a folder, and gets a machine and a script. Give only: --package FOLDER")
+        name = write_package(path)
+        print(f"Wrote the package {name}. To install it: doggedly install {shlex.quote(str(path.absolute()))}")
+        return
+    if machine and path.suffix.casefold() != ".py":
+        if path.suffix.casefold() in (".yaml", ".yml", ".json"):
+            raise InputError(f"{path}: a machine is Python. Give a name that ends in .py")
+        path /= "machine.py"
     if path.suffix.casefold() == ".py":
-        write_script(path, project=Path())
+        write_script(path, MACHINE if machine else SCRIPT, project=Path())
         print(f'Wrote {path}. To try it at no cost: doggedly run {shlex.quote(str(path))} --change "Fix a typo" --mock')
         return
     file, check = write_task(path, project=Path())
@@ -56,6 +72,8 @@ def verify(
     from doggedly.rules.task_check import can_be_verified
 
     try:
+        if verify_package(target, options_of(commands_of(context)["run"]), as_json=as_json):
+            return
         found = open_target(target)
         task, flags = found.task, found.flags(options_of(commands_of(context)["run"]))
         warnings = vet_agents(task)

@@ -110,8 +110,11 @@ def _candidates(known: dict[str, Any], before: list[str], word: str) -> list[str
     )
     if "RUN" in wanted or wanted == "OTHER":
         return _runs()
-    if name in ("run", "verify") and line.target is None and any(each.startswith(word) for each in _names()):
-        return [*_names(), *sorted(path.name for path in Path().iterdir() if not path.name.startswith("."))]
+    if name == "uninstall":
+        return _packages()
+    names = [*_names(), *(_packages() if name == "verify" else ())]
+    if name in ("run", "verify") and line.target is None and any(each.startswith(word) for each in names):
+        return [*names, *sorted(path.name for path in Path().iterdir() if not path.name.startswith("."))]
     return []
 
 
@@ -127,7 +130,15 @@ def _of_target(target: str, taken: dict[str, bool], previous: str, word: str) ->
 def _names() -> list[str]:
     from doggedly.client.names import all_named
 
-    return [each.name for each in all_named()]
+    names = [each.name for each in all_named()]
+    bare = [name.rpartition("/")[2] for name in names]
+    return [*names, *(name for name in bare if bare.count(name) == 1)]
+
+
+def _packages() -> list[str]:
+    from doggedly.client.packages import installed
+
+    return [each.name for each in installed()]
 
 
 def _runs() -> list[str]:

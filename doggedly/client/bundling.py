@@ -4,6 +4,7 @@ import importlib.util
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,12 +15,13 @@ from types import ModuleType
 
 from pydantic import ValidationError
 
+from doggedly.client.packages import refuse_changed
 from doggedly.model.bundle import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES, Bundle
 from doggedly.model.errors import InputError
 from doggedly.rules.faults import listing, printable, quoted
 from doggedly.rules.programs.blame import blame
 from doggedly.rules.programs.metering import Meter
-from doggedly.rules.programs.program import NEVER_LOCAL, Program
+from doggedly.rules.programs.program import NEVER_LOCAL, Program, enclosing_packages
 from doggedly.rules.source_check import Import, read_source
 
 MAIN = "main.py"
@@ -36,6 +38,7 @@ def collect(entry: Path) -> Bundle:
 
     Raises `InputError` with a `FILE:LINE: message` for each fault. Nothing is run.
     """
+    refuse_changed(entry)
     gathering = _Gathering(entry)
     main = gathering.add_script(Path(os.path.realpath(entry)), printable(entry, 300))
     gathering.read_all()
@@ -128,9 +131,15 @@ class _Gathering:
             bases = list(file.parents)[wanted.level - 1 : wanted.level]
             self.anchors += bases
         else:
-            bases = [] if parts[0] in NEVER_LOCAL else [file.parent, home]
+            inits = _packages_around(home)
+            own = [init.parent.parent for init in inits[-1:] if init.parent.name == parts[0]]
+            roots = [init.parent.parent for init in inits[-1:]]
+            bases = [] if parts[0] in NEVER_LOCAL else [*own, file.parent, home, *roots]
         for base in bases:
             if found := _modules(base, parts, wanted.names):
+                if not wanted.level and base in roots:
+                    self.anchors.append(base)
+                    found += inits
                 self._code |= {new: home for new in found if new not in self._code and self._add(new, place)}
                 return
         name = quoted("." * wanted.level + (wanted.module or ", ".join(wanted.names)))
@@ -160,6 +169,13 @@ class _Gathering:
 
     def _shown(self, file: Path) -> str:
         return printable(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file, 300)
+
+
+def _packages_around(folder: Path) -> list[Path]:
+    """A script in a Python package also imports from the folder above it, unless the workers have that folder."""
+    inits = [Path(init) for init in enclosing_packages(str(folder), os.path.isfile)]
+    installed = inits and str(inits[-1].parent.parent) in map(os.path.realpath, filter(None, sys.path))
+    return [] if installed else inits
 
 
 def _text(file: Path) -> str:

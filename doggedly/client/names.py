@@ -1,16 +1,18 @@
-"""Finds a saved script or task by its name: in the project, in the Doggedly home, or among those that come with it."""
+"""Finds a script or task by its name: in the project, in the Doggedly home, in the bundled set, or in a package."""
 
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from doggedly.client import packages
 from doggedly.host.settings import Settings
 from doggedly.model.errors import InputError
-from doggedly.rules.faults import nearest, printable
+from doggedly.rules.faults import nearest, printable, quoted
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
-_SUFFIXES = (".py", ".yaml", ".yml")
+_COMMAND = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,199}}/{NAME.pattern}")
+SUFFIXES = (".py", ".yaml", ".yml")
 _ENTRIES = ("task.yaml", "main.py")
 
 
@@ -38,13 +40,28 @@ def all_named() -> list[Named]:
     for place, folder in places().items():
         for path in sorted(folder.glob("*")):
             name = path.name if path.is_dir() else path.stem
-            if NAME.fullmatch(name) and (entry_of(path) if path.is_dir() else path.suffix.casefold() in _SUFFIXES):
+            if NAME.fullmatch(name) and (entry_of(path) if path.is_dir() else path.suffix.casefold() in SUFFIXES):
                 found.append(Named(name, place, path))
+    for package in packages.installed():
+        found += [
+            Named(f"{package.name}/{name}", "package", package.site / at) for name, at in package.commands.items()
+        ]
     return found
 
 
 def named(name: str) -> Named | None:
-    return next((each for each in all_named() if each.name.casefold() == name.casefold()), None)
+    """A package's command needs no `package/` if nothing else has its name."""
+    owner, slash, command = name.casefold().rpartition("/")
+    package = packages.find(owner) if slash else None
+    wanted, known = f"{package.name}/{command}" if package else name.casefold(), all_named()
+    if exact := next((each for each in known if each.name.casefold() == wanted), None):
+        return exact
+    if package:
+        raise InputError(f"{package.name} has no command {quoted(command)}. It has: {', '.join(package.commands)}")
+    found = [each for each in known if each.name.casefold().rpartition("/")[2] == wanted]
+    if len(found) > 1:
+        raise InputError(f"several packages have {quoted(name)}. Name one: {', '.join(each.name for each in found)}")
+    return found[0] if found else None
 
 
 def entry_of(folder: Path) -> Path | None:
@@ -54,12 +71,15 @@ def entry_of(folder: Path) -> Path | None:
 def locate(target: str) -> Path:
     """A file, or a folder that can be run, beats a saved name."""
     path = Path(target)
-    if not NAME.fullmatch(target) or path.is_file() or entry_of(path):
+    if not (NAME.fullmatch(target) or _COMMAND.fullmatch(target)) or path.is_file() or entry_of(path):
         return path
     if found := named(target):
         return found.path
     if path.is_dir():
         return path
+    if package := packages.find(target):
+        commands = ", ".join(f"{package.name}/{command}" for command in package.commands)
+        raise InputError(f"{target} is a package. Name one of its commands: {commands}")
     guess = nearest(target, [each.name for each in all_named()])
     advice = f"Did you mean `{guess}`?" if guess else "Check the path. `doggedly saved` lists the names"
     raise InputError(f"{printable(target)}: no such file, and nothing is saved under that name. {advice}")

@@ -1,4 +1,4 @@
-"""Writes a first task file or script."""
+"""Writes a first task file, script or machine."""
 
 import json
 import re
@@ -65,7 +65,9 @@ agent: claude_code
 #     depends_on: [g.first]
 """
 
-_SCRIPT = '''\
+NO_CHECKS = '# checks=["make test"]'
+
+SCRIPT = '''\
 from pydantic import BaseModel, Field
 
 from doggedly import agent, phase, script
@@ -95,8 +97,55 @@ async def main(args: Args) -> Plan:
     return plan
 '''
 
+MACHINE = """\
+from pydantic import BaseModel, Field
 
-def write_script(file: Path, *, project: Path) -> None:
+from doggedly import Choice, Final, Machine, State, Submit
+
+
+class Inputs(BaseModel):
+    change: str = Field(description="What is to be done.")
+
+
+class Data(Inputs):
+    plan: str = ""
+
+
+class Plan(BaseModel):
+    plan: str
+
+
+def keep_plan(data: Data, submitted: Plan) -> None:
+    data.plan = submitted.plan
+
+
+machine = Machine(
+    description="Plans a change, and makes it once a person approves.",
+    agent="claude_code",
+    inputs=Inputs,
+    data=Data,
+    # The run is verified when these pass in a clean checkout of its last commit.
+    {checks},
+    initial="plan",
+    must_pass=["review"],
+    states={{
+        "plan": State(
+            lambda data: f"Plan this change: {{data.change}}",
+            access="read",
+            max_visits=3,
+            exhausted="gave_up",
+            on={{"planned": Submit(Plan, to="review", reduce=keep_plan)}},
+        ),
+        "review": Choice(lambda data: f"Is this plan right?\\n{{data.plan}}", {{"approve": "build", "revise": "plan"}}),
+        "build": State(lambda data: f"Carry out the plan:\\n{{data.plan}}", on={{"built": Submit(to="done")}}),
+        "done": Final("success", artifacts={{"plan.md": lambda data: data.plan}}),
+        "gave_up": Final("failure"),
+    }},
+)
+"""
+
+
+def write_script(file: Path, template: str = SCRIPT, *, project: Path) -> None:
     """Overwrites nothing."""
     if file.suffix != ".py":
         raise InputError(f"{file}: Python needs the ending in lower case. Give a name that ends in .py")
@@ -104,7 +153,7 @@ def write_script(file: Path, *, project: Path) -> None:
         check = guess_check(file.parent) or guess_check(project)
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as stream:
-            stream.write(_SCRIPT.format(checks=f'checks=["{check}"]' if check else '# checks=["make test"]'))
+            stream.write(template.format(checks=f'checks=["{check}"]' if check else NO_CHECKS))
     except FileExistsError as error:
         raise InputError(f"{error.filename} exists already. Edit it, or give another name") from None
     except OSError as error:

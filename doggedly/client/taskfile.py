@@ -8,6 +8,7 @@ from pathlib import Path
 
 from doggedly.client.document import Document, Unreadable
 from doggedly.client.functions import pin_functions
+from doggedly.client.packages import refuse_changed
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError
 from doggedly.model.goals import ID_PATTERN, MAX_ID_LENGTH
@@ -31,6 +32,7 @@ def load_task(
     `resolve_agent` gets the agent's or the judge's settings and the file's folder, and returns the settings to use.
     `with_scripts` gets the task and that folder, and returns the task with its scripts pinned.
     """
+    refuse_changed(target)
     try:
         file = target / TASK_FILE if target.is_dir() else target
         document = Document(_text(file))

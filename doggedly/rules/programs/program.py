@@ -6,6 +6,8 @@ import posixpath
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import dropwhile, takewhile
+from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +16,12 @@ from doggedly.rules.programs.metering import Meter, metered
 
 NEVER_LOCAL = sys.stdlib_module_names | {"doggedly", "pydantic"}
 """A file of such a name, lying beside a script, does not hide the real module."""
+
+
+def enclosing_packages(folder: str, exists: Callable[[str], bool]) -> list[str]:
+    """The `__init__.py` of the nearest Python package around a folder, and of each package around that one."""
+    inits = (str(each / "__init__.py") for each in (PurePosixPath(folder), *PurePosixPath(folder).parents))
+    return list(takewhile(exists, dropwhile(lambda init: not exists(init), inits)))
 
 
 class Program:
@@ -88,7 +96,11 @@ class Program:
             if level - 1 > len(parts):
                 raise ImportError("this relative import leads out of the bundle")
             return "/".join(parts[: len(parts) - level + 1])
-        bases = () if top in NEVER_LOCAL else (folder, *self._entries)
+        inits = [init for at in self._entries for init in enclosing_packages(at, self.bundle.files.__contains__)[-1:]]
+        roots = [posixpath.dirname(posixpath.dirname(init)) for init in inits if "/" in init]
+        # In `flows/flows.py`, `flows` is the package, as it is for Python.
+        own = [root for root in roots if posixpath.join(root, top, "__init__.py") in inits]
+        bases = () if top in NEVER_LOCAL else (*own, folder, *self._entries, *roots)
         return next((base for base in bases if self._has(posixpath.join(base, top))), None)
 
 
