@@ -14,14 +14,15 @@ from doggedly.client.requests import add_checks, task_data
 from doggedly.client.taskfile import placed
 from doggedly.model.agents import AgentSpec
 from doggedly.model.bundle import Bundle
-from doggedly.model.errors import InputError
+from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.faults import Fault, Faulty, listing, quoted
 from doggedly.rules.inputs import by_field, check_inputs
+from doggedly.rules.machines.definition import Machine, State
 from doggedly.rules.machines.finding import defines_machine, machine_of
 from doggedly.rules.machines.outline import Outline
-from doggedly.rules.machines.verify import require_sound
+from doggedly.rules.machines.verify import machines_in, require_sound
 from doggedly.rules.parts import parts
 from doggedly.rules.task_check import parse_task
 from doggedly.workflows.scripts.definition import Script, script_of
@@ -43,10 +44,21 @@ def definition(bundle: Bundle) -> Script[Any] | Outline:
     with as_input_error():
         if defines_machine(module):
             require_sound(machine := machine_of(module, bundle.entry))
+            _load_agents(machine)
             return Outline(machine)
         script = script_of(module, bundle.entry)
         script.arguments  # noqa: B018 (it raises for a wrong signature)
     return script
+
+
+def _load_agents(machine: Machine) -> None:
+    """A misspelt agent must not wait until its state is reached."""
+    for node in (node for each in machines_in(machine) for node in each.states.values()):
+        if isinstance(node, State) and node.agent:
+            try:
+                load_agent(AgentSpec.model_validate(node.agent).type)
+            except DoggedlyError as error:
+                raise InputError(f"{node.where}: {error}") from None
 
 
 def script_task(path: Path) -> Task:

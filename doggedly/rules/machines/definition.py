@@ -1,6 +1,6 @@
 """What an author writes a state machine with. Running, verifying and drawing all read these values.
 
-A callback is given as many of its arguments as it has parameters.
+Guards, effects and reducers are given as many of their arguments as they have parameters.
 """
 
 import inspect

@@ -113,7 +113,9 @@ def with_data(root: Machine, position: Position, data: Any) -> Position:
 
 def changed(data: BaseModel, returned: Any) -> BaseModel:
     """A function may change the data in place, return new data, or return a mapping of the fields to set."""
-    if isinstance(returned, dict) and returned.keys() <= type(data).model_fields.keys():
+    if isinstance(returned, dict):
+        if unknown := [key for key in returned if key not in type(data).model_fields]:
+            raise RunFailed(f"a reducer or an entry action set {unknown[0]!r}, which is no field of the machine's data")
         return data.model_copy(update=returned)
     return returned if isinstance(returned, type(data)) else data
 
