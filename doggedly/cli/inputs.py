@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -71,7 +72,8 @@ class Commands(TyperGroup):
             from doggedly.rules.faults import nearest
 
             if found := named(args[0]):
-                args = ["run", str(found.path), *args[1:]]
+                by_name = found.place == "package" and not Path(found.name).exists()
+                args = ["run", found.name if by_name else str(found.path), *args[1:]]
             elif (guess := nearest(args[0], [*(each.name for each in all_named()), *self.commands])) and named(guess):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {guess!r}?")
         return super().resolve_command(ctx, args)
