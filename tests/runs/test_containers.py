@@ -7,7 +7,7 @@ import shutil
 import psutil
 import pytest
 
-from doggedly.testing import bash
+from doggedly.testing import bash, codex
 from tests.support.podman import IMAGE, PYTHON, own_podman
 from tests.support.project import gate
 from tests.support.stack import until
@@ -172,3 +172,14 @@ def test_what_is_missing_is_named_before_any_spend(p, podman, model):
     p.env["PATH"] = str(p.root)
     assert "docker, which is not on PATH" in p.refusal(task)
     assert (p.marked("started"), model.requests) == ([], [])
+
+
+@pytest.mark.slow
+def test_codex_works_inside(alone, podman, model):
+    p = alone
+    p.env |= {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{model.url}/v1"}
+    model.script = [codex.command("test -d /marks && touch made"), "Done."]
+    extra = {"sandbox": "danger-full-access", "config_overrides": codex.QUIET.replace(" = ", "=").splitlines()}
+    agent = {"type": "codex", "model": "gpt-5.5", "extra": extra}
+    view = p.run(p.task("", gate("ls made"), agent=agent, environment=boxed(p, podman, network="host")))
+    assert (view["verified"], podman.containers()) == (True, [])

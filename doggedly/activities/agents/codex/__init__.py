@@ -12,6 +12,7 @@ from doggedly.activities.agents.codex.conversation import LOG_IN, Conversation
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
 
@@ -47,6 +48,9 @@ class Codex:
             raise SetupError(f"Codex does not start with its settings. Correct {where}. It said: {said}")
         if extra.sandbox != "danger-full-access" and (said := complaint("sandbox", "/bin/sh", "-c", ":")) is not None:
             raise SetupError(launch.NO_SANDBOX.format(said))
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        return launch.needs(read_extra(settings.CodexExtra, spec))
 
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         await asyncio.to_thread(price, "gpt", Usage(), {})  # Loading the prices would hold up the heartbeats.

@@ -1,7 +1,6 @@
 """Starts Codex's process."""
 
 import asyncio
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from doggedly.activities.agents.codex import home
 from doggedly.activities.agents.codex.rpc import MAX_LINE_BYTES
 from doggedly.activities.agents.codex.settings import CodexExtra, toml
 from doggedly.activities.agents.protocol import Session
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.errors import SetupError
 
 INSTALL = "pip install 'doggedly[codex]'"
@@ -45,9 +45,22 @@ def flags(extra: CodexExtra) -> list[str]:
     return [*(word for setting in (*DEFAULTS, *extra.config_overrides) for word in ("-c", setting)), *extra.extra_args]
 
 
-def environment(env: Mapping[str, str]) -> dict[str, str]:
-    mirror = home.mirrored(home.users(env))
-    return {"PATH": os.defpath, **env, **({"CODEX_HOME": str(mirror)} if mirror else {})}
+def needs(extra: CodexExtra) -> Needs:
+    check = '"$0" --version || exit; "$0" sandbox /bin/sh -c : || { echo "$1" >&2; exit 1; }'
+    sandboxed = ["/bin/sh", "-c", check, str(program()), NO_SANDBOX.format("see above.")]
+    return Needs(
+        files=[program().parents[1]],
+        folders=extra.additional_dirs,
+        logins=("CODEX_API_KEY", "OPENAI_API_KEY"),
+        variables=("OPENAI_BASE_URL",),
+        online=True,
+        trial=[str(program()), "--version"] if extra.sandbox == "danger-full-access" else sandboxed,
+    )
+
+
+def environment(session: Session) -> dict[str, str]:
+    mirror = None if session.venue.apart else home.mirrored(home.users(session.env))
+    return {**session.env, **({"CODEX_HOME": str(mirror)} if mirror else {})}
 
 
 def _key_flags(env: Mapping[str, str]) -> list[str]:
@@ -60,13 +73,8 @@ def _key_flags(env: Mapping[str, str]) -> list[str]:
 
 async def spawn(session: Session, extra: CodexExtra, stderr: Path) -> asyncio.subprocess.Process:
     argv, pipe = [str(program()), "app-server", *_key_flags(session.env), *flags(extra)], asyncio.subprocess.PIPE
+    start = session.launch(argv, environment(session))
     with stderr.open("wb") as log:
         return await asyncio.create_subprocess_exec(
-            *argv,
-            cwd=session.cwd,
-            env=environment(session.env),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=log,
-            limit=MAX_LINE_BYTES,
+            *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log, limit=MAX_LINE_BYTES
         )
