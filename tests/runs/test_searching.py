@@ -46,7 +46,7 @@ def test_ralph_asks_about_a_paused_iteration_and_ends_when_its_time_is_up(p):
 
 def test_a_tree_keeps_its_better_round_and_remembers_the_losers(p):
     script = """
-        echo "$PROMPT" > $MARKS/prompt$ATTEMPT; cp $DOGGEDLY_HANDOFF_DIR/failures.jsonl $MARKS/failures$ATTEMPT
+        echo "$PROMPT" > $MARKS/prompt$ATTEMPT; cp "$DOGGEDLY_HANDOFF_DIR/failures.jsonl" $MARKS/failures$ATTEMPT
         touch from$ATTEMPT
         case $ATTEMPT in 1) echo 1 > score; touch broken;; 2) echo .6 > score;; 3) echo .5 > score;; 4) rm score;; esac
     """
