@@ -108,6 +108,7 @@ class Doorman:
             writable=[folder for folder in folders if isinstance(folder, str) and folder],
             resolve=os.path.realpath,
             guarded=[bench.site.origin.repo, str(bench.context.settings.home)],
+            variables=bench.env,
         )
 
 

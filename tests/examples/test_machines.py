@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from doggedly.testing import bash, submit
+from doggedly.testing import bash, codex, submit
 from tests.examples.conftest import EXAMPLES
 from tests.machines.test_runs import LEAVE, path
 
@@ -18,19 +18,21 @@ def with_agent(p, name, agent):
     return p.task("", goals=None, milestone_validators=None, strategy=strategy, agent=agent)
 
 
-def test_the_feature_example_on_claude_code_through_a_worker_kill(alone, model):
+@pytest.mark.parametrize("agent", ["claude_code", "codex"])
+def test_the_feature_example_through_a_worker_kill(alone, model, agent):
     p = alone
-    p.env |= model.env(p.home.root)
-    built = [submit({"exit": "built", "data": {}}), "Built."]
+    p.env |= codex.env(model, p.home.root) if agent == "codex" else model.env(p.home.root)
+    run_command, hand_in = (codex.command, codex.submit) if agent == "codex" else (bash, submit)
+    built = [hand_in({"exit": "built", "data": {}}), "Built."]
+    hold = '[ -f "$MARKS/busy" ] || { echo x > "$MARKS/busy"; sleep 200; }'
     model.script = {
-        "State: plan": [submit({"exit": "planned", "data": {"steps": ["Map the accents."]}}), "Planned."],
+        "State: plan": [hand_in({"exit": "planned", "data": {"steps": ["Map the accents."]}}), "Planned."],
         "State: implement": built,
-        "State: repair": [bash('echo x >> "$MARKS/busy"; sleep 200'), bash(FIX), *built],
-        "State: report": [submit({"exit": "reported", "data": {"summary": "Accents go."}}), "Reported."],
+        "State: repair": [run_command(hold), run_command(FIX), *built],
+        "State: report": [hand_in({"exit": "reported", "data": {"summary": "Accents go."}}), "Reported."],
     }
-    run = p.start(
-        with_agent(p, "feature", "claude_code"), "--feature", "Drop accents", "--answers", '{"review": "approve"}'
-    )
+    spec = {"type": agent, "model": "gpt-5.5" if agent == "codex" else "sonnet"}
+    run = p.start(with_agent(p, "feature", spec), "--feature", "Drop accents", "--answers", '{"review": "approve"}')
     p.until_marked("busy")
     p.home.kill(*p.home.status()["pids"]["workers"])
     view = p.wait(run)

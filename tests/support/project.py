@@ -65,7 +65,8 @@ class Project:
 
     def task(self, script, *gates, **keys):
         """With the one goal `g.a`, unless `goals` says otherwise. A key that is None is left out."""
-        task = {"prompt": "Work.", "agent": self.agent(script), "goals": [goal("a")], "milestone_validators": gates}
+        agent = keys.pop("agent") if "agent" in keys else self.agent(script)
+        task = {"prompt": "Work.", "agent": agent, "goals": [goal("a")], "milestone_validators": gates}
         path = self.root / "task.yaml"
         path.write_text(json.dumps({key: value for key, value in (task | keys).items() if value is not None}))
         return path

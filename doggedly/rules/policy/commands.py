@@ -53,7 +53,8 @@ class _Shell:
 
 def acts_of(command: str | Sequence[str], cwd: str, place: Place) -> list[Act]:
     walk = _Walk(place)
-    shell = _Shell(cwd, {"HOME": [place.home], "TMPDIR": ["/tmp"]})
+    paths = {name: [value] for name, value in place.variables.items() if value.startswith("/")}
+    shell = _Shell(cwd, paths | {"HOME": [place.home], "TMPDIR": ["/tmp"]})
     if isinstance(command, str):
         walk.script(command, shell)
     else:

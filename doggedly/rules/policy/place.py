@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -24,6 +24,8 @@ class Place:
     """Follows links, as `os.path.realpath` does."""
     guarded: Sequence[str] = ()
     """Folders that count as outside even within a writable one."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The agent's environment. Only the values that are paths are read."""
 
     @cached_property
     def real_lane(self) -> str:
