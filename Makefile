@@ -4,7 +4,7 @@ MARKS = not slow
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test test-all test-live histories lint lock
+.PHONY: install demo test test-all test-live programs histories lint lock
 
 install: .venv/installed
 
@@ -16,7 +16,23 @@ test: install
 	$(BIN)/pytest -n 2 -m "$(MARKS)" $(ARGS)
 
 test-all: MARKS =
-test-all: test
+test-all: programs test
+
+# The agent programs that the slow tests drive. Copilot CLI and OpenCode need Node.js.
+COPILOT := 1.0.102
+OPENCODE := 1.19.5
+OPENHANDS := 1.16.0
+programs: .programs/copilot-$(COPILOT)-opencode-$(OPENCODE) .programs/openhands-$(OPENHANDS)
+
+.programs/copilot-%:
+	npm install --prefix .programs/node --no-audit --no-fund --no-package-lock --save-exact \
+		@github/copilot@$(COPILOT) opencode-ai@$(OPENCODE)
+	touch $@
+
+.programs/openhands-%: | install
+	$(BIN)/python -P tests/support/openhands_python.py $(CURDIR)/.programs/openhands
+	.programs/openhands/bin/uv pip install --quiet --python .programs/openhands/bin/python openhands==$*
+	touch $@
 
 # Calls real models with your own keys or logins, which costs money: make test-live AGENTS="claude_code raw_api"
 test-live: install

@@ -8,7 +8,6 @@ KEYS: dict[str, str] = {}
 
 VALUES = {
     "environment.type": "e2b",
-    "agent.type": "openhands",
 }
 
 

@@ -1,0 +1,152 @@
+"""GitHub Copilot CLI."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from doggedly.activities.agents.acp import settings
+from doggedly.activities.agents.acp.calls import Json
+from doggedly.activities.agents.acp.dialect import Dialect, write_json
+from doggedly.activities.agents.acp.driver import Preset
+from doggedly.activities.agents.claude_code.frames import BY_STATUS
+from doggedly.activities.agents.claude_code.tools import SERVER
+from doggedly.activities.agents.clipping import clip
+from doggedly.activities.agents.protocol import CAPABILITIES
+from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
+from doggedly.model.errors import InputError
+from doggedly.model.permissions import split_rule
+
+TOOLS = {
+    "bash": "bash read_bash stop_bash list_bash",
+    "read": "view",
+    "grep": "grep rg",
+    "glob": "glob",
+    "edit": "edit apply_patch",
+    "write": "create apply_patch",
+    "patch": "apply_patch",
+    "webfetch": "web_fetch",
+}
+UNASKED = ("read", "grep", "glob")
+BY_TYPE: dict[str, EndingKind] = {"authentication": "key_refused", "rate_limit": "rate_limited"}
+LOGINS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL")
+
+
+class _Dialect(Dialect):
+    """Over ACP, Copilot ends a failed turn like any other and tells usage once a turn. Its event log has both."""
+
+    _offset = 0
+    _window: int | None = None
+    _error: Json | None = None
+
+    def launch(self, private: Path) -> tuple[list[str], dict[str, str]]:
+        spec = self.session.spec
+        servers = {name: server.in_file() | {"tools": ["*"]} for name, server in self.servers.items()}
+        tools = offered(spec.allowed_tools, read_only=self.session.access == "read")
+        values = {
+            "model": spec.model,
+            "reasoning-effort": settings.effort(spec),
+            "available-tools": None if tools is None else ",".join(tools),
+            # It refuses a stdio server that comes over ACP.
+            "additional-mcp-config": f"@{write_json(private / 'mcp.json', {'mcpServers': servers})}",
+            "allow-tool": f"{SERVER}(submit)",
+        }
+        env = {name: value for name, value in self.session.env.items() if name != "COPILOT_ALLOW_ALL"}
+        return [f"--{flag}={value}" for flag, value in values.items() if value is not None], env
+
+    def wire_servers(self) -> list[Json]:
+        return []
+
+    def choices(self) -> dict[str, str | None]:
+        return {}
+
+    def opened(self, conversation: str) -> None:
+        super().opened(conversation)
+        with suppress(FileNotFoundError):
+            self._offset = self._log().stat().st_size
+
+    def is_noise(self, update: Json) -> bool:
+        return str(update["content"].get("text")).startswith("Info: ")
+
+    def notice(self, notification: Json) -> None:
+        update = notification["update"]
+        if update["sessionUpdate"] == "usage_update":
+            self._window = update["size"]
+        if self.conversation and not update["sessionUpdate"].endswith("_chunk"):
+            self._read_log()
+
+    def turn_ended(self, response: Json) -> None:
+        self._read_log()
+
+    def failure(self, code: int | None) -> Ending | None:
+        if (error := self._error) is None:
+            return super().failure(code)
+        status = error.get("statusCode") or 0
+        kind = BY_STATUS.get(status) or BY_TYPE.get(error["errorType"])
+        no_answer = error["errorType"] == "query" and not status
+        kind = kind or ("unavailable" if status >= 500 or no_answer else "errored")
+        return Ending(kind=kind, detail=clip(str(error.get("message")), 4000))
+
+    def _log(self) -> Path:
+        home = Path(self.session.env.get("COPILOT_HOME") or self.home / ".copilot")
+        return self.session.cwd / home / "session-state" / self.conversation / "events.jsonl"
+
+    def _read_log(self) -> None:
+        with suppress(FileNotFoundError), self._log().open("rb") as log:
+            log.seek(self._offset)
+            for line in log:
+                if line.endswith(b"\n"):
+                    self._offset += len(line)
+                    with suppress(json.JSONDecodeError):  # The rest of a line that a killed process began.
+                        self._event(json.loads(line))
+
+    def _event(self, event: Json) -> None:
+        if event["type"] == "session.error":
+            self._error = event["data"]
+        elif event["type"] == "assistant.message":
+            self._error = None
+        elif event["type"] == "session.usage_record":
+            used = event["data"]["usage"]
+            read, written = used.get("cacheReadTokens") or 0, used.get("cacheWriteTokens") or 0
+            usage = Usage(
+                input_tokens=max(0, (used.get("inputTokens") or 0) - read - written),
+                output_tokens=used.get("outputTokens") or 0,
+                cache_read_tokens=read,
+                cache_write_tokens=written,
+            )
+            self.report(usage, used.get("model"), event["id"], self._window)
+
+
+def offered(rules: list[str] | None, *, read_only: bool) -> list[str] | None:
+    """Copilot's names for the tools that a session has. None stands for all."""
+    if rules is None and not read_only:
+        return None
+    names = [f"{SERVER}-submit"]
+    for rule in UNASKED if rules is None else rules:
+        tool, pattern = split_rule(rule)
+        if pattern and tool in UNASKED:
+            raise InputError(f"agent.allowed_tools: Copilot reads without asking, so {rule} cannot have a pattern.")
+        if tool not in TOOLS and (not tool.startswith("mcp__") or "*" in tool):
+            known = "Bash, Read, Grep, Glob, Edit, Write, WebFetch, mcp__server or mcp__server__tool"
+            raise InputError(f"agent.allowed_tools: Copilot cannot be limited to {rule}. Use {known}.")
+        if tool in UNASKED or not read_only:
+            names += TOOLS.get(tool, "-".join(rule.split("__", 2)[1:])).split()
+    return names
+
+
+class Copilot(Preset):
+    capabilities = frozenset(CAPABILITIES)
+    dialect = _Dialect
+    name = "copilot"
+    # The policy judges paths, so Copilot's own question about them would be a second one for the same call.
+    arguments = ("--acp", "--no-auto-update", "--disable-builtin-mcps", "--no-ask-user", "--allow-all-paths")
+    installer = "npm install --global @github/copilot"
+    log_in = "Run `copilot login`, or set COPILOT_GITHUB_TOKEN."
+
+    def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
+        offered(spec.allowed_tools, read_only=False)
+        return super().resolve(spec, folder)
+
+    def login(self, env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
+        return "found" if any(map(env.get, LOGINS)) else "unknown"  # Its own login is in the system's keychain.

@@ -1,0 +1,81 @@
+"""The MCP server that holds the submit tool. An agent reaches it over stdio, the one way that ACP requires of all."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from doggedly.activities.agents.acp import settings
+from doggedly.activities.agents.claude_code.tools import SERVER, input_schema, is_wrapped
+
+MAX_LINE_BYTES = 64 * 2**20
+
+
+@asynccontextmanager
+async def serving(
+    folder: Path, schema: dict[str, Any] | None, submit: Callable[[Any], str | None]
+) -> AsyncIterator[dict[str, settings.Server]]:
+    """Yields the servers to give the agent. Only the user may be able to enter `folder`."""
+    if schema is None:
+        yield {}
+        return
+    server, talks, path = _server(schema, submit), list[asyncio.Task[None]](), str(folder / "mcp")
+    listener = await asyncio.start_unix_server(
+        lambda *ends: talks.append(asyncio.create_task(_talk(server, *ends))), path, limit=MAX_LINE_BYTES
+    )
+    try:
+        relay = str(Path(__file__).with_name("relay.py"))
+        yield {SERVER: settings.Server(command=sys.executable, args=["-I", "-S", relay, path])}
+    finally:
+        listener.close()
+        for talk in talks:
+            talk.cancel()
+        await asyncio.gather(*talks, return_exceptions=True)
+
+
+def _server(schema: dict[str, Any], submit: Callable[[Any], str | None]) -> Server[Any]:
+    tool = types.Tool(name="submit", description="Hands in the result of your work.", input_schema=input_schema(schema))
+
+    async def offer(_context: Any, _params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool])
+
+    async def call(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        arguments = params.arguments or {}
+        refusal = submit(arguments.get("value") if is_wrapped(schema) else arguments)
+        text = f"Refused: {refusal}\nCorrect it and submit again." if refusal else "Submitted. End your turn."
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=bool(refusal))
+
+    return Server(SERVER, on_list_tools=offer, on_call_tool=call)
+
+
+class _Lines:
+    """A socket as the two text files that `stdio_server` takes."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in self._reader:
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())
+
+    async def flush(self) -> None:
+        with suppress(ConnectionError):
+            await self._writer.drain()
+
+
+async def _talk(server: Server[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    lines = cast(Any, _Lines(reader, writer))
+    try:
+        async with stdio_server(lines, lines) as streams:
+            await server.run(*streams, server.create_initialization_options())
+    finally:
+        writer.close()
