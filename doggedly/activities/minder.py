@@ -115,14 +115,16 @@ class Minder:
     def usage(
         self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
     ) -> None:
-        if self.charge(call, usage, model, settles):
+        if self.charge(call, usage, model, settles, context_window):
             self.watch.usage(usage, context_window)
             self.watch.spent(self.journal.spent)
             self._act()
 
-    def charge(self, call: str, usage: Usage, model: str | None, settles: int) -> bool:
+    def charge(self, call: str, usage: Usage, model: str | None, settles: int, window: int | None = None) -> bool:
         """Enters a model call in the ledger. False if it is there already."""
-        event = UsageRecorded(at=now(), session=self._request.id, model=model, usage=usage, settles=settles)
+        event = UsageRecorded(
+            at=now(), session=self._request.id, model=model, usage=usage, settles=settles, context_window=window
+        )
         if new := self.journal.add_once(f"usage:{self._request.id}:{call[:200]}", event):
             del self._unpriced[:settles]
             self._unpriced += [model or "the agent's model"] * (usage.usd is None)

@@ -7,27 +7,11 @@ from rich.text import Text
 
 from doggedly.client.requests import needs_advice
 from doggedly.model.questions import Question
+from doggedly.rules.answers import meaning as meaning
 from doggedly.rules.budget import amount
 from doggedly.rules.lines import counted, duration, one_line, plain
 
 _CHANGED_FILES = 12
-_MEANINGS = {
-    "approve": "accept the work as it stands",
-    "modify": "try again with your advice",
-    "re_decompose": "plan the goal anew",
-    "retry": "try again",
-    "raise": "raise the limit and go on",
-    "continue": "go on",
-    "abort": "end the run as failed",
-}
-_MEANINGS_BY_KEY = {
-    "permission": {"approve": "let this one call run", "deny": "refuse it, and the agent goes on"},
-    "plan": {"approve": "work to this plan", "modify": "plan again with your advice"},
-}
-
-
-def meaning(question: Question, choice: str) -> str:
-    return "" if question.open_ended else (_MEANINGS | _MEANINGS_BY_KEY.get(question.key, {})).get(choice, "")
 
 
 def rows(pairs: list[tuple[str, str]]) -> list[Text]:

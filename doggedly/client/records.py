@@ -42,7 +42,7 @@ class Records:
     def page(self, run: str, after: int, types: Collection[str] | None) -> list[Event]:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
-    def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None) -> str:
+    def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None, limit: int | None = None) -> str:
         if goal is not None and session is not None:
             raise InputError("give a goal or a session, and not both.")
         view = self.view(run)
@@ -51,7 +51,7 @@ class Records:
         start, end = (view.origin.base, view.commit) if goal is None else self._latest_attempt(view, goal.strip())
         if session is not None:
             start, end = self._session_commits(run, session.strip().casefold().partition(".")[0])
-        return Hub(view.origin, run, os.environ).diff(start, end, stat=stat)
+        return Hub(view.origin, run, os.environ).diff(start, end, stat=stat, limit=limit)
 
     def unmerged(self, run: str) -> list[Edit]:
         return unmerged(self.view(run), self.store.events(run, types=EDIT_EVENTS), os.environ)

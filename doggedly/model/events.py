@@ -138,6 +138,7 @@ class UsageRecorded(BaseEvent):
     usage: Usage
     settles: int = 0
     """How many earlier calls, stored with no price, these dollars are for."""
+    context_window: int | None = None
 
 
 class BudgetReached(BaseEvent):
@@ -293,6 +294,13 @@ class CommandRan(BaseEvent):
     output: str = ""
 
 
+class MachineDrawn(BaseEvent):
+    """A reader can draw the machine from it, and need not run the machine's code."""
+
+    type: Literal["machine.drawn"] = "machine.drawn"
+    figure: dict[str, Any]
+
+
 class StateEntered(BaseEvent):
     type: Literal["state.entered"] = "state.entered"
     state: str
@@ -322,6 +330,7 @@ Event = Annotated[
     | PhasesPlanned
     | PhaseStarted
     | CommandRan
+    | MachineDrawn
     | StateEntered
     | SessionEnded
     | CheckStarted

@@ -1,8 +1,26 @@
-"""Question ids, and which answers count."""
+"""Question ids, what choices mean, and which answers count."""
 
 import hashlib
 
 from doggedly.model.questions import Question
+
+_MEANINGS = {
+    "approve": "accept the work as it stands",
+    "modify": "try again with your advice",
+    "re_decompose": "plan the goal anew",
+    "retry": "try again",
+    "raise": "raise the limit and go on",
+    "continue": "go on",
+    "abort": "end the run as failed",
+}
+_MEANINGS_BY_KEY = {
+    "permission": {"approve": "let this one call run", "deny": "refuse it, and the agent goes on"},
+    "plan": {"approve": "work to this plan", "modify": "plan again with your advice"},
+}
+
+
+def meaning(question: Question, choice: str) -> str:
+    return "" if question.open_ended else (_MEANINGS | _MEANINGS_BY_KEY.get(question.key, {})).get(choice, "")
 
 
 def question_id(visit: int, key: str, commit: str | None) -> str:

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 import sqlalchemy as sa
 from pydantic import TypeAdapter, ValidationError
 
+from doggedly.model.course import Scope
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.events import Event, SessionStarted, UsageRecorded
+from doggedly.model.events import Event, QuestionAsked, SessionStarted, UsageRecorded
 from doggedly.rules.text import storable
 from doggedly.store.tables import events, runs
 
@@ -38,7 +39,7 @@ def append(connection: sa.Connection, run: str, keyed: Mapping[str, Event]) -> i
     if not new:
         return cursor
     rows = [
-        {"run": run, "cursor": n, "key": key, "type": event.type, "body": _body(event)}
+        {"run": run, "cursor": n, "key": key, "type": event.type, "body": _body(event), **_subjects(event)}
         for n, (key, event) in enumerate(new.items(), cursor + 1)
     ]
     connection.execute(sa.insert(events), rows)
@@ -58,11 +59,28 @@ def read(
 ) -> Iterator[Event]:
     """The events with `after < cursor <= until`, in order."""
     query = sa.select(events.c.cursor, events.c.body).where(events.c.run == run).order_by(events.c.cursor)
-    if types is not None:
-        query = query.where(events.c.type.in_(types))
-    for start in range(max(after, 0), until, _PAGE):
-        window = events.c.cursor.between(start + 1, min(start + _PAGE, until))
-        yield from map(_event, connection.execute(query.where(window)).all())
+    while after < until:
+        wanted = events.c.cursor.between(after + 1, until)
+        if types is not None:
+            # Ordered by the bare column, the database would walk all the run's rows and not the index of types.
+            typed = sa.select(events.c.cursor).where(events.c.run == run, events.c.type.in_(types), wanted)
+            wanted = events.c.cursor.in_(typed.order_by(events.c.cursor + 0).limit(_PAGE).correlate(None))
+        page = connection.execute(query.where(wanted).limit(_PAGE)).all()
+        yield from map(_event, page)
+        after = page[-1].cursor if len(page) == _PAGE else until
+
+
+def within(connection: sa.Connection, run: str, scope: Scope, count: int, *, newest: bool) -> list[Event]:
+    """The first or the newest events of a scope, oldest first. Usage is left out."""
+    query = sa.select(events.c.cursor, events.c.body).where(events.c.run == run, events.c.type != "usage")
+    query = query.where(events.c.cursor >= scope.first)
+    if scope.last is not None:
+        query = query.where(events.c.cursor <= scope.last)
+    if scope.sessions or scope.goal:
+        of_goal = sa.and_(events.c.goal == scope.goal, events.c.session.is_(None)) if scope.goal else sa.false()
+        query = query.where(sa.or_(events.c.session.in_(scope.sessions), of_goal))
+    query = query.order_by(events.c.cursor.desc() if newest else events.c.cursor).limit(count)
+    return sorted(map(_event, connection.execute(query)), key=lambda event: event.cursor)
 
 
 def last(
@@ -79,6 +97,12 @@ def _key(key: str) -> str:
     """A key can hold an agent's id for a model call, which may be any text."""
     fits = len(key) <= _MAX_KEY and key.isprintable()
     return key if fits else hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+
+
+def _subjects(event: Event) -> dict[str, str | None]:
+    goal = event.question.goal if isinstance(event, QuestionAsked) else getattr(event, "goal", None)
+    session = getattr(event, "session", None)
+    return {"session": session and storable(session), "goal": goal and storable(goal)}
 
 
 def _body(event: Event) -> str:

@@ -8,16 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from doggedly.model.course import Course, Scope
 from doggedly.model.errors import InputError
 from doggedly.model.events import Event
 from doggedly.model.run import Launch, Saved
 from doggedly.model.view import RunView
-from doggedly.rules.fold import FOLD_VERSION, FOLDED_TYPES, fold
-from doggedly.store import log
+from doggedly.store import folds, log
 from doggedly.store.database import Database
-from doggedly.store.tables import metadata, runs, saves, views
-
-_EVENTS_PER_SNAPSHOT = 100
+from doggedly.store.tables import metadata, runs, saves
 
 
 class Store:
@@ -53,6 +51,7 @@ class Store:
                 body = zlib.compress(saved.model_dump_json().encode(), 1)
                 connection.execute(sa.delete(saves).where(saves.c.run == run, saves.c.cursor == cursor))
                 connection.execute(sa.insert(saves).values(run=run, cursor=cursor, body=body))
+        folds.keep_up(self.db, run, cursor, len(keyed))
 
     def exists(self, run: str) -> bool:
         if not run.isprintable():
@@ -75,6 +74,12 @@ class Store:
         """Newest first."""
         with self.db.reading() as connection:
             return list(connection.scalars(sa.select(runs.c.id).order_by(runs.c.created.desc()).limit(limit)))
+
+    def cursors(self) -> dict[str, int]:
+        """Each run's cursor, newest run first."""
+        with self.db.reading() as connection:
+            found = connection.execute(sa.select(runs.c.id, runs.c.cursor).order_by(runs.c.created.desc()))
+            return {row.id: row.cursor for row in found}
 
     def definition(self, run: str) -> tuple[Any, Launch]:
         """The task as plain JSON, and the options that it was last started with."""
@@ -99,35 +104,27 @@ class Store:
         with self.db.reading() as connection:
             yield from log.read(connection, run, after, until, types)
 
+    def event(self, run: str, cursor: int) -> Event | None:
+        with self.db.reading() as connection:
+            return next(log.read(connection, run, cursor - 1, cursor), None)
+
+    def within(self, run: str, scope: Scope, count: int, *, newest: bool) -> list[Event]:
+        with self.db.reading() as connection:
+            return log.within(connection, run, scope, count, newest=newest)
+
     def latest(self, run: str, type: str, count: int) -> list[Event]:
         with self.db.reading() as connection:
             return log.last(connection, run, type, count)
 
     def view(self, run: str, since: RunView | None = None) -> RunView:
         """The run as it stands. A caller that keeps its last view passes it, and has it brought up to date in place."""
-        view = since or self._snapshot(run)
-        behind, until = view.cursor, self.cursor(run)
-        if until > behind:
-            with self.db.reading() as connection:
-                fold(view, log.read(connection, run, behind, until, FOLDED_TYPES))
-            view.cursor = until
-            if since is None and until - behind >= _EVENTS_PER_SNAPSHOT:
-                self._keep_snapshot(view)
-        return view
+        return folds.VIEW.read(self.db, run, since)
+
+    def course(self, run: str, since: Course | None = None) -> Course:
+        """Its sessions, visits and numbers. For `since`, see `view`."""
+        return folds.COURSE.read(self.db, run, since)
 
     def delete(self, run: str) -> None:
         with self.db.writing() as connection:
             for table in metadata.tables.values():
                 connection.execute(sa.delete(table).where((runs.c.id if table is runs else table.c.run) == run))
-
-    def _snapshot(self, run: str) -> RunView:
-        with self.db.reading() as connection:
-            body = connection.scalar(sa.select(views.c.body).where(views.c.run == run, views.c.version == FOLD_VERSION))
-        return RunView(id=run) if body is None else RunView.model_validate_json(body)
-
-    def _keep_snapshot(self, view: RunView) -> None:
-        with self.db.writing() as connection:
-            if connection.scalar(sa.select(runs.c.id).where(runs.c.id == view.id).with_for_update()):
-                connection.execute(sa.delete(views).where(views.c.run == view.id))
-                body = view.model_dump_json(exclude_defaults=True)
-                connection.execute(sa.insert(views).values(run=view.id, version=FOLD_VERSION, body=body))

@@ -11,7 +11,7 @@ from doggedly.model.events import Event, SessionEnded, SessionStarted, StepRecor
 from doggedly.model.limits import Spent, Used
 from doggedly.model.requests import SessionResult
 from doggedly.rules.text import storable
-from doggedly.store import ledger, log
+from doggedly.store import folds, ledger, log
 from doggedly.store.database import Database
 from doggedly.store.tables import notes, sessions
 
@@ -56,9 +56,11 @@ class Sessions:
     def report(self, id: str, keyed: Mapping[str, Event], used: Used) -> Spent:
         """Stores a running session's events, and says what the run has spent with them."""
         with self._db.writing() as connection:
-            log.append(connection, self._run, keyed)
+            cursor = log.append(connection, self._run, keyed)
             connection.execute(sa.update(sessions).where(self._is(id)).values(used=used.model_dump_json()))
-            return ledger.spent(connection, self._run)
+            spent = ledger.spent(connection, self._run)
+        folds.keep_up(self._db, self._run, cursor, len(keyed))
+        return spent
 
     def steps(self, ids: Collection[str], count: int) -> list[Step]:
         """The latest steps of these sessions, oldest first."""

@@ -28,16 +28,19 @@ events = sa.Table(
     sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("key", sa.String(300), nullable=False),
     sa.Column("type", sa.String(40), nullable=False),
+    sa.Column("session", sa.Text),
+    sa.Column("goal", sa.Text),
     sa.Column("body", sa.Text, nullable=False),
     sa.Index("events_by_key", "run", "key", unique=True),
     sa.Index("events_by_type", "run", "type", "cursor"),
 )
 
-# A cache of the fold, so that a long run opens as fast as a short one.
+# A cache of each fold, so that a long run opens as fast as a short one.
 views = sa.Table(
     "views",
     metadata,
     sa.Column("run", sa.String(200), primary_key=True),
+    sa.Column("name", sa.String(40), primary_key=True),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
 )

@@ -72,7 +72,7 @@ def test_saved_state_goes_with_its_events_or_not_at_all(store):
 
 
 def test_the_stored_view_is_the_fold_of_the_events(store, monkeypatch):
-    monkeypatch.setattr("doggedly.store.runs._EVENTS_PER_SNAPSHOT", 3)
+    monkeypatch.setattr("doggedly.store.folds._EVENTS_PER_SNAPSHOT", 3)
     names = map(str, itertools.count())
 
     @settings(derandomize=True, max_examples=25, deadline=None, database=None)
@@ -160,6 +160,7 @@ def test_delete_removes_all_of_one_run(store):
         store.append(run, notices(range(100)), Saved())
         Sessions(store.db, run).begin("k", started("s"))
         Sessions(store.db, run).finish(ended("s"), RESULT, {"log": "one"})
+        Posts(store.db, run).hold("k")
         store.view(run)
     store.delete("gone")
     with store.db.reading() as connection:

@@ -17,6 +17,8 @@ class Box:
     tone: Tone = "plain"
     within: list["Box"] = field(default_factory=list)
     """Of a group, which is never empty."""
+    node: str = ""
+    """The goal or the dotted state that it stands for."""
 
 
 @dataclass(frozen=True)

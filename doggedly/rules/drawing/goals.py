@@ -19,7 +19,7 @@ def goal_figure(goals: Sequence[Goal | PlannedGoal], statuses: Mapping[str, Goal
         lines += [f"check {headline(goal.check, 40)}" if goal.check else "", (status or "").replace("_", " ")]
         shape: Shape = "group" if goal.id in groups else "work"
         box = boxes[goal.id] = Box(
-            f"n{index}", list(filter(None, lines)), shape, _TONES.get(status or "pending", "plain")
+            f"n{index}", list(filter(None, lines)), shape, _TONES.get(status or "pending", "plain"), node=goal.id
         )
         (boxes[goal.parent_id].within if goal.parent_id in boxes else top).append(box)
     arrows = [Arrow(boxes[id].id, boxes[goal.id].id) for goal in goals for id in goal.depends_on if id in boxes]

@@ -19,13 +19,13 @@ def machine_figure(root: Machine, current: str | None = None) -> Figure:
         for name, node in machine.states.items():
             if isinstance(node, Embed):
                 within, finals[name] = draw(node.machine, f"{prefix}{name}.")
-                boxes.append(Box(next(ids), [name, *_facts(node)], "group", within=within))
+                boxes.append(Box(next(ids), [name, *_facts(node)], "group", within=within, node=prefix + name))
                 doors[name] = within[0].id
             else:
                 tone: Tone = "active" if prefix + name == current else "plain"
                 if isinstance(node, Final) and tone == "plain":
                     tone = "good" if node.outcome == "success" else "bad"
-                boxes.append(Box(next(ids), [name, *_facts(node)], _shape(node), tone))
+                boxes.append(Box(next(ids), [name, *_facts(node)], _shape(node), tone, node=prefix + name))
                 doors[name] = boxes[-1].id
         arrows.append(Arrow(boxes[0].id, doors[machine.initial]))
         for name, node in machine.states.items():

@@ -1,12 +1,18 @@
 """`machine`: a user's state machine."""
 
+from dataclasses import asdict
+
 from pydantic import BaseModel
+from temporalio import workflow
 
 from doggedly.model.errors import InputError
+from doggedly.model.events import MachineDrawn
 from doggedly.model.scripts import ScriptConfig
+from doggedly.rules.drawing.machines import machine_figure
 from doggedly.rules.machines.finding import machine_of
 from doggedly.rules.machines.verify import require_sound
 from doggedly.workflows.flow import restored
+from doggedly.workflows.kernel import current
 from doggedly.workflows.machines.interpreter import interpret
 from doggedly.workflows.machines.walk import Progress, Walk
 from doggedly.workflows.nesting import Job
@@ -24,6 +30,7 @@ async def run(state: Stateless, job: Job[ScriptConfig]) -> None:
     async def call() -> None:
         machine = machine_of(load(bundle), bundle.entry)
         require_sound(machine)
+        current().emit(MachineDrawn(at=workflow.now(), figure=asdict(machine_figure(machine))))
         with (
             job.workspace.fork().reserved() as work,
             restored("states", Progress, work, job.task.agent, shown=job.within is None) as progress,

@@ -28,6 +28,8 @@ def upgrade() -> None:
         sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("key", sa.String(300), nullable=False),
         sa.Column("type", sa.String(40), nullable=False),
+        sa.Column("session", sa.Text),
+        sa.Column("goal", sa.Text),
         sa.Column("body", sa.Text, nullable=False),
         sa.Index("events_by_key", "run", "key", unique=True),
         sa.Index("events_by_type", "run", "type", "cursor"),
@@ -35,6 +37,7 @@ def upgrade() -> None:
     op.create_table(
         "views",
         sa.Column("run", sa.String(200), primary_key=True),
+        sa.Column("name", sa.String(40), primary_key=True),
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
     )

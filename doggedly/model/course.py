@@ -1,0 +1,103 @@
+"""The course of a run: who worked on what and when, and how its numbers moved."""
+
+from datetime import datetime
+from typing import Literal
+
+from doggedly.model.agents import Role
+from doggedly.model.base import Record
+from doggedly.model.events import CheckStage
+
+
+class SessionSpan(Record):
+    id: str
+    label: str
+    role: Role
+    agent: str
+    model: str | None = None
+    started_at: datetime
+    ended_at: datetime | None = None
+    outcome: str | None = None
+    first: int
+    """The cursor of its first event."""
+    last: int | None = None
+    """None while it runs."""
+    usd: float | None = None
+    tokens: int = 0
+    context: int = 0
+    """The tokens in its context at its latest model call."""
+    window: int | None = None
+
+
+class NodeVisit(Record):
+    """One attempt at a goal, one stay in a state, or one agent call of a script."""
+
+    first: int
+    """The cursor of its first event, which is also its id."""
+    last: int
+    open: bool = True
+    kind: Literal["goal", "state", "call"]
+    node: str
+    """The goal, the state, or the call's phase."""
+    number: int = 1
+    label: str
+    outcome: str = ""
+    started_at: datetime
+    ended_at: datetime | None = None
+    sessions: list[str] = []
+
+
+class CheckResult(Record):
+    cursor: int
+    at: datetime
+    gate: str
+    stage: CheckStage
+    goal: str | None = None
+    commit: str
+    passed: bool
+    summary: str = ""
+    seconds: float = 0
+
+
+class SpinWarning(Record):
+    cursor: int
+    at: datetime
+    session: str | None = None
+    hard: bool
+    seen: str
+
+
+class Spend(Record):
+    """The totals so far."""
+
+    at: datetime
+    usd: float = 0
+    tokens: int = 0
+
+
+class Reading(Record):
+    at: datetime
+    value: float
+    best: float | None = None
+
+
+class Course(Record):
+    cursor: int = 0
+    sessions: dict[str, SessionSpan] = {}
+    visits: list[NodeVisit] = []
+    checks: list[CheckResult] = []
+    """The latest ones, like `spins`."""
+    spins: list[SpinWarning] = []
+    spend: list[Spend] = []
+    """Thinned out as it grows, like each of `metrics`."""
+    metrics: dict[str, list[Reading]] = {}
+    drawn: int | None = None
+    """The cursor of the latest `machine.drawn`."""
+
+
+class Scope(Record):
+    """A part of a run's events: those from `first` to `last`, and of these sessions or this goal if any is named."""
+
+    first: int = 1
+    last: int | None = None
+    sessions: list[str] = []
+    goal: str | None = None
