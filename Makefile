@@ -4,7 +4,7 @@ MARKS = not slow
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test test-all test-live programs histories lint lock
+.PHONY: install demo test test-all test-live chaos programs histories lint lock
 
 install: .venv/installed
 
@@ -38,6 +38,10 @@ programs: .programs/copilot-$(COPILOT)-opencode-$(OPENCODE) .programs/openhands-
 test-live: install
 	$(if $(AGENTS),,$(error Name the agents to pay for: make test-live AGENTS="claude_code raw_api"))
 	LIVE_AGENTS="$(AGENTS)" $(BIN)/pytest tests/live $(ARGS)
+
+# Breaks a stack of its own while runs are open: make chaos ARGS="--seed 7 --faults 40"
+chaos: install
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 # Adds the history of each whole-run test that this version has none of.
 histories: install

@@ -3,8 +3,10 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,8 +15,40 @@ import pytest
 
 
 class Postgres:
-    def __init__(self, folder):
-        self._folder, self._numbers = folder, itertools.count()
+    def __init__(self, folder, programs, user):
+        self._folder, self._programs, self._user, self._numbers = folder, programs, user, itertools.count()
+        self._server = None
+
+    @property
+    def pid(self):
+        return self._server.pid
+
+    def initialize(self):
+        assert self._spawn("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--no-sync").wait(90) == 0
+
+    def start(self):
+        """Also after a kill. It is our child, as a dead one that nobody reaps would keep the next from starting."""
+        deadline = time.monotonic() + 90
+        while True:
+            if self._server is None or self._server.poll() is not None:
+                self._server = self._spawn("postgres", "-h", "", "-k", self._folder, "-F")
+            try:
+                return psycopg.connect(self.url("postgres")).close()
+            except psycopg.OperationalError:
+                assert time.monotonic() < deadline, Path(self._folder, "log").read_text()
+                time.sleep(0.1)
+
+    def stop(self):
+        if self._server:
+            self._server.send_signal(signal.SIGQUIT)
+            self._server.wait(90)
+
+    def _spawn(self, program, *arguments):
+        command = [self._programs / program, "-D", f"{self._folder}/data", *arguments]
+        with Path(self._folder, "log").open("a") as log:
+            return subprocess.Popen(
+                command, cwd=self._folder, user=self._user, env={"LC_ALL": "C"}, stdout=log, stderr=log
+            )
 
     def url(self, database, login="tester"):
         return f"postgresql://{login}@/{database}?host={self._folder}"
@@ -37,15 +71,10 @@ def running_postgres():
         user = "nobody" if os.getuid() == 0 else None  # PostgreSQL refuses to run as root.
         if user:
             shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [installed[-1].with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, env={"LC_ALL": "C"}, check=True, timeout=90)
-
-        run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--no-sync")
-        options = f"-c listen_addresses='' -c unix_socket_directories={folder} -c fsync=off"
+        postgres = Postgres(folder, installed[-1].parent, user)
+        postgres.initialize()
         try:
-            run("pg_ctl", "start", "--log", f"{folder}/log", "--options", options)
-            yield Postgres(folder)
+            postgres.start()
+            yield postgres
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+            postgres.stop()
