@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.container import Container
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
 from doggedly.activities.environments.venue import Launch, Needs, Venue
+from doggedly.host.awake import awake
 from doggedly.host.containers import end_attempts
 from doggedly.host.files import write_private
 from doggedly.host.processes import new_tag
@@ -190,8 +191,9 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         await blocking(remove, bench.scratch)
         bench.scratch.mkdir(mode=0o700)
         try:
-            async with bench.clock.running():
-                yield bench
+            with awake.held() if context.settings.keep_awake else nullcontext():
+                async with bench.clock.running():
+                    yield bench
         except BaseException:
             await bench.end_processes()
             raise

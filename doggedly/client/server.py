@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from temporalio.api.failure.v1 import Failure
 from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
 from temporalio.client import (
     Client,
@@ -126,11 +127,23 @@ class Server:
         for event in page.history.events:
             if cause := (
                 event.workflow_execution_terminated_event_attributes.reason
-                or event.workflow_execution_failed_event_attributes.failure.message
-                or event.workflow_task_failed_event_attributes.failure.message
+                or await self._message(event.workflow_execution_failed_event_attributes.failure)
+                or await self._message(event.workflow_task_failed_event_attributes.failure)
             ):
                 return one_line(cause, 1000)
         return ""
+
+    async def _message(self, failure: Failure) -> str:
+        if not failure.HasField("encoded_attributes"):
+            return failure.message
+        return str((await self._client.data_converter.decode([failure.encoded_attributes]))[0]["message"])
+
+    async def _require_key(self, run: str) -> None:
+        """A signal under a key that the workers lack would halt the run, and one under no key would be readable."""
+        started = await anext(
+            self._client.get_workflow_handle(run).fetch_history_events(page_size=1, rpc_timeout=_PATIENCE)
+        )
+        await self._client.data_converter.decode_wrapper(started.workflow_execution_started_event_attributes.input)
 
     async def status(self, run: str) -> LiveStatus | None:
         """None while no worker can answer."""
@@ -141,6 +154,7 @@ class Server:
 
     async def signal(self, run: str, name: str, payload: Record) -> None:
         async with _translated(run):
+            await self._require_key(run)
             data = payload.model_dump(mode="json", exclude_none=True)
             await self._client.get_workflow_handle(run).signal(name, data, rpc_timeout=_PATIENCE)
 

@@ -21,6 +21,8 @@ class Settings(BaseSettings):
     """The local stack exits after this long with no open run and no command. With 0 it stays."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """What the supervisor and the workers log."""
+    keep_awake: bool = True
+    """Whether the machine is kept from sleeping while an agent or a check runs."""
 
     def __init__(self, **values: Any) -> None:
         try:

@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from doggedly.host.files import write_private
+from doggedly.host.keys import KEYS_VARIABLE
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.settings import Settings
+
+# A run is no part of the attempt that may have started it, and has no use for the keys to its history.
+_WITHHELD = (TAG_VARIABLE, KEYS_VARIABLE)
 
 
 def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
     settings.make_home()
     settings.run_dir(run).mkdir(parents=True, exist_ok=True)
-    # A tag is left out: the run is no part of the attempt that may have started it.
-    entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if name != TAG_VARIABLE)
+    entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if name not in _WITHHELD)
     write_private(_file(settings, run), b"".join(entries))
 
 
@@ -23,7 +26,7 @@ def load_env(settings: Settings, run: str) -> dict[str, str]:
         entries = os.fsdecode(_file(settings, run).read_bytes()).split("\0")[:-1]
     except FileNotFoundError:
         # The worker's hash seed is fixed for the sake of replay, and would hide bugs in a user's tests.
-        return {name: value for name, value in os.environ.items() if name not in (TAG_VARIABLE, "PYTHONHASHSEED")}
+        return {name: value for name, value in os.environ.items() if name not in (*_WITHHELD, "PYTHONHASHSEED")}
     return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
 
 

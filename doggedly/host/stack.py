@@ -13,6 +13,7 @@ from doggedly.host.binary import temporal_binary
 from doggedly.host.cluster import cluster_config
 from doggedly.host.daemons import end_daemons, launch_supervisor
 from doggedly.host.identity import living_pid
+from doggedly.host.keys import KEYS_VARIABLE, read_keys
 from doggedly.host.processes import current_tag
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import (
@@ -134,6 +135,12 @@ def _claim(settings: Settings, *, start: bool) -> None:
                 "The local stack was started with another DOGGEDLY_STORE than this command has. "
                 "Use the same one, or run `doggedly down` first."
             )
+        keys = tuple(read_keys())
+        if alive and state.keys != keys:
+            raise SetupError(
+                f"The local stack has the encryption keys {list(state.keys)}, and this command has {list(keys)}. "
+                f"Use the same {KEYS_VARIABLE}, or run `doggedly down` first."
+            )
         if not alive or (_may_replace(settings) and _is_outdated(state)):
             temporal = temporal_binary()
             end_daemons(settings)
@@ -167,7 +174,8 @@ def unreachable(config: ClientConnectConfig, error: Exception) -> SetupError:
 
 async def _open(config: ClientConnectConfig) -> Client:
     from temporalio.client import Client
-    from temporalio.contrib.pydantic import pydantic_data_converter
+
+    from doggedly.host.encryption import data_converter
 
     async with asyncio.timeout(CONNECT_SECONDS):
-        return await Client.connect(**config, data_converter=pydantic_data_converter)
+        return await Client.connect(**config, data_converter=data_converter())

@@ -33,6 +33,8 @@ class StackState(Record):
     python: str = ""
     store: str = ""
     """A digest of the store's URL, which may hold a password."""
+    keys: tuple[str, ...] = ()
+    """The ids of the encryption keys."""
 
     @property
     def address(self) -> str:

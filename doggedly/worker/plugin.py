@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.plugin import SimplePlugin
 
 from doggedly.activities.catalog import Recording, Work
+from doggedly.host.encryption import data_converter
 from doggedly.host.settings import Settings
 from doggedly.workflows.on_demand import CheckWorkflow
 from doggedly.workflows.scripts.child import SubrunWorkflow
@@ -17,7 +17,7 @@ def replay_plugin() -> SimplePlugin:
     """The workflows alone, for `temporalio.worker.Replayer`."""
     return SimplePlugin(
         "doggedly",
-        data_converter=pydantic_data_converter,
+        data_converter=data_converter(),
         workflows=[TaskWorkflow, SubrunWorkflow],
         workflow_runner=runner(),
     )
@@ -25,10 +25,10 @@ def replay_plugin() -> SimplePlugin:
 
 def doggedly_plugin(settings: Settings, role: Literal["workflow", "activity"]) -> SimplePlugin:
     if role == "activity":
-        return SimplePlugin("doggedly", data_converter=pydantic_data_converter, activities=Work(settings).all())
+        return SimplePlugin("doggedly", data_converter=data_converter(), activities=Work(settings).all())
     return SimplePlugin(
         "doggedly",
-        data_converter=pydantic_data_converter,
+        data_converter=data_converter(),
         workflows=[TaskWorkflow, SubrunWorkflow, CheckWorkflow],
         workflow_runner=runner(),
         activities=Recording(settings).all(),

@@ -14,6 +14,7 @@ from filelock import Timeout
 
 from doggedly.host.daemons import WORKER, python_command
 from doggedly.host.identity import identify
+from doggedly.host.keys import read_keys
 from doggedly.host.logs import configure_logging, last_line, trim
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import (
@@ -89,6 +90,7 @@ class Supervisor:
             build=installed_build(),
             python=sys.executable,
             store=digest(self.settings.store_url),
+            keys=tuple(read_keys()),
         )
 
     def _server_is_ready(self) -> bool:

@@ -34,6 +34,7 @@ class Home:
             "PATH": f"{temporal_binary().parent}{os.pathsep}{os.defpath}",
             "HOME": str(root),
             "DOGGEDLY_HOME": str(self.settings.home),
+            "DOGGEDLY_KEEP_AWAKE": "false",
         }
         self.started = []
 
