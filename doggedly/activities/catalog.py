@@ -2,9 +2,11 @@
 
 import asyncio
 import base64
-from collections.abc import Callable
+import functools
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from temporalio import activity
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
@@ -15,6 +17,7 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, log, supervised
+from doggedly.activities.hosting import Hosting
 from doggedly.activities.inheriting import inherit
 from doggedly.activities.notifications.sending import notify
 from doggedly.activities.polling import run_poll
@@ -24,15 +27,20 @@ from doggedly.host.secret_answers import drop_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import drop_env
 from doggedly.model import requests as r
+from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError
+from doggedly.model.hosts import Claim
 from doggedly.model.news import Notification
-from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Origin
+from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Host, Origin
 from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 from doggedly.workspace import delivery, files, start
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over
+from doggedly.workspace.sharing import send_artifacts
+
+T = TypeVar("T")
 
 _MAX_CHANGES = 10_000
 
@@ -81,7 +89,28 @@ class Recording(_Services):
         return all(name in known.custom_attributes for name in (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE))
 
 
+def _hosted(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
+    @functools.wraps(function)
+    async def wrapper(work: "Work", request: Record) -> T:
+        async with work._hosting.serving(work._context(), request):
+            return await function(work, request)
+
+    return wrapper
+
+
 class Work(_Services):
+    def __init__(self, settings: Settings, hosting: Hosting) -> None:
+        super().__init__(settings)
+        self._hosting = hosting
+
+    def _context(self) -> Context:
+        return replace(super()._context(), host=self._hosting.host.name if self._settings.hub else "")
+
+    @activity.defn
+    @supervised
+    async def claim(self, request: Claim) -> Host:
+        return await self._hosting.take_on(self._context(), request)
+
     @activity.defn
     @supervised
     async def pin(self, request: r.PinRequest) -> Origin:
@@ -98,15 +127,18 @@ class Work(_Services):
             copy=spec.copy_in,
             hubs=self._settings.hubs,
             env=context.shell_env(),
+            remote=self._settings.hub,
         )
 
     @activity.defn
     @supervised
+    @_hosted
     async def inherit(self, request: r.InheritRequest) -> None:
         await blocking(inherit, self._context(), request)
 
     @activity.defn
     @supervised
+    @_hosted
     async def set_up(self, request: r.SetUpRequest) -> None:
         async with hold(self._context(), request) as bench:
             await bench.check_out(request.commit)
@@ -123,26 +155,31 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    @_hosted
     async def session(self, request: r.SessionRequest) -> r.SessionResult:
         return await run_session(self._context(), request)
 
     @activity.defn
     @supervised
+    @_hosted
     async def shell(self, request: r.ShellRequest) -> r.ShellOutcome:
         return await run_shell(self._context(), request)
 
     @activity.defn
     @supervised
+    @_hosted
     async def check(self, request: r.CheckRequest) -> list[Verdict]:
         return await run_checks(self._context(), request)
 
     @activity.defn
     @supervised
+    @_hosted
     async def poll(self, request: r.PollRequest) -> Verdict:
         return await run_poll(self._context(), request)
 
     @activity.defn
     @supervised
+    @_hosted
     async def vacate(self, request: r.LaneRequest) -> None:
         """Removes the lane and the folder of work beside the run."""
         context = self._context()
@@ -153,6 +190,7 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    @_hosted
     async def merge(self, request: r.MergeRequest) -> r.Merged:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
@@ -164,6 +202,7 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    @_hosted
     async def changes(self, request: r.ChangesRequest) -> list[str]:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
@@ -173,6 +212,7 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    @_hosted
     async def standing(self, request: r.StandingRequest) -> r.Standing:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
@@ -181,19 +221,25 @@ class Work(_Services):
 
     @activity.defn
     @supervised
+    @_hosted
     async def keep(self, request: r.LaneRequest) -> list[str]:
         context = self._context()
         async with hold(context, request) as bench:
             kept = await blocking(bench.lane.collect, request.site.workspace.keep, context.folder / "artifacts")
+        await blocking(_send_artifacts, context, request.site.origin)
         return kept[:100]
 
     @activity.defn
     @supervised
+    @_hosted
     async def artifacts(self, request: r.Artifacts) -> None:
-        await blocking(_write_artifacts, self._context().folder / "artifacts", request)
+        context = self._context()
+        await blocking(_write_artifacts, context.folder / "artifacts", request)
+        await blocking(_send_artifacts, context, request.origin)
 
     @activity.defn
     @supervised
+    @_hosted
     async def deliver(self, request: r.Delivery) -> str | None:
         context = self._context()
         return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
@@ -216,12 +262,17 @@ def _write_artifacts(folder: Path, request: r.Artifacts) -> None:
         path.write_bytes(base64.b64decode(content))
 
 
+def _send_artifacts(context: Context, origin: Origin) -> None:
+    send_artifacts(Hub(origin, context.run, context.shell_env()), context.folder / "artifacts")
+
+
 def _finish(context: Context) -> None:
     """A run that did not succeed keeps its lanes, for `resume` and for a look."""
     store, run = context.store, context.run
     view, (task, _) = store.view(run), store.definition(run)
-    for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
-        log.warning("results not handed over in full", warning=warning)
+    if not (view.origin and view.origin.shared):  # On a cluster, `wait` and `pull` hand over.
+        for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
+            log.warning("results not handed over in full", warning=warning)
     if view.status == "succeeded" or view.bad_setup:
         files.remove(context.folder / "lanes")
         drop_secrets(context.settings, run)

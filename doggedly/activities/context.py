@@ -23,6 +23,8 @@ from doggedly.model.events import Event
 from doggedly.model.requests import BAD_SETUP
 from doggedly.rules.text import clip, storable
 from doggedly.store.runs import Store
+from doggedly.store.sessions import Sessions, Superseded
+from doggedly.workspace.remote import HubUnreachable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,6 +43,12 @@ class Context:
     run: str
     aside: str = ""
     """Names work beside the run, such as a check on demand, which has a folder and an environment of its own."""
+    host: str = ""
+    """This worker's name on a cluster."""
+
+    @functools.cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self.store.db, self.run, holder=f"{self.host}/{fresh_key()}")
 
     @property
     def _owner(self) -> str:
@@ -95,6 +103,11 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
         beating = asyncio.create_task(_heartbeat())
         try:
             return await function(*args)
+        except ApplicationError:
+            raise
+        except (HubUnreachable, Superseded) as error:
+            log.warning("activity will be tried again", error=str(error))
+            raise ApplicationError(_message(error), type=type(error).__name__) from None
         except (InputError, SetupError) as error:
             raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=True) from None
         except Exception as error:

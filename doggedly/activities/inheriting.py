@@ -7,11 +7,14 @@ from doggedly.model.errors import InputError
 from doggedly.model.requests import InheritRequest
 from doggedly.store import lineage
 from doggedly.workspace.hub import Hub, hub_lock
+from doggedly.workspace.sharing import mirrored, receive_artifacts, send_artifacts, share_profile
 
 
 def inherit(context: Context, request: InheritRequest) -> None:
     env = context.shell_env()
-    hub = Hub(request.origin, context.run, env)
+    hub, settings = Hub(request.origin, context.run, env), context.settings
+    for parent in request.parents:
+        mirrored(request.origin, parent.run, settings.hubs, settings.hub, env)
     with hub_lock(hub.path):
         for parent in reversed(request.parents):  # The first has the last word.
             theirs = Hub(request.origin, parent.run, env)
@@ -20,9 +23,13 @@ def inherit(context: Context, request: InheritRequest) -> None:
             hub.keep_commits_of(theirs)
             hub.folder.mkdir(exist_ok=True)
             theirs.profile.save(hub.folder / "profile.json")
+    if hub.remote:
+        share_profile(hub)
     lineage.inherit(context.store.db, context.run, request.parents)
     for parent in reversed(request.parents):
         # Only the latest outputs are kept, and those say nothing of an earlier commit.
         outputs = context.settings.run_dir(parent.run) / "artifacts"
+        receive_artifacts(request.origin, parent.run, outputs, env)
         if outputs.is_dir() and context.store.view(parent.run).commit == parent.commit:
             shutil.copytree(outputs, context.folder / "artifacts", dirs_exist_ok=True, ignore_dangling_symlinks=True)
+    send_artifacts(hub, context.folder / "artifacts")

@@ -14,7 +14,6 @@ from doggedly.model.events import BudgetReached, Event, UsageRecorded
 from doggedly.model.limits import Mark, Spent, Used
 from doggedly.model.requests import Guards
 from doggedly.rules import budget
-from doggedly.store.sessions import Sessions
 
 _BATCH_SECONDS = 0.1
 _IDLE_SECONDS = 2
@@ -22,7 +21,7 @@ _IDLE_SECONDS = 2
 
 class Journal:
     def __init__(self, context: Context, session: str, guards: Guards, spent: Spent, used: Used) -> None:
-        self._sessions, self._session = Sessions(context.store.db, context.run), session
+        self._sessions, self._session = context.sessions, session
         self._run, self._guards, self._used = context.run, guards, used
         self._stored, self._own = spent, Usage()
         self._unwritten: dict[str, Event] = {}

@@ -21,7 +21,6 @@ from doggedly.rules import prompts
 from doggedly.rules.submissions import refusal_of, refusal_of_exit
 from doggedly.rules.text import bounded
 from doggedly.rules.watch import Watch
-from doggedly.store.sessions import Sessions
 
 MAX_STEP_CHARS = 16_000
 _RECENT_STEPS = 100
@@ -135,8 +134,7 @@ class Minder:
 
     async def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
-        sessions = Sessions(self._context.store.db, self._context.run)
-        await blocking(sessions.set_conversation, self._request.id, conversation)
+        await blocking(self._context.sessions.set_conversation, self._request.id, conversation)
 
     def submit(self, value: Any) -> str | None:
         self.refusal = self._redacted(refusal_of(value, self._request.result_schema))

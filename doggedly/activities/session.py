@@ -28,7 +28,7 @@ from doggedly.rules.handoff import SUMMARY
 from doggedly.rules.recovery import INTERRUPTIONS, ROLLOVERS
 from doggedly.rules.text import bounded
 from doggedly.store.ledger import Ledger
-from doggedly.store.sessions import Known, Sessions
+from doggedly.store.sessions import Known
 from doggedly.workspace.git import GitError
 from doggedly.workspace.hub import Hub
 
@@ -45,7 +45,7 @@ class _Opening:
 
 
 async def run_session(context: Context, request: SessionRequest) -> SessionResult:
-    sessions, ledger = Sessions(context.store.db, context.run), Ledger(context.store.db, context.run)
+    sessions, ledger = context.sessions, Ledger(context.store.db, context.run)
     resources = request.guards.resources
     async with hold(context, request) as bench:
         known, spent = await blocking(lambda: (sessions.get(request.id), ledger.spent()))
@@ -103,7 +103,8 @@ def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minde
 async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: Known | None) -> _Opening:
     """Makes the lane ready. A conversation holds the lane's paths and latest edits, so it goes on only in that lane."""
     news = [request.follow_up]
-    if known and bench.memory.session == request.id and bench.path.is_dir():
+    last_here = known and known.holder.startswith(f"{bench.context.host}/")
+    if known and last_here and bench.memory.session == request.id and bench.path.is_dir():
         conversation = known.conversation or request.conversation
         return _Opening(known.start, conversation, [*news, prompts.RESUMED, request.decision])
     start = commit = known.start if known else request.commit
@@ -203,7 +204,7 @@ async def _checkpoint(bench: Bench, start: str, name: str) -> str | None:
 async def _set_aside(bench: Bench, request: SessionRequest, start: str, ending: Ending, outcome: str) -> str | None:
     """Leaves the lane as it is, for the same session to carry on."""
     commit = await _checkpoint(bench, start, request.id) if request.access == "write" else None
-    await bench.context.emit(_ended(request, outcome, ending.detail, commit))
+    await blocking(bench.context.sessions.set_aside, fresh_key(), _ended(request, outcome, ending.detail, commit))
     return commit
 
 
@@ -225,7 +226,7 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)
-    Sessions(bench.context.store.db, bench.context.run).finish(ended, result, added)
+    bench.context.sessions.finish(ended, result, added)
 
 
 def _started(request: SessionRequest, session: Session, start: str, *, resumed: bool) -> SessionStarted:

@@ -20,6 +20,7 @@ from doggedly.host.stack import connect, stack_status
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import DoggedlyError
 from doggedly.store.database import Database
+from doggedly.workspace.remote import require_hub
 
 OLDEST_GIT = (2, 38)
 MEGABYTES_NEEDED = 200
@@ -43,6 +44,8 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         "store": lambda: _store(settings),
         "stack": lambda: _stack(settings),
     }
+    if hub := settings.hub:
+        checks["hub"] = lambda: _hub(hub)
     for name, check in checks.items():
         try:
             yield name, check()
@@ -107,6 +110,13 @@ def _store(settings: Settings) -> Finding:
     engine.dispose()
     # A password can be a query parameter too.
     return Finding("ok", engine.url.set(query={}).render_as_string(hide_password=True))
+
+
+def _hub(url: str) -> Finding:
+    require_hub(url, os.environ)
+    if not cluster_config():
+        return Finding("broken", "DOGGEDLY_HUB is for a cluster", "Set TEMPORAL_ADDRESS too, or unset it.")
+    return Finding("ok", "the git remote answers")
 
 
 def _stack(settings: Settings) -> Finding:

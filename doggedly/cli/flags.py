@@ -25,6 +25,7 @@ def build_task(
     prompt: str | None = None,
     checks: Sequence[str] = (),
     setups: Sequence[str] = (),
+    labels: Sequence[str] = (),
     agent: str | None = None,
     model: str | None = None,
     strategy: str | None = None,
@@ -56,6 +57,8 @@ def build_task(
         data.setdefault("strategy", {})["kind"] = _name(strategy)
     if setups:
         data.setdefault("environment", {}).setdefault("setup_commands", []).extend(setups)
+    if labels:
+        data.setdefault("runs_on", []).extend(labels)
     for total, limit in (limits or {}).items():
         data.setdefault("resources", {})[KEYS[total]] = limit
     add_checks(data, checks)

@@ -158,13 +158,18 @@ def diff(
 
 
 @app.command(rich_help_panel=PANEL)
-def pull(run: RunId) -> None:
+def pull(
+    run: RunId,
+    repo: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The clone to deliver to.", show_default="the run's own")
+    ] = None,
+) -> None:
     """Bring a run's branch up to date in your repository, and at its end its report too."""
     from doggedly.cli.summary import print_lines, standing, terminal
 
     with open_client() as client:
         found = client.get(run)
-        warnings = found.pull()
+        warnings = found.pull(repo=repo)
         print_lines(terminal(), standing(found.view()))
     for warning in warnings:
         say(f"warning: {warning}", err=True)

@@ -48,6 +48,9 @@ def run(
     repo: Annotated[
         str | None, typer.Option(metavar="DIR", help="What to work on.", show_default="the current folder")
     ] = None,
+    runs_on: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="A label that a cluster's worker must have. Repeatable.")
+    ] = None,
     dirty: Annotated[bool, typer.Option("--dirty", help="Start from the uncommitted files too.")] = False,
     detach: Detach = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking. Answers no later question.")] = False,
@@ -85,7 +88,7 @@ def run(
             "--setup": setup,
             "--agent": agent,
         }
-        fixed |= {"--model": model, "--strategy": strategy, "--repo": repo}
+        fixed |= {"--model": model, "--strategy": strategy, "--repo": repo, "--runs-on": runs_on}
         for name, value in [*fixed.items(), ("--dirty", dirty), ("--mock", mock)]:
             if value:
                 raise InputError(f"a resumed run keeps its task and its start. Leave out {name}, or --resume.")
@@ -99,6 +102,7 @@ def run(
         prompt=prompt,
         checks=check or [],
         setups=setup or [],
+        labels=runs_on or [],
         agent=agent,
         model=model,
         strategy=strategy,

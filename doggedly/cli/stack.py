@@ -79,6 +79,12 @@ def worker(
     role: Annotated[
         Role | None, typer.Option(case_sensitive=False, help="Run only this worker.", show_default="both")
     ] = None,
+    slots: Annotated[
+        int | None, typer.Option(min=1, help="Sessions and commands at once.", show_default="DOGGEDLY_SLOTS")
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="For a task's runs_on. Repeatable.", show_default="DOGGEDLY_LABELS")
+    ] = None,
 ) -> None:
     """Run workers in the foreground for the cluster at TEMPORAL_ADDRESS."""
     from doggedly.host.cluster import cluster_config
@@ -87,7 +93,11 @@ def worker(
 
     if not cluster_config():
         raise SetupError("Set TEMPORAL_ADDRESS to the cluster to serve. The local stack has its own workers.")
-    run_workers(Settings(), [role] if role else list(Role))
+    given = {"slots": slots, "labels": ",".join(label or [])}
+    settings = Settings(**{name: value for name, value in given.items() if value})
+    if settings.labels and not settings.hub:
+        raise SetupError("Labels route runs between machines, which need a hub. Set DOGGEDLY_HUB to a git remote.")
+    run_workers(settings, [role] if role else list(Role))
 
 
 def _describe(stack: "StackStatus") -> str:

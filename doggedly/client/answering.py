@@ -8,6 +8,7 @@ from doggedly.client.errors import TooLate, Unknown
 from doggedly.client.records import Records
 from doggedly.host.secret_answers import save_secret
 from doggedly.host.shell_env import save_env
+from doggedly.model.errors import InputError
 from doggedly.model.events import Event, QuestionAnswered, QuestionClosed, RunEnded
 from doggedly.model.questions import Answer
 from doggedly.rules.lines import one_line
@@ -26,6 +27,9 @@ async def answer(records: Records, run: str, typed: Answer, env: Mapping[str, st
     sent = requests.answer_to(run, question, typed)
     server = await waiting.reach(records)
     if question.secret and sent.choice != f"${question.secret_variable}":
+        if view.origin and view.origin.shared:
+            name = question.secret_variable
+            raise InputError(f"a secret cannot travel to a cluster. Set {name} on its workers, and answer '${name}'.")
         sent.choice = save_secret(records.settings, run, question, sent.choice)
     if env is not None and question.key in _ABOUT_KEYS:
         save_env(records.settings, run, env)

@@ -313,9 +313,14 @@ class AsyncRun:
         """The agent calls outside goals whose edits are not in the accepted work."""
         return await asyncio.to_thread(self._records.unmerged, self.id)
 
-    async def pull(self) -> list[str]:
-        """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so."""
-        return await asyncio.to_thread(self._records.hand_over, await self.view())
+    async def pull(self, *, repo: str | Path | None = None) -> list[str]:
+        """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so.
+
+        `repo` is the top folder of another clone than the one that the run was started from.
+        """
+        return await asyncio.to_thread(
+            self._records.hand_over, await self.view(), requests.folder(repo) if repo else None
+        )
 
     async def clean(self, *, forget: bool = False) -> bool:
         """Frees the lanes of a run that has ended, and says if there was anything to free.
@@ -341,6 +346,8 @@ async def _start(
         run = requests.new_run_id(task)
         if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
             continue
+        if settings.hub and launch.saved is None:
+            launch.origin = await asyncio.to_thread(records.pin, run, parse_task(data).workspace, launch.dirty)
         save_env(settings, run, dict(os.environ if env is None else env))
         try:
             if await server.start(run, task, data, launch):

@@ -276,9 +276,9 @@ class Run:
         """The agent calls outside goals whose edits are not in the accepted work."""
         return self._records.unmerged(self.id)
 
-    def pull(self) -> list[str]:
-        """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so."""
-        return self._loop.call(self._run.pull())
+    def pull(self, *, repo: str | Path | None = None) -> list[str]:
+        """Delivers the branch, and the results of a run that has ended. See `AsyncRun.pull`."""
+        return self._loop.call(self._run.pull(repo=repo))
 
     def clean(self, *, forget: bool = False) -> bool:
         """Frees the lanes of a run that has ended. See `AsyncRun.clean`."""

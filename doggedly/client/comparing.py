@@ -11,7 +11,7 @@ from doggedly.workspace.hub import Hub
 
 
 def compare(records: Records, run: str, other: str, patch: bool) -> Comparison:
-    a, b = records.view(run), records.view(other)
+    a, b = (records.with_commits(records.view(each)) for each in (run, other))
     comparison = Comparison(a=_side(records, a), b=_side(records, b))
     if a.origin and b.origin and a.commit and b.commit and a.origin.hub == b.origin.hub:
         hub = Hub(a.origin, run, os.environ)

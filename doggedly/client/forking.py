@@ -55,6 +55,7 @@ def merge(records: Records, run: str, other: str, limits: Mapping[Total, float])
     (ours, view), (theirs, their_view) = _past(records, run, None), _past(records, other, None)
     if view.mock != their_view.mock:
         raise InputError(f"run {run if view.mock else other} is a mock run, which merges only with another mock run.")
+    view, their_view = records.with_commits(view), records.with_commits(their_view)
     assert view.origin
     assert their_view.origin
     git = Hub(view.origin, run, os.environ).git

@@ -7,17 +7,20 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
+from doggedly.host.cluster import cluster_config
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import drop_env
-from doggedly.model.errors import InputError
+from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event, RunEnded, SessionStarted
-from doggedly.model.run import EndStatus
+from doggedly.model.run import EndStatus, Origin
+from doggedly.model.task import WorkspaceSpec
 from doggedly.model.view import RunView
 from doggedly.rules.edits import EDIT_EVENTS, Edit, edits
 from doggedly.store.runs import Store
-from doggedly.workspace import files
+from doggedly.workspace import files, start
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over, unmerged
+from doggedly.workspace.sharing import mirrored, receive_artifacts
 
 _PAGE = 2000
 
@@ -39,13 +42,37 @@ class Records:
             raise InputError(f"there is no run {run!r} any more.")
         return self.store.view(run, since)
 
+    def with_commits(self, view: RunView) -> RunView:
+        """The view with a hub on this machine. The commits of a run on a cluster are fetched for that."""
+        if view.origin is None:
+            return view
+        here = mirrored(view.origin, view.id, self.settings.hubs, self.settings.hub, os.environ)
+        return view.model_copy(update={"origin": here})
+
+    def pin(self, run: str, workspace: WorkspaceSpec, dirty: bool) -> Origin:
+        """For a cluster, whose workers cannot see this machine's repository."""
+        settings, repo = self.settings, Path(workspace.repo or "")
+        if not cluster_config():
+            raise SetupError("DOGGEDLY_HUB is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.")
+        settings.make_home()
+        return start.pin(
+            repo,
+            run=run,
+            hubs=settings.hubs,
+            env=os.environ,
+            remote=settings.hub,
+            ref=workspace.ref,
+            dirty=dirty,
+            copy=workspace.copy_in,
+        )
+
     def page(self, run: str, after: int, types: Collection[str] | None) -> list[Event]:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
     def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None, limit: int | None = None) -> str:
         if goal is not None and session is not None:
             raise InputError("give a goal or a session, and not both.")
-        view = self.view(run)
+        view = self.with_commits(self.view(run))
         if view.origin is None or view.commit is None:
             raise InputError(f"run {run} has no commits: it has not pinned its base (status: {view.status}).")
         start, end = (view.origin.base, view.commit) if goal is None else self._latest_attempt(view, goal.strip())
@@ -54,7 +81,9 @@ class Records:
         return Hub(view.origin, run, os.environ).diff(start, end, stat=stat, limit=limit)
 
     def unmerged(self, run: str) -> list[Edit]:
-        return unmerged(self.view(run), self.store.events(run, types=EDIT_EVENTS), os.environ)
+        view = self.view(run)
+        view = self.with_commits(view) if view.strategy == "script" else view
+        return unmerged(view, self.store.events(run, types=EDIT_EVENTS), os.environ)
 
     def _session_commits(self, run: str, wanted: str) -> tuple[str, str]:
         calls = edits(self.store.events(run, types=EDIT_EVENTS))
@@ -82,8 +111,18 @@ class Records:
                 return event.commit, goal.commit
         raise InputError(f"goal {goal.id} has no finished attempt yet.")
 
-    def hand_over(self, view: RunView) -> list[str]:
+    def hand_over(self, view: RunView, repo: Path | None = None) -> list[str]:
         task, _ = self.store.definition(view.id)
+        if repo and view.origin:
+            view = view.model_copy(update={"origin": view.origin.model_copy(update={"repo": str(repo)})})
+        if view.origin and view.origin.shared and not Path(view.origin.repo).is_dir():
+            return [f"the run was started on another machine. Deliver it with `doggedly pull {view.id} --repo DIR`."]
+        try:
+            view = self.with_commits(view)
+            if view.ended and view.origin:
+                receive_artifacts(view.origin, view.id, self.settings.run_dir(view.id) / "artifacts", os.environ)
+        except SetupError as error:
+            return [f"{error}\n`doggedly pull {view.id}` tries again."]
         return hand_over(view, lambda: self.store.events(view.id), task, self.settings.run_dir(view.id), os.environ)
 
     def record_end(self, seen: RunView, execution: str, status: EndStatus, reason: str) -> None:
@@ -105,7 +144,7 @@ class Records:
         found = folder.exists()
         files.remove(folder)
         if forget:
-            if view.origin is not None:
-                Hub(view.origin, run, os.environ).forget()
+            if origin := self.with_commits(view).origin:
+                Hub(origin, run, os.environ).forget()
             self.store.delete(run)
         return found or forget

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+import secrets
+import socket
 from typing import TYPE_CHECKING
 
 import platformdirs
 
+from doggedly.host.files import write_private
 from doggedly.model.errors import SetupError
 
 if TYPE_CHECKING:
     from temporalio.envconfig import ClientConnectConfig
+
+    from doggedly.host.settings import Settings
 
 
 def cluster_config() -> ClientConnectConfig | None:
@@ -31,3 +36,10 @@ def cluster_config() -> ClientConnectConfig | None:
             "Correct temporal.toml or the TEMPORAL_* variables."
         ) from None
     return config if config.get("target_host") else None
+
+
+def host_name(settings: Settings) -> str:
+    """Names a home among those of a cluster. It lasts as long as the lanes in that home do."""
+    if not (file := settings.home / "host").exists():
+        write_private(file, f"{socket.gethostname()}-{secrets.token_hex(3)}".encode())
+    return file.read_text()

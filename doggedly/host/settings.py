@@ -1,13 +1,16 @@
 """Settings from `DOGGEDLY_*` variables, and the layout of the Doggedly home."""
 
+import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from doggedly.model.errors import SetupError
+
+MOST_SLOTS = 500
 
 
 class Settings(BaseSettings):
@@ -19,6 +22,15 @@ class Settings(BaseSettings):
     """A database URL. By default a SQLite file in the home."""
     idle_seconds: float = Field(default=600, ge=0, allow_inf_nan=False)
     """The local stack exits after this long with no open run and no command. With 0 it stays."""
+    hub: str | None = None
+    """The git remote through which the machines of a cluster share commits."""
+    slots: int | None = Field(default=None, ge=1, le=MOST_SLOTS)
+    """How many sessions and commands an activity worker runs at once."""
+    labels: Annotated[tuple[str, ...], NoDecode] = ()
+    """What a cluster's worker offers to a task's `runs_on`."""
+    health_port: int | None = Field(default=None, ge=1, le=65535)
+    grace_seconds: float = Field(default=30, ge=1, le=3600)
+    """How long a cluster's worker may take to hand its work over."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """What the supervisor and the workers log."""
     keep_awake: bool = True
@@ -46,6 +58,21 @@ class Settings(BaseSettings):
             return f"{scheme}:///{Path(path).expanduser().absolute()}"
         return url and url.strip()
 
+    @field_validator("hub")
+    @classmethod
+    def _remote(cls, url: str | None) -> str | None:
+        """Git runs in the mirror, where a relative path would mean something else."""
+        url = (url or "").strip()
+        return (url if ":" in url else str(Path(url).expanduser().absolute())) if url else None
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _listed(cls, labels: Any) -> Any:
+        names = labels.lower().replace(",", " ").split() if isinstance(labels, str) else labels
+        if not all(re.fullmatch(r"[\w-]{1,60}", name) for name in names):
+            raise ValueError("write labels of up to 60 letters, digits, `-` and `_`, with commas between them")
+        return names
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _any_case(cls, level: object) -> str:
@@ -53,7 +80,8 @@ class Settings(BaseSettings):
 
     def env(self) -> dict[str, str]:
         """The variables from which another process reads the same settings."""
-        return {f"DOGGEDLY_{name.upper()}": "" if value is None else str(value) for name, value in self}
+        values = dict(self) | {"labels": ",".join(self.labels)}
+        return {f"DOGGEDLY_{name.upper()}": "" if value is None else str(value) for name, value in values.items()}
 
     def make_home(self) -> None:
         """Creates the home for its owner alone, as it holds source code, transcripts and shells' keys."""
@@ -67,6 +95,11 @@ class Settings(BaseSettings):
     @property
     def store_url(self) -> str:
         return self.store or f"sqlite:///{self.home / 'store.db'}"
+
+    @property
+    def most_at_once(self) -> int:
+        """A cluster's worker leaves room for others by default. The local one is all there is."""
+        return self.slots or (8 if self.hub else 200)
 
     @property
     def hubs(self) -> Path:

@@ -11,9 +11,13 @@ from doggedly.host.settings import Settings
 
 # A run is no part of the attempt that may have started it, and has no use for the keys to its history.
 _WITHHELD = (TAG_VARIABLE, KEYS_VARIABLE)
+# Its logins to Temporal, the store and the hub; and its fixed hash seed, which would hide bugs in a user's tests.
+_WORKERS_OWN = (*_WITHHELD, "TEMPORAL_", "DOGGEDLY_STORE", "DOGGEDLY_HUB", "PYTHONHASHSEED")
 
 
 def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
+    if settings.hub:  # The workers are on other machines, and use their own variables.
+        return
     settings.make_home()
     settings.run_dir(run).mkdir(parents=True, exist_ok=True)
     entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if name not in _WITHHELD)
@@ -21,12 +25,11 @@ def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
 
 
 def load_env(settings: Settings, run: str) -> dict[str, str]:
-    """The saved environment, or this worker's own for a run that a bare Temporal client started."""
+    """The saved environment, or this worker's own on a cluster and for a run that a bare Temporal client started."""
     try:
         entries = os.fsdecode(_file(settings, run).read_bytes()).split("\0")[:-1]
     except FileNotFoundError:
-        # The worker's hash seed is fixed for the sake of replay, and would hide bugs in a user's tests.
-        return {name: value for name, value in os.environ.items() if name not in (*_WITHHELD, "PYTHONHASHSEED")}
+        return {name: value for name, value in os.environ.items() if not name.startswith(_WORKERS_OWN)}
     return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
 
 

@@ -235,5 +235,6 @@ class Standing(Record):
 
 
 class Artifacts(Record):
+    origin: Origin
     files: dict[str, str]
     """Base64, by path."""

@@ -33,6 +33,16 @@ class Origin(Record):
     """The commit that the run starts from."""
     notices: list[str] = []
     """What the user should know about the start, such as uncommitted files that were left out."""
+    shared: bool = False
+    """The commits are on a cluster's git remote. The paths are those of the machine that pinned the base."""
+
+
+class Host(Record):
+    """An activity worker of a cluster, with the disk that holds its lanes."""
+
+    name: str
+    has: list[str] = []
+    """Its labels, and its agents beyond those of a plain install."""
 
 
 class Proof(Record):
@@ -47,6 +57,8 @@ class Saved(Record):
     """All that a run needs to carry on in a new execution, after continue-as-new or `resume`."""
 
     origin: Origin | None = None
+    hosts: list[Host] = []
+    """Where the run's lanes are, on a cluster."""
     head: str = ""
     """The last accepted commit."""
     green: list[str] | None = None
@@ -105,6 +117,8 @@ class Launch(Record):
 
     dirty: bool = False
     """Start from the uncommitted files too."""
+    origin: Origin | None = None
+    """The base, if the client has pinned it and pushed it to a cluster's hub."""
     unattended: bool = False
     attended: bool = False
     """Someone is at the terminal, so a question with a default waits for them."""

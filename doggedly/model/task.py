@@ -1,8 +1,8 @@
 """The task file."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, StringConstraints
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
@@ -14,6 +14,8 @@ from doggedly.model.permissions import Permissions
 from doggedly.model.spin import SpinDetection
 from doggedly.model.strategies import Sequential, Span, Strategy
 from doggedly.model.validators import Validator
+
+WorkerLabel = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^\s*[\w-]{1,60}\s*$")]
 
 
 class WorkspaceSpec(Written):
@@ -52,6 +54,8 @@ class Task(Written):
     strategy: Strategy = Field(default_factory=Sequential)
     agent: AgentSpec = Field(default_factory=AgentSpec)
     environment: Environment = Field(default_factory=Environment)
+    runs_on: list[WorkerLabel] = Field(default=[], max_length=20)
+    """On a cluster, the labels that a worker must have."""
     milestone_validators: list[Validator] = Field(default=[], max_length=100)
     """The gates that the work must pass."""
     handoff_files: list[Text] = []

@@ -16,6 +16,9 @@ REVISION = "0001"
 """The newest migration. Naming it here spares every command the import of Alembic."""
 
 _ADVISORY_LOCK = 0x646F6767
+_LIBPQ_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
+# A worker that is cut off or frozen in a transaction must not keep its run's row locked.
+_SHORT_LEASE = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
 _NOT_A_URL = "DOGGEDLY_STORE must be a URL such as sqlite:////path/store.db or postgresql://user@host/db."
 
 
@@ -46,6 +49,8 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif in_turn:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+            else:
+                connection.exec_driver_sql(_SHORT_LEASE)
             yield connection
 
     def _migrate(self) -> None:
@@ -97,5 +102,5 @@ def _engine_for(url: sa.URL) -> sa.Engine:
         raise SetupError(_NOT_A_URL)
     if "@" in f"{url.host}{url.database}":  # Part of the password would be taken for the host, and be printed.
         raise SetupError("DOGGEDLY_STORE has an `@` too many. In a password, write it as %40.")
-    query = {"connect_timeout": "10", **url.query, "client_encoding": "utf8"}
+    query = {**_LIBPQ_DEFAULTS, **url.query, "client_encoding": "utf8"}
     return sa.create_engine(url.set(drivername="postgresql+psycopg", query=query), pool_pre_ping=True)

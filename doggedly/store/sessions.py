@@ -24,11 +24,17 @@ class Known:
     conversation: str | None
     result: SessionResult | None
     used: Used = field(default_factory=Used)
+    holder: str = ""
+
+
+class Superseded(Exception):
+    """Another attempt has taken the session over, or has finished it."""
 
 
 class Sessions:
-    def __init__(self, db: Database, run: str) -> None:
-        self._db, self._run = db, run
+    def __init__(self, db: Database, run: str, holder: str = "") -> None:
+        """`holder` names an attempt. Of a session's attempts, only the last to begin may say how it went."""
+        self._db, self._run, self._holder = db, run, holder
 
     def get(self, id: str) -> Known | None:
         with self._db.reading() as connection:
@@ -36,7 +42,7 @@ class Sessions:
         if row is None:
             return None
         result = SessionResult.model_validate_json(row.result) if row.result else None
-        return Known(row.start, row.conversation, result, Used.model_validate_json(row.used or "{}"))
+        return Known(row.start, row.conversation, result, Used.model_validate_json(row.used or "{}"), row.holder)
 
     def begin(self, key: str, event: SessionStarted, most: float = math.inf) -> bool:
         """False if the run has had `most` sessions already.
@@ -51,13 +57,16 @@ class Sessions:
             log.append(connection, self._run, {key: event.model_copy(update={"resumed": known})})
             if not known:
                 connection.execute(sa.insert(sessions).values(run=self._run, id=event.session, start=event.commit))
+            unfinished = sa.update(sessions).where(self._is(event.session), sessions.c.result.is_(None))
+            if not connection.execute(unfinished.values(holder=self._holder)).rowcount:
+                raise Superseded(f"an earlier attempt has just finished session {event.session}")
         return True
 
     def report(self, id: str, keyed: Mapping[str, Event], used: Used) -> Spent:
         """Stores a running session's events, and says what the run has spent with them."""
         with self._db.writing() as connection:
             cursor = log.append(connection, self._run, keyed)
-            connection.execute(sa.update(sessions).where(self._is(id)).values(used=used.model_dump_json()))
+            connection.execute(sa.update(sessions).where(self._held(id)).values(used=used.model_dump_json()))
             spent = ledger.spent(connection, self._run)
         folds.keep_up(self._db, self._run, cursor, len(keyed))
         return spent
@@ -71,11 +80,18 @@ class Sessions:
     def set_conversation(self, id: str, conversation: str | None) -> None:
         conversation = conversation and storable(conversation)
         with self._db.writing() as connection:
-            connection.execute(sa.update(sessions).where(self._is(id)).values(conversation=conversation))
+            connection.execute(sa.update(sessions).where(self._held(id)).values(conversation=conversation))
+
+    def set_aside(self, key: str, event: SessionEnded) -> None:
+        with self._db.writing() as connection:
+            if self._holds(connection, event.session):
+                log.append(connection, self._run, {key: event})
 
     def finish(self, event: SessionEnded, result: SessionResult, added: Mapping[str, str]) -> None:
         """Stores the result and the session's additions to the handoff files, all or nothing, and once."""
         with self._db.writing() as connection:
+            if not self._holds(connection, event.session):
+                raise Superseded(f"a later attempt has taken session {event.session} over")
             cursor = log.append(connection, self._run, {f"{event.session}:end": event})
             unfinished = sa.update(sessions).where(self._is(event.session), sessions.c.result.is_(None))
             if connection.execute(unfinished.values(result=result.model_dump_json())).rowcount and added:
@@ -98,3 +114,10 @@ class Sessions:
 
     def _is(self, id: str) -> sa.ColumnElement[bool]:
         return sa.and_(sessions.c.run == self._run, sessions.c.id == id)
+
+    def _held(self, id: str) -> sa.ColumnElement[bool]:
+        return sa.and_(self._is(id), sessions.c.holder == self._holder)
+
+    def _holds(self, connection: sa.Connection, id: str) -> bool:
+        log.lock(connection, self._run)
+        return connection.scalar(sa.select(sessions.c.id).where(self._held(id))) is not None

@@ -10,7 +10,9 @@ from doggedly.host.daemons import WORKER, python_command, worker_env
 from doggedly.host.logs import configure_logging
 from doggedly.host.settings import Settings
 from doggedly.host.stack import connect
+from doggedly.model.errors import SetupError
 from doggedly.worker.child import Child
+from doggedly.workspace.remote import require_hub
 
 
 def run_workers(settings: Settings, roles: Sequence[str]) -> None:
@@ -18,12 +20,16 @@ def run_workers(settings: Settings, roles: Sequence[str]) -> None:
     if len(roles) == 1:
         command = python_command(WORKER, roles[0])
         os.execve(command[0], command, worker_env(settings))
+    if settings.health_port:
+        raise SetupError("Two workers cannot share DOGGEDLY_HEALTH_PORT. Run each with its own --role and port.")
     configure_logging(settings.log_level)
     asyncio.run(_supervise(settings, roles))
 
 
 async def _supervise(settings: Settings, roles: Sequence[str]) -> None:
     await connect(settings)  # A wrong address is an error, not a crash loop.
+    if settings.hub:
+        require_hub(settings.hub, os.environ)
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -31,7 +37,7 @@ async def _supervise(settings: Settings, roles: Sequence[str]) -> None:
     async def spawn(role: str) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(*python_command(WORKER, role), env=worker_env(settings))
 
-    children = [Child(f"{role}-worker", partial(spawn, role), grace=5) for role in roles]
+    children = [Child(f"{role}-worker", partial(spawn, role), grace=settings.grace_seconds + 2) for role in roles]
     tasks = [asyncio.create_task(child.keep_running()) for child in children]
     await stopping.wait()
     for task in tasks:

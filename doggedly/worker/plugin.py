@@ -5,6 +5,7 @@ from typing import Literal
 from temporalio.plugin import SimplePlugin
 
 from doggedly.activities.catalog import Recording, Work
+from doggedly.activities.hosting import Hosting
 from doggedly.host.encryption import data_converter
 from doggedly.host.settings import Settings
 from doggedly.workflows.on_demand import CheckWorkflow
@@ -23,9 +24,12 @@ def replay_plugin() -> SimplePlugin:
     )
 
 
-def doggedly_plugin(settings: Settings, role: Literal["workflow", "activity"]) -> SimplePlugin:
+def doggedly_plugin(
+    settings: Settings, role: Literal["workflow", "activity"], hosting: Hosting | None = None
+) -> SimplePlugin:
     if role == "activity":
-        return SimplePlugin("doggedly", data_converter=data_converter(), activities=Work(settings).all())
+        activities = Work(settings, hosting or Hosting(settings)).all()
+        return SimplePlugin("doggedly", data_converter=data_converter(), activities=activities)
     return SimplePlugin(
         "doggedly",
         data_converter=data_converter(),

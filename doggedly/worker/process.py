@@ -9,7 +9,6 @@ import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import timedelta
 from typing import Literal, cast
 
 import structlog
@@ -19,8 +18,8 @@ from temporalio.client import Client
 from temporalio.plugin import SimplePlugin
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
-from temporalio.worker import Worker
 
+from doggedly.activities.hosting import Hosting
 from doggedly.host.cluster import cluster_config
 from doggedly.host.containers import end_abandoned
 from doggedly.host.logs import configure_logging
@@ -29,56 +28,54 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack import is_serving, unreachable
 from doggedly.host.stack_state import NAMESPACE, read_state
 from doggedly.model.errors import DoggedlyError, SetupError
-from doggedly.model.run import TASK_QUEUE
+from doggedly.store.runs import Store
+from doggedly.worker.health import serve_probes, worker_probes
 from doggedly.worker.plugin import doggedly_plugin
+from doggedly.worker.queues import activity_workers, workflow_workers
 from doggedly.worker.server import SEARCH_ATTRIBUTES
+from doggedly.worker.sweeping import keep_sweeping
+from doggedly.workspace.remote import require_hub
 
 Role = Literal["workflow", "activity"]
 
-ACTIVITY_SLOTS = 200
+SPARE_THREADS = 32
 OPEN_FILES = 8192
-SHUTDOWN_SECONDS = 3
+LOCAL_GRACE_SECONDS = 3
 CRASHED = 70
 """The exit code of a worker that had started, which tells the supervisor that the set-up is not to blame."""
 
 log = structlog.get_logger("doggedly.worker.process")
 
 
-def build_worker(client: Client, role: Role) -> Worker:
-    """The client's plugin brings the workflows and activities."""
-    second = timedelta(seconds=1)
-    return Worker(
-        client,
-        task_queue=TASK_QUEUE,
-        no_remote_activities=role == "workflow",
-        max_concurrent_activities=ACTIVITY_SLOTS,
-        # A cancellation reaches an activity only with a heartbeat's reply.
-        max_heartbeat_throttle_interval=second,
-        default_heartbeat_throttle_interval=second,
-        # This long is lost on a dead worker's own queue before another worker gets the run.
-        sticky_queue_schedule_to_start_timeout=second,
-    )
-
-
 async def work(settings: Settings, role: Role, *, local: bool) -> int:
     """Works until SIGTERM or SIGINT, and gives the exit code."""
     loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(ACTIVITY_SLOTS))
-    plugin = doggedly_plugin(settings, role)
+    loop.set_default_executor(ThreadPoolExecutor(settings.most_at_once + SPARE_THREADS))
+    hosting = None
+    if settings.hub and role == "activity" and not local:
+        require_hub(settings.hub, os.environ)
+        hosting = Hosting(settings)
+    plugin = doggedly_plugin(settings, role, hosting)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
-    worker = build_worker(client, role)
+    workers = activity_workers(client, hosting) if role == "activity" else workflow_workers(client)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
-    running, stopping = asyncio.create_task(worker.run()), asyncio.create_task(stop.wait())
-    log.info("worker started", role=role, address=client.service_client.config.target_host, pid=os.getpid())
-    await asyncio.wait([running, stopping], return_when=asyncio.FIRST_COMPLETED)
-    if running.done():
-        log.error("worker failed", exc_info=running.exception())
+    if settings.health_port and not local:
+        serve_probes(settings.health_port, worker_probes(client, Store(settings.store_url), stop))
+    running = [asyncio.create_task(worker.run()) for worker in workers]
+    if hosting:
+        running.append(asyncio.create_task(keep_sweeping(settings, Store(settings.store_url))))
+    host = hosting.host.model_dump() if hosting else None
+    log.info("worker started", role=role, address=client.service_client.config.target_host, pid=os.getpid(), host=host)
+    await asyncio.wait([*running, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+    if failed := next((task for task in running if task.done()), None):
+        log.error("worker failed", exc_info=failed.exception())
         return CRASHED
-    # Activities that stop in time are retried at once, and the others when their heartbeat is missed.
+    # Activities that stop in time checkpoint and are retried at once, and the others when their heartbeat is missed.
     with suppress(TimeoutError):
-        await asyncio.wait_for(worker.shutdown(), SHUTDOWN_SECONDS)
+        async with asyncio.timeout(LOCAL_GRACE_SECONDS if local else settings.grace_seconds):
+            await asyncio.gather(*(worker.shutdown() for worker in workers))
     log.info("worker stopped", role=role)
     return 0
 

@@ -46,18 +46,24 @@ async def prepare(kernel: Kernel) -> None:
         if task.workspace.repo is None:
             raise InputError("the task needs workspace.repo: the absolute path of the repository to work on.")
         request = PinRequest(workspace=task.workspace, dirty=kernel.launch.dirty)
-        saved.origin = await kernel.call("pin", request, Origin, "pin the base commit")
+        saved.origin = kernel.launch.origin or await kernel.call("pin", request, Origin, "pin the base commit")
         saved.head = saved.origin.base
         kernel.emit(RunPrepared(at=workflow.now(), origin=saved.origin))
         for notice in saved.origin.notices:
             kernel.emit(Notice(at=workflow.now(), level="warning", text=notice))
+    if task.runs_on and not saved.origin.shared:
+        raise InputError(
+            "runs_on chooses among a cluster's workers. Set DOGGEDLY_HUB and TEMPORAL_ADDRESS, or drop it."
+        )
     await lineage.inherit(kernel)
     take_place(kernel)
     if saved.green is None:
         with kernel.lanes.take() as lane:
             agents = [] if mock else [spec for _, spec in parts(task, AgentSpec)]
-            set_up = SetUpRequest(site=kernel.site, lane=lane, commit=saved.head, agents=agents)
-            await kernel.call("set_up", set_up, type(None), "set up a lane")
+            # On a cluster, no one host need have them all.
+            for some in [[spec] for spec in agents] if saved.origin.shared and agents else [agents]:
+                set_up = SetUpRequest(site=kernel.site, lane=lane, commit=saved.head, agents=some)
+                await kernel.call("set_up", set_up, type(None), "set up a lane")
         await take_baseline()
         kernel.recorder.save(saved)
 

@@ -19,12 +19,14 @@ from doggedly.model.hitl import Trigger
 from doggedly.model.limits import Mark, Resources
 from doggedly.model.machines import HookAnswer, HookCall
 from doggedly.model.requests import BAD_SETUP, Merged, Site
-from doggedly.model.run import Launch, Saved
+from doggedly.model.run import Host, Launch, Saved
 from doggedly.model.spin import SpinDetection
 from doggedly.model.strategies import Strategy
 from doggedly.model.task import Task
 from doggedly.rules.lanes import Lanes
+from doggedly.rules.placement import host_queue
 from doggedly.rules.text import headline
+from doggedly.workflows.placement import HOST_PATIENCE, Placement
 from doggedly.workflows.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -78,6 +80,7 @@ class Kernel:
         """Of the states whose sessions are running, by their machine's place."""
         self.children: dict[str, Child] = {}
         self.wants_new_history = False
+        self._placement = Placement(self)
         self._sent = 0, 0
         """The length of the history in this workflow task, and the bytes that the task has scheduled."""
         self._calls: Counter[str] = Counter()
@@ -165,31 +168,44 @@ class Kernel:
             with self.pinned():
                 await workflow.wait_condition(lambda: not self.saved.paused)
         with self.busy():
-            await self.recorder.flush()
-            await self.make_room(request)
-            handle = workflow.start_activity(
-                activity,
-                request,
-                result_type=result,
-                summary=headline(summary, 90),
-                start_to_close_timeout=_NO_TIME_LIMIT,
-                heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=_RETRIES,
-                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-            )
-            self.doing.append(summary)
-            try:
-                await join([handle], cancel=False)
-            finally:
-                self.doing.remove(summary)
+            while True:
+                host = await self._placement.host_for(request)
+                handle = await self._attempt(activity, request, result, summary, host)
+                if not self._placement.has_lost(host, handle.exception()):
+                    break
         try:
-            return cast(T, handle.result())
+            return handle.result()
         except ActivityError as error:
             cause = error.cause
             message = cause.message if isinstance(cause, ApplicationError) else str(cause)
             if isinstance(cause, ApplicationError) and cause.type == BAD_SETUP:
                 raise SetupError(message) from None
             raise RunFailed(f"{summary}: {message}") from error
+
+    async def _attempt(
+        self, activity: str, request: Record | None, result: type[T], summary: str, host: Host | None
+    ) -> asyncio.Task[T]:
+        """Returns the activity once it has ended."""
+        await self.recorder.flush()
+        await self.make_room(request)
+        handle = workflow.start_activity(
+            activity,
+            request,
+            result_type=result,
+            summary=headline(summary, 90),
+            task_queue=host_queue(host.name) if host else None,
+            schedule_to_start_timeout=HOST_PATIENCE if host else None,
+            start_to_close_timeout=_NO_TIME_LIMIT,
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            retry_policy=_RETRIES,
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        )
+        self.doing.append(summary)
+        try:
+            await join([handle], cancel=False)
+        finally:
+            self.doing.remove(summary)
+        return handle
 
 
 async def join(tasks: list[asyncio.Task[Any]], *, cancel: bool) -> None:

@@ -98,6 +98,8 @@ async def deliver_accepted_work(kernel: Kernel) -> None:
     while not kernel.launch.mock:
         await workflow.wait_condition(lambda: saved.green is not None and saved.head != delivered)  # noqa: B023
         assert saved.origin
+        if saved.origin.shared:  # No worker of a cluster has the user's repository.
+            return
         delivered = saved.head
         try:
             warning = await workflow.execute_activity(

@@ -14,6 +14,7 @@ from doggedly.model.run import Origin
 from doggedly.workspace import files
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
 from doggedly.workspace.profile import Profile
+from doggedly.workspace.remote import Remote
 from doggedly.workspace.survey import Survey, survey
 
 
@@ -33,14 +34,15 @@ class Hub:
         self.git = Git.of_hub(self.path, env)
         self.folder = self.path / "doggedly" / _ref_part(run)
         """The run's own files: its profile, and the indexes of its lanes."""
-        self._refs = f"refs/doggedly/{_ref_part(run)}/"
+        self.refs = f"refs/doggedly/{_ref_part(run)}/"
+        self.remote = Remote(self.path, env) if origin.shared else None
 
     @cached_property
     def profile(self) -> Profile:
         return Profile.load(self.folder / "profile.json")
 
     def ref(self, name: str) -> str:
-        return self._refs + _ref_part(name)
+        return self.refs + _ref_part(name)
 
     def resolve(self, name: str) -> str | None:
         """The commit that is stored under `name`."""
@@ -49,14 +51,17 @@ class Hub:
     def store(self, commit: str, name: str | None = None) -> None:
         """Keeps a commit until the run is forgotten, or until another is stored under the same name."""
         ref = self.ref(name or f"kept-{commit}")
-        if self.git.maybe("update-ref", ref, commit) is None:
+        if self.remote:
+            # A worker that was cut off may yet store under the same name, so the commit gets a ref of its own too.
+            self.remote.push(*{f"+{commit}:{target}" for target in (ref, self.ref(f"kept-{commit}"))})
+        elif self.git.maybe("update-ref", ref, commit) is None:
             # Git has waited seconds for a lock that is held for microseconds, so its holder was killed.
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             self.git.run("update-ref", ref, commit)
 
     def keep_commits_of(self, other: "Hub") -> None:
         """Keeps all that another run keeps in this hub, even once that one is forgotten."""
-        commits = set(self.git.text("for-each-ref", "--format=%(objectname)", other._refs).split())
+        commits = set(self.git.text("for-each-ref", "--format=%(objectname)", other.refs).split())
         commands = "".join(f"update {self.ref(f'kept-{commit}')} {commit}\n" for commit in commits)
         self.git.run("update-ref", "--stdin", stdin=commands.encode())
 
@@ -169,8 +174,10 @@ class Hub:
         if not self.path.is_dir():
             return
         with hub_lock(self.path):
-            commands = self.git.run("for-each-ref", "--format=delete %(refname)", self._refs).stdout
+            commands = self.git.run("for-each-ref", "--format=delete %(refname)", self.refs).stdout
             self.git.run("update-ref", "--stdin", stdin=commands)
+            if self.remote:
+                self.remote.push(f"{self.refs}*:{self.refs}*", prune=True)
             files.remove(self.folder)
             self.git.setting("gc.auto=6700", "gc.autoDetach=false").run("gc", "--auto", "--quiet", ok=None)
 
@@ -178,6 +185,19 @@ class Hub:
 def hub_lock(hub: Path) -> FileLock:
     """Held to create a hub, to bring the user's commits in and to collect garbage."""
     return FileLock(f"{hub}.lock")
+
+
+def create_hub(hub: Path, object_format: str, env: Env) -> None:
+    """Unless it is there. The caller holds its lock."""
+    # Only the holder of the hub's lock takes this one, so it is left from a start that was killed.
+    (hub / "shallow.lock").unlink(missing_ok=True)
+    if not hub.exists():
+        draft = hub.with_suffix(".new")
+        files.remove(draft)
+        draft.mkdir(mode=0o700)
+        git = Git.of_hub(draft, env).using(GIT_DEFAULT_REF_FORMAT="files")
+        git.run("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
+        draft.rename(hub)
 
 
 def _ref_part(name: str) -> str:

@@ -16,9 +16,13 @@ _POINTER = re.compile(r"^oid sha256:([0-9a-f]{64})$", re.MULTILINE)
 _IN_USE = re.compile(r"^[^#\n]*\sfilter=lfs\b", re.MULTILINE)
 
 
+def is_in_use(hub: Hub, found: Survey) -> bool:
+    return any(_IN_USE.search(text) for text in blobs(hub.git, found.attributes).values())
+
+
 def take(hub: Hub, user: Git, commit: str, found: Survey) -> None:
     """Brings in the objects that `commit` needs."""
-    if not any(_IN_USE.search(text) for text in blobs(hub.git, found.attributes).values()):
+    if not is_in_use(hub, found):
         return
     if not hub.git.has_lfs():
         raise SetupError(f"{user.cwd} uses Git LFS, and git-lfs is not on PATH. Install it, then run `git lfs pull`.")

@@ -9,10 +9,11 @@ from doggedly.model.errors import InputError, SetupError
 from doggedly.model.run import Origin
 from doggedly.workspace import files
 from doggedly.workspace.git import Env, Git, readable
-from doggedly.workspace.hub import Hub, hub_lock
+from doggedly.workspace.hub import Hub, create_hub, hub_lock
 from doggedly.workspace.ignore import DEPENDENCIES, Private
 from doggedly.workspace.intake import Intake, Source
 from doggedly.workspace.profile import Profile
+from doggedly.workspace.sharing import share
 from doggedly.workspace.stage import differences, stage
 
 MAX_FOLDER_FILES = 100_000
@@ -21,8 +22,23 @@ MAX_LISTING_SECONDS = 20
 _NAMED_FILES = 10
 
 
-def pin(repo: Path, *, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env) -> Origin:
-    """Fixes the commit that a run starts from. A second call for the same run gives the same answer."""
+def pin(
+    repo: Path, *, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env, remote: str | None = None
+) -> Origin:
+    """Fixes the commit that a run starts from, and pushes it to the `remote` of a cluster.
+
+    A second call for the same run gives the same answer.
+    """
+    if remote and copy:
+        raise InputError(
+            "workspace.copy files stay out of git, so they cannot reach a cluster's workers. "
+            "Have a set-up command fetch them, or give the workers variables."
+        )
+    origin = _pin_here(repo, run, ref, dirty, copy, hubs, env)
+    return share(origin, run, remote, env) if remote else origin
+
+
+def _pin_here(repo: Path, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env) -> Origin:
     repo = repo.resolve()
     if not repo.is_dir():
         raise InputError(f"{repo} is not a folder. Name the project's folder with --repo or workspace.repo.")
@@ -39,7 +55,7 @@ def pin(repo: Path, *, run: str, ref: str, dirty: bool, copy: Sequence[str], hub
             return Origin.model_validate_json(pinned)
         for entry in copy:
             _check_copy(top, entry)
-        _prepare(path, object_format, env)
+        create_hub(path, object_format, env)
         hub.profile = Profile.of_user(user, env)
         if source:
             intake = Intake(hub, env)
@@ -79,18 +95,6 @@ def _check_copy(top: Path, entry: str) -> None:
         raise InputError(f"workspace.copy: {entry!r} does not exist in {top}. Create it, or take it off the list.")
     if (top / path.parent).resolve() != top / path.parent:
         raise InputError(f"workspace.copy: {entry!r} lies behind a symbolic link. Name the link itself.")
-
-
-def _prepare(hub: Path, object_format: str, env: Env) -> None:
-    # Only the holder of the hub's lock takes this one, so it is left from a start that was killed.
-    (hub / "shallow.lock").unlink(missing_ok=True)
-    if not hub.exists():
-        draft = hub.with_suffix(".new")
-        files.remove(draft)
-        draft.mkdir(mode=0o700)
-        git = Git.of_hub(draft, env).using(GIT_DEFAULT_REF_FORMAT="files")
-        git.run("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
-        draft.rename(hub)
 
 
 def _pin_repository(intake: Intake, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:

@@ -134,4 +134,5 @@ async def _hand_over(walk: Walk, node: Final) -> None:
         if not isinstance(content, str | bytes) or len(content) > MAX_VALUE_BYTES:
             raise RunFailed(f"{node.where}: the artifact {name} must be text or bytes of at most 1 MB")
         encoded = base64.b64encode(content.encode(errors="replace") if isinstance(content, str) else content)
-        await current().call("artifacts", Artifacts(files={name: encoded.decode()}), type(None), f"write {name}")
+        request = Artifacts(origin=current().site.origin, files={name: encoded.decode()})
+        await current().call("artifacts", request, type(None), f"write {name}")

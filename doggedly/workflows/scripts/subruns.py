@@ -58,6 +58,7 @@ class Subruns:
         id = workflow.info().workflow_id.partition("/")[0] + invocation.scope
         saved = Saved(
             origin=kernel.saved.origin,
+            hosts=kernel.saved.hosts,
             head=commit,
             resources=kernel.resources,
             confirmed=kernel.saved.confirmed,

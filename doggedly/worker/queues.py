@@ -1,0 +1,73 @@
+"""The task queues that one worker process polls."""
+
+import asyncio
+from datetime import timedelta
+from typing import Any
+
+from temporalio import worker
+from temporalio.client import Client
+
+from doggedly.activities.hosting import Hosting
+from doggedly.model.run import TASK_QUEUE
+from doggedly.rules.placement import claim_queue, host_queue
+
+MOST_ACTIVITIES = 1000
+"""Per queue. Those beyond the worker's slots only wait there, and heartbeat."""
+_SECOND = timedelta(seconds=1)
+
+
+def workflow_workers(client: Client) -> list[worker.Worker]:
+    # The timeout is lost on a dead worker's own queue before another worker gets the run.
+    return [_worker(client, TASK_QUEUE, no_remote_activities=True, sticky_queue_schedule_to_start_timeout=_SECOND)]
+
+
+def activity_workers(client: Client, hosting: Hosting | None) -> list[worker.Worker]:
+    """With `hosting`, the process also takes on the runs of a cluster, and gets their work on a queue of its own."""
+    queues = [TASK_QUEUE, *([host_queue(hosting.host.name)] if hosting else [])]
+    workers = [_worker(client, queue, max_concurrent_activities=MOST_ACTIVITIES) for queue in queues]
+    if hosting:
+        unused = worker.FixedSizeSlotSupplier(1)
+        tuner = worker.WorkerTuner.create_composite(
+            activity_supplier=_WhileFree(hosting),
+            workflow_supplier=unused,
+            local_activity_supplier=unused,
+            nexus_supplier=unused,
+        )
+        one_poll = worker.PollerBehaviorSimpleMaximum(1)
+        for queue in (claim_queue(), *(claim_queue([need]) for need in hosting.host.has)):
+            workers.append(_worker(client, queue, tuner=tuner, activity_task_poller_behavior=one_poll))
+    return workers
+
+
+def _worker(client: Client, queue: str, **options: Any) -> worker.Worker:
+    """The client's plugin brings the workflows and activities."""
+    return worker.Worker(
+        client,
+        task_queue=queue,
+        # A cancellation reaches an activity only with a heartbeat's reply.
+        max_heartbeat_throttle_interval=_SECOND,
+        default_heartbeat_throttle_interval=_SECOND,
+        **options,
+    )
+
+
+class _WhileFree(worker.CustomSlotSupplier):
+    """A full host does not poll for runs, so those that wait are a backlog which an autoscaler can read."""
+
+    def __init__(self, hosting: Hosting) -> None:
+        self._hosting = hosting
+
+    async def reserve_slot(self, ctx: worker.SlotReserveContext) -> worker.SlotPermit:
+        await asyncio.sleep(0.05)  # Lets the last claim be counted, and other hosts have their turn.
+        while self._hosting.is_full:
+            await asyncio.sleep(0.25)
+        return worker.SlotPermit()
+
+    def try_reserve_slot(self, ctx: worker.SlotReserveContext) -> None:
+        return None
+
+    def mark_slot_used(self, ctx: worker.SlotMarkUsedContext) -> None:
+        pass
+
+    def release_slot(self, ctx: worker.SlotReleaseContext) -> None:
+        pass

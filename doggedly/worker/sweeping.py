@@ -1,0 +1,34 @@
+"""Frees a cluster worker's disk of the lanes of ended runs, which `doggedly clean` on another machine cannot reach."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+import structlog
+
+from doggedly.host.settings import Settings
+from doggedly.store.runs import Store
+from doggedly.workspace import files
+
+KEPT_FOR_RESUME = timedelta(days=7)
+_EVERY_SECONDS = 3600
+
+log = structlog.get_logger(__name__)
+
+
+async def keep_sweeping(settings: Settings, store: Store) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(sweep, settings, store, datetime.now(UTC))
+        except (OSError, sa.exc.SQLAlchemyError) as error:
+            log.warning("sweeping failed", error=str(error))
+        await asyncio.sleep(_EVERY_SECONDS)
+
+
+def sweep(settings: Settings, store: Store, now: datetime) -> None:
+    for lanes in settings.home.glob("runs/*/lanes"):
+        if not store.exists(run := lanes.parent.name):
+            continue  # It may be a local run, with another store.
+        view = store.view(run)
+        if view.ended_at and (view.status == "succeeded" or now - view.ended_at > KEPT_FOR_RESUME):
+            files.remove(lanes)
