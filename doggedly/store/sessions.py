@@ -42,7 +42,7 @@ class Sessions:
         if row is None:
             return None
         result = SessionResult.model_validate_json(row.result) if row.result else None
-        return Known(row.start, row.conversation, result, Used.model_validate_json(row.used or "{}"), row.holder)
+        return Known(row.start, row.conversation, result, Used.model_validate_json(row.used or "{}"), row.holder or "")
 
     def begin(self, key: str, event: SessionStarted, most: float = math.inf) -> bool:
         """False if the run has had `most` sessions already.

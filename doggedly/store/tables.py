@@ -62,7 +62,7 @@ sessions = sa.Table(
     sa.Column("conversation", sa.Text),
     sa.Column("result", sa.Text),
     sa.Column("used", sa.Text),
-    sa.Column("holder", sa.Text, nullable=False, server_default=""),
+    sa.Column("holder", sa.Text),
 )
 
 posts = sa.Table(

@@ -55,7 +55,7 @@ def upgrade() -> None:
         sa.Column("conversation", sa.Text),
         sa.Column("result", sa.Text),
         sa.Column("used", sa.Text),
-        sa.Column("holder", sa.Text, nullable=False, server_default=""),
+        sa.Column("holder", sa.Text),
     )
     op.create_table(
         "posts",
