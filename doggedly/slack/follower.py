@@ -15,7 +15,6 @@ from doggedly.model.errors import DoggedlyError, SetupError
 from doggedly.model.hitl import Hitl
 from doggedly.rules.news import is_url, resolved
 from doggedly.rules.slack_thread import TYPES
-from doggedly.store.posts import cursors
 from doggedly.store.runs import Store
 
 _AFTER_AN_OUTAGE = 10
@@ -33,7 +32,7 @@ class Follower:
     def look(self) -> float:
         """Goes once through the runs that have moved. Returns how long to leave Slack alone."""
         try:
-            for run, cursor in cursors(self.store.db).items():
+            for run, cursor in reversed(self.store.cursors().items()):
                 if cursor > self._seen.get(run, 0) and time.monotonic() >= self._not_before.get(run, 0):
                     self._follow(run, cursor)
         except TryLater as error:

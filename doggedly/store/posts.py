@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from doggedly.store import log
 from doggedly.store.database import Database
-from doggedly.store.tables import posts, runs
+from doggedly.store.tables import posts
 
 _HOLD_SECONDS = 45
 """Longer than a sender may take. After it, a sender that has not let go counts as dead."""
@@ -47,11 +47,3 @@ class Posts:
 
     def _is(self, key: str) -> sa.ColumnElement[bool]:
         return sa.and_(posts.c.run == self._run, posts.c.key == key)
-
-
-def cursors(db: Database) -> dict[str, int]:
-    """Each run's last event, oldest run first."""
-    with db.reading() as connection:
-        return {
-            row.id: row.cursor for row in connection.execute(sa.select(runs.c.id, runs.c.cursor).order_by("created"))
-        }

@@ -13,6 +13,7 @@ from doggedly.model.run import Launch, Saved
 from doggedly.model.view import RunView
 from doggedly.rules.fold import fold
 from doggedly.store import tables
+from doggedly.store.posts import Posts
 from doggedly.store.sessions import Known, Sessions
 from tests.support.events import AT, EVENTS
 
