@@ -16,7 +16,7 @@ from doggedly.activities.agents.admission import admit
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
-from doggedly.activities.context import Context, blocking, log, supervised
+from doggedly.activities.context import Context, blocking, context_of, log, supervised
 from doggedly.activities.hosting import Hosting
 from doggedly.activities.inheriting import inherit
 from doggedly.activities.notifications.sending import notify
@@ -50,8 +50,7 @@ class _Services:
         self._settings, self._store = settings, Store(settings.store_url)
 
     def _context(self) -> Context:
-        run, _, aside = (activity.info().workflow_id or "").partition("/")
-        return Context(self._settings, self._store, run, "" if aside.startswith("sub-") else aside)
+        return context_of(self._settings, self._store)
 
     def all(self) -> list[Callable[..., Any]]:
         return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]

@@ -33,6 +33,7 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             )
             started = time.monotonic()
             verdict = await _judge(bench, gate, request)
+            verdict.summary, verdict.command = bench.redacted([verdict.summary, verdict.command])
             verdict.clean, verdict.seconds = clean, round(time.monotonic() - started, 3)
             verdict.output = clip(bench.redacted(verdict.output), STORED_OUTPUT_CHARS)
             ended = [CheckEnded(at=now(), stage=stage, goal=goal, verdict=verdict.model_copy(update={"stdout": ""}))]

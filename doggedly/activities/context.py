@@ -16,11 +16,13 @@ import structlog
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from doggedly.host.secret_answers import load_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import load_env
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
-from doggedly.model.requests import BAD_SETUP
+from doggedly.model.requests import BAD_SETUP, LaneRequest, SessionRequest
+from doggedly.rules.secrets import Redactor
 from doggedly.rules.text import clip, storable
 from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions, Superseded
@@ -62,9 +64,24 @@ class Context:
         """The environment of the shell that started or resumed the run."""
         return load_env(self.settings, self._owner)
 
+    def redactor(self, request: object = None) -> Redactor:
+        """Knows the secrets of the run's shell and answers, and those of the request's environment and agent."""
+        environments = [self.shell_env()]
+        if isinstance(request, LaneRequest):
+            environments.append(request.site.environment.env)
+        if isinstance(request, SessionRequest) and isinstance(env := request.agent.extra.get("env"), dict):
+            environments.append({name: str(value) for name, value in env.items()})
+        return Redactor(*environments, answers=load_secrets(self.settings, self.run))
+
     async def emit(self, *events: Event) -> None:
         """Stores what this very attempt did. A retry does its work anew, so it has events of its own."""
         await blocking(self.store.append, self.run, {fresh_key(): event for event in events})
+
+
+def context_of(settings: Settings, store: Store) -> Context:
+    """The running activity's. A subrun's activities are its run's."""
+    run, _, aside = (activity.info().workflow_id or "").partition("/")
+    return Context(settings, store, run, "" if aside.startswith("sub-") else aside)
 
 
 def now() -> datetime:
@@ -99,7 +116,6 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
     @functools.wraps(function)
     async def wrapper(*args: Any) -> T:
         info = activity.info()
-        structlog.contextvars.bind_contextvars(run=info.workflow_id, activity=info.activity_type)
         beating = asyncio.create_task(_heartbeat())
         try:
             return await function(*args)

@@ -101,7 +101,7 @@ class Minder:
     def step(self, step: Step) -> None:
         step = Step(
             type=step.type,
-            tool_name=bounded(step.tool_name, 200),
+            tool_name=bounded(self._redacted(step.tool_name), 200),
             call_id=bounded(step.call_id, 200),
             content=bounded(self._redacted(step.content), MAX_STEP_CHARS),
         )

@@ -60,6 +60,7 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
         opening = await _open(bench, handoff, request, known)
         session = await blocking(_describe, bench, handoff, request, opening, orders, spent)
         started = _started(request, session, opening.start, resumed=bool(known))
+        started.prompt, started.label = bench.redacted([started.prompt, started.label])
         if not await blocking(sessions.begin, fresh_key(), started, resources.max_sessions):
             most = resources.max_sessions
             return _not_begun(request, "over_budget", Mark(total="sessions", limit=most, spent=most, percent=100))

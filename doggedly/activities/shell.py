@@ -28,5 +28,6 @@ async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
             message = f"{headline(request.command)}\n\nDoggedly-Run: {context.run}"
             outcome.commit = await blocking(bench.lane.commit, request.commit, message, request.id)
             await blocking(outcomes.keep, request.id, request.commit, outcome.model_dump_json())
-        await context.emit(CommandRan(at=now(), command=request.command, exit_code=done.code, output=result.output))
+        command = bench.redacted(request.command)
+        await context.emit(CommandRan(at=now(), command=command, exit_code=done.code, output=result.output))
         return outcome

@@ -16,6 +16,7 @@ from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.records import Records
 from doggedly.host.processes import current_tag
 from doggedly.host.shell_env import drop_env, save_env
+from doggedly.host.telemetry import vet_telemetry
 from doggedly.model.checks import Verdict
 from doggedly.model.comparison import Comparison
 from doggedly.model.errors import InputError, SetupError
@@ -341,6 +342,7 @@ async def _start(
     records: Records, task: Task, data: dict[str, Any], launch: Launch, env: Mapping[str, str] | None
 ) -> AsyncRun:
     settings = records.settings
+    vet_telemetry(os.environ if env is None else env)
     server = await waiting.reach(records)
     while True:
         run = requests.new_run_id(task)

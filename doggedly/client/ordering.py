@@ -10,6 +10,7 @@ from doggedly.client import waiting
 from doggedly.client.errors import TooLate, Unknown
 from doggedly.client.records import Records
 from doggedly.host.shell_env import save_env
+from doggedly.host.telemetry import vet_telemetry
 from doggedly.model.base import Record
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import OrderGiven
@@ -55,6 +56,7 @@ async def resume(
     records: Records, run: str, launch: Launch, by: str, env: Mapping[str, str], task: dict[str, object] | None = None
 ) -> None:
     """`launch` holds what the person asked for. Returns once the store has the run as open."""
+    vet_telemetry(env)
     view = await asyncio.to_thread(records.view, run)
     if not view.ended:  # It may have been terminated.
         await waiting.reconcile(records, await waiting.reach(records), run)

@@ -23,6 +23,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from doggedly.client.errors import Unknown, Unreachable
 from doggedly.host.settings import Settings
 from doggedly.host.stack import connect
+from doggedly.host.telemetry import caller
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError, SetupError
@@ -66,6 +67,7 @@ class Server:
     async def start(self, run: str, task: Task, data: dict[str, Any], launch: Launch) -> bool:
         """False if the id is taken. With a saved state, an execution that failed or was stopped does not hold it."""
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+        launch = launch.model_copy(update={"caller": caller()})
         args = [data, launch.model_dump(mode="json", exclude_defaults=True)]
         if len(json.dumps(args, separators=(",", ":"))) > _MAX_INPUT_BYTES:
             raise InputError("the task and its answers exceed 2 MB. Move long text into files of the repository.")

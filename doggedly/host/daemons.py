@@ -21,6 +21,7 @@ from doggedly.model.errors import SetupError
 
 SUPERVISOR = "doggedly.worker.supervisor"
 WORKER = "doggedly.worker.process"
+EXPORTER = "doggedly.worker.exporter"
 
 
 def python_command(module: str, *arguments: str | Path) -> list[str]:
@@ -67,6 +68,10 @@ def end_daemons(settings: Settings) -> int:
     ended += _end(_find(runs(WORKER)), grace=5)
     ended += _end(_find(lambda argv: "start-dev" in argv and argv[-2:] == ["--db-filename", file]), grace=1)
     end_abandoned(settings.home)
+    # An exporter sends what is left and goes with its worker. That of a foreground worker stays.
+    exporters = _find(lambda argv: runs(EXPORTER)(argv) and living_pid(argv[-2]) is None)
+    _wait(exporters, seconds=10)
+    _end(exporters, grace=1)
     # The reaper of a foreground worker is not ours to wait for.
     _wait(_find(lambda argv: runs(reaper.MODULE)(argv) and living_pid(argv[-2]) is None), seconds=15)
     return ended

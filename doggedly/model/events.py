@@ -16,6 +16,7 @@ from doggedly.model.orders import OrderKind
 from doggedly.model.questions import Answer, Question
 from doggedly.model.run import EndStatus, Origin
 from doggedly.model.spin import Spin
+from doggedly.model.telemetry import Caller
 
 
 class BaseEvent(Record):
@@ -35,6 +36,8 @@ class RunStarted(BaseEvent):
     mock: bool = False
     execution: str = ""
     """Temporal's id of the first execution in this chain of continue-as-new."""
+    caller: Caller | None = None
+    """None from a bare Temporal client."""
 
 
 class RunPrepared(BaseEvent):

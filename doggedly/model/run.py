@@ -9,6 +9,7 @@ from doggedly.model.lineage import Inheritance, Joining
 from doggedly.model.messages import Message
 from doggedly.model.news import Notification
 from doggedly.model.questions import Answer, Question
+from doggedly.model.telemetry import Caller
 
 TASK_QUEUE = "doggedly"
 TASK_WORKFLOW = "task"
@@ -131,5 +132,7 @@ class Launch(Record):
     """By question key. An entry is used once; a list gives one answer per visit."""
     saved: Saved | None = None
     """Where to carry on from."""
+    caller: Caller | None = None
+    """Set by the client, for the run's trace."""
     continued: bool = False
     """Set by the workflow itself on continue-as-new."""

@@ -1,7 +1,5 @@
 """Bounds on text that comes from agents and commands."""
 
-import re
-from collections.abc import Mapping
 from typing import Any
 
 _MAX_DEPTH = 20
@@ -45,18 +43,3 @@ def headline(text: str, limit: int = 60) -> str:
     """The first line that says something, shortened."""
     line = next(filter(None, map(str.strip, text.splitlines())), "")
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def redacted(value: Any, secrets: Mapping[str, str]) -> Any:
-    """A JSON value in which each secret has given way to the name of its variable."""
-    if not secrets:
-        return value
-    if isinstance(value, dict):
-        return {redacted(key, secrets): redacted(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [redacted(item, secrets) for item in value]
-    if isinstance(value, str):
-        names = {secret: name for name, secret in secrets.items() if secret}
-        pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        return re.sub(pattern, lambda found: f"${names[found[0]]}", value) if names else value
-    return value

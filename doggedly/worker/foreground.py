@@ -10,6 +10,7 @@ from doggedly.host.daemons import WORKER, python_command, worker_env
 from doggedly.host.logs import configure_logging
 from doggedly.host.settings import Settings
 from doggedly.host.stack import connect
+from doggedly.host.telemetry import vet_telemetry
 from doggedly.model.errors import SetupError
 from doggedly.worker.child import Child
 from doggedly.workspace.remote import require_hub
@@ -17,6 +18,7 @@ from doggedly.workspace.remote import require_hub
 
 def run_workers(settings: Settings, roles: Sequence[str]) -> None:
     """Works until it is told to stop. With one role this process becomes the worker, for others to supervise."""
+    vet_telemetry(os.environ)
     if len(roles) == 1:
         command = python_command(WORKER, roles[0])
         os.execve(command[0], command, worker_env(settings))

@@ -8,6 +8,8 @@ from doggedly.activities.catalog import Recording, Work
 from doggedly.activities.hosting import Hosting
 from doggedly.host.encryption import data_converter
 from doggedly.host.settings import Settings
+from doggedly.worker.exporters import Exporters
+from doggedly.worker.observer import Observer
 from doggedly.workflows.on_demand import CheckWorkflow
 from doggedly.workflows.scripts.child import SubrunWorkflow
 from doggedly.workflows.shell import TaskWorkflow
@@ -29,11 +31,16 @@ def doggedly_plugin(
 ) -> SimplePlugin:
     if role == "activity":
         activities = Work(settings, hosting or Hosting(settings)).all()
-        return SimplePlugin("doggedly", data_converter=data_converter(), activities=activities)
+        return SimplePlugin(
+            "doggedly", data_converter=data_converter(), activities=activities, interceptors=[Observer(settings)]
+        )
+    exporters = Exporters(settings)
     return SimplePlugin(
         "doggedly",
         data_converter=data_converter(),
         workflows=[TaskWorkflow, SubrunWorkflow, CheckWorkflow],
         workflow_runner=runner(),
         activities=Recording(settings).all(),
+        interceptors=[Observer(settings, exporters.meet)],
+        run_context=exporters.running,
     )

@@ -94,6 +94,7 @@ class TaskWorkflow:
                 non_retryable=True,
             )
         started = RunStarted(at=workflow.now(), name=info.workflow_id, execution=info.first_execution_run_id)
+        started.caller = kernel.launch.caller
         if self._refusal is None:
             started.name, started.tags, started.mock = kernel.task.title, kernel.task.tags, kernel.launch.mock
             started.strategy, started.agent = kernel.task.strategy.kind, kernel.task.agent.type

@@ -1,0 +1,82 @@
+"""The OTEL_* variables of each run that has telemetry to send. They can hold keys, so they stay in owner-only files."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from doggedly.host.files import write_private
+from doggedly.host.settings import Settings
+from doggedly.model.errors import SetupError
+from doggedly.model.telemetry import Caller
+
+Signal = Literal["TRACES", "METRICS"]
+Variables = dict[str, str]
+
+_PACKAGES = {
+    "http/protobuf": "opentelemetry-exporter-otlp-proto-http",
+    "grpc": "opentelemetry-exporter-otlp-proto-grpc",
+}
+_OR_OFF = "To run without telemetry, set OTEL_SDK_DISABLED=true."
+
+
+def protocol(env: Mapping[str, str], signal: Signal) -> str | None:
+    """How the signal is sent. None if it is not: it needs an endpoint, or `otlp` as its exporter."""
+    values = {name: value.strip().lower() for name, value in env.items() if name.startswith("OTEL_")}
+
+    def option(name: str) -> str | None:
+        return values.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}") or values.get(f"OTEL_EXPORTER_OTLP_{name}")
+
+    exporters = values.get(f"OTEL_{signal}_EXPORTER")
+    wanted = "otlp" in map(str.strip, exporters.split(",")) if exporters else option("ENDPOINT")
+    return (option("PROTOCOL") or "http/protobuf") if wanted and values.get("OTEL_SDK_DISABLED") != "true" else None
+
+
+def otel_variables(env: Mapping[str, str]) -> Variables:
+    """Empty if they turn nothing on."""
+    if not (protocol(env, "TRACES") or protocol(env, "METRICS")):
+        return {}
+    return {name: value for name, value in env.items() if name.startswith("OTEL_") and value}
+
+
+def vet_telemetry(env: Mapping[str, str]) -> None:
+    """Refuses variables that ask for what cannot be sent."""
+    for wanted in filter(None, (protocol(env, "TRACES"), protocol(env, "METRICS"))):
+        if wanted not in _PACKAGES:
+            raise SetupError(f"OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf or grpc, not {wanted!r}. {_OR_OFF}")
+        try:
+            metadata.distribution(_PACKAGES[wanted])
+        except metadata.PackageNotFoundError:
+            raise SetupError(
+                f"your OTEL_* variables need an OTLP exporter. Install it: pip install 'doggedly[otlp]'\n{_OR_OFF}"
+            ) from None
+
+
+def caller() -> Caller:
+    """This process, as it asks for a run."""
+    return Caller(at=datetime.now(UTC), traceparent=os.environ.get("TRACEPARENT", "")[:200] or None)
+
+
+def enrol(settings: Settings, run: str, variables: Variables) -> None:
+    _folder(settings).mkdir(mode=0o700, exist_ok=True)
+    write_private(_folder(settings) / run, json.dumps(variables, sort_keys=True).encode())
+
+
+def discharge(settings: Settings, run: str) -> None:
+    (_folder(settings) / run).unlink(missing_ok=True)
+
+
+def enrolled(settings: Settings) -> dict[str, Variables]:
+    runs = {}
+    for file in _folder(settings).glob("[!.]*"):
+        with suppress(OSError, ValueError):  # It has just been discharged, or a power cut emptied it.
+            runs[file.name] = json.loads(file.read_bytes())
+    return runs
+
+
+def _folder(settings: Settings) -> Path:
+    return settings.home / "telemetry"

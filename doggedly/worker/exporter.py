@@ -1,0 +1,154 @@
+"""A process that follows runs in the store, and sends their telemetry to the collector that its OTEL_* variables name.
+
+No run waits for it. Its place in a run moves only once the collector has the spans, so it can catch up at any time.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from queue import SimpleQueue
+
+import structlog
+
+from doggedly.host.cluster import cluster_config
+from doggedly.host.logs import configure_logging, name_trace
+from doggedly.host.settings import Settings
+from doggedly.host.telemetry import Variables, discharge, enrol, enrolled, otel_variables
+from doggedly.host.telemetry_otlp import Otlp
+from doggedly.model.telemetry import Trace
+from doggedly.rules.tracing import Tracer, trace_id
+from doggedly.store.posts import Post, Posts
+from doggedly.store.runs import Store
+
+EVENTS_PER_BATCH = 1000
+POLL_SECONDS = 1
+MAX_RETRY_SECONDS = 30
+IDLE_SECONDS = 600
+PARTING_SECONDS = 4
+PATIENCE = timedelta(days=1)
+"""How long after a run's end its collector is still tried."""
+_POST = "telemetry"
+
+log = structlog.get_logger("doggedly.worker.exporter")
+
+
+class NotTaken(Exception):
+    """The collector is down, or refuses."""
+
+
+class Exporter:
+    def __init__(self, settings: Settings, store: Store, otlp: Otlp, variables: Variables) -> None:
+        self._settings, self._store, self._otlp, self._variables = settings, store, otlp, variables
+        self._sent: dict[str, int] = {}
+        self.stopping = threading.Event()
+
+    def work(self) -> None:
+        """Returns after one last round once it is stopped, or when no run has needed it for a while."""
+        needed, pause = time.monotonic(), float(POLL_SECONDS)
+        while time.monotonic() - needed < IDLE_SECONDS:
+            last, runs = self.stopping.is_set(), self._runs()
+            needed = time.monotonic() if runs else needed
+            pause = POLL_SECONDS if self.send(runs) else min(2 * pause, MAX_RETRY_SECONDS)
+            if last:
+                break
+            self.stopping.wait(pause)
+        self._otlp.flush_metrics()
+
+    def send(self, runs: list[str]) -> bool:
+        """Whether all that there was to send has been taken."""
+        taken, ended = True, False
+        for run in runs:
+            try:
+                ended |= self._follow(run)
+            except NotTaken:
+                taken = False
+                self._lose_patience(run)
+            except Exception:  # Such as a store that is down.
+                taken = False
+                log.exception("telemetry failed, and will be tried again", run=run)
+        if ended:
+            self._otlp.flush_metrics()
+        return taken
+
+    def _runs(self) -> list[str]:
+        return [run for run, variables in enrolled(self._settings).items() if variables == self._variables]
+
+    def _follow(self, run: str) -> bool:
+        """Sends what is new. True if the run has ended, and nothing is left."""
+        if not (cursor := self._store.cursor(run)):  # It has been forgotten.
+            self._let_go(run, cursor)
+        while self._sent.get(run, 0) < cursor:
+            posts = Posts(self._store.db, run)
+            if (post := posts.hold(_POST)) is None:  # Another worker's exporter is at it.
+                return False
+            try:
+                post, tracer = self._send_batch(run, post)
+            finally:
+                posts.release(_POST, post)
+            self._otlp.measure(tracer.measurements)
+            self._sent[run] = post.version
+            if tracer.trace.ended and post.version >= cursor:
+                self._let_go(run, post.version)
+                return True
+        return False
+
+    def _send_batch(self, run: str, post: Post) -> tuple[Post, Tracer]:
+        tracer = Tracer(run, Trace.model_validate_json(post.place or "{}"))
+        events = list(islice(self._store.events(run, post.version), EVENTS_PER_BATCH))
+        tracer.see(events)
+        id = trace_id(run, tracer.trace.execution)
+        name_trace(run, id)
+        if not self._otlp.send(id, tracer.spans):
+            raise NotTaken
+        return Post(post.version + len(events), tracer.trace.model_dump_json()), tracer
+
+    def _let_go(self, run: str, cursor: int) -> None:
+        variables = enrolled(self._settings).get(run)
+        discharge(self._settings, run)
+        self._sent.pop(run, None)
+        if self._store.cursor(run) > cursor and run not in enrolled(self._settings):  # It was resumed just now.
+            enrol(self._settings, run, variables or self._variables)
+
+    def _lose_patience(self, run: str) -> None:
+        view = self._store.view(run)
+        if view.ended_at and datetime.now(UTC) - view.ended_at > PATIENCE:
+            log.error("the collector has not taken the run's spans for a day, so they are given up", run=run)
+            self._let_go(run, view.cursor)
+        else:
+            log.warning("the collector did not take the run's spans, and will be tried again", run=run)
+
+
+def main(home: str) -> None:
+    """Stops when its stdin closes, which it does however the worker ends."""
+    settings = Settings(home=home)
+    configure_logging(settings.log_level, file=None if cluster_config() else settings.logs / "telemetry.log")
+    over: SimpleQueue[object] = SimpleQueue()
+    signal.signal(signal.SIGTERM, lambda *_: over.put(None))
+    exporter = Exporter(settings, Store(settings.store_url), Otlp(), otel_variables(os.environ))
+
+    def work() -> None:
+        try:
+            exporter.work()
+        finally:
+            over.put(None)
+
+    working = threading.Thread(target=work, daemon=True)
+    working.start()
+    threading.Thread(target=lambda: over.put(os.read(0, 1)), daemon=True).start()
+    over.get()
+    exporter.stopping.set()
+    working.join(PARTING_SECONDS)
+
+
+if __name__ == "__main__":
+    code = 0
+    try:
+        main(sys.argv[-1])
+    except Exception:
+        log.exception("the exporter cannot start. Check the run's OTEL_* variables.")
+        code = 1
+    os._exit(code)  # The SDK's threads would wait for a collector that is down.

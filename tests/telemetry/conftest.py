@@ -1,0 +1,11 @@
+from contextlib import closing
+
+import pytest
+
+from tests.support.collector import Collector
+
+
+@pytest.fixture
+def collector(request):
+    with closing(Collector(getattr(request, "param", "http/protobuf"))) as collector:
+        yield collector
