@@ -19,6 +19,7 @@ from doggedly.cli import (
     reading,
     running,
     saving,
+    service,
     slack,
     spin,
     stack,
@@ -53,6 +54,7 @@ for group in (
     control,
     checking,
     stack,
+    service,
     slack,
 ):
     app.add_typer(group.app)

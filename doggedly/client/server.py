@@ -152,6 +152,8 @@ class Server:
         with suppress(RPCError, WorkflowQueryFailedError):
             handle = self._client.get_workflow_handle(run)
             return LiveStatus.model_validate(await handle.query("status", rpc_timeout=_BRIEF))
+        with suppress(RPCError):  # The workers may lack the same key.
+            await self._require_key(run)
         return None
 
     async def signal(self, run: str, name: str, payload: Record) -> None:

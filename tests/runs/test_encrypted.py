@@ -69,6 +69,7 @@ def test_a_run_waits_for_workers_with_the_right_key(alone, keys):
     restart(p, keys)
     assert "is encrypted with the key" in p.cli("approve", run, code=2).stderr
     p.home.signal(run, "answer", {"question": question, "choice": "approve"})
-    until(lambda: "is encrypted with the key" in p.cli("wait", run, "--timeout", 1, code=4).stderr)
+    until(lambda: "is encrypted with the key" in str(p.home.temporal("workflow", "show", "-w", run)))
+    assert "is encrypted with the key" in p.cli("wait", run, "--timeout", 60, code=2).stderr
     restart(p, OLD)
     assert p.until_ended(run)["status"] == "succeeded"
