@@ -13,7 +13,7 @@ from doggedly.host.stack_state import HOST, NAMESPACE
 SEARCH_ATTRIBUTES = ("DoggedlyStatus", "DoggedlyStrategy")
 RETENTION = "8760h"
 
-_TUNING = {
+TUNING = {
     # By default these throttles put 100 ms under every activity and 1 s under every timer.
     "history.transferProcessorMaxPollRPS": 1000,
     "history.timerProcessorMaxPollRPS": 1000,
@@ -28,7 +28,7 @@ def server_command(temporal: Path, database: Path, port: int, ui_port: int) -> l
         *(str(temporal), "server", "start-dev", "--ip", HOST, "--port", str(port), "--ui-port", str(ui_port)),
         *("--log-format", "json", "--sqlite-pragma", "journal_mode=WAL"),
         *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
-        *(f"--dynamic-config-value={key}={json.dumps(value)}" for key, value in _TUNING.items()),
+        *(f"--dynamic-config-value={key}={json.dumps(value)}" for key, value in TUNING.items()),
         *("--db-filename", str(database)),  # Last, where `end_daemons` looks for it.
     ]
 

@@ -1,0 +1,7 @@
+# Temporal's dynamic configuration, as the local stack has it.
+# By default these throttles put 100 ms under every activity and 1 s under every timer.
+history.transferProcessorMaxPollRPS: [{value: 1000}]
+history.timerProcessorMaxPollRPS: [{value: 1000}]
+history.visibilityProcessorMaxPollRPS: [{value: 1000}]
+history.timerProcessorMaxTimeShift: [{value: 10ms}]
+frontend.enableServerVersionCheck: [{value: false}]
