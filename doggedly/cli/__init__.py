@@ -19,6 +19,7 @@ from doggedly.cli import (
     reading,
     running,
     saving,
+    serve,
     service,
     slack,
     spin,
@@ -55,6 +56,7 @@ for group in (
     checking,
     stack,
     service,
+    serve,
     slack,
 ):
     app.add_typer(group.app)

@@ -6,10 +6,18 @@ import typer
 
 from doggedly.cli.common import AsJson, RunId, Timeout, can_ask, open_client, say
 from doggedly.cli.inputs import RunCommand
+from doggedly.cli.serve import need_web, open_run
 from doggedly.model.errors import InputError
 
 app = typer.Typer()
 PANEL = "Run"
+
+
+def _can_browse(wanted: bool) -> bool:
+    if wanted:
+        need_web()
+    return wanted
+
 
 Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return once the run has begun.")]
 Unattended = Annotated[bool, typer.Option("--unattended", help="Fail rather than wait for a person.")]
@@ -18,6 +26,7 @@ Answers = Annotated[str | None, typer.Option(metavar="JSON", help="Answers by qu
 KeepSource = Annotated[
     bool, typer.Option("--keep-source", help="Resume a script as it was, even if its file has changed.")
 ]
+Browse = Annotated[bool, typer.Option("--open", callback=_can_browse, help="Show the run in your browser too.")]
 _BUDGET = "Budget, for the whole run"
 MaxUsd = Annotated[float | None, typer.Option(metavar="N", help="Dollars.", rich_help_panel=_BUDGET)]
 MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Tokens.", rich_help_panel=_BUDGET)]
@@ -53,6 +62,7 @@ def run(
     ] = None,
     dirty: Annotated[bool, typer.Option("--dirty", help="Start from the uncommitted files too.")] = False,
     detach: Detach = False,
+    browse: Browse = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking. Answers no later question.")] = False,
     mock: Annotated[bool, typer.Option("--mock", help="Fake the agents and the checks. Delivers nothing.")] = False,
     unattended: Unattended = False,
@@ -93,7 +103,7 @@ def run(
             if value:
                 raise InputError(f"a resumed run keeps its task and its start. Leave out {name}, or --resume.")
         budget = (max_usd, max_tokens, max_hours, max_sessions)
-        resume(resumed, detach, unattended, yolo, answers, *budget, as_json, keep_source, target)
+        resume(resumed, detach, unattended, yolo, answers, *budget, as_json, keep_source, target, browse)
     if keep_source:
         raise InputError("--keep-source is for a run that is resumed. Add --resume RUN, or leave it out.")
     given = read_answers(answers)
@@ -128,6 +138,8 @@ def run(
         except KeyboardInterrupt:
             say("\nInterrupted before the run began, so it is cancelled.", err=True)
             raise typer.Exit(1) from None
+        if browse:
+            open_run(started.id)
         if not detach:
             say(f"run {started.id}", err=as_json)
             raise typer.Exit(follow(started, as_json=as_json))
@@ -154,6 +166,7 @@ def resume(
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="Where the script is now, if it has moved.")
     ] = None,
+    browse: Browse = False,
 ) -> NoReturn:
     """Carry on with a paused, stopped or failed run, or raise its limits, and follow it.
 
@@ -176,6 +189,8 @@ def resume(
             raise typer.Exit(1) from None
         if yolo:
             say(YOLO, err=True)
+        if browse:
+            open_run(found.id)
         if not detach:
             say(f"run {found.id}", err=as_json)
             raise typer.Exit(follow(found, as_json=as_json, after=cursor))

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 MAX_SVG_PARTS = 1000
 """Boxes and arrows. The time to lay them out grows much faster than their number."""
+_PAGE = """<!doctype html><meta charset="utf-8"><title>{title}</title>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>body {{ margin: 2rem; text-align: center; font: 1em system-ui }} svg {{ max-width: 100%; height: auto }}</style>
+<h3>{title}</h3>{svg}"""
 
 
 class Format(StrEnum):
@@ -41,10 +45,16 @@ def visualize(
         Format | None, typer.Option(case_sensitive=False, help="By default it follows --output, or is mermaid.")
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here.")] = None,
+    browse: Annotated[bool, typer.Option("--open", help="Show it in your browser.")] = False,
 ) -> None:
     """Draw a machine or a goal graph. No server and no model is started."""
     from doggedly.rules.drawing.formats import dot, mermaid
 
+    if browse:
+        if format or output:
+            raise InputError("--open shows the drawing, and takes no --format or --output.")
+        _show(target, _svg(_figure(target)))
+        return
     format = format or (_SUFFIXES.get(output.suffix.casefold()) if output else Format.mermaid)
     if format is None:
         raise InputError(f"the format of {output} is unknown. End its name in .mmd, .dot or .svg, or give --format.")
@@ -57,6 +67,19 @@ def visualize(
     except OSError as error:
         raise InputError(f"cannot write {output}: {error.strerror}. Name a file in a folder that exists.") from None
     say(f"Wrote {output}.", err=True)
+
+
+def _show(title: str, svg: str) -> None:
+    import html
+    import tempfile
+
+    from doggedly.cli.serve import open_page
+
+    page = _PAGE.format(title=html.escape(title), svg=svg[svg.index("<svg") :])
+    with tempfile.NamedTemporaryFile(prefix="doggedly-", suffix=".html", delete=False) as file:
+        file.write(page.encode(errors="replace"))
+    say(f"Wrote {file.name}.", err=True)
+    open_page(Path(file.name).as_uri())
 
 
 def _figure(target: str) -> "Figure":

@@ -1,0 +1,89 @@
+"""Puts the routes, the guard and the page together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Body, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from doggedly.client.errors import TooLate
+from doggedly.model.errors import DoggedlyError, InputError
+from doggedly.web import acting, reading
+from doggedly.web.access import HEALTH, LOGIN, Access, Guard
+from doggedly.web.desk import Desk
+
+_STATIC = Path(__file__).with_name("static")
+_COOKIE_SECONDS = 30 * 24 * 3600
+
+
+def make_app(desk: Desk, access: Access) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        tending = asyncio.create_task(desk.reconcile())
+        yield
+        tending.cancel()
+        await desk.close()
+
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(
+        title="Doggedly",
+        version=version("doggedly"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        openapi_url="/api/openapi.json",
+    )
+    app.state.desk = desk
+    app.add_middleware(Guard, access=access)
+    app.add_exception_handler(DoggedlyError, _refused)
+    app.add_exception_handler(RequestValidationError, _malformed)
+    for router in (reading.router, acting.router):
+        # The guard checks the token. This only tells OpenAPI of it.
+        app.include_router(router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get(HEALTH)
+    async def health() -> dict[str, bool]:
+        """Needs no token, and asks neither the store nor Temporal."""
+        return {"ok": True}
+
+    @app.post(LOGIN, status_code=204)
+    async def login(token: Annotated[str, Body(embed=True)], request: Request, response: Response) -> None:
+        """Trades the token for a cookie."""
+        if not access.admits(token.strip()):
+            raise HTTPException(401, "That is not this server's token.")
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            access.cookie_name,
+            access.cookie_value,
+            _COOKIE_SECONDS,
+            path="/api",
+            secure=secure,
+            httponly=True,
+            samesite="strict",
+        )
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    return app
+
+
+def _refused(request: Request, error: Exception) -> JSONResponse:
+    status = 409 if isinstance(error, TooLate) else 400 if isinstance(error, InputError) else 503
+    return JSONResponse({"detail": str(error)}, status)
+
+
+def _malformed(request: Request, error: Exception) -> JSONResponse:
+    """FastAPI's own answer repeats the input, which may be a secret."""
+    assert isinstance(error, RequestValidationError)
+    problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
+    return JSONResponse({"detail": "; ".join(problems).encode(errors="replace").decode()}, 422)

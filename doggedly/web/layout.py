@@ -1,0 +1,122 @@
+"""Has Graphviz place the boxes and arrows of a figure. The page draws them, so no label reaches Graphviz."""
+
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from pygraphviz import AGraph
+
+from doggedly.model.base import Record
+from doggedly.rules.drawing.figure import Box, Figure, Shape, every
+from doggedly.rules.drawing.runs import GraphKind, Standing
+from doggedly.rules.lines import one_line
+
+MAX_PARTS = 300
+"""Boxes and arrows. A larger graph is listed, as it would be slow to place and too small to read."""
+_LABEL_CHARS, _CHAR_WIDTH, _LINE_HEIGHT = 26, 6.2, 14
+_SIZES = {"start": (10, 10), "end": (140, 48)}
+_SIZE = (184, 52)
+_GRAPHVIZ = threading.Lock()
+
+Point = tuple[float, float]
+
+
+class Node(Standing):
+    id: str
+    """Empty for a machine's start."""
+    shape: Shape
+    box: tuple[float, float, float, float] | None = None
+    """Left, top, width and height."""
+
+
+class Edge(Record):
+    curve: list[Point]
+    """A start, and three points for each cubic Bézier segment."""
+    tip: Point
+    lines: list[str]
+    label: Point | None
+    dashed: bool
+
+
+class Graph(Record):
+    kind: GraphKind
+    size: Point | None = None
+    """None if it is too large to draw."""
+    nodes: list[Node]
+    edges: list[Edge] = []
+
+
+def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing]) -> Graph:
+    blank = Standing(title="")
+    nodes = {b.id: Node(id=b.node, shape=b.shape, **dict(standings.get(b.node, blank))) for b in every(figure.boxes)}
+    graph = Graph(kind=kind, nodes=list(nodes.values()))
+    if not nodes or len(nodes) + len(figure.arrows) > MAX_PARTS:
+        return graph
+    labels = [[one_line(line, _LABEL_CHARS) for line in arrow.lines] for arrow in figure.arrows]
+    placed = _place(_dot(figure, labels))
+    _, height = graph.size = _point(placed["bb"].split(",", 2)[2])
+
+    def flipped(text: str) -> Point:
+        x, y = _point(text)
+        return x, round(height - y, 1)
+
+    for found in placed["objects"]:
+        node = nodes[found["name"].removeprefix("cluster_")]
+        if "bb" in found:
+            left, bottom, right, top = map(float, found["bb"].split(","))
+            node.box = (left, height - top, right - left, top - bottom)
+        else:
+            (x, y), (across, down) = flipped(found["pos"]), _SIZES.get(node.shape, _SIZE)
+            node.box = (x - across / 2, y - down / 2, across, down)
+    for found in (found for found in placed.get("edges", []) if found.get("pos", "").startswith("e,")):
+        index, (tip, *curve) = int(found["id"]), map(flipped, found["pos"].removeprefix("e,").split())
+        label = flipped(found["lp"]) if "lp" in found else None
+        graph.edges.append(
+            Edge(curve=curve, tip=tip, lines=labels[index], label=label, dashed=figure.arrows[index].dashed)
+        )
+    return graph
+
+
+def _dot(figure: Figure, labels: list[list[str]]) -> str:
+    lines = [
+        "graph [compound=true, nodesep=0.22, ranksep=0.36]",
+        'node [shape=box, fixedsize=true, label=""]',
+        "edge [arrowsize=0.6]",
+        *_dot_boxes(figure.boxes),
+    ]
+    groups = {box.id: [each.id for each in every(box.within) if not each.within] for box in every(figure.boxes)}
+    for index, (arrow, label) in enumerate(zip(figure.arrows, labels, strict=True)):
+        tails, heads, settings = groups[arrow.source], groups[arrow.target], [f"id={index}"]
+        if label:
+            settings.append(f"label={_room(max(map(len, label)) * _CHAR_WIDTH + 10, len(label) * _LINE_HEIGHT)}")
+        settings += [f"ltail=cluster_{arrow.source}"] * bool(tails) + [f"lhead=cluster_{arrow.target}"] * bool(heads)
+        lines.append(f"{(tails or [arrow.source])[-1]} -> {(heads or [arrow.target])[0]} [{', '.join(settings)}]")
+    return "digraph {\n" + "\n".join(lines) + "\n}"
+
+
+def _dot_boxes(boxes: list[Box]) -> Iterator[str]:
+    for box in boxes:
+        if box.within:
+            yield from (f"subgraph cluster_{box.id} {{ margin=12; label={_room(100, 12)}", *_dot_boxes(box.within), "}")
+        else:
+            width, height = _SIZES.get(box.shape, _SIZE)
+            yield f"{box.id} [width={width / 72:.3f}, height={height / 72:.3f}]"
+
+
+def _room(width: float, height: float) -> str:
+    """An empty label of this size."""
+    cell = f'<td fixedsize="true" width="{width:.0f}" height="{height:.0f}"></td>'
+    return f'<<table border="0" cellpadding="0" cellspacing="0"><tr>{cell}</tr></table>>'
+
+
+@lru_cache(maxsize=64)
+def _place(dot: str) -> Any:
+    with _GRAPHVIZ:
+        return json.loads(AGraph(string=dot).draw(format="json0", prog="dot"))
+
+
+def _point(text: str) -> Point:
+    x, y = map(float, text.split(","))
+    return x, y

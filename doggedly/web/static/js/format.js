@@ -1,0 +1,51 @@
+// Numbers, times and statuses in words.
+
+import { h } from "./dom.js";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
+
+export const short = (number) => compact.format(number);
+export const figure = (number) => precise.format(number);
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const words = (name) => name.replaceAll("_", " ");
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const clock = (at) => new Date(at).toLocaleTimeString("en-GB");
+export const usd = (amount) => `$${amount > 0 && amount < 0.01 ? amount.toPrecision(2) : amount.toFixed(2)}`;
+export const seconds = (from, to) => ((to ? new Date(to) : Date.now()) - new Date(from)) / 1000;
+export const runLink = (run, query) => `#/runs/${encodeURIComponent(run)}${query ? `?${new URLSearchParams(query)}` : ""}`;
+
+export function cost(usage) {
+  if (usage.usd === null || (usage.unpriced_calls && !usage.usd)) return "unknown";
+  return (usage.unpriced_calls ? "≥ " : "") + usd(usage.usd);
+}
+
+export function duration(total) {
+  const whole = Math.max(0, Math.round(total));
+  const [days, hours, minutes] = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60].map(Math.floor);
+  const two = (number) => String(number).padStart(2, "0");
+  if (days) return `${days}d ${hours}h`;
+  if (hours) return `${hours}h ${two(minutes)}m`;
+  return minutes ? `${minutes}m ${two(whole % 60)}s` : `${whole}s`;
+}
+
+/** The time between two moments. With no end, it keeps counting. */
+export const elapsed = (from, to) => h("time", { "data-since": to ? null : from }, duration(seconds(from, to)));
+
+export function tick() {
+  for (const time of document.querySelectorAll("[data-since]")) time.textContent = duration(seconds(time.dataset.since));
+}
+
+export function statusPill(run) {
+  const name = run.status === "succeeded" ? (run.verified ? "verified" : "unverified") : run.status;
+  const label = { waiting: "Needs you", unverified: "Done, unverified" }[name] ?? capital(name);
+  return h("span.pill", { class: name }, label, run.mock && " (mock)");
+}
+
+export const meter = (part, tone = "") =>
+  h("span.meter", { class: tone }, h("i", { style: { width: `${Math.min(100, 100 * part)}%` } }));
+
+export function toneOf(outcome) {
+  if (["accepted", "completed", "succeeded"].includes(outcome)) return "done";
+  return ["rejected", "errored", "failed", "timeout", "crashed", "spinning", "stalled"].includes(outcome) ? "failed" : "visited";
+}

@@ -1,0 +1,85 @@
+// The page of one run.
+
+import { get, poll, runPath } from "./api.js";
+import { showCards } from "./cards.js";
+import { changesPanel } from "./changes.js";
+import { checksPanel } from "./checks.js";
+import { composer } from "./controls.js";
+import { empty, h, update } from "./dom.js";
+import { runLink } from "./format.js";
+import { graphPanel } from "./graph.js";
+import { headPanel } from "./head.js";
+import { numbersPanel } from "./plots.js";
+import { taskPanel } from "./task.js";
+import { timelinePanel } from "./timeline.js";
+import { transcriptPanel } from "./transcript.js";
+import { visitsPanel } from "./visits.js";
+
+/**
+ * A panel is made from the page's context, and is an element with a function `show(state)`.
+ * `state` is the answer of the bootstrap route, and `context.chosen` is what the person has selected.
+ */
+export function runPage(run, query, signal) {
+  let state;
+  const chosen = { tab: query.get("tab"), node: query.get("node"), visit: query.get("visit") };
+  const context = { run, signal, chosen, choose, moved: () => refresh() };
+
+  const panels = {
+    Transcript: transcriptPanel(context),
+    Changes: changesPanel(context),
+    Checks: checksPanel(context),
+    Timeline: timelinePanel(context),
+    Numbers: numbersPanel(context),
+    Task: taskPanel(context),
+  };
+  if (!Object.hasOwn(panels, chosen.tab)) chosen.tab = "Transcript";
+  const [head, graph, visits, steer] = [headPanel, graphPanel, visitsPanel, composer].map((make) => make(context));
+  const cards = h("div.cards", { "aria-live": "polite" });
+  const tabs = h("div.tabs", { role: "tablist", onkeydown: turnTab });
+  const bodies = Object.entries(panels).map(([name, panel]) => h("div.panel", { role: "tabpanel", "aria-label": name }, panel.element));
+  const work = h("div.work", cards, h("div.sheet", tabs, bodies, steer.element));
+  const page = h("section.run", { hidden: true }, head.element, h("aside.sheet", graph.element, visits.element), work);
+
+  function choose(change) {
+    Object.assign(chosen, change);
+    history.replaceState(null, "", runLink(run, Object.entries(chosen).filter(([, value]) => value)));
+    show();
+  }
+
+  function turnTab(event) {
+    const tab = event.target[{ ArrowRight: "nextElementSibling", ArrowLeft: "previousElementSibling" }[event.key]];
+    tab?.focus();
+    tab?.click();
+  }
+
+  function tab(name, index, badge) {
+    const selected = name === chosen.tab;
+    const options = { role: "tab", "aria-selected": String(selected), "aria-keyshortcuts": index + 1, tabindex: selected ? 0 : -1 };
+    return h("button", { ...options, "data-key": name, onclick: () => choose({ tab: name }) }, name, badge > 0 && h("span.count.bad", badge));
+  }
+
+  function show() {
+    const red = [...new Map(state.checks.map((check) => [check.gate, check])).values()];
+    const badges = { Checks: red.filter((check) => !check.passed && check.stage !== "baseline").length };
+    page.hidden = false;
+    update(tabs, [chosen.tab, badges], () => Object.keys(panels).map((name, index) => tab(name, index, badges[name])));
+    for (const body of bodies) body.hidden = body.ariaLabel !== chosen.tab;
+    showCards(cards, state.cards.filter((card) => card.question), { named: false });
+    for (const panel of [head, graph, visits, steer, panels[chosen.tab]]) panel.show(state);
+    if (chosen.tab !== "Transcript") panels.Transcript.show(state); // Its stream is what tells the page of changes.
+  }
+
+  async function load() {
+    try {
+      state = await get(runPath(run, "bootstrap"));
+    } catch (error) {
+      if (error.status >= 400 && (error.status === 404 || !state)) page.replaceWith(empty("This run cannot be shown", error.message));
+      throw error;
+    }
+    if (!signal.aborted) show();
+  }
+
+  const refresh = poll(load, signal, { every: 5000, pause: 600 });
+  addEventListener("resize", () => state && show(), { signal });
+  return page;
+}

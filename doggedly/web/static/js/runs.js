@@ -1,0 +1,92 @@
+// The list of all runs.
+
+import { get, poll } from "./api.js";
+import { empty, h, update } from "./dom.js";
+import { cost, elapsed, meter, runLink, statusPill } from "./format.js";
+
+const PAGE = 100;
+const FILTERS = {
+  All: [],
+  "Needs you": ["waiting", "paused"],
+  Running: ["running"],
+  Succeeded: ["succeeded"],
+  Failed: ["failed"],
+  Stopped: ["stopped"],
+};
+const started = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+const wanted = { q: "", filter: "All", offset: 0 };
+
+export function runsPage(signal) {
+  const filters = h("div.segments", { role: "group", "aria-label": "Status" });
+  const list = h("div", { onkeydown: moveFocus });
+  const search = h("input", {
+    type: "search",
+    value: wanted.q,
+    maxlength: 200,
+    placeholder: "Search name, agent, tag or repository",
+    "aria-label": "Search runs",
+    "aria-keyshortcuts": "/",
+    oninput: () => choose({ q: search.value }),
+  });
+  function choose(change) {
+    Object.assign(wanted, { offset: 0 }, change);
+    refresh();
+  }
+  const refresh = poll(async () => {
+    const found = await get("runs", { q: wanted.q, status: FILTERS[wanted.filter], offset: wanted.offset, limit: PAGE });
+    update(filters, [found.counts, wanted], () => Object.keys(FILTERS).map((name) => filter(name, found.counts, choose)));
+    update(list, [found, wanted], () => (found.runs.length ? [table(found.runs), pager(found.total, choose)] : nothing()));
+  }, signal);
+  return h("section.page", h("header.toolbar", h("h1", "Runs"), filters, search), list);
+}
+
+function filter(name, counts, choose) {
+  const statuses = FILTERS[name].length ? FILTERS[name] : Object.keys(counts);
+  const count = statuses.reduce((sum, status) => sum + (counts[status] ?? 0), 0);
+  const options = { "data-key": name, "aria-pressed": String(name === wanted.filter), onclick: () => choose({ filter: name }) };
+  return h("button", options, name, h("span.dim", count));
+}
+
+function table(runs) {
+  const names = ["Run", "Status", "Goals", "Agent", "Cost", "Time", "Started"];
+  return h("table.runs", h("thead", h("tr", names.map((name) => h("th", name)))), h("tbody", runs.map(row)));
+}
+
+function row(run) {
+  const why = run.status !== "succeeded" && run.reason;
+  return h(
+    "tr",
+    h(
+      "td",
+      h("a", { href: runLink(run.id), "data-key": run.id }, run.name || run.id),
+      run.tags.slice(0, 4).map((tag) => h("span.tag", tag)),
+      h("div.dim.clip", h("span.mono", run.id), why && ` · ${why.slice(0, 200)}`),
+    ),
+    h("td", statusPill(run)),
+    h("td", run.goals_total > 0 && h("div.progress", meter(run.goals_done / run.goals_total, "good"), `${run.goals_done}/${run.goals_total}`)),
+    h("td", run.agent, h("div.dim", run.strategy)),
+    h("td", run.sessions > 0 && cost(run.usage)),
+    h("td", run.started_at && elapsed(run.started_at, run.ended_at)),
+    h("td.dim", run.started_at && started.format(new Date(run.started_at))),
+  );
+}
+
+function pager(total, choose) {
+  const { offset } = wanted;
+  const turn = (name, to) => h("button", { disabled: to < 0 || to >= total, "data-key": name, onclick: () => choose({ offset: to }) }, name);
+  const range = h("span.dim", `${offset + 1} to ${Math.min(total, offset + PAGE)} of ${total}`);
+  return total > PAGE && h("footer.pager", range, turn("Newer", offset - PAGE), turn("Older", offset + PAGE));
+}
+
+function nothing() {
+  if (wanted.q || wanted.filter !== "All") return empty("No run fits", "Try other words, or another status.");
+  return empty("No runs yet", 'Start one in your repository: `doggedly run --prompt "…" --check "pytest -q"`');
+}
+
+function moveFocus(event) {
+  const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+  const link = step && event.target.closest("tr")?.[step]?.querySelector("a");
+  if (!link) return;
+  event.preventDefault();
+  link.focus();
+}
