@@ -22,7 +22,7 @@ def lines(count: int) -> list[str]:
     return [json.dumps(step) for step in steps]
 
 
-def through_a_run(client: Client, root: Path, count: int, spin: bool) -> float:
+def through_a_run(client: Client, root: Path, count: int, spin: bool, env: dict[str, str] | None = None) -> float:
     task = {
         "prompt": "Report steps.",
         "strategy": "single",
@@ -30,7 +30,7 @@ def through_a_run(client: Client, root: Path, count: int, spin: bool) -> float:
         "resources": {"max_steps_per_session": count},
         "spin_detection": {"enabled": spin},
     }
-    run = client.start(task, repo=root / "repo")
+    run = client.start(task, repo=root / "repo", env=env)
     run.wait()
     assert sum(1 for _ in run.events(types=["step"])) == count
     started, ended = run.events(types=["session.started", "session.ended"])

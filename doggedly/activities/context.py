@@ -65,8 +65,8 @@ class Context:
         return load_env(self.settings, self._owner)
 
     def redactor(self, request: object = None) -> Redactor:
-        """Knows the secrets of the run's shell and answers, and those of the request's environment and agent."""
-        environments = [self.shell_env()]
+        """Knows the secrets of this worker, the run's shell and answers, and the request's environment and agent."""
+        environments = [dict(os.environ), self.shell_env()]
         if isinstance(request, LaneRequest):
             environments.append(request.site.environment.env)
         if isinstance(request, SessionRequest) and isinstance(env := request.agent.extra.get("env"), dict):

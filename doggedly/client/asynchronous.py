@@ -342,7 +342,8 @@ async def _start(
     records: Records, task: Task, data: dict[str, Any], launch: Launch, env: Mapping[str, str] | None
 ) -> AsyncRun:
     settings = records.settings
-    vet_telemetry(os.environ if env is None else env)
+    if not settings.hub:  # There only the workers' variables count.
+        vet_telemetry(os.environ if env is None else env)
     server = await waiting.reach(records)
     while True:
         run = requests.new_run_id(task)

@@ -56,7 +56,8 @@ async def resume(
     records: Records, run: str, launch: Launch, by: str, env: Mapping[str, str], task: dict[str, object] | None = None
 ) -> None:
     """`launch` holds what the person asked for. Returns once the store has the run as open."""
-    vet_telemetry(env)
+    if not records.settings.hub:
+        vet_telemetry(env)
     view = await asyncio.to_thread(records.view, run)
     if not view.ended:  # It may have been terminated.
         await waiting.reconcile(records, await waiting.reach(records), run)

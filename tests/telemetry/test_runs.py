@@ -124,12 +124,12 @@ def test_variables_that_cannot_work_are_refused_before_the_run(p):
 @pytest.mark.slow
 def test_killed_workers_and_a_collector_that_was_down_lose_and_repeat_nothing(alone, model, collector):
     p = alone
-    p.env |= model.env(p.home.root) | collector.env
+    p.env |= model.env(p.home.root) | collector.env | {"OTEL_METRIC_EXPORT_INTERVAL": "500"}
     hold = 'echo x >> "$MARKS/busy"; until [ -f "$MARKS/killed" ]; do sleep 0.1; done'
     model.script = {"ID: g.a": [bash("touch a"), bash(hold), bash("touch b"), "Done."]}
     run = p.start(p.task("", gate("ls a b"), agent="claude_code"))
     p.until_marked("busy")
-    until(lambda: collector.named("execute_tool"))
+    until(lambda: collector.total("gen_ai.client.token.usage", type="input") == 2)
     collector.down = True
     p.home.kill(*p.home.status()["pids"]["workers"])
     (p.marks / "killed").touch()
