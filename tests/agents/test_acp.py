@@ -85,7 +85,7 @@ def test_a_program_that_exits_or_is_missing_says_why(trial_of):
     ending = trial_of(["sh", "-c", "echo banner; echo no licence >&2; exit 3"]).run([], Recorder())
     assert (ending.kind, ending.detail) == (
         "errored",
-        "The agent exited with code 3 before it ended its turn.\nno licence",
+        "The agent exited with code 3 before its turn ended.\nno licence",
     )
     with pytest.raises(SetupError, match="no-such-agent, was not found"):
         trial_of(["no-such-agent"]).run([], Recorder())

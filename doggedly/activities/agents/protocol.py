@@ -26,6 +26,8 @@ CAPABILITIES = {
     "cut_stream": "Does not take half an answer for a whole one.",
 }
 """What an agent can declare. `doggedly.testing.conformance` has one case for each."""
+CARRY_ON = "You were interrupted. Check where the work stands, and carry on."
+"""What to say in a conversation that is carried on with no `follow_up`."""
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from doggedly.activities.agents.acp.opening import open_conversation
 from doggedly.activities.agents.acp.submitting import serving
 from doggedly.activities.agents.acp.transcript import Transcript
 from doggedly.activities.agents.clipping import clip
+from doggedly.activities.agents.protocol import CARRY_ON
 from doggedly.model.agents import Ending
 from doggedly.model.errors import SetupError
 
-CARRY_ON = "You were interrupted. Check where the work stands, and carry on."
 GO_ON = "Carry on with the work, if any is left."
 SUBMIT = "Hand in your result by calling the submit tool of the doggedly server. One that is only written out is lost."
 SETTLE_SECONDS = 10

@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from doggedly.activities.agents.acp import settings
 from doggedly.activities.agents.acp.calls import Json
 from doggedly.activities.agents.acp.dialect import Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
-from doggedly.activities.agents.claude_code.frames import BY_STATUS
-from doggedly.activities.agents.claude_code.tools import SERVER
 from doggedly.activities.agents.clipping import clip
+from doggedly.activities.agents.common_keys import effort
+from doggedly.activities.agents.endings import BY_STATUS
 from doggedly.activities.agents.protocol import CAPABILITIES
+from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError
 from doggedly.model.permissions import split_rule
@@ -46,7 +46,7 @@ class _Dialect(Dialect):
         tools = offered(spec.allowed_tools, read_only=self.session.access == "read")
         values = {
             "model": spec.model,
-            "reasoning-effort": settings.effort(spec),
+            "reasoning-effort": effort(spec),
             "available-tools": None if tools is None else ",".join(tools),
             # It refuses a stdio server that comes over ACP.
             "additional-mcp-config": f"@{write_json(private / 'mcp.json', {'mcpServers': servers})}",

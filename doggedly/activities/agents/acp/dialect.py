@@ -5,9 +5,10 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from doggedly.activities.agents.acp import calls, settings
+from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.settings import Extra, Server
+from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.model.agents import Ending, Usage
@@ -38,7 +39,7 @@ class Dialect:
 
     def choices(self) -> dict[str, str | None]:
         """The value to select in the session's option of each category."""
-        return {"model": self.session.spec.model, "thought_level": settings.effort(self.session.spec)}
+        return {"model": self.session.spec.model, "thought_level": effort(self.session.spec)}
 
     def resumed_at_launch(self) -> bool | None:
         """Whether the command line carries on the conversation. None leaves that to `session/load`."""

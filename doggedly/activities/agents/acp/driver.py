@@ -13,7 +13,8 @@ from typing import Literal
 from doggedly.activities.agents.acp import settings
 from doggedly.activities.agents.acp.dialect import Dialect
 from doggedly.activities.agents.acp.settings import AcpExtra, Extra, PresetExtra
-from doggedly.activities.agents.extra import existing, read_extra
+from doggedly.activities.agents.common_keys import effort, mcp_config
+from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.model.agents import AgentSpec, Ending, Usage
@@ -103,8 +104,8 @@ class Preset(Acp):
 
 
 def _resolved(spec: AgentSpec, extra: Extra, folder: Path) -> AgentSpec:
-    settings.effort(spec)
-    mcp = spec.mcp_config_path and existing("agent.mcp_config_path", spec.mcp_config_path, folder)
+    effort(spec)
+    mcp = mcp_config(spec, folder)
     settings.servers(mcp)
     return spec.model_copy(update={"extra": extra.model_dump(exclude_unset=True), "mcp_config_path": mcp})
 

@@ -6,7 +6,7 @@ from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import Dialect
 from doggedly.activities.agents.acp.transcript import Transcript
-from doggedly.activities.agents.claude_code.tools import SUBMIT
+from doggedly.activities.agents.submit_tool import SUBMIT
 from doggedly.model.agents import Permission
 from doggedly.model.permissions import tool_name
 from doggedly.rules.policy import describe_call

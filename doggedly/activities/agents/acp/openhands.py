@@ -11,10 +11,11 @@ from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
-from doggedly.activities.agents.acp.settings import PresetExtra, effort, servers
-from doggedly.activities.agents.claude_code.tools import SERVER
+from doggedly.activities.agents.acp.settings import PresetExtra, servers
 from doggedly.activities.agents.clipping import clip
+from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.protocol import CAPABILITIES
+from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError, SetupError
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from doggedly.activities.agents.endings import early_exit
 from doggedly.activities.agents.protocol import Session
 from doggedly.model.agents import Ending
 
@@ -50,11 +51,7 @@ def exit_ending(session: Session, code: int | None) -> Ending:
     """The ending of an agent that left in the middle of the conversation."""
     with _log(session).open("rb") as log:
         log.seek(max(0, _log(session).stat().st_size - LOG_TAIL_BYTES))
-        tail = log.read().decode(errors="replace")
-    if code is not None and (code < 0 or code > 128):
-        return Ending(kind="crashed", detail=f"The agent was killed by signal {abs(code) % 128}.\n{tail}".strip())
-    how = "closed its output" if code is None else f"exited with code {code}"
-    return Ending(kind="errored", detail=f"The agent {how} before it ended its turn.\n{tail}".strip())
+        return early_exit("The agent", code, log.read().decode(errors="replace"))
 
 
 def _log(session: Session) -> Path:

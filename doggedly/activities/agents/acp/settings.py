@@ -6,10 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from doggedly.activities.agents.claude_code import settings as claude
+from doggedly.activities.agents.common_keys import mcp_servers
 from doggedly.activities.agents.extra import existing
 from doggedly.activities.agents.prices import Price
-from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
 from doggedly.model.goals import Text
@@ -68,7 +67,7 @@ class Server(BaseModel):
 
 def servers(path: str | None) -> dict[str, Server]:
     found = {}
-    for name, entry in claude.mcp_servers(path).items():
+    for name, entry in mcp_servers(path).items():
         try:
             found[name] = Server.model_validate(entry)
         except ValidationError as error:
@@ -77,10 +76,6 @@ def servers(path: str | None) -> dict[str, Server]:
             words = problem["msg"].removeprefix("Value error, ")
             raise InputError(f"agent.mcp_config_path: the server {where} in {path}: {words}.") from None
     return found
-
-
-def effort(spec: AgentSpec) -> Effort | None:
-    return claude.effort(spec, claude.ClaudeExtra())
 
 
 def program(key: str, written: str, folder: Path) -> str:

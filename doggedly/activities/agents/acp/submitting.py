@@ -12,7 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from doggedly.activities.agents.acp import settings
-from doggedly.activities.agents.claude_code.tools import SERVER, input_schema, is_wrapped
+from doggedly.activities.agents.submit_tool import SERVER, input_schema, is_wrapped
 
 MAX_LINE_BYTES = 64 * 2**20
 

@@ -13,11 +13,11 @@ from doggedly.activities.agents.claude_code.ledger import Ledger
 from doggedly.activities.agents.claude_code.process import Process
 from doggedly.activities.agents.claude_code.settings import ClaudeExtra
 from doggedly.activities.agents.claude_code.tools import Toolset
+from doggedly.activities.agents.endings import early_exit
 from doggedly.activities.agents.extra import read_extra
-from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending, Step
 
-CARRY_ON = "You were interrupted. Check where the work stands, and carry on."
 SUBAGENT_TASKS = ("local_agent", "local_workflow")
 SIGNS_OF_LIFE = ("stream_event", "assistant", "user", "tool_progress", "result")
 """Other frames, such as the receipt for a nudge, come from a process whose model hangs too."""
@@ -70,7 +70,7 @@ class _Conversation:
             for task in (self._process.reading, talking):
                 if task.done():
                     task.result()
-            return frames.exit_ending(self._process.exit_code or 0, self._process.stderr_tail())
+            return early_exit("Claude Code", self._process.exit_code or 0, self._process.stderr_tail())
         finally:
             talking.cancel()
             try:

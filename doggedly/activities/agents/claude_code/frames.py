@@ -3,6 +3,7 @@
 from typing import Any
 
 from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip, clip_content
+from doggedly.activities.agents.endings import BY_STATUS
 from doggedly.model.agents import Ending, EndingKind, Step, StepType
 
 Frame = dict[str, Any]
@@ -18,13 +19,6 @@ BY_ERROR: dict[str, EndingKind] = {
     "rate_limit": "rate_limited",
     "server_error": "unavailable",
     "overloaded": "unavailable",
-}
-BY_STATUS: dict[int, EndingKind] = {
-    401: "key_refused",
-    402: "account_empty",
-    403: "key_refused",
-    408: "unavailable",
-    429: "rate_limited",
 }
 
 
@@ -96,10 +90,3 @@ def ending(result: Frame, error: str | None, resets_at: float | None) -> Ending:
         kind = "unavailable" if status >= 500 or no_answer else "errored"
     detail = clip(text or "\n".join(result.get("errors") or []) or str(result.get("subtype")), 4000)
     return Ending(kind=kind, detail=detail, resets_at=resets_at if kind == "rate_limited" else None)
-
-
-def exit_ending(code: int, stderr: str) -> Ending:
-    """The ending of a process that exited before its result."""
-    if code < 0 or code > 128:
-        return Ending(kind="crashed", detail=f"Claude Code was killed by signal {abs(code) % 128}.\n{stderr}".strip())
-    return Ending(kind="errored", detail=f"Claude Code exited with code {code} and no result.\n{stderr}".strip())

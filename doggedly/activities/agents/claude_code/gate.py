@@ -18,6 +18,7 @@ from claude_agent_sdk import (
 from doggedly.activities.agents.claude_code import tools
 from doggedly.activities.agents.claude_code.frames import Frame
 from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.submit_tool import SERVER, SUBMIT, input_schema, is_wrapped
 
 HOOK_SECONDS = 20 * 24 * 3600  # Claude Code's timers overflow at 24.8 days.
 NOT_ALLOWED = "The task's settings do not allow this call."
@@ -44,8 +45,8 @@ class Gate:
         hook = HookMatcher(hooks=[self._hook], timeout=HOOK_SECONDS, on_failure="block")
         options = ClaudeAgentOptions(hooks={"PreToolUse": [hook]}, can_use_tool=self._prompted)
         if (schema := self._session.schema) is not None:
-            submit = tool("submit", "Hands in the result of your work.", tools.input_schema(schema))(self._submit)
-            options.mcp_servers = {tools.SERVER: create_sdk_mcp_server(tools.SERVER, tools=[submit])}
+            submit = tool("submit", "Hands in the result of your work.", input_schema(schema))(self._submit)
+            options.mcp_servers = {SERVER: create_sdk_mcp_server(SERVER, tools=[submit])}
         return options
 
     def stream(self, event: Frame) -> None:
@@ -83,7 +84,7 @@ class Gate:
             return {"permissionDecision": permission.decision, "permissionDecisionReason": permission.reason}
         if name == tools.QUESTION:
             return await self._ask(arguments, call)
-        if name == tools.SUBMIT or self._toolset.names(name) or (self._bypass and self._toolset.rules is None):
+        if name == SUBMIT or self._toolset.names(name) or (self._bypass and self._toolset.rules is None):
             self._approved.add(call)
             return {"permissionDecision": "allow"}
         return {}  # A rule with arguments or the permission mode decides, and Claude Code knows how to read those.
@@ -107,9 +108,7 @@ class Gate:
         return PermissionResultDeny(message=NOT_ALLOWED)
 
     async def _submit(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        refusal = self._runtime.submit(
-            arguments["value"] if tools.is_wrapped(self._session.schema or {}) else arguments
-        )
+        refusal = self._runtime.submit(arguments["value"] if is_wrapped(self._session.schema or {}) else arguments)
         text = f"Refused: {refusal}\nCorrect it and submit again." if refusal else "Submitted. End your turn."
         return {"content": [{"type": "text", "text": text}], "is_error": bool(refusal)}
 

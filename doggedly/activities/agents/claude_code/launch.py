@@ -6,14 +6,14 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from doggedly.activities.agents.claude_code import settings, tools
+from doggedly.activities.agents.common_keys import effort, mcp_servers
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.submit_tool import SERVER, SUBMIT
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec
 
-SUBMIT_INSTRUCTION = (
-    f"Hand in your result by calling the {tools.SUBMIT} tool. A result that is only written out is lost."
-)
+SUBMIT_INSTRUCTION = f"Hand in your result by calling the {SUBMIT} tool. A result that is only written out is lost."
 DEFAULTS = {
     # The runtime backs off, durably. One retry is left for renewing an expired login.
     "CLAUDE_CODE_MAX_RETRIES": "1",
@@ -84,8 +84,8 @@ def command(session: Session, extra: settings.ClaudeExtra, conversation: str, *,
         return session.scratch / name
 
     toolset = tools.Toolset.of(session)
-    servers = dict(settings.mcp_servers(session.spec.mcp_config_path)) if session.access == "write" else {}
-    ours = {tools.SERVER: {"type": "sdk", "name": tools.SERVER, "alwaysLoad": True}}
+    servers = dict(mcp_servers(session.spec.mcp_config_path)) if session.access == "write" else {}
+    ours = {SERVER: {"type": "sdk", "name": SERVER, "alwaysLoad": True}}
     appended = [extra.append_system_prompt, None if session.schema is None else SUBMIT_INSTRUCTION]
     caps = [usd for usd in (session.usd_left, extra.max_budget_usd) if usd is not None]
     values = {
@@ -105,7 +105,7 @@ def command(session: Session, extra: settings.ClaudeExtra, conversation: str, *,
         "disallowedTools": ",".join(tools.NEVER),
         "mcp-config": file("mcp.json", json.dumps({"mcpServers": servers})) if servers else None,
         "model": session.spec.model,
-        "effort": settings.effort(session.spec, extra),
+        "effort": effort(session.spec, extra.effort),
         "max-budget-usd": min(caps, default=None),
     }
     return [

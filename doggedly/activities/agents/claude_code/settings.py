@@ -1,6 +1,5 @@
 """The settings of the claude_code agent."""
 
-import json
 import re
 import shlex
 from difflib import get_close_matches
@@ -10,13 +9,13 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from doggedly.activities.agents.claude_code.tools import SPELLINGS
+from doggedly.activities.agents.common_keys import effort, mcp_config, mcp_servers
 from doggedly.activities.agents.extra import existing, read_extra
 from doggedly.activities.agents.prices import Price
 from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
 
-BUDGET_EFFORTS: dict[int, Effort] = {2000: "low", 6000: "medium", 16000: "high"}
 OWNED_FLAGS = {
     "Use agent.model.": "--model",
     "Use agent.reasoning_effort.": "--effort --thinking --max-thinking-tokens",
@@ -72,12 +71,12 @@ class ClaudeExtra(Written):
 
 def resolve(spec: AgentSpec, folder: Path) -> AgentSpec:
     extra = read_extra(ClaudeExtra, spec)
-    effort(spec, extra)
+    effort(spec, extra.effort)
     for rule in spec.allowed_tools or []:
         _check_rule(rule)
     if extra.additional_dirs:
         extra.additional_dirs = [existing("agent.extra.additional_dirs", d, folder) for d in extra.additional_dirs]
-    mcp = spec.mcp_config_path and existing("agent.mcp_config_path", spec.mcp_config_path, folder)
+    mcp = mcp_config(spec, folder)
     mcp_servers(mcp)
     return spec.model_copy(update={"extra": extra.model_dump(exclude_unset=True), "mcp_config_path": mcp})
 
@@ -92,29 +91,3 @@ def _check_rule(rule: str) -> None:
     if (name := match[1].lower()) not in SPELLINGS:
         for near in get_close_matches(name, SPELLINGS, n=1, cutoff=0.75):
             raise InputError(f"agent.allowed_tools: there is no tool {match[1]!r}. Did you mean {SPELLINGS[near]!r}?")
-
-
-def effort(spec: AgentSpec, extra: ClaudeExtra) -> Effort | None:
-    asked = {"agent.reasoning_effort": spec.reasoning_effort, "agent.extra.effort": extra.effort}
-    if (budget := spec.thinking_budget) is not None:
-        asked["agent.thinking_budget"] = next((e for most, e in BUDGET_EFFORTS.items() if budget <= most), "xhigh")
-    given = {key: value for key, value in asked.items() if value}
-    if len(set(given.values())) > 1:
-        listed = " and ".join(f"{key} asks for {value} effort" for key, value in given.items())
-        raise InputError(f"{listed}. Keep one of them.")
-    return next(iter(given.values()), None)
-
-
-def mcp_servers(path: str | None) -> dict[str, Any]:
-    if path is None:
-        return {}
-    try:
-        config = json.loads(Path(path).read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"agent.mcp_config_path: {path} must be a JSON file: {error}") from None
-    servers = config.get("mcpServers") if isinstance(config, dict) else None
-    if not isinstance(servers, dict):
-        raise InputError(f'agent.mcp_config_path: {path} must have the form {{"mcpServers": {{"NAME": {{...}}}}}}.')
-    if "doggedly" in servers:
-        raise InputError(f"agent.mcp_config_path: the server name 'doggedly' is taken. Rename it in {path}.")
-    return servers

@@ -1,13 +1,12 @@
-"""Which tools a session has, and the shape of the submit tool."""
+"""Which tools a session has."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, Self
+from typing import Self
 
 from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.submit_tool import SUBMIT
 
-SERVER = "doggedly"
-SUBMIT = f"mcp__{SERVER}__submit"
 QUESTION = "AskUserQuestion"
 READ_ONLY = ("Read", "Grep", "Glob", QUESTION)
 COMMON = (*READ_ONLY, "Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Agent", "Skill")
@@ -41,23 +40,3 @@ class Toolset:
 
     def has(self, tool: str) -> bool:
         return self.rules is None or tool == SUBMIT or tool in self.built_in or self.names(tool)
-
-
-def is_wrapped(schema: dict[str, Any]) -> bool:
-    """A tool's input must be an object, with no union at its root."""
-    root = _inline_root(schema)
-    return root.get("type") != "object" or any(key in root for key in ("anyOf", "oneOf", "allOf"))
-
-
-def input_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    root = {key: value for key, value in _inline_root(schema).items() if key not in ("$schema", "$id")}
-    if not is_wrapped(schema):
-        return {"properties": {}, **root}
-    definitions: dict[str, Any] = {key: root.pop(key) for key in ("$defs", "definitions") if key in root}
-    return {"type": "object", "properties": {"value": root}, "required": ["value"], **definitions}
-
-
-def _inline_root(schema: dict[str, Any]) -> dict[str, Any]:
-    """pydantic writes a recursive model as a root that is only a reference."""
-    target = schema.get("$defs", {}).get(schema.get("$ref", "").removeprefix("#/$defs/"))
-    return schema if target is None else {key: value for key, value in (schema | target).items() if key != "$ref"}

@@ -11,11 +11,12 @@ from doggedly.activities.agents.codex import home, items, launch, settings, thre
 from doggedly.activities.agents.codex.gate import Gate
 from doggedly.activities.agents.codex.ledger import Ledger
 from doggedly.activities.agents.codex.rpc import Client, Json, RefusedError
+from doggedly.activities.agents.common_keys import effort
+from doggedly.activities.agents.endings import early_exit
 from doggedly.activities.agents.extra import read_extra
-from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending
 
-CARRY_ON = "You were interrupted. Check where the work stands, and carry on."
 LOG_IN = "Log in with `codex login`, or set CODEX_API_KEY."
 HALT_SECONDS = 3
 STDERR_TAIL_CHARS = 4000
@@ -57,7 +58,7 @@ class Conversation:
                 return talking.result()
             for helper in filter(asyncio.Task.done, helpers):
                 helper.result()
-            return items.exit_ending(client.reading.result(), log.read_text("utf-8", "replace")[-STDERR_TAIL_CHARS:])
+            return early_exit("Codex", client.reading.result(), log.read_text("utf-8", "replace")[-STDERR_TAIL_CHARS:])
         except RefusedError as error:
             return Ending(kind="errored", detail=clip(f"Codex refused to start: {error}", 4000))
         finally:
@@ -87,7 +88,7 @@ class Conversation:
             tried = await call("command/exec", command=["/bin/sh", "-c", ":"], sandboxPolicy={"type": "readOnly"})
             if tried["exitCode"]:
                 return Ending(kind="errored", detail=launch.NO_SANDBOX.format(clip(tried["stderr"], 2000)))
-        servers = settings.mcp_servers(session.spec.mcp_config_path)
+        servers = settings.servers(session.spec.mcp_config_path)
         resumed = await self._open(thread.parameters(session, self._extra, own, key, servers))
         said = [session.follow_up or CARRY_ON if resumed else session.prompt]
         said += [] if session.schema is None else [thread.submit_instruction(session.schema)]
@@ -95,7 +96,7 @@ class Conversation:
             async with self._steering:
                 said, self._late = [*said, *self._late], []
                 began = await call(
-                    "turn/start", threadId=self._thread, input=_input(*said), effort=settings.effort(session.spec)
+                    "turn/start", threadId=self._thread, input=_input(*said), effort=effort(session.spec)
                 )
                 self._turns.setdefault(self._thread, began["turn"]["id"])
             turn = await self._ended.get()

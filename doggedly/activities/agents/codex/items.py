@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from doggedly.activities.agents.clipping import clip, clip_content
 from doggedly.activities.agents.codex.rpc import Json
+from doggedly.activities.agents.endings import BY_STATUS
 from doggedly.model.agents import Ending, EndingKind, Step, StepType
 
 BY_ERROR: dict[str, EndingKind] = {
@@ -19,13 +20,6 @@ BY_ERROR: dict[str, EndingKind] = {
     "internalServerError": "unavailable",
     "flexUnavailable": "unavailable",
     "policyCapacityUnavailable": "unavailable",
-}
-BY_STATUS: dict[int, EndingKind] = {
-    401: "key_refused",
-    402: "account_empty",
-    403: "key_refused",
-    408: "unavailable",
-    429: "rate_limited",
 }
 
 
@@ -120,9 +114,3 @@ def _provider_code(error: Json) -> str:
     with suppress(ValueError, LookupError, TypeError):
         return str(json.loads(error["message"])["error"]["code"])
     return ""
-
-
-def exit_ending(code: int, stderr: str) -> Ending:
-    if code < 0 or code > 128:
-        return Ending(kind="crashed", detail=f"Codex was killed by signal {abs(code) % 128}.\n{stderr}".strip())
-    return Ending(kind="errored", detail=f"Codex exited with code {code} before its turn ended.\n{stderr}".strip())

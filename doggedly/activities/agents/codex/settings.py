@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from doggedly.activities.agents.claude_code import settings as claude
+from doggedly.activities.agents.common_keys import effort, mcp_config, mcp_servers
 from doggedly.activities.agents.extra import existing, read_extra
 from doggedly.activities.agents.prices import Price
-from doggedly.model.agents import AgentSpec, Effort
+from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
 
@@ -118,8 +118,8 @@ def resolve(spec: AgentSpec, folder: Path) -> AgentSpec:
     effort(spec)
     if extra.additional_dirs:
         extra.additional_dirs = [existing("agent.extra.additional_dirs", d, folder) for d in extra.additional_dirs]
-    mcp = spec.mcp_config_path and existing("agent.mcp_config_path", spec.mcp_config_path, folder)
-    mcp_servers(mcp)
+    mcp = mcp_config(spec, folder)
+    servers(mcp)
     tools = spec.allowed_tools
     if tools is not None:
         readers = [f"Bash({command} *)" for tool in tools for command in READERS.get(tool.lower(), ())]
@@ -128,18 +128,14 @@ def resolve(spec: AgentSpec, folder: Path) -> AgentSpec:
     return spec.model_copy(update={"extra": given, "mcp_config_path": mcp, "allowed_tools": tools})
 
 
-def effort(spec: AgentSpec) -> Effort | None:
-    return claude.effort(spec, claude.ClaudeExtra())
-
-
-def mcp_servers(path: str | None) -> dict[str, dict[str, Any]]:
+def servers(path: str | None) -> dict[str, dict[str, Any]]:
     """The servers of a file in the common JSON form, with the keys that Codex gives them."""
-    servers = {}
-    for name, server in claude.mcp_servers(path).items():
+    found = {}
+    for name, server in mcp_servers(path).items():
         where = f"agent.mcp_config_path: the server {name!r} in {path}"
         if not (name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
             raise InputError(f"{where} needs a name of letters, digits, - and _.")
         if not isinstance(server, dict) or not server.keys() & {"command", "url"} or server.get("type") == "sse":
             raise InputError(f"{where} needs a command, or a url of type http. Codex does not speak sse.")
-        servers[name] = {"http_headers" if key == "headers" else key: server[key] for key in server if key != "type"}
-    return servers
+        found[name] = {"http_headers" if key == "headers" else key: server[key] for key in server if key != "type"}
+    return found

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import Field
 
-from doggedly.activities.agents.claude_code import settings as claude
-from doggedly.activities.agents.claude_code.tools import input_schema
+from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import Price
 from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.submit_tool import input_schema
 from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
@@ -41,7 +41,7 @@ def settings(spec: AgentSpec) -> RawExtra:
     if (spec.model or "").lower() in NICKNAMES:
         raise InputError(f"agent.model: the API needs a full name, such as {DEFAULT_MODEL}, and not {spec.model!r}.")
     extra = read_extra(RawExtra, spec)
-    extra.effort = claude.effort(spec, claude.ClaudeExtra(effort=extra.effort))
+    extra.effort = effort(spec, extra.effort)
     return extra
 
 
