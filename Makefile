@@ -25,8 +25,10 @@ OPENHANDS := 1.16.0
 programs: .programs/copilot-$(COPILOT)-opencode-$(OPENCODE) .programs/openhands-$(OPENHANDS)
 
 .programs/copilot-%:
-	npm install --prefix .programs/node --no-audit --no-fund --no-package-lock --save-exact \
+	npm install --prefix .programs/node --no-audit --no-fund --no-package-lock --save-exact --ignore-scripts \
 		@github/copilot@$(COPILOT) opencode-ai@$(OPENCODE)
+	@# This script starts OpenCode, which makes folders in HOME.
+	env -i PATH="$$PATH" HOME="$(CURDIR)/.programs/home" node .programs/node/node_modules/opencode-ai/postinstall.mjs
 	touch $@
 
 .programs/openhands-%: | install

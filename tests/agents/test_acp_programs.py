@@ -3,14 +3,20 @@
 import json
 import os
 import shutil
+import sys
+import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
-from doggedly.testing import Call
+from doggedly.model.agents import AgentSpec, Permission
+from doggedly.testing import Call, Reply
 from doggedly.testing.conformance import Conformance, Recorder
+from doggedly.testing.conformance.trial import Trial, reach
+from tests.support.project import gate
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]  # OpenHands takes minutes to start on a busy machine.
 
 PROGRAMS = Path(__file__).parents[2] / ".programs"
 NODE_BIN = PROGRAMS / "node/node_modules/.bin"
@@ -19,7 +25,53 @@ CACHE = {"XDG_CACHE_HOME": str(PROGRAMS / "cache")}
 """Copilot unpacks itself into the cache, which would take most of each test's time."""
 
 
-class TestCopilot(Conformance):
+class Program(Conformance):
+    """The suite, and what the manual says of every preset."""
+
+    thinking: dict
+    """A model that has efforts."""
+    mcp_tool: str
+    """What its model calls the tool `c` of the server `docs`."""
+
+    def test_the_tasks_keys_take_effect(self, model, tmp_path):
+        server = {"command": sys.executable, "args": [str(PROGRAMS.parent / "tests/support/mcp_server.py"), "docs"]}
+        (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"docs": server}}))
+        (home := tmp_path / "home").mkdir()
+        spec = AgentSpec(**self.spec | self.thinking, reasoning_effort="low", mcp_config_path="mcp.json")
+        trial = Trial(self.agent(), spec, model, tmp_path, self.env(model, home))
+        ending = trial.run([Call(self.mcp_tool), "Done."], runtime := Recorder())
+        assert ending.kind == "completed", ending.detail
+        assert [permit[0] for permit in runtime.permits] == ["mcp__docs__c"]
+        last = model.requests[-1]
+        assert "served docs" in last.results[0]
+        assert last.model == spec.model.rpartition("/")[2]
+        assert last.body.get("reasoning_effort", last.body.get("output_config", {}).get("effort")) == "low"
+
+    def test_its_version_is_found(self, model, tmp_path):
+        env = {"HOME": str(tmp_path), "PATH": os.defpath} | self.env(model, tmp_path)
+        found = self.agent().diagnose(env | {"PATH": f"{Path(self.spec['extra']['cli_bin']).parent}:{env['PATH']}"})
+        assert f"{self.spec['type'].upper()} := {found.version}\n" in (PROGRAMS.parent / "Makefile").read_text()
+
+    def test_a_task_is_planned_worked_on_and_verified(self, p, model):
+        def script(request):
+            if (plan := self.submit({"goals": [{"id": "g.a", "description": "Make a."}]})).name in request.tools:
+                return "Planned." if request.step else plan
+            return [self.command("touch forbidden"), self.command("echo a > a"), "Done."][min(request.step, 2)]
+
+        (home := p.root / "home").mkdir()
+        env, model.script = self.env(model, home), script
+        p.env |= env | {"HOME": str(home), "PATH": f"{env.get('PATH', os.defpath)}:{p.env['PATH']}"}
+        agent = self.spec | {"allowed_tools": ["Read", "Write", "Bash(echo *)"]}
+        done = p.cli("run", p.task("", gate("test -f a"), agent=agent, goals=None), "--yes", "--json")
+        view = json.loads(done.stdout)
+        assert (view["verified"], view["sessions"], p.files(view)) == (True, 2, {"a"})
+        assert ("caps cannot see" not in " ".join(done.stderr.split())) == ("usage" in self.agent().capabilities)
+        assert view["usage"]["usd"] > 0
+        assert p.processes(view["id"]) == []
+
+
+class TestCopilot(Program):
+    mcp_tool, thinking = "docs-c", {"model": "gpt-5.5"}
     spec = {"type": "copilot", "model": "gpt-4.1", "extra": {"cli_bin": str(NODE_BIN / "copilot")}}
 
     def env(self, model, home):
@@ -49,8 +101,18 @@ class TestCopilot(Conformance):
         assert set(trial.model.requests[0].tools) == {"view", "grep", "glob", "doggedly-submit"}
         assert runtime.submitted == [{"answer": 1}]
 
+    def test_a_kill_behind_npms_launcher_is_a_crash(self, trial):
+        async def kill(working):
+            await reach(lambda: trial.model.requests, working)
+            [launcher] = [child for child in psutil.Process().children() if "--acp" in child.cmdline()]
+            launcher.children()[0].kill()
 
-class TestOpenHands(Conformance):
+        ending = trial.run([Reply("Never.", wait=threading.Event())], Recorder(), kill)
+        assert ending.kind == "crashed", ending.detail
+
+
+class TestOpenHands(Program):
+    mcp_tool, thinking = "c", {"model": "anthropic/claude-opus-4-5"}
     spec = {
         "type": "openhands",
         "model": "anthropic/claude-sonnet-4-5",
@@ -77,8 +139,22 @@ class TestOpenHands(Conformance):
     def submit(self, value):
         return Call("submit", value | {"security_risk": "LOW"})
 
+    def test_a_deferral_keeps_the_conversation_and_half_a_state_file_starts_anew(self, trial, tmp_path):
+        async def defer(tool, arguments):
+            return Permission(decision="defer")
 
-class TestOpenCode(Conformance):
+        held = Reply("Never.", wait=threading.Event())  # As a real model would, it takes a while to answer.
+        ending = trial.run([self.command("touch gated"), held], first := Recorder(decide=defer))
+        assert ending.kind == "deferred"
+        trial.run(lambda _: "Done.", second := Recorder(), conversation=first.last_conversation)
+        assert second.conversations == first.conversations
+        [state] = tmp_path.glob("home/.openhands/conversations/*/base_state.json")
+        state.write_text("")
+        assert trial.run(["Anew."], Recorder(), conversation=first.last_conversation).text == "Anew."
+
+
+class TestOpenCode(Program):
+    mcp_tool, thinking = "docs_c", {"model": "anthropic/claude-opus-4-6"}
     spec = {
         "type": "opencode",
         "model": "anthropic/claude-sonnet-4-5",

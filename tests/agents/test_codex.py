@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from datetime import UTC, datetime
+from pathlib import Path
 
 import psutil
 import pytest
@@ -15,27 +16,14 @@ import pytest
 from doggedly.activities.agents.codex import Codex
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError, SetupError
-from doggedly.testing import Call, HttpError, Reply, Tokens, codex
+from doggedly.testing import Call, HttpError, Once, Reply, Tokens, codex
 from doggedly.testing.codex import add_file, command, in_code, submit
 from doggedly.testing.conformance import Conformance, Recorder, until
 from tests.support.runtime import make_session
 
 CODE_MODE = "gpt-6.1-sol"
 NO_SANDBOX = {"extra": {"sandbox": "danger-full-access"}}
-SERVER = """
-import json, sys
-for line in sys.stdin:
-    request = json.loads(line)
-    tools = [{"name": name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}} for name in "ab"]
-    result = {
-        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
-                       "serverInfo": {"name": "s", "version": "1"}},
-        "tools/list": {"tools": tools},
-        "tools/call": {"content": [{"type": "text", "text": "served " + sys.argv[1]}]},
-    }.get(request["method"], {})
-    if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
-"""
+SERVER = Path(__file__).parents[1] / "support/mcp_server.py"
 
 
 class TestCodex(Conformance):
@@ -191,10 +179,9 @@ async def test_questions_go_to_the_runtime(run, model):
 
 @pytest.mark.slow
 async def test_mcp_calls_are_put_to_the_policy(run, model, home, tmp_path):
-    (server := tmp_path / "server.py").write_text(SERVER)
-    servers = {"tasks": {"command": sys.executable, "args": [str(server), "${WORD}"]}}
+    servers = {"tasks": {"command": sys.executable, "args": [str(SERVER), "${WORD}"]}}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    own = f'command = "{sys.executable}", args = ["{server}", "own"], required = true'
+    own = f'command = "{sys.executable}", args = ["{SERVER}", "own"], required = true'
     configure(home, f'mcp_servers.own = {{ {own}, tools.b.approval_mode = "approve" }}')
     names = ["mcp__tasks__a", "mcp__own__a", "mcp__own__b"]
     runtime, agent = refusing("own__b"), {"model": CODE_MODE, "mcp_config_path": "mcp.json"}
@@ -273,6 +260,15 @@ async def test_failures_are_told_apart_and_add_no_usage(run, answer, kind):
     assert [(u.input_tokens, u.cache_read_tokens, u.cache_write_tokens) for u in runtime.calls.values()] == [
         (500, 200, 30)
     ]
+
+
+@pytest.mark.slow
+async def test_a_long_retry_after_is_left_to_the_runtime(run, monkeypatch):
+    monkeypatch.setattr("doggedly.activities.agents.codex.conversation.RETRY_SECONDS", 4)
+    ending = await run([HttpError(429, headers={"retry-after": "3600"})])
+    assert (ending.kind, "429" in ending.detail) == ("rate_limited", True), ending.detail
+    ending = await run([Once(HttpError(429, headers={"retry-after": "0"})), command("sleep 5"), "Done."])
+    assert ending.text == "Done.", ending.detail
 
 
 @pytest.mark.slow

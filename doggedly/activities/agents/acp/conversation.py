@@ -3,6 +3,7 @@
 import asyncio
 import json
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from doggedly.activities.agents.acp.opening import open_conversation
 from doggedly.activities.agents.acp.submitting import serving
 from doggedly.activities.agents.acp.transcript import Transcript
 from doggedly.activities.agents.clipping import clip
+from doggedly.activities.agents.endings import early_exit
 from doggedly.activities.agents.protocol import CARRY_ON
 from doggedly.model.agents import Ending
 from doggedly.model.errors import SetupError
@@ -91,7 +93,7 @@ class _Conversation:
             return ending.model_copy(update={"detail": clip(ending.detail or said, 4000)})
         except ConnectionError:
             await process.await_exit(self._child)
-            return process.exit_ending(session, self._child.returncode)
+            return self._early_exit()
 
     async def _turns(self, text: str) -> Ending:
         while True:
@@ -128,13 +130,20 @@ class _Conversation:
     async def _settle(self) -> Ending:
         """Gives the agent the time to record that a deferred call did not run."""
         await self._deferred.wait()
-        await self._transcript.until(lambda: not (self._dialect.interruptible or self._transcript.open), SETTLE_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_SECONDS):
+                while (self._dialect.interruptible and self._transcript.open) or not self._dialect.is_saved():
+                    await asyncio.sleep(process.POLL_SECONDS)
         return DEFERRED
 
     async def _watch(self) -> Ending:
         await process.exited(self._child)
         await asyncio.sleep(process.EXIT_SECONDS)  # Its last words may still be in the pipe.
-        return process.exit_ending(self._session, self._child.returncode)
+        return self._early_exit()
+
+    def _early_exit(self) -> Ending:
+        stderr = process.stderr_tail(self._session)
+        return early_exit("The agent", self._dialect.exit_code(self._child.returncode, stderr), stderr)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if method == "session/request_permission":

@@ -1,12 +1,14 @@
 """GitHub Copilot CLI."""
 
 import json
+import re
+import signal
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from doggedly.activities.agents.acp.calls import Json
+from doggedly.activities.agents.acp.calls import Json, step
 from doggedly.activities.agents.acp.dialect import Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
 from doggedly.activities.agents.clipping import clip
@@ -67,7 +69,7 @@ class _Dialect(Dialect):
             self._offset = self._log().stat().st_size
 
     def is_noise(self, update: Json) -> bool:
-        return str(update["content"].get("text")).startswith("Info: ")
+        return str(update["content"].get("text")).startswith(("Info: ", "Warning: "))
 
     def notice(self, notification: Json) -> None:
         update = notification["update"]
@@ -88,6 +90,10 @@ class _Dialect(Dialect):
         kind = kind or ("unavailable" if status >= 500 or no_answer else "errored")
         return Ending(kind=kind, detail=clip(str(error.get("message")), 4000))
 
+    def exit_code(self, code: int | None, stderr: str) -> int | None:
+        killed = re.search(r"native binary at .* was terminated by signal (SIG[A-Z]+)\.", stderr)
+        return -signal.Signals[killed[1]] if killed else code  # npm's launcher exits with 1 then.
+
     def _log(self) -> Path:
         home = Path(self.session.env.get("COPILOT_HOME") or self.home / ".copilot")
         return self.session.cwd / home / "session-state" / self.conversation / "events.jsonl"
@@ -104,6 +110,8 @@ class _Dialect(Dialect):
     def _event(self, event: Json) -> None:
         if event["type"] == "session.error":
             self._error = event["data"]
+        elif event["type"] == "session.warning":
+            self.runtime.step(step("system", {"text": event["data"]["message"]}))
         elif event["type"] == "assistant.message":
             self._error = None
         elif event["type"] == "session.usage_record":

@@ -66,6 +66,10 @@ class Dialect:
             fields["rawInput"] = told | {"command": asked["command"]}
         return [calls.act(call.id, fields, self.servers)]
 
+    def is_saved(self) -> bool:
+        """Whether its files are whole after a deferred call, so that it can be ended and later carry on."""
+        return True
+
     def refusal(self, act: Act) -> str | None:
         """Why this agent may never make the call."""
         return None
@@ -94,6 +98,10 @@ class Dialect:
     def failure(self, code: int | None) -> Ending | None:
         """What went wrong in the last turn, from structured fields. `code` is that of a JSON-RPC error."""
         return Ending(kind="key_refused") if code == AUTH_REQUIRED else None
+
+    def exit_code(self, code: int | None, stderr: str) -> int | None:
+        """That of the agent itself, which a launcher may hide."""
+        return code
 
     def report(self, usage: Usage, model: str | None = None, call: str = "", window: int | None = None) -> None:
         model = model or self.session.spec.model

@@ -91,12 +91,27 @@ class Preset(Acp):
     def login(self, env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
         return "unknown"
 
+    def version(self, program: str, env: Mapping[str, str]) -> str | None:
+        quiet = {**env, "COPILOT_AUTO_UPDATE": "false"}  # Else it goes online.
+        try:
+            done = subprocess.run(
+                [program, "--version"],
+                env=quiet,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=VERSION_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        versions = re.findall(rb"\d+\.\d+\.\d+", done.stdout)
+        return versions[-1].decode() if versions else None
+
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         program, library = _find(self.name, env), _has_library()
         missing = [command for command, there in ((self.installer, program), (LIBRARY, library)) if not there]
         return Diagnosis(
             installed=not missing,
-            version=program and _version(program, env),
+            version=program and self.version(program, env),
             login=self.login(env),
             install=" && ".join(missing or [self.installer]),
             log_in=self.log_in,
@@ -116,18 +131,6 @@ def _has_library() -> bool:
 
 def _find(program: str, env: Mapping[str, str]) -> str | None:
     return shutil.which(program, path=env.get("PATH", ""))
-
-
-def _version(program: str, env: Mapping[str, str]) -> str | None:
-    quiet = {**env, "COPILOT_AUTO_UPDATE": "false", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}  # Else they go online.
-    try:
-        done = subprocess.run(
-            [program, "--version"], env=quiet, stdin=subprocess.DEVNULL, capture_output=True, timeout=VERSION_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    versions = re.findall(rb"\d+\.\d+\.\d+", done.stdout)
-    return versions[-1].decode() if versions else None
 
 
 def _load() -> None:

@@ -33,7 +33,7 @@ class _Dialect(Dialect):
         return NO_SUBAGENTS if "subagent_type" in act.arguments else None
 
     def is_complete(self, call: Call) -> bool:
-        return call.fields.get("status", "pending") != "pending"  # Its request can overtake the arguments.
+        return call.fields.get("status") not in (None, "pending")  # Its request can overtake the arguments.
 
 
 class OpenCode(Preset):

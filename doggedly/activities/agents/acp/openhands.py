@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Literal
 
@@ -79,9 +80,9 @@ class _Dialect(Dialect):
         self._model = agent["llm"]["model"]
         # It would run a call that has no result again, unasked. `session/load` would drop the MCP servers.
         history = self._events(session.conversation) if session.conversation else []
-        self._resumed = any(event.get("source") == "user" for event in history) and not _pending(history)
-        if self._resumed:
-            self._totals = _spent(self._folder(str(session.conversation)) / "base_state.json")
+        begun = any(event.get("source") == "user" for event in history)
+        if begun and not _pending(history) and (state := self._state(str(session.conversation))):
+            self._resumed, self._totals = True, _spent(state)
         return ["--resume", str(session.conversation)] if self._resumed else [], {
             **{name: value for name, value in env.items() if name != "TMUX"},
             "OPENHANDS_PERSISTENCE_DIR": str(copy),
@@ -105,6 +106,11 @@ class _Dialect(Dialect):
         if not (pending := _pending(self._events(self.conversation))):
             return None
         return [self._act(event) for event in pending if event["tool_name"] not in NOTES]
+
+    def is_saved(self) -> bool:
+        """It rewrites its state in place. After a refusal it does so until it is waiting for the model again."""
+        running = self._state(self.conversation).get("execution_status") == "running"
+        return running and not _pending(self._events(self.conversation))
 
     def refusal(self, act: Act) -> str | None:
         return NO_SUBAGENTS if act.tool in SUBAGENTS else None
@@ -145,6 +151,12 @@ class _Dialect(Dialect):
     def _folder(self, conversation: str) -> Path:
         return self._conversations / conversation.replace("-", "")
 
+    def _state(self, conversation: str) -> Json:
+        try:
+            return dict(json.loads((self._folder(conversation) / "base_state.json").read_bytes()))
+        except (FileNotFoundError, ValueError):  # It is being written, or was when its process was killed.
+            return {}
+
     def _events(self, conversation: str) -> list[Json]:
         paths = (self._folder(conversation) / "events").glob("event-*.json")
         try:
@@ -179,10 +191,10 @@ def _usage(prompt: int, output: int, cached: int, usd: float) -> Usage:
     return Usage(input_tokens=max(0, prompt - cached), output_tokens=output, cache_read_tokens=cached, usd=usd)
 
 
-def _spent(state: Path) -> Usage:
+def _spent(state: Json) -> Usage:
     """The totals from which a resumed conversation counts on."""
     total = Usage(usd=0)
-    for metrics in json.loads(state.read_bytes())["stats"]["usage_to_metrics"].values():
+    for metrics in state["stats"]["usage_to_metrics"].values():
         tokens = metrics["accumulated_token_usage"]
         prompt, output, cached = tokens["prompt_tokens"], tokens["completion_tokens"], tokens["cache_read_tokens"]
         total = total.plus(_usage(prompt, output, cached, metrics["accumulated_cost"]))
@@ -213,6 +225,11 @@ class OpenHands(Preset):
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
         super().preflight(spec, env, cwd)
         _settings(env, spec.model, None)
+
+    def version(self, program: str, env: Mapping[str, str]) -> str | None:
+        """From its Python environment, because `--version` first imports all of OpenHands."""
+        sites = map(str, Path(program).resolve().parents[1].glob("lib/python*/site-packages"))
+        return next((found.version for found in distributions(name=self.name, path=list(sites))), None)
 
     def login(self, env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
         return "found" if env.get("LLM_API_KEY") or (folder(env) / SETTINGS).is_file() else "missing"

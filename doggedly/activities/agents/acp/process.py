@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from doggedly.activities.agents.endings import early_exit
 from doggedly.activities.agents.protocol import Session
-from doggedly.model.agents import Ending
 
 LOG_TAIL_BYTES = 4000
 EXIT_SECONDS = 3
@@ -35,23 +33,23 @@ async def await_exit(child: asyncio.subprocess.Process) -> None:
 
 
 async def stop(child: asyncio.subprocess.Process) -> None:
-    """SIGTERM first, on which an agent saves its conversation."""
+    """SIGTERM first, on which an agent saves its conversation. Behind a launcher, it is done when its pipes close."""
     try:
         if child.stdin:
             child.stdin.close()
         with suppress(ProcessLookupError):
             child.terminate()
-        await await_exit(child)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(child.wait(), EXIT_SECONDS)
     finally:
         with suppress(ProcessLookupError):
             child.kill()
 
 
-def exit_ending(session: Session, code: int | None) -> Ending:
-    """The ending of an agent that left in the middle of the conversation."""
+def stderr_tail(session: Session) -> str:
     with _log(session).open("rb") as log:
         log.seek(max(0, _log(session).stat().st_size - LOG_TAIL_BYTES))
-        return early_exit("The agent", code, log.read().decode(errors="replace"))
+        return log.read().decode(errors="replace")
 
 
 def _log(session: Session) -> Path:

@@ -75,7 +75,7 @@ class _Lines:
 async def _talk(server: Server[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     lines = cast(Any, _Lines(reader, writer))
     try:
-        async with stdio_server(lines, lines) as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server(lines, lines) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
     finally:
         writer.close()

@@ -19,6 +19,8 @@ from doggedly.model.agents import Ending
 
 LOG_IN = "Log in with `codex login`, or set CODEX_API_KEY."
 HALT_SECONDS = 3
+RETRY_SECONDS = 60
+"""Codex sits out a `retry-after` of any length without naming it. A long one would pass for a stall."""
 STDERR_TAIL_CHARS = 4000
 
 
@@ -37,6 +39,7 @@ class Conversation:
         self._steering = asyncio.Lock()
         self._text = ""
         self._retried = self._subscribed = False
+        self._giving_up: asyncio.TimerHandle | None = None
         self._resets_at: dict[str | None, float | None] = {}
 
     async def run(self) -> Ending:
@@ -178,6 +181,8 @@ class Conversation:
         self._ledger.notice(method, params)
         if method.startswith(("item/", "rawResponse")):
             self._runtime.alive()
+        if self._giving_up and method.startswith(("item/", "rawResponse", "turn/")):
+            self._giving_up.cancel()
         match method:
             case "turn/started":
                 self._turns[params["threadId"]] = params["turn"]["id"]
@@ -192,12 +197,21 @@ class Conversation:
             case "account/rateLimits/updated":
                 self._resets_at[params["rateLimits"].get("limitId")] = items.resets_at(params["rateLimits"])
             case "error" if params["willRetry"]:
-                self._retried = True
+                self._retrying(params["error"], params["threadId"])
             case "error":
                 self._runtime.step(items.step("error", {"error": params["error"]["message"]}))
             case "mcpServer/startupStatus/updated" if params["status"] == "failed":
                 text = f"The MCP server {params['name']} did not start. {params.get('error') or ''}"
                 self._runtime.step(items.step("error", {"error": text}))
+
+    def _retrying(self, error: Json, thread: str) -> None:
+        self._retried = True
+        if self._giving_up:
+            self._giving_up.cancel()
+        error = error | {"message": error.get("additionalDetails") or error["message"]}
+        turn = {"status": "failed", "error": error}
+        if thread == self._thread and self._ending(turn).kind == "rate_limited":
+            self._giving_up = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._ended.put_nowait, turn)
 
     def _item(self, item: Json, thread: str, *, done: bool) -> None:
         for step in items.completed(item) if done else items.started(item):
