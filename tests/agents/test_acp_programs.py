@@ -30,8 +30,8 @@ class Program(Conformance):
 
     thinking: dict
     """A model that has efforts."""
-    mcp_tool: str
-    """What its model calls the tool `c` of the server `docs`."""
+    mcp_call: Call
+    """How its model calls the tool `c` of the server `docs`."""
 
     def test_the_tasks_keys_take_effect(self, model, tmp_path):
         server = {"command": sys.executable, "args": [str(PROGRAMS.parent / "tests/support/mcp_server.py"), "docs"]}
@@ -39,13 +39,14 @@ class Program(Conformance):
         (home := tmp_path / "home").mkdir()
         spec = AgentSpec(**self.spec | self.thinking, reasoning_effort="low", mcp_config_path="mcp.json")
         trial = Trial(self.agent(), spec, model, tmp_path, self.env(model, home))
-        ending = trial.run([Call(self.mcp_tool), "Done."], runtime := Recorder())
+        ending = trial.run([self.mcp_call, "Done."], runtime := Recorder())
         assert ending.kind == "completed", ending.detail
         assert [permit[0] for permit in runtime.permits] == ["mcp__docs__c"]
         last = model.requests[-1]
         assert "served docs" in last.results[0]
         assert last.model == spec.model.rpartition("/")[2]
         assert last.body.get("reasoning_effort", last.body.get("output_config", {}).get("effort")) == "low"
+        assert "budget_tokens" not in model.requests[0].body.get("thinking", {})
 
     def test_its_version_is_found(self, model, tmp_path):
         env = {"HOME": str(tmp_path), "PATH": os.defpath} | self.env(model, tmp_path)
@@ -71,7 +72,7 @@ class Program(Conformance):
 
 
 class TestCopilot(Program):
-    mcp_tool, thinking = "docs-c", {"model": "gpt-5.5"}
+    mcp_call, thinking = Call("docs-c"), {"model": "gpt-5.5"}
     spec = {"type": "copilot", "model": "gpt-4.1", "extra": {"cli_bin": str(NODE_BIN / "copilot")}}
 
     def env(self, model, home):
@@ -112,7 +113,7 @@ class TestCopilot(Program):
 
 
 class TestOpenHands(Program):
-    mcp_tool, thinking = "c", {"model": "anthropic/claude-opus-4-5"}
+    mcp_call, thinking = Call("c", {"security_risk": "LOW"}), {"model": "anthropic/claude-sonnet-4-6"}
     spec = {
         "type": "openhands",
         "model": "anthropic/claude-sonnet-4-5",
@@ -154,7 +155,7 @@ class TestOpenHands(Program):
 
 
 class TestOpenCode(Program):
-    mcp_tool, thinking = "docs_c", {"model": "anthropic/claude-opus-4-6"}
+    mcp_call, thinking = Call("docs_c"), {"model": "anthropic/claude-opus-4-6"}
     spec = {
         "type": "opencode",
         "model": "anthropic/claude-sonnet-4-5",

@@ -180,6 +180,8 @@ def _settings(env: Mapping[str, str], model: str | None, effort: str | None) -> 
         raise SetupError(f"{path} cannot be read: {error!r}. {LOG_IN}") from None
     if not agent["llm"].get("model"):
         raise SetupError(f"OpenHands has no model. {LOG_IN}")
+    if effort:  # With some models, its default budget would take the effort's place.
+        agent["llm"]["extended_thinking_budget"] = None
     agent["llm"]["num_retries"] = 1  # The runtime backs off, durably.
     if not path.exists():
         condensing = agent["llm"] | {"usage_id": "condenser"}
