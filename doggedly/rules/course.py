@@ -19,6 +19,7 @@ COURSE_TYPES = frozenset(
         *("check.ended", "spin.detected", "attempt.rejected", "work.accepted", "question.asked"),
     }
 )
+_VERDICTS = ("accepted", "overridden", "rejected")
 _Point = TypeVar("_Point", Spend, Reading)
 
 
@@ -96,7 +97,7 @@ def _measure(course: Course, name: str, reading: Reading) -> None:
 
 
 def _plot(points: list[_Point], point: _Point) -> None:
-    """When full, it drops the half that leaves the smallest gaps in time. The first and the last stay."""
+    """When full, it drops the quarter that leaves the smallest gaps in time. The first and the last stay."""
     points.append(point)
     if len(points) > MAX_POINTS:
         by_gap = sorted(range(1, len(points) - 1, 2), key=lambda n: points[n + 1].at - points[n - 1].at)
@@ -144,18 +145,22 @@ class _Visits:
                     _close(each, event, event.status)
 
     def _begin(self, event: e.SessionStarted) -> None:
-        visit, state = self.by_session.get(event.session), self.latest.get(("", None))
-        if visit is None and state and state.open:
-            visit = state
-        elif visit is None and event.goal:
-            visit = self.latest.get((event.goal, event.attempt if event.role == "worker" else None))
-            label = f"attempt {event.attempt}"
-            visit = visit or self._add(event, kind="goal", node=event.goal, number=event.attempt, label=label)
-        visit = visit or self._add(event, kind="call", node=event.phase or "", label=one_line(event.label))
-        visit.open, visit.outcome, visit.ended_at = True, "", None
+        visit = self.by_session.get(event.session) or self._visit_for(event)
+        if visit.kind != "goal" or visit.outcome not in _VERDICTS:
+            visit.open, visit.outcome, visit.ended_at = True, "", None
         if event.session not in self.by_session:
             visit.sessions.append(event.session)
             self.by_session[event.session] = visit
+
+    def _visit_for(self, event: e.SessionStarted) -> NodeVisit:
+        if not event.goal:
+            state = None if event.phase else self.latest.get(("", None))
+            return state or self._add(event, kind="call", node=event.phase or "", label=one_line(event.label))
+        works = event.role == "worker"
+        known = self.latest.get((event.goal, event.attempt if works else None))
+        if known and not (works and known.outcome in _VERDICTS):  # Attempts count from 1 again after a new plan.
+            return known
+        return self._add(event, kind="goal", node=event.goal, number=event.attempt, label=f"attempt {event.attempt}")
 
     def _add(self, event: e.Event, **about: object) -> NodeVisit:
         visit = NodeVisit.model_validate({"first": event.cursor, "last": event.cursor, "started_at": event.at, **about})

@@ -15,9 +15,10 @@ from doggedly.rules.lines import one_line
 
 MAX_PARTS = 300
 """Boxes and arrows. A larger graph is listed, as it would be slow to place and too small to read."""
-_LABEL_CHARS, _CHAR_WIDTH, _LINE_HEIGHT = 26, 6.2, 14
-_SIZES = {"start": (10, 10), "end": (140, 48)}
-_SIZE = (184, 52)
+_LABEL_CHARS, _CHAR_WIDTH, _LINE_HEIGHT = 22, 6.0, 14
+_SIZES = {"start": (10, 10), "end": (124, 46)}
+_WIDTHS: dict[GraphKind, int] = {"goals": 196, "states": 156, "phases": 196}
+_HEIGHT = 48
 _GRAPHVIZ = threading.Lock()
 
 Point = tuple[float, float]
@@ -54,8 +55,8 @@ def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing])
     graph = Graph(kind=kind, nodes=list(nodes.values()))
     if not nodes or len(nodes) + len(figure.arrows) > MAX_PARTS:
         return graph
-    labels = [[one_line(line, _LABEL_CHARS) for line in arrow.lines] for arrow in figure.arrows]
-    placed = _place(_dot(figure, labels))
+    labels = [[_short(line) for line in arrow.lines] for arrow in figure.arrows]
+    placed = _place(_dot(kind, figure, labels))
     _, height = graph.size = _point(placed["bb"].split(",", 2)[2])
 
     def flipped(text: str) -> Point:
@@ -68,7 +69,7 @@ def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing])
             left, bottom, right, top = map(float, found["bb"].split(","))
             node.box = (left, height - top, right - left, top - bottom)
         else:
-            (x, y), (across, down) = flipped(found["pos"]), _SIZES.get(node.shape, _SIZE)
+            (x, y), (across, down) = flipped(found["pos"]), _size(kind, node.shape)
             node.box = (x - across / 2, y - down / 2, across, down)
     for found in (found for found in placed.get("edges", []) if found.get("pos", "").startswith("e,")):
         index, (tip, *curve) = int(found["id"]), map(flipped, found["pos"].removeprefix("e,").split())
@@ -79,12 +80,23 @@ def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing])
     return graph
 
 
-def _dot(figure: Figure, labels: list[list[str]]) -> str:
+def _short(line: str) -> str:
+    """Of `COMMAND passes`, the verdict matters more than the command."""
+    verdict = line.rpartition(" ")[2]
+    long = len(line) > _LABEL_CHARS
+    return f"check {verdict}" if long and verdict in ("passes", "fails") else one_line(line, _LABEL_CHARS)
+
+
+def _size(kind: GraphKind, shape: Shape) -> tuple[int, int]:
+    return _SIZES.get(shape, (_WIDTHS[kind], _HEIGHT))
+
+
+def _dot(kind: GraphKind, figure: Figure, labels: list[list[str]]) -> str:
     lines = [
         "graph [compound=true, nodesep=0.22, ranksep=0.36]",
         'node [shape=box, fixedsize=true, label=""]',
         "edge [arrowsize=0.6]",
-        *_dot_boxes(figure.boxes),
+        *_dot_boxes(kind, figure.boxes),
     ]
     groups = {box.id: [each.id for each in every(box.within) if not each.within] for box in every(figure.boxes)}
     for index, (arrow, label) in enumerate(zip(figure.arrows, labels, strict=True)):
@@ -96,12 +108,16 @@ def _dot(figure: Figure, labels: list[list[str]]) -> str:
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 
-def _dot_boxes(boxes: list[Box]) -> Iterator[str]:
+def _dot_boxes(kind: GraphKind, boxes: list[Box]) -> Iterator[str]:
     for box in boxes:
         if box.within:
-            yield from (f"subgraph cluster_{box.id} {{ margin=12; label={_room(100, 12)}", *_dot_boxes(box.within), "}")
+            yield from (
+                f"subgraph cluster_{box.id} {{ margin=12; label={_room(100, 12)}",
+                *_dot_boxes(kind, box.within),
+                "}",
+            )
         else:
-            width, height = _SIZES.get(box.shape, _SIZE)
+            width, height = _size(kind, box.shape)
             yield f"{box.id} [width={width / 72:.3f}, height={height / 72:.3f}]"
 
 

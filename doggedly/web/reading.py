@@ -4,21 +4,22 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, HTTPException, Path, Query
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from doggedly.client.forking import points_of
+from doggedly.host.stack import stack_status
 from doggedly.model.course import Course, Scope
 from doggedly.model.lineage import Point
 from doggedly.model.run import RunStatus
-from doggedly.model.view import RunSummary
+from doggedly.model.view import RunView
 from doggedly.rules.course import scope_of
 from doggedly.rules.lines import event_line
 from doggedly.rules.rows import Row, row_of
 from doggedly.web.desk import Desk, RunId, TheDesk
-from doggedly.web.shapes import Bootstrap, Card, Entry, Patch, Rows, Runs, Visits
+from doggedly.web.shapes import Bootstrap, Card, Entry, Listed, Patch, Rows, Runs, Visits
 
 MAX_STREAMS = 100
 MAX_PATCH_BYTES = 500_000
@@ -37,22 +38,30 @@ router = APIRouter(tags=["read"])
 def runs(
     desk: TheDesk,
     q: Annotated[str, Query(max_length=200)] = "",
-    status: Annotated[list[RunStatus] | None, Query()] = None,
+    status: RunStatus | Literal["needs_you", "all"] = "all",
     limit: Limit = 100,
     offset: Cursor = 0,
 ) -> Runs:
     """Newest first. Each word of `q` must occur in the id, name, agent, strategy, tags or repository."""
-    words, found = q.casefold().split(), []
-    for view in desk.views():
-        text = " ".join(
-            [view.id, view.name, view.agent, view.strategy, *view.tags, view.origin.repo if view.origin else ""]
-        )
-        if all(word in text.casefold() for word in words):
-            found.append(view)
-    fitting: list[RunSummary] = [view for view in found if not status or view.status in status]
+    found = [view for view in desk.views() if _has_words(view, q)]
+    fitting = [view for view in found if status in _filed_under(view)]
     return Runs(
-        runs=fitting[offset : offset + limit], total=len(fitting), counts=Counter(view.status for view in found)
+        runs=[Listed(needs_you="needs_you" in _filed_under(view), **dict(view)) for view in fitting[offset:][:limit]],
+        total=len(fitting),
+        counts=Counter(name for view in found for name in _filed_under(view)),
+        asleep=not stack_status(desk.records.settings).running,
     )
+
+
+def _has_words(view: RunView, search: str) -> bool:
+    text = " ".join(
+        [view.id, view.name, view.agent, view.strategy, *view.tags, view.origin.repo if view.origin else ""]
+    )
+    return all(word in text.casefold() for word in search.casefold().split())
+
+
+def _filed_under(view: RunView) -> list[str]:
+    return ["all", view.status, *(["needs_you"] if view.questions or view.status == "paused" else [])]
 
 
 @router.get("/inbox")

@@ -14,12 +14,19 @@ from doggedly.rules.rows import Row
 from doggedly.web.layout import Graph
 
 
+class Listed(RunSummary):
+    needs_you: bool
+    """It is paused or has an open question, even if other work goes on."""
+
+
 class Runs(Record):
-    runs: list[RunSummary]
+    runs: list[Listed]
     total: int
     """How many fit, of which `runs` is a page."""
     counts: dict[str, int]
-    """Of those that fit the search, by status."""
+    """Of those that fit the search, by status, and under `all` and `needs_you`."""
+    asleep: bool
+    """The local stack is down, so open runs stand still."""
 
 
 class Choice(Record):

@@ -7,6 +7,7 @@ from itertools import count
 
 from doggedly.host.settings import Settings
 from doggedly.model import events as e
+from doggedly.model.agents import Step
 from doggedly.model.run import Launch
 from doggedly.store.runs import Store
 from doggedly.workspace.hub import Hub
@@ -58,3 +59,16 @@ class Recorded:
     @property
     def results(self):
         return self.repo / ".doggedly" / "runs" / self.run
+
+    def begin(self, session, **fields):
+        about = {"role": "worker", "label": session, "agent": "x", "commit": self.head}
+        self.add(e.SessionStarted, session=session, **about | fields)
+
+    def step(self, session, type, tool=None, call=None, **content):
+        self.add(e.StepRecorded, session=session, step=Step(type=type, tool_name=tool, call_id=call, content=content))
+
+    def think(self, session, texts):
+        """Many steps in one write."""
+        steps = (Step(type="thought", content={"text": str(text)}) for text in texts)
+        events = (e.StepRecorded(at=datetime.now(UTC), session=session, step=step) for step in steps)
+        self.store.append(self.run, {str(next(self.keys)): event for event in events})

@@ -2,10 +2,9 @@
 
 import { act, runPath } from "./api.js";
 import { confirmed, h, keep, prose } from "./dom.js";
-import { capital, elapsed, runLink, words } from "./format.js";
+import { capital, elapsed, runLink } from "./format.js";
 
 const TITLES = { permission: "Permission", budget: "Budget", budget_75: "Budget", plan: "Plan", spin: "Spin", agent: "The agent asks" };
-const SAFE_FIRST = ["approve", "retry", "continue", "raise"];
 
 export function showCards(element, cards, { named }) {
   keep(element, cards, (card) => `${card.run} ${card.question?.id}`, (card) => draw(card, named));
@@ -34,9 +33,9 @@ function asked({ run, question }) {
     question.default !== null && !question.secret && h("span", `Default: ${question.default}`),
     question.deadline && h("span", `Waits until ${new Date(question.deadline).toLocaleString()}`),
   ].filter(Boolean);
-  // What is approved must be read as it is written.
-  const text = question.key === "permission" ? first : prose(first);
-  return [h("p.asked", text), detail && h("pre", { tabindex: 0 }, detail), facts.length > 0 && h("p.facts", facts)];
+  // A call that is approved must be seen whole, and as it is written.
+  const whole = question.key === "permission";
+  return [h("p.asked", whole ? first : prose(first)), detail && h("pre", { tabindex: 0, class: whole && "whole" }, detail), facts.length > 0 && h("p.facts", facts)];
 }
 
 function answering({ run, question, choices }) {
@@ -65,9 +64,9 @@ function answering({ run, question, choices }) {
     if (free && event.key === "Enter" && (event.ctrlKey || event.metaKey || question.secret)) sendText();
   });
 
-  const buttons = choices.map((choice, index) => {
-    const style = choice.name === "abort" ? "danger" : index === 0 && SAFE_FIRST.includes(choice.name) ? "primary" : null;
-    const name = choice.meaning ? capital(words(choice.name)) : choice.name;
+  const buttons = choices.map((choice) => {
+    const style = choice.name === "abort" && "danger";
+    const name = choice.meaning ? capital(choice.name.replace("_", "-")) : choice.name;
     return h("button", { class: style, onclick: () => choose(choice) }, name, choice.meaning && h("small", choice.meaning));
   });
   const controls = h("fieldset", text, h("div.choices", !question.secret && buttons, free && h("button.primary", { onclick: sendText }, "Send answer")));

@@ -2,7 +2,7 @@
 
 import { get, runPath } from "./api.js";
 import { empty, fill, h, keep, update } from "./dom.js";
-import { clock, duration } from "./format.js";
+import { duration, moment } from "./format.js";
 
 const STAGES = { baseline: "on the base commit", final: "in a clean checkout", on_demand: "on demand" };
 
@@ -25,7 +25,7 @@ export function checksPanel({ run }) {
       h("span.clip.grow", { class: !check.passed && "bad", title: check.summary }, check.summary),
       h("span.dim.mono.wide", check.commit.slice(0, 8)),
       h("span.dim.wide", duration(check.seconds)),
-      h("time.dim.wide", clock(check.at)),
+      h("time.dim.wide", moment(check.at)),
     );
     return h("details.box", { open, ontoggle }, summary, output);
   }
@@ -42,4 +42,4 @@ export function checksPanel({ run }) {
   };
 }
 
-const spin = ({ at, hard, seen }) => h("p.note", { class: hard ? "bad" : "warn" }, h("b", hard ? "Stopped" : "Warned"), ` at ${clock(at)}: ${seen}`);
+const spin = ({ at, hard, seen }) => h("p.note", { class: hard ? "bad" : "warn" }, h("b", hard ? "Stopped" : "Warned"), ` at ${moment(at)}: ${seen}`);

@@ -2,6 +2,8 @@
 
 import { h } from "./dom.js";
 
+export const ASLEEP = "The local stack is down, so open runs stand still. `doggedly up` lets them carry on.";
+
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
 
@@ -11,6 +13,8 @@ export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const clock = (at) => new Date(at).toLocaleTimeString("en-GB");
+export const day = (at) => new Date(at).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+export const moment = (at) => (day(at) === day(Date.now()) ? clock(at) : `${day(at)} ${clock(at).slice(0, 5)}`);
 export const usd = (amount) => `$${amount > 0 && amount < 0.01 ? amount.toPrecision(2) : amount.toFixed(2)}`;
 export const seconds = (from, to) => ((to ? new Date(to) : Date.now()) - new Date(from)) / 1000;
 export const runLink = (run, query) => `#/runs/${encodeURIComponent(run)}${query ? `?${new URLSearchParams(query)}` : ""}`;
@@ -36,7 +40,8 @@ export function tick() {
   for (const time of document.querySelectorAll("[data-since]")) time.textContent = duration(seconds(time.dataset.since));
 }
 
-export function statusPill(run) {
+export function statusPill(run, asks) {
+  if (asks && run.status === "running") return h("span.pill.waiting", { title: "Other work goes on" }, "Needs you");
   const name = run.status === "succeeded" ? (run.verified ? "verified" : "unverified") : run.status;
   const label = { waiting: "Needs you", unverified: "Done, unverified" }[name] ?? capital(name);
   return h("span.pill", { class: name }, label, run.mock && " (mock)");

@@ -3,14 +3,20 @@
 import { h, svg, update } from "./dom.js";
 import { capital } from "./format.js";
 
-const SMALLEST = 0.72;
+const SMALLEST = 0.8;
 const MAX_LISTED = 500;
 const STATUSES = { pending: "not begun", active: "current", waiting: "waits for you" };
 
 export function graphPanel({ chosen, choose }) {
   const [title, stage] = [h("h2"), h("div.stage")];
-  const element = h("section.graph", title, stage);
+  const widen = h("button.quiet.widen.wide", { "aria-pressed": "false", onclick: toggleWidth }, "Widen");
+  const element = h("section.graph", h("header", title, widen), stage);
   let followed;
+
+  function toggleWidth() {
+    widen.ariaPressed = String(widen.ariaPressed === "false");
+    choose({});
+  }
 
   function button(node) {
     const selected = node.id === chosen.node;
@@ -57,6 +63,7 @@ export function graphPanel({ chosen, choose }) {
       element.hidden = !graph.nodes.length;
       update(title, graph.kind, () => capital(graph.kind));
       update(stage, [graph, chosen.node, stage.clientWidth], () => (graph.size ? drawing(graph) : list(graph.nodes)));
+      widen.hidden = widen.ariaPressed === "false" && !(graph.size?.[0] > stage.clientWidth);
       followCurrent();
     },
   };

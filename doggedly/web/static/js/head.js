@@ -2,7 +2,7 @@
 
 import { controls } from "./controls.js";
 import { h, prose, update } from "./dom.js";
-import { cost, counted, duration, elapsed, meter, runLink, short, statusPill, usd } from "./format.js";
+import { ASLEEP, cost, counted, duration, elapsed, meter, runLink, short, statusPill, usd } from "./format.js";
 
 export function headPanel(context) {
   const [title, actions, stats, notes] = [h("div.title"), h("div.actions"), h("dl.stats"), h("div.notes")];
@@ -10,7 +10,7 @@ export function headPanel(context) {
     element: h("header.head", title, actions, stats, notes),
     show(state) {
       const { run } = state;
-      update(title, [run.name, run.status, run.verified, run.branch, run.parents], () => naming(run));
+      update(title, [run.name, run.status, run.verified, run.questions.length, run.branch, run.parents], () => naming(run));
       update(actions, [run.status, state.temporal_url, state.limits, !run.origin], () => controls(context, state));
       update(stats, [state.run.cursor, state.spent, state.limits], () => figures(state));
       const remarks = remarksOn(state);
@@ -27,7 +27,7 @@ function naming(run) {
     run.origin && h("span", { title: run.origin.repo }, run.origin.repo.split("/").at(-1)),
     run.parents.map((parent) => h("span", "from ", h("a", { href: runLink(parent.run) }, parent.run))),
   ];
-  return [h("div.name", h("h1", { title: run.name }, run.name || run.id), statusPill(run)), h("p.facts", facts)];
+  return [h("div.name", h("h1", { title: run.name }, run.name || run.id), statusPill(run, run.questions.length > 0)), h("p.facts", facts)];
 }
 
 const stat = (name, value, aside, bar) => h("div", h("dt", name), h("dd", h("b", value), " ", h("span.dim", aside), bar));
@@ -45,7 +45,7 @@ function figures({ run, spent, limits, sessions, last_event_at }) {
     stat("Tokens", short(spent.tokens), of("tokens", short), used(spent.tokens / limits.tokens)),
     stat("Context", fullest?.context ? short(fullest.context) : "–", fullest?.window && `of ${short(fullest.window)}`, fullest?.window && used(fullest.context / fullest.window)),
     run.goals_total > 0 && stat("Goals", run.goals_done, `of ${run.goals_total}`, meter(run.goals_done / run.goals_total, "good")),
-    stat("Sessions", run.sessions, running.length > 0 && `${running.length} running`),
+    stat("Sessions", run.sessions, running.length > 0 && `(${running.length} running)`),
     life,
   ];
 }
@@ -54,7 +54,7 @@ function remarksOn({ run, explanation, asleep, spins, sessions }) {
   const remarks = [];
   const tone = { succeeded: run.verified ? "good" : "warn", failed: "bad" }[run.status] ?? "plain";
   if (explanation && !run.questions.length) remarks.push([tone, explanation]);
-  if (asleep && run.status === "running") remarks.push(["warn", "The local stack is down, so this run stands still. `doggedly up` lets it carry on."]);
+  if (asleep && run.status === "running") remarks.push(["warn", ASLEEP]);
   const current = spins.filter((spin) => sessions.some((session) => session.id === spin.session && session.last === null));
   if (current.length) remarks.push(["warn", `${counted(current.length, "spin warning")} in running sessions. The latest: ${current.at(-1).seen}`]);
   return remarks;

@@ -1,7 +1,7 @@
 // Spend against the budget, and metrics, over time.
 
 import { empty, h, svg, update } from "./dom.js";
-import { clock, cost, figure, short, usd } from "./format.js";
+import { cost, figure, moment, short, usd } from "./format.js";
 
 const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [170, 52, 12, 16, 22];
 const TWO_COLUMNS = 760;
@@ -58,10 +58,10 @@ function plot(name, summary, points, { width, format, limit, dots }) {
     scale.map((value) => [level(value, "grid"), svg("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, format(value))]),
     !dots && svg("path.area", { d: `${steps}V${y(scale[0])}H${LEFT}Z` }),
     svg("path.curve", { d: steps }),
-    dots && points.map((point) => svg("circle", { cx: x(point.at), cy: y(point.value), r: 3 }, svg("title", `${format(point.value)} at ${clock(point.at)}`))),
+    dots && points.map((point) => svg("circle", { cx: x(point.at), cy: y(point.value), r: 3 }, svg("title", `${format(point.value)} at ${moment(point.at)}`))),
     near && [level(limit, "limit"), svg("text.limit", { x: LEFT + 4, y: y(limit) - 5 }, `budget ${format(limit)}`)],
-    svg("text", { x: LEFT, y: HEIGHT - 4 }, clock(start)),
-    svg("text", { x: width - RIGHT, y: HEIGHT - 4, "text-anchor": "end" }, clock(end)),
+    svg("text", { x: LEFT, y: HEIGHT - 4 }, moment(start)),
+    svg("text", { x: width - RIGHT, y: HEIGHT - 4, "text-anchor": "end" }, moment(end)),
   );
   const caption = h("figcaption", h("b", name), " ", h("span.dim", summary, limit && !near && ` (budget ${format(limit)})`));
   return h("figure", { style: { width: `${width}px` } }, caption, drawing);

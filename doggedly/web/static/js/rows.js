@@ -17,6 +17,7 @@ export function rowWriter(run, list, sessionOf) {
       return;
     }
     const item = h("li.row", { class: `${row.kind} ${row.tone ?? "plain"}${row.own ? " own" : ""}`, "data-cursor": row.cursor });
+    if (row.session) item.style.setProperty("--hue", hue(row.session));
     const turns = row.session && row.session !== speaker && row.kind !== "start" && !row.own;
     const who = turns && h("div.who.clip", sessionOf(row.session)?.label ?? row.session);
     if (row.session && !row.own) speaker = row.session;
@@ -24,6 +25,9 @@ export function rowWriter(run, list, sessionOf) {
     if (row.kind === "call") calls.set(key, item);
   };
 }
+
+/** Tells apart sessions that run side by side under the same label. */
+const hue = (session) => 150 + ([...session].reduce((sum, letter) => (sum * 131 + letter.charCodeAt(0)) % 9973, 0) * 67) % 200;
 
 function content(run, row) {
   if (row.kind === "say" || row.kind === "think") return body(run, row);

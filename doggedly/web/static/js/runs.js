@@ -1,18 +1,11 @@
 // The list of all runs.
 
 import { get, poll } from "./api.js";
-import { empty, h, update } from "./dom.js";
-import { cost, elapsed, meter, runLink, statusPill } from "./format.js";
+import { empty, h, prose, update } from "./dom.js";
+import { ASLEEP, cost, elapsed, meter, runLink, statusPill } from "./format.js";
 
 const PAGE = 100;
-const FILTERS = {
-  All: [],
-  "Needs you": ["waiting", "paused"],
-  Running: ["running"],
-  Succeeded: ["succeeded"],
-  Failed: ["failed"],
-  Stopped: ["stopped"],
-};
+const FILTERS = { All: "all", "Needs you": "needs_you", Running: "running", Succeeded: "succeeded", Failed: "failed", Stopped: "stopped" };
 const started = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 const wanted = { q: "", filter: "All", offset: 0 };
 
@@ -35,16 +28,14 @@ export function runsPage(signal) {
   const refresh = poll(async () => {
     const found = await get("runs", { q: wanted.q, status: FILTERS[wanted.filter], offset: wanted.offset, limit: PAGE });
     update(filters, [found.counts, wanted], () => Object.keys(FILTERS).map((name) => filter(name, found.counts, choose)));
-    update(list, [found, wanted], () => (found.runs.length ? [table(found.runs), pager(found.total, choose)] : nothing()));
+    update(list, [found, wanted], () => (found.runs.length ? [found.asleep && found.counts.running > 0 && h("p.note.warn", prose(ASLEEP)), table(found.runs), pager(found.total, choose)] : nothing()));
   }, signal);
   return h("section.page", h("header.toolbar", h("h1", "Runs"), filters, search), list);
 }
 
 function filter(name, counts, choose) {
-  const statuses = FILTERS[name].length ? FILTERS[name] : Object.keys(counts);
-  const count = statuses.reduce((sum, status) => sum + (counts[status] ?? 0), 0);
   const options = { "data-key": name, "aria-pressed": String(name === wanted.filter), onclick: () => choose({ filter: name }) };
-  return h("button", options, name, h("span.dim", count));
+  return h("button", options, name, h("span.dim", counts[FILTERS[name]] ?? 0));
 }
 
 function table(runs) {
@@ -62,7 +53,7 @@ function row(run) {
       run.tags.slice(0, 4).map((tag) => h("span.tag", tag)),
       h("div.dim.clip", h("span.mono", run.id), why && ` · ${why.slice(0, 200)}`),
     ),
-    h("td", statusPill(run)),
+    h("td", statusPill(run, run.needs_you)),
     h("td", run.goals_total > 0 && h("div.progress", meter(run.goals_done / run.goals_total, "good"), `${run.goals_done}/${run.goals_total}`)),
     h("td", run.agent, h("div.dim", run.strategy)),
     h("td", run.sessions > 0 && cost(run.usage)),

@@ -1,7 +1,7 @@
 // When each session ran.
 
 import { empty, h, update } from "./dom.js";
-import { clock, duration, seconds, short, toneOf, usd, words } from "./format.js";
+import { duration, moment, seconds, short, toneOf, usd, words } from "./format.js";
 
 export function timelinePanel({ choose }) {
   const element = h("div.scroll.padded");
@@ -11,7 +11,7 @@ export function timelinePanel({ choose }) {
     const start = Math.min(...sessions.map((session) => new Date(session.started_at)));
     const span = Math.max(1, ...sessions.map((session) => new Date(session.ended_at ?? now) - start));
     const percent = (at) => `${(100 * (new Date(at) - start)) / span}%`;
-    const ticks = [0, 0.5, 1].map((part) => h("span", clock(start + part * span)));
+    const ticks = [0, 0.5, 1].map((part) => h("span", moment(start + part * span)));
     const lane = (session) => {
       const end = session.ended_at ?? now;
       const style = { left: percent(session.started_at), right: `calc(100% - ${percent(end)})` };

@@ -1,0 +1,96 @@
+"""Chromium and whole runs."""
+
+import json
+import os
+import signal
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from doggedly.host.identity import living_pid
+from tests.support.project import gate
+from tests.support.site import Site
+from tests.support.stack import until
+
+
+@pytest.fixture
+def opened(p):
+    """Stands in for the user's browser, and gives the address that it was opened with."""
+    program = p.root / "browser"
+    program.write_text(f'#!/bin/sh\necho "$1" >> "{p.marks}/opened"\n')
+    program.chmod(0o755)
+    p.env["BROWSER"] = str(program)
+    yield lambda: p.until_marked("opened")[-1]
+    record = p.home.settings.stack_dir / "web.json"
+    if record.exists() and (pid := living_pid(json.loads(record.read_text())["process"])):
+        os.kill(pid, signal.SIGTERM)
+
+
+def test_run_open_follows_a_run_and_answers_it(p, page, opened):
+    agent = """
+        until [ -e "$MARKS/go" ]; do sleep 0.05; done
+        tool "echo attempt $ATTEMPT" fine
+        [[ $PROMPT == *"Touch it"* && $PROMPT == *"Be brief"* ]] && touch done || touch tried
+    """
+    run = p.start(
+        p.task(agent, gate("test -e done || { echo no-such-file; false; }", on_fail="pause_for_hitl")), "--open"
+    )
+    assert (p.home.settings.home / "web-token").read_text() not in opened()
+    page.goto(opened())
+    expect(page.get_by_role("button", name="g.a, current")).to_be_visible()
+    assert page.get_by_role("link", name="Temporal").get_attribute("href").endswith(f"/workflows/{run}")
+    (p.marks / "go").touch()
+    expect(page.get_by_text("echo attempt 1")).to_be_visible()
+    expect(page.get_by_role("article")).to_contain_text("no-such-file")
+
+    page.get_by_label("Steer the agents").fill("Be brief")
+    page.keyboard.press("Enter")
+    expect(page.locator(".row.person").last).to_contain_text("Be brief")
+    page.get_by_label("Your advice").fill("Touch it")
+    page.get_by_role("button", name="Modify").click()
+    expect(page.locator(".head .pill")).to_have_text("Verified")
+    expect(page.get_by_role("article")).to_have_count(0)
+    assert p.events(run, "question.answered")[0]["answer"]["via"] == "web"
+    page.get_by_role("tab", name="Changes").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text("done")
+
+
+def test_a_machine_is_paused_resumed_forked_and_stopped(p, page):
+    source = """
+        machine = Machine(initial="work", agent=AGENT, states={
+            "work": State("Work.", on={"worked": Submit(to="done")}), "done": Final(),
+        })
+    """
+    run = p.start(p.script(source, 'mark began "$MINE$DOGGEDLY_WEB_TOKEN"; sleep 250'))
+    status = page.locator(".head .pill")
+
+    def press(name, confirmation=None):
+        page.get_by_role("button", name=name, exact=True).click()
+        if confirmation:
+            page.get_by_role("button", name=confirmation).click()
+
+    with closing(Site(p.env | {"MINE": "the server's", "DOGGEDLY_WEB_TOKEN": "a-token-of-some-length"})) as site:
+        site.open(page, run)
+        expect(page.get_by_role("button", name="work, current")).to_be_visible()
+        p.until_marked("began")
+        press("Pause")
+        expect(status).to_have_text("Paused")
+        press("Resume")
+        assert p.until_marked("began", 2) == ["x", "x"]
+        press("Stop", "Stop the run")
+        expect(status).to_have_text("Stopped")
+        press("Fork", "Start the fork")
+        expect(page.get_by_role("link", name=run)).to_be_visible()
+        assert p.until_marked("began", 3)[-1] == "the server's"
+        press("Stop", "Stop the run")
+        expect(status).to_have_text("Stopped")
+    until(lambda: not p.processes(run))
+
+
+def test_visualize_opens_a_page_with_no_server(p, opened):
+    p.env["TMPDIR"] = str(p.root)
+    p.cli("visualize", p.task("", goals=[{"id": "g.a", "name": "<script>", "description": "A."}]), "--open")
+    [file] = p.root.glob("doggedly-*.html")
+    assert opened() == file.as_uri()
+    assert ("&lt;script&gt;" in file.read_text(), "<script>" in file.read_text()) == (True, False)

@@ -1,0 +1,95 @@
+"""The course of a run, and its rows."""
+
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from doggedly.model import events as e
+from doggedly.model.agents import Step, StepType, Usage
+from doggedly.model.course import Course
+from doggedly.model.view import RunView
+from doggedly.rules.course import COURSE_TYPES, MAX_POINTS, trace
+from doggedly.rules.drawing.runs import run_figure
+from doggedly.rules.fold import fold
+from doggedly.rules.rows import PREVIEW_CHARS, row_of
+from tests.support.events import AT, EVENTS
+
+_ID = st.sampled_from("abc")
+_ANY = EVENTS | st.one_of(
+    st.builds(e.StateEntered, at=st.just(AT), state=_ID, visit=st.just(1), by=_ID),
+    st.builds(e.AttemptRejected, at=st.just(AT), goal=_ID, attempt=st.integers(1, 2), commit=_ID, reason=_ID),
+    st.builds(lambda session, goal: begin(session, goal=goal), _ID, _ID),
+)
+_KEYS = st.sampled_from(["text", "input", "command", "path", "output", "content", "diffs", "old_string", "new_string"])
+_JSON = st.recursive(
+    st.none() | st.integers() | st.text(), lambda v: st.lists(v) | st.dictionaries(_KEYS, v), max_leaves=5
+)
+
+
+def begin(session, role="worker", **fields):
+    return e.SessionStarted(at=AT, session=session, role=role, label=session, agent="x", commit="c", **fields)
+
+
+def numbered(events):
+    return [event.model_copy(update={"cursor": n}) for n, event in enumerate(events, 1)]
+
+
+def row(type, tool=None, **content):
+    return row_of(e.StepRecorded(at=AT, session="s", step=Step(type=type, tool_name=tool, content=content)))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(_ANY, max_size=25), st.integers(0, 25))
+def test_a_snapshot_and_the_traced_types_give_the_same_course(events, cut):
+    events = numbered(events)
+    stored = trace(Course(), events[:cut]).model_dump_json(exclude_defaults=True)
+    resumed = trace(Course.model_validate_json(stored), (each for each in events[cut:] if each.type in COURSE_TYPES))
+    whole = trace(Course(), events)
+    assert resumed.model_dump(exclude={"cursor"}) == whole.model_dump(exclude={"cursor"})
+    assert sorted(session for visit in whole.visits for session in visit.sessions) == sorted(whole.sessions)
+
+
+def test_an_attempt_holds_its_crashes_and_its_critic_but_not_a_fresh_count():
+    rejected = e.AttemptRejected(at=AT, goal="g", attempt=1, commit="c", reason="no")
+    events = [begin("a", goal="g"), begin("a", goal="g", resumed=True), begin("b", "critic", goal="g"), rejected]
+    visits = trace(Course(), numbered([*events, begin("c", "judge", goal="g"), begin("d", goal="g")])).visits
+    assert [(visit.sessions, visit.outcome) for visit in visits] == [(["a", "b", "c"], "rejected"), (["d"], "")]
+
+
+def test_spend_is_thinned_evenly_and_keeps_its_total():
+    calls = [e.UsageRecorded(at=AT + timedelta(seconds=n), session="s", usage=Usage(usd=1)) for n in range(5000)]
+    spend = [point.usd for point in trace(Course(), calls).spend]
+    assert (spend[0], spend[-1], len(spend) <= MAX_POINTS) == (1, 5000, True)
+    assert max(later - earlier for earlier, later in pairwise(spend)) <= 100
+
+
+def test_phases_overlap_in_a_pipeline():
+    planned = e.PhasesPlanned(at=AT, names=["Read", "Review", "Verify", "Fix"])
+    events = [planned, e.PhaseStarted(at=AT, name="Review"), begin("a", phase="Review"), begin("b", phase="Verify")]
+    kind, _, standings = run_figure(fold(RunView(id="r"), events), trace(Course(), numbered(events)), None)
+    assert (kind, [each.status for each in standings.values()]) == ("phases", ["done", "active", "active", "pending"])
+
+
+@pytest.mark.parametrize(
+    ("content", "title", "text"),
+    [
+        ({"command": "make", "input": {"command": "make", "timeout": 5}}, "make", ""),
+        ({"input": "a\nb"}, "a b", "a\nb"),
+        ({"input": {"file_path": "/h/runs/r/lanes/0/a.py", "old_string": "x", "new_string": "y"}}, "a.py", "-x\n+y"),
+        ({"input": {"pattern": "def", "path": "src"}}, "def", "path: src"),
+    ],
+)
+def test_tool_calls_are_readable(content, title, text):
+    found = row("tool_call", "Tool", **content)
+    assert (found.title, found.text) == (title, text)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.from_type(StepType), st.dictionaries(_KEYS, _JSON))
+def test_any_step_makes_a_short_plain_row(type, content):
+    found = row(type, **content)
+    assert len(found.text) <= PREVIEW_CHARS
+    assert not set(found.title + found.text) & set("\x00\x07\x1b\r\u202e")
