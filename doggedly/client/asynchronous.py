@@ -19,6 +19,7 @@ from doggedly.host.shell_env import drop_env, save_env
 from doggedly.host.telemetry import vet_telemetry
 from doggedly.model.checks import Verdict
 from doggedly.model.comparison import Comparison
+from doggedly.model.course import Course, Scope
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.limits import Total
@@ -111,6 +112,14 @@ class AsyncRun:
         """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
         view = await asyncio.to_thread(self._records.view, self.id)
         return (await _reconciled(self._records, [view]))[0] if reconcile else view
+
+    async def course(self) -> Course:
+        """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
+        return await asyncio.to_thread(self._records.store.course, self.id)
+
+    async def latest(self, count: int, scope: Scope | None = None) -> list[Event]:
+        """The newest events, or those of a part of the run, oldest first. Usage is left out."""
+        return await asyncio.to_thread(self._records.store.within, self.id, scope or Scope(), count, newest=True)
 
     async def task(self) -> Any:
         """What the run was started with, as plain JSON."""
@@ -306,9 +315,18 @@ class AsyncRun:
     async def _id_of(self, run: "AsyncRun | str") -> str:
         return await asyncio.to_thread(self._records.store.find, run.strip()) if isinstance(run, str) else run.id
 
-    async def diff(self, goal: str | None = None, *, stat: bool = False, session: str | None = None) -> str:
-        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not."""
-        return await asyncio.to_thread(self._records.diff, self.id, goal, stat, session)
+    async def diff(
+        self, goal: str | None = None, *, stat: bool = False, session: str | None = None, limit: int | None = None
+    ) -> str:
+        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not.
+
+        Past `limit` bytes it is cut, and a last line says so.
+        """
+        return await asyncio.to_thread(self._records.diff, self.id, goal, stat, session, limit)
+
+    async def report(self) -> str:
+        """The run as it stands, in Markdown. At its end this is `report.md`."""
+        return await asyncio.to_thread(self._records.report, self.id)
 
     async def unmerged(self) -> builtins.list[Edit]:
         """The agent calls outside goals whose edits are not in the accepted work."""

@@ -14,6 +14,7 @@ from doggedly.client.inbox import InboxItem
 from doggedly.client.waiting import POLL_SECONDS, OnChange, Until
 from doggedly.model.checks import Verdict
 from doggedly.model.comparison import Comparison
+from doggedly.model.course import Course, Scope
 from doggedly.model.events import Event
 from doggedly.model.lineage import Point
 from doggedly.model.questions import Answer
@@ -126,6 +127,14 @@ class Run:
     def view(self, *, reconcile: bool = False) -> RunView:
         """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
         return self._loop.call(self._run.view(reconcile=True)) if reconcile else self._records.view(self.id)
+
+    def course(self) -> Course:
+        """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
+        return self._records.store.course(self.id)
+
+    def latest(self, count: int, scope: Scope | None = None) -> list[Event]:
+        """The newest events, or those of a part of the run, oldest first. Usage is left out."""
+        return self._records.store.within(self.id, scope or Scope(), count, newest=True)
 
     def task(self) -> Any:
         """What the run was started with, as plain JSON."""
@@ -268,9 +277,18 @@ class Run:
         """The two runs side by side, and how the other's accepted work differs from this one's."""
         return self._loop.call(self._run.compare(other if isinstance(other, str) else other.id, patch=patch))
 
-    def diff(self, goal: str | None = None, *, stat: bool = False, session: str | None = None) -> str:
-        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not."""
-        return self._records.diff(self.id, goal, stat, session)
+    def diff(
+        self, goal: str | None = None, *, stat: bool = False, session: str | None = None, limit: int | None = None
+    ) -> str:
+        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not.
+
+        Past `limit` bytes it is cut, and a last line says so.
+        """
+        return self._records.diff(self.id, goal, stat, session, limit)
+
+    def report(self) -> str:
+        """The run as it stands, in Markdown. At its end this is `report.md`."""
+        return self._records.report(self.id)
 
     def unmerged(self) -> builtins.list[Edit]:
         """The agent calls outside goals whose edits are not in the accepted work."""

@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from doggedly.host.cluster import cluster_config
@@ -15,11 +15,12 @@ from doggedly.model.events import Event, RunEnded, SessionStarted
 from doggedly.model.run import EndStatus, Origin
 from doggedly.model.task import WorkspaceSpec
 from doggedly.model.view import RunView
+from doggedly.rules.chronicle import REPORTED_TYPES
 from doggedly.rules.edits import EDIT_EVENTS, Edit, edits
 from doggedly.store.runs import Store
 from doggedly.workspace import files, start
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.results import hand_over, unmerged
+from doggedly.workspace.results import hand_over, report_of, unmerged
 from doggedly.workspace.sharing import mirrored, receive_artifacts
 
 _PAGE = 2000
@@ -79,6 +80,14 @@ class Records:
         if session is not None:
             start, end = self._session_commits(run, session.strip().casefold().partition(".")[0])
         return Hub(view.origin, run, os.environ).diff(start, end, stat=stat, limit=limit)
+
+    def report(self, run: str) -> str:
+        view, (task, _) = self.with_commits(self.view(run)), self.store.definition(run)
+
+        def events() -> Iterator[Event]:
+            return takewhile(lambda event: event.cursor <= view.cursor, self.store.events(run, types=REPORTED_TYPES))
+
+        return report_of(view, events, task, os.environ)
 
     def unmerged(self, run: str) -> list[Edit]:
         view = self.view(run)

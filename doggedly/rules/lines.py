@@ -14,6 +14,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters but tab and newline, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_DIFF_STYLES = {"diff --git": "bold", "+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red"}
 _STAGES = {"baseline": " on the base commit", "attempt": "", "final": " in a clean checkout", "on_demand": " on demand"}
 
 
@@ -30,6 +31,10 @@ def one_line(text: str, limit: int = 200) -> str:
 def escaped(text: str, limit: int = 200) -> str:
     """One line that Markdown shows as it is. At the start of a line, `-` and `1.` would still make a list."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text, limit))
+
+
+def diff_style(line: str) -> str:
+    return next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
 
 
 def counted(number: int, noun: str) -> str:
@@ -143,7 +148,7 @@ def _about_the_work(event: e.Event) -> str | None:
             return f"{_prefix(event.goal)}session ended, {event.outcome.replace('_', ' ')}{detail}"
         case e.CheckEnded(verdict=verdict):
             found = "passed" if verdict.passed else "failed"
-            name = "its check" if verdict.gate == f"goal:{event.goal}" else f"check {verdict.gate}"
+            name = {f"goal:{event.goal}": "its check", "check": "the check"}.get(verdict.gate, f"check {verdict.gate}")
             return f"{_prefix(event.goal)}{name} {found}{_STAGES[event.stage]}{finding(verdict)}"
         case e.AttemptRejected():
             return f"{event.goal}: attempt {event.attempt} rejected: {one_line(event.reason)}"

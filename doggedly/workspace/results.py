@@ -13,17 +13,21 @@ from doggedly.model.errors import DoggedlyError
 from doggedly.model.events import Event
 from doggedly.model.run import Origin
 from doggedly.model.scripts import ScriptConfig
+from doggedly.model.suite import SuiteConfig
 from doggedly.model.view import RunView
 from doggedly.rules.edits import Edit, edits
 from doggedly.rules.outputs import output_files
 from doggedly.rules.parts import parts
-from doggedly.rules.report import report
+from doggedly.rules.report import Changes, report
+from doggedly.rules.suite.harness import concerns_tests
 from doggedly.rules.task_check import parse_task
 from doggedly.workspace import files
 from doggedly.workspace.delivery import deliver, export_tree, results_dir
+from doggedly.workspace.git import readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import HANDOFF_FOLDER
 
+_DONE = {"A": "added", "D": "deleted"}
 _STAMP = ".written"
 """Holds the end and the cursor that the folder was written for. It is written last."""
 
@@ -73,6 +77,24 @@ def unmerged(view: RunView, events: Iterable[Event], env: Mapping[str, str]) -> 
     return [edit for edit in made if edit.end not in accepted]
 
 
+def report_of(view: RunView, events: Callable[[], Iterable[Event]], task: Any, env: Mapping[str, str]) -> str:
+    """The run's report as it stands. It needs no step."""
+    origin, changes = view.origin, Changes()
+    if origin and view.commit and not view.bad_setup:
+        hub = Hub(origin, view.id, env)
+        records = hub.git.records(
+            "diff-tree", "-r", "-z", "--no-renames", "--name-status", origin.base, view.commit, "--"
+        )
+        suites = [config for _, config in parts(parse_task(task), SuiteConfig)]
+        tests = {
+            path: _DONE.get(status, "changed")
+            for status, path in zip(records[::2], map(readable, records[1::2]), strict=True)
+            if concerns_tests(path, suites)
+        }
+        changes = Changes(hub.diff(origin.base, view.commit, stat=True), tests, unmerged(view, events(), env))
+    return report(view, events(), task, changes)
+
+
 def _past_setup(view: RunView, origin: Origin) -> bool:
     """A run that may yet be refused must not leave a branch behind."""
     return not view.bad_setup and (view.status != "running" or view.sessions > 0 or view.commit != origin.base)
@@ -110,9 +132,8 @@ def _write_results(
         with _replacing(folder / "events.jsonl") as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(event.model_dump_json() + "\n" for event in so_far())
     if newer or not (folder / "report.md").exists():
-        stat = Hub(origin, view.id, env).diff(origin.base, commit, stat=True)
         with _replacing(folder / "report.md") as draft:
-            draft.write_text(report(view, so_far(), task, stat, unmerged(view, so_far(), env)), encoding="utf-8")
+            draft.write_text(report_of(view, so_far, task, env), encoding="utf-8")
     if (output := output_folder(view, task)) and not (same_end and (output / "result.json").exists()):
         output.mkdir(parents=True, exist_ok=True)
         for name, text in output_files(view.result).items():

@@ -76,6 +76,13 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str]) -> Kind
     return "config" if _SCRIPT.fullmatch(name) or started else None
 
 
+def concerns_tests(path: str, suites: Collection[SuiteConfig]) -> bool:
+    """Whether a file is a test, or is there only to set tests up. A `Makefile` or a `pyproject.toml` is not."""
+    kinds = {kind_of(path, suite, ()) for suite in suites or [SuiteConfig(command="true")]}
+    dedicated = re.search("test|tox|nox|coverage|jest|karma|mocha|rspec|playwright|phpunit", PurePosixPath(path).name)
+    return bool(kinds & {"test", "runner"} or ("config" in kinds and dedicated))
+
+
 def restored(path: str, kind: Kind, old: str | None, new: str | None, command: str) -> str | None:
     """A file's text with all that concerns testing as it was in `old`. None stands for no file."""
     name = PurePosixPath(path).name

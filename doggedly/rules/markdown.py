@@ -1,0 +1,31 @@
+"""Blocks of Markdown, of bounded length. Cells and items must already be escaped."""
+
+import re
+from collections.abc import Sequence
+
+from doggedly.rules.lines import plain
+
+ROWS = 40
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows[:ROWS])]
+    return ["\n".join(lines), *_left_out(len(rows))] if rows else []
+
+
+def bullets(items: Sequence[str]) -> list[str]:
+    return ["\n".join(f"- {item}" for item in items[:ROWS]), *_left_out(len(items))] if items else []
+
+
+def _left_out(total: int) -> list[str]:
+    return [f"And {total - ROWS:,} more."] if total > ROWS else []
+
+
+def block(text: str, limit: int) -> str:
+    """A code block with a fence that is longer than any inside it. A long text loses whole lines from its middle."""
+    body = plain(text).strip("\n").rstrip()
+    if len(body) > limit:
+        head, tail = body[: limit // 2], body[-limit // 2 :]
+        body = "\n".join([head.rpartition("\n")[0] or head, "[…]", tail.partition("\n")[2] or tail])
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"{fence}text\n{body}\n{fence}"
