@@ -25,6 +25,7 @@ from doggedly.cli import (
     spin,
     stack,
     visualize,
+    watch,
 )
 from doggedly.cli.common import say
 from doggedly.cli.inputs import Commands
@@ -51,6 +52,7 @@ for group in (
     adapters,
     spin,
     reading,
+    watch,
     comparing,
     control,
     checking,

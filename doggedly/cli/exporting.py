@@ -1,14 +1,26 @@
 """Writes a run out an event at a time, so that a long one needs no more memory than a short one."""
 
+import io
 import json
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, TextIO
 
+from doggedly.cli.page import page
 from doggedly.client.blocking import Run
 
 
 def export(run: Run, format: str, out: TextIO) -> None:
+    if format in ("md", "html"):
+        if isinstance(out, io.TextIOWrapper):
+            out.reconfigure(encoding="utf-8")
+        out.writelines([run.report()] if format == "md" else page(run))
+    else:
+        _record(run, format, out)
+    out.flush()
+
+
+def _record(run: Run, format: str, out: TextIO) -> None:
     view = run.view()
     head = {**view.model_dump(mode="json"), "task": run.task()}
     events = (event.model_dump(mode="json") for event in takewhile(lambda e: e.cursor <= view.cursor, run.events()))
@@ -20,7 +32,6 @@ def export(run: Run, format: str, out: TextIO) -> None:
         out.write("\n]}\n")
     else:
         _yaml(head, events, out)
-    out.flush()
 
 
 def _yaml(head: dict[str, Any], events: Iterator[dict[str, Any]], out: TextIO) -> None:

@@ -21,12 +21,18 @@ _ACTIVITIES = 4
 
 class Progress:
     def __init__(
-        self, run: Run, console: Console, after: int, hint: str = "Ctrl-C detaches, and the run goes on"
+        self,
+        run: Run,
+        console: Console,
+        after: int,
+        hint: str = "Ctrl-C detaches, and the run goes on",
+        *,
+        live: bool = True,
     ) -> None:
         """`after` is the cursor of the last event not to print."""
         self._run, self._console, self._cursor = run, console, after
         self._hint = hint
-        self._live = console.is_terminal and not console.is_dumb_terminal
+        self._live = live and console.is_terminal and not console.is_dumb_terminal
         self._view: RunView | None = None
         self._steps: dict[str, str] = {}
         self._since: dict[str, datetime] = {}

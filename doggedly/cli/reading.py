@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 app = typer.Typer()
 PANEL = "Read"
 _GOAL_ROWS = 30
-_DIFF_STYLES = {"diff --git": "bold", "+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red"}
 
 
 class Format(StrEnum):
     json = "json"
     jsonl = "jsonl"
     yaml = "yaml"
+    md = "md"
+    html = "html"
 
 
 @app.command("list", rich_help_panel=PANEL)
@@ -138,7 +139,7 @@ def diff(
     from rich.text import Text
 
     from doggedly.cli.summary import print_lines, terminal
-    from doggedly.rules.lines import plain
+    from doggedly.rules.lines import diff_style, plain
 
     with open_client() as client:
         patch = client.get(run).diff(goal, stat=stat, session=session)
@@ -150,10 +151,7 @@ def diff(
     elif not sys.stdout.isatty():
         print(patch, end="", flush=True)  # Unchanged, for `git apply`.
     else:
-        lines = [
-            Text(line, next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), ""))
-            for line in plain(patch).removesuffix("\n").split("\n")
-        ]
+        lines = [Text(line, diff_style(line)) for line in plain(patch).removesuffix("\n").split("\n")]
         print_lines(terminal(), lines)
 
 
@@ -179,7 +177,12 @@ def pull(
 @app.command(rich_help_panel=PANEL)
 def export(
     run: RunId,
-    format: Annotated[Format, typer.Option(case_sensitive=False, help="jsonl has only the events.")] = Format.json,
+    format: Annotated[
+        Format,
+        typer.Option(
+            case_sensitive=False, help="jsonl has only the events, md is the report, and html is one page to read."
+        ),
+    ] = Format.json,
 ) -> None:
     """Print a run's whole record: its view, its task and every event."""
     from doggedly.cli import exporting

@@ -12,7 +12,6 @@ from rich.console import Console
 from ruamel.yaml import YAML
 
 from doggedly import AsyncClient, Client, RunView
-from doggedly.cli import main
 from doggedly.cli.progress import Progress
 from doggedly.cli.summary import goal_lines
 from doggedly.client import waiting
@@ -22,35 +21,7 @@ from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.questions import Question
 from doggedly.model.view import GoalView
-from tests.support.recorded import Recorded
-
-NASTY = "[/bold][red]x \x1b]0;title\x07\x1b[2J\x9b"
-
-
-@pytest.fixture
-def r(tmp_path, monkeypatch):
-    r = Recorded(tmp_path, name=NASTY)
-    r.attempt("g.a", "a.txt")
-    r.attempt("g.b", "rejected.txt", accepted=False)
-    for name in ("DOGGEDLY_STORE", "TEMPORAL_ADDRESS"):
-        monkeypatch.delenv(name, raising=False)
-    for name, value in r.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.chdir(r.repo)
-    return r
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(*args, code=0):
-        monkeypatch.setattr(sys, "argv", ["doggedly", *args])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        printed = capsys.readouterr()
-        assert exit.value.code == code, printed
-        return printed
-
-    return call
+from tests.support.recorded import NASTY, Recorded
 
 
 def test_show_gives_the_commands_that_answer_and_text_stays_text(r, cli):

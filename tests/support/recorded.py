@@ -13,6 +13,8 @@ from doggedly.store.runs import Store
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.start import pin
 
+NASTY = "[/bold][red]x \x1b]0;title\x07\x1b[2J\x9b"
+
 
 class Recorded:
     def __init__(self, root, run="fix-it-0001", *, is_git=True, mock=False, name="Fix it"):
@@ -36,8 +38,14 @@ class Recorded:
         command = ["git", "-c", "user.name=User", "-c", "user.email=user@example.com", *args]
         return subprocess.check_output(command, cwd=self.repo, env=self.env, text=True)
 
-    def add(self, kind, **fields):
+    def add(self, kind, /, **fields):
         self.store.append(self.run, {str(next(self.keys)): kind(at=datetime.now(UTC), **fields)})
+
+    def steps(self, session, texts):
+        """A tool call for each text."""
+        calls = (Step(type="tool_call", tool_name="Bash", content={"command": text}) for text in texts)
+        steps = (e.StepRecorded(at=datetime.now(UTC), session=session, step=call) for call in calls)
+        self.store.append(self.run, {str(next(self.keys)): step for step in steps})
 
     def attempt(self, goal, name, text="work\n", *, accepted=True):
         """A session that adds one file."""

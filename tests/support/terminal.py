@@ -10,9 +10,9 @@ from tests.support.stack import until
 
 
 class Terminal:
-    def __init__(self, project, *args):
+    def __init__(self, project, *args, term="dumb"):
         self._fd, inner = os.openpty()
-        command, env = [project.home.program, *map(str, args)], project.env | {"TERM": "dumb"}
+        command, env = [project.home.program, *map(str, args)], project.env | {"TERM": term}
         self._process = subprocess.Popen(command, cwd=project.repo, env=env, stdin=inner, stdout=inner, stderr=inner)
         os.close(inner)
         self.raw, self._seen = b"", 0
@@ -33,10 +33,10 @@ class Terminal:
                 self.raw += more
         return plain(self.raw.decode(errors="replace"))
 
-    def reply(self, prompt, typed):
+    def reply(self, prompt, typed, end="\n"):
         until(lambda: self._process.poll() is not None or prompt in self.text[self._seen :])
         self._seen = self.text.index(prompt, self._seen) + len(prompt)
-        os.write(self._fd, f"{typed}\n".encode())
+        os.write(self._fd, f"{typed}{end}".encode())
 
     def exit_code(self):
         until(lambda: (self.text, self._process.poll())[1] is not None)

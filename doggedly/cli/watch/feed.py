@@ -1,0 +1,79 @@
+"""What `watch` reads. Each call blocks, and none reads more for a long run than for a short one."""
+
+import time
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from doggedly.client.blocking import Run
+from doggedly.host.settings import Settings
+from doggedly.host.stack import stack_status
+from doggedly.model.course import Course, Scope
+from doggedly.model.events import MachineDrawn
+from doggedly.model.view import RunView
+from doggedly.rules.drawing.figure import Figure
+from doggedly.rules.drawing.runs import Standing, run_figure
+from doggedly.rules.rows import Row, row_of
+from doggedly.rules.spans import Named, named
+
+POLL_SECONDS = 0.25
+TAIL = 400
+"""How many of the latest events are shown."""
+ASLEEP = "The local stack is down, so the run stands still. `doggedly up` wakes it."
+_TEND_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that is shown but the transcript."""
+
+    view: RunView
+    sessions: dict[str, Named]
+    plan_title: str
+    plan: list[Standing]
+
+    @property
+    def running(self) -> list[Named]:
+        return [one for one in self.sessions.values() if one.span.last is None]
+
+
+class Feed:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._tended: float | None = None
+        self.asleep = False
+
+    def tend(self, view: RunView) -> None:
+        """Now and then looks for what writes no event: a stack that is down, or a workflow that was terminated."""
+        if view.ended or (self._tended and time.monotonic() - self._tended < _TEND_SECONDS):
+            return
+        self.asleep = not stack_status(Settings()).running
+        self._run.view(reconcile=True)
+        self._tended = time.monotonic()
+
+    def scene(self, known: Scene | None = None) -> Scene:
+        """`known` itself, if nothing has happened since."""
+        view = self._run.view()
+        if known and known.view.cursor == view.cursor:
+            return known
+        course = self._run.course()
+        kind, _, standings = run_figure(view, course, self._machine(course))
+        groups = {goal.parent_id for goal in view.goals}
+        title = kind.capitalize() + f" {view.goals_done:,}/{view.goals_total:,}" * (kind == "goals")
+        return Scene(view, named(course), title, [one for node, one in standings.items() if node not in groups])
+
+    def _machine(self, course: Course) -> Figure | None:
+        match course.drawn and self._run.latest(1, Scope(first=course.drawn, last=course.drawn)):
+            case [MachineDrawn(figure=figure)]:
+                return TypeAdapter(Figure).validate_python(figure)
+        return None
+
+    def rows(self, after: int, until: int, session: Named | None) -> tuple[list[Row], bool]:
+        """The last rows between two cursors, of the run or of one session, and whether that leaves any out."""
+        scope = Scope(first=after + 1, last=until)
+        if session:
+            span = session.span
+            scope = Scope(first=max(after + 1, span.first), last=min(until, span.last or until), sessions=[span.id])
+        events = self._run.latest(TAIL + 1, scope)
+        rows = (row_of(event, whole=True) for event in events[-TAIL:])
+        return [row for row in rows if row and (row.title or row.text or row.tool) and not row.own], len(events) > TAIL

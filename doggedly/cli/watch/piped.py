@@ -1,0 +1,38 @@
+"""`watch` with no terminal: a plain line for each thing that happens."""
+
+from contextlib import suppress
+from time import monotonic, sleep
+
+from doggedly.cli.common import say
+from doggedly.cli.progress import Progress
+from doggedly.cli.questions import commands, listed, rows
+from doggedly.cli.summary import print_lines, terminal
+from doggedly.cli.watch.feed import ASLEEP, POLL_SECONDS, TAIL, Feed
+from doggedly.client.blocking import Run
+
+
+def print_until_ended(run: Run, timeout: float | None) -> bool:
+    """True if the time ran out first."""
+    console, feed, begun = terminal(), Feed(run), monotonic()
+    view, told = run.view(), set[str]()
+    if skipped := max(0, view.cursor - TAIL):
+        say(f"… {skipped:,} earlier events: doggedly export {run.id} --format html")
+    progress = Progress(run, console, skipped, live=False)
+    with suppress(KeyboardInterrupt):
+        while True:
+            progress.update(view)
+            if view.ended:
+                return False
+            was_asleep = feed.asleep
+            feed.tend(view)
+            if feed.asleep and not was_asleep:
+                say(ASLEEP, err=True)
+            if timeout is not None and monotonic() - begun >= timeout:
+                return True
+            for question in view.questions:
+                if question.id not in told:
+                    told.add(question.id)
+                    print_lines(console, rows(listed("Answer", commands(run.id, question, named=True))))
+            sleep(POLL_SECONDS)
+            view = run.view()
+    return False

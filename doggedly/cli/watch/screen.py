@@ -1,0 +1,225 @@
+"""The live view of one run."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from rich.text import Text
+from textual import work
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Footer
+from textual.worker import WorkerFailed
+
+from doggedly.cli.watch import wording
+from doggedly.cli.watch.dialog import Dialog
+from doggedly.cli.watch.feed import POLL_SECONDS, Feed
+from doggedly.cli.watch.orders import Orders
+from doggedly.cli.watch.panes import Listing, Transcript
+from doggedly.client.blocking import Run
+from doggedly.model.errors import DoggedlyError
+from doggedly.rules.lines import one_line, plain
+from doggedly.rules.spans import Named
+
+
+class Watch(App[bool | BaseException]):
+    """Its result is True if the time ran out, or the error that ended it."""
+
+    CSS_PATH = "screen.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "wide")]
+    VERTICAL_BREAKPOINTS = [(0, "low"), (40, "tall")]
+    BINDINGS = [
+        Binding("up,k", "select(-1)", show=False),
+        Binding("down,j", "select(1)", "session", key_display="↑↓"),
+        Binding("escape", "select_all", show=False),
+        Binding("pageup", "transcript('page_up')", show=False),
+        Binding("pagedown", "transcript('page_down')", show=False),
+        Binding("home", "transcript('scroll_home')", show=False),
+        Binding("end", "transcript('scroll_end')", show=False),
+        Binding("left_square_bracket", "plan('page_up')", show=False),
+        Binding("right_square_bracket", "plan('page_down')", show=False),
+        Binding("d", "details", "details"),
+        Binding("a", "answer", "answer"),
+        Binding("s", "steer", "steer"),
+        Binding("p", "pause", "pause"),
+        Binding("p", "resume", "resume"),
+        Binding("x", "session('stop')", "stop"),
+        Binding("r", "session('restart')", "restart"),
+        Binding("q", "quit", "leave"),
+        Binding("ctrl+c", "quit", show=False, priority=True),
+    ]
+
+    def __init__(self, run: Run, timeout: float | None = None, *, stay: bool = False) -> None:
+        super().__init__()
+        self._run, self._limit, self._stay = run, timeout, stay
+        self._feed, self._orders = Feed(run), Orders(run, self._tell)
+        self._scene, self._cursor = self._feed.scene(), 0
+        self._selected: str | None = None
+        self._listed: list[str | None] = [None]
+        self._reading = asyncio.Lock()
+        self._heading, self._plan, self._sessions = Listing(id="heading"), Listing(id="plan"), Listing(id="sessions")
+        self._transcript = Transcript(f"… earlier: doggedly export {one_line(run.id)} --format html")
+        self._transcript.border_subtitle = Text(one_line(run.id), "dim")
+        self._keys = self._offered()
+        self.theme, self.animation_level = "ansi-dark", "none"
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        with Container(id="panes"):
+            yield Container(self._plan, self._sessions, id="lists")
+            yield self._transcript
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._draw()
+        self._follow()
+        self.set_interval(1, self._draw)
+        if self._limit is not None:
+            self.set_timer(max(self._limit, POLL_SECONDS), lambda: self.exit(True))
+
+    @property
+    def _session(self) -> Named | None:
+        return self._scene.sessions.get(self._selected or "")
+
+    @work
+    async def _follow(self) -> None:
+        await self._read(afresh=True)
+        while self._stay or not self._scene.view.ended:
+            await asyncio.to_thread(self._feed.tend, self._scene.view)
+            await asyncio.sleep(POLL_SECONDS)
+            before, self._scene = self._scene, await asyncio.to_thread(self._feed.scene, self._scene)
+            if self._scene is not before:
+                self._draw()
+                await self._read()
+            if any(question not in before.view.questions for question in self._scene.view.questions):
+                self.bell()
+        self.exit(False)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print the local variables, among which can be a secret answer or the shell's keys."""
+        self.exit(error.error if isinstance(error, WorkerFailed) else error)
+
+    async def _read(self, *, afresh: bool = False) -> None:
+        async with self._reading:
+            after, until = 0 if afresh else self._cursor, self._scene.view.cursor
+            rows, cut = await asyncio.to_thread(self._feed.rows, after, until, self._session)
+            self._cursor, self._transcript.sessions = until, self._scene.sessions
+            if afresh or cut:
+                self._transcript.replace(rows, cut=cut)
+            else:
+                self._transcript.add(rows)
+
+    def _draw(self) -> None:
+        scene, view, now = self._scene, self._scene.view, datetime.now(UTC)
+        self._heading.show([wording.heading(view), *wording.notice(view, asleep=self._feed.asleep)], lambda line: line)
+
+        self._plan.border_title, self._plan.display = scene.plan_title, bool(scene.plan)
+        current = (n for status in wording.CURRENT for n, one in enumerate(scene.plan) if one.status == status)
+        self._plan.show(scene.plan, wording.stage, next(current, 0))
+
+        running_first = sorted(scene.sessions.values(), key=lambda one: (bool(one.span.last), -one.number))
+        self._listed = [None, *(one.span.id for one in running_first)]
+        self._sessions.border_title = "Sessions" + f", {len(scene.running)} running" * bool(scene.running)
+        self._sessions.show(
+            self._listed,
+            lambda id: wording.session(scene.sessions[id], view, now) if id else wording.everything(),
+            self._listed.index(self._selected),
+            marked=bool(self._selected),
+        )
+        self._transcript.border_title = Text(wording.about(self._session) if self._session else "Transcript")
+        if (offered := self._offered()) != self._keys:
+            self._keys = offered
+            self.refresh_bindings()
+
+    def _tell(self, text: str) -> None:
+        self.notify(plain(text), markup=False)
+
+    def _offered(self) -> dict[str, bool]:
+        """A key that can do nothing now is not offered."""
+        view = self._scene.view
+        return {
+            "answer": bool(view.questions),
+            "steer": not view.ended,
+            "pause": not view.ended and view.status != "paused",
+            "resume": view.status == "paused",
+            "session": bool(self._scene.running),
+        }
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._keys.get(action, True)
+
+    def on_listing_clicked(self, message: Listing.Clicked) -> None:
+        if message.pane is self._sessions:
+            self._select(message.index)
+
+    def action_select(self, step: int) -> None:
+        self._select(max(0, min(self._listed.index(self._selected) + step, len(self._listed) - 1)))
+
+    def action_select_all(self) -> None:
+        self._select(0)
+
+    def _select(self, index: int) -> None:
+        if self._listed[index] != self._selected:
+            self._selected = self._listed[index]
+            self._draw()
+            self._reread()
+
+    @work(group="transcript", exclusive=True)
+    async def _reread(self) -> None:
+        await self._read(afresh=True)
+
+    async def action_transcript(self, action: str) -> None:
+        await self._transcript.run_action(action)
+
+    async def action_plan(self, action: str) -> None:
+        await self._plan.run_action(action)
+
+    def action_details(self) -> None:
+        self._transcript.toggle_details()
+
+    @work
+    async def action_answer(self) -> None:
+        questions = {question.id: question for question in self._scene.view.questions}
+        picked = list(questions)[:1] if len(questions) == 1 else []
+
+        async def pick(choice: str | None, _: str) -> None:
+            picked.append(choice or "")
+
+        if not picked:
+            menu = {id: Text(one_line(question.text, 70)) for id, question in questions.items()}
+            await self.push_screen_wait(Dialog(Text("Which question?", "bold"), pick, menu))
+        if picked:
+            self.push_screen(self._orders.answer(questions[picked[0]]))
+
+    def action_steer(self) -> None:
+        self.push_screen(self._orders.steer(self._session if self._session in self._scene.running else None))
+
+    def action_session(self, verb: str) -> None:
+        fitting = [one for one in self._scene.running if self._selected in (None, one.span.id)]
+        if len(fitting) == 1:
+            self.push_screen((self._orders.stop if verb == "stop" else self._orders.restart)(fitting[0]))
+        else:
+            self._tell(f"Choose the running session to {verb}, with ↑ and ↓.")
+
+    def action_pause(self) -> None:
+        self._give(self._run.pause, "Told the run to pause.")
+
+    def action_resume(self) -> None:
+        self._give(self._run.resume, "Told the run to resume.")
+
+    @work
+    async def _give(self, order: Callable[[], bool | None], done: str) -> None:
+        try:
+            await self._orders.give(order, done)
+        except DoggedlyError as error:
+            self.notify(plain(str(error)), severity="error", markup=False)
+
+
+def show_until_ended(run: Run, timeout: float | None, *, stay: bool) -> bool:
+    """True if the time ran out first."""
+    result = Watch(run, timeout, stay=stay).run()
+    if isinstance(result, BaseException):
+        raise result
+    return bool(result)
