@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from typing import Any
 
 from rich.text import Text
@@ -12,12 +13,14 @@ from doggedly.cli.summary import print_lines, terminal
 from doggedly.client.names import entry_of, locate
 from doggedly.client.requests import task_data
 from doggedly.host.settings import Settings
+from doggedly.model.agents import AgentSpec
 from doggedly.model.environment import Environment
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.budget import amount
 from doggedly.rules.goal_check import flatten
 from doggedly.rules.lines import counted, one_line
+from doggedly.rules.parts import commands_in, parts
 from doggedly.rules.task_check import can_be_verified
 
 
@@ -90,6 +93,12 @@ def _container(spec: Environment) -> list[str]:
     ]
 
 
+def _agent(spec: AgentSpec) -> str:
+    command = spec.extra.get("command")
+    runs = shlex.join(map(str, command)) if isinstance(command, list) else command
+    return ", ".join(filter(None, [spec.type, spec.model and f"model {spec.model}", runs and f"runs {runs}"]))
+
+
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
     checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
     if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
@@ -99,10 +108,14 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
     return {
         "Task": [task.title],
         **_script_rows(task),
-        "Agent": [task.agent.type + (f", model {task.agent.model}" if task.agent.model else "")],
+        "Agent": list(
+            dict.fromkeys(_agent(spec) for spec in [task.agent, *(spec for _, spec in parts(task, AgentSpec))])
+        ),
         "Folder": [f"{task.workspace.repo}, {start}"],
         "Container": _container(task.environment),
         "Set-up": task.environment.setup_commands,
         "Checks": checks if can_be_verified(task) else [*checks, unproven],
+        "Commands": commands_in(task.strategy),
+        "Workers": task.runs_on,
         "Protected": task.protected_paths,
     }

@@ -21,3 +21,9 @@ def parts(value: object, kind: type[T], path: KeyPath = ()) -> Iterator[tuple[Ke
     elif isinstance(value, BaseModel) and not isinstance(value, Goal):
         for name, item in value:
             yield from parts(item, kind, (*path, name))
+
+
+def commands_in(value: object) -> list[str]:
+    """The shell commands that a strategy's settings name: those of critics, scorers, metrics and triggers."""
+    keys = ((name, text) for _, model in parts(value, BaseModel) for name, text in model)
+    return [text for name, text in keys if name.endswith(("command", "measurement")) and isinstance(text, str)]
