@@ -1,4 +1,4 @@
-"""A throw-away Doggedly home for the benchmarks."""
+"""A throw-away Doggedly home, and what else the benchmarks share."""
 
 import os
 import subprocess
@@ -8,7 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from doggedly import Client
+import psutil
+
+from doggedly import Client, Run
+from doggedly.host.settings import Settings
+from doggedly.host.stack import stack_status
 
 
 @contextmanager
@@ -26,3 +30,26 @@ def temporary_client() -> Iterator[tuple[Client, Path]]:
                 yield client, root
         finally:
             subprocess.run([Path(sys.executable).with_name("doggedly"), "down"], capture_output=True, check=True)
+
+
+def shell_agent(script: str) -> dict[str, object]:
+    return {"type": "custom", "extra": {"command": ["sh", "-c", script]}}
+
+
+def warm_up(client: Client, repo: Path) -> None:
+    """Starts the stack, and has the workers import what a run needs."""
+    client.start({"prompt": "Warm up.", "strategy": "single", "agent": shell_agent("true")}, repo=repo).wait()
+
+
+def acceptances(run: Run) -> list[float]:
+    """When each piece of work was accepted, in seconds."""
+    return [event.at.timestamp() for event in run.events(types=["work.accepted"])]
+
+
+def workers() -> list[psutil.Process]:
+    """The workflow worker and the activity worker."""
+    return [psutil.Process(pid) for pid in stack_status(Settings()).pids["workers"]]
+
+
+def report(measure: str, figure: str, target: str) -> None:
+    print(f"{measure:<38}{figure:<66}target: {target}", flush=True)

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from home import temporary_client
+from home import report, shell_agent, temporary_client, warm_up
 
 from doggedly import Client
 
@@ -32,10 +32,7 @@ def seconds_of(client: Client, repo: Path, agent_seconds: float, *, layered: boo
         "prompt": "Make the files.",
         "goals": goals(layered=layered),
         "strategy": {"config": {"max_parallel": WIDTH}},
-        "agent": {
-            "type": "custom",
-            "extra": {"command": ["sh", "-c", f"sleep {agent_seconds}; touch $DOGGEDLY_GOAL_ID"]},
-        },
+        "agent": shell_agent(f"sleep {agent_seconds}; touch $DOGGEDLY_GOAL_ID"),
         "milestone_validators": [{"id": "gate", "config": {"command": "true"}}],
     }
     started = time.monotonic()
@@ -45,10 +42,11 @@ def seconds_of(client: Client, repo: Path, agent_seconds: float, *, layered: boo
 
 def main(agent_seconds: float) -> None:
     with temporary_client() as (client, root):
-        client.start({"prompt": "Warm up."}, repo=root / "repo", mock=True).wait()
+        warm_up(client, root / "repo")
         for name, layered in (("chains", False), ("layers", True)):
             took = seconds_of(client, root / "repo", agent_seconds, layered=layered)
-            print(f"{name}  {took:5.1f} s  {took / (DEPTH * agent_seconds):.2f} x the critical path")
+            path = DEPTH * agent_seconds
+            report(f"24 goals, 8 wide, in {name}", f"{took / path:.2f} x ({took:.1f} s against {path:g} s)", "1.3 x")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from home import temporary_client
+from home import report, temporary_client
 
 from doggedly import Client
 
@@ -52,8 +52,8 @@ def main(count: int) -> None:
         (root / "steps").write_text("\n".join(steps))
         off, on = (through_a_run(client, root, len(steps), spin) for spin in (False, True))
         plain = one_commit_each(root, steps[:5000])
-    for name, rate in {"spin detection on": on, "spin detection off": off, "bare SQLite, a commit each": plain}.items():
-        print(f"{name:28}{rate:9,.0f} steps/s{rate / plain:7.2f} x")
+    figure = f"{on:,.0f} a second ({off:,.0f} with it off; bare SQLite {plain:,.0f})"
+    report("Steps stored, spin detection on", figure, "5,000")
 
 
 if __name__ == "__main__":
