@@ -16,7 +16,7 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.bundle import Bundle
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.scripts import ScriptConfig
-from doggedly.model.task import Task
+from doggedly.model.task import RUN_SETTINGS, Task
 from doggedly.rules.faults import Fault, Faulty, listing, quoted
 from doggedly.rules.inputs import by_field, check_inputs
 from doggedly.rules.machines.definition import Machine, State
@@ -27,9 +27,6 @@ from doggedly.rules.parts import parts
 from doggedly.rules.task_check import parse_task
 from doggedly.workflows.scripts.definition import Script, script_of
 
-_TASK_KEYS = (
-    "agent judge resources workspace environment permissions protected_paths hitl spin_detection summarizer tags"
-)
 _WHOLE = ("agent", "judge")
 """One agent's settings mean nothing to another, so these are never merged."""
 
@@ -145,7 +142,7 @@ def _settings(script: Script[Any] | Outline, path: Path) -> dict[str, Any]:
             if not all(isinstance(text, str) and text.strip() and "\0" not in text for text in texts):
                 raise Faulty([Fault((key,), "needs text that is not empty")])
         name = given.get("name") or (file.parent.name if file.name == MAIN else file.stem)
-        data = _plain({key: given[key] for key in (*_TASK_KEYS.split(), "checks") if key in given})
+        data = _plain({key: given[key] for key in RUN_SETTINGS if key in given})
         add_checks(data, data.pop("checks", []))
         task = parse_task(data | {"name": name, "prompt": script.description or name})
         settings = task_data(placed(task, file.parent, resolve_agent))

@@ -17,6 +17,12 @@ from doggedly.model.validators import Validator
 
 WorkerLabel = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^\s*[\w-]{1,60}\s*$")]
 
+RUN_SETTINGS = (
+    *("agent", "checks", "judge", "resources", "workspace", "environment", "runs_on", "permissions"),
+    *("protected_paths", "hitl", "spin_detection", "summarizer", "tags"),
+)
+"""What a script or a machine may say of its run. All but `checks` are keys of a task."""
+
 
 class WorkspaceSpec(Written):
     """Where the work starts, and which ignored files go in and out."""

@@ -14,7 +14,7 @@ from doggedly.model.view import RunView
 from doggedly.rules.fold import fold
 from doggedly.store import tables
 from doggedly.store.posts import Posts
-from doggedly.store.sessions import Known, Sessions
+from doggedly.store.sessions import Known, Sessions, Superseded
 from tests.support.events import AT, EVENTS
 
 RESULT = SessionResult(ending=Ending(text="a\0b"), start="c0", commit="c1")
@@ -153,6 +153,24 @@ def test_a_session_is_counted_once_and_its_first_result_stands(store):
         "summary": [(5, "new")],
         "none": [],
     }
+
+
+def test_only_a_sessions_latest_attempt_says_how_it_went(store):
+    enter(store, "r")
+    lost, latest = Sessions(store.db, "r", "lost"), Sessions(store.db, "r", "latest")
+    lost.begin("1", started("s"))
+    latest.begin("2", started("s"))
+
+    lost.set_conversation("s", "stale")
+    lost.set_aside("3", ended("s"))
+    with pytest.raises(Superseded):
+        lost.finish(ended("s"), RESULT, {})
+    assert (lost.get("s"), store.cursor("r")) == (Known("c0", None, None, holder="latest"), 2)
+
+    latest.finish(ended("s"), RESULT, {})
+    with pytest.raises(Superseded):
+        lost.begin("4", started("s"))
+    assert (lost.get("s").result, store.cursor("r")) == (RESULT, 3)
 
 
 def test_delete_removes_all_of_one_run(store):

@@ -26,12 +26,18 @@ class Postgres:
     def initialize(self):
         assert self._spawn("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--no-sync").wait(90) == 0
 
-    def start(self):
+    def open_to(self, address):
+        """Starts it again, so that it also serves the network of this address."""
+        self.stop()
+        Path(self._folder, "data", "pg_hba.conf").write_text(f"local all all trust\nhost all all {address}/24 trust\n")
+        self.start(address)
+
+    def start(self, address=""):
         """Also after a kill. It is our child, as a dead one that nobody reaps would keep the next from starting."""
         deadline = time.monotonic() + 90
         while True:
             if self._server is None or self._server.poll() is not None:
-                self._server = self._spawn("postgres", "-h", "", "-k", self._folder, "-F")
+                self._server = self._spawn("postgres", "-h", address, "-k", self._folder, "-F")
             try:
                 return psycopg.connect(self.url("postgres")).close()
             except psycopg.OperationalError:

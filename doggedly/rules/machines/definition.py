@@ -252,6 +252,7 @@ class Machine(Part):
     permissions: Mapping[str, Any] | None = None
     protected_paths: Sequence[str] = ()
     hitl: Mapping[str, Any] | None = None
+    runs_on: Sequence[str] = ()
     spin_detection: Mapping[str, Any] | None = None
     summarizer: Mapping[str, Any] | None = None
     tags: Sequence[str] = ()

@@ -73,7 +73,7 @@ _KINDS: dict[str, Kind | Callback] = {
     **dict.fromkeys(["open", "clear", "secret"], Kind(_is(bool), "True or False")),
     **dict.fromkeys(["agent", "judge"], Kind(_is(str | Mapping | AgentSpec), "an agent's name, or its settings")),
     **dict.fromkeys(
-        ["skills", "must_pass", "protected_paths", "tags"],
+        ["skills", "must_pass", "protected_paths", "runs_on", "tags"],
         Kind(_list_of(_is(str)), f"a list of up to {MAX_ITEMS} texts"),
     ),
     **dict.fromkeys(

@@ -5,12 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from doggedly.model.task import RUN_SETTINGS
 from doggedly.rules.machines.definition import Machine
-
-_SETTINGS = (
-    "name checks agent judge resources workspace environment permissions protected_paths hitl spin_detection "
-    "summarizer tags"
-)
 
 
 @dataclass(frozen=True)
@@ -19,7 +15,7 @@ class Outline:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {key: value for key in _SETTINGS.split() if (value := getattr(self.machine, key))}
+        return {key: value for key in ("name", *RUN_SETTINGS) if (value := getattr(self.machine, key))}
 
     @property
     def description(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from doggedly.model.errors import InputError
+from doggedly.model.task import RUN_SETTINGS
 from doggedly.rules.faults import MAX_FAULTS, listing, nearest, quoted
 from doggedly.rules.machines import proofs
 from doggedly.rules.machines.definition import Embed, Machine, Node, Submit
@@ -15,9 +16,6 @@ from doggedly.rules.machines.state_check import state_flaws
 MAX_NESTING = 10
 MAX_TOTAL_STATES = 2000
 """Those of an embedded machine count each time that it is embedded."""
-_RUN_SETTINGS = (
-    "agent checks judge resources workspace environment permissions protected_paths hitl spin_detection summarizer tags"
-)
 
 
 def require_sound(machine: Machine) -> None:
@@ -38,7 +36,7 @@ def warnings_of(root: Machine) -> list[str]:
     """Of a sound machine."""
     flaws = [flaw for machine in machines_in(root) for flaw in proofs.unbounded_cycles(machine)]
     for machine in machines_in(root)[1:]:
-        own = [key for key in _RUN_SETTINGS.split() if (value := getattr(machine, key)) and value != getattr(root, key)]
+        own = [key for key in RUN_SETTINGS if (value := getattr(machine, key)) and value != getattr(root, key)]
         if own:
             message = f"an embedded machine's {quoted(*own)} has no effect. The outermost machine's settings hold"
             flaws.append(Flaw(machine.where, message))

@@ -47,6 +47,7 @@ class Settings(TypedDict, total=False):
     permissions: Mapping[str, Any]
     protected_paths: Sequence[str]
     hitl: Mapping[str, Any]
+    runs_on: Sequence[str]
     spin_detection: Mapping[str, Any]
     summarizer: Mapping[str, Any]
     tags: Sequence[str]
