@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from doggedly.host.files import write_private
 from doggedly.host.settings import Settings
@@ -26,14 +26,11 @@ _OR_OFF = "To run without telemetry, set OTEL_SDK_DISABLED=true."
 
 def protocol(env: Mapping[str, str], signal: Signal) -> str | None:
     """How the signal is sent. None if it is not: it needs an endpoint, or `otlp` as its exporter."""
-    values = {name: value.strip().lower() for name, value in env.items() if name.startswith("OTEL_")}
-
-    def option(name: str) -> str | None:
-        return values.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}") or values.get(f"OTEL_EXPORTER_OTLP_{name}")
-
-    exporters = values.get(f"OTEL_{signal}_EXPORTER")
-    wanted = "otlp" in map(str.strip, exporters.split(",")) if exporters else option("ENDPOINT")
-    return (option("PROTOCOL") or "http/protobuf") if wanted and values.get("OTEL_SDK_DISABLED") != "true" else None
+    exporters = _value(env, f"OTEL_{signal}_EXPORTER")
+    wanted = "otlp" in map(str.strip, exporters.split(",")) if exporters else _option(env, signal, "ENDPOINT")
+    if not wanted or _value(env, "OTEL_SDK_DISABLED") == "true":
+        return None
+    return _option(env, signal, "PROTOCOL") or "http/protobuf"
 
 
 def otel_variables(env: Mapping[str, str]) -> Variables:
@@ -45,7 +42,12 @@ def otel_variables(env: Mapping[str, str]) -> Variables:
 
 def vet_telemetry(env: Mapping[str, str]) -> None:
     """Refuses variables that ask for what cannot be sent."""
-    for wanted in filter(None, (protocol(env, "TRACES"), protocol(env, "METRICS"))):
+    for signal in get_args(Signal):
+        if not (wanted := protocol(env, signal)):
+            continue
+        endpoint = _option(env, signal, "ENDPOINT")
+        if wanted != "grpc" and endpoint and not endpoint.startswith(("http://", "https://")):
+            raise SetupError(f"OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://localhost:4318. {_OR_OFF}")
         if wanted not in _PACKAGES:
             raise SetupError(f"OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf or grpc, not {wanted!r}. {_OR_OFF}")
         try:
@@ -78,5 +80,17 @@ def enrolled(settings: Settings) -> dict[str, Variables]:
     return runs
 
 
+def enrolled_with(settings: Settings, variables: Variables) -> list[str]:
+    return [run for run, own in enrolled(settings).items() if own == variables]
+
+
 def _folder(settings: Settings) -> Path:
     return settings.home / "telemetry"
+
+
+def _option(env: Mapping[str, str], signal: Signal, name: str) -> str:
+    return _value(env, f"OTEL_EXPORTER_OTLP_{signal}_{name}") or _value(env, f"OTEL_EXPORTER_OTLP_{name}")
+
+
+def _value(env: Mapping[str, str], name: str) -> str:
+    return env.get(name, "").strip().lower()

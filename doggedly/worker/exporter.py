@@ -17,7 +17,7 @@ import structlog
 from doggedly.host.cluster import cluster_config
 from doggedly.host.logs import configure_logging, name_trace
 from doggedly.host.settings import Settings
-from doggedly.host.telemetry import Variables, discharge, enrol, enrolled, otel_variables
+from doggedly.host.telemetry import Variables, discharge, enrol, enrolled, enrolled_with, otel_variables
 from doggedly.host.telemetry_otlp import Otlp
 from doggedly.model.telemetry import Trace
 from doggedly.rules.tracing import Tracer, trace_id
@@ -50,7 +50,7 @@ class Exporter:
         """Returns after one last round once it is stopped, or when no run has needed it for a while."""
         needed, pause = time.monotonic(), float(POLL_SECONDS)
         while time.monotonic() - needed < IDLE_SECONDS:
-            last, runs = self.stopping.is_set(), self._runs()
+            last, runs = self.stopping.is_set(), enrolled_with(self._settings, self._variables)
             needed = time.monotonic() if runs else needed
             pause = POLL_SECONDS if self.send(runs) else min(2 * pause, MAX_RETRY_SECONDS)
             if last:
@@ -73,9 +73,6 @@ class Exporter:
         if ended:
             self._otlp.flush_metrics()
         return taken
-
-    def _runs(self) -> list[str]:
-        return [run for run, variables in enrolled(self._settings).items() if variables == self._variables]
 
     def _follow(self, run: str) -> bool:
         """Sends what is new. True if the run has ended, and nothing is left."""
@@ -128,7 +125,15 @@ def main(home: str) -> None:
     configure_logging(settings.log_level, file=None if cluster_config() else settings.logs / "telemetry.log")
     over: SimpleQueue[object] = SimpleQueue()
     signal.signal(signal.SIGTERM, lambda *_: over.put(None))
-    exporter = Exporter(settings, Store(settings.store_url), Otlp(), otel_variables(os.environ))
+    variables = otel_variables(os.environ)
+    try:
+        otlp = Otlp()
+    except Exception:  # Starting again would not mend it.
+        for run in enrolled_with(settings, variables):
+            log.exception("the run's OTEL_* variables cannot be used, so it sends no telemetry", run=run)
+            discharge(settings, run)
+        return
+    exporter = Exporter(settings, Store(settings.store_url), otlp, variables)
 
     def work() -> None:
         try:
@@ -149,6 +154,6 @@ if __name__ == "__main__":
     try:
         main(sys.argv[-1])
     except Exception:
-        log.exception("the exporter cannot start. Check the run's OTEL_* variables.")
+        log.exception("the exporter failed")
         code = 1
     os._exit(code)  # The SDK's threads would wait for a collector that is down.

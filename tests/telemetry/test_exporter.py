@@ -8,6 +8,7 @@ from importlib import metadata
 
 import pytest
 
+from doggedly.host.daemons import EXPORTER, python_command
 from doggedly.host.telemetry import enrol, enrolled, protocol, vet_telemetry
 from doggedly.host.telemetry_otlp import Otlp
 from doggedly.model import events as e
@@ -53,6 +54,13 @@ def test_exporters_that_take_turns_send_each_span_once(run, collector, new_expor
     assert (len(collector.spans), collector.total("doggedly.sessions")) == (3, 2)
     assert "shop" in {headers["x-team"] for headers in collector.headers}
     assert enrolled(run.settings) == {}
+
+
+@pytest.mark.parametrize("collector", ["grpc"], indirect=True)
+def test_it_speaks_grpc(run, collector, new_exporter):
+    run.end()
+    assert new_exporter().send([run.run])
+    assert collector.whole_trace().name == "invoke_workflow Fix it"
 
 
 def test_it_catches_up_after_an_outage(run, collector, new_exporter):
@@ -112,6 +120,20 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch):
     vet_telemetry({})
     with pytest.raises(SetupError, match=r"pip install 'doggedly\[otlp\]'"):
         vet_telemetry(ENDPOINT)
+
+
+def test_an_endpoint_needs_its_scheme():
+    with pytest.raises(SetupError, match="must be a URL"):
+        vet_telemetry({"OTEL_EXPORTER_OTLP_ENDPOINT": "localhost:4318"})
+
+
+def test_variables_that_the_sdk_refuses_are_logged_and_not_tried_again(run, collector):
+    variables = collector.env | {"OTEL_METRIC_EXPORT_INTERVAL": "0"}
+    enrol(run.settings, run.run, variables)
+    run.settings.logs.mkdir(exist_ok=True)
+    subprocess.run(python_command(EXPORTER, "", run.settings.home), env=run.env | variables, check=True)
+    assert "interval value 0" in (run.settings.logs / "telemetry.log").read_text()
+    assert enrolled(run.settings) == {}
 
 
 def test_only_the_exporter_imports_the_sdk():

@@ -85,6 +85,7 @@ async def test_a_failure_holds_no_secret(p):
     assert run not in enrolled(p.home.settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("collector", ["grpc"], indirect=True)
 def test_a_subrun_a_restart_and_a_resume_stay_in_the_trace(p, collector):
     source = """
