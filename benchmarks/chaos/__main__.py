@@ -9,6 +9,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from temporalio.runtime import Runtime, TelemetryConfig
+
 from benchmarks.chaos.faults import kinds, schedule
 from benchmarks.chaos.rig import rigged
 from benchmarks.chaos.rounds import Tally, play
@@ -58,6 +60,7 @@ def summary(tally: Tally) -> str:
 def main() -> int:
     given, tally, started = arguments(), Tally(), time.monotonic()
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Thaws and unmounts, as Ctrl-C does.
+    Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))  # It would report each retried request.
     print(f"seed {given.seed}")
     for number, store in enumerate(given.stores):
         with rigged(store, given.agent_seconds, given.keep) as rig:

@@ -121,13 +121,13 @@ class Saboteur:
         async def keep_full() -> None:
             while True:
                 await asyncio.sleep(0.2)
-                _top_up(ballast)
+                top_up(ballast)
 
         async def free() -> None:
             filling.cancel()
             ballast.unlink()
 
-        _top_up(ballast)
+        top_up(ballast)
         filling = asyncio.create_task(keep_full())
         return free
 
@@ -162,7 +162,7 @@ def _send(processes: list[psutil.Process], number: signal.Signals) -> bool:
     return hit
 
 
-def _top_up(ballast: Path) -> None:
+def top_up(ballast: Path) -> None:
     assert ballast.parent.is_mount(), "only the harness's own disk may be filled"
     try:
         with ballast.open("ab", buffering=0) as file:

@@ -19,7 +19,6 @@ from doggedly.host.stack import stop_stack
 from tests.support.postgres import Postgres, running_postgres
 
 WORKLOADS = Path(__file__).with_name("workloads")
-DISK_SIZE = "256m"
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def rigged(store: str, agent_seconds: float, evidence: Path | None) -> Iterator[
     with ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="chaos-"))).resolve()
         postgres = stack.enter_context(running_postgres()) if store == "postgres" else None
-        disk = stack.enter_context(_small_disk(root / "disk"))
+        disk = stack.enter_context(small_disk(root / "disk"))
         programs = [WORKLOADS, Path(sys.executable).parent, temporal_binary().parent, os.environ["PATH"]]
         env = {
             "PATH": os.pathsep.join(map(str, programs)),
@@ -93,9 +92,9 @@ def _set_environment(env: dict[str, str]) -> None:
 
 
 @contextmanager
-def _small_disk(folder: Path) -> Iterator[Path | None]:
+def small_disk(folder: Path, size: str = "256m") -> Iterator[Path | None]:
     folder.mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", f"size={DISK_SIZE}", "chaos", folder]
+    command = ["mount", "-t", "tmpfs", "-o", f"size={size}", "chaos", folder]
     if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
         print(f"No disk will be filled, as a tmpfs cannot be mounted: {' '.join(done.stderr.split())}")
         yield None

@@ -1,8 +1,6 @@
 """One session of an agent in a lane: begun or carried on, checkpointed, and turned into a commit."""
 
 import asyncio
-import errno
-import os
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
@@ -222,8 +220,6 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
         try:
             result.commit = bench.lane.commit(result.start, message, request.id)
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.
-            if os.strerror(errno.ENOSPC) in str(error):
-                raise
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)

@@ -32,8 +32,12 @@ def scratch(folder: Path) -> Path:
 def write(path: Path, text: str) -> None:
     """Writes all of the text or none."""
     draft = scratch(path.parent)
-    draft.write_bytes(os.fsencode(text))
-    draft.replace(path)
+    try:
+        draft.write_bytes(os.fsencode(text))
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def remove(path: Path) -> None:

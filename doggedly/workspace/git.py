@@ -1,5 +1,6 @@
 """Runs the `git` program, shielded from the environment and the configuration that would redirect it."""
 
+import errno
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ MINIMUM_VERSION = (2, 38)
 """The first with `git merge-tree --write-tree`."""
 GITLINK = "160000"
 
+_LAST_BYTES = 2**20
 _PROGRAM_VARIABLES = ("GIT_EXEC_PATH",)
 _CONFIG_VARIABLES = tuple(f"GIT_CONFIG_{name}" for name in ("GLOBAL", "SYSTEM", "NOSYSTEM", "COUNT", "KEY_", "VALUE_"))
 _QUIET = (
@@ -34,6 +36,10 @@ _FETCH = ("fetch", "-q", "--no-write-fetch-head", "--no-recurse-submodules", "--
 
 class GitError(DoggedlyError):
     """Git failed in a way that was not expected."""
+
+
+class DiskFull(DoggedlyError):
+    """Git had no room to write. It is no `GitError`, as it says nothing about the repository or the files."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,9 @@ class Git:
                 raise SetupError("git was not found on PATH. Install git, version 2.38 or later.") from error
             raise GitError(f"git {args[0]} could not start in {self.cwd}: {error.strerror}") from error
         if ok is not None and done.returncode not in ok:
-            raise GitError(f"git {args[0]} failed in {self.cwd}: {readable(done.stderr).strip()[-2000:]}")
+            if _lacked_room(self.cwd, said := readable(done.stderr).strip()):
+                raise DiskFull(f"git {args[0]} failed in {self.cwd}: {os.strerror(errno.ENOSPC)}. Free some.")
+            raise GitError(f"git {args[0]} failed in {self.cwd}: {said[-2000:]}")
         return done
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
@@ -130,6 +138,12 @@ def nul_joined(records: Iterable[str]) -> bytes:
 def readable(value: bytes | str) -> str:
     """Text that can be printed and stored, whatever bytes git or a file name held."""
     return os.fsencode(value).decode(errors="backslashreplace")
+
+
+def _lacked_room(folder: Path, said: str) -> bool:
+    """Git has two wordings for it, and often gives no cause at all."""
+    named = os.strerror(errno.ENOSPC) in said or "Out of diskspace" in said
+    return named or (folder.is_dir() and (disk := shutil.disk_usage(folder)).free < min(_LAST_BYTES, disk.total))
 
 
 def _without_git_variables(env: Env, *, but: tuple[str, ...]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A lane: a working directory of a run, at a fixed path."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -38,7 +39,8 @@ class Lane:
         if not anew:
             try:
                 self._tree.reset(commit)
-            except (GitError, OSError):
+            except (GitError, OSError) as error:
+                _raise_if_full(error)
                 anew = True
         if anew:
             self.remove()
@@ -55,6 +57,7 @@ class Lane:
             files.make_folder(self.path, entry.parent)
             files.mirror(source, self.path / entry)
         except OSError as error:
+            _raise_if_full(error)
             raise SetupError(
                 f"workspace.copy: cannot copy {error.filename or source}: {error.strerror}. Restore it, then resume."
             ) from error
@@ -113,6 +116,12 @@ class Lane:
         (self._tree.state / "latest").unlink(missing_ok=True)
         shutil.rmtree(self._tree.state, ignore_errors=True)
         files.remove(self.path)
+
+
+def _raise_if_full(error: Exception) -> None:
+    """A full disk is waited out. It is no reason to give up the lane or the run."""
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        raise error
 
 
 def _lock_files(tree: Tree, commit: str) -> Iterator[Path]:
