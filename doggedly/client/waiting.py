@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, TypeVar
 
+import sqlalchemy as sa
+
 from doggedly.client.errors import Unknown, Unreachable
 from doggedly.client.records import Records
 from doggedly.host.stack import stack_status
@@ -51,12 +53,25 @@ async def receipt(look: Callable[[], T | None]) -> T | None:
     return found
 
 
+async def _patiently(look: Callable[..., T], *args: object) -> T:
+    """Sits out a restart of the database, which the run does too."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return await asyncio.to_thread(look, *args)
+        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
+            if time.monotonic() > deadline:
+                why = f"the store has not answered for {_OUTAGE_SECONDS} s: {str(error.orig).strip()}"
+                raise Unreachable(f"{why}\nOpen runs carry on once it is back.") from error
+        await asyncio.sleep(POLL_SECONDS * 5)
+
+
 async def reconcile(records: Records, server: "Server", run: str) -> None:
     """Terminating a workflow runs none of its code, so a client has to record that end."""
-    seen = await asyncio.to_thread(records.view, run)
+    seen = await _patiently(records.view, run)
     execution = await server.describe(run)
     if execution.end is not None:
-        await asyncio.to_thread(records.record_end, seen, execution.id, execution.end, execution.trouble)
+        await _patiently(records.record_end, seen, execution.id, execution.end, execution.trouble)
     elif execution.trouble:
         records.warn(f"run {run} is {execution.trouble}\nIt carries on once the worker is repaired.")
 
@@ -67,7 +82,7 @@ async def let_close(records: Records, view: RunView) -> None:
     if datetime.now(UTC) < deadline and (server := await reach_if_up(records)):
         with suppress(SetupError):
             while datetime.now(UTC) < deadline and (await server.describe(view.id)).end is None:
-                if (await asyncio.to_thread(records.view, view.id)).execution != view.execution:
+                if (await _patiently(records.view, view.id)).execution != view.execution:
                     return  # It has been resumed.
                 await asyncio.sleep(POLL_SECONDS)
 
@@ -76,7 +91,7 @@ async def until_pinned(records: Records, run: str) -> None:
     """Returns once the base commit is pinned, or the run has ended."""
     begun = tended = time.monotonic()
     while True:
-        view = await asyncio.to_thread(records.store.view, run)
+        view = await _patiently(records.store.view, run)
         if view.origin is not None or view.ended:
             return
         await asyncio.sleep(POLL_SECONDS / 2)
@@ -89,7 +104,7 @@ async def until_pinned(records: Records, run: str) -> None:
 async def _check_start(records: Records, run: str, *, overdue: bool) -> None:
     server = await reach(records)
     execution = await server.describe(run)
-    if await asyncio.to_thread(records.store.exists, run):
+    if await _patiently(records.store.exists, run):
         await reconcile(records, server, run)
     elif execution.trouble or overdue:
         cause = execution.trouble or f"no worker entered it in this store within {PICKUP_SECONDS} s"
@@ -137,9 +152,9 @@ class Waiter:
     async def _look(self) -> RunView:
         """Never changes a view that it has handed out, which another thread may be reading."""
         known = self._view
-        if known is not None and await asyncio.to_thread(self._records.store.cursor, self._run) == known.cursor:
+        if known is not None and await _patiently(self._records.store.cursor, self._run) == known.cursor:
             return known
-        view = self._view = await asyncio.to_thread(self._records.view, self._run)
+        view = self._view = await _patiently(self._records.view, self._run)
         if self._on_change is not None:
             self._on_change(view)
         return view
@@ -184,5 +199,5 @@ class Waiter:
 
     async def _deliver(self, view: RunView) -> None:
         self._delivered = view.commit
-        for warning in await asyncio.to_thread(self._records.hand_over, view):
+        for warning in await _patiently(self._records.hand_over, view):
             self._records.warn(warning)
