@@ -216,7 +216,8 @@ class Work(_Services):
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
         changes = await blocking(hub.summary, request.head, request.commit) if request.commit else ""
-        return r.Standing(changes=changes, spent=await blocking(Ledger(self._store.db, context.run).spent))
+        tree = request.commit and await blocking(hub.git.tree_of, request.commit)
+        return r.Standing(changes=changes, tree=tree, spent=await blocking(Ledger(self._store.db, context.run).spent))
 
     @activity.defn
     @supervised

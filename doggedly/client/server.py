@@ -112,7 +112,8 @@ class Server:
     async def describe(self, run: str) -> Execution:
         async with _translated(run):
             found = await self._client.get_workflow_handle(run).describe(rpc_timeout=_BRIEF)
-            if found.status in _ENDS:
+            # A reset terminates the execution that it replaces, and may do so in the midst of this request.
+            if found.status in _ENDS and not found.raw_description.workflow_extended_info.reset_run_id:
                 end, reason = _ENDS[found.status]
                 cause = await self._last_failure(found)
                 return Execution(found.run_id, end, f"{reason}: {cause}" if cause else reason)

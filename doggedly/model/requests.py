@@ -232,6 +232,7 @@ class Standing(Record):
 
     changes: str
     spent: Spent
+    tree: str | None = None
 
 
 class Artifacts(Record):

@@ -1,8 +1,10 @@
 """Question ids, what choices mean, and which answers count."""
 
 import hashlib
+import json
+import re
 
-from doggedly.model.questions import Question
+from doggedly.model.questions import Answer, Question
 
 _MEANINGS = {
     "approve": "accept the work as it stands",
@@ -23,9 +25,30 @@ def meaning(question: Question, choice: str) -> str:
     return "" if question.open_ended else (_MEANINGS | _MEANINGS_BY_KEY.get(question.key, {})).get(choice, "")
 
 
-def question_id(visit: int, key: str, commit: str | None) -> str:
-    """A reset in Temporal sends old answers again. With the commit in the id, they cannot fit a newer question."""
-    return f"q{visit}-{hashlib.sha256(f'{key} {commit}'.encode()).hexdigest()[:6]}"
+def question_id(visit: int, question: Question, tree: str | None) -> str:
+    """A reset in Temporal sends old answers again, and the id's second half tells which question each was for.
+
+    That half holds the `tree` of the question's commit, as work that is merged anew has the same files in another
+    commit. It leaves out the text of a goal's own question, which quotes checks that are run anew.
+    """
+    text = "" if question.key == question.goal else question.text
+    subject = [question.key, question.goal, tree or question.commit, text]
+    return f"q{visit}-{hashlib.sha256(json.dumps(subject).encode()).hexdigest()[:6]}"
+
+
+def is_ahead(answer: Answer, asked: int) -> bool:
+    """Whether it names a later question than the `asked` so far."""
+    found = re.fullmatch(r"q([0-9]{1,9})-\w+", answer.question)
+    return found is not None and int(found[1]) > asked
+
+
+def take_resent(resent: list[Answer], question: Question) -> list[Answer]:
+    """Uses up the answers that this question had before a reset, when it may have had another number."""
+    subject = question.id.partition("-")[2]
+    former = next((answer.question for answer in resent if answer.question.partition("-")[2] == subject), None)
+    taken = [answer.model_copy(update={"question": question.id}) for answer in resent if answer.question == former]
+    resent[:] = [answer for answer in resent if answer.question != former]
+    return taken
 
 
 def chosen(question: Question, choice: str) -> str | None:

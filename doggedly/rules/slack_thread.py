@@ -50,6 +50,8 @@ def thread(run: RunSummary, events: Iterable[e.Event]) -> tuple[Entry, list[Entr
             case e.BudgetReached(mark=mark) if mark.percent < 100:
                 replies[at] = Entry(str(at), at, note(budget.standing(mark)))
             case e.RunStarted():
+                for id in list(waiting):
+                    close(id, at, "Closed: the run was reset")
                 status, version = "started", at
             case e.RunEnded():
                 for id in list(waiting):

@@ -10,6 +10,7 @@ from doggedly.host.encryption import data_converter
 from doggedly.host.settings import Settings
 from doggedly.worker.exporters import Exporters
 from doggedly.worker.observer import Observer
+from doggedly.worker.resets import ResetWatch
 from doggedly.workflows.on_demand import CheckWorkflow
 from doggedly.workflows.scripts.child import SubrunWorkflow
 from doggedly.workflows.shell import TaskWorkflow
@@ -23,6 +24,7 @@ def replay_plugin() -> SimplePlugin:
         data_converter=data_converter(),
         workflows=[TaskWorkflow, SubrunWorkflow],
         workflow_runner=runner(),
+        interceptors=[ResetWatch()],
     )
 
 
@@ -41,6 +43,6 @@ def doggedly_plugin(
         workflows=[TaskWorkflow, SubrunWorkflow, CheckWorkflow],
         workflow_runner=runner(),
         activities=Recording(settings).all(),
-        interceptors=[Observer(settings, exporters.meet)],
+        interceptors=[Observer(settings, exporters.meet), ResetWatch()],
         run_context=exporters.running,
     )

@@ -18,6 +18,7 @@ from doggedly.model.errors import RunFailed, SetupError
 from doggedly.model.hitl import Trigger
 from doggedly.model.limits import Mark, Resources
 from doggedly.model.machines import HookAnswer, HookCall
+from doggedly.model.questions import Answer
 from doggedly.model.requests import BAD_SETUP, Merged, Site
 from doggedly.model.run import Host, Launch, Saved
 from doggedly.model.spin import SpinDetection
@@ -64,6 +65,9 @@ class Kernel:
         """Why sessions are asleep."""
         self.carried_questions = list(self.saved.open_questions)
         """Open since before continue-as-new, and not yet asked again."""
+        self.was_reset = False
+        self.resent: list[Answer] = []
+        """Answers that came before their questions. They count after a reset, which sends all of them at once."""
         self.halted = False
         """No session starts, until a person has answered."""
         self.mark: Mark | None = None

@@ -13,7 +13,7 @@ from doggedly.model.events import Notice, QuestionAnswered, QuestionAsked, Quest
 from doggedly.model.hitl import Trigger
 from doggedly.model.questions import Answer, Question
 from doggedly.model.requests import Standing, StandingRequest
-from doggedly.rules.answers import chosen, question_id, take_given
+from doggedly.rules.answers import chosen, is_ahead, question_id, take_given, take_resent
 from doggedly.rules.text import clip, headline
 from doggedly.workflows.kernel import Kernel, current
 from doggedly.workflows.notices import announce
@@ -101,6 +101,8 @@ def receive(kernel: Kernel, payload: Any) -> None:
         answer.choice, answer.text = choice, None if question.secret else answer.text
         kernel.saved.early_answers.append(answer)
         kernel.emit(QuestionAnswered(at=workflow.now(), answer=answer))
+    elif is_ahead(answer, kernel.saved.asked):
+        kernel.resent.append(answer)
 
 
 def apply_given(kernel: Kernel, question: Question) -> None:
@@ -132,15 +134,16 @@ async def _open(kernel: Kernel, question: Question, timeout: float | None, *, no
     if hitl.require_acknowledgement:
         question.default = None
     at_once = question.default is not None and (nobody or (timeout is None and not launch.attended))
-    if not (nobody or at_once or launch.answers.get(question.key)):
-        await _add_standing(kernel, question)
+    tree = None if nobody or at_once or launch.answers.get(question.key) else await _add_standing(kernel, question)
     timeout = timeout if timeout is not None else hitl.timeout_minutes and hitl.timeout_minutes * 60
     if timeout is not None and not hitl.require_acknowledgement:
         question.deadline = workflow.now() + timedelta(seconds=timeout)
     kernel.saved.asked += 1
-    question.id = question_id(kernel.saved.asked, question.key, question.commit)
+    question.id = question_id(kernel.saved.asked, question, tree)
     kernel.saved.open_questions.append(question)
     kernel.emit(QuestionAsked(at=workflow.now(), question=question))
+    for answer in take_resent(kernel.resent, question) if kernel.was_reset else ():
+        receive(kernel, answer)
     apply_given(kernel, question)
     if at_once:
         receive(kernel, Answer(question=question.id, choice=question.default or "", via="default"))
@@ -149,11 +152,14 @@ async def _open(kernel: Kernel, question: Question, timeout: float | None, *, no
     return question
 
 
-async def _add_standing(kernel: Kernel, question: Question) -> None:
+async def _add_standing(kernel: Kernel, question: Question) -> str | None:
+    """Returns the tree of the question's commit."""
     request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head, commit=question.commit)
     with suppress(RunFailed):  # The question matters more than its trimmings.
         standing = await kernel.call("standing", request, Standing, "sum up for a person")
         question.changes, question.spent = standing.changes, standing.spent
+        return standing.tree
+    return None
 
 
 async def _wait(kernel: Kernel, question: Question) -> None:

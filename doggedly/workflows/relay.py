@@ -98,16 +98,21 @@ class Parent:
         self._kernel, self._id = kernel, info.workflow_id
         self._handle = workflow.get_external_workflow_handle(info.parent.workflow_id)
         self._replies: dict[str, RelayReply] = {}
+        self._unmet: set[str] = set()
         self._open = 0
         self.heard = 0
         """How many replies have come, through all of this child's executions."""
 
     def hear(self, reply: RelayReply) -> None:
-        self._replies[reply.id] = reply
-        self.heard += 1
+        """A parent that was reset in Temporal replies again to what it had already met."""
+        if reply.id in self._unmet:
+            self._unmet.remove(reply.id)
+            self._replies[reply.id] = reply
+            self.heard += 1
 
     async def need(self, **need: Any) -> RelayReply:
         id = workflow.uuid4().hex
+        self._unmet.add(id)
         await self._kernel.recorder.flush()
         await self._handle.signal("child_needs", Relayed(child=self._id, id=id, **need))
         self._open += 1

@@ -17,7 +17,7 @@ from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
 from doggedly.rules.ids import is_run_id
 from doggedly.rules.task_check import parse_task
-from doggedly.workflows import course, inbox, notices, orders, questions, relay
+from doggedly.workflows import course, inbox, notices, orders, questions, relay, resets
 from doggedly.workflows.kernel import Kernel, join
 from doggedly.workflows.recorder import STORE_RETRIES, STORE_TIMEOUT
 from doggedly.workflows.status import Herald, deliver_accepted_work
@@ -83,6 +83,11 @@ class TaskWorkflow:
         hook = self.kernel.hooks.get(call.machine)
         return hook(call) if hook else HookAnswer(action="deny", text="The state has been left.")
 
+    def follow_reset(self) -> None:
+        self.kernel.was_reset = True
+        if not self._ending:
+            resets.restate(self.kernel, self._started(), self.herald.live_status())
+
     async def _register(self, task: Any) -> bool:
         """Enters the run in the store. Returns whether it was stopped meanwhile."""
         kernel, info = self.kernel, workflow.info()
@@ -93,11 +98,7 @@ class TaskWorkflow:
                 "The workflow id names a folder and a branch: use up to 120 letters, digits, `-`, `_` and single dots.",
                 non_retryable=True,
             )
-        started = RunStarted(at=workflow.now(), name=info.workflow_id, execution=info.first_execution_run_id)
-        started.caller = kernel.launch.caller
-        if self._refusal is None:
-            started.name, started.tags, started.mock = kernel.task.title, kernel.task.tags, kernel.launch.mock
-            started.strategy, started.agent = kernel.task.strategy.kind, kernel.task.agent.type
+        started = self._started()
         handle = workflow.start_local_activity(
             "register",
             Registration(execution=started.execution, task=task, launch=kernel.launch, started=started),
@@ -116,6 +117,15 @@ class TaskWorkflow:
         kernel.saved.searchable = handle.result().searchable
         self.herald.index(started.strategy)
         return stopped
+
+    def _started(self) -> RunStarted:
+        kernel, info = self.kernel, workflow.info()
+        started = RunStarted(at=workflow.now(), name=info.workflow_id, execution=info.first_execution_run_id)
+        started.caller = kernel.launch.caller
+        if self._refusal is None:
+            started.name, started.tags, started.mock = kernel.task.title, kernel.task.tags, kernel.launch.mock
+            started.strategy, started.agent = kernel.task.strategy.kind, kernel.task.agent.type
+        return started
 
     async def _work(self) -> None:
         if self._refusal:

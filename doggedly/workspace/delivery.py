@@ -39,7 +39,8 @@ def _advance(hub: Hub, user: Git, ref: str, commit: str, base: str) -> str | Non
         return f"it is checked out in {worktree or 'a rebase'}. Switch to another branch there"
     record = hub.folder / "delivered"
     ours = files.read(record).split()
-    if tip and ((ours and tip not in ours) or not hub.git.is_ancestor(tip, commit)):
+    # A tip of ours need not be an ancestor: after a reset in Temporal, the run merges its work anew.
+    if tip and not (tip in ours if ours else hub.git.is_ancestor(tip, commit)):
         return "it has been moved. Rename or delete it"
     _send(hub, user, commit, [tip] if tip else hub.git.text("rev-parse", f"{base}^@").split())
     if hub.profile.modules:

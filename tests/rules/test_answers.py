@@ -1,11 +1,30 @@
-from doggedly.model.questions import Question
-from doggedly.rules.answers import chosen, question_id, take_given
+from doggedly.model.questions import Answer, Question
+from doggedly.rules.answers import chosen, is_ahead, question_id, take_given, take_resent
 
 
-def test_a_question_id_depends_on_visit_key_and_commit():
-    ids = [question_id(visit, key, commit) for visit in (1, 2) for key in "ab" for commit in ("c1", "c2", None)]
-    assert len(set(ids)) == 12
-    assert ids[0] == question_id(1, "a", "c1")
+def asked(visit=1, tree=None, **fields):
+    question = Question(**{"id": "", "text": "?"} | fields)
+    question.id = question_id(visit, question, tree)
+    return question
+
+
+def test_a_question_id_depends_on_its_visit_and_subject():
+    others = [asked(2), asked(key="a"), asked(goal="g"), asked(commit="c"), asked(tree="t"), asked(text="Sure?")]
+    assert len({question.id for question in (asked(), asked(), *others)}) == 7
+
+
+def test_a_goals_question_keeps_its_id_when_the_same_files_are_merged_and_checked_anew():
+    first, again = (asked(key="g", goal="g", tree="t", commit=f"c{n}", text=f"It took {n} s.") for n in (1, 2))
+    assert first.id == again.id
+
+
+def test_resent_answers_go_to_their_own_subject_one_visit_at_a_time():
+    sent = [(asked(1, key="b"), "other"), (asked(2), "typo"), (asked(2), "first"), (asked(3), "second")]
+    resent = [Answer(question=question.id, choice=choice) for question, choice in sent]
+    assert [is_ahead(answer, 2) for answer in resent] == [False, False, False, True]
+    taken = [[(a.question, a.choice) for a in take_resent(resent, asked(visit))] for visit in (1, 2, 3)]
+    assert taken == [[(asked(1).id, "typo"), (asked(1).id, "first")], [(asked(2).id, "second")], []]
+    assert [answer.choice for answer in resent] == ["other"]
 
 
 def test_case_and_spaces_do_not_matter_unless_they_tell_choices_apart():

@@ -41,6 +41,13 @@ def test_a_branch_in_the_users_hands_is_left_alone(started, script, reason):
     assert started.contents(started.repo) == before
 
 
+def test_a_branch_that_only_the_run_has_moved_follows_work_that_was_merged_anew(started):
+    first, anew = started.session("touch c"), started.session("touch d")
+    started.deliver(first)
+    assert started.deliver(anew) is None
+    assert started.user("git rev-parse doggedly/r doggedly/r@{1}").split() == [anew, first]
+
+
 def test_a_deleted_branch_comes_back_and_a_deleted_repository_does_not(started):
     commit = started.session("touch c")
     started.deliver(commit)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 from temporalio import workflow
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ChildWorkflowError
 
 from doggedly.model import errors
@@ -79,6 +80,8 @@ class Subruns:
                     SUBRUN_WORKFLOW,
                     request,
                     id=id,
+                    # After a reset in Temporal, the child that the earlier execution started may still be open.
+                    id_reuse_policy=WorkflowIDReusePolicy.TERMINATE_IF_RUNNING,
                     result_type=SubrunResult,
                     static_summary=posixpath.basename(invocation.file),
                 )
