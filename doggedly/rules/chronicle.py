@@ -86,7 +86,7 @@ class Chronicle:
             # Within a goal, the rejection tells of it.
             case e.CheckEnded(stage="attempt" | "final", goal=None, verdict=verdict) if not verdict.passed:
                 self._failed(event.model_copy(update={"verdict": _brief(verdict)}), [verdict])
-            case e.SessionEnded() if event.outcome != "completed":
+            case e.SessionEnded() if event.outcome not in ("completed", "paused", "deferred"):
                 self.setbacks.append(event)
             case e.SpinDetected(spin=spin) if not (spin.hard and event.session):
                 self.setbacks.append(event)

@@ -1,14 +1,13 @@
 """A run's report: Markdown that can be pasted as the description of a pull request."""
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from doggedly.model import events as e
 from doggedly.model.checks import Verdict
-from doggedly.model.course import Course, SessionSpan
 from doggedly.model.view import GoalView, RunView
 from doggedly.rules.chronicle import Chronicle, Decision, Setback
 from doggedly.rules.edits import Edit
@@ -16,7 +15,7 @@ from doggedly.rules.lines import cost, counted, duration, escaped, finding, line
 from doggedly.rules.markdown import ROWS, block, bullets, table
 from doggedly.rules.outputs import result_text
 from doggedly.rules.plot import plot
-from doggedly.rules.spans import cost_of, seconds_of
+from doggedly.rules.spans import spending
 
 _PLOTS = 3
 _OUTPUT_CHARS = 1200
@@ -65,7 +64,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
         "Answers and orders": bullets(_decisions(past)),
         "What failed on the way": _setbacks(past),
         "Warnings": bullets([escaped(text, 500) for text in dict.fromkeys(past.warnings)]),
-        "Cost and time": _spending(view, past.course),
+        "Cost and time": spending(view, past.course),
         "Run": bullets(_facts(view, task)),
     }
     parts = [f"# {escaped(view.name or view.id)}", _verdict(view), _totals(view)]
@@ -223,29 +222,6 @@ def _setback(event: Setback) -> str:
 def _reason(event: e.AttemptRejected) -> str:
     found = "; ".join(verdict.summary for verdict in event.failures[:3] if verdict.summary)
     return escaped(event.reason) + (f" ({escaped(found, 300)})" if found else "")
-
-
-def _spending(view: RunView, course: Course) -> list[str]:
-    """Sessions that ran side by side each count their own time."""
-    groups: dict[str, list[SessionSpan]] = defaultdict(list)
-    for visit in course.visits:
-        for span in (course.sessions[id] for id in visit.sessions):
-            groups[", ".join(filter(None, [visit.node, span.role * (span.role != "worker")])) or "agents"].append(span)
-    parts = list(groups.items())
-    if len(parts) > ROWS:
-        parts.sort(key=lambda part: (-sum(span.usd or 0 for span in part[1]), -sum(span.tokens for span in part[1])))
-    rows = [
-        (
-            escaped(name, 80),
-            escaped(", ".join(dict.fromkeys(span.model or span.agent for span in spans)), 80),
-            f"{len(spans):,}",
-            f"{sum(span.tokens for span in spans):,}",
-            escaped(cost_of(spans, view)),
-            duration(sum(seconds_of(span, span.started_at) for span in spans)),
-        )
-        for name, spans in parts
-    ]
-    return table(("Spent on", "Agent", "Sessions", "Tokens", "Cost", "Time"), rows)
 
 
 def _facts(view: RunView, task: Mapping[str, Any]) -> list[str]:

@@ -1,12 +1,14 @@
 """Sessions in words: what to call them, what they cost and how long they took."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from doggedly.model.course import Course, SessionSpan
 from doggedly.model.view import RunSummary, UsageView
-from doggedly.rules.lines import cost, one_line
+from doggedly.rules.lines import cost, duration, escaped, one_line
+from doggedly.rules.markdown import ROWS, table
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,26 @@ def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
 def seconds_of(span: SessionSpan, now: datetime) -> float:
     """From its first start, so with any time that it was set aside."""
     return ((span.ended_at or now) - span.started_at).total_seconds()
+
+
+def spending(view: RunSummary, course: Course) -> list[str]:
+    """A table by goal, state or phase. Sessions that ran side by side each count their own time."""
+    groups: dict[str, list[SessionSpan]] = defaultdict(list)
+    for visit in course.visits:
+        for span in (course.sessions[id] for id in visit.sessions):
+            groups[", ".join(filter(None, [visit.node, span.role * (span.role != "worker")])) or "agents"].append(span)
+    parts = list(groups.items())
+    if len(parts) > ROWS:
+        parts.sort(key=lambda part: (-sum(span.usd or 0 for span in part[1]), -sum(span.tokens for span in part[1])))
+    rows = [
+        (
+            escaped(name, 80),
+            escaped(", ".join(dict.fromkeys(span.model or span.agent for span in spans)), 80),
+            f"{len(spans):,}",
+            f"{sum(span.tokens for span in spans):,}",
+            escaped(cost_of(spans, view)),
+            duration(sum(seconds_of(span, span.started_at) for span in spans)),
+        )
+        for name, spans in parts
+    ]
+    return table(("Spent on", "Agent", "Sessions", "Tokens", "Cost", "Time"), rows)

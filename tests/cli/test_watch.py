@@ -62,7 +62,7 @@ class Watcher:
 @asynccontextmanager
 async def watching(r, size=(80, 24), **options):
     with Client() as client:
-        async with Watch(client.get(r.run), **options).run_test(size=size, notifications=True) as pilot:
+        async with Watch(client.get(r.run), **options).run_test(size=size) as pilot:
             yield Watcher(pilot)
 
 

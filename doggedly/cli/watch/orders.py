@@ -24,7 +24,7 @@ class Orders:
 
     async def give(self, order: Callable[[], bool | None], done: str) -> None:
         kept = await asyncio.to_thread(order) is False
-        self._tell(done + " No worker has taken it yet, and Temporal keeps it until one does." * kept)
+        self._tell(done + " It is kept until a worker takes it." * kept)
 
     def answer(self, question: Question) -> Dialog:
         def deliver(choice: str, text: str | None) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
+from time import monotonic
 
 from rich.text import Text
 from textual import work
@@ -19,8 +20,10 @@ from doggedly.cli.watch.orders import Orders
 from doggedly.cli.watch.panes import Listing, Transcript
 from doggedly.client.blocking import Run
 from doggedly.model.errors import DoggedlyError
-from doggedly.rules.lines import one_line, plain
+from doggedly.rules.lines import one_line
 from doggedly.rules.spans import Named
+
+_TOLD_SECONDS = 8
 
 
 class Watch(App[bool | BaseException]):
@@ -58,6 +61,7 @@ class Watch(App[bool | BaseException]):
         self._scene, self._cursor = self._feed.scene(), 0
         self._selected: str | None = None
         self._listed: list[str | None] = [None]
+        self._told, self._told_until = Text(), 0.0
         self._reading = asyncio.Lock()
         self._heading, self._plan, self._sessions = Listing(id="heading"), Listing(id="plan"), Listing(id="sessions")
         self._transcript = Transcript(f"… earlier: doggedly export {one_line(run.id)} --format html")
@@ -113,7 +117,9 @@ class Watch(App[bool | BaseException]):
 
     def _draw(self) -> None:
         scene, view, now = self._scene, self._scene.view, datetime.now(UTC)
-        self._heading.show([wording.heading(view), *wording.notice(view, asleep=self._feed.asleep)], lambda line: line)
+        told = self._told if monotonic() < self._told_until else None
+        top = [wording.heading(view), *wording.notice(view, told, asleep=self._feed.asleep)]
+        self._heading.show(top, lambda line: line)
 
         self._plan.border_title, self._plan.display = scene.plan_title, bool(scene.plan)
         current = (n for status in wording.CURRENT for n, one in enumerate(scene.plan) if one.status == status)
@@ -133,8 +139,10 @@ class Watch(App[bool | BaseException]):
             self._keys = offered
             self.refresh_bindings()
 
-    def _tell(self, text: str) -> None:
-        self.notify(plain(text), markup=False)
+    def _tell(self, text: str, style: str = "cyan") -> None:
+        """Stands for a few seconds below the heading. A toast would cover the newest lines."""
+        self._told, self._told_until = Text(one_line(text), style), monotonic() + _TOLD_SECONDS
+        self._draw()
 
     def _offered(self) -> dict[str, bool]:
         """A key that can do nothing now is not offered."""
@@ -214,7 +222,7 @@ class Watch(App[bool | BaseException]):
         try:
             await self._orders.give(order, done)
         except DoggedlyError as error:
-            self.notify(plain(str(error)), severity="error", markup=False)
+            self._tell(str(error), "red")
 
 
 def show_until_ended(run: Run, timeout: float | None, *, stay: bool) -> bool:

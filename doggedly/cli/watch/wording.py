@@ -52,7 +52,7 @@ def heading(view: RunView) -> Line:
     )
 
 
-def notice(view: RunView, *, asleep: bool) -> list[Line]:
+def notice(view: RunView, told: Text | None, *, asleep: bool) -> list[Line]:
     """What a person should know first, or else which checks are running."""
     rows = []
     if view.questions:
@@ -63,6 +63,7 @@ def notice(view: RunView, *, asleep: bool) -> list[Line]:
         rows.append(Line(Text(one_line(why), colour(view))))
     if asleep and not view.ended:
         rows.append(Line(Text(ASLEEP, "yellow")))
+    rows += [Line(told)] if told else []
     checks = [one_line(label) for key, label in view.doing.items() if "@" in key]
     return rows or [Line(Text(f"now: {', '.join(checks)}" * bool(checks), "dim"))]
 
