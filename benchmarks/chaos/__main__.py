@@ -43,15 +43,16 @@ def summary(tally: Tally) -> str:
     def listed(counts: Counter[str]) -> str:
         return "".join(f"\n  {count:4}  {name}" for name, count in sorted(counts.items()))
 
-    made = sum(len(evidence.marked("called")) for _, evidence in tally.runs)
+    def marked(kind: str) -> int:
+        return sum(len(evidence.marked(kind)) for _, evidence in tally.runs)
+
     counted = sum(len(evidence.calls_counted) for _, evidence in tally.runs)
-    began = sum(len(evidence.marked("began")) for _, evidence in tally.runs)
     sessions = sum(evidence.view.sessions for _, evidence in tally.runs)
     return (
         f"{tally.faults.total()} faults{listed(tally.faults)}\n"
         f"{len(tally.runs)} runs{listed(Counter(workload for workload, _ in tally.runs))}\n"
-        f"{sessions} sessions, for which an agent was started {began} times\n"
-        f"{made} model calls, of which {counted} were counted\n"
+        f"{sessions} sessions, for which agents began {marked('began')} times and finished {marked('exited')} times\n"
+        f"{marked('called')} model calls, of which {counted} were counted\n"
         f"{tally.refusals.total()} client calls failed and were made again{listed(tally.refusals)}\n"
         f"{len(tally.violations)} violations{''.join(f'{chr(10)}  {wrong}' for wrong in tally.violations)}"
     )

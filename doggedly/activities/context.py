@@ -4,6 +4,7 @@ import asyncio
 import errno
 import functools
 import os
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _TRIES_AFTER_A_FAULT = 6
+_PATIENCE_SECONDS = 60
 
 log = structlog.get_logger("doggedly.activities")
 
@@ -95,6 +97,18 @@ def fresh_key() -> str:
 async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Calls a function in a thread. A cancellation waits for it, so no thread writes on in a lane that was let go."""
     return await uninterrupted(asyncio.to_thread(function, *args, **kwargs))
+
+
+async def patiently(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `blocking`, but sits out a brief outage of the store or the disk. A retry would cost the agent its turn."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return await blocking(function, *args, **kwargs)
+        except Exception as error:
+            if not _passes(error) or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.5)
 
 
 async def uninterrupted(work: Awaitable[T]) -> T:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from temporalio import activity
 from temporalio.service import RPCError
 
-from doggedly.activities.context import Context, blocking, fresh_key, now
+from doggedly.activities.context import Context, fresh_key, now, patiently
 from doggedly.model.agents import Usage
 from doggedly.model.events import BudgetReached, Event, UsageRecorded
 from doggedly.model.limits import Mark, Spent, Used
@@ -79,8 +79,10 @@ class Journal:
         self._news.clear()
         batch, self._unwritten = self._unwritten, {}
         try:
-            self._stored = await blocking(self._sessions.report, self._session, batch, self._used.model_copy(deep=True))
-        except Exception:
+            self._stored = await patiently(
+                self._sessions.report, self._session, batch, self._used.model_copy(deep=True)
+            )
+        except BaseException:
             self._unwritten = batch | self._unwritten
             raise
         self._own = Usage()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from doggedly.activities.bench import Bench
-from doggedly.activities.context import blocking, now
+from doggedly.activities.context import now, patiently
 from doggedly.activities.doorman import Doorman
 from doggedly.activities.hooks import StateHooks
 from doggedly.activities.journal import Journal
@@ -134,7 +134,7 @@ class Minder:
 
     async def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
-        await blocking(self._context.sessions.set_conversation, self._request.id, conversation)
+        await patiently(self._context.sessions.set_conversation, self._request.id, conversation)
 
     def submit(self, value: Any) -> str | None:
         self.refusal = self._redacted(refusal_of(value, self._request.result_schema))

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from doggedly.activities.context import Context, blocking
+from doggedly.activities.context import Context, patiently
 from doggedly.model.events import OrderGiven
 
 _POLL_SECONDS = 0.4
@@ -41,7 +41,7 @@ class Orders:
                 if order.session in (None, self._session):
                     obey(order)
             await asyncio.sleep(_POLL_SECONDS)
-            orders, cursor = await blocking(self._since, cursor)
+            orders, cursor = await patiently(self._since, cursor)
 
     def _since(self, cursor: int) -> tuple[list[OrderGiven], int]:
         until = self._store.cursor(self._run)

@@ -11,7 +11,7 @@ from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import Bench, SetupFailed, hold
 from doggedly.activities.briefing import brief
-from doggedly.activities.context import Context, blocking, fresh_key, log, now, uninterrupted
+from doggedly.activities.context import Context, blocking, fresh_key, log, now, patiently, uninterrupted
 from doggedly.activities.handoff import Handoff
 from doggedly.activities.minder import Minder
 from doggedly.activities.onlooker import keep_reading
@@ -75,7 +75,7 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
         if result.ending.kind in INTERRUPTIONS:
             result.snapshot = await _set_aside(bench, request, opening.start, result.ending, result.ending.kind)
         else:
-            await blocking(_conclude, bench, handoff, request, minder, result)
+            await patiently(_conclude, bench, handoff, request, minder, result)
         return result
 
 

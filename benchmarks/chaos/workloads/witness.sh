@@ -40,3 +40,4 @@ write "$step" "attempt $DOGGEDLY_ATTEMPT, answer $answer, from $CHAOS_SHELL"
 rm "$step.draft"
 [ -z "$DOGGEDLY_STATE" ] || say submit '{"exit":"done","data":{}}'
 say thought "\"Made $step.\""
+note exited

@@ -1,0 +1,24 @@
+import pytest
+
+from tests.support.postgres import running_postgres
+from tests.support.project import gate
+
+
+@pytest.mark.slow
+def test_a_session_works_on_and_ends_while_the_database_is_away(alone):
+    p = alone
+    agent = """
+        mark began
+        until [ -f "$MARKS/down" ]; do sleep 0.1; done
+        say usage '{"input_tokens":7,"usd":1}'; sleep 3; touch built; mark ended
+    """
+    with running_postgres() as postgres:
+        p.env["DOGGEDLY_STORE"] = postgres.create()
+        run = p.start(p.task(agent, gate("test -f built")))
+        p.until_marked("began")
+        postgres.stop()
+        (p.marks / "down").touch()
+        p.until_marked("ended")
+        postgres.start()
+        view = p.wait(run)
+    assert (view["verified"], view["usage"]["usd"], p.marked("began")) == (True, 1, ["x"])
