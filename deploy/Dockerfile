@@ -11,8 +11,10 @@ RUN python -m venv /opt/doggedly \
     && /opt/doggedly/bin/pip install --no-cache-dir --constraint requirements.lock '.[all]'
 
 FROM ${BASE}
+# The fonts and libraries are for Graphviz, which draws the dashboard's graphs.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git openssh-client tini \
+        fontconfig-config fonts-dejavu-core libglib2.0-0 libx11-6 libxext6 libxrender1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --user-group --uid 10001 doggedly \
     && install --directory --owner=doggedly --group=doggedly /srv/hub

@@ -3,12 +3,12 @@ from contextlib import closing
 import pytest
 
 from doggedly.store.runs import Store
-from tests.support.postgres import running_postgres
+from tests.support.postgres import any_postgres
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running_postgres() as server:
+    with any_postgres() as server:
         yield server
 
 

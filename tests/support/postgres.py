@@ -1,4 +1,4 @@
-"""A throw-away PostgreSQL server that listens only on a Unix socket in a temporary folder."""
+"""Throw-away PostgreSQL servers: in a container on loopback, or on a Unix socket in a temporary folder."""
 
 import itertools
 import os
@@ -7,16 +7,34 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psycopg
 import pytest
 
+IMAGE = "postgres:16"
 
-class Postgres:
+
+class Databases:
+    def __init__(self, place):
+        self._place, self._numbers = place, itertools.count()
+
+    def url(self, database, login="tester"):
+        return f"postgresql://{login}@/{database}?{self._place}"
+
+    def create(self, options=""):
+        """The URL of a new, empty database."""
+        name = f"db{next(self._numbers)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        return self.url(name)
+
+
+class Postgres(Databases):
     def __init__(self, folder, programs, user):
-        self._folder, self._programs, self._user, self._numbers = folder, programs, user, itertools.count()
+        super().__init__(f"host={folder}")
+        self._folder, self._programs, self._user = folder, programs, user
         self._server = None
 
     @property
@@ -56,19 +74,40 @@ class Postgres:
                 command, cwd=self._folder, user=self._user, env={"LC_ALL": "C"}, stdout=log, stderr=log
             )
 
-    def url(self, database, login="tester"):
-        return f"postgresql://{login}@/{database}?host={self._folder}"
 
-    def create(self, options=""):
-        """The URL of a new, empty database."""
-        name = f"db{next(self._numbers)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} {options}")
-        return self.url(name)
+def any_postgres():
+    """In a container if this machine's engine has the image, and otherwise from the local programs."""
+    return _in_a_container() if _engine_has(IMAGE) else running_postgres()
+
+
+def _engine_has(image):
+    address = os.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
+    if not (address.startswith("unix://") and Path(address.removeprefix("unix://")).exists()):
+        return False
+    import docker
+
+    try:
+        with closing(docker.DockerClient(address)) as engine:
+            return bool(engine.images.get(image))
+    except docker.errors.DockerException:
+        return False
+
+
+@contextmanager
+def _in_a_container():
+    from testcontainers.community.postgres import PostgresContainer
+    from testcontainers.core.config import testcontainers_config
+
+    testcontainers_config.ryuk_disabled = True  # It would have to be pulled.
+    container = PostgresContainer(IMAGE, username="tester").with_env("POSTGRES_HOST_AUTH_METHOD", "trust")
+    container.ports = {"5432/tcp": ("127.0.0.1",)}  # Its own methods publish on every interface.
+    with container:
+        yield Databases(f"host=127.0.0.1&port={container.get_docker_client().port(container.get_container_id(), 5432)}")
 
 
 @contextmanager
 def running_postgres():
+    """From the local programs, so that a test can also kill it."""
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     if not installed:
         pytest.skip("PostgreSQL is not installed in /usr/lib/postgresql")
