@@ -4,13 +4,13 @@ import re
 
 import pytest
 import typer
-from doggedly.rules.placement import claim_queue
-from doggedly.web.finding import TOKEN_VARIABLE
 
 from doggedly.cli import app
 from doggedly.host.keys import KEYS_VARIABLE
 from doggedly.host.settings import Settings
 from doggedly.model.run import TASK_QUEUE
+from doggedly.rules.placement import claim_queue
+from doggedly.web.finding import TOKEN_VARIABLE
 from doggedly.worker.server import SEARCH_ATTRIBUTES, TUNING
 from tests.support.deployment import ROOT, SETUP, documents, manifests, services
 

@@ -1,4 +1,4 @@
-"""The store's tests reach PostgreSQL in a container. No image can be assumed, so this makes one from Debian's programs."""
+"""The store's tests reach PostgreSQL in a container, whose image is made here of Debian's programs."""
 
 import os
 import re

@@ -60,6 +60,7 @@ def test_the_hub_takes_a_push_and_keeps_it_over_a_restart(p, tmp_path):
         assert until(lambda: run("git", "ls-remote", url).stdout).endswith("\trefs/doggedly/a/b\n")
 
 
+@pytest.mark.slow
 def test_the_namespace_can_be_set_up_again_and_again(shared_home):
     env = shared_home.env | {"TEMPORAL_ADDRESS": shared_home.up()["address"], "RETENTION": "8760h"}
     done = run("sh", SETUP / "namespace.sh", env=env)
