@@ -9,13 +9,14 @@ from rich.text import Text
 
 from doggedly.cli.common import say
 from doggedly.cli.keyboard import forget_typed, read, read_unseen
-from doggedly.cli.questions import meaning, question_lines
+from doggedly.cli.questions import question_lines
 from doggedly.cli.summary import print_lines, terminal
 from doggedly.client.blocking import Run
 from doggedly.client.errors import TooLate
 from doggedly.client.requests import needs_advice, spelled
 from doggedly.model.errors import InputError
 from doggedly.model.questions import Question
+from doggedly.rules.answers import meaning
 from doggedly.rules.lines import one_line
 
 _OPTIONAL_TEXT = {"raise": "The new limit (Enter for the one offered): ", "deny": "Your reason (Enter for none): "}

@@ -7,7 +7,6 @@ from rich.text import Text
 
 from doggedly.client.requests import needs_advice
 from doggedly.model.questions import Question
-from doggedly.rules.answers import meaning as meaning
 from doggedly.rules.budget import amount
 from doggedly.rules.lines import counted, duration, one_line, plain
 

@@ -41,9 +41,10 @@ def scope_of(course: Course, name: str) -> Scope | None:
     visit = next((visit for visit in course.visits if str(visit.first) == name), None)
     if visit is None:
         return None
+    running = visit.open or any(course.sessions[session].last is None for session in visit.sessions)
     return Scope(
         first=visit.first,
-        last=None if visit.open else visit.last,
+        last=None if running else visit.last,
         sessions=[] if visit.kind == "state" else visit.sessions,
         goal=visit.node if visit.kind == "goal" else None,
     )

@@ -18,7 +18,7 @@ MAX_PARTS = 300
 _LABEL_CHARS, _CHAR_WIDTH, _LINE_HEIGHT = 22, 6.0, 14
 _SIZES = {"start": (10, 10), "end": (124, 46)}
 _WIDTHS: dict[GraphKind, int] = {"goals": 196, "states": 156, "phases": 196}
-_HEIGHT = 48
+_COLUMN_WIDTH, _HEIGHT = 300, 48
 _GRAPHVIZ = threading.Lock()
 
 Point = tuple[float, float]
@@ -56,7 +56,9 @@ def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing])
     if not nodes or len(nodes) + len(figure.arrows) > MAX_PARTS:
         return graph
     labels = [[_short(line) for line in arrow.lines] for arrow in figure.arrows]
-    placed = _place(_dot(kind, figure, labels))
+    placed = _place(_dot(width := _WIDTHS[kind], figure, labels))
+    if float(placed["bb"].split(",")[2]) <= width + 1:  # A single column has room for longer names.
+        placed = _place(_dot(width := _COLUMN_WIDTH, figure, labels))
     _, height = graph.size = _point(placed["bb"].split(",", 2)[2])
 
     def flipped(text: str) -> Point:
@@ -69,7 +71,7 @@ def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing])
             left, bottom, right, top = map(float, found["bb"].split(","))
             node.box = (left, height - top, right - left, top - bottom)
         else:
-            (x, y), (across, down) = flipped(found["pos"]), _size(kind, node.shape)
+            (x, y), (across, down) = flipped(found["pos"]), _size(width, node.shape)
             node.box = (x - across / 2, y - down / 2, across, down)
     for found in (found for found in placed.get("edges", []) if found.get("pos", "").startswith("e,")):
         index, (tip, *curve) = int(found["id"]), map(flipped, found["pos"].removeprefix("e,").split())
@@ -87,16 +89,16 @@ def _short(line: str) -> str:
     return f"check {verdict}" if long and verdict in ("passes", "fails") else one_line(line, _LABEL_CHARS)
 
 
-def _size(kind: GraphKind, shape: Shape) -> tuple[int, int]:
-    return _SIZES.get(shape, (_WIDTHS[kind], _HEIGHT))
+def _size(width: int, shape: Shape) -> tuple[int, int]:
+    return _SIZES.get(shape, (width, _HEIGHT))
 
 
-def _dot(kind: GraphKind, figure: Figure, labels: list[list[str]]) -> str:
+def _dot(width: int, figure: Figure, labels: list[list[str]]) -> str:
     lines = [
         "graph [compound=true, nodesep=0.22, ranksep=0.36]",
         'node [shape=box, fixedsize=true, label=""]',
         "edge [arrowsize=0.6]",
-        *_dot_boxes(kind, figure.boxes),
+        *_dot_boxes(width, figure.boxes),
     ]
     groups = {box.id: [each.id for each in every(box.within) if not each.within] for box in every(figure.boxes)}
     for index, (arrow, label) in enumerate(zip(figure.arrows, labels, strict=True)):
@@ -108,17 +110,17 @@ def _dot(kind: GraphKind, figure: Figure, labels: list[list[str]]) -> str:
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 
-def _dot_boxes(kind: GraphKind, boxes: list[Box]) -> Iterator[str]:
+def _dot_boxes(width: int, boxes: list[Box]) -> Iterator[str]:
     for box in boxes:
         if box.within:
             yield from (
                 f"subgraph cluster_{box.id} {{ margin=12; label={_room(100, 12)}",
-                *_dot_boxes(kind, box.within),
+                *_dot_boxes(width, box.within),
                 "}",
             )
         else:
-            width, height = _size(kind, box.shape)
-            yield f"{box.id} [width={width / 72:.3f}, height={height / 72:.3f}]"
+            across, down = _size(width, box.shape)
+            yield f"{box.id} [width={across / 72:.3f}, height={down / 72:.3f}]"
 
 
 def _room(width: float, height: float) -> str:

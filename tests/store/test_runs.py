@@ -11,6 +11,7 @@ from doggedly.model.errors import InputError, SetupError
 from doggedly.model.requests import SessionResult
 from doggedly.model.run import Launch, Saved
 from doggedly.model.view import RunView
+from doggedly.rules.course import scope_of
 from doggedly.rules.fold import fold
 from doggedly.store import tables
 from doggedly.store.posts import Posts
@@ -171,6 +172,20 @@ def test_only_a_sessions_latest_attempt_says_how_it_went(store):
     with pytest.raises(Superseded):
         lost.begin("4", started("s"))
     assert (lost.get("s").result, store.cursor("r")) == (RESULT, 3)
+
+
+def test_a_long_run_is_read_in_parts_and_its_writer_keeps_the_folds_near(store, monkeypatch):
+    monkeypatch.setattr("doggedly.store.log._PAGE", 300)
+    enter(store, "long")
+    store.append("long", {"s": started("s"), "t": started("t")})
+    store.append("long", notices(range(1100)))
+    with store.db.reading() as connection:
+        assert set(connection.scalars(sa.select(tables.views.c.name))) == {"view", "course"}
+    store.append("long", {"end": ended("s")})
+    last = store.cursor("long")
+    assert [event.cursor for event in store.events("long", types=["notice"])][-1100:] == list(range(last - 1100, last))
+    scope = scope_of(store.course("long"), "s")
+    assert [event.type for event in store.within("long", scope, 9, newest=True)] == ["session.started", "session.ended"]
 
 
 def test_delete_removes_all_of_one_run(store):

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx
 import pytest
@@ -14,7 +14,9 @@ from doggedly.model.limits import Resources
 from doggedly.model.questions import Question
 from doggedly.model.run import Saved
 from doggedly.web.finding import ticket
+from doggedly.web.reading import MAX_STREAMS
 from tests.support.site import PROGRAM, Site
+from tests.support.stack import until
 
 
 @pytest.fixture
@@ -175,6 +177,20 @@ def test_the_stream_resumes_with_no_gap_and_no_repeat(site, r):
                     if len(seen) == stop_at:
                         break
     assert seen == [str(n) for n in range(1300)]
+
+
+def test_streams_are_bounded_and_a_closed_one_frees_its_place(site, r):
+    url = f"{site.url}api/runs/{r.run}/stream"
+    with ExitStack() as held:
+        http = held.enter_context(
+            httpx.Client(headers=site.bearer, limits=httpx.Limits(), timeout=120, trust_env=False)
+        )
+
+        def opens():
+            return held.enter_context(http.stream("GET", url)).status_code
+
+        assert 429 in (opens() for _ in range(MAX_STREAMS + 5))
+    until(lambda: site.http.get(f"{url}?visit=none").status_code == 404)
 
 
 def test_a_container_gives_the_token_and_the_names(tmp_path):

@@ -33,7 +33,11 @@ async function request(url, options) {
 export const get = (path, query) => request(address(path, query));
 
 export const post = (path, body = {}) =>
-  request(address(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  request(address(path), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
 export const runPath = (run, rest) => `runs/${encodeURIComponent(run)}/${rest}`;
 

@@ -19,7 +19,11 @@ export function checksPanel({ run }) {
     const where = [check.gate !== `goal:${check.goal}` && check.goal, STAGES[check.stage]].filter(Boolean).join(" ");
     const summary = h(
       "summary",
-      h("i.dot", { class: check.passed ? "done" : "failed", role: "img", "aria-label": check.passed ? "passed" : "failed" }),
+      h("i.dot", {
+        class: check.passed ? "done" : "failed",
+        role: "img",
+        "aria-label": check.passed ? "passed" : "failed",
+      }),
       h("b", check.gate),
       h("span.dim.where", where),
       h("span.clip.grow", { class: !check.passed && "bad", title: check.summary }, check.summary),
@@ -35,11 +39,27 @@ export function checksPanel({ run }) {
     show(state) {
       const failing = state.checks.findLast((check) => !check.passed);
       const stillFails = failing && failing === state.checks.findLast((check) => check.gate === failing.gate);
-      keep(verdicts, state.checks.toReversed(), (check) => check.cursor, (check) => verdict(check, stillFails && check === failing));
-      update(head, !state.checks.length, () => (state.checks.length ? h("header.subhead", h("h2", "Verdicts, newest first")) : empty("No check has run")));
-      update(spins, state.spins, () => state.spins.length > 0 && [h("header.subhead", h("h2", "Spin")), h("div.spins", state.spins.toReversed().map(spin))]);
+      keep(
+        verdicts,
+        state.checks.toReversed(),
+        (check) => check.cursor,
+        (check) => verdict(check, stillFails && check === failing),
+      );
+      update(head, !state.checks.length, () =>
+        state.checks.length ? h("header.subhead", h("h2", "Verdicts, newest first")) : empty("No check has run"),
+      );
+      update(
+        spins,
+        state.spins,
+        () =>
+          state.spins.length > 0 && [
+            h("header.subhead", h("h2", "Spin")),
+            h("div.spins", state.spins.toReversed().map(spin)),
+          ],
+      );
     },
   };
 }
 
-const spin = ({ at, hard, seen }) => h("p.note", { class: hard ? "bad" : "warn" }, h("b", hard ? "Stopped" : "Warned"), ` at ${moment(at)}: ${seen}`);
+const spin = ({ at, hard, seen }) =>
+  h("p.note", { class: hard ? "bad" : "warn" }, h("b", hard ? "Stopped" : "Warned"), ` at ${moment(at)}: ${seen}`);

@@ -7,7 +7,8 @@ import { runLink } from "./format.js";
 export function controls({ run }, state) {
   const { status, ended_at, origin } = state.run;
   const order = (button, name, done, body) => act(button, runPath(run, name), body, done);
-  const button = (name, onclick, style) => h("button", { class: style, "data-key": name, onclick: (event) => onclick(event.currentTarget) }, name);
+  const button = (name, onclick, style) =>
+    h("button", { class: style, "data-key": name, onclick: (event) => onclick(event.currentTarget) }, name);
 
   async function stop(pressed) {
     const text = h("p", "Its agents are ended. Accepted work stays on its branch, and you can resume it later.");
@@ -15,10 +16,12 @@ export function controls({ run }, state) {
   }
   async function resume(pressed) {
     const text = h("p", "It carries on from its last checkpoint, with the PATH and keys of the dashboard's server.");
-    if (!ended_at || (await confirmed("Resume this run?", text, "Resume the run"))) await order(pressed, "resume", "Resumed.");
+    if (!ended_at || (await confirmed("Resume this run?", text, "Resume the run")))
+      await order(pressed, "resume", "Resumed.");
   }
   return [
-    state.temporal_url && h("a.button.quiet", { href: state.temporal_url, target: "_blank", rel: "noreferrer" }, "Temporal ↗"),
+    state.temporal_url &&
+      h("a.button.quiet", { href: state.temporal_url, target: "_blank", rel: "noreferrer" }, "Temporal ↗"),
     origin && button("Fork", (pressed) => fork(run, pressed)),
     !ended_at && status !== "paused" && button("Pause", (pressed) => order(pressed, "pause", "Told the run to pause.")),
     ["paused", "stopped", "failed"].includes(status) && button("Resume", resume, "primary"),
@@ -31,7 +34,11 @@ async function fork(run, pressed) {
   if (!points) return;
   const options = points.toReversed().map((point, index) => {
     const name = point.base ? "the start" : (point.goal ?? point.session ?? "accepted work");
-    return h("option", { value: index ? (point.base ? "base" : point.commit) : "" }, `${point.commit.slice(0, 8)} · ${name}${index ? "" : " (latest)"}`);
+    return h(
+      "option",
+      { value: index ? (point.base ? "base" : point.commit) : "" },
+      `${point.commit.slice(0, 8)} · ${name}${index ? "" : " (latest)"}`,
+    );
   });
   const fields = [
     h("p", "A new run starts from accepted work, with a budget of its own. This one is left as it is."),
@@ -49,7 +56,14 @@ async function fork(run, pressed) {
 
 export function composer({ run }) {
   const label = "Steer the agents";
-  const text = h("textarea", { rows: 1, maxlength: 50000, placeholder: `${label}…`, "aria-label": label, "aria-keyshortcuts": "/", onkeydown });
+  const text = h("textarea", {
+    rows: 1,
+    maxlength: 50000,
+    placeholder: `${label}…`,
+    "aria-label": label,
+    "aria-keyshortcuts": "/",
+    onkeydown,
+  });
   const whom = h("select", { "aria-label": "Whom to tell" });
   const element = h("fieldset.composer", text, whom, h("button", { onclick: send }, "Send"));
 
@@ -68,10 +82,16 @@ export function composer({ run }) {
     show(state) {
       // A session that was chosen stays so after its end: the words were not meant for the others.
       const picked = whom.value;
-      const running = state.sessions.filter((each) => each.last === null || each.id === picked).map(({ id, label }) => ({ id, label }));
+      const running = state.sessions
+        .filter((each) => each.last === null || each.id === picked)
+        .map(({ id, label }) => ({ id, label }));
       element.hidden = Boolean(state.run.ended_at);
       whom.hidden = running.length < 2 && !picked;
-      update(whom, running, () => [{ id: "", label: "All sessions" }, ...running].map(({ id, label }) => h("option", { value: id, selected: id === picked }, label)));
+      update(whom, running, () =>
+        [{ id: "", label: "All sessions" }, ...running].map(({ id, label }) =>
+          h("option", { value: id, selected: id === picked }, label),
+        ),
+      );
     },
   };
 }

@@ -17,7 +17,8 @@ export const day = (at) => new Date(at).toLocaleDateString("en-GB", { day: "nume
 export const moment = (at) => (day(at) === day(Date.now()) ? clock(at) : `${day(at)} ${clock(at).slice(0, 5)}`);
 export const usd = (amount) => `$${amount > 0 && amount < 0.01 ? amount.toPrecision(2) : amount.toFixed(2)}`;
 export const seconds = (from, to) => ((to ? new Date(to) : Date.now()) - new Date(from)) / 1000;
-export const runLink = (run, query) => `#/runs/${encodeURIComponent(run)}${query ? `?${new URLSearchParams(query)}` : ""}`;
+export const runLink = (run, query) =>
+  `#/runs/${encodeURIComponent(run)}${query ? `?${new URLSearchParams(query)}` : ""}`;
 
 export function cost(usage) {
   if (usage.usd === null || (usage.unpriced_calls && !usage.usd)) return "unknown";
@@ -37,7 +38,8 @@ export function duration(total) {
 export const elapsed = (from, to) => h("time", { "data-since": to ? null : from }, duration(seconds(from, to)));
 
 export function tick() {
-  for (const time of document.querySelectorAll("[data-since]")) time.textContent = duration(seconds(time.dataset.since));
+  for (const time of document.querySelectorAll("[data-since]"))
+    time.textContent = duration(seconds(time.dataset.since));
 }
 
 export function statusPill(run, asks) {
@@ -52,5 +54,7 @@ export const meter = (part, tone = "") =>
 
 export function toneOf(outcome) {
   if (["accepted", "completed", "succeeded"].includes(outcome)) return "done";
-  return ["rejected", "errored", "failed", "timeout", "crashed", "spinning", "stalled"].includes(outcome) ? "failed" : "visited";
+  return ["rejected", "errored", "failed", "timeout", "crashed", "spinning", "stalled"].includes(outcome)
+    ? "failed"
+    : "visited";
 }

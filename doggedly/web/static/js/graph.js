@@ -33,7 +33,13 @@ export function graphPanel({ chosen, choose }) {
       onclick: () => choose({ node: selected ? null : node.id, visit: null }),
     };
     const below = node.shape !== "group" && [node.note, node.about].filter(Boolean).join(" · ");
-    return h("button.node", options, h("i.dot", { class: node.status }), h("b.clip", node.title), below && h("small.clip", below));
+    return h(
+      "button.node",
+      options,
+      h("i.dot", { class: node.status }),
+      h("b.clip", node.title),
+      below && h("small.clip", below),
+    );
   }
 
   function list(nodes) {
@@ -46,7 +52,12 @@ export function graphPanel({ chosen, choose }) {
   function drawing({ size: [width, height], nodes, edges }) {
     const zoom = Math.max(SMALLEST, Math.min(1, (stage.clientWidth - 28) / width));
     const style = { width: `${width}px`, height: `${height}px`, zoom };
-    return h("div.canvas", { style }, nodes.map(button), svg("svg", { width, height, "aria-hidden": "true" }, edges.map(arrow)));
+    return h(
+      "div.canvas",
+      { style },
+      nodes.map(button),
+      svg("svg", { width, height, "aria-hidden": "true" }, edges.map(arrow)),
+    );
   }
 
   function followCurrent() {
@@ -72,7 +83,8 @@ export function graphPanel({ chosen, choose }) {
 function arrow({ curve, tip, lines, label, dashed }) {
   const [x, y] = curve.at(-1);
   const [across, down] = [(tip[1] - y) / 2, (x - tip[0]) / 2];
-  const text = (line, index) => svg("text", { x: label[0], y: label[1] + 14 * (index - (lines.length - 1) / 2) + 4 }, line);
+  const text = (line, index) =>
+    svg("text", { x: label[0], y: label[1] + 14 * (index - (lines.length - 1) / 2) + 4 }, line);
   return svg(
     "g.edge",
     svg("path", { d: `M${curve[0]} C${curve.slice(1).join(" ")}`, "stroke-dasharray": dashed && "4 3" }),

@@ -10,7 +10,9 @@ export function headPanel(context) {
     element: h("header.head", title, actions, stats, notes),
     show(state) {
       const { run } = state;
-      update(title, [run.name, run.status, run.verified, run.questions.length, run.branch, run.parents], () => naming(run));
+      update(title, [run.name, run.status, run.verified, run.questions.length, run.branch, run.parents], () =>
+        naming(run),
+      );
       update(actions, [run.status, state.temporal_url, state.limits, !run.origin], () => controls(context, state));
       update(stats, [state.run.cursor, state.spent, state.limits], () => figures(state));
       const remarks = remarksOn(state);
@@ -27,24 +29,36 @@ function naming(run) {
     run.origin && h("span", { title: run.origin.repo }, run.origin.repo.split("/").at(-1)),
     run.parents.map((parent) => h("span", "from ", h("a", { href: runLink(parent.run) }, parent.run))),
   ];
-  return [h("div.name", h("h1", { title: run.name }, run.name || run.id), statusPill(run, run.questions.length > 0)), h("p.facts", facts)];
+  return [
+    h("div.name", h("h1", { title: run.name }, run.name || run.id), statusPill(run, run.questions.length > 0)),
+    h("p.facts", facts),
+  ];
 }
 
-const stat = (name, value, aside, bar) => h("div", h("dt", name), h("dd", h("b", value), " ", h("span.dim", aside), bar));
+const stat = (name, value, aside, bar) =>
+  h("div", h("dt", name), h("dd", h("b", value), " ", h("span.dim", aside), bar));
 const used = (part) => Number.isFinite(part) && meter(part, part >= 1 ? "bad" : part >= 0.75 ? "warn" : "");
 
 function figures({ run, spent, limits, sessions, last_event_at }) {
   const running = sessions.filter((session) => session.last === null);
   const fullest = running.toSorted((a, b) => b.context - a.context)[0] ?? sessions.at(-1);
   const of = (total, format) => limits[total] && `of ${format(limits[total])}`;
-  const hours = (count) => duration(count * 3600).replace(/ 0+[hms]$/, "");
-  const life = run.ended_at ? stat("Took", elapsed(run.started_at, run.ended_at)) : stat("Last event", elapsed(last_event_at), "ago");
+  const hours = (count) => (Number.isInteger(count) ? `${count}h` : duration(count * 3600));
+  const life = run.ended_at
+    ? stat("Took", elapsed(run.started_at, run.ended_at))
+    : stat("Last event", elapsed(last_event_at), "ago");
   return [
     stat("Cost", run.sessions ? cost(run.usage) : "–", of("usd", usd), used(spent.usd / limits.usd)),
     stat("Time at work", duration(spent.hours * 3600), of("hours", hours), used(spent.hours / limits.hours)),
     stat("Tokens", short(spent.tokens), of("tokens", short), used(spent.tokens / limits.tokens)),
-    stat("Context", fullest?.context ? short(fullest.context) : "–", fullest?.window && `of ${short(fullest.window)}`, fullest?.window && used(fullest.context / fullest.window)),
-    run.goals_total > 0 && stat("Goals", run.goals_done, `of ${run.goals_total}`, meter(run.goals_done / run.goals_total, "good")),
+    stat(
+      "Context",
+      fullest?.context ? short(fullest.context) : "–",
+      fullest?.window && `of ${short(fullest.window)}`,
+      fullest?.window && used(fullest.context / fullest.window),
+    ),
+    run.goals_total > 0 &&
+      stat("Goals", run.goals_done, `of ${run.goals_total}`, meter(run.goals_done / run.goals_total, "good")),
     stat("Sessions", run.sessions, running.length > 0 && `(${running.length} running)`),
     life,
   ];
@@ -55,7 +69,13 @@ function remarksOn({ run, explanation, asleep, spins, sessions }) {
   const tone = { succeeded: run.verified ? "good" : "warn", failed: "bad" }[run.status] ?? "plain";
   if (explanation && !run.questions.length) remarks.push([tone, explanation]);
   if (asleep && run.status === "running") remarks.push(["warn", ASLEEP]);
-  const current = spins.filter((spin) => sessions.some((session) => session.id === spin.session && session.last === null));
-  if (current.length) remarks.push(["warn", `${counted(current.length, "spin warning")} in running sessions. The latest: ${current.at(-1).seen}`]);
+  const current = spins.filter((spin) =>
+    sessions.some((session) => session.id === spin.session && session.last === null),
+  );
+  if (current.length)
+    remarks.push([
+      "warn",
+      `${counted(current.length, "spin warning")} in running sessions. The latest: ${current.at(-1).seen}`,
+    ]);
   return remarks;
 }

@@ -9,8 +9,12 @@ export function inboxPage(signal) {
   const note = h("div");
   poll(async () => {
     const found = await get("inbox");
-    showCards(cards, found, { named: true });
-    update(note, found.length, () => !found.length && empty("Nothing waits for you", "Questions, permissions and paused runs appear here."));
+    showCards(cards, found);
+    update(
+      note,
+      found.length,
+      () => !found.length && empty("Nothing waits for you", "Questions, permissions and paused runs appear here."),
+    );
   }, signal);
   return h("section.page.narrow", h("header.toolbar", h("h1", "Inbox")), cards, note);
 }

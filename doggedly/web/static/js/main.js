@@ -41,14 +41,31 @@ async function countWaiting(title, signal) {
 function signIn() {
   if (main.querySelector(".sign-in")) return;
   leave();
-  const token = h("input", { type: "password", required: true, autocomplete: "current-password", "aria-label": "Token" });
+  const token = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "aria-label": "Token",
+  });
   const problem = h("p.bad", { role: "alert" });
   function onsubmit(event) {
     event.preventDefault();
     post("login", { token: token.value }).then(route, (error) => fill(problem, error.message));
   }
-  const hint = "Paste the token: `DOGGEDLY_WEB_TOKEN` if you set it, or else the file `web-token` in the Doggedly home.";
-  fill(main, h("form.sign-in", { onsubmit }, h("h1", "Sign in"), h("p", prose(hint)), token, h("button.primary", "Sign in"), problem));
+  const hint =
+    "Paste the token: `DOGGEDLY_WEB_TOKEN` if you set it, or else the file `web-token` in the Doggedly home.";
+  fill(
+    main,
+    h(
+      "form.sign-in",
+      { onsubmit },
+      h("h1", "Sign in"),
+      h("p", prose(hint)),
+      token,
+      h("button.primary", "Sign in"),
+      problem,
+    ),
+  );
   token.focus();
 }
 

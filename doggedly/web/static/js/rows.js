@@ -16,18 +16,24 @@ export function rowWriter(run, list, sessionOf) {
       calls.delete(key);
       return;
     }
-    const item = h("li.row", { class: `${row.kind} ${row.tone ?? "plain"}${row.own ? " own" : ""}`, "data-cursor": row.cursor });
+    const item = h("li.row", {
+      class: `${row.kind} ${row.tone ?? "plain"}${row.own ? " own" : ""}`,
+      "data-cursor": row.cursor,
+    });
     if (row.session) item.style.setProperty("--hue", hue(row.session));
     const turns = row.session && row.session !== speaker && row.kind !== "start" && !row.own;
     const who = turns && h("div.who.clip", sessionOf(row.session)?.label ?? row.session);
     if (row.session && !row.own) speaker = row.session;
-    list.append(fill(item, who, h("time", { title: new Date(row.at).toLocaleString() }, clock(row.at)), content(run, row)));
+    list.append(
+      fill(item, who, h("time", { title: new Date(row.at).toLocaleString() }, clock(row.at)), content(run, row)),
+    );
     if (row.kind === "call") calls.set(key, item);
   };
 }
 
 /** Tells apart sessions that run side by side under the same label. */
-const hue = (session) => 150 + ([...session].reduce((sum, letter) => (sum * 131 + letter.charCodeAt(0)) % 9973, 0) * 67) % 200;
+const hue = (session) =>
+  150 + (([...session].reduce((sum, letter) => (sum * 131 + letter.charCodeAt(0)) % 9973, 0) * 67) % 200);
 
 function content(run, row) {
   if (row.kind === "say" || row.kind === "think") return body(run, row);
@@ -35,15 +41,16 @@ function content(run, row) {
   const title = row.title ?? (row.text ?? "").split("\n")[0];
   const line = [label ? h("b.tool", label) : h("i.dot"), h("span.what", label ? title : prose(title))];
   if (!row.text && row.kind !== "call") return h("div.line", line);
-  const open = row.text && (row.kind === "person" || row.kind === "mark" || (row.kind === "check" && row.tone === "bad"));
+  const open =
+    row.text && (row.kind === "person" || row.kind === "mark" || (row.kind === "check" && row.tone === "bad"));
   return h("details", { open: Boolean(open) }, h("summary.line", line), row.text && body(run, row));
 }
 
 function addResult(run, item, row) {
   const details = item.querySelector("details");
-  const lines = (row.text ?? "").split("\n");
+  const brief = !row.cut && /^.{1,48}$/.test(row.text ?? "") && row.text;
   item.classList.toggle("bad", row.tone === "bad");
-  details.firstChild.append(h("span.gist.clip", row.tone === "bad" ? "failed" : lines.length === 1 && !row.cut && lines[0]));
+  details.firstChild.append(h("span.gist.clip", row.tone === "bad" ? "failed" : brief));
   details.append(h("div", { "data-cursor": row.cursor }, body(run, { ...row, text: row.text || "(no output)" })));
 }
 
@@ -51,7 +58,11 @@ function body(run, row) {
   const spoken = row.kind === "say" || row.kind === "think";
   const draw = ({ text = "", patch }) => (spoken ? prose(text) : patch ? patchLines(text.split("\n")) : text);
   const element = h(spoken ? "div.speech" : "pre", draw(row));
-  const onclick = () => get(runPath(run, `rows/${row.cursor}`)).then((whole) => fill(element, draw(whole)), (error) => toast(error.message, "bad"));
+  const onclick = () =>
+    get(runPath(run, `rows/${row.cursor}`)).then(
+      (whole) => fill(element, draw(whole)),
+      (error) => toast(error.message, "bad"),
+    );
   if (row.cut) element.append(h("button.more", { onclick }, "Show all"));
   return element;
 }

@@ -16,7 +16,7 @@ import { transcriptPanel } from "./transcript.js";
 import { visitsPanel } from "./visits.js";
 
 /**
- * A panel is made from the page's context, and is an element with a function `show(state)`.
+ * A panel is made from the page's context, and has an `element` and a function `show(state)`.
  * `state` is the answer of the bootstrap route, and `context.chosen` is what the person has selected.
  */
 export function runPage(run, query, signal) {
@@ -36,14 +36,24 @@ export function runPage(run, query, signal) {
   const [head, graph, visits, steer] = [headPanel, graphPanel, visitsPanel, composer].map((make) => make(context));
   const cards = h("div.cards", { "aria-live": "polite" });
   const tabs = h("div.tabs", { role: "tablist", onkeydown: turnTab });
-  const bodies = Object.entries(panels).map(([name, panel]) => h("div.panel", { role: "tabpanel", "aria-label": name }, panel.element));
+  const bodies = Object.entries(panels).map(([name, panel]) =>
+    h("div.panel", { role: "tabpanel", "aria-label": name }, panel.element),
+  );
   const work = h("div.work", cards, h("div.sheet", tabs, bodies, steer.element));
   const page = h("section.run", { hidden: true }, head.element, h("aside.sheet", graph.element, visits.element), work);
 
   function choose(change) {
     Object.assign(chosen, change);
-    history.replaceState(null, "", runLink(run, Object.entries(chosen).filter(([, value]) => value)));
+    history.replaceState(
+      null,
+      "",
+      runLink(
+        run,
+        Object.entries(chosen).filter(([, value]) => value),
+      ),
+    );
     show();
+    if (change.tab) tabs.parentElement.scrollIntoView({ block: "nearest" }); // On a phone.
   }
 
   function turnTab(event) {
@@ -54,17 +64,31 @@ export function runPage(run, query, signal) {
 
   function tab(name, index, badge) {
     const selected = name === chosen.tab;
-    const options = { role: "tab", "aria-selected": String(selected), "aria-keyshortcuts": index + 1, tabindex: selected ? 0 : -1 };
-    return h("button", { ...options, "data-key": name, onclick: () => choose({ tab: name }) }, name, badge > 0 && h("span.count.bad", badge));
+    const options = {
+      role: "tab",
+      "aria-selected": String(selected),
+      "aria-keyshortcuts": index + 1,
+      tabindex: selected ? 0 : -1,
+    };
+    return h(
+      "button",
+      { ...options, "data-key": name, onclick: () => choose({ tab: name }) },
+      name,
+      badge > 0 && h("span.count.bad", badge),
+    );
   }
 
   function show() {
-    const red = [...new Map(state.checks.map((check) => [check.gate, check])).values()];
-    const badges = { Checks: red.filter((check) => !check.passed && check.stage !== "baseline").length };
+    const latest = [...new Map(state.checks.map((check) => [check.gate, check])).values()];
+    const badges = { Checks: latest.filter((check) => !check.passed && check.stage !== "baseline").length };
     page.hidden = false;
     update(tabs, [chosen.tab, badges], () => Object.keys(panels).map((name, index) => tab(name, index, badges[name])));
     for (const body of bodies) body.hidden = body.ariaLabel !== chosen.tab;
-    showCards(cards, state.cards.filter((card) => card.question), { named: false });
+    showCards(
+      cards,
+      state.cards.filter((card) => card.question),
+      (node) => choose({ tab: "Changes", node, visit: null }),
+    );
     for (const panel of [head, graph, visits, steer, panels[chosen.tab]]) panel.show(state);
     if (chosen.tab !== "Transcript") panels.Transcript.show(state); // Its stream is what tells the page of changes.
   }
@@ -73,7 +97,8 @@ export function runPage(run, query, signal) {
     try {
       state = await get(runPath(run, "bootstrap"));
     } catch (error) {
-      if (error.status >= 400 && (error.status === 404 || !state)) page.replaceWith(empty("This run cannot be shown", error.message));
+      if (error.status >= 400 && (error.status === 404 || !state))
+        page.replaceWith(empty("This run cannot be shown", error.message));
       throw error;
     }
     if (!signal.aborted) show();

@@ -5,8 +5,20 @@ import { empty, h, prose, update } from "./dom.js";
 import { ASLEEP, cost, elapsed, meter, runLink, statusPill } from "./format.js";
 
 const PAGE = 100;
-const FILTERS = { All: "all", "Needs you": "needs_you", Running: "running", Succeeded: "succeeded", Failed: "failed", Stopped: "stopped" };
-const started = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+const FILTERS = {
+  All: "all",
+  "Needs you": "needs_you",
+  Running: "running",
+  Succeeded: "succeeded",
+  Failed: "failed",
+  Stopped: "stopped",
+};
+const started = new Intl.DateTimeFormat("en-GB", {
+  day: "numeric",
+  month: "short",
+  hour: "2-digit",
+  minute: "2-digit",
+});
 const wanted = { q: "", filter: "All", offset: 0 };
 
 export function runsPage(signal) {
@@ -26,21 +38,50 @@ export function runsPage(signal) {
     refresh();
   }
   const refresh = poll(async () => {
-    const found = await get("runs", { q: wanted.q, status: FILTERS[wanted.filter], offset: wanted.offset, limit: PAGE });
-    update(filters, [found.counts, wanted], () => Object.keys(FILTERS).map((name) => filter(name, found.counts, choose)));
-    update(list, [found, wanted], () => (found.runs.length ? [found.asleep && found.counts.running > 0 && h("p.note.warn", prose(ASLEEP)), table(found.runs), pager(found.total, choose)] : nothing()));
+    const found = await get("runs", {
+      q: wanted.q,
+      status: FILTERS[wanted.filter],
+      offset: wanted.offset,
+      limit: PAGE,
+    });
+    update(filters, [found.counts, wanted], () =>
+      Object.keys(FILTERS).map((name) => filter(name, found.counts, choose)),
+    );
+    update(list, [found, wanted], () =>
+      found.runs.length
+        ? [
+            found.asleep && found.counts.running > 0 && h("p.note.warn", prose(ASLEEP)),
+            table(found.runs),
+            pager(found.total, choose),
+          ]
+        : nothing(),
+    );
   }, signal);
   return h("section.page", h("header.toolbar", h("h1", "Runs"), filters, search), list);
 }
 
 function filter(name, counts, choose) {
-  const options = { "data-key": name, "aria-pressed": String(name === wanted.filter), onclick: () => choose({ filter: name }) };
+  const options = {
+    "data-key": name,
+    "aria-pressed": String(name === wanted.filter),
+    onclick: () => choose({ filter: name }),
+  };
   return h("button", options, name, h("span.dim", counts[FILTERS[name]] ?? 0));
 }
 
 function table(runs) {
   const names = ["Run", "Status", "Goals", "Agent", "Cost", "Time", "Started"];
-  return h("table.runs", h("thead", h("tr", names.map((name) => h("th", name)))), h("tbody", runs.map(row)));
+  return h(
+    "table.runs",
+    h(
+      "thead",
+      h(
+        "tr",
+        names.map((name) => h("th", name)),
+      ),
+    ),
+    h("tbody", runs.map(row)),
+  );
 }
 
 function row(run) {
@@ -54,7 +95,11 @@ function row(run) {
       h("div.dim.clip", h("span.mono", run.id), why && ` · ${why.slice(0, 200)}`),
     ),
     h("td", statusPill(run, run.needs_you)),
-    h("td", run.goals_total > 0 && h("div.progress", meter(run.goals_done / run.goals_total, "good"), `${run.goals_done}/${run.goals_total}`)),
+    h(
+      "td",
+      run.goals_total > 0 &&
+        h("div.progress", meter(run.goals_done / run.goals_total, "good"), `${run.goals_done}/${run.goals_total}`),
+    ),
     h("td", run.agent, h("div.dim", run.strategy)),
     h("td", run.sessions > 0 && cost(run.usage)),
     h("td", run.started_at && elapsed(run.started_at, run.ended_at)),
@@ -64,7 +109,8 @@ function row(run) {
 
 function pager(total, choose) {
   const { offset } = wanted;
-  const turn = (name, to) => h("button", { disabled: to < 0 || to >= total, "data-key": name, onclick: () => choose({ offset: to }) }, name);
+  const turn = (name, to) =>
+    h("button", { disabled: to < 0 || to >= total, "data-key": name, onclick: () => choose({ offset: to }) }, name);
   const range = h("span.dim", `${offset + 1} to ${Math.min(total, offset + PAGE)} of ${total}`);
   return total > PAGE && h("footer.pager", range, turn("Newer", offset - PAGE), turn("Older", offset + PAGE));
 }

@@ -46,7 +46,13 @@ export function transcriptPanel({ run, signal, chosen, choose, moved }) {
 
   async function load() {
     feed?.ending.abort();
-    const mine = (feed = { visit: chosen.visit, ending: new AbortController(), rows: [], before: null, cursor: Infinity });
+    const mine = (feed = {
+      visit: chosen.visit,
+      ending: new AbortController(),
+      rows: [],
+      before: null,
+      cursor: Infinity,
+    });
     try {
       Object.assign(mine, await get(path(mine.visit)));
     } catch (error) {
@@ -103,11 +109,21 @@ export function transcriptPanel({ run, signal, chosen, choose, moved }) {
       state = latestState;
       const farBehind = feed && atEnd && !document.hidden && state.run.cursor - feed.cursor > MAX_HELD;
       if (!feed || feed.failed || feed.visit !== chosen.visit || farBehind) load();
-      const name = state.sessions.find((session) => session.id === chosen.visit)?.label ?? `the selected ${state.graph.kind === "goals" ? "attempt" : "visit"}`;
+      const name =
+        state.sessions.find((session) => session.id === chosen.visit)?.label ??
+        `the selected ${state.graph.kind === "goals" ? "attempt" : "visit"}`;
       const clear = h("button.quiet", { onclick: () => choose({ visit: null }) }, "Show the whole run");
       update(scope, [chosen.visit, name], () => chosen.visit && [h("span.clip", `Only ${name}`), clear]);
       const labels = chosen.visit ? [] : Object.values(state.run.doing);
-      const changed = update(doing, labels, () => labels.length > 0 && [h("i.dot.active"), h("span.clip", labels.join(", "))]);
+      const changed = update(
+        doing,
+        labels,
+        () =>
+          labels.length > 0 && [
+            h("i.dot.active"),
+            h("span.clip", labels[0], labels.length > 1 && ` and ${labels.length - 1} more`),
+          ],
+      );
       if (changed && atEnd) toEnd();
     },
   };

@@ -29,8 +29,15 @@ export function visitsPanel({ run, chosen, choose }) {
     element: h("section.visits", head, list),
     async show(state) {
       const { node } = chosen;
-      const clear = h("button.quiet", { "aria-keyshortcuts": "Escape", onclick: () => choose({ node: null, visit: null }) }, "Show all");
-      update(head, [state.graph.kind, node], () => [h("h2.clip", NAMES[state.graph.kind], node && ` of ${node}`), node && clear]);
+      const clear = h(
+        "button.quiet",
+        { "aria-keyshortcuts": "Escape", onclick: () => choose({ node: null, visit: null }) },
+        "Show all",
+      );
+      update(head, [state.graph.kind, node], () => [
+        h("h2.clip", NAMES[state.graph.kind], node && ` of ${node}`),
+        node && clear,
+      ]);
       const question = JSON.stringify([state.run.cursor, node, chosen.visit]);
       if (question === asked) return;
       asked = question;
