@@ -47,6 +47,7 @@ class Context:
     run: str
     aside: str = ""
     """Names work beside the run, such as a check on demand, which has a folder and an environment of its own."""
+    execution: str = ""
     host: str = ""
     """This worker's name on a cluster."""
 
@@ -82,8 +83,9 @@ class Context:
 
 def context_of(settings: Settings, store: Store) -> Context:
     """The running activity's. A subrun's activities are its run's."""
-    run, _, aside = (activity.info().workflow_id or "").partition("/")
-    return Context(settings, store, run, "" if aside.startswith("sub-") else aside)
+    info = activity.info()
+    run, _, aside = (info.workflow_id or "").partition("/")
+    return Context(settings, store, run, "" if aside.startswith("sub-") else aside, info.workflow_run_id or "")
 
 
 def now() -> datetime:

@@ -1,15 +1,19 @@
 """Lays the handoff files into a lane, and reads back what a session added."""
 
 import json
+import threading
+from functools import lru_cache
 from pathlib import Path
 
 from doggedly.activities.bench import Bench
 from doggedly.model.errors import InputError
 from doggedly.model.events import AttemptRejected, ProgressNoted
 from doggedly.model.requests import Submission
+from doggedly.model.view import RunView
 from doggedly.rules import handoff
 from doggedly.rules.goals import read_plan
 from doggedly.rules.text import clip, storable
+from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions
 from doggedly.workspace import files
 from doggedly.workspace.ignore import HANDOFF_FOLDER
@@ -45,7 +49,9 @@ class Handoff:
                 self._write(name, text)
             else:  # A file of the user's own naming that no session has written: the project may have one.
                 texts[name] = self._read(self.folder / name)
-        self._goals = handoff.goals_file(self._store.view(self._run).goals)
+        lock, view = _followed(self._store, self._run, self._bench.context.execution)
+        with lock:
+            self._goals = handoff.goals_file(self._store.view(self._run, view).goals)
         self._write(handoff.GOALS, self._goals)
         return texts
 
@@ -75,3 +81,9 @@ class Handoff:
             return ""
         with path.open("rb") as file:
             return storable(file.read(_MAX_FILE_BYTES).decode("utf-8-sig", errors="replace"))
+
+
+@lru_cache(maxsize=64)
+def _followed(store: Store, run: str, execution: str) -> tuple[threading.Lock, RunView]:
+    """A view for each session to bring up to date, which is far quicker than to load one with thousands of goals."""
+    return threading.Lock(), store.view(run)

@@ -33,7 +33,7 @@ class Fold(Generic[T]):
         """Brings `since` up to date in place, or else the stored snapshot."""
         with db.reading() as connection:
             value = since or self._snapshot(connection, run)
-            behind, until = value.cursor, connection.scalar(sa.select(runs.c.cursor).where(runs.c.id == run)) or 0
+            behind, until = value.cursor, log.cursor_of(connection, run)
             if until <= behind:
                 return value
             self.apply(value, log.read(connection, run, behind, until, self.types))

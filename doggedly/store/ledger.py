@@ -5,16 +5,18 @@ import time
 import sqlalchemy as sa
 
 from doggedly.model.limits import Spent
-from doggedly.store import log
 from doggedly.store.database import Database
 from doggedly.store.tables import runs
 
 _CREDIT_SECONDS = 6
+_MINE = runs.c.id == sa.bindparam("of_run")
+_TOTALS = sa.select(runs.c.usd, runs.c.tokens, runs.c.seconds, runs.c.sessions).where(_MINE)
+_CLOCK = sa.select(runs.c.clock).where(_MINE).with_for_update()
+_TICK = sa.update(runs).where(_MINE).values(seconds=runs.c.seconds + sa.bindparam("drawn"), clock=sa.bindparam("now"))
 
 
 def spent(connection: sa.Connection, run: str) -> Spent:
-    totals = sa.select(runs.c.usd, runs.c.tokens, runs.c.seconds, runs.c.sessions).where(runs.c.id == run)
-    return Spent(**connection.execute(totals).one()._asdict())
+    return Spent(**connection.execute(_TOTALS, {"of_run": run}).one()._asdict())
 
 
 class Ledger:
@@ -31,11 +33,7 @@ class Ledger:
         The wall clock fills a small credit, from which each of them draws.
         """
         with self._db.writing() as connection:
-            log.lock(connection, self._run)
-            mine, now = runs.c.id == self._run, time.time()
-            credit = min(
-                abs(now - connection.execute(sa.select(runs.c.clock).where(mine)).scalar_one()), _CREDIT_SECONDS
-            )
+            clock, now = connection.execute(_CLOCK, {"of_run": self._run}).scalar_one(), time.time()
+            credit = min(abs(now - clock), _CREDIT_SECONDS)
             drawn = min(seconds, credit)
-            counted = {"seconds": runs.c.seconds + drawn, "clock": now - (credit - drawn)}
-            connection.execute(sa.update(runs).where(mine).values(counted))
+            connection.execute(_TICK, {"of_run": self._run, "drawn": drawn, "now": now - (credit - drawn)})

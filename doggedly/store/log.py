@@ -17,10 +17,27 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _PAGE = 2000
 _MAX_KEY = 300
 
+# Every write runs these, and building a statement costs more than SQLite takes to run it.
+_RUN = sa.bindparam("of_run", type_=sa.String)
+_CURSOR = sa.select(runs.c.cursor).where(runs.c.id == _RUN)
+_LOCK = _CURSOR.with_for_update()
+_KNOWN = sa.select(events.c.key).where(events.c.run == _RUN, events.c.key.in_(sa.bindparam("keys", expanding=True)))
+_INSERT = sa.insert(events)
+_ADD = sa.update(runs).where(runs.c.id == _RUN)
+_ADD = _ADD.values(
+    {name: runs.c[name] + sa.bindparam(f"more_{name}") for name in ("cursor", "usd", "tokens", "sessions")}
+)
+_LATEST = sa.select(events.c.cursor, events.c.body).where(events.c.run == _RUN, events.c.type == sa.bindparam("type"))
+_LATEST = _LATEST.order_by(events.c.cursor.desc()).limit(sa.bindparam("count"))
+
+
+def cursor_of(connection: sa.Connection, run: str) -> int:
+    return connection.scalar(_CURSOR, {"of_run": run}) or 0
+
 
 def lock(connection: sa.Connection, run: str) -> int:
     """Makes the run's other writers wait for this transaction, and returns the run's cursor."""
-    cursor: int | None = connection.scalar(sa.select(runs.c.cursor).where(runs.c.id == run).with_for_update())
+    cursor: int | None = connection.scalar(_LOCK, {"of_run": run})
     if cursor is None:
         raise InputError(f"the store has no run {run!r}. Every worker and client needs the same DOGGEDLY_STORE.")
     return cursor
@@ -33,8 +50,7 @@ def append(connection: sa.Connection, run: str, keyed: Mapping[str, Event]) -> i
     keys = list(keyed)
     known: set[str] = set()
     for start in range(0, len(keys), _PAGE):
-        page = events.c.key.in_(keys[start : start + _PAGE])
-        known.update(connection.scalars(sa.select(events.c.key).where(events.c.run == run, page)))
+        known.update(connection.scalars(_KNOWN, {"of_run": run, "keys": keys[start : start + _PAGE]}))
     new = {key: event for key, event in keyed.items() if key not in known}
     if not new:
         return cursor
@@ -42,15 +58,15 @@ def append(connection: sa.Connection, run: str, keyed: Mapping[str, Event]) -> i
         {"run": run, "cursor": n, "key": key, "type": event.type, "body": _body(event), **_subjects(event)}
         for n, (key, event) in enumerate(new.items(), cursor + 1)
     ]
-    connection.execute(sa.insert(events), rows)
+    connection.execute(_INSERT, rows)
     calls = [event.usage for event in new.values() if isinstance(event, UsageRecorded)]
     totals = {
-        "cursor": cursor + len(new),
-        "usd": runs.c.usd + sum(call.usd or 0 for call in calls),
-        "tokens": runs.c.tokens + sum(call.tokens for call in calls),
-        "sessions": runs.c.sessions + sum(isinstance(e, SessionStarted) and not e.resumed for e in new.values()),
+        "more_cursor": len(new),
+        "more_usd": float(sum(call.usd or 0 for call in calls)),
+        "more_tokens": sum(call.tokens for call in calls),
+        "more_sessions": sum(isinstance(e, SessionStarted) and not e.resumed for e in new.values()),
     }
-    connection.execute(sa.update(runs).where(runs.c.id == run).values(totals))
+    connection.execute(_ADD, {"of_run": run, **totals})
     return cursor + len(new)
 
 
@@ -87,10 +103,10 @@ def last(
     connection: sa.Connection, run: str, type: str, count: int, key_prefixes: Collection[str] | None = None
 ) -> list[Event]:
     """The latest events of one type, oldest first."""
-    query = sa.select(events.c.cursor, events.c.body).where(events.c.run == run, events.c.type == type)
+    query = _LATEST
     if key_prefixes is not None:
         query = query.where(sa.or_(sa.false(), *(events.c.key.startswith(p, autoescape=True) for p in key_prefixes)))
-    return [_event(row) for row in connection.execute(query.order_by(events.c.cursor.desc()).limit(count))][::-1]
+    return [_event(row) for row in connection.execute(query, {"of_run": run, "type": type, "count": count})][::-1]
 
 
 def _key(key: str) -> str:

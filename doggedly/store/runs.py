@@ -96,7 +96,7 @@ class Store:
 
     def cursor(self, run: str) -> int:
         with self.db.reading() as connection:
-            return connection.scalar(sa.select(runs.c.cursor).where(runs.c.id == run)) or 0
+            return log.cursor_of(connection, run)
 
     def events(self, run: str, after: int = 0, types: Collection[str] | None = None) -> Iterator[Event]:
         """The events stored so far beyond the cursor `after`, read a page at a time."""

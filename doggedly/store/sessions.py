@@ -15,6 +15,9 @@ from doggedly.store import folds, ledger, log
 from doggedly.store.database import Database
 from doggedly.store.tables import notes, sessions
 
+_NOTES = sa.select(notes.c.cursor, notes.c.text).order_by(notes.c.cursor.desc()).limit(sa.bindparam("count"))
+_NOTES = _NOTES.where(notes.c.run == sa.bindparam("run"), notes.c.name == sa.bindparam("name"))
+
 
 @dataclass(frozen=True)
 class Known:
@@ -103,14 +106,12 @@ class Sessions:
 
     def notes(self, counts: Mapping[str, int]) -> dict[str, list[tuple[int, str]]]:
         """For each file, that many of the latest additions with their cursors, oldest first."""
-        query = sa.select(notes.c.cursor, notes.c.text).where(notes.c.run == self._run).order_by(notes.c.cursor.desc())
         with self._db.reading() as connection:
-            return {
-                name: [
-                    (row.cursor, row.text) for row in connection.execute(query.where(notes.c.name == name).limit(n))
-                ][::-1]
-                for name, n in counts.items()
+            found = {
+                name: connection.execute(_NOTES, {"run": self._run, "name": name, "count": count}).all()
+                for name, count in counts.items()
             }
+        return {name: [(row.cursor, row.text) for row in reversed(rows)] for name, rows in found.items()}
 
     def _is(self, id: str) -> sa.ColumnElement[bool]:
         return sa.and_(sessions.c.run == self._run, sessions.c.id == id)

@@ -93,7 +93,7 @@ def _code(text: str) -> str:
 
 
 async def deliver_accepted_work(kernel: Kernel) -> None:
-    """Moves the user's branch after each acceptance, beside the work and at most once a second."""
+    """Moves the user's branch after each acceptance, beside the work and at most once in five seconds."""
     saved, delivered, warned = kernel.saved, "", ""
     while not kernel.launch.mock:
         await workflow.wait_condition(lambda: saved.green is not None and saved.head != delivered)  # noqa: B023
@@ -117,4 +117,4 @@ async def deliver_accepted_work(kernel: Kernel) -> None:
         if warning and warning != warned:
             warned = warning
             kernel.emit(Notice(at=workflow.now(), level="warning", text=warning))
-        await workflow.sleep(1)
+        await workflow.sleep(5)
