@@ -34,6 +34,10 @@ _UNPRICED = (
     "The price of {} is unknown, so max_total_usd cannot count it. max_total_tokens still holds. "
     "Give the price in agent.extra.prices, or report `usd` from a custom agent."
 )
+_UNCOUNTED = (
+    "Neither tokens nor a cost were reported for {}, so max_total_usd and max_total_tokens cannot count it. "
+    "max_total_hours still holds."
+)
 
 
 class Minder:
@@ -53,6 +57,7 @@ class Minder:
         self._alarmed = asyncio.Event()
         self._hook_failure: Ending | None = None
         self._unpriced: list[str] = []
+        self._with_tokens: set[str] = set()
 
     async def guard(self) -> Ending:
         """Acts on the watch's alarms, and returns when the session must end."""
@@ -95,7 +100,8 @@ class Minder:
     async def close(self) -> None:
         """Stores what is left, once the agent is gone."""
         for model in set(self._unpriced):
-            self.journal.add_once(f"unpriced:{model}", Notice(at=now(), level="warning", text=_UNPRICED.format(model)))
+            key, text = ("unpriced", _UNPRICED) if model in self._with_tokens else ("uncounted", _UNCOUNTED)
+            self.journal.add_once(f"{key}:{model}", Notice(at=now(), level="warning", text=text.format(model)))
         await self.journal.write()
 
     def step(self, step: Step) -> None:
@@ -126,7 +132,10 @@ class Minder:
         )
         if new := self.journal.add_once(f"usage:{self._request.id}:{call[:200]}", event):
             del self._unpriced[:settles]
-            self._unpriced += [model or "the agent's model"] * (usage.usd is None)
+            name = model or "the agent's model"
+            self._unpriced += [name] * (usage.usd is None)
+            if usage.tokens:
+                self._with_tokens.add(name)
         return new
 
     def alive(self) -> None:
