@@ -1,12 +1,13 @@
 """The ACP driver, against a small agent on the same library, and the settings of the presets."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
 
 import pytest
 
-from doggedly.activities.agents.acp import calls, copilot
+from doggedly.activities.agents.acp import calls, copilot, spool
 from doggedly.activities.agents.registry import load_agent
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError, SetupError
@@ -73,6 +74,25 @@ def test_read_access_is_refused_enforced_or_found_broken(trial_of):
 )
 def test_an_error_is_read_from_its_code_and_not_its_words(trial_of, error, kind):
     assert trial_of().run([error], Recorder()).kind == kind
+
+
+async def test_each_start_of_the_relay_has_its_own_streams_and_ends_with_its_input(tmp_path):
+    async def echo(lines):
+        async for line in lines:
+            await lines.write(line.upper())
+
+    async def talk(text):
+        relay = await asyncio.create_subprocess_exec(*command, stdin=-1, stdout=-1, limit=2**22)
+        relay.stdin.write(f"{text}\n".encode())
+        reply = await relay.stdout.readline()
+        relay.stdin.close()
+        return (reply + await relay.stdout.read()).decode(), await relay.wait()
+
+    command, texts = spool.relay(tmp_path), ["$one \\", "ä" * 500_000, "three"]
+    tasks = [asyncio.create_task(spool.listen(tmp_path, lambda lines: tasks.append(asyncio.create_task(echo(lines)))))]
+    assert await asyncio.gather(*map(talk, texts)) == [(f"{text.upper()}\n", 0) for text in texts]
+    for task in tasks:
+        task.cancel()
 
 
 def test_a_model_that_is_not_offered_is_an_error(trial_of):

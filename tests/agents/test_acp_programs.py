@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import certifi
 import psutil
 import pytest
 
@@ -14,15 +15,23 @@ from doggedly.model.agents import AgentSpec, Permission
 from doggedly.testing import Call, Reply
 from doggedly.testing.conformance import Conformance, Recorder
 from doggedly.testing.conformance.trial import Trial, reach
+from tests.support.podman import PROGRAMS, boxed, own_podman
 from tests.support.project import gate
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]  # OpenHands takes minutes to start on a busy machine.
 
-PROGRAMS = Path(__file__).parents[2] / ".programs"
 NODE_BIN = PROGRAMS / "node/node_modules/.bin"
 KEY = "dummy-key-for-the-scripted-model"
 CACHE = {"XDG_CACHE_HOME": str(PROGRAMS / "cache")}
 """Copilot unpacks itself into the cache, which would take most of each test's time."""
+
+
+@pytest.fixture(scope="module")
+def podman(tmp_path_factory):
+    if not shutil.which("podman"):
+        pytest.skip("podman is not installed")
+    with own_podman(tmp_path_factory.mktemp("pod")) as podman:
+        yield podman
 
 
 class Program(Conformance):
@@ -32,6 +41,13 @@ class Program(Conformance):
     """A model that has efforts."""
     mcp_call: Call
     """How its model calls the tool `c` of the server `docs`."""
+    own_variables: tuple
+    """The starts of the names of the variables that enter a container unasked."""
+    mounts = ()
+    """What else it needs there."""
+
+    def program_inside(self):
+        return self.spec["extra"]["cli_bin"]
 
     def test_the_tasks_keys_take_effect(self, model, tmp_path):
         server = {"command": sys.executable, "args": [str(PROGRAMS.parent / "tests/support/mcp_server.py"), "docs"]}
@@ -53,14 +69,30 @@ class Program(Conformance):
         found = self.agent().diagnose(env | {"PATH": f"{Path(self.spec['extra']['cli_bin']).parent}:{env['PATH']}"})
         assert f"{self.spec['type'].upper()} := {found.version}\n" in (PROGRAMS.parent / "Makefile").read_text()
 
-    def test_a_task_is_planned_worked_on_and_verified(self, p, model):
+    def plan_and_work(self, command):
         def script(request):
             if (plan := self.submit({"goals": [{"id": "g.a", "description": "Make a."}]})).name in request.tools:
                 return "Planned." if request.step else plan
-            return [self.command("touch forbidden"), self.command("echo a > a"), "Done."][min(request.step, 2)]
+            return [self.command("touch forbidden"), self.command(command), "Done."][min(request.step, 2)]
 
+        return script
+
+    def test_a_task_is_done_in_a_container(self, p, podman, model):
         (home := p.root / "home").mkdir()
-        env, model.script = self.env(model, home), script
+        env, model.script = self.env(model, home), self.plan_and_work("echo $MARKS $GITHUB_TOKEN > a")
+        own = {name: env.pop(name) for name in list(env) if name.startswith(self.own_variables)}
+        p.env |= own | {"HOME": str(home), "GITHUB_TOKEN": "dummy"}
+        environment = boxed(p, podman, *self.mounts, network="host")
+        environment["env"] |= {name: env[name] for name in env.keys() - CACHE} | {"COPILOT_HOME": "/tmp/unseen"}
+        agent = self.spec | {"allowed_tools": ["Write", "Bash(echo *)"], "extra": {"cli_bin": self.program_inside()}}
+        view = p.run(p.task("", gate("test -f a"), agent=agent, goals=None, environment=environment), "--yes")
+        assert (view["verified"], view["sessions"], p.files(view), p.read(view, "a")) == (True, 2, {"a"}, "/marks\n")
+        assert view["usage"]["usd"] > 0
+        assert (podman.containers(), p.processes(view["id"])) == ([], [])
+
+    def test_a_task_is_planned_worked_on_and_verified(self, p, model):
+        (home := p.root / "home").mkdir()
+        env, model.script = self.env(model, home), self.plan_and_work("echo a > a")
         p.env |= env | {"HOME": str(home), "PATH": f"{env.get('PATH', os.defpath)}:{p.env['PATH']}"}
         agent = self.spec | {"allowed_tools": ["Read", "Write", "Bash(echo *)"]}
         done = p.cli("run", p.task("", gate("test -f a"), agent=agent, goals=None), "--yes", "--json")
@@ -74,6 +106,11 @@ class Program(Conformance):
 class TestCopilot(Program):
     mcp_call, thinking = Call("docs-c"), {"model": "gpt-5.5"}
     spec = {"type": "copilot", "model": "gpt-4.1", "extra": {"cli_bin": str(NODE_BIN / "copilot")}}
+    own_variables = ("COPILOT_PROVIDER_", "COPILOT_OFFLINE")
+    mounts = [{"src": certifi.where(), "dst": "/etc/ssl/certs/ca-certificates.crt", "read_only": True}]
+
+    def program_inside(self):
+        return str(next(NODE_BIN.glob("copilot-*")))  # The image has no Node.js for npm's launcher.
 
     def env(self, model, home):
         (home / "bin").mkdir()
@@ -119,6 +156,7 @@ class TestOpenHands(Program):
         "model": "anthropic/claude-sonnet-4-5",
         "extra": {"cli_bin": str(PROGRAMS / "openhands/bin/openhands")},
     }
+    own_variables, mounts = ("LLM_",), [{"src": str(PROGRAMS / "openhands"), "read_only": True}]
 
     def env(self, model, home):
         return {
@@ -161,6 +199,7 @@ class TestOpenCode(Program):
         "model": "anthropic/claude-sonnet-4-5",
         "extra": {"cli_bin": str(NODE_BIN / "opencode")},
     }
+    own_variables = ("OPENCODE_CONFIG_CONTENT",)
 
     def env(self, model, home):
         config = {

@@ -3,29 +3,25 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import psutil
 import pytest
 
-from doggedly.testing import bash, codex
-from tests.support.podman import IMAGE, PYTHON, own_podman
+from doggedly.testing import Call, bash, codex
+from tests.support.podman import IMAGE, PYTHON, boxed, own_podman
 from tests.support.project import gate
 from tests.support.stack import until
 
 pytestmark = pytest.mark.skipif(not shutil.which("podman"), reason="podman is not installed")
+
+SMALL_AGENT = Path(__file__).parents[1] / "support/acp_agent.py"
 
 
 @pytest.fixture(scope="module")
 def podman(tmp_path_factory):
     with own_podman(tmp_path_factory.mktemp("pod")) as podman:
         yield podman
-
-
-def boxed(p, podman, *mounts, **keys):
-    """An environment in which $MARKS works."""
-    p.env |= podman.env | {"PATH": f"{podman.root / 'bin'}:{p.env['PATH']}"}
-    mounts = [{"src": "marks", "dst": "/marks"}, *mounts]
-    return {"type": "podman", "image": IMAGE, "mounts": mounts, "env": {"MARKS": "/marks"}} | keys
 
 
 def test_a_container_sees_only_what_it_is_given(p, podman):
@@ -126,6 +122,25 @@ def test_claude_code_works_inside_and_resumes_after_its_worker_is_killed(alone, 
     assert not (p.home.root / ".claude").exists()
 
 
+def test_an_acp_agent_works_and_submits_inside(p, podman, model):
+    def script(request):
+        if (submit := "mcp__doggedly__submit") in request.tools:
+            plans = [{"goals": "none"}, {"goals": [{"id": "g.a", "description": "Make ä."}]}]
+            return [*(Call(submit, plan) for plan in plans), "Planned."][request.step]
+        return "Done." if request.step else bash("test -d /marks && touch made")
+
+    model.script = script
+    p.env["ANTHROPIC_BASE_URL"] = model.url
+    agent = {"type": "acp", "extra": {"command": ["python3", str(SMALL_AGENT)], "asks_first": True}}
+    environment = boxed(p, podman, *PYTHON, network="host", pass_env=["ANTHROPIC_BASE_URL"])
+    view = p.run(p.task("", gate("ls made"), agent=agent, goals=None, environment=environment), "--yes")
+    assert (view["verified"], view["goals"][0]["description"], podman.containers()) == (True, "Make ä.", [])
+    assert "Refused" in model.requests[1].results[0]
+    notices = " ".join(event["text"] for event in p.events(view["id"], "notice"))
+    assert "max_total_usd and max_total_tokens cannot count it" in notices
+    assert "max_total_tokens still holds" not in notices
+
+
 @pytest.mark.slow
 def test_no_container_outlives_a_stop_a_dead_worker_or_down(alone, podman):
     p = alone
@@ -164,6 +179,12 @@ def test_what_is_missing_is_named_before_any_spend(p, podman, model):
     assert "would show the Doggedly home" in refusal({"src": str(p.home.root), "read_only": True})
     assert "cargo is missing" in refusal(agent={"type": "custom", "extra": {"command": "cargo"}}, network="none")
     assert "Export one of ANTHROPIC_API_KEY" in refusal(agent="claude_code", network="none")
+    assert "opencode is not installed there" in refusal(agent="opencode")
+    assert "Set agent.model" in refusal(agent="openhands")
+    p.env["GITHUB_TOKEN"] = "dummy"
+    assert "Export one of COPILOT_GITHUB_TOKEN" in refusal(agent="copilot")
+    p.env["COPILOT_GITHUB_TOKEN"] = "dummy"
+    assert "Copilot needs root certificates" in refusal(agent="copilot")
     p.env |= model.env(p.home.root)
     assert "ANTHROPIC_BASE_URL names this machine's loopback" in refusal(agent="claude_code")
 

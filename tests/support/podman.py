@@ -15,6 +15,7 @@ import pytest
 from doggedly.activities.agents.claude_code.launch import program as claude
 
 IMAGE = "localhost/doggedly-test"
+PROGRAMS = Path(__file__).parents[2] / ".programs"
 
 _PROGRAMS = "bash sh cat env git grep head ln ls mkdir rm setsid sleep tail touch uname wc"
 _PACKAGES = Path(pytest.__file__).parents[1]
@@ -77,12 +78,23 @@ def own_podman(root):
         yield podman
 
 
+def boxed(p, podman, *mounts, **keys):
+    """An environment in which $MARKS works."""
+    p.env |= podman.env | {"PATH": f"{podman.root / 'bin'}:{p.env['PATH']}"}
+    mounts = [{"src": "marks", "dst": "/marks"}, *mounts]
+    return {"type": "podman", "image": IMAGE, "mounts": mounts, "env": {"MARKS": "/marks"}} | keys
+
+
 def _pack(archive):
     python = Path(sys.executable).resolve()
     files = {f"/bin/{name}": shutil.which(name, path=os.defpath) for name in _PROGRAMS.split()} | {str(python): python}
-    linked = [*files.values(), claude(), *_STDLIB.glob("lib-dynload/[!_]*.so"), *_STDLIB.glob("lib-dynload/_[bchlsu]*")]
+    agents = [claude(), *_PACKAGES.glob("pydantic_core/*.so"), *PROGRAMS.glob("node/node_modules/.bin/copilot-*")]
+    linked = [*files.values(), *agents, *_STDLIB.glob("lib-dynload/[!_]*.so"), *_STDLIB.glob("lib-dynload/_[bchlsu]*")]
     listing = subprocess.run(["ldd", *linked], capture_output=True, text=True).stdout
-    files |= {library: library for library in re.findall(r"(/\S+) \(0x", listing)}
+    libraries = re.findall(r"(/\S+) \(0x", listing)
+    libc = next(Path(library) for library in libraries if "/libc.so" in library)
+    # Copilot and OpenHands bring code that is linked to parts of an older glibc.
+    files |= {str(path): path for path in (*libraries, libc.with_name("libutil.so.1"), libc.with_name("librt.so.1"))}
     with tarfile.open(archive, "w", dereference=True) as tar:
         for name, source in files.items():
             tar.add(source, name)

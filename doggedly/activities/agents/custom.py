@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import json
-import os
 import shlex
 import shutil
 import uuid
@@ -18,11 +17,10 @@ from doggedly.activities.agents.child import run_child
 from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.extra import existing, read_extra
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
-from doggedly.activities.environments.venue import Needs
+from doggedly.activities.environments.venue import Needs, named_files
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import Written
 from doggedly.model.errors import SetupError
-from doggedly.rules.containers import is_system_path
 
 STDERR_TAIL_BYTES = 4000
 
@@ -97,9 +95,10 @@ class Custom:
     def needs(self, spec: AgentSpec) -> Needs:
         extra = read_extra(CustomExtra, spec)
         words = (*extra.command, *extra.args, spec.mcp_config_path or "")
-        files = [word for word in words if word.startswith("/") and not is_system_path(word) and os.path.isfile(word)]  # noqa: PTH113
         found = 'PATH=${1:-$PATH}; [ -x "$(command -v "$0")" ] || { echo "$0 is missing or not executable"; exit 1; }'
-        return Needs(files=files, trial=["/bin/sh", "-c", found, extra.command[0], extra.env.get("PATH", "")])
+        return Needs(
+            files=named_files(words), trial=["/bin/sh", "-c", found, extra.command[0], extra.env.get("PATH", "")]
+        )
 
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         extra = read_extra(CustomExtra, session.spec)

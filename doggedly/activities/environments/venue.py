@@ -5,10 +5,13 @@ It runs nothing itself: it names a command for the worker to start, whose stream
 those of the real process. For a remote sandbox that command would be a client that also carries the files.
 """
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from doggedly.rules.containers import is_system_path
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Needs:
     """Whether it must reach a model's provider."""
     trial: Sequence[str] = ()
     """A command that spends nothing, and succeeds if the program can start."""
+
+
+def named_files(words: Iterable[str]) -> list[str]:
+    """The worker's files that a command line names by an absolute path. One in a system folder is the venue's own."""
+    return [word for word in words if word.startswith("/") and not is_system_path(word) and os.path.isfile(word)]  # noqa: PTH113
 
 
 @dataclass(frozen=True)

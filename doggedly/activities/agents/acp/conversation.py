@@ -34,10 +34,11 @@ BY_STOP_REASON = {
 
 
 async def converse(command: list[str], dialect: Dialect) -> Ending:
-    session = dialect.session
-    # Not the session's scratch folder, whose path may be longer than a socket's address can be.
-    with tempfile.TemporaryDirectory(prefix="doggedly-", ignore_cleanup_errors=True) as private:
-        async with serving(Path(private), session.schema, dialect.runtime.submit) as ours:
+    session, apart = dialect.session, dialect.session.venue.apart
+    # A container sees the scratch folder. Elsewhere there is a socket, for whose address that path may be too long.
+    parent = session.scratch if apart else None
+    with tempfile.TemporaryDirectory(prefix="doggedly-", dir=parent, ignore_cleanup_errors=True) as private:
+        async with serving(Path(private), session.schema, dialect.runtime.submit, apart=apart) as ours:
             dialect.servers |= ours
             try:
                 arguments, env = dialect.launch(Path(private))

@@ -5,6 +5,7 @@ import re
 import signal
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +17,7 @@ from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.endings import BY_STATUS
 from doggedly.activities.agents.protocol import CAPABILITIES
 from doggedly.activities.agents.submit_tool import SERVER
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError
 from doggedly.model.permissions import split_rule
@@ -33,6 +35,20 @@ TOOLS = {
 UNASKED = ("read", "grep", "glob")
 BY_TYPE: dict[str, EndingKind] = {"authentication": "key_refused", "rate_limit": "rate_limited"}
 LOGINS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL")
+OWN_LOGINS = ("COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL")
+"""GH_TOKEN and GITHUB_TOKEN are meant for the user's repositories, so they do not enter a container unasked."""
+PROVIDER = (
+    *("BASE_URL", "TYPE", "API_KEY", "BEARER_TOKEN", "HEADERS", "TRANSPORT", "WIRE_API", "AZURE_API_VERSION"),
+    *("MODEL_ID", "WIRE_MODEL", "MAX_PROMPT_TOKENS", "MAX_OUTPUT_TOKENS"),
+)
+VARIABLES = ("COPILOT_MODEL", "COPILOT_OFFLINE", *(f"COPILOT_PROVIDER_{name}" for name in PROVIDER))
+_WITH_ROOTS = """
+for roots in "$SSL_CERT_FILE" "$SSL_CERT_DIR" /etc/ssl/certs/* /etc/ssl/*.pem /etc/pki/tls/certs/*; do
+    [ -s "$roots" ] && exec "$@"
+done
+echo "Copilot needs root certificates, which the package ca-certificates holds."; exit 1
+"""
+"""Slim images have none. It then fails as it does in an outage, which a run would wait out."""
 
 
 class _Dialect(Dialect):
@@ -151,10 +167,17 @@ class Copilot(Preset):
     arguments = ("--acp", "--no-auto-update", "--disable-builtin-mcps", "--no-ask-user", "--allow-all-paths")
     installer = "npm install --global @github/copilot"
     log_in = "Run `copilot login`, or set COPILOT_GITHUB_TOKEN."
+    trial = ("--no-auto-update", "--version")
+    state_variables = ("COPILOT_HOME",)
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         offered(spec.allowed_tools, read_only=False)
         return super().resolve(spec, folder)
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        needs = super().needs(spec)
+        trial = ["/bin/sh", "-c", _WITH_ROOTS, "sh", *needs.trial]
+        return replace(needs, logins=OWN_LOGINS, variables=VARIABLES, online=True, trial=trial)
 
     def login(self, env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
         return "found" if any(map(env.get, LOGINS)) else "unknown"  # Its own login is in the system's keychain.

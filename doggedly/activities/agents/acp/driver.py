@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from doggedly.activities.agents.common_keys import effort, mcp_config
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
+from doggedly.activities.environments.venue import Needs, named_files
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import InputError, SetupError
 
@@ -27,12 +29,23 @@ UNENFORCEABLE = (
     "ACP does not make an agent ask before a call, so {} cannot be enforced. "
     "If yours asks before every call, set agent.extra.asks_first: true. Otherwise use another agent here."
 )
+_TRIAL = """
+for program in "$0" cat tail; do
+    [ -x "$(command -v "$program")" ] || { echo "$program is not installed there, or is not executable."; exit 1; }
+done
+[ $# = 0 ] || exec "$0" "$@"
+"""
+"""`cat` and `tail` carry the submit tool's messages."""
 
 
 class Acp:
     capabilities = COMMON | {"steer"}
     dialect = Dialect
     install = "Correct agent.extra.command."
+    trial: tuple[str, ...] = ()
+    """Arguments with which the program starts and ends at once, if any are known."""
+    state_variables: tuple[str, ...] = ()
+    """Those that move files which the worker reads. In a container they stay in HOME, which both can see."""
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         extra = read_extra(AcpExtra, spec)
@@ -47,10 +60,14 @@ class Acp:
         return extra.command, extra
 
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
-        if not _has_library():
-            raise SetupError(f"The {spec.type} agent needs agent-client-protocol. Install it: {LIBRARY}")
+        _require_library(spec)
         if not _find(program := self.read(spec)[0][0], env):
             raise SetupError(f"The {spec.type} agent's program, {program}, was not found or cannot run. {self.install}")
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        _require_library(spec)
+        command = self.read(spec)[0]
+        return Needs(files=named_files(command), trial=["/bin/sh", "-c", _TRIAL, command[0], *self.trial])
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         return Diagnosis(installed=_has_library(), install=LIBRARY)
@@ -59,6 +76,9 @@ class Acp:
         command, extra = self.read(session.spec)
         if session.access == "read" and isinstance(extra, AcpExtra) and not extra.asks_first:
             return Ending(kind="errored", detail=UNENFORCEABLE.format("a session that may only read"))
+        if session.venue.apart:
+            kept = {name: value for name, value in session.env.items() if name not in self.state_variables}
+            session = replace(session, env=kept)
         await asyncio.to_thread(_load)
         from doggedly.activities.agents.acp.conversation import converse
 
@@ -74,6 +94,7 @@ class Preset(Acp):
     installer: str
     log_in: str
     extra = PresetExtra
+    trial: tuple[str, ...] = ("--version",)
 
     def __init__(self) -> None:
         self.install = f"Install it with `{self.installer}`, or set agent.extra.cli_bin."
@@ -127,6 +148,11 @@ def _resolved(spec: AgentSpec, extra: Extra, folder: Path) -> AgentSpec:
 
 def _has_library() -> bool:
     return importlib.util.find_spec("acp") is not None
+
+
+def _require_library(spec: AgentSpec) -> None:
+    if not _has_library():
+        raise SetupError(f"The {spec.type} agent needs agent-client-protocol. Install it: {LIBRARY}")
 
 
 def _find(program: str, env: Mapping[str, str]) -> str | None:

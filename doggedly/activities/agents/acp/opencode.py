@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from doggedly.activities.agents.acp.calls import Act, Call
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
+from doggedly.activities.environments.venue import Needs
+from doggedly.model.agents import AgentSpec
 
 PERMISSIONS = {
     # Each is named as well, so that it replaces the user's own setting for that tool.
@@ -43,6 +46,11 @@ class OpenCode(Preset):
     arguments = ("acp",)
     installer = "npm install --global opencode-ai"
     log_in = "Run `opencode auth login`, or set your provider's key."
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        """Of all the keys that it can read, only that of the model's provider enters."""
+        provider = (spec.model or "opencode").partition("/")[0].upper().replace("-", "_")
+        return replace(super().needs(spec), variables=(f"{provider}_API_KEY", "OPENCODE_CONFIG_CONTENT"), online=True)
 
     def login(self, env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
         data = Path(env.get("XDG_DATA_HOME") or Path(env.get("HOME") or Path.home()) / ".local/share")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,7 @@ from doggedly.activities.agents.clipping import clip
 from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.protocol import CAPABILITIES
 from doggedly.activities.agents.submit_tool import SERVER
+from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError, SetupError
 
@@ -89,7 +91,7 @@ class _Dialect(Dialect):
             "OPENHANDS_CONVERSATIONS_DIR": str(self._conversations),
             "OPENHANDS_WORK_DIR": str(session.cwd),
             # Sessions would share one tmux server, with the environment and the tag of the first.
-            "TMUX_TMPDIR": str(private),
+            "TMUX_TMPDIR": "/tmp" if session.venue.apart else str(private),
         }
 
     def choices(self) -> dict[str, str | None]:
@@ -216,6 +218,7 @@ class OpenHands(Preset):
     arguments = ("acp",)
     installer = "uv tool install openhands --python 3.12"
     log_in = LOG_IN
+    state_variables = ("OPENHANDS_PERSISTENCE_DIR", "OPENHANDS_CONVERSATIONS_DIR")
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         spec = super().resolve(spec, folder)
@@ -227,6 +230,11 @@ class OpenHands(Preset):
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
         super().preflight(spec, env, cwd)
         _settings(env, spec.model, None)
+
+    def needs(self, spec: AgentSpec) -> Needs:
+        if not spec.model:
+            raise SetupError("In a container OpenHands has none of your saved settings. Set agent.model.")
+        return replace(super().needs(spec), logins=("LLM_API_KEY",), variables=("LLM_BASE_URL",), online=True)
 
     def version(self, program: str, env: Mapping[str, str]) -> str | None:
         """From its Python environment, because `--version` first imports all of OpenHands."""

@@ -12,6 +12,7 @@ from doggedly.activities.agents.prices import Price
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
 from doggedly.model.goals import Text
+from doggedly.rules.containers import is_system_path
 
 
 class Extra(Written):
@@ -79,5 +80,5 @@ def servers(path: str | None) -> dict[str, Server]:
 
 
 def program(key: str, written: str, folder: Path) -> str:
-    """A bare name is looked up on the lane's PATH later."""
-    return existing(key, written, folder) if "/" in written else written
+    """A bare name is looked up on the lane's PATH later, and a system path may be an image's."""
+    return existing(key, written, folder) if "/" in written and not is_system_path(written) else written

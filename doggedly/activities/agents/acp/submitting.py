@@ -5,38 +5,43 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from doggedly.activities.agents.acp import settings
+from doggedly.activities.agents.acp import settings, spool
 from doggedly.activities.agents.submit_tool import SERVER, input_schema, is_wrapped
-
-MAX_LINE_BYTES = 64 * 2**20
 
 
 @asynccontextmanager
 async def serving(
-    folder: Path, schema: dict[str, Any] | None, submit: Callable[[Any], str | None]
+    folder: Path, schema: dict[str, Any] | None, submit: Callable[[Any], str | None], *, apart: bool
 ) -> AsyncIterator[dict[str, settings.Server]]:
     """Yields the servers to give the agent. Only the user may be able to enter `folder`."""
     if schema is None:
         yield {}
         return
-    server, talks, path = _server(schema, submit), list[asyncio.Task[None]](), str(folder / "mcp")
-    listener = await asyncio.start_unix_server(
-        lambda *ends: talks.append(asyncio.create_task(_talk(server, *ends))), path, limit=MAX_LINE_BYTES
-    )
+    server, tasks, listener = _server(schema, submit), list[asyncio.Task[None]](), None
+    if apart:
+        command = spool.relay(folder)
+        listening = spool.listen(folder, lambda lines: tasks.append(asyncio.create_task(_serve(server, lines))))
+        tasks.append(asyncio.create_task(listening))
+    else:
+        path = str(folder / "mcp")
+        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), path]
+        listener = await asyncio.start_unix_server(
+            lambda *ends: tasks.append(asyncio.create_task(_talk(server, *ends))), path, limit=spool.MAX_LINE_BYTES
+        )
     try:
-        relay = str(Path(__file__).with_name("relay.py"))
-        yield {SERVER: settings.Server(command=sys.executable, args=["-I", "-S", relay, path])}
+        yield {SERVER: settings.Server(command=command[0], args=command[1:])}
     finally:
-        listener.close()
-        for talk in talks:
-            talk.cancel()
-        await asyncio.gather(*talks, return_exceptions=True)
+        if listener:
+            listener.close()
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def _server(schema: dict[str, Any], submit: Callable[[Any], str | None]) -> Server[Any]:
@@ -73,9 +78,12 @@ class _Lines:
 
 
 async def _talk(server: Server[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    lines = cast(Any, _Lines(reader, writer))
     try:
-        async with stdio_server(lines, lines) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        await _serve(server, _Lines(reader, writer))
     finally:
         writer.close()
+
+
+async def _serve(server: Server[Any], lines: Any) -> None:
+    async with stdio_server(lines, lines) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
