@@ -1,5 +1,7 @@
 """The `doggedly` command. Each module imports what is slow inside its commands, so that `--help` stays quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -82,6 +84,9 @@ def _options(
 
 
 def main() -> None:
+    # Most commands spend their time importing, and a tenth of that went to collecting garbage that is not there.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

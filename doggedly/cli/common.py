@@ -1,10 +1,13 @@
 """What the commands that deal with runs share: options, the client, and printing."""
 
+import importlib
 import json
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from doggedly.model.errors import SetupError
 
 if TYPE_CHECKING:
     from doggedly.client.blocking import Client
@@ -36,3 +39,13 @@ def say_json(value: Any) -> None:
 
 def can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def need_extra(extra: str, purpose: str, *modules: str) -> None:
+    for module in modules:
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise SetupError(f"{purpose} needs {error.name}. Install it: pip install 'doggedly[{extra}]'") from None
+        except ImportError as error:  # Graphviz's wheel needs glib and X11 libraries, which slim systems lack.
+            raise SetupError(f"{purpose} cannot load {module}: {error}. Install that system library.") from None

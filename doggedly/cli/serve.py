@@ -7,13 +7,12 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Annotated
 from urllib.parse import quote
 
 import typer
 
-from doggedly.cli.common import AsJson, say
+from doggedly.cli.common import AsJson, need_extra, say
 from doggedly.cli.stack import PANEL
 from doggedly.model.errors import InputError, SetupError
 
@@ -66,9 +65,7 @@ def serve(
 
 
 def need_web() -> None:
-    for module in ("fastapi", "pygraphviz", "sse_starlette", "uvicorn"):
-        if find_spec(module) is None:
-            raise SetupError(f"the dashboard needs {module}. Install it: pip install 'doggedly[web]'")
+    need_extra("web", "the dashboard", "fastapi", "pygraphviz", "sse_starlette", "uvicorn")
 
 
 def open_run(run: str) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doggedly.cli.common import open_client, say
-from doggedly.model.errors import InputError, SetupError
+from doggedly.cli.common import need_extra, open_client, say
+from doggedly.model.errors import InputError
 
 if TYPE_CHECKING:
     from doggedly.model.task import Task
@@ -126,9 +126,8 @@ def _svg(figure: "Figure") -> str:
 
     if len(every(figure.boxes)) + len(figure.arrows) > MAX_SVG_PARTS:
         raise InputError(f"SVG is limited to {MAX_SVG_PARTS:,} boxes and arrows. Use --format dot.")
-    try:
-        from pygraphviz import AGraph
-    except ModuleNotFoundError as error:
-        raise SetupError(f"SVG needs {error.name}. Install it: pip install 'doggedly[svg]'") from None
+    need_extra("svg", "SVG", "pygraphviz")
+    from pygraphviz import AGraph
+
     drawn: bytes = AGraph(string=dot(figure)).draw(format="svg", prog="dot")
     return drawn.decode()

@@ -12,8 +12,8 @@ import psutil
 
 from doggedly.host import reaper
 from doggedly.host.containers import end_abandoned
+from doggedly.host.files import last_line
 from doggedly.host.identity import identify, living_pid
-from doggedly.host.logs import last_line
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import database

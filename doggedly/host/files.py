@@ -1,4 +1,4 @@
-"""Writing files that hold secrets, or that others read at any moment."""
+"""Files that hold secrets, that others read at any moment, or that another process writes."""
 
 import os
 import tempfile
@@ -14,3 +14,9 @@ def write_private(path: Path, content: bytes) -> None:
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def last_line(file: Path) -> str:
+    """A process's last words, for an error message."""
+    lines = file.read_text(errors="replace").strip().splitlines() if file.exists() else []
+    return "".join(filter(str.isprintable, lines[-1]))[:500] if lines else "it printed nothing"

@@ -87,9 +87,3 @@ def trim(file: Path) -> None:
         if file.stat().st_size > MAX_BYTES:
             shutil.copyfile(file, f"{file}.1")
             file.write_bytes(b"")
-
-
-def last_line(file: Path) -> str:
-    """A process's last words, for an error message."""
-    lines = file.read_text(errors="replace").strip().splitlines() if file.exists() else []
-    return "".join(filter(str.isprintable, lines[-1]))[:500] if lines else "it printed nothing"

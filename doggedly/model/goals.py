@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 
 from doggedly.model.base import Written
 
@@ -20,6 +20,8 @@ GoalStatus = Literal["pending", "in_progress", "done", "failed", "blocked", "ski
 
 class Goal(Written):
     """One piece of the work. A goal with children is a group: only goals without children get sessions."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     id: Id
     """Unique in the run, such as `g.lexer`."""
@@ -51,5 +53,7 @@ class Goal(Written):
 
 class Plan(Written):
     """What a planner submits."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     goals: list[Goal] = Field(min_length=1, max_length=MAX_GOALS)

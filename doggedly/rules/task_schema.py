@@ -1,7 +1,14 @@
 """The JSON Schema for editors: the model's own, widened by the short forms that `parse_task` takes."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import ModelSchema
+
+from doggedly.model.base import Written
 from doggedly.model.task import Task
 from doggedly.rules.shapes import BARE_NAMES, Schema, Shapes
 from doggedly.rules.tidying import COMMAND_KEYS
@@ -9,8 +16,23 @@ from doggedly.rules.tidying import COMMAND_KEYS
 _NOTES = ("description", "default")
 
 
+class _Described(GenerateJsonSchema):
+    """Takes each key's description from the text that follows its field."""
+
+    def model_schema(self, schema: ModelSchema) -> Schema:
+        described, model = super().model_schema(schema), schema["cls"]
+        for owner in reversed([base for base in model.__mro__ if issubclass(base, Written)]):
+            [source] = ast.parse(inspect.getsource(owner)).body
+            for pair in pairwise(ast.iter_child_nodes(source)):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))) if name in model.model_fields:
+                        key = model.model_fields[name].alias or name
+                        described["properties"][key]["description"] = inspect.cleandoc(text)
+        return described
+
+
 def task_schema() -> Schema:
-    root = Task.model_json_schema()
+    root = Task.model_json_schema(schema_generator=_Described)
     shapes = Shapes(root)
     short = {"type": "string", "pattern": ":"}
     names: dict[str, Schema] = {

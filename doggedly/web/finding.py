@@ -11,9 +11,8 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from doggedly.host.daemons import python_command, worker_env
-from doggedly.host.files import write_private
+from doggedly.host.files import last_line, write_private
 from doggedly.host.identity import identify, living_pid
-from doggedly.host.logs import last_line
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import installed_build, make_folders
 from doggedly.model.base import Record

@@ -13,9 +13,10 @@ import structlog
 from filelock import Timeout
 
 from doggedly.host.daemons import WORKER, python_command
+from doggedly.host.files import last_line
 from doggedly.host.identity import identify
 from doggedly.host.keys import read_keys
-from doggedly.host.logs import configure_logging, last_line, trim
+from doggedly.host.logs import configure_logging, trim
 from doggedly.host.settings import Settings
 from doggedly.host.stack_state import (
     StackState,
