@@ -8,6 +8,7 @@ from doggedly.host.files import write_private
 from doggedly.host.keys import KEYS_VARIABLE
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.settings import Settings
+from doggedly.model.errors import SetupError
 
 # A run is no part of the attempt that may have started it, and has no use for the keys to its history.
 _WITHHELD = (TAG_VARIABLE, KEYS_VARIABLE)
@@ -19,9 +20,12 @@ def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
     if settings.hub:  # The workers are on other machines, and use their own variables.
         return
     settings.make_home()
-    settings.run_dir(run).mkdir(parents=True, exist_ok=True)
     entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if name not in _WITHHELD)
-    write_private(_file(settings, run), b"".join(entries))
+    try:
+        settings.run_dir(run).mkdir(parents=True, exist_ok=True)
+        write_private(_file(settings, run), b"".join(entries))
+    except OSError as error:
+        raise SetupError(f"Cannot write in {settings.home}: {error.strerror}. Repair that, and try again.") from None
 
 
 def load_env(settings: Settings, run: str) -> dict[str, str]:
