@@ -30,7 +30,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--seed", type=int, default=random.randrange(10_000), help="by default a new one")
     add("--faults", type=int, default=200, help="how many, shared between the stores (200)")
-    add("--gap", type=positive, default=4, help="mean seconds between two faults (4)")
+    add("--gap", type=positive, default=3, help="mean seconds between two faults (3)")
     add("--agent-seconds", type=positive, default=0.7, help="how long each of a session's two model calls takes (0.7)")
     add("--stores", nargs="+", choices=STORES, default=STORES, help="each gets a round, on a stack of its own")
     add("--workloads", nargs="+", choices=FILES, default=list(FILES), help="one run of each is open at a time")

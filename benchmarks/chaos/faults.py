@@ -103,7 +103,7 @@ class Saboteur:
                 return [postmaster, *postmaster.children()]
             if victim == "agent":
                 began = {int(mark.words[2]) for run in runs for mark in rig.marks(run.id) if mark.kind == "began"}
-                agents = [process for process in rig.processes() if process.pid in began]
+                agents = rig.processes(among=began)
                 return agents and [agents[int(pick * len(agents))]]
             if victim.endswith("worker"):
                 return [

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,11 +46,12 @@ class Rig:
         """Grows whenever an agent does something."""
         return sum(log.stat().st_size for log in self.root.glob("marks/*/log"))
 
-    def processes(self, run: str | None = None) -> list[psutil.Process]:
+    def processes(self, run: str | None = None, among: Iterable[int] | None = None) -> list[psutil.Process]:
         """What this rig has running, or only in one run's lanes. It does not rely on the runtime's tag."""
         found = []
-        for process in psutil.process_iter():
+        for pid in psutil.pids() if among is None else sorted(among):
             with suppress(psutil.Error):
+                process = psutil.Process(pid)
                 env = process.environ()
                 ours = env.get("CHAOS_MARKS") == str(self.root / "marks") and process.pid != os.getpid()
                 if ours and (run is None or f"/runs/{run}/lanes/" in env.get("PWD", "")):

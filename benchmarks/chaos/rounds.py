@@ -18,8 +18,8 @@ RECOVERY_SECONDS = 240
 """A run that has not ended this long after the last fault is stuck."""
 _BURST, _PROGRESS_SECONDS = 4, 45
 """After so many faults with no agent at work, the next waits for one. Else a slow machine has all hit one moment."""
-_VICTIM_SECONDS = 5
-"""How long a fault waits for its victim to turn up, before it gives way to the next."""
+_VICTIM_SECONDS = 30
+"""How long a fault waits for its victim to turn up."""
 
 
 @dataclass
@@ -54,7 +54,7 @@ async def play(rig: Rig, workloads: Sequence[str], faults: Iterable[Fault], coun
 async def _disturb(
     rig: Rig, user: User, workloads: Sequence[str], faults: Iterable[Fault], count: int, tally: Tally
 ) -> None:
-    saboteur, enough = Saboteur(rig), asyncio.Event()
+    enough = asyncio.Event()
 
     async def keep_running(workload: str) -> None:
         while not enough.is_set():
@@ -62,14 +62,7 @@ async def _disturb(
             _log(f"{run.id} has ended")
 
     runners = [asyncio.create_task(keep_running(workload)) for workload in workloads]
-    goal, progress = tally.faults.total() + count, rig.progress()
-    for fault in itertools.takewhile(lambda _: tally.faults.total() < goal, faults):
-        await asyncio.sleep(fault.after)
-        if tally.faults.total() % _BURST == 0:
-            progress = await _until_beyond(rig, progress)
-        if hit := await _strike(saboteur, user, fault):
-            tally.faults[fault.kind] += 1
-            _log(f"{tally.faults.total():3} {fault.kind}: {hit}")
+    saboteur = await _inject(rig, user, faults, count, tally)
     enough.set()
     await saboteur.relent()
     done, stuck = await asyncio.wait(runners, timeout=RECOVERY_SECONDS)
@@ -87,13 +80,31 @@ async def _until_beyond(rig: Rig, progress: int) -> int:
     return rig.progress()
 
 
-async def _strike(saboteur: Saboteur, user: User, fault: Fault) -> str | None:
-    deadline = time.monotonic() + _VICTIM_SECONDS
-    while time.monotonic() < deadline:
-        if user.open_runs and (hit := await saboteur.strike(fault, user.open_runs)):
-            return hit
-        await asyncio.sleep(0.1)
-    return None
+async def _inject(rig: Rig, user: User, faults: Iterable[Fault], count: int, tally: Tally) -> Saboteur:
+    """A fault whose victim is not there, as an agent often is not, lies in wait while the next ones come."""
+    saboteur, one_at_a_time, goal = Saboteur(rig), asyncio.Lock(), tally.faults.total() + count
+
+    async def lie_in_wait(fault: Fault) -> None:
+        deadline = time.monotonic() + _VICTIM_SECONDS
+        while time.monotonic() < deadline:
+            async with one_at_a_time:
+                if tally.faults.total() == goal:
+                    return
+                if user.open_runs and (hit := await saboteur.strike(fault, user.open_runs)):
+                    tally.faults[fault.kind] += 1
+                    _log(f"{tally.faults.total():3} {fault.kind}: {hit}")
+                    return
+            await asyncio.sleep(0.25)
+
+    progress = rig.progress()
+    async with asyncio.TaskGroup() as waiting:
+        for number, fault in enumerate(itertools.takewhile(lambda _: tally.faults.total() < goal, faults)):
+            await asyncio.sleep(fault.after)
+            if number % _BURST == 0:
+                progress = await _until_beyond(rig, progress)
+            waiting.create_task(lie_in_wait(fault))
+            await asyncio.sleep(0)
+    return saboteur
 
 
 def _log(text: str) -> None:
