@@ -1,36 +1,22 @@
 """The settings of the `ralph` strategy."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from doggedly.model.base import Written
 from doggedly.model.goals import Text
-from doggedly.model.validators import Seconds
+from doggedly.model.validators import Measured, Seconds
 
 Aim = Literal["minimize", "maximize"]
 
 
-class Metric(Written):
-    command: Text | None = None
-    """Prints the number, as the last one on stdout."""
-    measurement: Text | None = None
-    """Another name for `command`."""
+class Metric(Measured):
     name: Annotated[Text, Field(max_length=100)] = "metric"
     """What prompts and the report call it."""
     direction: Aim = "minimize"
     timeout_seconds: Seconds | None = None
     """A measurement that runs longer has failed. By default 1.2 times `fixed_minutes_per_iter`."""
-
-    @model_validator(mode="after")
-    def _has_one_command(self) -> Self:
-        if (self.command is None) == (self.measurement is None):
-            raise ValueError("give either `command` or `measurement`: they are two names for one key")
-        return self
-
-    @property
-    def line(self) -> str:
-        return self.command or self.measurement or ""
 
 
 class EarlyStopping(Written):

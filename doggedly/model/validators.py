@@ -26,16 +26,11 @@ class ShellConfig(Written):
     """A command that runs longer is ended, and fails."""
 
 
-class MetricConfig(Written):
+class Measured(Written):
     command: Text | None = None
     """Prints the number, as the last one on stdout."""
     measurement: Text | None = None
     """Another name for `command`."""
-    threshold: float = 0
-    direction: Direction = "ge"
-    """Whether the number must be at least, at most or exactly the threshold."""
-    timeout_seconds: Seconds = 1800
-    """A command that runs longer is ended, and fails."""
 
     @model_validator(mode="after")
     def _has_one_command(self) -> Self:
@@ -46,6 +41,14 @@ class MetricConfig(Written):
     @property
     def line(self) -> str:
         return self.command or self.measurement or ""
+
+
+class MetricConfig(Measured):
+    threshold: float = 0
+    direction: Direction = "ge"
+    """Whether the number must be at least, at most or exactly the threshold."""
+    timeout_seconds: Seconds = 1800
+    """A command that runs longer is ended, and fails."""
 
     @property
     def wanted(self) -> str:

@@ -134,9 +134,3 @@ def test_the_docs_miss_no_key():
     assert [key for key in Task.model_fields if f"`{key}`" not in sections["Top level"]] == []
     for word in [*unsupported.keys_at(""), *" ".join(unsupported.VALUES.values()).split()]:
         assert f"`{word}`" in sections["Not yet supported"]
-
-
-def test_the_examples_of_the_reference_load(load):
-    examples = re.findall(r"```yaml\n(.*?)```", (DOCS / "tasks.md").read_text(), re.DOTALL)
-    assert examples
-    assert all(load(example).prompt for example in examples)

@@ -164,7 +164,7 @@ def test_scripts_and_machines_run_there_too(cluster, p):
     """
     view = p.run(p.script(script, "echo $WORKER > $PROMPT"))
     assert [p.read(view, name) for name in ("inner", "outer", "shell")] == ["east\n"] * 3
-    p.cli("check", view["id"], p.json("export", view["id"])["task"]["milestone_validators"][0]["id"])
+    p.cli("check", view["id"], p.events(view["id"], "check.ended")[0]["verdict"]["gate"])
 
     machine = 'machine = Machine(initial="end", states={"end": Final("success", artifacts={"a.md": lambda data: "A"})})'
     view = p.run(p.script(machine, name="machine.py"), "--agent", "mock")

@@ -6,6 +6,7 @@ from tests.support.histories import histories_of, replay
 from tests.support.project import goal
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 async def test_2000_goals_and_an_open_question_cross_several_executions(p):
     stuck = goal("stuck", check="test -f g.stuck.2", max_attempts=1)

@@ -1,6 +1,7 @@
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_2000_calls_50_wide_keep_their_results_through_two_worker_kills(alone):
     p = alone

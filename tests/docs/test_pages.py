@@ -1,0 +1,55 @@
+"""The manual's links lead somewhere, its tasks load and its command lines exist."""
+
+import re
+import shlex
+
+import pytest
+import typer
+from ruamel.yaml import YAML
+
+from doggedly.cli import app
+from doggedly.cli.inputs import options_of
+from doggedly.rules.task_check import parse_task
+from tests.support.manual import PAGES, ROOT, blocks, prose
+
+COMMANDS = typer.main.get_command(app).commands
+OF_TARGETS = {"--files", "--base"}
+"""Flags of the scripts in the examples."""
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)(?:#([^)\s]*))?\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+@each_page
+def test_tasks_load_and_commands_exist(page):
+    for block in blocks(page, "yaml"):
+        assert parse_task({"prompt": "Work.", **YAML(typ="safe").load(block)}).prompt
+    unknown = []
+    for line in re.findall(r"^doggedly ([^|\n]*)", "".join(blocks(page, "sh")).replace("\\\n", ""), re.MULTILINE):
+        name, *words = shlex.split(line, comments=True)
+        if command := COMMANDS.get(name):
+            command = getattr(command, "commands", {}).get(words[0] if words else "", command)
+            flags = {word.partition("=")[0] for word in words if word.startswith("--")}
+            unknown += flags - options_of(command).keys() - OF_TARGETS
+        else:
+            unknown.append(name)
+    assert unknown == []
