@@ -4,7 +4,7 @@ MARKS = not slow
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test test-all test-live chaos programs histories lint lock
+.PHONY: install demo test test-all test-live bench chaos programs histories lint lock
 
 install: .venv/installed
 
@@ -40,6 +40,11 @@ programs: .programs/copilot-$(COPILOT)-opencode-$(OPENCODE) .programs/openhands-
 test-live: install
 	$(if $(AGENTS),,$(error Name the agents to pay for: make test-live AGENTS="claude_code raw_api"))
 	LIVE_AGENTS="$(AGENTS)" $(BIN)/pytest tests/live $(ARGS)
+
+# Each figure is a ratio to a baseline of the same run. For some of them only: make bench BENCHMARKS="overhead startup"
+BENCHMARKS = overhead growth parallel steps crowd checkpoint startup
+bench: install
+	@set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
 # Breaks a stack of its own while runs are open: make chaos ARGS="--seed 7 --faults 40"
 chaos: install
