@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 # A public name goes in both lists: the first is for type checkers and editors. A test holds the two together.
 if TYPE_CHECKING:
-    from doggedly.cli.loading import load as load
     from doggedly.client.asynchronous import AsyncClient as AsyncClient
     from doggedly.client.asynchronous import AsyncRun as AsyncRun
     from doggedly.client.blocking import Client as Client
     from doggedly.client.blocking import Run as Run
     from doggedly.client.errors import TooLate as TooLate
     from doggedly.client.inbox import InboxItem as InboxItem
+    from doggedly.loading.target import load as load
     from doggedly.model.checks import Verdict as Verdict
     from doggedly.model.errors import AgentFailed as AgentFailed
     from doggedly.model.errors import CommandFailed as CommandFailed
@@ -68,7 +68,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Reply": "workflows.questions",
-    "load": "cli.loading",
+    "load": "loading.target",
     "AsyncClient": "client.asynchronous",
     "AsyncRun": "client.asynchronous",
     "Client": "client.blocking",

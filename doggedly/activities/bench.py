@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +22,7 @@ from doggedly.host.files import write_private
 from doggedly.host.processes import new_tag
 from doggedly.host.secret_answers import load_secrets
 from doggedly.model.base import Record
-from doggedly.model.errors import SetupError
+from doggedly.model.errors import EngineDown, SetupError
 from doggedly.model.requests import LaneRequest
 from doggedly.rules.handoff import file_names
 from doggedly.rules.text import clip
@@ -34,6 +34,7 @@ T = TypeVar("T")
 
 SETUP_SECONDS = 3600
 _MAX_PRODUCTS = 200
+_MAX_PRODUCT_BYTES = 5_000_000
 
 
 class SetupFailed(SetupError):
@@ -49,12 +50,18 @@ class Memory(Record):
     """The unfinished session whose files the lane holds."""
     laid: dict[str, str] = {}
     """The handoff files as that session got them."""
+    goals: str = ""
+    """A digest of `goals.json` as that session got it."""
     polled: str | None = None
     """The commit that it was readied at for polls, if nothing else has used it since."""
     set_up: str | None = None
     """A fingerprint of what the last set-up depended on."""
     products: list[str] = []
     """Files that set-up made and that nothing ignores. They stay, and stay out of commits."""
+    untouched: dict[str, str] = {}
+    """Digests of those that are text, as the unfinished session got them."""
+    taken: list[str] = []
+    """Those that a session has changed, which made them its work."""
 
 
 class Bench:
@@ -135,7 +142,7 @@ class Bench:
         mine = self.tag
         if not await blocking(end_attempts, Path(mine.home), lambda tag: (tag.run, tag.lane) == (mine.run, mine.lane)):
             engine = self.site.environment.type
-            raise SetupError(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
+            raise EngineDown(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
 
     async def check_out(self, commit: str) -> None:
         self.remember(session=None, laid={}, polled=None)
@@ -159,6 +166,17 @@ class Bench:
         self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
         self.remember(set_up=await blocking(self._fingerprint))
 
+    def product_digests(self) -> dict[str, str]:
+        texts = {name: _small_text(self.path / name) for name in self.memory.products}
+        return {name: digest(text) for name, text in texts.items() if text is not None}
+
+    def release_edited_products(self) -> None:
+        """Lets the next commit have the files of set-up that the session has changed, such as a lock file."""
+        before, products = self.memory.untouched, self.memory.products
+        if edited := [name for name, now in self.product_digests().items() if before.get(name, now) != now]:
+            kept = [name for name in products if name not in edited]
+            self.remember(products=kept, taken=sorted({*self.memory.taken, *edited}))
+
     async def discard(self) -> None:
         await blocking(self.lane.remove)
         await blocking(remove, self.home)
@@ -166,7 +184,8 @@ class Bench:
 
     def _fingerprint(self) -> str:
         parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files()]
-        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+        # A checkout removes these along with the work that they are part of.
+        return digest(" ".join([*parts, *(name for name in self.memory.taken if not (self.path / name).exists())]))
 
     def _untracked(self) -> list[str]:
         git, listing = Git.of_user(self.path, self.shell_env), ("ls-files", "-z", "--others", "--exclude-standard")
@@ -174,6 +193,17 @@ class Bench:
         if len(paths) > _MAX_PRODUCTS:
             paths = git.records(*listing, "--directory", "--no-empty-directory")
         return [path for path in paths if path.isprintable() and path not in self.memory.products]
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _small_text(path: Path) -> str | None:
+    with suppress(OSError, UnicodeDecodeError):
+        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _MAX_PRODUCT_BYTES:
+            return None if "\0" in (text := path.read_bytes().decode()) else text
+    return None
 
 
 @asynccontextmanager

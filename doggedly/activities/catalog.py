@@ -273,7 +273,10 @@ def _finish(context: Context) -> None:
     if not (view.origin and view.origin.shared):  # On a cluster, `wait` and `pull` hand over.
         for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
             log.warning("results not handed over in full", warning=warning)
-    if view.status == "succeeded" or view.bad_setup:
-        files.remove(context.folder / "lanes")
-        drop_secrets(context.settings, run)
     drop_env(context.settings, run)
+    if view.status == "succeeded" or view.bad_setup:
+        drop_secrets(context.settings, run)
+        try:
+            files.remove(context.folder / "lanes")
+        except OSError as error:  # Such as for files that a container wrote as root.
+            log.warning("lanes not removed", error=str(error))

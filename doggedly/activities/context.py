@@ -3,9 +3,10 @@
 import asyncio
 import errno
 import functools
+import itertools
 import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -20,7 +21,7 @@ from temporalio.exceptions import ApplicationError
 from doggedly.host.secret_answers import load_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import load_env
-from doggedly.model.errors import InputError, SetupError
+from doggedly.model.errors import EngineDown, InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.requests import BAD_SETUP, LaneRequest, SessionRequest
 from doggedly.rules.secrets import Redactor
@@ -32,7 +33,7 @@ from doggedly.workspace.remote import HubUnreachable
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_TRIES_AFTER_A_FAULT = 6
+_MAX_FAULTS = 6
 _PATIENCE_SECONDS = 60
 
 log = structlog.get_logger("doggedly.activities")
@@ -102,7 +103,7 @@ async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
 
 
 async def patiently(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Like `blocking`, but sits out a brief outage of the store or the disk. A retry would cost the agent its turn."""
+    """Like `blocking`, but sits out a brief outage. A retry would cost the agent its turn."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
@@ -141,15 +142,23 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
             log.warning("activity will be tried again", error=str(error))
             raise ApplicationError(_message(error), type=type(error).__name__) from None
         except (InputError, SetupError) as error:
-            raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=True) from None
+            # An engine that worked at set-up is waited for, as it must be after a reboot.
+            final = not isinstance(error, EngineDown) or info.activity_type == "set_up"
+            raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=final) from None
         except Exception as error:
             log.exception("activity failed", attempt=info.attempt)
-            hopeless = info.attempt >= _TRIES_AFTER_A_FAULT and not _passes(error)
+            hopeless = not _passes(error) and next(_faults(info.workflow_run_id, info.activity_id)) >= _MAX_FAULTS
             raise ApplicationError(_message(error), type=type(error).__name__, non_retryable=hopeless) from error
         finally:
             beating.cancel()
 
     return wrapper
+
+
+@functools.lru_cache(maxsize=4096)
+def _faults(execution: str | None, activity_id: str) -> Iterator[int]:
+    """Counts an activity's faults on this worker. Temporal's attempt number would count crashes and outages too."""
+    return itertools.count(1)
 
 
 async def _heartbeat() -> None:
@@ -160,9 +169,10 @@ async def _heartbeat() -> None:
 
 
 def _passes(error: Exception) -> bool:
-    """A database that is down or a disk that is full is waited out."""
+    """A database or a hub that is down, or a disk that is full, is waited out."""
     full = os.strerror(errno.ENOSPC) in str(error)
-    return full or isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError)
+    outages = sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | HubUnreachable
+    return full or isinstance(error, outages)
 
 
 def _message(error: Exception) -> str:

@@ -5,7 +5,7 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 
-from doggedly.activities.bench import Bench
+from doggedly.activities.bench import Bench, digest
 from doggedly.model.errors import InputError
 from doggedly.model.events import AttemptRejected, ProgressNoted
 from doggedly.model.requests import Submission
@@ -25,11 +25,10 @@ class Handoff:
     def __init__(self, bench: Bench) -> None:
         self._bench, self._store, self._run = bench, bench.context.store, bench.context.run
         self._names = handoff.file_names(bench.site.handoff_files)
-        self._goals = ""
         self.folder = bench.path if bench.site.handoff_files else bench.path / HANDOFF_FOLDER
 
-    def lay(self, summary: str = "") -> dict[str, str]:
-        """Writes the files as the run's sessions and rejections so far add up, and returns their texts."""
+    def lay(self, summary: str = "") -> tuple[dict[str, str], str]:
+        """Writes the files as the run so far adds up. Returns the texts of the notes, and a digest of the goals."""
         counts = {
             name: handoff.MAX_NOTES if name in handoff.LOGS else 1 for name in self._names if name != handoff.GOALS
         }
@@ -51,9 +50,9 @@ class Handoff:
                 texts[name] = self._read(self.folder / name)
         lock, view = _followed(self._store, self._run, self._bench.context.execution)
         with lock:
-            self._goals = handoff.goals_file(self._store.view(self._run, view).goals)
-        self._write(handoff.GOALS, self._goals)
-        return texts
+            goals = handoff.goals_file(self._store.view(self._run, view).goals)
+        self._write(handoff.GOALS, goals)
+        return texts, digest(goals)
 
     def additions(self, laid: dict[str, str]) -> dict[str, str]:
         found = {name: handoff.addition(name, text, self._read(self.folder / name)) for name, text in laid.items()}
@@ -62,7 +61,7 @@ class Handoff:
     def written_plan(self) -> Submission | str | None:
         """The plan of a planner that wrote `goals.json` and did not submit, or why it is refused."""
         for path in (self.folder / handoff.GOALS, self._bench.path / handoff.GOALS):
-            if (text := self._read(path)) not in ("", self._goals):
+            if (text := self._read(path)) and digest(text) != self._bench.memory.goals:
                 try:
                     goals = read_plan(json.loads(text))
                 except (ValueError, RecursionError, InputError) as error:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
+from doggedly.activities.agents.clipping import MAX_STEP_CHARS
 from doggedly.activities.bench import Bench
 from doggedly.activities.context import now, patiently
 from doggedly.activities.doorman import Doorman
@@ -22,7 +23,6 @@ from doggedly.rules.submissions import refusal_of, refusal_of_exit
 from doggedly.rules.text import bounded
 from doggedly.rules.watch import Watch
 
-MAX_STEP_CHARS = 16_000
 _RECENT_STEPS = 100
 _TICK_SECONDS = 0.25
 _ORDERED = {

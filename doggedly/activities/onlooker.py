@@ -38,7 +38,7 @@ async def keep_reading(session: Session, minder: Minder, judge: AgentSpec, every
                 reading = await _read(session, minder, judge)
         except Exception as error:  # A judge that fails must not end healthy work.
             log.warning("the spin judge failed", error=str(error))
-            text = f"The judge could not read a session for spin: {error or 'it took too long'}"
+            text = f"The judge could not read a session for spin: {str(error) or 'it took too long'}"
             minder.journal.add_once("spin-judge-failed", Notice(at=now(), level="warning", text=text))
         else:
             minder.watch.judged(reading.spinning, reading.confidence, reading.reason)

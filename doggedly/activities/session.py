@@ -32,6 +32,8 @@ from doggedly.workspace.hub import Hub
 
 CHECKPOINT_SECONDS = 60
 MAX_ANSWER_CHARS = 200_000
+_GRACE_SECONDS = 3
+"""For a driver that is cut short, to have its agent save the conversation."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,8 @@ async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: 
         await bench.set_up()
     except SetupFailed as error:
         news.append(f"Your folder is not fully set up, and the checks will fail until that is mended: {error}")
-    bench.remember(laid=await blocking(handoff.lay, request.summary), session=request.id)
+    (laid, goals), untouched = await blocking(lambda: (handoff.lay(request.summary), bench.product_digests()))
+    bench.remember(laid=laid, goals=goals, untouched=untouched, session=request.id)
     return _Opening(start, None if known else request.conversation, news)
 
 
@@ -181,6 +184,7 @@ async def _attend(
 async def _wind_up(bench: Bench, minder: Minder, tasks: list[asyncio.Task[Any]]) -> None:
     for task in tasks:
         task.cancel()
+    await asyncio.wait(tasks[:1], timeout=_GRACE_SECONDS)
     await bench.end_processes()
     await asyncio.gather(*tasks, return_exceptions=True)
     await minder.close()
@@ -217,6 +221,7 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
     added = {name: bench.redacted(text) for name, text in added.items()}
     if request.access == "write":
         message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
+        bench.release_edited_products()
         try:
             result.commit = bench.lane.commit(result.start, message, request.id)
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.

@@ -65,14 +65,14 @@ def verify(
 ) -> None:
     """Check a task file, a script or a machine. No server and no model is started."""
     from doggedly.cli.adapters import vet_agents
-    from doggedly.cli.loading import machine_in, open_target
+    from doggedly.loading.target import machine_in, open_target
     from doggedly.rules.faults import printable
     from doggedly.rules.goals import Graph
     from doggedly.rules.machines.verify import require_unattended, warnings_of
     from doggedly.rules.task_check import can_be_verified
 
     try:
-        if verify_package(target, options_of(commands_of(context)["run"]), as_json=as_json):
+        if verify_package(target, options_of(commands_of(context)["run"]), as_json=as_json, unattended=unattended):
             return
         found = open_target(target)
         task, flags = found.task, found.flags(options_of(commands_of(context)["run"]))

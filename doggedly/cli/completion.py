@@ -1,6 +1,7 @@
 """Shell completion. One line in the shell's start-up file passes the words typed so far to `completion words`."""
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ import typer
 
 from doggedly.cli.common import open_client, say
 from doggedly.cli.inputs import commands_of, options_of, split
+from doggedly.host.files import write_private
 from doggedly.model.errors import DoggedlyError, InputError
 
 app = typer.Typer()
@@ -79,7 +81,9 @@ def _rewrite(file: Path, line: str) -> bool:
         after = kept + b"\n" * bool(line and kept and not kept.endswith(b"\n")) + line.encode()
         if after != before:
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(after)
+            mode = stat.S_IMODE(file.stat().st_mode) if before else 0o644
+            write_private(file.resolve(), after)  # In one step, so that a full disk cannot empty it.
+            file.chmod(mode)
     except OSError as error:
         raise InputError(f"cannot change {file}: {error.strerror}.") from None
     return after != before
@@ -119,7 +123,7 @@ def _candidates(known: dict[str, Any], before: list[str], word: str) -> list[str
 
 
 def _of_target(target: str, taken: dict[str, bool], previous: str, word: str) -> list[str]:
-    from doggedly.cli.loading import open_target
+    from doggedly.loading.target import open_target
 
     flags = open_target(os.path.expanduser(target)).flags(taken)  # noqa: PTH111
     if word.startswith("-"):

@@ -8,11 +8,11 @@ from typing import Any
 from rich.text import Text
 
 from doggedly.cli.keyboard import choose, forget_typed
-from doggedly.cli.loading import described
 from doggedly.cli.summary import print_lines, terminal
 from doggedly.client.names import entry_of, locate
 from doggedly.client.requests import task_data
 from doggedly.host.settings import Settings
+from doggedly.loading.target import described
 from doggedly.model.agents import AgentSpec
 from doggedly.model.environment import Environment
 from doggedly.model.scripts import ScriptConfig
@@ -22,6 +22,8 @@ from doggedly.rules.goal_check import flatten
 from doggedly.rules.lines import counted, one_line
 from doggedly.rules.parts import commands_in, parts
 from doggedly.rules.task_check import can_be_verified
+
+_GOAL_CHECKS_SHOWN = 20
 
 
 def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattended: bool, answers: Any) -> bool:
@@ -101,8 +103,10 @@ def _agent(spec: AgentSpec) -> str:
 
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
     checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
-    if own := sum(bool(entry.goal.check) for entry in flatten(task.goals or [])):
-        checks.append(f"the own checks of {counted(own, 'goal')}")
+    own = list(dict.fromkeys(entry.goal.check for entry in flatten(task.goals or []) if entry.goal.check))
+    checks += own[:_GOAL_CHECKS_SHOWN]
+    if rest := own[_GOAL_CHECKS_SHOWN:]:
+        checks.append(f"{counted(len(rest), 'more check')} of goals")
     start = "with your uncommitted files" if dirty else f"from {task.workspace.ref}"
     unproven = f"none{' of these can vouch for it' if checks else ''}, so the result will not be verified"
     return {

@@ -8,8 +8,8 @@ from typing import Any
 from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.common import say
 from doggedly.cli.inputs import Words, clashes
-from doggedly.cli.loading import open_target
 from doggedly.client.requests import add_checks, folder, task_data
+from doggedly.loading.target import open_target
 from doggedly.model.errors import InputError
 from doggedly.model.limits import Total
 from doggedly.model.task import Task
@@ -62,13 +62,20 @@ def build_task(
     for total, limit in (limits or {}).items():
         data.setdefault("resources", {})[KEYS[total]] = limit
     add_checks(data, checks)
-    _choose_agent(data, agent, model)
-    workspace = data.setdefault("workspace", {})
-    workspace["repo"] = str(folder(repo or workspace.get("repo")))
+    _choose_agent(data["strategy"] if data.get("strategy", {}).get("agent") else data, agent, model)
+    if start is None:  # A run on a cluster may have begun in a folder of another machine.
+        workspace = data.setdefault("workspace", {})
+        workspace["repo"] = str(folder(repo or workspace.get("repo")))
     task = parse_task(data)
     if resolve or (target is None and start is None) or agent is not None or model is not None:
-        task.agent = load_agent(task.agent.type).resolve(task.agent, Path.cwd())
+        _resolve_agents(task)
     return task
+
+
+def _resolve_agents(task: Task) -> None:
+    for owner in (task, task.strategy):
+        if owner.agent:
+            owner.agent = load_agent(owner.agent.type).resolve(owner.agent, Path.cwd())
 
 
 def _name(typed: str) -> str:

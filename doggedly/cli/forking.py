@@ -1,8 +1,6 @@
 """The commands that start a run from others: fork and merge."""
 
-import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,11 +16,10 @@ from doggedly.cli.running import (
     MaxUsd,
     Unattended,
     Yolo,
+    begin,
 )
-from doggedly.model.errors import InputError
 
 if TYPE_CHECKING:
-    from doggedly.client.blocking import Run
     from doggedly.model.task import Task
 
 app = typer.Typer()
@@ -63,13 +60,13 @@ def fork(
 
     The exit codes are those of `run`.
     """
-    from doggedly.cli.flags import build_task, read_answers
+    from doggedly.cli.flags import build_task, read_answers, read_object
     from doggedly.client.requests import limits, task_data
     from doggedly.rules.mutation import mutated
     from doggedly.rules.points import choose, listing
     from doggedly.rules.task_check import parse_task
 
-    patch, given = _read_mutation(mutation), read_answers(answers)
+    patch, given = read_object("--mutation", mutation, '{"agent": {"model": "opus"}}'), read_answers(answers)
     with open_client() as client:
         parent = client.get(run)
         points = parent.points()
@@ -95,7 +92,7 @@ def fork(
         options: dict[str, Any] = {"unattended": unattended, "yolo": yolo, "answers": given}
         _agree(task, f"{point.commit[:8]} of run {parent.id}", options, skip=yes or mock or parent.view().mock)
         attended = can_ask() and not (detach or unattended)
-        _start(lambda: parent.fork(at, task, attended=attended, mock=mock, **options), detach, as_json)
+        begin(lambda: parent.fork(at, task, attended=attended, mock=mock, **options), detach, as_json)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -130,45 +127,18 @@ def merge(
         task = with_limits(merged_task(parse_task(ours.task()), parse_task(theirs.task())), budget)
         _agree(task, f"runs {ours.id} and {theirs.id}", options, skip=yes or ours.view().mock)
         attended = can_ask() and not (detach or unattended)
-        _start(lambda: ours.merge(theirs, limits=budget, attended=attended, **options), detach, as_json)
-
-
-def _read_mutation(text: str | None) -> dict[str, Any]:
-    example = """Write it like this: --mutation '{"agent": {"model": "opus"}}'"""
-    try:
-        mutation = {} if text is None else json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"--mutation is not JSON ({error}). {example}") from None
-    if not isinstance(mutation, dict):
-        raise InputError(f"--mutation must be a JSON object. {example}")
-    return mutation
+        begin(lambda: ours.merge(theirs, limits=budget, attended=attended, **options), detach, as_json)
 
 
 def _agree(task: "Task", start: str, options: dict[str, Any], *, skip: bool) -> None:
+    from doggedly.cli.adapters import vet_agents
     from doggedly.cli.consent import consent
 
+    for warning in vet_agents(task):
+        say(f"warning: {warning}", err=True)
     if options["yolo"]:
         say(YOLO, err=True)
     shown = task.model_copy(update={"workspace": task.workspace.model_copy(update={"ref": start})})
     if not (skip or not can_ask() or consent(shown, None, dirty=False, **options)):
         say("Nothing was started.", err=True)
         raise typer.Exit(1)
-
-
-def _start(start: Callable[[], "Run"], detach: bool, as_json: bool) -> NoReturn:
-    from doggedly.cli.following import conclude, follow
-    from doggedly.rules.lines import event_line
-
-    try:
-        started = start()
-    except KeyboardInterrupt:
-        say("\nInterrupted before the run began, so it is cancelled.", err=True)
-        raise typer.Exit(1) from None
-    if not detach:
-        say(f"run {started.id}", err=as_json)
-        raise typer.Exit(follow(started, as_json=as_json))
-    view = started.view()
-    for notice in started.events(types=["notice"]):
-        say(event_line(notice) or "", err=True)
-    code = conclude(view, as_json=as_json)
-    raise typer.Exit(code if view.ended else 0)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from typer.core import TyperCommand, TyperGroup
 
 if TYPE_CHECKING:
-    from doggedly.cli.loading import Target
+    from doggedly.loading.target import Target
 
 HELP = ("--help", "-h")
 
@@ -57,7 +57,7 @@ class RunCommand(TyperCommand):
         words = ctx.meta["words"] = split(self, args)
         if words.target is not None and any(word in HELP for word in words.own):
             from doggedly.cli.common import say
-            from doggedly.cli.loading import open_target
+            from doggedly.loading.target import open_target
 
             if (target := open_target(words.target)).args is not None:
                 say(help_text(words.target, target, words.taken))

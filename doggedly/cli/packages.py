@@ -78,7 +78,7 @@ def _entry(record: Path) -> dict[str, Any]:
     return entry | {"error": None}
 
 
-def verify_package(target: str, taken: Collection[str], *, as_json: bool) -> bool:
+def verify_package(target: str, taken: Collection[str], *, as_json: bool, unattended: bool) -> bool:
     """Returns False if the target is neither a package's folder nor the name of an installed one."""
     from doggedly.client import installing
     from doggedly.client.names import all_named, entry_of
@@ -95,6 +95,8 @@ def verify_package(target: str, taken: Collection[str], *, as_json: bool) -> boo
         package, commands = found, _verified(found, taken)
     else:
         return False
+    if unattended:
+        raise InputError(f"--unattended is proved of one machine at a time. Name one of: {', '.join(commands)}")
     if as_json:
         say_json({"valid": True, "errors": [], "warnings": [], "commands": commands})
         return True
@@ -115,7 +117,8 @@ def _declares_commands(file: Path) -> bool:
 
 def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
     """Each command's description. Raises with the faults of all."""
-    from doggedly.cli.loading import open_target
+    from doggedly.cli.adapters import vet_agents
+    from doggedly.loading.target import open_target
     from doggedly.rules.faults import listing
 
     descriptions, faults = {}, []
@@ -124,6 +127,7 @@ def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
         try:
             target = open_target(package.site / path)
             target.flags(taken)
+            vet_agents(target.task)
             descriptions[name] = target.description
         except InputError as error:
             faults += [f"{name}: {line}" for line in _within(package.site, str(error)).splitlines()]

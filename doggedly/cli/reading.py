@@ -142,14 +142,15 @@ def diff(
     from doggedly.rules.lines import diff_style, plain
 
     with open_client() as client:
-        patch = client.get(run).diff(goal, stat=stat, session=session)
+        found, exact = client.get(run), not (stat or sys.stdout.isatty())
+        patch = found.patch(goal, session=session) if exact else found.diff(goal, stat=stat, session=session)
     if not patch:
         say(
             "No changes." if goal or session else "No accepted changes. --goal ID shows a goal's latest attempt.",
             err=True,
         )
-    elif not sys.stdout.isatty():
-        print(patch, end="", flush=True)  # Unchanged, for `git apply`.
+    elif isinstance(patch, bytes) or not sys.stdout.isatty():
+        typer.echo(patch, nl=False)
     else:
         lines = [Text(line, diff_style(line)) for line in plain(patch).removesuffix("\n").split("\n")]
         print_lines(terminal(), lines)

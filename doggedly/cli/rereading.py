@@ -3,9 +3,9 @@
 import os
 
 from doggedly.cli.common import say
-from doggedly.cli.scriptfile import reread
 from doggedly.client.blocking import Run
 from doggedly.client.names import entry_of, locate
+from doggedly.loading.scriptfile import reread
 from doggedly.model.errors import InputError
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
@@ -25,7 +25,7 @@ def mended(run: Run, source: str | None, *, keep: bool) -> Task | None:
         path = locate(source)
         is_script = path.suffix == ".py" or (entry_of(path) or path).suffix == ".py"
         if not isinstance(task.strategy.config, ScriptConfig) or not is_script:
-            raise InputError("a resumed run keeps its task, and only a script is read again. Leave out TARGET.")
+            raise InputError("a resumed run keeps its task, and only a script is read again. Leave out the file.")
         if not path.exists():
             raise InputError(f"{source}: no such file. Check the path")
         task.strategy.config.file = os.path.realpath(path)

@@ -1,6 +1,8 @@
 """The commands that start a run and follow it: run, resume and wait."""
 
-from typing import Annotated, NoReturn
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -8,6 +10,9 @@ from doggedly.cli.common import AsJson, RunId, Timeout, can_ask, open_client, sa
 from doggedly.cli.inputs import RunCommand
 from doggedly.cli.serve import need_web, open_run
 from doggedly.model.errors import InputError
+
+if TYPE_CHECKING:
+    from doggedly.client.blocking import Run
 
 app = typer.Typer()
 PANEL = "Run"
@@ -84,9 +89,7 @@ def run(
     from doggedly.cli.adapters import vet_agents
     from doggedly.cli.consent import consent
     from doggedly.cli.flags import build_task, read_answers
-    from doggedly.cli.following import conclude, follow
     from doggedly.client.requests import limits
-    from doggedly.rules.lines import event_line
 
     words = context.meta["words"]
     if resumed is not None:
@@ -129,25 +132,10 @@ def run(
     if not (skipped or consent(task, target, dirty=dirty, yolo=yolo, unattended=unattended, answers=given)):
         say("Nothing was started.", err=True)
         raise typer.Exit(1)
+    options: dict[str, Any] = {"dirty": dirty, "unattended": unattended, "yolo": yolo, "mock": mock}
+    attended = can_ask() and not (detach or unattended)
     with open_client() as client:
-        try:
-            attended = can_ask() and not (detach or unattended)
-            started = client.start(
-                task, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock, answers=given
-            )
-        except KeyboardInterrupt:
-            say("\nInterrupted before the run began, so it is cancelled.", err=True)
-            raise typer.Exit(1) from None
-        if browse:
-            open_run(started.id)
-        if not detach:
-            say(f"run {started.id}", err=as_json)
-            raise typer.Exit(follow(started, as_json=as_json))
-        view = started.view()
-        for notice in started.events(types=["notice"]):
-            say(event_line(notice) or "", err=True)
-        code = conclude(view, as_json=as_json)
-        raise typer.Exit(code if view.ended else 0)
+        begin(lambda: client.start(task, attended=attended, answers=given, **options), detach, as_json, browse)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -173,7 +161,6 @@ def resume(
     The exit codes are those of `run`.
     """
     from doggedly.cli.flags import read_answers
-    from doggedly.cli.following import conclude, follow
     from doggedly.cli.rereading import mended
     from doggedly.client.requests import limits
 
@@ -189,14 +176,7 @@ def resume(
             raise typer.Exit(1) from None
         if yolo:
             say(YOLO, err=True)
-        if browse:
-            open_run(found.id)
-        if not detach:
-            say(f"run {found.id}", err=as_json)
-            raise typer.Exit(follow(found, as_json=as_json, after=cursor))
-        view = found.view()
-        code = conclude(view, as_json=as_json)
-        raise typer.Exit(code if view.ended else 0)
+        _see_off(found, detach, as_json, browse, cursor)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -210,3 +190,31 @@ def wait(run: RunId, timeout: Timeout = None, as_json: AsJson = False) -> None:
     with open_client() as client:
         found = client.get(run)
         raise typer.Exit(follow(found, as_json=as_json, timeout=timeout, after=found.view().cursor))
+
+
+def begin(start: Callable[[], "Run"], detach: bool, as_json: bool, browse: bool = False) -> NoReturn:
+    try:
+        started = start()
+    except KeyboardInterrupt:
+        say("\nInterrupted before the run began, so it is cancelled.", err=True)
+        raise typer.Exit(1) from None
+    _see_off(started, detach, as_json, browse)
+
+
+def _see_off(run: "Run", detach: bool, as_json: bool, browse: bool, after: int = 0) -> NoReturn:
+    """Follows a run from the cursor `after`, or with `detach` says how it stands."""
+    from doggedly.cli.following import conclude, follow
+    from doggedly.rules.lines import event_line
+
+    if not detach:
+        say(f"run {run.id}", err=as_json)
+    if browse:
+        with suppress(KeyboardInterrupt):  # It gives up on the browser, and not on the run.
+            open_run(run.id)
+    if not detach:
+        raise typer.Exit(follow(run, as_json=as_json, after=after))
+    view = run.view()
+    for notice in run.events(after=after, types=["notice"]):
+        say(event_line(notice) or "", err=True)
+    code = conclude(view, as_json=as_json)
+    raise typer.Exit(code if view.ended else 0)

@@ -63,7 +63,7 @@ def saved(as_json: AsJson = False) -> None:
 
 
 def _entry(named: "Named") -> dict[str, Any]:
-    from doggedly.cli.loading import open_target
+    from doggedly.loading.target import open_target
     from doggedly.model.errors import DoggedlyError
 
     entry = {"name": named.name, "place": named.place, "path": str(named.path)}

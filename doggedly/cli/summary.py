@@ -15,7 +15,8 @@ from doggedly.model.view import GoalView, RunSummary, RunView
 from doggedly.rules.lines import cost, counted, duration, lineage, one_line, outcome, plain
 from doggedly.rules.outputs import result_text
 from doggedly.rules.report import explanation
-from doggedly.workspace.results import output_folder, results_path
+from doggedly.workspace.delivery import results_path
+from doggedly.workspace.results import output_folder
 
 _RESULT_CHARS = 20_000
 _UNMERGED_ROWS = 30

@@ -83,8 +83,8 @@ def _show(title: str, svg: str) -> None:
 
 
 def _figure(target: str) -> "Figure":
-    from doggedly.cli.loading import open_target
     from doggedly.client.names import locate
+    from doggedly.loading.target import open_target
     from doggedly.rules.drawing.goals import goal_figure
     from doggedly.rules.task_check import parse_task
 
@@ -108,7 +108,7 @@ def _figure(target: str) -> "Figure":
 
 
 def _of_task(task: "Task", name: str, state: str | None = None) -> "Figure":
-    from doggedly.cli.loading import machine_in
+    from doggedly.loading.target import machine_in
     from doggedly.rules.drawing.goals import goal_figure
     from doggedly.rules.drawing.machines import machine_figure
     from doggedly.rules.goals import Graph

@@ -324,6 +324,10 @@ class AsyncRun:
         """
         return await asyncio.to_thread(self._records.diff, self.id, goal, stat, session, limit)
 
+    async def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
+        """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
+        return await asyncio.to_thread(self._records.patch, self.id, goal, session)
+
     async def report(self) -> str:
         """The run as it stands, in Markdown. At its end this is `report.md`."""
         return await asyncio.to_thread(self._records.report, self.id)

@@ -286,6 +286,10 @@ class Run:
         """
         return self._records.diff(self.id, goal, stat, session, limit)
 
+    def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
+        """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
+        return self._records.patch(self.id, goal, session)
+
     def report(self) -> str:
         """The run as it stands, in Markdown. At its end this is `report.md`."""
         return self._records.report(self.id)

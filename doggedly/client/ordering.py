@@ -86,22 +86,29 @@ async def _start_again(
 ) -> bool:
     """False if another client did so first. Temporal lets only one execution be open under an id."""
     run, started, begun = ended.id, False, time.monotonic()
-    while True:
-        server = await waiting.reach(records)
-        closed = await _is_closed(server, run)
-        view = await asyncio.to_thread(records.view, run)
-        if view.execution != ended.execution or not view.ended:
-            return started
-        if started and closed:
-            raise SetupError(f"run {run} did not begin again: {(await server.describe(run)).trouble}")
-        if closed:
-            # Not sooner: the old workflow's last act is to delete its variables.
-            save_env(records.settings, run, env)
-            data, carried = await asyncio.to_thread(_carried, records, view, launch)
-            started = await server.start(run, parse_task(task or data), task or data, carried)
-        if time.monotonic() - begun > waiting.PICKUP_SECONDS:
-            raise SetupError(f"no worker took up run {run} within {waiting.PICKUP_SECONDS} s. Try `doggedly doctor`.")
-        await asyncio.sleep(waiting.POLL_SECONDS)
+    try:
+        while True:
+            server = await waiting.reach(records)
+            closed = await _is_closed(server, run)
+            view = await asyncio.to_thread(records.view, run)
+            if view.execution != ended.execution or not view.ended:
+                return started
+            if started and closed:
+                raise SetupError(f"run {run} did not begin again: {(await server.describe(run)).trouble}")
+            if closed:
+                # Not sooner: the old workflow's last act is to delete its variables.
+                save_env(records.settings, run, env)
+                data, carried = await asyncio.to_thread(_carried, records, view, launch)
+                started = await server.start(run, parse_task(task or data), task or data, carried)
+            if time.monotonic() - begun > waiting.PICKUP_SECONDS:
+                seconds = waiting.PICKUP_SECONDS
+                raise SetupError(f"no worker took up run {run} within {seconds} s. Try `doggedly doctor`.")
+            await asyncio.sleep(waiting.POLL_SECONDS)
+    except BaseException:
+        if started:  # The store says that it has ended, so `stop` would not end it once a worker appears.
+            with suppress(SetupError, Unknown):
+                await server.cancel(run)
+        raise
 
 
 async def _is_closed(server: "Server", run: str) -> bool:

@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from doggedly.host.cluster import cluster_config
+from doggedly.host.secret_answers import drop_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import drop_env
 from doggedly.model.errors import InputError, SetupError
@@ -71,6 +72,14 @@ class Records:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
     def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None, limit: int | None = None) -> str:
+        hub, start, end = self._span(run, goal, session)
+        return hub.diff(start, end, stat=stat, limit=limit)
+
+    def patch(self, run: str, goal: str | None, session: str | None) -> bytes:
+        hub, start, end = self._span(run, goal, session)
+        return hub.patch(start, end)
+
+    def _span(self, run: str, goal: str | None, session: str | None) -> tuple[Hub, str, str]:
         if goal is not None and session is not None:
             raise InputError("give a goal or a session, and not both.")
         view = self.with_commits(self.view(run))
@@ -79,7 +88,7 @@ class Records:
         start, end = (view.origin.base, view.commit) if goal is None else self._latest_attempt(view, goal.strip())
         if session is not None:
             start, end = self._session_commits(run, session.strip().casefold().partition(".")[0])
-        return Hub(view.origin, run, os.environ).diff(start, end, stat=stat, limit=limit)
+        return Hub(view.origin, run, os.environ), start, end
 
     def report(self, run: str) -> str:
         view, (task, _) = self.with_commits(self.view(run)), self.store.definition(run)
@@ -151,6 +160,7 @@ class Records:
             raise InputError(f"run {run} is still {view.status}. To end it first: doggedly stop {run}")
         folder = self.settings.run_dir(run) if forget else self.settings.run_dir(run) / "lanes"
         found = folder.exists()
+        drop_secrets(self.settings, run)
         files.remove(folder)
         if forget:
             if origin := self.with_commits(view).origin:

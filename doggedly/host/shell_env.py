@@ -4,23 +4,26 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from doggedly.host.cluster import cluster_config
 from doggedly.host.files import write_private
 from doggedly.host.keys import KEYS_VARIABLE
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.settings import Settings
 from doggedly.model.errors import SetupError
 
-# A run is no part of the attempt that may have started it, and has no use for the keys to its history.
-_WITHHELD = (TAG_VARIABLE, KEYS_VARIABLE)
-# Its logins to Temporal, the store and the hub; and its fixed hash seed, which would hide bugs in a user's tests.
-_WORKERS_OWN = (*_WITHHELD, "TEMPORAL_", "DOGGEDLY_STORE", "DOGGEDLY_HUB", "PYTHONHASHSEED")
+# A run is no part of the attempt that may have started it, and has no use for the keys to its history and its store.
+_WITHHELD = (TAG_VARIABLE, KEYS_VARIABLE, "DOGGEDLY_STORE")
+_CLUSTER_LOGINS = ("TEMPORAL_", "DOGGEDLY_HUB")
+# A worker's fixed hash seed would hide bugs in a user's tests.
+_WORKERS_OWN = (*_WITHHELD, *_CLUSTER_LOGINS, "PYTHONHASHSEED")
 
 
 def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
     if settings.hub:  # The workers are on other machines, and use their own variables.
         return
     settings.make_home()
-    entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if name not in _WITHHELD)
+    withheld = _WITHHELD + (_CLUSTER_LOGINS if cluster_config() else ())
+    entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if not name.startswith(withheld))
     try:
         settings.run_dir(run).mkdir(parents=True, exist_ok=True)
         write_private(_file(settings, run), b"".join(entries))

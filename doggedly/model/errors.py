@@ -13,6 +13,10 @@ class SetupError(DoggedlyError):
     """The user must repair the machine or the repository: a missing program, a failing set-up command."""
 
 
+class EngineDown(SetupError):
+    """The container engine does not answer."""
+
+
 class RunFailed(DoggedlyError):
     """Ends a run as failed. The message becomes the run's reason."""
 

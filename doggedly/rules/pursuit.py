@@ -34,6 +34,8 @@ class Pursuit(Record):
 
     commit: str | None = None
     """Its latest attempt. The next one goes on from there."""
+    given: str | None = None
+    """A commit that the goal exists to bring in. A fresh start begins there, and the goal is never split."""
     attempts: int = 0
     granted: int = 0
     """A rung or a person allowed attempts up to this number."""
@@ -58,7 +60,8 @@ class Pursuit(Record):
     @property
     def choices(self) -> Sequence[str]:
         """Work that cannot be merged cannot be approved."""
-        return GATE_CHOICES[1:] if self.setback and self.setback.conflict else GATE_CHOICES
+        choices = GATE_CHOICES[1:] if self.setback and self.setback.conflict else GATE_CHOICES
+        return tuple(choice for choice in choices if not (self.given and choice == "re_decompose"))
 
     @property
     def trigger(self) -> Trigger | None:
@@ -77,12 +80,12 @@ class Pursuit(Record):
         allowed = self.granted if self.way is not None else max(allowed, self.granted)
         if setback.needs_person or setback.conflict or self.waived is not None or spins == "terminate_and_hitl":
             self.stuck = True
-        elif switches and self.rungs >= len(ladder) and may_split:
+        elif switches and self.rungs >= len(ladder) and may_split and not self.given:
             self.replan = True
         elif self.attempts >= allowed or (switches and self.rungs < len(ladder)):
             self._climb(ladder)
         if spins == "terminate_and_retry" and not self.stuck:
-            self.commit = None
+            self.commit = self.given
 
     def not_split(self, why: str, ladder: Sequence[Rung]) -> None:
         assert self.setback
@@ -101,6 +104,8 @@ class Pursuit(Record):
             self.waived, self.granted = None, self.attempts + 1
 
     def _climb(self, ladder: Sequence[Rung]) -> None:
+        while self.given and self.rungs < len(ladder) and ladder[self.rungs].split:
+            self.rungs += 1
         if self.rungs >= len(ladder):
             self.stuck = True
         elif ladder[self.rungs].split:

@@ -6,8 +6,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from doggedly.rules import unsupported
-
 Schema = dict[str, Any]
 
 BARE_NAMES = dict.fromkeys(("agent", "judge", "navigator", "critic"), "type") | dict.fromkeys(
@@ -36,13 +34,8 @@ class Shapes:
     def homes(self) -> dict[str, list[str]]:
         """For each key, the places where it may stand."""
         homes: dict[str, list[str]] = {}
-        planned = [(place, key) for place in unsupported.KEYS for key in unsupported.keys_at(place)]
         for place, key in self.places():
             homes[key] = list(dict.fromkeys([*homes.get(key, []), place]))
-        tops = {"", *self.root["properties"], *unsupported.keys_at("")}
-        for place, key in planned:
-            if place.partition(".")[0] in tops:
-                homes.setdefault(key, [place])
         return homes
 
     def places(self) -> Iterator[tuple[str, str]]:

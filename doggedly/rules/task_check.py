@@ -7,7 +7,7 @@ from typing import Any
 
 from doggedly.model.critics import SelfCritiqueConfig
 from doggedly.model.ralph import RalphConfig
-from doggedly.model.strategies import Strategy
+from doggedly.model.strategies import Scripted, StateMachine, Strategy, StrategyBase
 from doggedly.model.task import Task
 from doggedly.model.tree import TreeConfig
 from doggedly.model.validators import PROTECTED
@@ -27,6 +27,7 @@ def parse_task(data: Any) -> Task:
     if task is not None:
         faults += size_faults(task) or [
             *_goal_faults(task),
+            *_code_faults(task),
             *_validator_faults(task),
             *_judge_faults(task),
             *_path_faults(task),
@@ -54,6 +55,13 @@ def _goal_faults(task: Task) -> Iterator[Fault]:
         yield Fault(("goals",), f"`kind: {task.strategy.kind}` takes no goals. Remove them, or use `kind: sequential`")
     for fault in graph_faults(task.goals or []):
         yield fault.under("goals")
+
+
+def _code_faults(task: Task) -> Iterator[Fault]:
+    for at, strategy in parts(task, StrategyBase):
+        for key in ("prompt", "inner"):
+            if isinstance(strategy, Scripted | StateMachine) and getattr(strategy, key):
+                yield Fault((*at, key), f"a {strategy.kind} has its own prompts and steps. Remove `{key}`")
 
 
 def _validator_faults(task: Task) -> Iterator[Fault]:

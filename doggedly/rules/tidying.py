@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from doggedly.rules import unsupported
 from doggedly.rules.faults import MAX_FAULTS, Fault, Faulty, KeyPath, nearest, quoted
 from doggedly.rules.shapes import BARE_NAMES, Schema, Shapes, variants, within
 
@@ -15,6 +14,8 @@ TOO_DEEP = f"nested more than {MAX_NESTING} levels deep. Flatten it"
 
 # `check: true` reads as a switch, and would pass whatever the agent did.
 COMMAND_KEYS = {"check", "command", "measurement", "setup_commands"}
+_UNSUPPORTED = {("environment.type", "e2b")}
+"""Values that HorizonX has, each after its place."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,8 @@ class Tidier:
                 fix = f'Write the command to run, or "{value.text.lower()}" in quotes if you mean that program'
                 self._refuse(path, f"takes a shell command, and is not a switch. {fix}")
             value = value.text
-        if isinstance(value, str) and ("enum" in schema or place in unsupported.VALUES):
-            self._choice(value, schema.get("enum"), path, place)
+        if isinstance(value, str) and "enum" in schema:
+            self._choice(value, schema["enum"], path, place)
         return value
 
     def _plain(self, value: Any, types: set[str | None], path: KeyPath, place: str) -> Any:
@@ -90,14 +91,13 @@ class Tidier:
             self._refuse(path, "must be a number, not true or false")
         return value
 
-    def _choice(self, value: str, choices: list[str] | None, path: KeyPath, place: str) -> None:
-        planned = unsupported.values_at(place)
-        fix = f"Use one of {quoted(*choices)}" if choices else "Choose another"
-        if value in planned:
+    def _choice(self, value: str, choices: list[str], path: KeyPath, place: str) -> None:
+        fix = f"Use one of {quoted(*choices)}"
+        if (place, value) in _UNSUPPORTED:
             self._refuse(path, f"{quoted(value)} is not yet supported. {fix}")
-        elif choices and value not in choices:
-            guess = nearest(value, [*choices, *planned])
-            self._refuse(path, f"unknown value {quoted(value)}. {_did_you_mean(guess, planned) if guess else fix}")
+        elif value not in choices:
+            guess = nearest(value, choices)
+            self._refuse(path, f"unknown value {quoted(value)}. {f'Did you mean `{guess}`?' if guess else fix}")
 
     def _mapping(self, value: dict[Any, Any], mappings: list[Schema], path: KeyPath, place: str) -> dict[str, Any]:
         if not (union := variants(mappings)):
@@ -116,10 +116,6 @@ class Tidier:
             return {tag: name, **self._fields(rest, members[name], path, place)}
         else:
             self._choice(name, list(members), (*path, tag), within(place, tag))
-        if name in unsupported.values_at(within(place, tag)):
-            for key in [key for key in rest if within(name, str(key)) in unsupported.KEYS]:
-                self._planned(rest.pop(key), (*path, key), within(name, key))
-            self._fields(rest, members[default], path, place)
         self.explained.add(path)
         return {tag: name}
 
@@ -133,45 +129,24 @@ class Tidier:
             if key not in known and schema.get("additionalProperties") is True:
                 fields[str(key)] = self.tidy(item, {}, (*path, str(key)), f"{place}.*")
             elif key not in known:
-                self._unknown(str(key), item, list(known), path, place)
+                self._unknown(str(key), list(known), path, place)
             elif item is not None:
                 fields[key] = self.tidy(item, known[key], (*path, key), within(place, key))
         return fields
 
-    def _unknown(self, key: str, item: Any, known: list[str], path: KeyPath, place: str) -> None:
-        planned = unsupported.keys_at(place)
-        if key in planned:
-            self._refuse((*path, key), f"`{key}` is not yet supported. Remove it")
-            self._planned(item, (*path, key), within(place, key))
-            return
+    def _unknown(self, key: str, known: list[str], path: KeyPath, place: str) -> None:
         homes = self.shapes.homes.get(key, [])
-        if guess := nearest(key, [*known, *planned], cutoff=0.85 if homes else 0.6):
+        if guess := nearest(key, known, cutoff=0.85 if homes else 0.6):
             self.explained.add((*path, guess))
-            fix = _did_you_mean(guess, planned)
+            fix = f"Did you mean `{guess}`?"
         elif place in homes:
             fix = f"It does not apply to this kind, which takes {quoted(*known)}"
         elif homes:
             fix = f"It belongs {' or '.join(_nearest_homes(homes, place))}"
             self.explained.update((*path, inner) for inner in known if within(place, inner) in homes)
         else:
-            fix = f"The keys here are {quoted(*(known or planned))}"
+            fix = f"The keys here are {quoted(*known)}"
         self._refuse((*path, key), f"unknown key {quoted(key)}. {fix}")
-
-    def _planned(self, value: Any, path: KeyPath, place: str) -> None:
-        """Finds misspellings within something that is not yet supported."""
-        if not (planned := unsupported.keys_at(place)):
-            return
-        entries = [((*path, i), item) for i, item in enumerate(value)] if isinstance(value, list) else [(path, value)]
-        for at, entry in entries:
-            for key, item in entry.items() if isinstance(entry, dict) else ():
-                if key in planned:
-                    self._planned(item, (*at, key), within(place, key))
-                else:
-                    self._unknown(str(key), item, [], at, place)
-
-
-def _did_you_mean(guess: str, planned: list[str]) -> str:
-    return f"Did you mean `{guess}`?" + " That is not yet supported" * (guess in planned)
 
 
 def _nearest_homes(homes: list[str], place: str) -> Iterator[str]:

@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 
 from doggedly.host.stack_state import HOST, NAMESPACE
+from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
 
-SEARCH_ATTRIBUTES = ("DoggedlyStatus", "DoggedlyStrategy")
+SEARCH_ATTRIBUTES = (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE)
 RETENTION = "8760h"
 
 TUNING = {

@@ -4,12 +4,12 @@ from temporalio import workflow
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.environment import Environment
-from doggedly.model.errors import InputError
+from doggedly.model.errors import InputError, RunFailed
 from doggedly.model.events import Notice, RunPrepared
 from doggedly.model.goals import Goal
 from doggedly.model.requests import PinRequest, SetUpRequest, Site
 from doggedly.model.run import Origin
-from doggedly.model.strategies import SingleConfig
+from doggedly.model.strategies import SingleConfig, Strategy
 from doggedly.rules.goal_check import FINAL_GOAL
 from doggedly.rules.parts import parts
 from doggedly.rules.pursuit import Pursuit, setback_of
@@ -98,7 +98,14 @@ async def follow(kernel: Kernel) -> None:
         if not repairing:
             if (setback := setback_of(await review(kernel.root, last=True), None)) is None:
                 return
-            stuck = setback.needs_person or not task.strategy.repairs
+            setback.needs_person &= "validator_paused" in task.hitl.triggers
+            stuck = setback.needs_person or not _last_stage(task.strategy).repairs
             repair.begun[_REPAIR.id] = Pursuit(commit=kernel.root.commit, setback=setback, stuck=stuck)
             await checkpoint(repair)
+            if setback.fatal:
+                raise RunFailed(f"{setback.reason} on the result, and its on_fail is abort")
         await GoalLoop(repair, Job(task, SingleConfig(), kernel.root), [_REPAIR]).run()
+
+
+def _last_stage(strategy: Strategy) -> Strategy:
+    return _last_stage(strategy.config.stages[-1]) if strategy.kind == "composite" else strategy

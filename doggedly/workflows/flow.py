@@ -58,7 +58,7 @@ def restored(
     saved, name = current().saved, f"{place()}/{name}"
     with entered(replace(here(), name=name, workspace=workspace, agent=agent, shown=shown)):
         if workspace and name in saved.commits:
-            workspace.commit = saved.commits[name]
+            workspace.rewind(saved.commits[name])
         yield kind.model_validate(saved.progress.get(name, {}))
 
 

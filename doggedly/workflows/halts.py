@@ -28,6 +28,8 @@ async def see_through(kernel: Kernel, request: SessionRequest) -> SessionResult:
         if kernel.halted or kernel.saved.paused:
             with kernel.pinned():
                 await workflow.wait_condition(lambda: not (kernel.halted or kernel.saved.paused))
+        if kernel.aborted:
+            raise kernel.aborted
         halts, request.guards = kernel.halts, _with_budget(kernel, request.guards)
         result = await kernel.call("session", request, SessionResult, f"{request.role}: {request.label}")
         if result.ending.kind not in INTERRUPTIONS:
@@ -56,6 +58,9 @@ async def clear(kernel: Kernel, wall: Mark | AskPerson, halts: int) -> None:
                 await (_ask_about_budget(kernel, wall) if isinstance(wall, Mark) else _have_repaired(wall))
         except Unanswered as error:
             raise Starved(str(error), error.key) from None
+        except Halted as halt:
+            kernel.aborted = halt
+            raise
 
 
 def _with_budget(kernel: Kernel, guards: Guards) -> Guards:

@@ -39,9 +39,9 @@ async def decide(
     else:
         assert isinstance(validator, JudgeValidator)
         prompt = judge_prompt(kernel.task.prompt, goals, validator.config.rubric, evidence)
-        # The name lets a commit that is offered again get its first opinion, at no cost.
-        key = f"judge {gate.id} {commit} {workflow.info().workflow_id if stage == 'on_demand' else goal}"
         since = kernel.site.origin.base if whole else kernel.saved.head
+        # The name lets a commit that is offered again get its first opinion, at no cost.
+        key = f"judge {gate.id} {since} {commit} {workflow.info().workflow_id if stage == 'on_demand' else goal}"
         seen = Evidence(diff_from=since, steps=validator.config.max_trajectory_steps, goal=goal)
         verdict = await _ask_judge(gate.id, validator.config, prompt, workspace, key, seen)
     verdict.seconds = round(workflow.time() - started, 3)

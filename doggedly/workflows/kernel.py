@@ -14,7 +14,7 @@ from temporalio.exceptions import ActivityError, ApplicationError
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import Record
-from doggedly.model.errors import RunFailed, SetupError
+from doggedly.model.errors import Halted, RunFailed, SetupError
 from doggedly.model.hitl import Trigger
 from doggedly.model.limits import Mark, Resources
 from doggedly.model.machines import HookAnswer, HookCall
@@ -70,6 +70,8 @@ class Kernel:
         """Answers that came before their questions. They count after a reset, which sends all of them at once."""
         self.halted = False
         """No session starts, until a person has answered."""
+        self.aborted: Halted | None = None
+        """That person's `abort`, which holds for every session."""
         self.mark: Mark | None = None
         """The part of the budget that a person is being asked about."""
         self.pins = 0

@@ -41,7 +41,8 @@ async def join_parents(kernel: Kernel) -> None:
     goal = joining.goal
     with restored("merge", Progress) as state:
         if not (state.begun or state.done):
-            state.begun[goal.id] = Pursuit(commit=joining.commit, setback=Setback(reason=goal.title, conflict=True))
+            unmerged = Setback(reason=goal.title, conflict=True)
+            state.begun[goal.id] = Pursuit(commit=joining.commit, given=joining.commit, setback=unmerged)
         last = all(status == "done" for id, (status, _) in saved.goals.items() if id != goal.id)
         job = Job(kernel.task, config if isinstance(config, SingleConfig) else SingleConfig(), kernel.root, final=last)
         await GoalLoop(state, job, [goal]).run()

@@ -32,12 +32,12 @@ class Placement:
 
     async def host_for(self, request: Record | None) -> Host | None:
         """None where any worker will do: off a cluster, and for tidying up after a host that is gone."""
-        saved, task = self._kernel.saved, self._kernel.task
+        saved = self._kernel.saved
         if not (saved.origin and saved.origin.shared):
             return None
         if request is None:
             return fitting(saved.hosts, ())
-        needs = needs_of(task.runs_on, self._agents(request))
+        needs = needs_of(self._kernel.task.runs_on, self._agents(request))
         if not fitting(saved.hosts, needs):
             async with self._claiming:
                 if not fitting(saved.hosts, needs):

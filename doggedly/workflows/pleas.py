@@ -14,7 +14,9 @@ async def decide_on(kernel: Kernel, plea: Plea, request: SessionRequest, snapsho
     if plea.kind == "question":
         return Grant(plea=plea.id, text=await _answer(plea, request))
     doubt = plea.reason
-    if plea.vetted and (setback := setback_of(await kernel.vet(snapshot or request.commit, request.goal), None)):
+    if plea.vetted and snapshot is None and request.access == "write":
+        doubt = "The agent's files could not be committed, so the validators that must pass first have not run."
+    elif plea.vetted and (setback := setback_of(await kernel.vet(snapshot or request.commit, request.goal), None)):
         if setback.fatal:
             raise Halted(f"{setback.reason} before a destructive action, and its on_fail is abort")
         doubt = prompts.unvetted(setback)

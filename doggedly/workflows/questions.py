@@ -1,7 +1,7 @@
 """The `ask` primitive."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from typing import Any, Self
 
@@ -46,13 +46,14 @@ async def ask(
     goal: str | None = None,
     trigger: Trigger | None = None,
     once: str | None = None,
+    hold: bool = False,
 ) -> Reply:
     """Asks a person, and waits for as long as that takes, or for `timeout` seconds and then takes `default`.
 
     With no `choices`, or `open_ended`, any text is an answer. A `secret` answer comes back as the name of a variable,
     such as `$DOGGEDLY_SECRET_KEY`, that later sessions and commands have. Nobody is asked about a `trigger` that the
     task has turned off. Under the name `once`, an answer other than `abort` is remembered, for work that is begun
-    again from a checkpoint.
+    again from a checkpoint. `hold` keeps the run from going back to one while it waits.
     """
     kernel = current()
     saved = kernel.saved
@@ -71,7 +72,8 @@ async def ask(
     why = "it is no longer needed"
     try:
         if not nobody:
-            await _wait(kernel, question)
+            with kernel.pinned() if hold else nullcontext():
+                await _wait(kernel, question)
         if answer := _answer_to(kernel, question):
             saved.early_answers.remove(answer)
             saved.decided |= {once: answer} if once and answer.choice != "abort" else {}
@@ -133,9 +135,9 @@ async def _open(kernel: Kernel, question: Question, timeout: float | None, *, no
     hitl, launch = kernel.task.hitl, kernel.launch
     if hitl.require_acknowledgement:
         question.default = None
+    timeout = timeout if timeout is not None else hitl.timeout_minutes and hitl.timeout_minutes * 60
     at_once = question.default is not None and (nobody or (timeout is None and not launch.attended))
     tree = None if nobody or at_once or launch.answers.get(question.key) else await _add_standing(kernel, question)
-    timeout = timeout if timeout is not None else hitl.timeout_minutes and hitl.timeout_minutes * 60
     if timeout is not None and not hitl.require_acknowledgement:
         question.deadline = workflow.now() + timedelta(seconds=timeout)
     kernel.saved.asked += 1

@@ -52,6 +52,10 @@ class Workspace:
         fork._contains, fork.lane, fork._reserved = fork.commit, self.lane, self._reserved
         return fork
 
+    def rewind(self, commit: str) -> None:
+        """Goes back to a saved commit, which may lack what has been adopted elsewhere since."""
+        self.commit, self._contains = commit, None
+
     @contextmanager
     def reserved(self) -> Iterator["Workspace"]:
         """Keeps one lane for this workspace and its forks, so that a check finds the ignored files of a session."""

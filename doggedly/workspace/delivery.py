@@ -88,12 +88,16 @@ def _send_modules(hub: Hub, user: Git, ref: str, commit: str, parent: str) -> No
         _send_modules(hub, user, ref, oid, name)
 
 
+def results_path(origin: Origin, run: str) -> Path:
+    """Where a run's results are once it has ended. Creates nothing."""
+    return Path(origin.repo, HANDOFF_FOLDER, "runs", run)
+
+
 def results_dir(origin: Origin, run: str) -> Path:
     """Creates `.doggedly/runs/RUN/` in the user's repository or folder, where `git status` does not show it."""
-    folder = Path(origin.repo, HANDOFF_FOLDER)
-    runs = folder / "runs"
+    runs = results_path(origin, run).parent
     try:
-        folder.mkdir(exist_ok=True)
+        runs.parent.mkdir(exist_ok=True)
         if not (runs / ".gitignore").exists():
             files.write(runs / ".gitignore", "*\n")
         (runs / run).mkdir(exist_ok=True)

@@ -165,9 +165,9 @@ class Hub:
         """What `commit` changes since it parted from `head`, in a few lines."""
         return readable(self.git.text("diff", "--stat=100,70,20", "--end-of-options", f"{head}...{commit}", "--"))
 
-    def log(self, commit: str, count: int) -> str:
-        """The newest commits up to `commit`, one line each."""
-        return readable(self.git.text("log", f"-{count}", "--format=%h %s", "--end-of-options", commit, "--"))
+    def patch(self, a: str, b: str) -> bytes:
+        """As `git apply` needs it, binary files included."""
+        return self.git.run("diff", "--binary", "--end-of-options", a, b, "--").stdout
 
     def forget(self) -> None:
         """Drops the run's refs and files. Git frees what only they held once it is two weeks old."""

@@ -25,7 +25,6 @@ from doggedly.workspace import files
 from doggedly.workspace.delivery import deliver, export_tree, results_dir
 from doggedly.workspace.git import readable
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.ignore import HANDOFF_FOLDER
 
 _DONE = {"A": "added", "D": "deleted"}
 _STAMP = ".written"
@@ -51,11 +50,6 @@ def hand_over(
     except (OSError, DoggedlyError) as error:
         warnings.append(f"could not hand over the results: {error}\n`doggedly pull {view.id}` tries again.")
     return warnings
-
-
-def results_path(origin: Origin, run: str) -> Path:
-    """Where a run's results are once it has ended. Creates nothing."""
-    return Path(origin.repo, HANDOFF_FOLDER, "runs", run)
 
 
 def output_folder(view: RunView, task: Any) -> Path | None:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from doggedly import InputError
@@ -66,3 +68,14 @@ def test_bad_flags_are_refused_with_the_fix(flags, told):
 def test_bad_answers_are_shown_an_example(text):
     with pytest.raises(InputError, match="like this"):
         read_answers(text)
+
+
+def test_flags_reach_the_agent_that_does_the_work(file):
+    Path(file).write_text(FILE + "strategy: {agent: {type: mock, model: own}}\n")
+    assert build_task(file, model="small").strategy.agent.model == "small"
+    assert build_task(file, agent="claude_code").strategy.agent.type == "claude_code"
+
+
+def test_a_fork_needs_no_folder_on_this_machine():
+    start = {"prompt": "Go.", "workspace": {"repo": "/elsewhere"}}
+    assert build_task(None, start=start).workspace.repo == "/elsewhere"

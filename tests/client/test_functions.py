@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from doggedly.cli.loading import load
+from doggedly.loading.target import load
 from doggedly.model.errors import InputError
 
 SOURCE = "raise SystemExit('loading must not run me')\ndef ok(context):\n    return 'é'\n"

@@ -8,7 +8,6 @@ from doggedly.client.scaffold import schema_text
 from doggedly.client.taskfile import load_task
 from doggedly.model.errors import InputError
 from doggedly.model.task import Task
-from doggedly.rules import unsupported
 
 DOCS = Path(__file__).parents[2] / "docs"
 TASK = "prompt: |\n  Café\n  two\ngoals:\n  - id: g.a\n    check: make\n"
@@ -132,5 +131,3 @@ def test_the_docs_miss_no_key():
     for model in Task.model_json_schema()["$defs"].values():
         assert [key for key in model["properties"] if not re.search(rf"[`.]{key}[`.:]", pages)] == []
     assert [key for key in Task.model_fields if f"`{key}`" not in sections["Top level"]] == []
-    for word in [*unsupported.keys_at(""), *" ".join(unsupported.VALUES.values()).split()]:
-        assert f"`{word}`" in sections["Not yet supported"]

@@ -4,6 +4,7 @@ import json
 
 from doggedly.testing import bash, submit
 from tests.support.histories import histories_of
+from tests.support.stack import until
 
 LEAVE = """leave() { say submit '{"exit":"'$1'","data":'"${2:-{\\}}"'}'; }; mark states $DOGGEDLY_STATE\n"""
 DATA = """
@@ -145,3 +146,22 @@ async def test_an_endless_machine_keeps_a_flat_history(p):
     histories = await histories_of(p.home, view["id"])
     assert (view["result"], len(histories) > 1) == (4501, True)
     assert max(len(history.events) for history in histories) < 5000
+
+
+def test_a_message_outlasts_a_stop_and_a_refused_one_leaves_no_results(p):
+    more = """
+    async def look(data, text):
+        await shell('echo x >> "$MARKS/looks"; [ -f "$MARKS/go" ] || sleep 100')
+        if "green" not in (await shell('cat "$MARKS/go"')).stdout:
+            raise Refuse("not yet")
+    """
+    run = p.start(machine(p, """{"a": Wait({"ci": Submit(to="done", effect=look)}), "done": Final()}""", more=more))
+    p.cli("send", run, "ci")
+    p.until_marked("looks")
+    p.cli("stop", run)
+    (p.marks / "go").write_text("red")
+    p.cli("resume", run, "--detach")
+    until(lambda: any("not yet" in notice["text"] for notice in p.events(run, "notice")))
+    (p.marks / "go").write_text("green")
+    p.cli("send", run, "ci")
+    assert p.wait(run, seconds=30)["state"] == "done"

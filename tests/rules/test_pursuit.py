@@ -1,8 +1,10 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import MAX_ID_LENGTH, Goal
+from doggedly.model.strategies import Rung
 from doggedly.rules.goals import Graph, graph_faults
 from doggedly.rules.pursuit import Pursuit, Setback, parts_of, setback_of
 from doggedly.rules.ratchet import Ruling
@@ -69,3 +71,14 @@ def test_splitting_again_and_again_keeps_the_graph_valid(first, picks):
         )
         goals += [Goal.model_validate(part.model_dump()) for part in parts]
         assert not list(graph_faults(goals))
+
+
+@pytest.mark.parametrize("on_spin", [None, "switch_strategy", "terminate_and_retry"])
+@pytest.mark.parametrize("ladder", [[], [Rung(split=True)], [Rung(split=True), Rung(model="large")]])
+def test_a_goal_that_brings_in_a_commit_never_loses_it(on_spin, ladder):
+    pursuit = Pursuit(commit="theirs", given="theirs")
+    while not pursuit.stuck:
+        pursuit.attempts += 1
+        pursuit.set_back(Setback(reason="red", on_spin=on_spin), "merged", 2, ladder)
+        assert (pursuit.replan, pursuit.commit in ("theirs", "merged")) == (False, True)
+    assert "re_decompose" not in pursuit.choices

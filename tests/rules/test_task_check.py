@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from doggedly.model.errors import InputError
 from doggedly.model.task import Task
-from doggedly.rules import unsupported
 from doggedly.rules.shapes import shapes_of
 from doggedly.rules.task_check import parse_task
 from doggedly.rules.task_schema import task_schema
@@ -79,6 +78,7 @@ def test_editors_mark_what_is_refused(keys):
         ({"hitl": {"trigers": []}}, "Did you mean `triggers`?"),
         ({"strategy": "Single"}, "strategy.kind: unknown value `Single`. Did you mean `single`?"),
         ({"strategy": {"kind": ["single"]}}, "strategy.kind: must be one of"),
+        ({"strategy": {"kind": "script", "config": {"file": "a.py"}, "inner": "pair"}}, "Remove `inner`"),
         ({"environment": {"type": "e2b"}}, "`e2b` is not yet supported"),
         ({"strategy": {"config": {"target_subgoals": [5, 2]}}}, "smaller number first"),
         ({"strategy": {"config": {"target_subgoals": 0}}}, "greater than 0"),
@@ -106,13 +106,6 @@ def test_editors_mark_what_is_refused(keys):
 def test_one_mistake_gives_one_fault(keys, line):
     [fault] = faults(**keys)
     assert line in fault
-
-
-def test_no_unsupported_key_is_in_the_model():
-    built = set(shapes_of(Task).places())
-    assert [
-        (place, key) for place in unsupported.KEYS for key in unsupported.keys_at(place) if (place, key) in built
-    ] == []
 
 
 def test_faults_of_all_kinds_come_at_once():

@@ -3,6 +3,7 @@
 import json
 
 from tests.support.project import gate, goal
+from tests.support.stack import until
 
 
 def plan_of(*names):
@@ -61,3 +62,24 @@ def test_a_failing_goal_climbs_the_ladder_and_then_asks(p):
     retries = ["worker:g.a:"] * 2 + ["planner:g.a:"] + ["worker:g.a.1:"] * 2
     assert p.marked("tries") == [*retries, "worker:g.a.1:large", "other"]
     assert view["questions"][0]["goal"] == "g.a.1"
+
+
+def test_an_inner_step_that_resumes_keeps_what_was_accepted_beside_it(p):
+    script = """
+        [ $ROLE = critic ] || { touch $GOAL; exit; }
+        [ $GOAL = g.b ] || [ -f "$MARKS/go" ] || { mark waiting; sleep 100; }
+        say submit '{"verdict":"accept","score":1,"issues":[]}'
+    """
+    strategy = {"kind": "sequential", "inner": "pair", "config": {"max_parallel": 2}}
+    run = p.start(p.task(script, goals=[goal("a"), goal("b")], strategy=strategy))
+    until(lambda: p.marked("waiting") and p.events(run, "work.accepted"))
+    p.cli("stop", run)
+    (p.marks / "go").touch()
+    assert p.files(p.json("resume", run)) == {"g.a", "g.b"}
+
+
+def test_a_final_gate_that_aborts_has_nobody_mend_the_result(p):
+    flow = p.script("@script(agent=AGENT)\nasync def main():\n    await agent('Go.')", "mark sessions; touch work")
+    strategy = {"kind": "script", "config": {"file": str(flow)}}
+    task = p.task("mark sessions", gate("test -f absent", on_fail="abort"), goals=None, strategy=strategy)
+    assert ("its on_fail is abort" in p.run(task, code=1)["reason"], p.marked("sessions")) == (True, ["x"])

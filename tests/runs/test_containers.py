@@ -204,3 +204,19 @@ def test_codex_works_inside(alone, podman, model):
     agent = {"type": "codex", "model": "gpt-5.5", "extra": extra}
     view = p.run(p.task("", gate("ls made"), agent=agent, environment=boxed(p, podman, network="host")))
     assert (view["verified"], podman.containers()) == (True, [])
+
+
+def test_a_run_waits_for_an_engine_that_has_gone_away(p, podman):
+    environment = boxed(p, podman)
+    (front := p.root / "bin/podman").parent.mkdir()
+    front.write_text(f"""#!/bin/sh
+        [ ! -f {p.marks}/down ] || {{ echo "$1" >> {p.marks}/refused; exit 125; }}
+        exec {podman.program} "$@"
+    """)
+    front.chmod(0o755)
+    p.env["PATH"] = f"{front.parent}:{p.env['PATH']}"
+    run = p.start(p.task("touch work; if first; then mark down; fi", gate("test -f work"), environment=environment))
+    p.until_marked("refused", 14)
+    (p.marks / "down").unlink()
+    view = p.wait(run)
+    assert (view["verified"], view["goals"][0]["attempts"]) == (True, 1)

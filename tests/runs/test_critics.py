@@ -117,3 +117,9 @@ def test_claude_code_criticises_and_cannot_write(p, model):
     assert {request.model for request in model.requests} == {"claude-haiku-4-5"}
     assert "Spell it out." in model.requests[-1].prompt
     assert {"Bash", "Edit", "Write"}.isdisjoint(tool for request in model.requests for tool in request.tools)
+
+
+def test_a_run_that_a_gate_aborted_resumes_with_a_new_round(p):
+    script = f"if [ $ROLE = critic ]; then {says('accept', 1)}; else touch round-$ATTEMPT; fi"
+    view = p.run(task(p, script, gate("test -f round-2", on_fail="abort")), code=1)
+    assert p.json("resume", view["id"])["verified"]

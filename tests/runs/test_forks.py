@@ -1,6 +1,7 @@
 """Forks, merges and comparisons of whole runs."""
 
 import json
+import subprocess
 
 from tests.support.project import gate, goal
 
@@ -121,3 +122,9 @@ def test_mock_runs_stay_mock_and_strangers_and_agents_are_refused(p):
     assert "share no history" in p.cli("merge", real["id"], p.run(p.task("true"))["id"], code=2).stderr
     for mutation, fault in [("[", "not JSON"), ('{"promt": "x"}', "prompt"), ('{"workspace": {"ref": "x"}}', "keeps")]:
         assert fault in p.cli("fork", real["id"], "--mutation", mutation, code=2).stderr
+
+
+def test_a_piped_diff_applies_byte_for_byte(p):
+    view = p.run(p.task(r"printf 'caf\xe9\r\n' > latin; printf '\0\1' > binary"))
+    subprocess.run(f"{p.home.program} diff {view['id']} | git apply", shell=True, cwd=p.repo, env=p.env, check=True)
+    assert [(p.repo / name).read_bytes() for name in ("latin", "binary")] == [b"caf\xe9\r\n", b"\0\1"]

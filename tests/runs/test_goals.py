@@ -71,3 +71,16 @@ def test_a_mock_run_starts_nothing_and_delivers_nothing(p):
     assert (view["status"], view["verified"], view["branch"]) == ("succeeded", False, None)
     assert not list(p.marks.iterdir())
     assert p.git("branch", "--list", "doggedly/*") == ""
+
+
+def test_a_planner_that_carries_on_is_not_taken_to_have_written_goals_json(p):
+    script = f"""
+        [ $ROLE = planner ] || exit 0
+        mark planner; first && sleep 100
+        first silence || say submit '{json.dumps({"goals": [goal("planned")]})}'
+    """
+    run = p.start(p.task(script, goals=None))
+    p.until_marked("planner")
+    p.cli("pause", run)
+    p.wait(run, code=3)
+    assert [goal["id"] for goal in p.json("resume", run)["goals"]] == ["g.planned"]

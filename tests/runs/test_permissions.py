@@ -85,3 +85,20 @@ def test_a_secret_answer_reaches_commands_and_no_record(p):
     assert p.marked("token") == ["tangerine-7731"]
     files = [path for root in (p.home.settings.home, p.repo) for path in root.rglob("*") if path.is_file()]
     assert not [path for path in files if b"tangerine-7731" in path.read_bytes()]
+
+
+def test_clean_deletes_the_secret_answers_of_a_run_that_failed(p):
+    script = """request ask '{"text":"The token?","key":"token","secret":true}' >/dev/null"""
+    run = p.run(p.task(script, gate("false", on_fail="abort")), code=3)["id"]
+    p.cli("answer", run, "-", input="tangerine-7731\n")
+    p.wait(run, code=1)
+    [secret] = p.home.settings.run_dir(run).rglob("DOGGEDLY_SECRET_*")
+    p.cli("clean", run)
+    assert not secret.exists()
+
+
+def test_a_destructive_action_on_files_that_cannot_be_checked_is_not_let_through(p):
+    script = f"echo '* working-tree-encoding=none' > .gitattributes; echo x > work; {ASKS_TO_PUSH}; rm .gitattributes"
+    guard = gate("test ! -f work", runs="before_destructive_action")
+    p.run(p.task(script, guard, permissions={"allow": ["Bash(git push*)"]}), "--unattended")
+    assert [(reply["allow"], "could not be committed" in reply["reason"]) for reply in replies(p)] == [(False, True)]

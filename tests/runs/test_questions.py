@@ -80,3 +80,15 @@ def test_triggers_say_what_a_person_is_asked_about(p):
     view = p.wait(view["id"], code=1)
     assert view["sessions"] == 3
     assert "hitl.triggers lacks subgoal_max_attempts" in view["reason"]
+
+
+def test_the_tasks_timeout_holds_a_default_back(p):
+    source = """
+        @script(agent=AGENT, hitl={"timeout_minutes": 60})
+        async def main():
+            return await ask("Go on?", key="go", choices=["yes", "no"], default="no")
+    """
+    run = p.start(p.script(source))
+    assert p.wait(run, code=3)["questions"][0]["deadline"]
+    p.cli("answer", run, "yes")
+    assert p.wait(run)["result"] == "yes"

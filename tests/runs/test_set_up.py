@@ -55,3 +55,16 @@ def test_the_shells_variables_reach_the_agent_and_no_record(p):
     stored = [path for path in p.home.settings.home.rglob("*") if path.is_file() and "hubs" not in path.parts]
     assert view["status"] == "succeeded"
     assert not [path for path in stored if b"s3cr3t-value" in path.read_bytes()]
+
+
+def test_a_file_of_set_up_is_committed_once_a_session_has_changed_it(p):
+    made = "for name in settings unused; do [ -f $name ] || echo plain > $name; done; printf '\\0' > data.db"
+    script = "touch unused; echo rows >> data.db; [ $GOAL = g.a ] || echo spicy >> settings"
+    task = p.task(script, gate("grep spicy settings"), goals=[goal("a"), goal("b")])
+    view = p.run(task, "--setup", made)
+    assert (p.files(view), p.read(view, "settings")) == ({"settings"}, "plain\nspicy\n")
+
+
+def test_a_step_that_make_is_told_to_ignore_is_no_missing_program(p):
+    p.commit({"Makefile": "check: ; -nosuchlinter\n"})
+    assert p.run(p.task("touch work", gate("make check", type="shell")))["verified"]

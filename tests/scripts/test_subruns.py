@@ -74,3 +74,16 @@ def test_children_by_file_may_fail_or_restart_side_by_side(p):
     half, failed, restarted = p.run(flow)["result"]
     assert (half, restarted) == (5, 2)
     assert "child.py" in failed["error"]
+
+
+def test_one_abort_ends_every_branch(p):
+    source = """
+        @script(agent=AGENT, resources={"max_sessions": 1})
+        async def main():
+            await parallel([sleep(1000), *(agent(f"word-{n}", access="read") for n in range(4))], errors="keep")
+    """
+    run = p.start(p.script(source))
+    until(lambda: p.events(run, "question.asked"))
+    p.cli("answer", run, "abort")
+    view = p.wait(run, code=1, seconds=30)
+    assert (view["status"], view["reason"][:7], len(p.events(run, "question.asked"))) == ("failed", "aborted", 1)

@@ -15,7 +15,7 @@ def test_fast_forward_squash_and_merge(started):
     hub.git.run("gc", "--prune=now")
     assert parents(started, merged.commit) == [ours, theirs]
     assert hub.changed(base, merged.commit) == ["c", "d", "e"]
-    assert hub.log(merged.commit, 1) == f"{merged.commit[:7]} Both"
+    assert hub.git.text("log", "-1", "--format=%s", merged.commit) == "Both"
 
 
 def test_a_conflict_is_a_commit_to_resolve(started):

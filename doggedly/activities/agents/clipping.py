@@ -5,8 +5,8 @@ from typing import Any
 
 from doggedly.rules import text as texts
 
-MAX_STEP_CHARS = 32_000
-"""The most that one string in a step keeps. A whole step keeps about four times as much."""
+MAX_STEP_CHARS = 16_000
+"""The most that one string in a step keeps. A whole step keeps about eight times as much."""
 MAX_TEXT_CHARS = 200_000
 """The most that an agent's final answer keeps."""
 MAX_ITEMS = 200
@@ -18,7 +18,7 @@ def clip(text: str, limit: int = MAX_STEP_CHARS) -> str:
 
 
 def clip_content(content: dict[str, Any]) -> dict[str, Any]:
-    room = 4 * MAX_STEP_CHARS
+    room = 8 * MAX_STEP_CHARS
 
     def walk(value: Any, depth: int) -> Any:
         nonlocal room

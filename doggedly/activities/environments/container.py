@@ -15,7 +15,7 @@ from doggedly.activities.environments.venue import Launch, Needs
 from doggedly.host.containers import ENGINE_SECONDS, Engine, enrol
 from doggedly.host.processes import Tag
 from doggedly.model.environment import Environment, Mount
-from doggedly.model.errors import SetupError
+from doggedly.model.errors import EngineDown, SetupError
 from doggedly.rules import containers as rules
 from doggedly.rules.text import clip
 
@@ -105,14 +105,14 @@ class Container:
             return engine.ask(*args)
         except subprocess.TimeoutExpired:
             name = self.spec.type
-            raise SetupError(f"{name} gave no answer in {ENGINE_SECONDS} s. Check it with: {name} info") from None
+            raise EngineDown(f"{name} gave no answer in {ENGINE_SECONDS} s. Check it with: {name} info") from None
 
     def _image_env(self) -> dict[str, str]:
         name, image = self.spec.type, str(self.spec.image)
         if image not in self.images:
             done = self._ask(engine := self._engine(), "image", "inspect", image)
             if done.returncode and (info := self._ask(engine, "info")).returncode:
-                raise SetupError(
+                raise EngineDown(
                     f"{name} does not work here: {clip(info.stderr.strip(), 1000)}\n"
                     f"Start or repair it until this succeeds: {name} info"
                 )

@@ -55,7 +55,7 @@ def verdict_of(gate: str, commit: str, command: str, done: Finished) -> Verdict:
     verdict.summary = f"exit {done.code}" if done.code is not None else f"timed out after {done.seconds:.0f} s"
     verdict.stdout = done.stdout[-_STDOUT_CHARS:]
     verdict.number = read_number(done.stdout) if verdict.passed else None
-    not_found = done.code == 127 or "Error 127" in done.output
+    not_found = done.code == 127 or (done.code != 0 and "Error 127" in done.output)
     if missing := (not_found and _NOT_FOUND.search(done.output)) or (done.code == 1 and _NO_PYTEST.search(done.output)):
         verdict.summary, verdict.missing_program = f"{missing[missing.lastindex or 1]} is not installed", True
     return verdict

@@ -91,7 +91,7 @@ async def _ask(walk: Walk, node: Choice | Input) -> None:
     except Unanswered:
         if node.timed_out is None:
             raise
-        await _time_out(walk, node)
+        await walk.time_out(node)
         return
     try:
         exit = str(reply) if choices else "then"
@@ -99,8 +99,7 @@ async def _ask(walk: Walk, node: Choice | Input) -> None:
     except Refuse as refusal:
         if reply == default and reply.by is None:
             raise
-        log(f"The answer to {position.path} was refused: {refusal}")
-        await checkpoint(walk.state)
+        await _stay_on(walk, f"The answer to {position.path} was refused: {refusal}")
 
 
 async def _wait(walk: Walk, node: Wait) -> None:
@@ -109,23 +108,25 @@ async def _wait(walk: Walk, node: Wait) -> None:
         schema = orientation.schemas(node.on)[exit]
         await walk.take(exit, step.read(node, exit, fabricate(schema)) if schema else "")
         return
-    with current().idling(f"waiting for a message: {', '.join(node.on)}"):
-        message = await receive(*node.on, timeout=walk.seconds_left(node.timeout))
-    if message is None:
-        await _time_out(walk, node)
+    stay = walk.state.stay
+    if (message := stay.message) is None or message.name not in node.on:
+        with current().idling(f"waiting for a message: {', '.join(node.on)}"):
+            stay.message = await receive(*node.on, timeout=walk.seconds_left(node.timeout))
+        await (checkpoint(walk.state) if stay.message else walk.time_out(node))
         return
     try:
         typed = node.on[message.name].payload
         await walk.take(message.name, step.read(node, message.name, message.text or {}) if typed else message.text)
     except Refuse as refusal:
-        log(f"The message {message.name} was refused: {refusal}")
-        await checkpoint(walk.state)
+        await _stay_on(walk, f"The message {message.name} was refused: {refusal}")
 
 
-async def _time_out(walk: Walk, node: Timed) -> None:
-    if node.timed_out is None:
-        raise RunFailed(f"{node.where}: the state `{walk.position.path}` ran out of time, and has no `timed_out`")
-    await walk.move(step.step(walk.machine, walk.position, step.TimedOut()), "timeout")
+async def _stay_on(walk: Walk, why: str) -> None:
+    """As a new turn, so that the next effect does not get the refused one's results."""
+    log(why)
+    walk.state.stay.turns += 1
+    walk.state.stay.message = None
+    await checkpoint(walk.state)
 
 
 async def _hand_over(walk: Walk, node: Final) -> None:

@@ -53,9 +53,7 @@ async def _take_turn(walk: Walk, node: State, spec: AgentSpec) -> None:
         miss = orientation.refused(str(refusal))
     stay.turns += 1
     if node.timeout is not None and stay.seconds >= node.timeout:
-        if node.timed_out is None:
-            raise RunFailed(f"{node.where}: the state `{walk.position.path}` ran out of time, and has no `timed_out`")
-        await walk.move(step.step(walk.machine, walk.position, step.TimedOut()), "timeout")
+        await walk.time_out(node)
     elif node.open and not miss:
         stay.said, stay.misses = result.ending.text.strip() or "The agent waits for your message.", 0
     else:

@@ -7,13 +7,15 @@ from typing import Any
 from pydantic import BaseModel
 from temporalio import workflow
 
+from doggedly.model.errors import RunFailed
 from doggedly.model.events import StateEntered
 from doggedly.model.machines import Position
+from doggedly.model.messages import Message
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.subruns import Invocation
 from doggedly.rules.callbacks import call_with
 from doggedly.rules.machines import orientation, step
-from doggedly.rules.machines.definition import Final, Machine, Node, Refuse, exits_of
+from doggedly.rules.machines.definition import Final, Machine, Node, Refuse, Timed, exits_of
 from doggedly.workflows.checks import check
 from doggedly.workflows.flow import checkpoint, place
 from doggedly.workflows.kernel import current
@@ -47,6 +49,8 @@ class Stay(BaseModel):
     """For the agent's next turn."""
     said: str | None = None
     """What the agent has said to the owner of an open state, who has yet to answer."""
+    message: Message | None = None
+    """Taken from the inbox, and not yet acted on."""
 
 
 class Progress(BaseModel):
@@ -104,6 +108,11 @@ class Walk:
             raise
         await self.move(onward, exit)
 
+    async def time_out(self, node: Timed) -> None:
+        if node.timed_out is None:
+            raise RunFailed(f"{node.where}: the state `{self.position.path}` ran out of time, and has no `timed_out`")
+        await self.move(step.step(self.machine, self.position, step.TimedOut()), "timeout")
+
     async def move(self, onward: Position, by: str, news: str = "") -> None:
         state, node = self.state, step.node_at(self.machine, onward)
         left = state.position.path if state.position else None
@@ -119,7 +128,9 @@ class Walk:
         """Awaits an effect or an entry action. If it is begun again after a stop, its finished calls are not."""
         kernel, state = current(), self.state
         invocation = Invocation(file="", scope=f"{place()} {state.steps} {state.stay.turns} {what}")
-        engine = DurableEngine(invocation, DEFAULT_CONCURRENCY, DEFAULT_MAX_CALLS, Subruns(self.job.config).start)
+        config = self.job.config
+        width = config.concurrency or DEFAULT_CONCURRENCY
+        engine = DurableEngine(invocation, width, DEFAULT_MAX_CALLS, Subruns(config).start)
         decided, token = set(kernel.saved.decided), ENGINE.set(engine)
         with kernel.pinned():
             try:

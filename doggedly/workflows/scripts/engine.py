@@ -18,11 +18,10 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import Halted, InputError
 from doggedly.model.events import PhaseStarted
-from doggedly.model.requests import Standing, StandingRequest
 from doggedly.model.scripts import MAX_VALUE_BYTES, Budget, ShellResult
 from doggedly.model.subruns import Invocation
 from doggedly.rules.text import bounded, headline
-from doggedly.workflows import checks, flow, questions, sessions
+from doggedly.workflows import checks, facts, flow, questions, sessions
 from doggedly.workflows.commands import shell
 from doggedly.workflows.kernel import current, join
 from doggedly.workflows.questions import Reply
@@ -52,6 +51,7 @@ class DurableEngine:
         self._slots, self._start_subrun = asyncio.Semaphore(concurrency), start_subrun
         self._seen: Counter[str] = Counter()
         self._callers: list[asyncio.Task[Any]] = []
+        self._cut_short: list[asyncio.Task[Any]] = []
         self._prompt_bytes = 0
         self._phase: str | None = None
 
@@ -72,6 +72,14 @@ class DurableEngine:
             yield
         except Halted as halt:
             self.halt = self.halt or halt
+            if self.kernel.aborted and not self._cut_short:
+                self._cut_short = [other for other in self._callers if other is not caller]
+                for other in self._cut_short:
+                    other.cancel()
+            raise
+        except asyncio.CancelledError:
+            if self.halt and caller in self._cut_short:
+                raise self.halt from None
             raise
         finally:
             self._callers.remove(caller)
@@ -128,8 +136,7 @@ class DurableEngine:
     async def budget(self) -> Budget:
         kernel = self.kernel
         async with self.call():
-            request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head)
-            spent = (await kernel.call("standing", request, Standing, "read the budget")).spent.totals()
+            spent = (await facts.spent()).totals()
         left = {f"{total}_left": max(0, limit - spent[total]) for total, limit in kernel.resources.totals().items()}
         return Budget.model_validate({**spent, **left})
 

@@ -108,11 +108,12 @@ class Rounds:
             state.done = True
             return
         note_setback(goal.id, number, workspace.commit, setback)
-        if setback.fatal:
-            raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
         pursuit.attempts = number
         pursuit.set_back(setback, workspace.commit, self.job.config.max_rounds, may_split=False)
         state.built = broke and not pursuit.stuck
+        if setback.fatal:
+            await checkpoint(state)
+            raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
 
     async def _objection(self, workspace: Workspace, number: int) -> Setback | None:
         verdict = await self._verdict(workspace, number)

@@ -80,6 +80,7 @@ class Tries:
                 goal=self.goal.id,
                 trigger="validator_paused",
                 once=f"{place()} {self.noun} {number}",
+                hold=True,  # A session that ran out of time would be paid for again.
             )
         except Unanswered:
             return setback

@@ -1,6 +1,7 @@
 """Gathers the runs that a suite is judged by: the commit's own, the base's, the head's, and the original tests'."""
 
 import hashlib
+from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -56,6 +57,7 @@ class _Suite:
     def __init__(self, bench: Bench, config: SuiteConfig, request: CheckRequest) -> None:
         self.bench, self.config, self.request = bench, config, request
         self.hub = Hub(request.site.origin, bench.context.run, bench.shell_env)
+        self._trees = cache(self.hub.git.tree_of)
 
     async def recall(self, commit: str) -> SuiteRun | None:
         file = await blocking(self._cache, commit)
@@ -142,7 +144,7 @@ class _Suite:
         return await run_suite(self.bench, self.config)
 
     def _cache(self, commit: str) -> Path:
-        key = "\0".join([self.hub.git.tree_of(commit), self.config.command, self.config.junit_xml or ""])
+        key = "\0".join([self._trees(commit), self.config.command, self.config.junit_xml or ""])
         return self.bench.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from doggedly.cli.scriptfile import definition, resolve_agent, script_task, with_scripts
 from doggedly.client.bundling import MAIN, as_input_error
 from doggedly.client.names import entry_of, locate
 from doggedly.client.taskfile import load_task
+from doggedly.loading.scriptfile import definition, resolve_agent, script_task, with_scripts
 from doggedly.model.errors import InputError
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
