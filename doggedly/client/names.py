@@ -26,7 +26,7 @@ class Named:
 def places() -> dict[str, Path]:
     """In the order in which they are searched."""
     here = Path.cwd()
-    project = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    project = next((folder for folder in (here, *here.parents) if _is_repository(folder)), here)
     return {
         "project": project / ".doggedly" / "saved",
         "home": Settings().home / "saved",
@@ -83,3 +83,8 @@ def locate(target: str) -> Path:
     guess = nearest(target, [each.name for each in all_named()])
     advice = f"Did you mean `{guess}`?" if guess else "Check the path. `doggedly saved` lists the names"
     raise InputError(f"{printable(target)}: no such file, and nothing is saved under that name. {advice}")
+
+
+def _is_repository(folder: Path) -> bool:
+    """An empty `.git` is none. Codex's sandbox leaves one in the temporary folder."""
+    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()

@@ -316,3 +316,12 @@ async def test_a_sandbox_that_cannot_start_is_never_silent(run, model, lane, hom
 def test_a_setting_that_cannot_take_effect_is_refused_with_its_fix(tmp_path, extra, fix):
     with pytest.raises(InputError, match=fix):
         Codex().resolve(AgentSpec(type="codex", extra=extra), tmp_path)
+
+
+async def test_a_readers_stray_write_is_stopped_even_in_a_thread_that_could_write(run, model, lane, home):
+    (home / "config.toml").write_text('sandbox_mode = "danger-full-access"\n' + (home / "config.toml").read_text())
+    await run([command("echo kept > written"), "Done."], first := Recorder())
+    tries = iter([command("cat written"), command("touch touched"), "Done."])
+    ending = await run(lambda _: next(tries), access="read", conversation=first.last_conversation)
+    assert (ending.kind, sorted(path.name for path in lane.iterdir())) == ("completed", [".git", "written"])
+    assert "kept" in model.requests[-2].results[-1]

@@ -4,13 +4,14 @@ import sys
 import textwrap
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from doggedly.activities.bench import hold
+from doggedly.activities.context import Context
 from doggedly.activities.validators.suite import judge_suite
 from doggedly.host.settings import Settings
+from doggedly.host.shell_env import save_env
 from doggedly.model.environment import Environment
 from doggedly.model.requests import CheckRequest, Gate, Site
 from doggedly.model.task import WorkspaceSpec
@@ -28,13 +29,7 @@ class Court:
         self.repo.mkdir()
         self.env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "HOME": str(root)}
         self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        self.context = SimpleNamespace(
-            settings=Settings(home=root / "home"),
-            store=store,
-            run="r",
-            folder=root / "a run",
-            shell_env=lambda: self.env,
-        )
+        self.context = Context(Settings(home=root / "a home"), store, "r")
 
     def start(self, files, command="python -m pytest -q", **config):
         for name, text in ({".gitignore": ".pytest_cache\n__pycache__\n*.xml\n"} | files).items():
@@ -61,6 +56,7 @@ class Court:
     async def judge(self, commit, stage, **config):
         gate = Gate(id="tests", validator=SuiteValidator(id="tests", config=self.config | config), base=self.base)
         request = CheckRequest(site=self.site, lane="main", commit=commit, gates=[gate], stage=stage, head=self.head)
+        save_env(self.context.settings, "r", self.env)
         async with hold(self.context, request) as bench:
             await bench.check_out(commit)
             return await judge_suite(bench, gate, request)

@@ -91,6 +91,7 @@ class Conversation:
             tried = await call("command/exec", command=["/bin/sh", "-c", ":"], sandboxPolicy={"type": "readOnly"})
             if tried["exitCode"]:
                 return Ending(kind="errored", detail=launch.NO_SANDBOX.format(clip(tried["stderr"], 2000)))
+        thread.sealed(session).mkdir(exist_ok=True)
         servers = settings.servers(session.spec.mcp_config_path)
         resumed = await self._open(thread.parameters(session, self._extra, own, key, servers))
         said = [session.follow_up or CARRY_ON if resumed else session.prompt]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from doggedly.activities.agents.codex.rpc import Json
@@ -24,6 +25,7 @@ SUBMIT = {
     },
 }
 TOOLS = [{"type": "namespace", "name": NAMESPACE, "description": "The runtime that runs you.", "tools": [SUBMIT]}]
+_READER = "doggedly-reader"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
@@ -34,8 +36,12 @@ def submit_instruction(schema: Json) -> str:
     )
 
 
-def sandbox(session: Session, extra: CodexExtra) -> str:
-    return "read-only" if session.access == "read" and extra.sandbox == "workspace-write" else extra.sandbox
+def sealed(session: Session) -> Path:
+    """A folder that a reader may not read.
+
+    With no such rule, Codex repeats outside the sandbox an accepted command that the sandbox stopped at once.
+    """
+    return session.scratch / "sealed"
 
 
 def parameters(session: Session, extra: CodexExtra, own: Json, key: str | None, servers: Mapping[str, Json]) -> Json:
@@ -52,10 +58,15 @@ def parameters(session: Session, extra: CodexExtra, own: Json, key: str | None, 
     }
     if extra.context_window:
         config["model_context_window"] = extra.context_window
+    sandbox: Json = {"sandbox": extra.sandbox}
+    if session.access == "read" and extra.sandbox == "workspace-write":
+        sandbox = {"permissions": _READER}
+        config[f"permissions.{_READER}.filesystem"] = {":root": "read", str(sealed(session)): "deny"}
+        config["default_permissions"] = _READER
     developer = "\n\n".join(filter(None, [own.get("developer_instructions"), extra.append_system_prompt]))
     return {
         "model": session.spec.model,
-        "sandbox": sandbox(session, extra),
+        **sandbox,
         "approvalPolicy": "untrusted",  # The one under which Codex asks about every command and patch.
         "approvalsReviewer": "user",
         "baseInstructions": extra.system_prompt,
