@@ -44,8 +44,6 @@ class SetupFailed(SetupError):
 class Memory(Record):
     """What a lane remembers between attempts. It is kept beside the lane, out of the agent's way."""
 
-    held: bool = False
-    """Still true when the next attempt comes, if the last one died with its processes running."""
     session: str | None = None
     """The unfinished session whose files the lane holds."""
     laid: dict[str, str] = {}
@@ -216,9 +214,10 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         await asyncio.sleep(0.1)
     try:
         bench = Bench(context, request)
-        if bench.memory.held:
+        held = lanes / f"{request.lane}.held"
+        if held.exists():  # The last attempt died, perhaps with its processes running.
             await bench.end_processes()
-        bench.remember(held=True)
+        held.touch()
         await blocking(remove, bench.scratch)
         bench.scratch.mkdir(mode=0o700)
         try:
@@ -228,7 +227,7 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         except BaseException:
             await bench.end_processes()
             raise
-        bench.remember(held=False)
+        held.unlink(missing_ok=True)
     finally:
         lock.release()
 
