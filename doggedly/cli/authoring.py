@@ -27,6 +27,7 @@ UNPROVABLE = (
 @app.command(rich_help_panel="Write")
 def init(
     path: Annotated[Path, typer.Argument(help="A folder, or a name that ends in .yaml or .py.")] = Path(),
+    script: Annotated[bool, typer.Option("--script", help="Write a script.")] = False,
     machine: Annotated[bool, typer.Option("--machine", help="Write a state machine.")] = False,
     package: Annotated[bool, typer.Option("--package", help="Write a package into the folder.")] = False,
 ) -> None:
@@ -34,16 +35,19 @@ def init(
     from doggedly.client.package_scaffold import write_package
     from doggedly.client.scaffold import MACHINE, SCHEMA_FILE, SCRIPT, write_script, write_task
 
+    if script + machine + package > 1:
+        raise InputError("give only one of --script, --machine and --package. A package gets a machine and a script.")
     if package:
-        if machine or path.suffix.casefold() in (".py", ".yaml", ".yml"):
+        if path.suffix.casefold() in (".py", ".yaml", ".yml"):
             raise InputError("a package is a folder, and gets a machine and a script. Give only: --package FOLDER")
         name = write_package(path)
         print(f"Wrote the package {name}. To install it: doggedly install {shlex.quote(str(path.absolute()))}")
         return
-    if machine and path.suffix.casefold() != ".py":
+    if (script or machine) and path.suffix.casefold() != ".py":
+        kind = "machine" if machine else "script"
         if path.suffix.casefold() in (".yaml", ".yml", ".json"):
-            raise InputError(f"{path}: a machine is Python. Give a name that ends in .py")
-        path /= "machine.py"
+            raise InputError(f"{path}: a {kind} is Python. Give a name that ends in .py")
+        path /= f"{kind}.py"
     if path.suffix.casefold() == ".py":
         write_script(path, MACHINE if machine else SCRIPT, project=Path())
         print(f'Wrote {path}. To try it at no cost: doggedly run {shlex.quote(str(path))} --change "Fix a typo" --mock')

@@ -108,9 +108,9 @@ def test_help_verify_and_init(cli):
     ):
         assert part in text
     assert "--arg-model" in cli("verify", "flow.py")
-    cli("init", "new.py")
-    assert "exists already" in cli("init", "new.py", code=2)
-    assert rehearse("new.py", {"change": "x"}, fabricate=True).phases == ["Plan", "Build"]
+    cli("init", "--script")
+    assert "exists already" in cli("init", "script.py", code=2)
+    assert rehearse("script.py", {"change": "x"}, fabricate=True).phases == ["Plan", "Build"]
 
 
 @pytest.mark.parametrize(
