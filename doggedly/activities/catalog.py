@@ -16,7 +16,7 @@ from doggedly.activities.agents.admission import admit
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
-from doggedly.activities.context import Context, blocking, context_of, log, supervised
+from doggedly.activities.context import Context, blocking, context_of, log, supervised, tells_of_full_disk
 from doggedly.activities.hosting import Hosting
 from doggedly.activities.inheriting import inherit
 from doggedly.activities.notifications.sending import notify
@@ -36,6 +36,7 @@ from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Host, Origi
 from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 from doggedly.workspace import delivery, files, start
+from doggedly.workspace.git import DiskFull
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over
 from doggedly.workspace.sharing import send_artifacts
@@ -272,6 +273,8 @@ def _finish(context: Context) -> None:
     view, (task, _) = store.view(run), store.definition(run)
     if not (view.origin and view.origin.shared):  # On a cluster, `wait` and `pull` hand over.
         for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
+            if tells_of_full_disk(warning):
+                raise DiskFull(warning)  # Tried again until there is room, as nobody may be there to pull.
             log.warning("results not handed over in full", warning=warning)
     drop_env(context.settings, run)
     if view.status == "succeeded" or view.bad_setup:

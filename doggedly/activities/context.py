@@ -170,9 +170,12 @@ async def _heartbeat() -> None:
 
 def _passes(error: Exception) -> bool:
     """A database or a hub that is down, or a disk that is full, is waited out."""
-    full = os.strerror(errno.ENOSPC) in str(error)
     outages = sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | HubUnreachable
-    return full or isinstance(error, outages)
+    return tells_of_full_disk(str(error)) or isinstance(error, outages)
+
+
+def tells_of_full_disk(message: str) -> bool:
+    return os.strerror(errno.ENOSPC) in message
 
 
 def _message(error: Exception) -> str:
