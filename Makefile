@@ -1,6 +1,8 @@
 # Needs Python 3.11 or later, git and make. All else is installed into .venv, and the Temporal server into the user's cache.
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 MARKS = not slow
+# Many tests wait for a timeout, so this suits two cores.
+JOBS = 4
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
@@ -13,7 +15,7 @@ demo: install
 
 test: install
 	$(BIN)/python -c 'from doggedly.host.binary import temporal_binary; temporal_binary()'
-	$(BIN)/pytest -n 2 -m "$(MARKS)" $(ARGS)
+	$(BIN)/pytest -n $(JOBS) -m "$(MARKS)" $(ARGS)
 
 test-all: MARKS =
 test-all: programs test
@@ -52,7 +54,7 @@ chaos: install
 
 # Adds the history of each whole-run test that this version has none of.
 histories: install
-	RECORD_HISTORIES=1 $(BIN)/pytest -n 2 tests/runs tests/scripts tests/machines $(ARGS)
+	RECORD_HISTORIES=1 $(BIN)/pytest -n $(JOBS) -m "$(MARKS)" tests/runs tests/scripts tests/machines $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
