@@ -3,6 +3,8 @@
 import importlib
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,10 +22,17 @@ Timeout = Annotated[
 ]
 
 
-def open_client() -> "Client":
+@contextmanager
+def open_client() -> Iterator["Client"]:
+    from sqlalchemy.exc import InterfaceError, OperationalError
+
     from doggedly.client.blocking import Client
 
-    return Client(on_warning=lambda text: say(f"warning: {text}", err=True))
+    with Client(on_warning=lambda text: say(f"warning: {text}", err=True)) as client:
+        try:
+            yield client
+        except (OperationalError, InterfaceError) as error:
+            raise SetupError(f"the store failed: {str(error.orig).strip()}\nRepair that, and try again.") from None
 
 
 def say(text: str, *, err: bool = False) -> None:

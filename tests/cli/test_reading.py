@@ -2,8 +2,10 @@
 
 import io
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from unittest.mock import AsyncMock
 
@@ -17,6 +19,7 @@ from doggedly.cli.summary import goal_lines
 from doggedly.client import waiting
 from doggedly.host.processes import TAG_VARIABLE, new_tag
 from doggedly.host.secret_answers import load_secrets
+from doggedly.host.settings import Settings
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.questions import Question
@@ -184,3 +187,9 @@ def test_many_goals_are_shown_as_a_window_around_the_current_one():
     view = RunView(id="r", goals=[GoalView(id=f"g.{n}", status=status) for n, status in enumerate(statuses)])
     lines = [line.plain.strip() for line in goal_lines(view, 8)]
     assert (lines[0], lines[3], lines[-1], len(lines)) == ("… 998 earlier", "▸ g.1000", "… 996 more", 8)
+
+
+def test_a_store_that_fails_in_the_midst_of_a_command_gives_no_traceback(r, cli):
+    with closing(sqlite3.connect(Settings().home / "store.db", isolation_level=None)) as database:
+        database.execute("ALTER TABLE runs RENAME TO lost")
+    assert "the store failed: no such table: runs" in cli("list", code=2).err

@@ -14,7 +14,7 @@ def victims(p, run, name):
         "workers": pids["workers"],
         "server": [pids["server"]],
         "everything": [pids["supervisor"], pids["server"], *pids["workers"]],
-        "agent": [process.pid for process in p.processes(run) if process.name() == "claude"],
+        "agent": [process.pid for process in p.processes(run) if process.info["name"] == "claude"],
     }[name]
 
 

@@ -1,7 +1,9 @@
 """Fetches a run's workflow histories, and replays histories on today's code."""
 
+import base64
 import lzma
 import re
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -33,4 +35,17 @@ async def record(home, run, name):
     path = RECORDED / version("doggedly") / f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:60].strip('-')}.json.xz"
     if not path.exists() and len(text := (await histories_of(home, run))[-1].to_json()) < 600_000:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(lzma.compress(text.encode()))
+        path.write_bytes(lzma.compress(placeless(text, RECORDED.parents[1]).encode()))
+
+
+def placeless(text, checkout):
+    """Without the paths of the machine that recorded it."""
+
+    def scrub(data):
+        data = data.replace(bytes(checkout), b"/src").replace(sys.base_prefix.encode(), b"/usr")
+        return re.sub(rb"pytest-of-\w+/pytest-\d+(/popen-gw\d+)?", b"tests", data)
+
+    def payload(found):
+        return base64.b64encode(scrub(base64.b64decode(found[0])))
+
+    return scrub(re.sub(rb'(?<="data": ")[^"]+', payload, text.encode())).decode()

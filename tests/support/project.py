@@ -123,7 +123,7 @@ class Project:
 
     def processes(self, run):
         """What this run's attempts have running."""
-        stack = psutil.process_iter(["environ", "status"])
+        stack = psutil.process_iter(["environ", "status", "name"])
         return [
             process
             for process in stack
