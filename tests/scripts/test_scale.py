@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.stack import until
+
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
@@ -16,7 +18,7 @@ def test_2000_calls_50_wide_keep_their_results_through_two_worker_kills(alone):
     )
     run = p.start(flow)
     for count in (500, 1300):
-        p.until_marked("calls", count)
+        until(lambda count=count: len(p.marked("calls")) >= count, seconds=400)
         p.home.kill(*p.home.status()["pids"]["workers"])
     view = p.wait(run, seconds=800)
     assert (view["result"], view["sessions"]) == ([4 * n for n in range(1, 2000, 2)], 2000)
