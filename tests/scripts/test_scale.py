@@ -12,7 +12,7 @@ def test_2000_calls_50_wide_keep_their_results_through_two_worker_kills(alone):
         f"""
         @script(agent={{"type": "custom", "extra": {{"command": {command!r}}}}}, concurrency=50)
         async def main():
-            doubled = lambda n: agent(f"{{n}}\\\\n", access="read")
+            doubled = lambda n: agent(str(n), access="read")
             return await pipeline(range(1, 2000, 2), doubled, doubled, int)
         """
     )
