@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from doggedly.activities.agents.admission import admit
+from doggedly.activities.agents.clipping import MAX_TEXT_CHARS
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import Bench, SetupFailed, hold
@@ -31,7 +32,6 @@ from doggedly.workspace.git import GitError
 from doggedly.workspace.hub import Hub
 
 CHECKPOINT_SECONDS = 60
-MAX_ANSWER_CHARS = 200_000
 _GRACE_SECONDS = 3
 """For a driver that is cut short, to have its agent save the conversation."""
 
@@ -86,7 +86,7 @@ def _not_begun(request: SessionRequest, why: EndingKind, mark: Mark | None = Non
 
 
 def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
-    ending = Ending.model_validate(bounded(ending.model_dump(), MAX_ANSWER_CHARS))
+    ending = Ending.model_validate(bounded(ending.model_dump(), MAX_TEXT_CHARS))
     ending.text, ending.detail = bench.redacted([ending.text, ending.detail])
     result = SessionResult(
         ending=ending, start=start, commit=start, conversation=minder.conversation_id, seconds=minder.watch.used.seconds

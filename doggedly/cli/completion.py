@@ -10,7 +10,6 @@ import typer
 
 from doggedly.cli.common import open_client, say
 from doggedly.cli.inputs import commands_of, options_of, split
-from doggedly.host.files import write_private
 from doggedly.model.errors import DoggedlyError, InputError
 
 app = typer.Typer()
@@ -75,6 +74,8 @@ def _start_up(shell: str | None) -> tuple[str, Path]:
 
 def _rewrite(file: Path, line: str) -> bool:
     """Leaves every other line as it is. Returns whether anything changed."""
+    from doggedly.host.files import write_private
+
     try:
         before = file.read_bytes() if file.exists() else b""
         kept = b"".join(each for each in before.splitlines(True) if not each.rstrip().endswith(_MARK.encode()))

@@ -1,5 +1,6 @@
 """The four layers that read tool calls. Each counts, for the latest move, how far its pattern has gone."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable
 from typing import ClassVar
@@ -11,23 +12,23 @@ from doggedly.rules.spin.results import UNKNOWN
 SHOWN_CALLS = 8
 
 
-class Watch:
+class Watch(ABC):
     layer: ClassVar[Layer]
 
     def __init__(self, soft: int, hard: int, window: int) -> None:
         self.soft, self.hard, self.window = soft, hard, window
         self.forget()
 
+    @abstractmethod
     def forget(self) -> None:
         """Starts afresh, since the same calls may now give other results."""
-        raise NotImplementedError
 
-    def count(self, move: Move) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def count(self, move: Move) -> int: ...
 
+    @abstractmethod
     def describe(self, count: int) -> str:
         """What the latest count was of."""
-        raise NotImplementedError
 
 
 class ExactLoop(Watch):
