@@ -66,6 +66,8 @@ class Bench:
     def __init__(self, context: Context, request: LaneRequest) -> None:
         self.context, self.site = context, request.site
         self.path = context.folder / "lanes" / request.lane
+        self.cwd = self.path / request.site.origin.folder
+        """Where agents, set-up and checks start."""
         self.scratch = self.path.with_name(f"{request.lane}.scratch")
         self.home = self.path.with_name(f"{request.lane}.home")
         """HOME in a container."""
@@ -131,9 +133,9 @@ class Bench:
         venue = self.venue.granting(Needs(files=files))
 
         def launch() -> Launch:
-            return venue.launch(venue.shell(command), self.path, venue.env | dict(env or {}))
+            return venue.launch(venue.shell(command), self.cwd, venue.env | dict(env or {}))
 
-        done = await run_command(await blocking(launch), self.path, timeout, self.end_processes)
+        done = await run_command(await blocking(launch), self.cwd, timeout, self.end_processes)
         return replace(done, output=self.redacted(done.output), stdout=self.redacted(done.stdout))
 
     async def end_processes(self) -> None:
@@ -163,6 +165,15 @@ class Bench:
                 raise SetupFailed(f"the set-up command `{command}` {how}:\n{clip(done.output.strip(), 3000)}")
         self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
         self.remember(set_up=await blocking(self._fingerprint))
+
+    async def prepare_session(self, commit: str) -> list[str]:
+        """Checks out and sets up the lane for a new session. Returns what the agent must be told of it."""
+        await self.check_out(commit)
+        try:
+            await self.set_up()
+        except SetupFailed as error:
+            return [f"Your folder is not fully set up, and the checks will fail until that is mended: {error}"]
+        return []
 
     def product_digests(self) -> dict[str, str]:
         texts = {name: _small_text(self.path / name) for name in self.memory.products}

@@ -1,5 +1,6 @@
 """Puts together all that an agent is told at the start of a session."""
 
+import os
 from collections.abc import Sequence
 
 from doggedly.activities.bench import Bench
@@ -21,7 +22,7 @@ def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: st
         diff = wanted.diff_from and hub.diff(wanted.diff_from, request.commit, limit=evidence.MAX_DIFF_BYTES)
         parts.append(evidence.appendix(bench.redacted(diff), _steps(bench, wanted) if wanted.steps else None))
     if request.handoff:
-        folder = f"{handoff.folder.relative_to(bench.path)}/"
+        folder = f"{os.path.relpath(handoff.folder, bench.cwd)}/"
         parts.append(prompts.handoff(folder, bench.memory.laid, writable=request.access == "write"))
     elif request.summary:
         parts.append(f"\n\n# Summary of the work so far\n{request.summary}")

@@ -12,8 +12,6 @@ from temporalio import activity
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 from temporalio.service import RPCError
 
-from doggedly.activities.agents.admission import admit
-from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, context_of, log, supervised, tells_of_full_disk
@@ -21,6 +19,7 @@ from doggedly.activities.hosting import Hosting
 from doggedly.activities.inheriting import inherit
 from doggedly.activities.notifications.sending import notify
 from doggedly.activities.polling import run_poll
+from doggedly.activities.preflight import preflight
 from doggedly.activities.session import run_session
 from doggedly.activities.shell import run_shell
 from doggedly.host.secret_answers import drop_secrets
@@ -122,6 +121,7 @@ class Work(_Services):
             start.pin,
             repo,
             run=context.run,
+            folder=spec.folder,
             ref=spec.ref,
             dirty=request.dirty,
             copy=spec.copy_in,
@@ -145,12 +145,7 @@ class Work(_Services):
             await blocking(bench.venue.verify)
             await bench.set_up()
             for spec in request.agents:
-                agent = await blocking(load_agent, spec.type)
-                await blocking(agent.resolve, spec, bench.path)
-                if bench.venue.apart:
-                    await blocking((await blocking(admit, bench.venue, spec)).verify)
-                else:
-                    await blocking(agent.preflight, spec, bench.env, bench.path)
+                await preflight(bench, spec)
             await bench.end_processes()
 
     @activity.defn

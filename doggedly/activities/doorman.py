@@ -35,6 +35,8 @@ class Doorman:
         request, guards = self._request, self._request.guards
         if request.visit and request.visit.folder:
             arguments = {"cwd": str(self._bench.path / request.visit.folder)} | arguments
+        elif self._bench.cwd != self._bench.path:
+            arguments = {"cwd": str(self._bench.cwd)} | arguments
         decision = await blocking(
             decide,
             guards.permissions,

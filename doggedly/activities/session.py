@@ -10,7 +10,7 @@ from doggedly.activities.agents.admission import admit
 from doggedly.activities.agents.clipping import MAX_TEXT_CHARS
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
-from doggedly.activities.bench import Bench, SetupFailed, hold
+from doggedly.activities.bench import Bench, hold
 from doggedly.activities.briefing import brief
 from doggedly.activities.context import Context, blocking, fresh_key, log, now, patiently, uninterrupted
 from doggedly.activities.handoff import Handoff
@@ -113,11 +113,7 @@ async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: 
         checkpoint := await blocking(Hub(bench.site.origin, bench.context.run, bench.shell_env).resolve, request.id)
     ):
         commit, news = checkpoint, [*news, prompts.CARRIED_OVER, request.decision]
-    await bench.check_out(commit)
-    try:
-        await bench.set_up()
-    except SetupFailed as error:
-        news.append(f"Your folder is not fully set up, and the checks will fail until that is mended: {error}")
+    news += await bench.prepare_session(commit)
     (laid, goals), untouched = await blocking(lambda: (handoff.lay(request.summary), bench.product_digests()))
     bench.remember(laid=laid, goals=goals, untouched=untouched, session=request.id)
     return _Opening(start, None if known else request.conversation, news)
@@ -134,7 +130,8 @@ def _describe(
         run_id=bench.context.run,
         spec=request.agent,
         prompt=prompt,
-        cwd=_folder(bench.path, visit.folder) if visit and visit.folder else bench.path,
+        cwd=_folder(bench.path, visit.folder) if visit and visit.folder else bench.cwd,
+        lane=bench.path,
         state=visit.state if visit else None,
         env=venue.env,
         venue=venue,

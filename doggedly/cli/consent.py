@@ -117,7 +117,7 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
         ),
         "Folder": [f"{task.workspace.repo}, {start}"],
         "Container": _container(task.environment),
-        "Set-up": task.environment.setup_commands,
+        "Set-up": task.environment.setup_commands or [],
         "Checks": checks if can_be_verified(task) else [*checks, unproven],
         "Commands": commands_in(task.strategy),
         "Workers": task.runs_on,

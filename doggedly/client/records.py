@@ -63,6 +63,7 @@ class Records:
             hubs=settings.hubs,
             env=os.environ,
             remote=settings.hub,
+            folder=workspace.folder,
             ref=workspace.ref,
             dirty=dirty,
             copy=workspace.copy_in,

@@ -30,5 +30,9 @@ class Verdict(Record):
     """It fails only for a change that a person may well want, such as to an original test."""
     flaky: list[str] = []
     """Tests that failed and then passed, on the same commit."""
+    failing: list[str] = []
+    """The first 100 of the tests that fail or do not load."""
+    only_known_failures: bool = False
+    """It fails only for tests that fail on the base too, so `allow_failing` may let it pass."""
     missing_program: bool = False
     """The shell could not find a program that the command names."""

@@ -52,8 +52,8 @@ class Environment(Written):
     """Where commands and agents run."""
 
     type: Literal["local", "podman", "docker"] = "local"
-    setup_commands: list[Text] = []
-    """Run in each new lane, and again when a lock file changes."""
+    setup_commands: list[Text] | None = None
+    """Run in each new lane, and again when a lock file changes. If left out, they are read from the lock files."""
     env: dict[str, str] = {}
     """Variables for set-up commands, agents and checks."""
     image: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)] | None = None

@@ -32,6 +32,8 @@ class Origin(Record):
     """The bare repository that holds the run's commits."""
     base: str
     """The commit that the run starts from."""
+    folder: str = ""
+    """The working folder, relative to `repo`. Empty for the top."""
     notices: list[str] = []
     """What the user should know about the start, such as uncommitted files that were left out."""
     shared: bool = False

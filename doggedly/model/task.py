@@ -29,6 +29,8 @@ class WorkspaceSpec(Written):
 
     repo: Text | None = None
     """The repository or folder. By default the one that the command is run in."""
+    folder: Text | None = None
+    """Where agents, set-up and checks start, from the top of the repository. By default the one that `repo` names."""
     ref: Text = "HEAD"
     """The commit to start from."""
     copy_in: list[Text] = Field(default=[], alias="copy")

@@ -25,8 +25,9 @@ def merged_task(ours: Task, theirs: Task) -> Task:
         if all(gate.model_copy(update={"id": own.id}).model_dump() != own.model_dump() for own in gates):
             gates.append(gate.model_copy(update={"id": _free(gate.id, [own.id for own in gates])}))
             task.judge = task.judge or (None if ours.judging_agent else theirs.judging_agent)
-    setup = task.environment.setup_commands
-    setup += [command for command in theirs.environment.setup_commands if command not in setup]
+    if (more := theirs.environment.setup_commands) is not None:
+        setup = task.environment.setup_commands or []
+        task.environment.setup_commands = setup + [command for command in more if command not in setup]
     task.environment.env = theirs.environment.env | ours.environment.env
     space = task.workspace
     space.copy_in = list(dict.fromkeys(space.copy_in + theirs.workspace.copy_in))

@@ -27,7 +27,7 @@ class Lane:
     ) -> None:
         self.path = path.absolute()
         self._repo = Path(origin.repo)
-        self._copy = copy
+        self._copy, self._folder = copy, Path(origin.folder)
         self._hub = Hub(origin, run, env)
         state = self._hub.folder / "lanes" / files.key(self.path)
         self._tree = Tree(self.path, state, self._hub, Private.of([*copy, *private]))
@@ -46,6 +46,7 @@ class Lane:
             self.remove()
             self.path.mkdir(parents=True)
             self._tree.reset(commit)
+        files.make_folder(self.path, self._folder)  # Git holds no empty folder.
         for entry in self._copy:
             self._copy_in(Path(entry))
         return anew

@@ -23,7 +23,16 @@ _NAMED_FILES = 10
 
 
 def pin(
-    repo: Path, *, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env, remote: str | None = None
+    repo: Path,
+    *,
+    run: str,
+    ref: str,
+    dirty: bool,
+    copy: Sequence[str],
+    hubs: Path,
+    env: Env,
+    remote: str | None = None,
+    folder: str | None = None,
 ) -> Origin:
     """Fixes the commit that a run starts from, and pushes it to the `remote` of a cluster.
 
@@ -34,11 +43,28 @@ def pin(
             "workspace.copy files stay out of git, so they cannot reach a cluster's workers. "
             "Have a set-up command fetch them, or give the workers variables."
         )
-    origin = _pin_here(repo, run, ref, dirty, copy, hubs, env)
+    origin = _pin_here(repo, folder, run, ref, dirty, copy, hubs, env)
     return share(origin, run, remote, env) if remote else origin
 
 
-def _pin_here(repo: Path, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env) -> Origin:
+def working_folder(repo: Path, folder: str | None, env: Env) -> tuple[Path, str]:
+    """The top of the repository or plain folder that `repo` is in, and the path from there to the working folder."""
+    repo = repo.resolve()
+    source = _find(repo, env)
+    top = source.folder if source else repo
+    return top, _relative(top, repo, folder)
+
+
+def _relative(top: Path, repo: Path, folder: str | None) -> str:
+    path = repo if folder is None else (top / folder).resolve()
+    if not (path.is_relative_to(top) and path.is_dir()):
+        raise InputError(f"workspace.folder: {folder!r} is not a folder in {top}. Give its path from there, or `.`")
+    return "/".join(path.relative_to(top).parts)
+
+
+def _pin_here(
+    repo: Path, folder: str | None, run: str, ref: str, dirty: bool, copy: Sequence[str], hubs: Path, env: Env
+) -> Origin:
     repo = repo.resolve()
     if not repo.is_dir():
         raise InputError(f"{repo} is not a folder. Name the project's folder with --repo or workspace.repo.")
@@ -53,6 +79,7 @@ def _pin_here(repo: Path, run: str, ref: str, dirty: bool, copy: Sequence[str], 
     with hub_lock(path):
         if pinned := files.read(hub.folder / "origin.json"):
             return Origin.model_validate_json(pinned)
+        origin.folder = _relative(top, repo, folder)
         for entry in copy:
             _check_copy(top, entry)
         create_hub(path, object_format, env)

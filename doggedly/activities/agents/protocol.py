@@ -53,7 +53,7 @@ class Session:
     spec: AgentSpec
     prompt: str
     cwd: Path
-    """The lane."""
+    """The working folder: the lane, or a folder in it."""
     env: Mapping[str, str]
     """The whole environment of the agent's processes, with the attempt's tag. Nothing of the worker's is added."""
     scratch: Path
@@ -74,6 +74,8 @@ class Session:
     usd_left: float | None = None
     """For an agent that has a spending cap of its own."""
     venue: Venue = field(default_factory=Local)
+    lane: Path | None = None
+    """The top of the lane, if that is not `cwd`."""
 
     def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Launch:
         """What to start in `cwd`, so that `argv` runs with `env` in the task's environment."""
