@@ -33,6 +33,8 @@ class SuiteConfig(Written):
     """Judge by exit code as long as the command reports no individual tests."""
     allow_test_changes: bool | list[Inside] = False
     """Whether original tests and test configuration may change without a person, or the paths and globs that may."""
+    allow_failing: bool = False
+    """Whether tests that fail on the base commit may go on failing."""
     reruns: int = Field(default=2, ge=0, le=10)
     """How often the command is repeated while a test that was green fails."""
     test_dir: Inside | None = None
