@@ -51,10 +51,12 @@ def can_ask() -> bool:
 
 
 def need_extra(extra: str, purpose: str, *modules: str) -> None:
+    from doggedly.host.install import install_command
+
     for module in modules:
         try:
             importlib.import_module(module)
         except ModuleNotFoundError as error:
-            raise SetupError(f"{purpose} needs {error.name}. Install it: pip install 'doggedly[{extra}]'") from None
+            raise SetupError(f"{purpose} needs {error.name}. Install it: {install_command(extra)}") from None
         except ImportError as error:  # Graphviz's wheel needs glib and X11 libraries, which slim systems lack.
             raise SetupError(f"{purpose} cannot load {module}: {error}. Install that system library.") from None

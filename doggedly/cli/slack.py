@@ -32,6 +32,7 @@ def slack(
     """Run the Slack bot, which posts questions and takes answers."""
     import asyncio
 
+    from doggedly.host.install import install_command
     from doggedly.slack.manifest import manifest as app_manifest
 
     if manifest:
@@ -42,7 +43,7 @@ def slack(
     try:
         from doggedly.slack.bot import serve
     except ModuleNotFoundError as error:
-        raise SetupError(f"the Slack bot needs {error.name}. Install it: pip install 'doggedly[slack]'") from None
+        raise SetupError(f"the Slack bot needs {error.name}. Install it: {install_command('slack')}") from None
     address = None if port is None else (host or "127.0.0.1", port)
     asyncio.run(serve(_members(approver or []), _channel(channel), address, lambda text: say(text, err=True)))
 

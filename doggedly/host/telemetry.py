@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from doggedly.host.files import write_private
+from doggedly.host.install import install_command
 from doggedly.host.settings import Settings
 from doggedly.model.errors import SetupError
 from doggedly.model.telemetry import Caller
@@ -54,7 +55,7 @@ def vet_telemetry(env: Mapping[str, str]) -> None:
             metadata.distribution(_PACKAGES[wanted])
         except metadata.PackageNotFoundError:
             raise SetupError(
-                f"your OTEL_* variables need an OTLP exporter. Install it: pip install 'doggedly[otlp]'\n{_OR_OFF}"
+                f"your OTEL_* variables need an OTLP exporter. Install it: {install_command('otlp')}\n{_OR_OFF}"
             ) from None
 
 

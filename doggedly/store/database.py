@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 
+from doggedly.host.install import install_command
 from doggedly.model.errors import SetupError
 
 REVISION = "0001"
@@ -89,7 +90,7 @@ def _engine(text: str) -> sa.Engine:
     except (sa.exc.ArgumentError, ValueError):
         raise SetupError(_NOT_A_URL) from None  # The cause may quote the password.
     except ImportError as error:
-        raise SetupError("a PostgreSQL store needs its driver: pip install 'psycopg[binary]'") from error
+        raise SetupError(f"a PostgreSQL store needs its driver: {install_command('postgres')}") from error
 
 
 def _engine_for(url: sa.URL) -> sa.Engine:

@@ -34,4 +34,4 @@ def test_it_does_not_start_without_approvers_or_with_a_wrong_secret(home):
 def test_a_missing_extra_gives_the_install_command(home):
     program = "import sys; sys.modules['aiohttp'] = None; from doggedly.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "slack"], env=home.env, capture_output=True, text=True)
-    assert (done.returncode, "pip install 'doggedly[slack]'" in done.stderr) == (2, True)
+    assert (done.returncode, "'slack-bolt" in done.stderr) == (2, True)

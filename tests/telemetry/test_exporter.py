@@ -116,9 +116,10 @@ def test_what_turns_a_signal_on(env, expected):
 
 
 def test_a_missing_extra_gives_its_install_command(monkeypatch):
-    monkeypatch.setattr(metadata.Distribution, "discover", lambda **_: iter([]))
+    ours = metadata.distribution("doggedly")
+    monkeypatch.setattr(metadata.Distribution, "discover", lambda name: iter([ours] if name == "doggedly" else []))
     vet_telemetry({})
-    with pytest.raises(SetupError, match=r"pip install 'doggedly\[otlp\]'"):
+    with pytest.raises(SetupError, match=r"pip install .*opentelemetry-exporter-otlp"):
         vet_telemetry(ENDPOINT)
 
 
