@@ -14,7 +14,7 @@ class Args(BaseModel):
     base: str = Field(
         default="HEAD~1",
         min_length=1,
-        description="HEAD~N or a commit's id, such as $(git merge-base main HEAD), and no branch.",
+        description="A branch or a commit, such as main.",
     )
     focus: list[str] = Field(
         default=["wrong behaviour", "security", "missing tests"], description="One reviewer looks for each."

@@ -8,8 +8,9 @@ from doggedly.workspace import files, lfs
 from doggedly.workspace.git import GITLINK, Git, GitError
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
+from doggedly.workspace.profile import Profile
 
-BRANCH = "refs/heads/work"
+BRANCH = "refs/heads/doggedly/work"
 
 # It has no remote, so a push has nowhere to go. The rest outranks the user's global settings.
 _CONFIG = f"""\
@@ -42,21 +43,26 @@ class Clone:
         self.path = folder / ".git"
         self.hub = hub
 
-    def lay(self, commit: str, index: Path, excludes: str, tags: str) -> None:
+    def lay(self, commit: str, index: Path, excludes: str, *, with_refs: bool) -> None:
         """Writes what `git clone --shared` would. Every session and check pays for this, so it starts no process."""
         files.remove(self.path)
-        for folder in ("objects/info", "refs/heads", "info", "hooks"):
-            (self.path / folder).mkdir(parents=True)
+        (self.path / "hooks").mkdir(parents=True)
+        refs = self.hub.profile if with_refs else Profile()
+        tracking = (
+            f'[branch "{BRANCH.removeprefix("refs/heads/")}"]\n\tremote = .\n\tmerge = {_quoted(refs.upstream)}\n'
+        )
         contents = {
-            "config": self._config(),
+            **{name: f"ref: {target}\n" for name, target in refs.symbolic_refs.items()},
+            "config": self._config() + (tracking if refs.upstream else ""),
             "objects/info/alternates": f"{self.hub.path / 'objects'}\n",
             "shallow": files.read(self.hub.path / "shallow"),
-            "packed-refs": tags,
+            "packed-refs": refs.branches + refs.tags,
             "info/exclude": excludes,
             BRANCH: f"{commit}\n",
             "HEAD": f"ref: {BRANCH}\n",
         }
         for name, text in contents.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             if text:
                 (self.path / name).write_bytes(os.fsencode(text))
         shutil.copy2(index, self.path / "index")

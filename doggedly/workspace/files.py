@@ -1,5 +1,6 @@
 """File operations that never follow a link which an agent may have left."""
 
+import filecmp
 import hashlib
 import os
 import shutil
@@ -84,6 +85,12 @@ def stamp(path: Path) -> tuple[int, int, int] | None:
     except OSError:
         return None
     return found.st_mode, found.st_size, found.st_mtime_ns
+
+
+def is_same(one: Path, other: Path) -> bool:
+    """Whether both are regular files, and git would store the same bytes and mode for them."""
+    kinds = {(found := stamp(path)) and (stat.S_ISREG(found[0]), found[0] & stat.S_IXUSR) for path in (one, other)}
+    return kinds in ({(True, 0)}, {(True, stat.S_IXUSR)}) and filecmp.cmp(one, other, shallow=False)
 
 
 def walk(path: Path) -> Iterator[Path]:

@@ -122,8 +122,8 @@ class Git:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
-    def fetch(self, source: Path, *args: str) -> None:
-        self.run(*_FETCH, str(source), *args)
+    def fetch(self, source: str | Path, *args: str, stdin: str = "") -> None:
+        self.run(*_FETCH, str(source), *args, stdin=stdin.encode())
 
     def require_version(self) -> None:
         found = self.text("--version")

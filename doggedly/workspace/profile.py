@@ -19,6 +19,12 @@ class Profile:
     has_hooks_path: bool = False
     tags: str = ""
     """Lines for a lane's packed-refs, so that `git describe` works there."""
+    branches: str = ""
+    """The same for branches and remote-tracking refs."""
+    symbolic_refs: dict[str, str] = field(default_factory=dict)
+    """Such as refs/remotes/origin/HEAD, each with its target."""
+    upstream: str = ""
+    """The ref that the user's branch tracks."""
     modules: dict[str, str] = field(default_factory=dict)
     """The user's git folder of each submodule, by path."""
     module_commits: list[str] = field(default_factory=list)

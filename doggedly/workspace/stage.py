@@ -10,12 +10,29 @@ from doggedly.workspace.git import Git, nul_joined
 from doggedly.workspace.ignore import Private
 
 _PLACEHOLDER = ".doggedly-placeholder"
+_CONVERSIONS = ("text", "eol", "crlf", "ident", "filter", "working-tree-encoding")
 
 
 def differences(git: Git, private: Private, *options: str, timeout: float | None = None) -> list[str]:
     """Paths that are changed, deleted or new. A new nested repository is given as `folder/`."""
     listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *private.options(), *options)
     return git.records(*listing, timeout=timeout)
+
+
+def as_checked_out(git: Git, paths: Collection[str], scratch: Path) -> set[str]:
+    """Those of `paths` that nobody touched. Git calls a file modified if its attributes would store it otherwise."""
+    present = [path for path in paths if files.is_storable(git.cwd / path)]
+    found = os.fsdecode(git.run("check-attr", "-z", "--all", "--stdin", stdin=nul_joined(present)).stdout).split("\0")
+    entries = zip(found[::3], found[1::3], found[2::3], strict=False)
+    converted = {path for path, name, value in entries if name in _CONVERSIONS and value != "unset"}
+    if not converted:
+        return set()
+    try:
+        # It fails for the paths that are new, and writes the others all the same.
+        git.run("checkout-index", "-q", "-z", "--stdin", f"--prefix={scratch}/", stdin=nul_joined(converted), ok=None)
+        return {path for path in converted if files.is_same(scratch / path, git.cwd / path)}
+    finally:
+        files.remove(scratch)
 
 
 def stage(

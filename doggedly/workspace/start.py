@@ -8,6 +8,7 @@ from pathlib import Path
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.run import Origin
 from doggedly.workspace import files
+from doggedly.workspace.branches import take_branches
 from doggedly.workspace.git import Env, Git, readable
 from doggedly.workspace.hub import Hub, create_hub, hub_lock
 from doggedly.workspace.ignore import DEPENDENCIES, Private
@@ -149,6 +150,8 @@ def _pin_repository(intake: Intake, source: Source, ref: str, dirty: bool, copy:
     else:
         base = hub.make_commit(hub.git.text("mktree"), [], "Start from an empty repository")
         intake.note_excludes(source)
+    if lacking := take_branches(hub, user, intake.env):
+        intake.notices.append(f"These branches could not be copied, so the run does not see them: {_some(lacking)}.")
     private = Private.of(copy)
     paths = intake.uncommitted(source, private) if at_head else []
     if paths and dirty:

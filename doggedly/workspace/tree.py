@@ -17,7 +17,7 @@ from doggedly.workspace.clone import Clone, tracked_but_ignored
 from doggedly.workspace.git import GITLINK, Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.stage import differences, removal, set_entries, stage
+from doggedly.workspace.stage import as_checked_out, differences, removal, set_entries, stage
 from doggedly.workspace.survey import Survey
 
 
@@ -73,9 +73,8 @@ class Tree:
             files.make_folder(self.folder, Path(path))
         for module, oid in modules.values():
             module.reset(oid)
-        tags = "" if self.module else self.hub.profile.tags
         excludes = self._excludes(found) + "".join(f"{pattern}\n" for pattern in self.private.patterns())
-        self.clone.lay(commit, self._index(commit), excludes, tags)
+        self.clone.lay(commit, self._index(commit), excludes, with_refs=not self.module)
         for old in self.state.iterdir():
             if old.is_file() and not old.name.startswith((commit, "latest")):
                 old.unlink(missing_ok=True)
@@ -137,6 +136,8 @@ class Tree:
         entries += [f"{GITLINK} {oid}\t{path}" for path, oid in links.items() if oid != found.modules[path]]
         set_entries(git, entries)
         paths = {path for path in differences(git, self.private) if path not in links and not self.private.holds(path)}
+        if paths and found.attributes:
+            paths -= as_checked_out(git, paths, files.scratch(self.state))
         forced = self.clone.tracked_but_ignored(git, self._index(start))
         if forced:
             paths |= {path for path in forced - tracked_but_ignored(git) if not self.private.bars(path)}

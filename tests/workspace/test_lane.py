@@ -12,7 +12,7 @@ MISCHIEF = {
     "detached": "git switch -q --detach; save",
     "rewritten": "git add -A; git commit -q --amend -m Again",
     "orphan": "git switch -q --orphan o; git checkout work -- .; save",
-    "locks": "touch .git/index.lock .git/HEAD.lock .git/refs/heads/work.lock",
+    "locks": "touch .git/index.lock .git/HEAD.lock .git/refs/heads/doggedly/work.lock",
     "no .git": "rm -rf .git",
     "new .git": "rm -rf .git; git init -q",
     "corrupt": "for f in HEAD index config; do echo junk >.git/$f; done",
@@ -36,7 +36,7 @@ def test_the_working_tree_is_the_truth_whatever_happens_to_git(started, script):
 
     assert not started.lane.checkout(started.base)
     state = started.agent("git status -sb --ignored; git branch; git stash list; git rev-parse HEAD; ls -A src; cat b")
-    assert state.splitlines() == ["## work", "!! build/", "* work", started.base, "a", "b"]
+    assert state.splitlines() == ["## doggedly/work", "!! build/", "* doggedly/work", "  main", started.base, "a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_the_run_outlives_the_users_objects(desk):
     desk.user("rm -rf .git")
     desk.lane.remove()
     desk.lane.checkout(desk.base)
-    assert desk.agent("git fsck 2>/dev/null; git describe") == "v1"
+    assert desk.agent("git fsck --no-dangling 2>/dev/null; git describe") == "v1"
 
 
 def test_the_notice_is_bounded(desk):
