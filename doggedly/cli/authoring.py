@@ -1,16 +1,21 @@
 """Commands for writing a task: `init`, `verify` and `schema`."""
 
-import json
 import shlex
-import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from doggedly.cli.common import say, say_json
 from doggedly.cli.inputs import commands_of, options_of
 from doggedly.cli.packages import verify_package
 from doggedly.model.errors import InputError
+from doggedly.rules.faults import printable
+
+if TYPE_CHECKING:
+    from doggedly.loading.target import OpenedTarget
+    from doggedly.rules.machines.definition import Machine
 
 app = typer.Typer()
 
@@ -61,57 +66,97 @@ def init(
 @app.command(rich_help_panel="Write")
 def verify(
     context: typer.Context,
-    target: Annotated[str, typer.Argument(help="A task file, a script, a machine, its folder, or a saved name.")],
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TARGET]", help="What `run` takes, or a file of defaults.", show_default="the defaults here"
+        ),
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Whose defaults apply.", show_default="the current folder")
+    ] = None,
     unattended: Annotated[
         bool, typer.Option("--unattended", help="Also prove that no path of a machine needs a person.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the result as JSON, with where each value came from.")
+    ] = False,
 ) -> None:
-    """Check a task file, a script or a machine. No server and no model is started."""
+    """Check a task file, a script, a machine or the defaults. No server and no model is started."""
     from doggedly.cli.adapters import vet_agents
+    from doggedly.loading.layered import Overrides
     from doggedly.loading.target import machine_in, open_target
-    from doggedly.rules.faults import printable
-    from doggedly.rules.goals import Graph
-    from doggedly.rules.machines.verify import require_unattended, warnings_of
-    from doggedly.rules.task_check import can_be_verified
+    from doggedly.rules.machines.verify import require_unattended
 
+    taken = options_of(commands_of(context)["run"])
     try:
-        if verify_package(target, options_of(commands_of(context)["run"]), as_json=as_json, unattended=unattended):
+        if target is not None and verify_package(target, taken, as_json=as_json, unattended=unattended):
             return
-        found = open_target(target)
-        task, flags = found.task, found.flags(options_of(commands_of(context)["run"]))
-        warnings = vet_agents(task)
-        machine = machine_in(task)
+        found = open_target(target, Overrides(repo=repo), defaults=True)
+        if target is None and not found.stack.files:
+            raise InputError("there are no defaults here to check. Name a file: doggedly verify task.yaml")
+        flags = [flag.name for flag in found.flags(taken)]
+        warnings = [*found.stack.warnings, *vet_agents(found.task)]
+        machine = machine_in(found.task)
         if unattended and machine is None:
             raise InputError(UNPROVABLE)
         if unattended and machine:
-            require_unattended(machine, defaults=not task.hitl.require_acknowledgement)
+            require_unattended(machine, defaults=not found.task.hitl.require_acknowledgement)
     except InputError as error:
         if as_json:
-            print(json.dumps({"valid": False, "errors": str(error).splitlines(), "warnings": []}))
+            say_json({"valid": False, "errors": str(error).splitlines(), "warnings": []})
         raise
-    unverified = UNVERIFIABLE if found.args is None else UNCHECKED.format("the machine" if machine else "@script")
-    warnings += [*(warnings_of(machine) if machine else []), *([] if can_be_verified(task) else [unverified])]
+    warnings += _task_warnings(found, machine, target)
     if as_json:
-        print(json.dumps({"valid": True, "errors": [], "warnings": warnings, "task": task.model_dump(mode="json")}))
+        say_json({"valid": True, "errors": [], "warnings": warnings, **_as_json(found)})
         return
-    goals = len(Graph(task.goals).leaves) if task.goals else 1 if task.strategy.kind == "single" else "to be planned"
-    print(f"{target} is valid: {printable(task.title)}")
-    print(f"  strategy    {task.strategy.kind}")
-    print(f"  agent       {printable(task.agent.type)}")
-    if found.args is None:
-        print(f"  goals       {goals}")
-    else:
-        parts, names = ("states", list(machine.states)) if machine else ("phases", found.phases)
-        print(f"  {parts}      {printable(', '.join(names), 500) or 'none'}")
-        print(f"  flags       {', '.join(flag.name for flag in flags) or 'none'}")
-    print(f"  validators  {', '.join(validator.id for validator in task.milestone_validators) or 'none'}")
-    for name in machine.must_pass if machine else ():
-        print(f"  proved      every path to success passes {printable(name)}")
-    if unattended:
-        print("  proved      no path needs a person")
+    title = f": {printable(found.task.title)}" if found.stack.has_prompt else ""
+    say(f"{target} is valid{title}" if target else "The defaults are valid")
+    for name, value in [*_rows(found, machine, flags), *([("proved", "no path needs a person")] if unattended else [])]:
+        say(f"  {name:<12}{printable(value, 500)}")
     for warning in warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        say(f"warning: {warning}", err=True)
+
+
+def _task_warnings(found: "OpenedTarget", machine: "Machine | None", target: str | None) -> Iterator[str]:
+    from doggedly.loading.target import prompt_problem
+    from doggedly.rules.machines.verify import warnings_of
+    from doggedly.rules.task_check import can_be_verified
+
+    if target is None or found.stack.is_defaults:
+        return
+    if problem := prompt_problem(found, target):
+        yield problem
+    yield from warnings_of(machine) if machine else ()
+    if not can_be_verified(found.task):
+        yield UNVERIFIABLE if found.args is None else UNCHECKED.format("the machine" if machine else "@script")
+
+
+def _as_json(found: "OpenedTarget") -> dict[str, Any]:
+    task = found.task.model_dump(mode="json")
+    sources = found.stack.merged.sources(task)
+    if not found.stack.has_prompt:
+        task["prompt"], sources["prompt"] = None, "default"
+    return {"task": task, "sources": sources}
+
+
+def _rows(found: "OpenedTarget", machine: "Machine | None", flags: list[str]) -> Iterator[tuple[str, str]]:
+    from doggedly.rules.goals import Graph
+
+    task = found.task
+    yield from (("defaults", file) for file in found.stack.files)
+    yield "strategy", task.strategy.kind
+    yield "agent", task.agent.type
+    if found.args is not None:
+        yield ("states", ", ".join(machine.states)) if machine else ("phases", ", ".join(found.phases) or "none")
+        yield "flags", ", ".join(flags) or "none"
+    elif task.goals:
+        yield "goals", str(len(Graph(task.goals).leaves))
+    else:
+        yield "goals", "1" if task.strategy.kind == "single" else "to be planned"
+    yield "validators", ", ".join(validator.id for validator in task.milestone_validators) or "none"
+    for name in machine.must_pass if machine else ():
+        yield "proved", f"every path to success passes {name}"
 
 
 @app.command(rich_help_panel="Write")

@@ -8,12 +8,15 @@ from typing import Any
 from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.common import say
 from doggedly.cli.inputs import Words, clashes
+from doggedly.cli.prompts import given_prompt
 from doggedly.client.requests import add_checks, folder, task_data
-from doggedly.loading.target import open_target
+from doggedly.loading.layered import Overrides
+from doggedly.loading.target import open_target, prompt_problem
 from doggedly.model.errors import InputError
 from doggedly.model.limits import Total
 from doggedly.model.task import Task
 from doggedly.rules.budget import KEYS
+from doggedly.rules.layers import agent_type
 from doggedly.rules.task_check import parse_task
 
 
@@ -23,7 +26,9 @@ def build_task(
     start: dict[str, Any] | None = None,
     resolve: bool = False,
     prompt: str | None = None,
+    prompt_file: str | None = None,
     checks: Sequence[str] = (),
+    allow_failing: bool = False,
     setups: Sequence[str] = (),
     labels: Sequence[str] = (),
     agent: str | None = None,
@@ -34,42 +39,85 @@ def build_task(
     args: str | None = None,
     words: Words | None = None,
 ) -> Task:
-    """Checks and set-up commands add to the file's. The other flags override it.
+    """Checks and set-up commands add to those of the file and its defaults. The other flags override them.
 
-    `start` is a task in place of the file's. `resolve` says that its agent may be named by a relative path.
+    `start` is a stored task in place of the file's, and gets no defaults. `resolve` says that its agent may be named
+    by a relative path.
     """
-    if target is None and start is None and prompt is None:
-        raise InputError('give a task file, or a prompt: doggedly run --prompt "Fix the tests" --check "pytest -q"')
-    given = [("--prompt", prompt), ("--agent", agent), ("--model", model), ("--strategy", strategy), ("--repo", repo)]
-    for flag, value in [*given, *(("--check", c) for c in checks), *(("--setup", s) for s in setups)]:
+    given = [("--prompt", prompt), ("--prompt-file", prompt_file), ("--agent", agent), ("--model", model)]
+    given += [("--strategy", strategy), ("--repo", repo), *(("--check", c) for c in checks)]
+    for flag, value in [*given, *(("--setup", s) for s in setups)]:
         if value is not None and not value.strip():
             raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
-
     if target is None and args is not None:
         raise InputError("--args are the arguments of a script. Name one, or leave them out.")
-    replanned = prompt is not None or strategy is not None
-    data = (
-        (start or {}) if target is None else task_data(_loaded(target, args, words or Words({}), replanned=replanned))
-    )
-    if prompt is not None:
-        data["prompt"] = prompt
-    if strategy is not None:
-        data.setdefault("strategy", {})["kind"] = _name(strategy)
+
+    overrides = Overrides(given_prompt(prompt, prompt_file), repo, agent and _name(agent), strategy and _name(strategy))
+    data = _loaded(target, overrides, args, words or Words({})) if start is None else _changed(start, overrides)
     if setups:
-        data.setdefault("environment", {}).setdefault("setup_commands", []).extend(setups)
+        environment = data.setdefault("environment", {})
+        environment["setup_commands"] = [*(environment.get("setup_commands") or []), *setups]
     if labels:
         data.setdefault("runs_on", []).extend(labels)
     for total, limit in (limits or {}).items():
         data.setdefault("resources", {})[KEYS[total]] = limit
-    add_checks(data, checks)
+    add_checks(data, [check for check in checks if not _has_check(data, check)])
+    if allow_failing:
+        _allow_failing(data)
     _choose_agent(data["strategy"] if data.get("strategy", {}).get("agent") else data, agent, model)
-    if start is None:  # A run on a cluster may have begun in a folder of another machine.
-        workspace = data.setdefault("workspace", {})
-        workspace["repo"] = str(folder(repo or workspace.get("repo")))
     task = parse_task(data)
-    if resolve or (target is None and start is None) or agent is not None or model is not None:
+    if resolve or agent is not None or model is not None:
         _resolve_agents(task)
     return task
+
+
+def _loaded(target: str | None, overrides: Overrides, args: str | None, words: Words) -> dict[str, Any]:
+    if target is None and overrides.prompt is None:
+        raise InputError('give a task file, or a prompt: doggedly run --prompt "Fix the tests" --check "pytest -q"')
+    if target == "-":
+        raise InputError("to read the prompt from stdin: doggedly run --prompt -")
+    found = open_target(target, overrides, defaults=True)
+    if target is not None and (problem := prompt_problem(found, target)):
+        raise InputError(problem)
+    if found.stack.files:
+        say(f"note: defaults come from {' and '.join(found.stack.files)}", err=True)
+    for warning in found.stack.warnings:
+        say(f"warning: {warning}", err=True)
+    for note in clashes(found, words):
+        say(note, err=True)
+    data = task_data(found.given(read_object("--args", args, '{"name": "value"}'), words.others, words.taken))
+    data.setdefault("workspace", {})["repo"] = str(folder(found.task.workspace.repo))
+    return data
+
+
+def _changed(data: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
+    if overrides.prompt:
+        data["prompt"] = overrides.prompt.text
+        if overrides.prompt.title:
+            data["name"] = overrides.prompt.title
+    if overrides.strategy:
+        data.setdefault("strategy", {})["kind"] = overrides.strategy
+    return data
+
+
+def _has_check(data: dict[str, Any], command: str) -> bool:
+    """Whether the flag would only run a suite twice, as when the defaults hold the usual check."""
+    wanted: dict[str, Any] = {}
+    add_checks(wanted, [command.strip()])
+    return any(
+        gate | {"id": "check"} in wanted["milestone_validators"] for gate in data.get("milestone_validators", [])
+    )
+
+
+def _allow_failing(data: dict[str, Any]) -> None:
+    suites = [gate for gate in data.get("milestone_validators", []) if gate["type"] == "test_suite"]
+    if not suites:
+        raise InputError(
+            "--allow-failing needs a test suite, and this task has none. "
+            'Add --check "YOUR TEST COMMAND", or give a validator `type: test_suite`.'
+        )
+    for gate in suites:
+        gate["config"]["allow_failing"] = True
 
 
 def _resolve_agents(task: Task) -> None:
@@ -84,7 +132,7 @@ def _name(typed: str) -> str:
 
 def _choose_agent(data: dict[str, Any], agent: str | None, model: str | None) -> None:
     # One agent's model and settings mean nothing to another.
-    if agent is not None and _name(agent) != data.get("agent", {}).get("type"):
+    if agent is not None and agent_type(_name(agent)) != agent_type(data.get("agent")):
         data["agent"] = {"type": _name(agent)}
     if model is not None:
         data.setdefault("agent", {})["model"] = model
@@ -103,12 +151,3 @@ def read_object(flag: str, text: str | None, example: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{flag} must be a JSON object. {advice}")
     return value
-
-
-def _loaded(target: str, args: str | None, words: Words, *, replanned: bool) -> Task:
-    found = open_target(target)
-    for note in clashes(found, words):
-        say(note, err=True)
-    if replanned and found.args is not None:
-        raise InputError("a script has its own prompts and order of work. Leave out --prompt and --strategy.")
-    return found.given(read_object("--args", args, '{"name": "value"}'), words.others, words.taken)

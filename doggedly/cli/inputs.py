@@ -59,7 +59,7 @@ class RunCommand(TyperCommand):
             from doggedly.cli.common import say
             from doggedly.loading.target import open_target
 
-            if (target := open_target(words.target)).args is not None:
+            if (target := open_target(words.target, defaults=True)).args is not None:
                 say(help_text(words.target, target, words.taken))
                 ctx.exit()
         return super().parse_args(ctx, list(words.own))
@@ -76,6 +76,8 @@ class Commands(TyperGroup):
                 args = ["run", found.name if by_name else str(found.path), *args[1:]]
             elif (guess := nearest(args[0], [*(each.name for each in all_named()), *self.commands])) and named(guess):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {guess!r}?")
+            elif " " in args[0]:
+                ctx.fail(f"No such command. If that is the prompt: doggedly run --prompt {shlex.quote(args[0])}")
         return super().resolve_command(ctx, args)
 
 

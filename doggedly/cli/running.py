@@ -28,6 +28,8 @@ Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return once the ru
 Unattended = Annotated[bool, typer.Option("--unattended", help="Fail rather than wait for a person.")]
 Yolo = Annotated[bool, typer.Option("--yolo", help="Lift the permission policy: the agent never asks.")]
 Answers = Annotated[str | None, typer.Option(metavar="JSON", help="Answers by question key.")]
+PromptFile = Annotated[str | None, typer.Option(metavar="FILE", help="A file that says what is to be done.")]
+AllowFailing = Annotated[bool, typer.Option("--allow-failing", help="Tests that fail at the start may go on failing.")]
 KeepSource = Annotated[
     bool, typer.Option("--keep-source", help="Resume a script as it was, even if its file has changed.")
 ]
@@ -45,12 +47,14 @@ def run(
     context: typer.Context,
     target: Annotated[
         str | None,
-        typer.Argument(metavar="[TARGET]", help="A task file, a script, a folder with either, or a saved name."),
+        typer.Argument(metavar="[TARGET]", help="A Markdown prompt, a task file, a script, a folder, or a saved name."),
     ] = None,
-    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What is to be done. Needs no file.")] = None,
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What is to be done. - reads stdin.")] = None,
+    prompt_file: PromptFile = None,
     check: Annotated[
         list[str] | None, typer.Option(metavar="CMD", help="A command that must exit 0 on the result. Repeatable.")
     ] = None,
+    allow_failing: AllowFailing = False,
     setup: Annotated[
         list[str] | None, typer.Option(metavar="CMD", help="A command that prepares each fresh checkout. Repeatable.")
     ] = None,
@@ -97,7 +101,9 @@ def run(
             "--args": args,
             "".join(words.others[:1]): words.others,
             "--prompt": prompt,
+            "--prompt-file": prompt_file,
             "--check": check,
+            "--allow-failing": allow_failing,
             "--setup": setup,
             "--agent": agent,
         }
@@ -113,7 +119,9 @@ def run(
     task = build_task(
         target,
         prompt=prompt,
+        prompt_file=prompt_file,
         checks=check or [],
+        allow_failing=allow_failing,
         setups=setup or [],
         labels=runs_on or [],
         agent=agent,

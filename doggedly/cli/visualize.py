@@ -94,7 +94,7 @@ def _figure(target: str) -> "Figure":
         problem = str(error)
     else:
         if path.exists():
-            return _of_task(open_target(path).task, target)
+            return _of_task(open_target(path, defaults=True).task, target)
         problem = f"{target} does not exist."
     with open_client() as client:
         try:

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import symtable
+from collections.abc import Callable
 from pathlib import Path
 
 from doggedly.client.bundling import as_input_error, collect, inspect_bundle
@@ -11,7 +12,7 @@ from doggedly.model.scripts import ScriptConfig
 from doggedly.model.strategies import CustomConfig
 from doggedly.model.task import Task
 from doggedly.model.validators import PythonConfig, PythonValidator
-from doggedly.rules.faults import Fault, Faulty, printable, quoted
+from doggedly.rules.faults import Fault, Faulty, KeyPath, printable, quoted
 from doggedly.rules.own_strategy import own_strategy
 from doggedly.rules.parts import parts
 from doggedly.rules.reading import size_faults
@@ -19,18 +20,22 @@ from doggedly.rules.reading import size_faults
 MAX_SOURCE_BYTES = 200_000
 
 
-def pin_functions(task: Task, folder: Path, *, scripts_pinned: bool = False) -> None:
-    """Changes the task in place. No function is called, but the file of a strategy is imported."""
+def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scripts_pinned: bool = False) -> None:
+    """Changes the task in place. No function is called, but the file of a strategy is imported.
+
+    `folder` is where paths start, or gives that for each key.
+    """
     faults = []
+    folder_of = folder if callable(folder) else lambda _: folder
     for index, validator in enumerate(task.milestone_validators):
         if isinstance(validator, PythonValidator):
             try:
-                _pin(validator.config, folder)
+                _pin(validator.config, folder_of(("milestone_validators", index)))
             except InputError as error:
                 faults.append(Fault(("milestone_validators", index, "config", "function"), str(error)))
     for path, config in parts(task, CustomConfig):
         try:
-            _pin_strategy(config, folder)
+            _pin_strategy(config, folder_of((*path, "function")))
         except Faulty as error:
             faults += [fault.under(*path) for fault in error.faults]
         except InputError as error:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +72,9 @@ def entry_of(folder: Path) -> Path | None:
 def locate(target: str) -> Path:
     """A file, or a folder that can be run, beats a saved name."""
     path = Path(target)
+    if re.search(r"\s", target) and not os.path.lexists(target):
+        shown = shlex.quote(target) if target.isprintable() and len(target) < 300 else '"YOUR TEXT"'
+        raise InputError(f"{printable(target)}: no such file. If it is the prompt: doggedly run --prompt {shown}")
     if not (NAME.fullmatch(target) or _COMMAND.fullmatch(target)) or path.is_file() or entry_of(path):
         return path
     if found := named(target):
@@ -81,8 +85,11 @@ def locate(target: str) -> Path:
         commands = ", ".join(f"{package.name}/{command}" for command in package.commands)
         raise InputError(f"{target} is a package. Name one of its commands: {commands}")
     guess = nearest(target, [each.name for each in all_named()])
-    advice = f"Did you mean `{guess}`?" if guess else "Check the path. `doggedly saved` lists the names"
-    raise InputError(f"{printable(target)}: no such file, and nothing is saved under that name. {advice}")
+    advice = f"Did you mean `{guess}`?" if guess else "Check the path. `doggedly saved` lists the names."
+    raise InputError(
+        f"{printable(target)}: no such file, and nothing is saved under that name. {advice}\n"
+        'A prompt needs its flag, and quotes: doggedly run --prompt "WHAT IS TO BE DONE"'
+    )
 
 
 def _is_repository(folder: Path) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from doggedly.model.agents import AgentSpec
+from doggedly.model.environment import Environment
 from doggedly.model.errors import InputError
 from doggedly.model.limits import Total
 from doggedly.model.questions import MAX_ANSWER_CHARS, Answer, Question
@@ -24,23 +26,27 @@ _TAGS = ("kind", "type")
 _FILLERS = frozenset({"a", "an", "the", "please"})
 
 
-def task_data(task: Task) -> dict[str, Any]:
-    """The task as plain JSON, without the defaults that nobody wrote."""
-    data: dict[str, Any] = _written(task, task.model_dump(mode="json", warnings=False))
+def task_data(task: Task, *, every_type: bool = True) -> dict[str, Any]:
+    """The task as plain JSON, without the defaults that nobody wrote.
+
+    Without `every_type`, the `type` of an agent or an environment is such a default too, so a lower layer can set it.
+    """
+    data: dict[str, Any] = _written(task, task.model_dump(mode="json", warnings=False), every_type)
     return data
 
 
-def _written(value: Any, dumped: Any) -> Any:
+def _written(value: Any, dumped: Any, every_type: bool) -> Any:
     """Unlike `exclude_unset`, keeps the tags of unions, and what code changed in place after building the task."""
     if isinstance(value, list):
-        return [_written(*pair) for pair in zip(value, dumped, strict=True)]
+        return [_written(part, plain, every_type) for part, plain in zip(value, dumped, strict=True)]
     if not isinstance(value, BaseModel):
         return dumped
     kept = {}
     for name, field in type(value).model_fields.items():
         key, part = field.alias or name, getattr(value, name)
-        if name in value.model_fields_set or name in _TAGS or part != field.get_default(call_default_factory=True):
-            kept[key] = _written(part, dumped[key])
+        is_tag = name in _TAGS and (every_type or not isinstance(value, AgentSpec | Environment))
+        if name in value.model_fields_set or is_tag or part != field.get_default(call_default_factory=True):
+            kept[key] = _written(part, dumped[key], every_type)
     return kept | {key: dumped[key] for key in value.model_extra or ()}
 
 

@@ -87,7 +87,7 @@ def with_scripts(task: Task, folder: Path, *, has_prompt: bool) -> Task:
                 check_inputs(script.arguments, config.args, partial=config is task.strategy.config)
         except InputError as error:
             raise Faulty([Fault((*at, key), str(error))]) from None
-    data = task_data(task)
+    data = task_data(task, every_type=False)
     if not has_prompt:
         del data["prompt"]
     for at, settings in defaults:
@@ -145,7 +145,7 @@ def _settings(script: Script[Any] | Outline, path: Path) -> dict[str, Any]:
         data = _plain({key: given[key] for key in RUN_SETTINGS if key in given})
         add_checks(data, data.pop("checks", []))
         task = parse_task(data | {"name": name, "prompt": script.description or name})
-        settings = task_data(placed(task, file.parent, resolve_agent))
+        settings = task_data(placed(task, lambda _: file.parent, resolve_agent), every_type=False)
     except Faulty as error:
         faults = [str(fault).replace("milestone_validators", "checks", 1) for fault in error.faults]
         whose = "the machine's" if isinstance(script, Outline) else "@script's"

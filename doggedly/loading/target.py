@@ -1,5 +1,7 @@
 """Turns a command's TARGET into a task."""
 
+import shlex
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +9,21 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from doggedly.client.bundling import MAIN, as_input_error
-from doggedly.client.names import entry_of, locate
-from doggedly.client.taskfile import load_task
-from doggedly.loading.scriptfile import definition, resolve_agent, script_task, with_scripts
+from doggedly.client.bundling import as_input_error
+from doggedly.client.names import locate
+from doggedly.client.requests import task_data
+from doggedly.client.taskfile import assemble
+from doggedly.loading.layered import Overrides, Stack, stack
+from doggedly.loading.prompts import Prompt
+from doggedly.loading.scriptfile import definition, resolve_agent
 from doggedly.model.errors import InputError
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
 from doggedly.rules.inputs import Flag, by_field, check_inputs, flags_of, read_flags
+from doggedly.rules.layers import Data
 from doggedly.rules.machines.definition import Machine
 from doggedly.rules.machines.outline import Outline
+from doggedly.rules.prompt_text import is_placeholder
 
 
 @dataclass
@@ -49,6 +56,12 @@ class Target:
         return self.task
 
 
+@dataclass(kw_only=True)
+class OpenedTarget(Target):
+    stack: Stack
+    """The layers that its task was made from."""
+
+
 def described(task: Task) -> Target:
     if not isinstance(config := task.strategy.config, ScriptConfig) or not config.bundle:
         return Target(task, task.description or task.prompt.partition("\n")[0])
@@ -63,15 +76,48 @@ def machine_in(task: Task) -> Machine | None:
     return defined.machine if isinstance(defined, Outline) else None
 
 
-def open_target(target: str | Path) -> Target:
-    """The settings of its agents are checked by those agents. Its arguments may be incomplete."""
-    path = locate(target) if isinstance(target, str) else target
-    if path.suffix.casefold() == ".py" or entry_of(path) == path / MAIN:
-        return described(script_task(path))
-    return described(load_task(path, resolve_agent=resolve_agent, with_scripts=with_scripts))
+def open_target(
+    target: str | Path | Data | None, overrides: Overrides | None = None, *, defaults: bool = False
+) -> OpenedTarget:
+    """The settings of its agents are checked by those agents. Its arguments may be incomplete, and its prompt missing.
+
+    `defaults` puts the user's and the repository's under it.
+    """
+    layers = stack(locate(target) if isinstance(target, str) else target, overrides or Overrides(), defaults=defaults)
+    return OpenedTarget(**vars(described(assemble(layers.merged, resolve_agent))), stack=layers)
 
 
-def load(target: str | Path, args: BaseModel | Mapping[str, Any] | None = None) -> Task:
-    """The task of a task file, a script or a saved name, for `Client.start`. `args` are a script's arguments."""
+def prompt_problem(found: OpenedTarget, target: str) -> str | None:
+    """Why the task cannot start with the prompt that it has, and what to type."""
+    command = f'doggedly run {shlex.quote(target)} --prompt "WHAT IS TO BE DONE"'
+    if not found.stack.has_prompt:
+        return f"{target} has no `prompt`. Add one, or give it with a flag: {command}"
+    if is_placeholder(found.task.prompt):
+        layer, path = found.stack.merged.origin(("prompt",))
+        return f"{layer.where(path)}: the prompt is still the placeholder of `doggedly init`. Edit it, or: {command}"
+    return None
+
+
+def load(
+    target: str | Path | Task | Mapping[str, Any],
+    args: BaseModel | Mapping[str, Any] | None = None,
+    *,
+    prompt: str | None = None,
+    repo: str | Path | None = None,
+    defaults: bool = True,
+) -> Task:
+    """The task that `doggedly run TARGET` would start, for `Client.start`. `args` are a script's arguments.
+
+    `prompt` and `repo` are the flags of those names. Without `defaults`, no doggedly.yaml or config.yaml is read.
+    """
+    source = task_data(target, every_type=False) if isinstance(target, Task) else target
+    overrides = Overrides(prompt=None if prompt is None else Prompt(prompt, "prompt"), repo=repo)
+    found = open_target(source if isinstance(source, str | Path) else dict(source), overrides, defaults=defaults)
+    if not found.stack.has_prompt:
+        raise InputError(
+            f"{source if isinstance(source, str | Path) else 'the task'} has no `prompt`. Add one, or pass prompt=."
+        )
+    for text in found.stack.warnings:
+        warnings.warn(text, stacklevel=2)
     given = args.model_dump(mode="json") if isinstance(args, BaseModel) else args
-    return open_target(target).given(given or {})
+    return found.given(given or {})

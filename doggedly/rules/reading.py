@@ -50,14 +50,7 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
         return model.model_validate(data), tidier.faults
     except ValidationError as error:
         details = error.errors(include_url=False)
-    # Each member of a union complains of the same value, and the one that got furthest knows best.
-    found: dict[KeyPath, Fault] = {}
-    for detail in details[: MAX_FAULTS * 4]:
-        path = _path(detail, data)
-        explained = any(path[:length] in tidier.explained for length in range(len(path) + 1))
-        if not explained and (path not in found or not detail["type"].endswith("_type")):
-            found[path] = Fault(path, _message(detail))
-    faults = tidier.faults + [fault for path, fault in found.items() if not _has_deeper(path, found)]
+    faults = _faults(details, data, tidier)
     if not isinstance(data, dict):
         return None, faults
     unsound = {detail["loc"][0] for detail in details if detail["loc"]}
@@ -66,6 +59,35 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
         return model.model_validate((stand_ins or {}) | sound), faults
     except ValidationError:
         return None, faults
+
+
+def read_partial(model: type[BaseModel], data: dict[str, Any]) -> tuple[dict[str, Any], list[Fault]]:
+    """The data in its long form, with the faults that no other file's keys could mend."""
+    shapes = shapes_of(model)
+    tidier = Tidier(shapes)
+    data = tidier.tidy(data, shapes.root)
+    try:
+        model.model_validate(data)
+    except ValidationError as error:
+        return data, _faults([d for d in error.errors(include_url=False) if not _is_incomplete(d)], data, tidier)
+    return data, tidier.faults
+
+
+def _is_incomplete(detail: ErrorDetails) -> bool:
+    """A missing key, or keys that do not go together. Lists are never merged, so an entry of one must be whole."""
+    of_a_mapping = detail["type"] in ("missing", "value_error") and isinstance(detail["input"], dict)
+    return of_a_mapping and not any(isinstance(part, int) for part in detail["loc"])
+
+
+def _faults(details: list[ErrorDetails], data: Any, tidier: Tidier) -> list[Fault]:
+    # Each member of a union complains of the same value, and the one that got furthest knows best.
+    found: dict[KeyPath, Fault] = {}
+    for detail in details[: MAX_FAULTS * 4]:
+        path = _path(detail, data)
+        explained = any(path[:length] in tidier.explained for length in range(len(path) + 1))
+        if not explained and (path not in found or not detail["type"].endswith("_type")):
+            found[path] = Fault(path, _message(detail))
+    return tidier.faults + [fault for path, fault in found.items() if not _has_deeper(path, found)]
 
 
 def size_faults(model: BaseModel) -> list[Fault]:

@@ -11,11 +11,13 @@ from doggedly.model.strategies import Scripted, StateMachine, Strategy, Strategy
 from doggedly.model.task import Task
 from doggedly.model.tree import TreeConfig
 from doggedly.model.validators import PROTECTED
-from doggedly.rules.faults import Fault, Faulty, KeyPath, quoted
+from doggedly.rules.faults import Fault, Faulty, KeyPath, nearest, quoted
 from doggedly.rules.goal_check import flatten, graph_faults
 from doggedly.rules.parts import parts
 from doggedly.rules.reading import read, size_faults
+from doggedly.rules.shapes import shapes_of
 
+_LABELS = ("id", "name", "description", "tags")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -36,6 +38,17 @@ def parse_task(data: Any) -> Task:
     if task is None or faults:
         raise Faulty(faults)
     return task
+
+
+def is_foreign(data: Any) -> bool:
+    """Whether a file is something else than a task with faults, such as another tool's plan."""
+    if not isinstance(data, dict):
+        return True
+    keys = list(data)[:100]
+    ours = [found for key in keys if (found := nearest(key, Task.model_fields, cutoff=0.8))]
+    misplaced = [key for key in keys if key not in Task.model_fields and key in shapes_of(Task).homes]
+    others = len(keys) - len(ours) - len(misplaced)
+    return "prompt" not in ours and others > len([key for key in ours if key not in _LABELS])
 
 
 def can_be_verified(task: Task) -> bool:

@@ -10,10 +10,11 @@ from tests.support.stack import until
 
 
 class Terminal:
-    def __init__(self, project, *args, term="dumb"):
+    def __init__(self, project, *args, term="dumb", stdin=None):
         self._fd, inner = os.openpty()
         command, env = [project.home.program, *map(str, args)], project.env | {"TERM": term}
-        self._process = subprocess.Popen(command, cwd=project.repo, env=env, stdin=inner, stdout=inner, stderr=inner)
+        streams = {"stdin": stdin or inner, "stdout": inner, "stderr": inner}
+        self._process = subprocess.Popen(command, cwd=project.repo, env=env, **streams)
         os.close(inner)
         self.raw, self._seen = b"", 0
 
