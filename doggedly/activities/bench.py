@@ -2,10 +2,10 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -16,29 +16,36 @@ from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.container import Container
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
 from doggedly.activities.environments.venue import Launch, Needs, Venue
+from doggedly.activities.lanes import setup
+from doggedly.activities.lanes.paths import LanePaths
+from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
+from doggedly.activities.lanes.services import Services
+from doggedly.activities.lanes.setup import SetupFailed
+from doggedly.activities.lanes.virtualenvs import Virtualenvs
 from doggedly.host.awake import awake
 from doggedly.host.containers import end_attempts
 from doggedly.host.files import write_private
 from doggedly.host.processes import new_tag
 from doggedly.host.secret_answers import load_secrets
 from doggedly.model.base import Record
-from doggedly.model.errors import EngineDown, SetupError
+from doggedly.model.errors import EngineDown
 from doggedly.model.requests import LaneRequest
 from doggedly.rules.handoff import file_names
+from doggedly.rules.setup.project import Project
+from doggedly.rules.setup.variables import relocated
 from doggedly.rules.text import clip
 from doggedly.workspace.files import remove
 from doggedly.workspace.git import Git
+from doggedly.workspace.hub import Hub
 from doggedly.workspace.lane import Lane
+from doggedly.workspace.setup import read_project
+
+__all__ = ["Bench", "SetupFailed", "digest", "hold"]
 
 T = TypeVar("T")
 
-SETUP_SECONDS = 3600
 _MAX_PRODUCTS = 200
 _MAX_PRODUCT_BYTES = 5_000_000
-
-
-class SetupFailed(SetupError):
-    """A set-up command failed. On the base commit that is the user's to repair, and later the agent's."""
 
 
 class Memory(Record):
@@ -54,6 +61,15 @@ class Memory(Record):
     """The commit that it was readied at for polls, if nothing else has used it since."""
     set_up: str | None = None
     """A fingerprint of what the last set-up depended on."""
+    setup_commands: list[str] = []
+    """Those that worked in it."""
+    setup_failures: list[str] = []
+    setup_fallbacks: dict[str, int] = {}
+    """Of detected commands that the lane does without."""
+    virtualenvs: list[Path] = []
+    port: int | None = None
+    service_files: list[str] = []
+    """Files that the services made and that nothing ignores. They stay out of commits."""
     products: list[str] = []
     """Files that set-up made and that nothing ignores. They stay, and stay out of commits."""
     untouched: dict[str, str] = {}
@@ -71,6 +87,7 @@ class Bench:
         self.scratch = self.path.with_name(f"{request.lane}.scratch")
         self.home = self.path.with_name(f"{request.lane}.home")
         """HOME in a container."""
+        self._virtualenv = self.path.with_name(f"{request.lane}.venv")
         self.clock = Clock(context)
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
@@ -79,20 +96,30 @@ class Bench:
         self._memory_file = self.path.with_name(f"{request.lane}.json")
         stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
         self.memory = Memory.model_validate_json(stored or b"{}")
+        self._services = Services(self.cwd, self.scratch, self._launch)
+        self._commit = request.commit
+        self.serving = False
+        """Whether the services have been started since the lane's processes were last ended."""
 
     @property
     def lane(self) -> Lane:
         site = self.site
-        private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self.memory.products]
+        private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self._left_out]
         return Lane(
             self.path, site.origin, self.context.run, self.shell_env, copy=site.workspace.copy_in, private=private
         )
 
     @property
+    def _left_out(self) -> list[str]:
+        return [*self.memory.products, *self.memory.service_files]
+
+    @property
     def venue(self) -> Venue:
         if self.site.environment.type == "local":
-            return Local(lane_env(self.shell_env, self._variables, self.path))
-        return self._container
+            shell, own = (relocated(env, self._paths.of_variables) for env in (self.shell_env, self._variables))
+            return Local(lane_env(shell, own, self.path, self.cwd, self.memory.virtualenvs))
+        services = self.site.environment.services if self.serving else ()
+        return replace(self._container, extra=self._variables, services=services)
 
     @property
     def env(self) -> dict[str, str]:
@@ -100,7 +127,23 @@ class Bench:
 
     @property
     def _variables(self) -> dict[str, str]:
-        return self.site.environment.env | self._secrets | self.tag.env()
+        port = {PORT_VARIABLE: str(self.memory.port)} if self.memory.port else {}
+        return self.site.environment.env | self._secrets | self.tag.env() | port
+
+    @cached_property
+    def _paths(self) -> LanePaths:
+        origin = self.site.origin
+        git = Hub(origin, self.context.run, self.shell_env).git
+        in_base = cache(lambda path: git.maybe("cat-file", "-e", f"{origin.base}:{path}") is not None)
+        return LanePaths(Path(origin.repo), self.path, origin.folder, self.shell_env, in_base)
+
+    def relocated(self, command: str) -> str:
+        """A command of the user's, with its paths into their checkout leading into the lane."""
+        return command if self.venue.apart else self._paths.of_commands.shell(command)
+
+    def project(self) -> Project:
+        origin, local = self.site.origin, not self.venue.apart
+        return read_project(self.path, Path(origin.repo), origin.folder, self.site.checks, self.shell_env, local=local)
 
     @cached_property
     def _container(self) -> Container:
@@ -110,6 +153,7 @@ class Bench:
             self.shell_env,
             self._variables,
             lane=self.path,
+            cwd=self.cwd,
             scratch=self.scratch,
             home=self.home,
             objects=Path(self.site.origin.hub, "objects"),
@@ -127,50 +171,114 @@ class Bench:
             write_private(self._memory_file, memory.model_dump_json().encode())
 
     async def run(
-        self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
+        self,
+        command: str,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        files: Sequence[Path] = (),
+        before_end: Callable[[], Awaitable[None]] | None = None,
     ) -> Finished:
-        """`files` are those of the worker's that the command reads."""
-        venue = self.venue.granting(Needs(files=files))
+        """`files` are those of the worker's that the command reads. All the lane's processes end with it."""
 
-        def launch() -> Launch:
-            return venue.launch(venue.shell(command), self.cwd, venue.env | dict(env or {}))
+        async def end() -> None:
+            try:
+                await before_end() if before_end else None
+            finally:
+                await self.end_processes()
 
-        done = await run_command(await blocking(launch), self.cwd, timeout, self.end_processes)
+        done = await run_command(await self._launch(command, env, files), self.cwd, timeout, end)
         return replace(done, output=self.redacted(done.output), stdout=self.redacted(done.stdout))
 
+    async def run_with_services(
+        self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
+    ) -> Finished:
+        """They are started anew for each command, so that they serve the very files that it is given."""
+        if failure := await self.start_services():
+            await self.end_processes()
+            return Finished(1, failure, "", 0)
+        return await self.run(command, timeout, env, files)
+
+    async def _launch(self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()) -> Launch:
+        def launch() -> Launch:
+            venue = self.venue.granting(Needs(files=files))
+            return venue.launch(venue.shell(command), self.cwd, venue.env | dict(env or {}))
+
+        return await blocking(launch)
+
+    async def start_services(self) -> str | None:
+        """Returns why one did not start. In a container they start with the next process."""
+        self.serving = bool(services := self.site.environment.services)
+        if not services or self.venue.apart:
+            return None
+        before = set(await blocking(self._untracked))
+        try:
+            for service in services:
+                commands = {
+                    "command": self.relocated(service.command),
+                    "ready": service.ready and self.relocated(service.ready),
+                }
+                if failure := await self._services.start(service.model_copy(update=commands)):
+                    return self.redacted(failure)
+        finally:
+            made = [path for path in await blocking(self._untracked) if path not in before]
+            self.remember(service_files=[*self.memory.service_files, *made])
+        return None
+
+    async def try_services(self) -> None:
+        if self.site.environment.services:
+            before = set(await blocking(self._untracked))
+            if (done := await self.run_with_services(":", setup.SETUP_SECONDS)).code != 0:
+                raise SetupFailed(f"{clip(done.output.strip(), 4000)}\nCorrect it under environment.services.")
+            made = [path for path in await blocking(self._untracked) if path not in before]
+            self.remember(service_files=[*self.memory.service_files, *made])
+
     async def end_processes(self) -> None:
-        mine = self.tag
+        mine, self.serving = self.tag, False
+        await self._services.stop()
         if not await blocking(end_attempts, Path(mine.home), lambda tag: (tag.run, tag.lane) == (mine.run, mine.lane)):
             engine = self.site.environment.type
             raise EngineDown(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
 
+    def claim_ports(self) -> None:
+        self.remember(port=claim_ports(self.context.settings.home, self.path, self.memory.port))
+
     async def check_out(self, commit: str) -> None:
         self.remember(session=None, laid={}, polled=None)
+        self._commit = commit
         if not self.path.exists():
-            self.remember(set_up=None, products=[])
+            self.remember(set_up=None, products=[], service_files=[])
         if await blocking(self.lane.checkout, commit):
-            self.remember(set_up=None, products=[])
+            self.remember(set_up=None, products=[], service_files=[])
 
-    async def set_up(self) -> None:
-        """Runs the set-up commands if the lane is new or a lock file has changed."""
+    async def set_up(self, *, at_start: bool = False) -> bool:
+        """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
         await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
-        commands = self.site.environment.setup_commands
-        if not commands or self.memory.set_up == await blocking(self._fingerprint):
-            return
+        if self.memory.set_up == await blocking(self._fingerprint):
+            return False
         self.remember(set_up=None)
-        for command in commands:
-            done = await self.run(command, SETUP_SECONDS)
-            if done.code != 0:
-                how = f"ran for more than {SETUP_SECONDS} s" if done.code is None else f"failed with exit {done.code}"
-                raise SetupFailed(f"the set-up command `{command}` {how}:\n{clip(done.output.strip(), 3000)}")
-        self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
+        environment, project = self.site.environment, await blocking(self.project)
+        own = environment.setup_commands or []
+        if not self.venue.apart:
+            checkout = Path(self.site.origin.repo)
+            virtualenvs = Virtualenvs(checkout, self.path, self._virtualenv, self.shell_env, self._paths.everything)
+            self.remember(virtualenvs=await blocking(virtualenvs.make, project, own))
+        detects = environment.detects_setup
+        done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
+        self.remember(setup_commands=done.ran, setup_failures=done.failures, setup_fallbacks=done.fallbacks)
+        if ran := bool(done.ran or done.failures):
+            self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
+            if detects:  # An install may rewrite a lock file, and a check must see the commit's.
+                await blocking(self.lane.checkout, self._commit)
         self.remember(set_up=await blocking(self._fingerprint))
+        return ran
 
     async def prepare_session(self, commit: str) -> list[str]:
         """Checks out and sets up the lane for a new session. Returns what the agent must be told of it."""
         await self.check_out(commit)
         try:
-            await self.set_up()
+            if await self.set_up():  # What set-up changes in committed files is not the session's work.
+                await self.check_out(commit)
+                self.remember(set_up=await blocking(self._fingerprint))
         except SetupFailed as error:
             return [f"Your folder is not fully set up, and the checks will fail until that is mended: {error}"]
         return []
@@ -189,10 +297,12 @@ class Bench:
     async def discard(self) -> None:
         await blocking(self.lane.remove)
         await blocking(remove, self.home)
-        self.remember(session=None, laid={}, set_up=None, products=[])
+        await blocking(remove, self._virtualenv)
+        self.remember(session=None, laid={}, set_up=None, products=[], service_files=[], virtualenvs=[])
 
     def _fingerprint(self) -> str:
-        parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files()]
+        parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files(), str(self.memory.port)]
+        parts += [str(path.exists()) for path in self.memory.virtualenvs]
         # A checkout removes these along with the work that they are part of.
         return digest(" ".join([*parts, *(name for name in self.memory.taken if not (self.path / name).exists())]))
 
@@ -201,7 +311,7 @@ class Bench:
         paths = git.records(*listing)
         if len(paths) > _MAX_PRODUCTS:
             paths = git.records(*listing, "--directory", "--no-empty-directory")
-        return [path for path in paths if path.isprintable() and path not in self.memory.products]
+        return [path for path in paths if path.isprintable() and path not in self._left_out]
 
 
 def digest(text: str) -> str:
@@ -229,6 +339,7 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         if held.exists():  # The last attempt died, perhaps with its processes running.
             await bench.end_processes()
         held.touch()
+        await blocking(bench.claim_ports)
         await blocking(remove, bench.scratch)
         bench.scratch.mkdir(mode=0o700)
         try:
@@ -238,6 +349,8 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         except BaseException:
             await bench.end_processes()
             raise
+        if bench.serving:
+            await bench.end_processes()
         held.unlink(missing_ok=True)
     finally:
         lock.release()

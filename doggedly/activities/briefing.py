@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from doggedly.activities.baseline import baseline_of
 from doggedly.activities.bench import Bench
 from doggedly.activities.handoff import Handoff
 from doggedly.model.agents import Step
@@ -22,6 +23,9 @@ def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: st
         diff = wanted.diff_from and hub.diff(wanted.diff_from, request.commit, limit=evidence.MAX_DIFF_BYTES)
         parts.append(evidence.appendix(bench.redacted(diff), _steps(bench, wanted) if wanted.steps else None))
     if request.handoff:
+        context, services = bench.context, [service.name for service in bench.site.environment.services]
+        baseline = baseline_of(context.store, context.run, context.execution)
+        parts.append(prompts.surroundings(bench.site.origin.folder, bench.memory.setup_commands, services, baseline))
         folder = f"{os.path.relpath(handoff.folder, bench.cwd)}/"
         parts.append(prompts.handoff(folder, bench.memory.laid, writable=request.access == "write"))
     elif request.summary:

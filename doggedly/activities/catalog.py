@@ -14,7 +14,7 @@ from temporalio.service import RPCError
 
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
-from doggedly.activities.context import Context, blocking, context_of, log, supervised, tells_of_full_disk
+from doggedly.activities.context import Context, blocking, context_of, log, now, supervised, tells_of_full_disk
 from doggedly.activities.hosting import Hosting
 from doggedly.activities.inheriting import inherit
 from doggedly.activities.notifications.sending import notify
@@ -29,9 +29,11 @@ from doggedly.model import requests as r
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import InputError
+from doggedly.model.events import Notice
 from doggedly.model.hosts import Claim
 from doggedly.model.news import Notification
 from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Host, Origin
+from doggedly.rules.setup import advice
 from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 from doggedly.workspace import delivery, files, start
@@ -139,14 +141,19 @@ class Work(_Services):
     @activity.defn
     @supervised
     @_hosted
-    async def set_up(self, request: r.SetUpRequest) -> None:
-        async with hold(self._context(), request) as bench:
+    async def set_up(self, request: r.SetUpRequest) -> r.SetUpResult:
+        context = self._context()
+        async with hold(context, request) as bench:
             await bench.check_out(request.commit)
             await blocking(bench.venue.verify)
-            await bench.set_up()
+            if await bench.set_up(at_start=True):
+                failures = bench.memory.setup_failures
+                await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
+            await bench.try_services()
             for spec in request.agents:
                 await preflight(bench, spec)
             await bench.end_processes()
+            return r.SetUpResult(fallbacks=bench.memory.setup_fallbacks)
 
     @activity.defn
     @supervised

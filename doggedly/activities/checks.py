@@ -2,6 +2,7 @@
 
 import time
 
+from doggedly.activities.baseline import allows_failing, diagnose
 from doggedly.activities.bench import Bench, SetupFailed, hold
 from doggedly.activities.context import Context, blocking, now
 from doggedly.activities.validators.command import run_checked, verdict_of
@@ -11,9 +12,10 @@ from doggedly.activities.validators.metric import measured
 from doggedly.activities.validators.suite import judge_suite
 from doggedly.model import validators as v
 from doggedly.model.checks import Verdict
-from doggedly.model.events import CheckEnded, CheckStarted, Event
+from doggedly.model.events import CheckEnded, CheckStarted, Event, Notice
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.rules.ratchet import mocked
+from doggedly.rules.setup.advice import red_tests
 from doggedly.rules.text import clip
 
 STORED_OUTPUT_CHARS = 64_000
@@ -33,11 +35,16 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             )
             started = time.monotonic()
             verdict = await _judge(bench, gate, request)
+            if stage == "baseline":
+                await blocking(diagnose, bench, gate, verdict)
             verdict.summary, verdict.command = bench.redacted([verdict.summary, verdict.command])
             verdict.clean, verdict.seconds = clean, round(time.monotonic() - started, 3)
             verdict.output = clip(bench.redacted(verdict.output), STORED_OUTPUT_CHARS)
             ended = [CheckEnded(at=now(), stage=stage, goal=goal, verdict=verdict.model_copy(update={"stdout": ""}))]
-            output = clip(verdict.output, RETURNED_OUTPUT_CHARS) if request.with_output or not verdict.passed else ""
+            if stage == "baseline" and verdict.failing and not (verdict.missing_program or goal):
+                ended.append(Notice(at=now(), level="warning", text=red_tests(verdict, allowed=allows_failing(gate))))
+            shown = request.with_output or verdict.missing_program or not verdict.passed
+            output = clip(verdict.output, RETURNED_OUTPUT_CHARS) if shown else ""
             stdout = verdict.stdout if request.with_output else ""
             verdicts.append(verdict.model_copy(update={"output": output, "stdout": stdout}))
         await context.emit(*ended)

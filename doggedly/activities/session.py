@@ -58,6 +58,7 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
             return _not_begun(request, "paused")
         handoff = Handoff(bench)
         opening = await _open(bench, handoff, request, known)
+        opening.news.append(await bench.start_services() or "")
         session = await blocking(_describe, bench, handoff, request, opening, orders, spent)
         started = _started(request, session, opening.start, resumed=bool(known))
         started.prompt, started.label = bench.redacted([started.prompt, started.label])

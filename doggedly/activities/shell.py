@@ -18,8 +18,9 @@ async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
         if stored := await blocking(outcomes.get, request.id):
             return ShellOutcome.model_validate_json(stored)
         await bench.check_out(request.commit)
-        await bench.set_up()
-        done = await bench.run(request.command, request.timeout)
+        if await bench.set_up():  # What set-up changes in committed files is not the command's work.
+            await bench.check_out(request.commit)
+        done = await bench.run_with_services(bench.relocated(request.command), request.timeout)
         result = ShellResult(
             exit_code=done.code, stdout=clip(done.stdout, MAX_STDOUT_CHARS), output=clip(done.output, MAX_OUTPUT_CHARS)
         )

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import shlex
+from pathlib import Path
 from typing import Any
 
 from rich.text import Text
@@ -17,24 +19,28 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.environment import Environment
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.task import Task
+from doggedly.model.validators import Validator
 from doggedly.rules.budget import amount
 from doggedly.rules.goal_check import flatten
 from doggedly.rules.lines import counted, one_line
 from doggedly.rules.parts import commands_in, parts
 from doggedly.rules.task_check import can_be_verified
+from doggedly.workspace.setup import detected_commands
+from doggedly.workspace.start import working_folder
 
 _GOAL_CHECKS_SHOWN = 20
 
 
 def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattended: bool, answers: Any) -> bool:
     settings = Settings()
-    saved = settings.home / "consent" / _fingerprint(task, target, [dirty, yolo, unattended, answers])
-    if saved.exists():
-        return True
     rows = _rows(task, dirty=dirty) | {
         "Permissions": _permissions(task, yolo=yolo, unattended=unattended),
         "Budget": [", ".join(amount(total, limit) for total, limit in task.resources.totals().items())],
     }
+    # The rows hold what the task does not: the detected set-up, and the programs that an agent's own settings start.
+    saved = settings.home / "consent" / _fingerprint(task, target, [dirty, yolo, unattended, answers, rows])
+    if saved.exists():
+        return True
     lines = [
         Text.assemble((f"  {'' if index else name:<13}", "dim"), one_line(value, 1000))
         for name, values in rows.items()
@@ -101,12 +107,17 @@ def _agent(spec: AgentSpec) -> str:
     return ", ".join(filter(None, [spec.type, spec.model and f"model {spec.model}", runs and f"runs {runs}"]))
 
 
+def _check(gate: Validator) -> str:
+    return f"`{gate.config.command}`" if gate.type == "test_suite" else gate.describe()
+
+
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
-    checks = [gate.describe() for gate in task.milestone_validators if gate.runs != "on_demand"]
+    checks = [_check(gate) for gate in task.milestone_validators if gate.runs != "on_demand"]
     own = list(dict.fromkeys(entry.goal.check for entry in flatten(task.goals or []) if entry.goal.check))
     checks += own[:_GOAL_CHECKS_SHOWN]
     if rest := own[_GOAL_CHECKS_SHOWN:]:
         checks.append(f"{counted(len(rest), 'more check')} of goals")
+    top, folder = working_folder(Path(task.workspace.repo or "."), task.workspace.folder, os.environ)
     start = "with your uncommitted files" if dirty else f"from {task.workspace.ref}"
     unproven = f"none{' of these can vouch for it' if checks else ''}, so the result will not be verified"
     return {
@@ -115,9 +126,11 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
         "Agent": list(
             dict.fromkeys(_agent(spec) for spec in [task.agent, *(spec for _, spec in parts(task, AgentSpec))])
         ),
-        "Folder": [f"{task.workspace.repo}, {start}"],
+        "Folder": [f"{top / folder}, {start}"],
         "Container": _container(task.environment),
-        "Set-up": task.environment.setup_commands or [],
+        "Set-up": task.environment.setup_commands
+        or [f"{line}  (detected)" for line in detected_commands(task, os.environ)],
+        "Services": [f"{service.name}: {service.command}" for service in task.environment.services],
         "Checks": checks if can_be_verified(task) else [*checks, unproven],
         "Commands": commands_in(task.strategy),
         "Workers": task.runs_on,

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +19,11 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack import connect, stack_status
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import DoggedlyError
+from doggedly.rules.setup import detection
 from doggedly.store.database import Database
 from doggedly.workspace.remote import require_hub
+from doggedly.workspace.setup import read_project
+from doggedly.workspace.start import working_folder
 
 OLDEST_GIT = (2, 38)
 MEGABYTES_NEEDED = 200
@@ -43,6 +46,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         "home": lambda: _home(settings),
         "store": lambda: _store(settings),
         "stack": lambda: _stack(settings),
+        "set-up": _setup,
     }
     if hub := settings.hub:
         checks["hub"] = lambda: _hub(hub)
@@ -132,6 +136,25 @@ def _stack(settings: Settings) -> Finding:
     if stack.local and len(stack.pids["workers"]) < 2:
         return Finding("note", "a worker has died and is about to be started again", restart)
     return Finding("ok", f"Temporal answers at {stack.address}")
+
+
+def _setup() -> Finding:
+    """What a run in the current folder would be set up with."""
+    try:
+        top, folder = working_folder(Path(), None, os.environ)
+    except DoggedlyError as error:
+        return Finding("note", str(error))
+    if top == Path(top.anchor) or top == Path.home().resolve():
+        return Finding("ok", "this folder is not a project")
+    project = read_project(top, top, folder, [], os.environ, local=True)
+    check = detection.usual_check(project)
+    project = replace(project, checks=[check] if check else [])
+    detail = "; ".join(detection.commands(project)) or "none is detected in this folder"
+    # A lane brings its own pip, and a wrapper script is the project's.
+    programs = dict.fromkeys(step.commands[0].split()[0] for step in detection.detect(project))
+    if missing := [name for name in programs if name != "pip" and "/" not in name and not project.has_program(name)]:
+        return Finding("note", detail, f"Install {' and '.join(missing)}, or give a run its own --setup.")
+    return Finding("ok", detail)
 
 
 def _agents() -> Iterator[tuple[str, Finding]]:

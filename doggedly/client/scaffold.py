@@ -1,34 +1,19 @@
 """Writes a first task file, script or machine."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 from doggedly.client.taskfile import TASK_FILE
 from doggedly.model.errors import InputError
+from doggedly.rules.setup import detection
+from doggedly.rules.setup.project import Project
 from doggedly.rules.task_schema import task_schema
+from doggedly.workspace.setup import read_project
+from doggedly.workspace.start import working_folder
 
 SCHEMA_FILE = "task.schema.json"
-
-# A file, a pattern that it must contain, and the check. The first match wins, so a project's own entry point leads.
-_CHECKS = [
-    ("Makefile", r"^test\s*:", "make test"),
-    ("Makefile", r"^check\s*:", "make check"),
-    ("Cargo.toml", "", "cargo test"),
-    ("go.mod", "", "go test ./..."),
-    ("pnpm-lock.yaml", "", "pnpm test"),
-    ("yarn.lock", "", "yarn test"),
-    ("package.json", r'"test"\s*:\s*"(?!echo \\"Error)', "npm test"),
-    ("uv.lock", "", "uv run pytest -q"),
-    ("poetry.lock", "", "poetry run pytest -q"),
-    *((name, "", "pytest -q") for name in ("pyproject.toml", "pytest.ini", "setup.py", "conftest.py")),
-    ("tests/test_*.py", "", "pytest -q"),
-    ("test_*.py", "", "pytest -q"),
-    ("gradlew", "", "./gradlew test"),
-    ("pom.xml", "", "mvn -q test"),
-    ("mix.exs", "", "mix test"),
-    (".rspec", "", "bundle exec rspec"),
-]
 
 _GATE = """\
 milestone_validators:
@@ -36,7 +21,7 @@ milestone_validators:
     type: test_suite
     config:
       command: {command}
-      # pytest and unittest are judged test by test. For another runner, name its report in junit_xml.
+      # A runner that is not known is judged by its exit code, unless junit_xml names its report.
       exit_code_fallback: true
 """
 
@@ -50,11 +35,8 @@ prompt: |
 {gate}
 agent: claude_code
 
-# The work starts from a fresh clone, so install here what the checks need.
-# environment:
-#   setup_commands:
-#     - make install
-
+# The work starts from a fresh clone, which these prepare. Without them, set-up is read from the lock files.
+{setup}
 # Without goals, a planner session writes them.
 # goals:
 #   - id: g.first
@@ -164,12 +146,24 @@ def schema_text() -> str:
     return json.dumps(task_schema(), indent=2) + "\n"
 
 
-def guess_check(project: Path) -> str | None:
-    for name, pattern, command in _CHECKS:
-        for file in project.glob(name):
-            if file.is_file() and re.search(pattern.encode(), file.read_bytes(), re.MULTILINE):
-                return command
-    return None
+def guess_check(folder: Path) -> str | None:
+    return detection.usual_check(_project(folder)) if folder.is_dir() else None
+
+
+def _project(folder: Path, check: str | None = None) -> Project:
+    top, inside = working_folder(folder, None, os.environ)
+    return read_project(top, top, inside, [check] if check else [], os.environ, local=True)
+
+
+def _setup_section(folder: Path, check: str | None) -> str:
+    commands = detection.commands(_project(folder, check))
+    listed = "".join(f"    - {json.dumps(command, ensure_ascii=False)}\n" for command in commands or ["make install"])
+    section = f"environment:\n  setup_commands:\n{listed}"
+    return section if commands else _commented(section)
+
+
+def _commented(text: str) -> str:
+    return re.sub(r"(?m)^(?=.)", "# ", text)
 
 
 def write_task(target: Path, *, project: Path) -> tuple[Path, str | None]:
@@ -178,12 +172,12 @@ def write_task(target: Path, *, project: Path) -> tuple[Path, str | None]:
         file = target if target.suffix.casefold() in (".yaml", ".yml") else target / TASK_FILE
         if target.suffix.casefold() == ".json":
             raise InputError(f"{target}: the new file is YAML. Give a name that ends in .yaml")
-        check = guess_check(file.parent) or guess_check(project)
-        gate = _GATE.format(command=check or "make test")
-        gate = gate if check else re.sub(r"(?m)^(?=.)", "# ", gate)
+        folder = file.parent if guess_check(file.parent) else project
+        gate = _GATE.format(command=(check := guess_check(folder)) or "make test")
+        gate, setup = gate if check else _commented(gate), _setup_section(folder, check)
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as stream:
-            stream.write(_TEMPLATE.format(schema=SCHEMA_FILE, gate=gate))
+            stream.write(_TEMPLATE.format(schema=SCHEMA_FILE, gate=gate, setup=setup))
         if not (schema := file.with_name(SCHEMA_FILE)).exists():
             schema.write_text(schema_text(), encoding="utf-8")
     except FileExistsError as error:

@@ -75,6 +75,18 @@ def end_processes(match: Callable[[Tag], bool]) -> int:
     return len(ended)
 
 
+def command_lines(tag: Tag) -> list[str]:
+    """Of the living processes with this tag."""
+    lines = []
+
+    def note(pid: int) -> None:
+        with suppress(psutil.Error):
+            lines.append(" ".join(psutil.Process(pid).cmdline()))
+
+    _for_each_tagged(tag.__eq__, note)
+    return lines
+
+
 def _freeze(match: Callable[[Tag], bool]) -> list[str]:
     """Stops the tagged processes and their kin until no more turn up. Gives their identities, parents first."""
     frozen: dict[int, str] = {}

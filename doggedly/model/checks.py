@@ -35,4 +35,6 @@ class Verdict(Record):
     only_known_failures: bool = False
     """It fails only for tests that fail on the base too, so `allow_failing` may let it pass."""
     missing_program: bool = False
-    """The shell could not find a program that the command names."""
+    """The shell could not find a program that the command names. At the baseline: the check cannot run."""
+    fix: str = ""
+    """What the user can do about a check that cannot run."""

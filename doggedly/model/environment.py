@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from doggedly.model.base import Written
-from doggedly.model.goals import Text
+from doggedly.model.goals import Id, Text
 
 _ONLY_IN_CONTAINERS = ("image", "mounts", "pass_env", "network", "limits")
 
@@ -48,12 +48,26 @@ class ContainerLimits(Written):
         return size[1] + size[2]
 
 
+class Service(Written):
+    """A program, such as a database, that runs in each lane while it has a session or a check."""
+
+    name: Id
+    command: Text
+    """Starts it. It is given the lane's ports in DOGGEDLY_PORT."""
+    ready: Text | None = None
+    """Exits 0 once the service is up. Without it, nothing waits."""
+    timeout_seconds: float = Field(default=120, gt=0, le=3600)
+    """How long it may take to be ready."""
+
+
 class Environment(Written):
     """Where commands and agents run."""
 
     type: Literal["local", "podman", "docker"] = "local"
     setup_commands: list[Text] | None = None
     """Run in each new lane, and again when a lock file changes. If left out, they are read from the lock files."""
+    services: list[Service] = Field(default=[], max_length=20)
+    """Started in this order, after set-up."""
     env: dict[str, str] = {}
     """Variables for set-up commands, agents and checks."""
     image: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)] | None = None
@@ -64,6 +78,17 @@ class Environment(Written):
     network: Literal["internet", "none", "host"] = "internet"
     """`internet` reaches all but this machine's loopback, `none` nothing, and `host` all that this machine does."""
     limits: ContainerLimits = ContainerLimits()
+
+    @property
+    def detects_setup(self) -> bool:
+        return self.setup_commands is None and self.network != "none"
+
+    @field_validator("services")
+    @classmethod
+    def _distinct(cls, services: list[Service]) -> list[Service]:
+        if len({service.name for service in services}) < len(services):
+            raise ValueError("two services have the same name. Give each its own")
+        return services
 
     @field_validator("image")
     @classmethod

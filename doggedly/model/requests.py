@@ -59,6 +59,10 @@ class Site(Record):
     workspace: WorkspaceSpec
     environment: Environment
     handoff_files: list[str] = []
+    checks: list[str] = []
+    """The commands of the user's checks, which show what to set up."""
+    setup_fallbacks: dict[str, int] = {}
+    """For each detected step of set-up, how many of its ways failed on the base commit."""
 
 
 class LaneRequest(Record):
@@ -69,6 +73,10 @@ class LaneRequest(Record):
 
 class SetUpRequest(LaneRequest):
     agents: list[AgentSpec]
+
+
+class SetUpResult(Record):
+    fallbacks: dict[str, int] = {}
 
 
 class Evidence(Record):

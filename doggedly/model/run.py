@@ -66,6 +66,9 @@ class Saved(Record):
     """The last accepted commit."""
     green: list[str] | None = None
     """The gates that pass on the head. None until the baseline is known."""
+    setup_fallbacks: dict[str, int] = {}
+    allow_failing: list[str] = []
+    """The gates whose tests that fail on the base a person has allowed to go on failing."""
     overridden: bool = False
     """A person accepted work that failed a check."""
     waived: list[str] = []

@@ -8,6 +8,7 @@ from doggedly.model.questions import Answer, Question
 
 _MEANINGS = {
     "approve": "accept the work as it stands",
+    "allow_failing": "let the tests that failed before the run go on failing, and stay verified",
     "modify": "try again with your advice",
     "re_decompose": "plan the goal anew",
     "retry": "try again",

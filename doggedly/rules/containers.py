@@ -3,6 +3,7 @@
 import csv
 import io
 import ipaddress
+import math
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from doggedly.model.environment import Environment, Mount
+from doggedly.model.environment import Environment, Mount, Service
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 """For an image that sets none."""
@@ -52,6 +53,25 @@ def exports(env: Mapping[str, str]) -> str:
     if any("\0" in value for value in env.values()):
         raise ValueError("embedded null byte")
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in env.items() if _NAME.fullmatch(name))
+
+
+def with_services(services: Sequence[Service], cwd: str) -> str:
+    """A shell script that starts the services, waits for each, and then becomes its arguments."""
+    lines = ["shell=$(command -v bash || echo /bin/sh); log=$(mktemp)"]
+    for service in services:
+        start, ready = (
+            f'(cd {shlex.quote(cwd)} && exec "$shell" -c {shlex.quote(command)}) </dev/null'
+            for command in (service.command, service.ready or ":")
+        )
+        late = shlex.quote(f"the service {service.name} was not ready after {service.timeout_seconds:g} s:")
+        lines += [
+            f'{start} >"$log" 2>&1 &',
+            f"end=$(($(date +%s) + {math.ceil(service.timeout_seconds)}))",
+            f"until {ready} >/dev/null 2>&1; do",
+            f'  [ "$(date +%s)" -lt "$end" ] || {{ echo {late} >&2; tail -c 3000 "$log" >&2; exit 1; }}; sleep 0.2',
+            "done",
+        ]
+    return "\n".join([*lines, 'exec "$@"'])
 
 
 def is_system_path(path: str) -> bool:

@@ -6,9 +6,13 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from doggedly.model.goals import Goal
+from doggedly.model.task import Task
 from doggedly.rules.faults import KeyPath
+from doggedly.rules.goal_check import flatten
 
 T = TypeVar("T")
+
+_MAX_CHECKS = 10
 
 
 def parts(value: object, kind: type[T], path: KeyPath = ()) -> Iterator[tuple[KeyPath, T]]:
@@ -21,6 +25,13 @@ def parts(value: object, kind: type[T], path: KeyPath = ()) -> Iterator[tuple[Ke
     elif isinstance(value, BaseModel) and not isinstance(value, Goal):
         for name, item in value:
             yield from parts(item, kind, (*path, name))
+
+
+def check_commands(task: Task) -> list[str]:
+    """The start of the first few commands that the user checks the work with."""
+    own = [entry.goal.check for entry in flatten(task.goals or []) if entry.goal.check]
+    commands = [*commands_in(task.milestone_validators), *commands_in(task.strategy), *own]
+    return list(dict.fromkeys(command[:300] for command in commands))[:_MAX_CHECKS]
 
 
 def commands_in(value: object) -> list[str]:

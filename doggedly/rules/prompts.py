@@ -7,10 +7,12 @@ from typing import Any
 
 import jinja2
 
+from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
 from doggedly.model.validators import Protection, Validator
 from doggedly.rules.pursuit import Pursuit, Setback
 from doggedly.rules.ratchet import gate_name
+from doggedly.rules.setup.advice import test_names
 from doggedly.rules.text import clip, headline
 
 _SETBACK = """\
@@ -69,15 +71,16 @@ When you finish, your files are committed for you and checked. Saying that the w
 - Once all of {{ group.title }} is done, this command must exit 0: `{{ group.check }}`
 {% endfor %}
 {% for validator in validators %}
-- {{ validator.id }}, which {{ "only advises" if validator.on_fail == "continue" \
-else "must pass" if last or validator.runs else "must not go from passing to failing" }}: {{ validator.describe() }}
+- {{ validator | requirement(last) }}
 {% endfor %}
 Do not weaken, skip or delete tests to get there.
 {% if pursuit.setback %}
 
 # Attempt {{ pursuit.attempts }} was not accepted: {{ pursuit.setback.reason }}
-{% if pursuit.commit %}
-Its changes are still in your folder. Go on from there.
+{% if pursuit.setback.unchanged %}
+It changed no file.
+{% elif pursuit.commit %}
+The changes so far are still in your folder. Go on from there.
 {% else %}
 Its changes are gone. Start afresh, in another way.
 {% endif %}
@@ -115,13 +118,45 @@ they may be worked on side by side, so keep them to different files where you ca
 - Where you can, give a `check`: a shell command that fails now and exits 0 once that goal is done.
 {% if validators %}
 
-When the last goal is done, these must pass:
+When the last goal is done:
 {% for validator in validators %}
-- {{ validator.id }}: {{ validator.describe() }}
+- {{ validator | requirement(true) }}
 {% endfor %}
 {% endif %}
 
 Submit the plan as {"goals": [...]}.
+"""
+
+_SURROUNDINGS = """\
+
+# Your folder
+It is a copy of the project{{ ", and you and all commands start in its folder `%s`" % folder if folder }}.
+{% if setup %}
+Set-up has run in it, and runs again when a manifest or a lock file changes:
+{% for command in setup %}
+- `{{ command }}`
+{% endfor %}
+{% else %}
+No set-up command has run in it.
+{% endif %}
+{% if services %}
+These services are started for you, and anew for each check: {{ services | join(", ") }}.
+{% endif %}
+Other copies may be in use beside it. For a server, use the ten ports from $DOGGEDLY_PORT on, which are yours alone.
+{% if baseline %}
+
+Before any work of this run:
+{% for verdict in baseline %}
+- `{{ verdict.command or verdict.gate }}` {{ "passed" if verdict.passed else "failed: " + verdict.summary }}
+{% if verdict.failing %}
+  These tests failed{{ ", and may go on failing" if verdict.passed }}: {{ verdict | test_names }}
+{% endif %}
+{% endfor %}
+{% endif %}
+
+The last check runs in a clean checkout of the work{{ ", after the same set-up" if setup }}. \
+Ignored files, and whatever is installed by hand, are not there. \
+So a new dependency belongs in the project's manifest and lock file.
 """
 
 _HANDOFF = """\
@@ -161,7 +196,7 @@ RESTARTED = (
     "Avoid whatever hung, and finish the work."
 )
 CARRIED_OVER = (
-    "An earlier session began this work and did not finish it. Its changes are in your folder: go on from there."
+    "An earlier session began this work and did not finish it. Whatever it changed is in your folder: go on from there."
 )
 
 _TEMPLATES = {
@@ -169,6 +204,7 @@ _TEMPLATES = {
     "advice": _ADVICE,
     "work": _WORK,
     "plan": _PLAN,
+    "surroundings": _SURROUNDINGS,
     "handoff": _HANDOFF,
     "question": _QUESTION,
 }
@@ -181,6 +217,7 @@ def _environment() -> jinja2.Environment:
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     environment.filters.update(clip=clip, fenced=fenced, gate_name=gate_name)
+    environment.filters.update(requirement=requirement, test_names=test_names)
     environment.globals["output_limit"] = 20_000
     return environment
 
@@ -189,6 +226,21 @@ def fenced(output: str) -> str:
     """A code block that nothing in the output can close."""
     fence = "`" * max((len(run) + 1 for run in re.findall("`{3,}", output)), default=3)
     return f"{fence}\n{output.rstrip()}\n{fence}"
+
+
+def requirement(validator: Validator | Protection, last: bool) -> str:
+    """What a gate asks of the work, as a sentence."""
+    if validator.type == "shell" or validator.type == "test_suite":
+        wanted = f"`{validator.config.command}` must exit 0"
+        if validator.type == "test_suite" and validator.config.allow_failing:
+            wanted = f"`{validator.config.command}` must pass, but for the tests that failed before this run"
+    else:
+        wanted = validator.describe()
+    if validator.on_fail == "continue":
+        return f"{validator.id}: {wanted}. This is only advice, and a failure rejects nothing."
+    if last or validator.runs:
+        return f"{validator.id}: {wanted}."
+    return f"{validator.id}: by the end of the whole task, {wanted}. Until then, what passes must go on passing."
 
 
 def _render(name: str, **values: Any) -> str:
@@ -227,6 +279,11 @@ def plan(
     return _render(
         "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, pursuit=pursuit or Pursuit()
     )
+
+
+def surroundings(folder: str, setup: Sequence[str], services: Sequence[str], baseline: Sequence[Verdict]) -> str:
+    """The part of a prompt that says how the lane is set up, and how the checks stood at the start."""
+    return _render("surroundings", folder=folder, setup=setup, services=services, baseline=baseline[:30])
 
 
 def handoff(folder: str, files: Mapping[str, str], *, writable: bool) -> str:

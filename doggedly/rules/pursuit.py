@@ -12,6 +12,7 @@ from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling, gate_name
 
 GATE_CHOICES = ("approve", "modify", "re_decompose", "abort")
+ALLOW_FAILING = "allow_failing"
 
 
 class Setback(Record):
@@ -23,6 +24,8 @@ class Setback(Record):
     fatal: bool = False
     conflict: bool = False
     """The work could not be merged."""
+    unchanged: bool = False
+    """The work changes no file."""
     plateau: str = ""
     """How the scores have stopped moving, if they have."""
     on_spin: str | None = None
@@ -51,17 +54,26 @@ class Pursuit(Record):
     waived: list[str] | None = None
     """Once a person approved the commit: the gates that it is excused from."""
     replan: bool = False
+    recheck: bool = False
+    """A person has changed a gate, which is to see the same commit again."""
+
+    @property
+    def failed_gates(self) -> list[str]:
+        return [verdict.gate for verdict in self.setback.failures] if self.setback else []
 
     @property
     def needs_work(self) -> bool:
         """False if its commit is only to be offered again: once approved, or for the resolver to follow advice."""
-        return self.waived is None and not (self.setback and self.setback.conflict)
+        return self.waived is None and not self.recheck and not (self.setback and self.setback.conflict)
 
     @property
     def choices(self) -> Sequence[str]:
         """Work that cannot be merged cannot be approved."""
         choices = GATE_CHOICES[1:] if self.setback and self.setback.conflict else GATE_CHOICES
-        return tuple(choice for choice in choices if not (self.given and choice == "re_decompose"))
+        failures = self.setback.failures if self.setback and not self.setback.unchanged else []
+        known = bool(failures) and all(verdict.only_known_failures for verdict in failures)
+        offered = (ALLOW_FAILING, *choices) if known else choices
+        return tuple(choice for choice in offered if not (self.given and choice == "re_decompose"))
 
     @property
     def trigger(self) -> Trigger | None:
@@ -75,7 +87,7 @@ class Pursuit(Record):
     def set_back(
         self, setback: Setback, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
     ) -> None:
-        self.commit, self.setback = commit, setback
+        self.commit, self.setback, self.recheck = commit, setback, False
         spins, switches = setback.on_spin, setback.on_spin == "switch_strategy"
         allowed = self.granted if self.way is not None else max(allowed, self.granted)
         if setback.needs_person or setback.conflict or self.waived is not None or spins == "terminate_and_hitl":
@@ -98,8 +110,9 @@ class Pursuit(Record):
         if text:
             self.advice.append(text)
         if choice == "approve":
-            failed = [verdict.gate for verdict in self.setback.failures] if self.setback else []
-            self.waived = [*(self.waived or []), *failed]
+            self.waived = [*(self.waived or []), *self.failed_gates]
+        elif choice == ALLOW_FAILING:
+            self.recheck = True
         else:
             self.waived, self.granted = None, self.attempts + 1
 

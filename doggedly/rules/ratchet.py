@@ -8,8 +8,13 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
 from doggedly.model.requests import Gate
+from doggedly.model.run import Saved
 from doggedly.model.suite import SuiteConfig
+from doggedly.model.task import Task
 from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellValidator, SuiteValidator, Validator
+from doggedly.rules.goals import Graph
+from doggedly.rules.parts import commands_in
+from doggedly.rules.setup.unrunnable import leading_program
 
 Action = Literal["accept", "retry", "ask", "abort"]
 
@@ -19,6 +24,17 @@ _ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry
 """By `on_fail`, gravest first."""
 _IDLE = ("goal_graph", "protection")
 """The types of gate that pass without any work."""
+_MAX_TRIALS, _TRIAL_SECONDS = 5, 60
+_CONTENTION = re.compile(
+    r"already (in use|running|exists|allocated)|EADDRINUSE|AddrInUse|\bbind\b|\bports?\b|lock(ed)?\b|busy|File exists"
+    r"|timed? ?out|ECONN|connection|too many|out of memory|Killed|localhost|127\.0\.0\.1",
+    re.IGNORECASE,
+)
+_OWN_FAULT = re.compile(
+    r"(Assertion|Syntax|Name|Type|Attribute|Import|ModuleNotFound|Reference|NotImplemented)Error|^E +assert "
+    r"|assertion .*failed|error(\[E| TS)\d+|\[build failed\]|COMPILATION ERROR",
+    re.MULTILINE,
+)
 
 
 class Ruling(Record):
@@ -54,6 +70,35 @@ def goal_gates(goals: Iterable[Goal], by_test: Callable[[Goal], bool] = lambda g
         return ShellValidator(id=goal.id, clean=goal.clean, config=ShellConfig(**settings))
 
     return [Gate(id=_GOAL + goal.id, validator=validator(goal, goal.check)) for goal in goals if goal.check]
+
+
+def trial_gates(task: Task) -> list[Gate]:
+    """Checks of the first goals, one for each program, to be tried on the base commit to see that they can run."""
+    known = {leading_program(command) for command in commands_in(task.milestone_validators)}
+    graph, first = Graph(task.goals or ()), dict[str, Gate]()
+    for goal in (graph.goals[id] for id in graph.ready(set())):
+        if goal.check and (program := leading_program(goal.check)) and program not in known:
+            config = ShellConfig(command=goal.check, timeout_seconds=min(goal.check_timeout_seconds, _TRIAL_SECONDS))
+            first.setdefault(program, Gate(id=_GOAL + goal.id, validator=ShellValidator(id=goal.id, config=config)))
+    return list(first.values())[:_MAX_TRIALS]
+
+
+def as_decided(gate: Gate, saved: Saved, base: str) -> Gate:
+    """The gate, with what a person has decided about it."""
+    validator = gate.validator
+    if gate.id in saved.allow_failing and validator.type == "test_suite":
+        validator = validator.model_copy(update={"config": validator.config.model_copy(update={"allow_failing": True})})
+    return Gate(id=gate.id, validator=validator, base=saved.bases.get(gate.id, base))
+
+
+def suspects(found: Sequence[tuple[Gate, Verdict]], failures: Sequence[Verdict], *, decisive: bool) -> list[Gate]:
+    """The failed gates to repeat once nothing else runs. None, if one plainly failed by the work's own fault."""
+    failed = [(gate, verdict) for gate, verdict in found if verdict in failures]
+    for gate, verdict in failed:
+        own_fault = not decisive and _OWN_FAULT.search(verdict.output) and not _CONTENTION.search(verdict.output)
+        if own_fault or gate.validator.type in ("protection", "git") or verdict.needs_person:
+            return []
+    return [gate for gate, _ in failed]
 
 
 def protection(paths: Sequence[str]) -> list[Gate]:

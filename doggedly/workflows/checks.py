@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from temporalio import workflow
+
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import SetupError
-from doggedly.model.events import CheckStage
+from doggedly.model.events import CheckStage, Notice
 from doggedly.model.goals import Goal
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.model.run import Proof
@@ -13,6 +15,8 @@ from doggedly.rules import ratchet
 from doggedly.rules.goal_check import flatten
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling
+from doggedly.rules.setup.advice import cannot_run
+from doggedly.workflows.contention import Overlap
 from doggedly.workflows.flow import here
 from doggedly.workflows.judging import decide
 from doggedly.workflows.kernel import current
@@ -35,12 +39,18 @@ async def check(command: str, *, workspace: Workspace | None = None, timeout: fl
 
 
 async def review(
-    workspace: Workspace, goals: Sequence[Goal] = (), *, last: bool = False, waive: list[str] | None = None
+    workspace: Workspace,
+    goals: Sequence[Goal] = (),
+    *,
+    last: bool = False,
+    waive: list[str] | None = None,
+    decisive: bool = False,
 ) -> Ruling:
     """Runs the checks of `goals` and the validators that are due, and rules on the workspace's commit.
 
     `last` work must pass all that the user wrote, and then pass it again in a clean checkout. `waive` records that a
-    person approved the commit, in spite of these gates. Nobody can waive `protected_paths`.
+    person approved the commit, in spite of these gates. Nobody can waive `protected_paths`. `decisive` says that no
+    attempt follows this one, so that any failure beside other work is tried again when the run is quiet.
     """
     kernel = current()
     saved, commit, goal = kernel.saved, workspace.commit, goals[0].id if goals else None
@@ -55,14 +65,22 @@ async def review(
     own = [gate for gate in ratchet.goal_gates(goals, _unguarded) if gate.id not in excused]
     in_lane = ratchet.distinct([*own, *(gate for gate in users if gate in due or not gate.validator.clean)])
 
-    found = await _run(in_lane, workspace, "attempt", goal)
+    async def run(gates: Sequence[Gate], stage: CheckStage) -> Found:
+        overlap = Overlap()
+        found = await _run(gates, workspace, stage, goal, overlap=overlap)
+        failures = ratchet.rule(commit, found, green, last=last).failures if overlap.happened else []
+        return await _again_when_quiet(
+            found, ratchet.suspects(found, failures, decisive=decisive), workspace, stage, goal
+        )
+
+    found = await run(in_lane, "attempt")
     found += [(gate, await decide(gate, workspace, "attempt", goals)) for gate in _of_type(due, "goal_graph")]
     ruling = ratchet.rule(commit, found, green, last=last)
     progress = ruling.progress
     if last and ruling.accepted:
         twice = [gate for gate in users if gate.validator.clean]
         once = [(gate, verdict) for gate, verdict in found if gate not in twice and gate in (*due, *users)]
-        found = [*await _run(ratchet.distinct(twice), workspace, "final", goal), *once]
+        found = [*await run(ratchet.distinct(twice), "final"), *once]
         ruling = ratchet.rule(commit, found, green, last=True)
     # A judge costs money, so it sees only a commit that nothing else has rejected.
     for gate in _of_type(due, "llm_judge"):
@@ -76,6 +94,27 @@ async def review(
     ruling.progress, ruling.waived = progress, waive
     workspace.ruling = ruling
     return ruling
+
+
+async def _again_when_quiet(
+    found: Found, suspects: Sequence[Gate], workspace: Workspace, stage: CheckStage, goal: str | None
+) -> Found:
+    """Another lane may have held a port, a file or a database that these gates need."""
+    if not suspects or not workflow.patched("check-again-when-quiet"):
+        return found
+    kernel = current()
+    names = ", ".join(ratchet.gate_name(gate.id) for gate in suspects)
+    kernel.emit(Notice(at=workflow.now(), text=f"{names} failed beside other work, and runs again once that is done."))
+    with kernel.busy():
+        async with kernel.contention.exclusive():
+            again = {gate.id: verdict for gate, verdict in await _run(suspects, workspace, stage, goal, exclusive=True)}
+    return [(gate, again.get(gate.id, verdict)) for gate, verdict in found]
+
+
+def allow_failing(gates: Sequence[str]) -> None:
+    """From now on, the tests of these gates that fail on the base commit may go on failing."""
+    saved = current().saved
+    saved.allow_failing = list(dict.fromkeys([*saved.allow_failing, *gates]))
 
 
 async def check_on_demand(id: str) -> Verdict:
@@ -100,18 +139,21 @@ async def vet(commit: str, goal: str | None) -> Ruling:
 
 
 async def take_baseline() -> None:
-    """Learns which gates pass on the base commit, and finds a missing program before anything is spent."""
+    """Learns which gates pass on the base commit, and finds one that cannot run before anything is spent."""
     kernel = current()
     due = ratchet.due(kernel.task.milestone_validators, sessions=0, last=True)
     found = await _run([gate for gate in due if gate.validator.type not in _DECIDED_HERE], kernel.root, "baseline")
-    for gate, verdict in found:
-        if verdict.missing_program:
-            raise SetupError(
-                f"the check `{verdict.command}` ({gate.id}) cannot run: {verdict.summary}\n"
-                "Install it, or add a command that installs it with --setup or environment.setup_commands. "
-                "If the task itself is to provide it, start the check with `command -v PROGRAM &&`."
-            )
+    _require_runnable(found)
+    if (trials := ratchet.trial_gates(kernel.task)) and workflow.patched("try-goal-checks"):
+        for gate in trials:
+            _require_runnable(await _run([gate], kernel.root, "baseline", gate.validator.id))
     kernel.saved.green = [gate.id for gate, verdict in found if verdict.passed]
+
+
+def _require_runnable(found: Found) -> None:
+    for _, verdict in found:
+        if verdict.missing_program:
+            raise SetupError(cannot_run(verdict))
 
 
 def _of_type(gates: Sequence[Gate], type: str) -> list[Gate]:
@@ -141,13 +183,15 @@ async def _run(
     goal: str | None = None,
     *,
     with_output: bool = False,
+    overlap: Overlap | None = None,
+    exclusive: bool = False,
 ) -> Found:
     kernel = current()
     verdicts: list[Verdict] = []
     commit, clean = workspace.commit, stage == "final"
     for start in range(0, len(gates), _GATES_PER_ACTIVITY):
         batch = [
-            gate.model_copy(update={"base": kernel.saved.bases.get(gate.id, kernel.site.origin.base)})
+            ratchet.as_decided(gate, kernel.saved, kernel.site.origin.base)
             for gate in gates[start : start + _GATES_PER_ACTIVITY]
         ]
         with kernel.lanes.take(prefix="clean") if clean else workspace.in_lane() as lane:
@@ -163,5 +207,8 @@ async def _run(
                 with_output=with_output,
             )
             what = {"baseline": "baseline", "final": "clean check"}.get(stage, "check")
-            verdicts += await kernel.call("check", request, list[Verdict], f"{what}: {', '.join(g.id for g in batch)}")
+            summary = f"{what}: {', '.join(gate.id for gate in batch)}"
+            verdicts += await kernel.call(
+                "check", request, list[Verdict], summary, overlap=overlap, exclusive=exclusive
+            )
     return list(zip(gates, verdicts, strict=True))

@@ -1,5 +1,7 @@
 """The course of a task: prepare, follow the strategy, and end on the final gates."""
 
+from typing import cast
+
 from temporalio import workflow
 
 from doggedly.model.agents import AgentSpec
@@ -7,11 +9,11 @@ from doggedly.model.environment import Environment
 from doggedly.model.errors import InputError, RunFailed
 from doggedly.model.events import Notice, RunPrepared
 from doggedly.model.goals import Goal
-from doggedly.model.requests import PinRequest, SetUpRequest, Site
+from doggedly.model.requests import PinRequest, SetUpRequest, SetUpResult, Site
 from doggedly.model.run import Origin
 from doggedly.model.strategies import SingleConfig, Strategy
 from doggedly.rules.goal_check import FINAL_GOAL
-from doggedly.rules.parts import parts
+from doggedly.rules.parts import check_commands, parts
 from doggedly.rules.pursuit import Pursuit, setback_of
 from doggedly.workflows import lineage, nesting
 from doggedly.workflows.board import mark_goal
@@ -24,6 +26,8 @@ from doggedly.workflows.resolving import resolve
 from doggedly.workflows.strategies.catalog import function_of
 from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
 
+_SET_UP_RESULT = cast(type[SetUpResult | None], SetUpResult | None)
+"""Histories of the first release hold no result."""
 _REPAIR = Goal(id=FINAL_GOAL, name="Pass the final checks", description="The work is done, but it fails a final check.")
 
 
@@ -63,7 +67,8 @@ async def prepare(kernel: Kernel) -> None:
             # On a cluster, no one host need have them all.
             for some in [[spec] for spec in agents] if saved.origin.shared and agents else [agents]:
                 set_up = SetUpRequest(site=kernel.site, lane=lane, commit=saved.head, agents=some)
-                await kernel.call("set_up", set_up, type(None), "set up a lane")
+                if done := await kernel.call("set_up", set_up, _SET_UP_RESULT, "set up a lane"):
+                    saved.setup_fallbacks = kernel.site.setup_fallbacks = done.fallbacks
         await take_baseline()
         kernel.recorder.save(saved)
 
@@ -77,8 +82,10 @@ def take_place(kernel: Kernel) -> None:
     kernel.site = Site(
         origin=saved.origin.model_copy(update={"notices": []}),
         workspace=task.workspace,
-        environment=Environment(env=task.environment.env) if mock else task.environment,
+        environment=Environment(env=task.environment.env, setup_commands=[]) if mock else task.environment,
         handoff_files=task.handoff_files,
+        checks=check_commands(task),
+        setup_fallbacks=saved.setup_fallbacks,
     )
 
 

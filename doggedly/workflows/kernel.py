@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -27,6 +27,7 @@ from doggedly.model.task import Task
 from doggedly.rules.lanes import Lanes
 from doggedly.rules.placement import host_queue
 from doggedly.rules.text import headline
+from doggedly.workflows.contention import RUNS_COMMANDS, Contention, Overlap
 from doggedly.workflows.placement import HOST_PATIENCE, Placement
 from doggedly.workflows.recorder import Recorder
 
@@ -80,6 +81,7 @@ class Kernel:
         """How many halts have been lifted."""
         self.notifying: list[asyncio.Task[None]] = []
         self.lanes = Lanes()
+        self.contention = Contention()
         self.parent: Parent | None = None
         """Set in the child workflow of a `subrun`."""
         self.hooks: dict[str, Callable[[HookCall], HookAnswer]] = {}
@@ -168,12 +170,28 @@ class Kernel:
                 return
             await workflow.sleep(0.001)
 
-    async def call(self, activity: str, request: Record | None, result: type[T], summary: str) -> T:
-        """Runs an activity. If the caller is cancelled, this returns only once the activity's processes are gone."""
+    async def call(
+        self,
+        activity: str,
+        request: Record | None,
+        result: type[T],
+        summary: str,
+        *,
+        overlap: Overlap | None = None,
+        exclusive: bool = False,
+    ) -> T:
+        """Runs an activity. If the caller is cancelled, this returns only once the activity's processes are gone.
+
+        `overlap` learns whether other commands ran meanwhile. `exclusive` is for the holder of `contention.exclusive`.
+        """
         if self.saved.paused:
             with self.pinned():
                 await workflow.wait_condition(lambda: not self.saved.paused)
-        with self.busy():
+        contends = activity in RUNS_COMMANDS and not exclusive
+        if contends:
+            with self.pinned():
+                await self.contention.wait_for_turn()
+        with self.busy(), self.contention.running(overlap or Overlap()) if contends else nullcontext():
             while True:
                 host = await self._placement.host_for(request)
                 handle = await self._attempt(activity, request, result, summary, host)

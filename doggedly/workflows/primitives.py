@@ -2,7 +2,7 @@
 
 from doggedly.model.errors import AgentFailed, Spinning, Unanswered
 from doggedly.workflows.board import mark_goal, note_progress, note_setback, show_goals
-from doggedly.workflows.checks import check, review
+from doggedly.workflows.checks import allow_failing, check, review
 from doggedly.workflows.facts import has_judge, is_mock, now, spent
 from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
 from doggedly.workflows.inbox import receive, rest
@@ -23,6 +23,7 @@ __all__ = [
     "Unanswered",
     "Workspace",
     "agent",
+    "allow_failing",
     "ask",
     "check",
     "checkpoint",

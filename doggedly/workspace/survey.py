@@ -13,6 +13,7 @@ LOCK_FILE = re.compile(
     r"|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|pixi\.toml|conda-lock\.yml"
     r"|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|Cargo\.toml|go\.(mod|sum|work)|Gemfile"
     r"|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|pubspec\.yaml|Package\.resolved|packages\.lock\.json"
+    r"|pnpm-workspace\.yaml|settings\.gradle(\.kts)?|libs\.versions\.toml|[^/]*\.gemspec"
 )
 _REQUIREMENTS_FOLDER = re.compile(r"(^|/)requirements/[^/]*\.(txt|in)$")
 

@@ -14,7 +14,7 @@ from doggedly.activities.environments.local import lane_env
 from doggedly.activities.environments.venue import Launch, Needs
 from doggedly.host.containers import ENGINE_SECONDS, Engine, enrol
 from doggedly.host.processes import Tag
-from doggedly.model.environment import Environment, Mount
+from doggedly.model.environment import Environment, Mount, Service
 from doggedly.model.errors import EngineDown, SetupError
 from doggedly.rules import containers as rules
 from doggedly.rules.text import clip
@@ -32,12 +32,15 @@ class Container:
     extra: Mapping[str, str]
     """The task's own variables, and the runtime's."""
     lane: Path
+    cwd: Path
     scratch: Path
     home: Path
     objects: Path
     """The hub's, which the lane's .git borrows."""
     checkout: Path
     needs: Needs = field(default_factory=Needs)
+    services: Sequence[Service] = ()
+    """They start in each container, as containers share no loopback."""
     images: dict[str, dict[str, str]] = field(default_factory=dict)
     """The variables of the image, once the engine has been asked."""
     apart = True
@@ -46,7 +49,7 @@ class Container:
     def env(self) -> dict[str, str]:
         names = (*self.spec.pass_env, *self.needs.logins, *self.needs.variables)
         passed = {name: self.user_env[name] for name in names if name in self.user_env}
-        return lane_env(self._image_env(), {"HOME": str(self.home), **passed, **self.extra}, self.lane)
+        return lane_env(self._image_env(), {"HOME": str(self.home), **passed, **self.extra}, self.lane, self.cwd)
 
     def granting(self, needs: Needs) -> "Container":
         return replace(self, needs=needs)
@@ -64,6 +67,8 @@ class Container:
         with os.fdopen(handle, "wb") as file:
             file.write(os.fsencode(rules.exports(env)))
         options = [*rules.options(self.spec, mounts, os.getuid(), os.getgid()), *enrol(engine, self.tag)]
+        if self.services:
+            argv = ["/bin/sh", "-c", rules.with_services(self.services, str(self.cwd)), "sh", *argv]
         inside = ["--entrypoint=/bin/sh", f"--workdir={cwd}", str(self.spec.image), "-c", _ENTRY, variables, *argv]
         return Launch([engine.program, "run", *options, *inside], engine.env | self.tag.env())
 

@@ -10,12 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from doggedly.activities.environments.venue import Launch, Needs
+from doggedly.rules.setup.variables import lane_variables
 from doggedly.rules.text import storable
 
 _HEAD, _TAIL = 16_000, 1_000_000
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
-"""Set when the run was started from a git hook or alias. They would point the agent's git at the user's repository."""
-_OURS = ("DOGGEDLY_WEBHOOK_SECRET", "DOGGEDLY_SMTP_PASSWORD")
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,22 @@ class Local:
         return ["/"]
 
 
-def lane_env(shell: Mapping[str, str], extra: Mapping[str, str], lane: Path) -> dict[str, str]:
-    """The user's environment, turned away from their checkout and toward the lane."""
-    env = {name: value for name, value in shell.items() if name not in (*_REDIRECTS, *_OURS, "VIRTUAL_ENV", "OLDPWD")}
-    if (lane / ".venv").is_dir():
-        env["VIRTUAL_ENV"] = str(lane / ".venv")
+def lane_env(
+    shell: Mapping[str, str], extra: Mapping[str, str], lane: Path, cwd: Path, virtualenvs: Sequence[Path] = ()
+) -> dict[str, str]:
+    """The lane's Python environments lead on PATH: those in it, a `.venv` that set-up may make, and one beside it."""
+    has_pnpm = shutil.which("pnpm", path=shell.get("PATH")) is not None
+    env = lane_variables(shell, has_pnpm=has_pnpm)
+    inside = [path for path in virtualenvs if path.is_relative_to(lane)]
+    inside += [folder / ".venv" for folder in (cwd, *cwd.parents) if folder.is_relative_to(lane)]
+    ordered = list(dict.fromkeys([*inside, *virtualenvs]))
+    # uv and Poetry would install into an active conda environment, unless a virtual one is active too.
+    was_active = shell.get("VIRTUAL_ENV") or shell.get("CONDA_PREFIX")
+    if active := next(filter(Path.is_dir, ordered if was_active else inside), None):
+        env["VIRTUAL_ENV"] = str(active)
     env |= extra
-    return env | {"PWD": str(lane), "PATH": f"{lane / '.venv' / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"}
+    path = [*(str(virtualenv / "bin") for virtualenv in ordered), env.get("PATH", os.defpath)]
+    return env | {"PWD": str(cwd), "PATH": os.pathsep.join(path)}
 
 
 async def run_command(launch: Launch, cwd: Path, timeout: float, end_all: Callable[[], Awaitable[object]]) -> Finished:

@@ -38,12 +38,12 @@ async def run_checked(
             "DOGGEDLY_PROBE_LANE": os.path.realpath(bench.path),
             "DOGGEDLY_PROBE_NOTES": str(notes),
         }
-    done = await bench.run(command, timeout, env, files)
+    done = await bench.run_with_services(bench.relocated(command), timeout, env, files)
     if notes.exists():
         raise SetupError(
             f"the check `{command}` imports {os.fsdecode(notes.read_bytes())} from your checkout, so it would "
-            "never see the agent's work. The usual cause is an editable install. Give each lane its own, with\n"
-            "  --setup 'python -m venv .venv && pip install -e . pytest'\n"
+            "never see the agent's work. The usual cause is an editable install in a Python that the check names by "
+            "its path. Activate that environment and start the check with `python`, so that each lane gets a copy, "
             "or put the lane's source first with `environment: {env: {PYTHONPATH: src}}`."
         )
     return done

@@ -51,7 +51,7 @@ async def judge_function(bench: Bench, gate: str, config: PythonConfig, request:
     command = shlex.join(
         ["python3" if apart else sys.executable, "-I", "-B", "-u", "-X", "utf8", str(_CHILD), str(file)]
     )
-    done = await bench.run(command, config.timeout_seconds, files=[_PACKAGE])
+    done = await bench.run_with_services(command, config.timeout_seconds, files=[_PACKAGE])
 
     verdict = Verdict(gate=gate, commit=commit, passed=False, command=config.function, output=done.output.strip())
     if done.code is None:

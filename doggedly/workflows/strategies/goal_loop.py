@@ -27,7 +27,7 @@ from doggedly.workflows.primitives import (
     work,
 )
 from doggedly.workflows.strategies.planning import plan
-from doggedly.workflows.strategies.steps import offer
+from doggedly.workflows.strategies.steps import apply_reply, offer
 
 
 class Progress(BaseModel):
@@ -98,6 +98,7 @@ class GoalLoop:
 
     async def _try(self, goal: Goal, pursuit: Pursuit, workspace: Workspace) -> None:
         config, attempt = self.job.config, pursuit.attempts + pursuit.needs_work
+        allowed = goal.max_attempts or config.max_attempts_per_goal
         for id in reversed(self.graph.ancestors(goal.id)):
             mark_goal(id, "in_progress")
         mark_goal(goal.id, "in_progress", attempt)
@@ -111,6 +112,7 @@ class GoalLoop:
             waive=pursuit.waived,
             squash=not config.git_commit_each_session,
             advice=pursuit.advice,
+            decisive=attempt >= allowed,
         )
         if setback is None:
             for id in self._finished_by(goal):
@@ -122,7 +124,7 @@ class GoalLoop:
             setback.on_spin = "switch_strategy" if isinstance(error, Spinning) else None
             note_setback(goal.id, attempt, workspace.commit, setback)
             pursuit.attempts = attempt
-            allowed, may_split = goal.max_attempts or config.max_attempts_per_goal, self._rungs_above(goal.id) is None
+            may_split = self._rungs_above(goal.id) is None
             pursuit.set_back(setback, workspace.commit, allowed, config.escalation, may_split=may_split)
         await checkpoint(self.state)
         if setback and setback.fatal:
@@ -175,7 +177,7 @@ class GoalLoop:
         if reply == "abort":
             mark_goal(goal.id, "failed")
             raise RunFailed(f"aborted at {goal.id}" + (f": {reply.text}" if reply.text else ""))
-        pursuit.decide(reply, reply.text)
+        apply_reply(pursuit, reply)
         await checkpoint(self.state)
 
     async def _split(self, goal: Goal, pursuit: Pursuit) -> None:

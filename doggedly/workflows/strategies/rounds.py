@@ -32,7 +32,7 @@ from doggedly.workflows.primitives import (
     show_goals,
     work,
 )
-from doggedly.workflows.strategies.steps import offer
+from doggedly.workflows.strategies.steps import apply_reply, offer
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,9 @@ class Rounds:
         """Ends a round. After a critic that broke, the next one has only the critic try again."""
         state, pursuit, goal, broke = self.state, self.pursuit, self.goal, False
         try:
-            setback = await self._objection(workspace, number) if pursuit.waived is None else None
+            setback = (
+                await self._objection(workspace, number) if pursuit.waived is None and not pursuit.recheck else None
+            )
         except AgentFailed as failure:
             setback, broke = Setback(reason=f"the critic gave no verdict: {headline(str(failure), 200)}"), True
         if setback is None:
@@ -107,6 +109,7 @@ class Rounds:
         if setback is None:
             state.done = True
             return
+        setback.unchanged = workspace.commit == self.job.workspace.commit
         note_setback(goal.id, number, workspace.commit, setback)
         pursuit.attempts = number
         pursuit.set_back(setback, workspace.commit, self.job.config.max_rounds, may_split=False)
@@ -155,4 +158,4 @@ class Rounds:
         )
         if reply == "abort":
             raise RunFailed(f"aborted at {goal.id}" + (f": {reply.text}" if reply.text else ""))
-        pursuit.decide(reply, reply.text)
+        apply_reply(pursuit, reply)

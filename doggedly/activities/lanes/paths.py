@@ -1,0 +1,65 @@
+"""Decides which paths into the user's checkout are to lead into a lane."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from doggedly.rules.setup.relocation import Relocation
+from doggedly.rules.setup.unrunnable import INSTALLED
+from doggedly.workspace.git import Env
+
+_FINDS_ITSELF = re.compile(rb"dirname|BASH_SOURCE|\$\{0%|import\.meta")
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".rb", ".pl")
+
+
+@dataclass(frozen=True)
+class LanePaths:
+    checkout: Path
+    lane: Path
+    folder: str
+    env: Env
+    in_base: Callable[[str], bool]
+    """Given a path from the top."""
+
+    @cached_property
+    def everything(self) -> Relocation:
+        """In a repository of dotfiles only the working folder counts, as all the user's tools lie in the rest."""
+        home = Path(os.path.realpath(self.env.get("HOME") or "/"))
+        for inside in ("", self.folder):
+            if not home.is_relative_to(top := self.checkout / inside):
+                return Relocation(self._spellings(top), str(self.lane / inside))
+        return Relocation([], str(self.lane))
+
+    @property
+    def of_variables(self) -> Relocation:
+        """A file that git does not hold, such as a key, is read where it is."""
+        return Relocation(self.everything.sources, self.everything.target, self._is_users_own)
+
+    @property
+    def of_commands(self) -> Relocation:
+        """A script that git does not hold runs where it is, unless it would then work on the checkout."""
+
+        def stays(inside: str) -> bool:
+            path = Path(self.everything.sources[0], inside)
+            if not (self._is_users_own(inside) and (os.access(path, os.X_OK) or path.suffix in _SCRIPTS)):
+                return False
+            with path.open("rb") as script:
+                return path.suffix == ".py" or not _FINDS_ITSELF.search(script.read(100_000))
+
+        return Relocation(self.everything.sources, self.everything.target, stays)
+
+    def _is_users_own(self, inside: str) -> bool:
+        path = Path(self.everything.sources[0], inside)
+        if INSTALLED.search(inside) or not os.path.isfile(path) or Path(self.everything.target, inside).exists():  # noqa: PTH113
+            return False
+        return not self.in_base(os.path.relpath(path, self.checkout))
+
+    def _spellings(self, top: Path) -> list[str]:
+        """The shell may know the checkout through a link, as it does all of /tmp on macOS."""
+        known = [self.env.get("PWD", ""), self.env.get("VIRTUAL_ENV", "")]
+        known += [entry for name, value in self.env.items() if name.endswith("PATH") for entry in value.split(":")]
+        folders = {folder for path in map(Path, known) if path.is_absolute() for folder in (path, *path.parents)}
+        return list(dict.fromkeys([str(top), *(str(f) for f in sorted(folders) if os.path.realpath(f) == str(top))]))

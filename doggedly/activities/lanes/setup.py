@@ -1,0 +1,77 @@
+"""Runs a lane's set-up: the task's own commands, or those that are detected."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from doggedly.activities.context import blocking
+from doggedly.activities.environments.local import Finished
+from doggedly.host.processes import command_lines
+from doggedly.model.errors import SetupError
+from doggedly.rules.setup import detection, leftovers
+from doggedly.rules.setup.project import Project
+from doggedly.rules.text import clip
+
+if TYPE_CHECKING:
+    from doggedly.activities.bench import Bench
+
+SETUP_SECONDS = 3600
+_EXIT_SECONDS = 2
+"""For the helpers of a command that has ended, to end too."""
+
+
+class SetupFailed(SetupError):
+    """Set-up failed, or a service did. On the base commit that is the user's to repair, and later the agent's."""
+
+
+@dataclass
+class Outcome:
+    ran: list[str] = field(default_factory=list)
+    fallbacks: dict[str, int] = field(default_factory=dict)
+    """By the key of a detected step, how many of its ways failed."""
+    failures: list[str] = field(default_factory=list)
+
+
+async def run_own(bench: "Bench", commands: list[str], *, at_start: bool) -> Outcome:
+    """What a command leaves running is ended with it. At the start of a run, that is refused."""
+    for command in commands:
+        left: list[str] = []
+
+        async def note_leftovers(left: list[str] = left) -> None:
+            for seconds in (0, _EXIT_SECONDS) if at_start else ():
+                await asyncio.sleep(seconds)
+                left[:] = leftovers.services(await blocking(command_lines, bench.tag))
+                if not left:
+                    break
+
+        done = await bench.run(bench.relocated(command), SETUP_SECONDS, before_end=note_leftovers)
+        if done.code != 0:
+            raise SetupFailed(_failure(command, done))
+        if at_start and (left or (bench.venue.apart and leftovers.starts_in_background(command))):
+            raise SetupFailed(leftovers.refusal(command, bench.redacted(left)))
+    return Outcome(ran=commands)
+
+
+async def run_detected(bench: "Bench", project: Project) -> Outcome:
+    """A step that worked on the base commit must go on working. Any other may fail, as the checks may not need it."""
+    outcome, known = Outcome(), bench.site.setup_fallbacks
+    for step in await blocking(detection.detect, project):
+        failed = known.get(step.key, 0)
+        for command in step.lines(project.folder)[failed:]:
+            done = await bench.run(command, SETUP_SECONDS)
+            if done.code and step.key in known:  # A registry that did not answer must not cost an attempt.
+                done = await bench.run(command, SETUP_SECONDS)
+            if done.code == 0:
+                outcome.ran.append(command)
+                break
+            if step.key in known:
+                raise SetupFailed(_failure(command, done))
+            failed += 1
+            outcome.failures.append(_failure(command, done))
+        outcome.fallbacks[step.key] = failed
+    return outcome
+
+
+def _failure(command: str, done: Finished) -> str:
+    how = f"ran for more than {SETUP_SECONDS} s" if done.code is None else f"failed with exit {done.code}"
+    return f"the set-up command `{command}` {how}:\n{clip(done.output.strip(), 3000)}"

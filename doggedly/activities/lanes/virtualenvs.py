@@ -1,0 +1,233 @@
+"""Gives a lane a Python environment of its own, which has all that the user's has.
+
+A virtual environment of the user's is copied. Any other Python on PATH gets an empty one on top of its packages.
+Either way, an install in the lane changes nothing of the user's, and no other lane sees it.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from doggedly.model.errors import SetupError
+from doggedly.rules.setup import python
+from doggedly.rules.setup.project import Project, upwards
+from doggedly.rules.setup.relocation import Relocation
+from doggedly.workspace import files
+from doggedly.workspace.git import Env
+
+_MAKER = Path(__file__).with_name("scripts") / "make_virtualenv.py"
+_MAKES_ONE = re.compile(r"-m\s*venv|\b(virtualenv|uv|poetry|pipenv|pdm)\s")
+_SHEBANG = re.compile(rb"#! ?(/[^\n]*?)/(python[\d.]*|pypy[\d.]*)( -\w+)?\r?\n")
+_POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
+"""The files by which an editable install finds its source."""
+_MAX_SCRIPT_BYTES = 200_000
+_MAX_SHEBANG = 120
+_ASK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Virtualenvs:
+    checkout: Path
+    lane: Path
+    beside: Path
+    """The place for one that has none in the lane."""
+    env: Env
+    """The user's own."""
+    relocation: Relocation
+
+    def make(self, project: Project, setup_commands: Sequence[str]) -> list[Path]:
+        """Returns the lane's environments that go on its PATH, in order. Those that it has already are kept."""
+        places = self._places(project, own_set_up=any(map(_MAKES_ONE.search, setup_commands)))
+        for source, target in places.items():
+            if not (target / "pyvenv.cfg").exists():
+                self._copy(source, target)
+        on_path = [self.lane / folder for folder in upwards(project.folder)]
+        active = self._active()
+        found = [target for source, target in places.items() if source == active or target.parent in on_path]
+        if active is None and not (self.beside / "pyvenv.cfg").exists():
+            self._overlay(self.checkout / project.folder)
+        return list(dict.fromkeys([*found, *([self.beside] if self.beside.exists() else [])]))
+
+    def _active(self) -> Path | None:
+        on_path = (Path(entry).parent for entry in self.env.get("PATH", "").split(os.pathsep) if entry.startswith("/"))
+        candidates = [Path(self.env.get("VIRTUAL_ENV") or "/"), *filter(self._place_in_lane, on_path)]
+        return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
+
+    def _place_in_lane(self, path: Path) -> Path | None:
+        moved = Path(self.relocation.text(str(path)))
+        return moved if moved not in (path, Path(self.relocation.target)) else None
+
+    def _places(self, project: Project, *, own_set_up: bool) -> dict[Path, Path]:
+        """Where each of the user's is copied to. A set-up that makes its own finds the lane without one."""
+        active = self._active()
+        places = {active: (None if own_set_up else self._place_in_lane(active)) or self.beside} if active else {}
+        if own_set_up:
+            return places
+        manifests = {path.rpartition("/")[0] for path in project.files if python.MANIFEST.fullmatch(Path(path).name)}
+        near = list(upwards(project.folder))
+        for folder in [*near, *sorted(folder for folder in manifests - {*near} if project.folder in upwards(folder))]:
+            for name in python.VIRTUALENVS:
+                path = Path(folder, name)
+                named = any(f"{name}/bin/" in check for check in project.checks)
+                wanted = named or active is None or folder not in near
+                if (
+                    wanted
+                    and (self.checkout / path / "pyvenv.cfg").is_file()
+                    and self.lane / path not in places.values()
+                ):
+                    places[self.checkout / path] = self.lane / path
+        own = next((folder for folder in near if folder in manifests), None)
+        if not places and own is not None and python.manager_of(project, own) == "poetry":
+            found = Path(self._ask(["poetry", "env", "info", "--path"], self.checkout / own).strip() or "/")
+            places = {found: self.lane / own / ".venv"} if (found / "pyvenv.cfg").is_file() else {}
+        return places
+
+    def _copy(self, source: Path, target: Path) -> None:
+        draft = self.beside.with_suffix(".venv-draft")
+        files.remove(draft)
+        try:
+            shutil.copytree(source, draft, symlinks=True)
+        except shutil.Error as error:
+            why = error.args[0][0][2]
+            raise (OSError if "Errno 28" in why else SetupError)(
+                f"cannot copy the environment {source}: {why}"
+            ) from None
+        moves = [Relocation([str(source), str(source.resolve())], str(target)), self.relocation]
+        for script in (draft / "bin").iterdir():
+            _relocate_script(script, moves, source, target)
+        for site in draft.glob("lib/*/site-packages"):
+            sources = list(self._sources([site], editable=False))
+            for pointer in (path for pattern in _POINTERS for path in site.glob(pattern)):
+                _rewrite(pointer, moves[1].text(moves[0].text(files.read(pointer))))
+            _add_paths(site, sources, [])
+        _finish(draft, target)
+        if target.is_relative_to(self.lane):
+            files.make_folder(self.lane, target.parent.relative_to(self.lane))
+        files.remove(target)
+        draft.rename(target)
+
+    def _overlay(self, cwd: Path) -> None:
+        """The interpreter is asked in the user's own folder, by which a version manager such as pyenv chooses it."""
+        path = self.env.get("PATH", os.defpath)
+        programs = {name: Path(found) for name in ("python", "python3") if (found := shutil.which(name, path=path))}
+        entries = [Path(entry) for entry in path.split(os.pathsep)]
+        program = min(programs.values(), key=lambda found: entries.index(found.parent), default=None)
+        files.remove(self.beside)
+        if not (program and (answer := self._ask([str(program), "-B", str(_MAKER), str(self.beside)], cwd))):
+            files.remove(self.beside)
+            return
+        facts, scripts = json.loads(answer.splitlines()[-1]), self.beside / "bin"
+        folders = [Path(folder) for folder in facts["scripts"]]
+
+        def is_chosen(name: str) -> bool:
+            """Whether the user's PATH leads to this interpreter's program of that name."""
+            return Path(shutil.which(name, path=path) or "/").parent in (program.parent, *folders)
+
+        for link in scripts.glob("python*"):
+            _relink(link, Path(facts["base"]))
+        for name in (link.name for link in scripts.glob("python*")):
+            if shutil.which(name, path=path) and not is_chosen(name):
+                (scripts / name).unlink()
+        interpreter = scripts / program.name
+        for script in (
+            script for folder in reversed(folders) for script in _scripts_of(folder, Path(facts["executable"]))
+        ):
+            if is_chosen(script.name):
+                _write_program(scripts / script.name, [str(interpreter), str(script)])
+        moved = [str(place) for entry in facts["path"] if (place := self._place_in_lane(Path(entry)))]
+        sources = [*self._sources(map(Path, facts["sites"]), editable=True), *moved]
+        for site in self.beside.glob("lib/*/site-packages"):
+            _add_paths(site, [source for source in sources if Path(source).is_dir()], facts["sites"])
+        _finish(self.beside, self.beside)
+
+    def _sources(self, sites: Iterable[Path], *, editable: bool) -> Iterator[str]:
+        """The lane's source of each package that was installed from the checkout, which would shadow that source."""
+        for record in (record for site in sites for record in site.glob("*.dist-info/direct_url.json")):
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
+                origin = json.loads(record.read_bytes())
+                url = unquote(urlsplit(origin["url"]).path)
+                folder = Path(self.relocation.text(url))
+                if str(folder) != url and (editable or not origin["dir_info"].get("editable")) and folder.is_dir():
+                    yield str(
+                        folder / "src" if (folder / "src").is_dir() and any((folder / "src").rglob("*.py")) else folder
+                    )
+
+    def _ask(self, command: list[str], cwd: Path) -> str:
+        """What a program prints, or nothing if it fails."""
+        env = {name: value for name, value in self.env.items() if name != "PYTHONPATH"}
+        with suppress(OSError, subprocess.SubprocessError):
+            where = cwd if cwd.is_dir() else self.lane
+            done = subprocess.run(command, cwd=where, env=env, input=b"", capture_output=True, timeout=_ASK_SECONDS)
+            return "" if done.returncode else os.fsdecode(done.stdout)
+        return ""
+
+
+def _relocate_script(script: Path, moves: list[Relocation], source: Path, target: Path) -> None:
+    if script.is_symlink():
+        _relink(script, Path(moves[0].text(str(script.readlink()))))
+        return
+    if not script.is_file() or script.stat().st_size > _MAX_SCRIPT_BYTES or b"\0" in (data := script.read_bytes()):
+        return
+    shebang = _SHEBANG.match(data)
+    if shebang and Path(os.fsdecode(shebang[1])).resolve() == (source / "bin").resolve():
+        program, option = str(target / "bin" / shebang[2].decode()), (shebang[3] or b"").decode()
+        first = f"#!{program}{option}\n"
+        if len(program) > _MAX_SHEBANG or shlex.quote(program) != program:
+            # No kernel takes such a path in a shebang. These lines are a command to sh, and a string to Python.
+            first = f"#!/bin/sh\n'''exec' {shlex.quote(program)}{option} \"$0\" \"$@\"\n' '''\n"
+        _rewrite(script, first + os.fsdecode(data[shebang.end() :]))
+    elif script.suffix != ".py":
+        _rewrite(script, "".join(moves[0].shell(line) for line in os.fsdecode(data).splitlines(keepends=True)))
+
+
+def _rewrite(path: Path, text: str) -> None:
+    """Replaces the file, which may be a link to the user's."""
+    if text != files.read(path):
+        mode = path.stat().st_mode
+        files.write(path, text)
+        path.chmod(mode)
+
+
+def _relink(link: Path, target: Path) -> None:
+    link.unlink()
+    link.symlink_to(target)
+
+
+def _scripts_of(folder: Path, interpreter: Path) -> Iterator[Path]:
+    """The programs in a folder that this interpreter runs."""
+    for script in folder.iterdir() if folder.is_dir() else ():
+        with suppress(OSError), script.open("rb") as file:
+            start = os.fsdecode(file.read(500))
+            named = re.match(r"""#!(?:/bin/sh\n'''exec')? ?["']?(/[^\n"']*?/python[\d.]*)\b""", start)
+            if named and Path(named[1]).parent == interpreter.parent and Path(named[1]).samefile(interpreter):
+                yield script
+
+
+def _add_paths(site: Path, first: Sequence[str], sites: Sequence[str]) -> None:
+    """Python reads .pth files in the order of their names, so what the lane installs outranks these `sites`."""
+    lines = [f"import sys; sys.path.insert(0, {path!a})\n" for path in dict.fromkeys(first)]
+    lines += [f"import site; site.addsitedir({path!a})\n" for path in sites]
+    if lines:
+        files.write(site / "zz_doggedly.pth", "".join(lines))
+
+
+def _finish(folder: Path, target: Path) -> None:
+    """An environment that uv made has no pip, and the next one on PATH would install among the user's packages."""
+    files.write(folder / ".gitignore", "*\n")
+    for name in ("pip", "pip3"):
+        if not (folder / "bin" / name).exists():
+            _write_program(folder / "bin" / name, [sys.executable, "-P", "-m", "pip", "--python", str(target)])
+
+
+def _write_program(path: Path, command: list[str]) -> None:
+    files.write(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    path.chmod(0o755)

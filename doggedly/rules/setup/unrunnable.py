@@ -1,0 +1,210 @@
+"""Tells a check that cannot run on the base commit from one that runs and fails."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from doggedly.model.checks import Verdict
+from doggedly.rules.setup.detection import LANGUAGES
+from doggedly.rules.setup.project import Project, upwards
+
+_LAST_LINES = 15
+_PROGRAM = re.compile(
+    r"(?:\S*sh|\S+: (?:line )?\d+): (?:line )?(?:\d+: )?([^\s:]+): (?:command )?not found$"
+    r"|\S*make\S*: ([^\s:]+): (?:No such file or directory|Command not found)$"
+    r"|\S*env: \W?([\w.-]+)\W?: No such file|.*\bspawn (\S+) ENOENT|.*Failed to spawn: `([^`]+)`"
+    r"""|.*Command "([^"]+)" not found|.*[Cc]ommand not found: (\S+)|error: no such command: `([^`]+)`"""
+)
+_PATH = re.compile(
+    r"""(?:No such file or directory:|can't open file|no such file or directory, \w+) ['"]([^'"\n]+)['"]"""
+    r"|(?:^|: |open |read )([^\s:]+)(?: \(os error 2\))?: (?:[Nn]o such file|not found$)"
+    r"""|file or directory not found: (\S+)|cannot (?:open|access) '?([^\s':]+)"""
+    r"""|Cannot find module ['"]([./][^'"\n]+)""",
+    re.MULTILINE,
+)
+_MODULE = re.compile(
+    r"""No module named '?([\w.]+)|Cannot find (?:module|package) ['"]([@\w][^'"\n]*)"""
+    r"""|Failed to resolve (?:import|entry for package) "([@\w][^"\n]*)|cannot load such file -- (\S+)"""
+)
+_FRAME = re.compile(r"""^(?:\s*File "([^"\n]+\.py)", line \d+|(\S+\.py):\d+: in )""", re.MULTILINE)
+_TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest)|_tests?\.py$|importlib|unittest/|runpy")
+_TARGET = re.compile(r"""No rule to make target [`']([^']+)'\.  Stop|[Mm]issing script: "?([^\s"]+)""")
+_NO_MANIFEST = {
+    "Makefile": "no makefile found|No rule to make target",
+    "Cargo.toml": "could not find `Cargo.toml`",
+    "go.mod": "go.mod file not found|does not contain main module",
+    "pom.xml": "there is no POM in this directory",
+    "Gemfile": "Could not locate Gemfile",
+}
+_NO_DEPENDENCIES = re.compile(
+    r"^.*(pytest\S*: error: unrecognized arguments|Missing required plugins|Could not resolve (all )?dependenc"
+    r"|Bundler::GemNotFound|Could not find gem|error: failed to (download|get `)|Couldn't find the node_modules state"
+    r"|go: .*(dial tcp|requires go >=)|requires rustc \d).*",
+    re.MULTILINE,
+)
+_NO_REVISION = re.compile(
+    r"^fatal: (?:(?:ambiguous argument|bad revision|Not a valid object name|Invalid symmetric difference expression) "
+    r"'?(?!HEAD)([^\s']+)|\S+: no merge base|'\S+' does not appear to be a git repository).*",
+    re.MULTILINE,
+)
+INSTALLED = re.compile(r"(^|/)(\.?venv|node_modules|vendor/bundle)(/|$)")
+_TOOLS = {program for language in LANGUAGES for program in language.programs} | {"make", "just", "docker"}
+_BUILT_IN = re.compile(
+    r"[\[!({]+|test|true|false|echo|printf|exit|cat|grep|diff|cmp|ls|sleep|mkdir|touch|if|for|command"
+)
+
+_INSTALL = "Add a command that installs it, with --setup or environment.setup_commands."
+_BRING = (
+    "Commit it, or pass --dirty. If git ignores it, list it under workspace.copy, "
+    "or add the command that makes it with --setup."
+)
+
+
+@dataclass(frozen=True)
+class Cause:
+    what: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    project: Project
+    request: str
+    """The prompt and the goals, which name what the work is to create."""
+    lane: str
+    in_lane: Callable[[str], bool]
+    """Given a path from the top."""
+
+    def is_requested(self, name: str) -> bool:
+        return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", self.request, re.IGNORECASE) is not None
+
+    def from_top(self, path: str) -> str:
+        return posixpath.relpath(posixpath.join(self.lane, self.project.folder, path), self.lane)
+
+    def left_behind(self, *paths: str) -> str | None:
+        """The first that the user's checkout has and the lane lacks."""
+        inside = (path for path in paths if not path.startswith("../"))
+        return next((p for p in inside if self.project.installed(p) is not None and not self.in_lane(p)), None)
+
+
+def why_unrunnable(verdict: Verdict, facts: Circumstances, *, allow_failing: bool = False) -> Cause | None:
+    """In doubt it is None, since the work may well be to create what the check misses."""
+    if verdict.score is None and (found := _NO_REVISION.search(verdict.output)):
+        fix = "A lane has your branches as they were at the start, and no remote. Name one of them, and fetch nothing."
+        return Cause(f"git says: {found[0]}", fix)
+    some_pass = bool(verdict.score)
+    if verdict.passed or (some_pass and allow_failing and not verdict.missing_program):
+        return None
+    causes = [*_programs(verdict, facts), *_paths(verdict.output, facts), *_modules(verdict.output, facts)]
+    return next(iter(causes if some_pass else [*causes, *_entry_points(verdict.output, facts)]), None)
+
+
+def leading_program(command: str) -> str | None:
+    """The program that a command starts with. None for one that every machine has."""
+    words = [word for word in command.split() if not re.match(r"\w+=", word)]
+    return words[0] if words and not _BUILT_IN.fullmatch(words[0]) else None
+
+
+def _named(found: re.Match[str]) -> str:
+    return next(filter(None, found.groups()))
+
+
+def _programs(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
+    """A wrapper may turn the shell's exit 127 into 1, so the last lines count too, unless tests ran."""
+    lines = verdict.output.splitlines()
+    if not verdict.missing_program:
+        lines = [] if verdict.score or "(ignored)" in verdict.output else lines[-_LAST_LINES:]
+    for name in (_named(found) for line in lines if (found := _PROGRAM.match(line.strip()))):
+        if "/" not in name and (name in _TOOLS or not facts.is_requested(name)):
+            yield Cause(f"{name} is not installed", f"{_INSTALL} If the work is to provide it, name it in the prompt.")
+
+
+def _paths(output: str, facts: Circumstances) -> Iterator[Cause]:
+    for name in dict.fromkeys(map(_named, _PATH.finditer(output))):
+        path = facts.from_top(name)
+        if INSTALLED.search(path) and not facts.in_lane(path) and not path.startswith("../"):
+            yield Cause(f"{path} is not installed", _INSTALL)
+        elif facts.is_requested(posixpath.basename(path)):
+            continue
+        elif missing := facts.left_behind(path, f"{path}.js", f"{path}.ts"):
+            yield Cause(f"{missing} is in your checkout, but not in the commit", _BRING)
+        elif not (name.startswith("/") or facts.in_lane(path)) and facts.project.folder and facts.in_lane(name):
+            yield _elsewhere(name, facts)
+
+
+def _modules(output: str, facts: Circumstances) -> Iterator[Cause]:
+    for found in list(_MODULE.finditer(output))[:100]:
+        name = _named(found)
+        is_python = found[0].startswith("No module")
+        package = name.partition(".")[0] if is_python else "/".join(name.split("/")[: 1 + name.startswith("@")])
+        roots = [posixpath.join(above, inner) for above in upwards(facts.project.folder) for inner in ("", "src")]
+        files = [
+            posixpath.join(root, name.replace(".", "/") + end) for root in roots for end in (".py", "/__init__.py")
+        ]
+        if is_python and (missing := facts.left_behind(*files)):
+            yield Cause(f"{missing} is in your checkout, but not in the commit", _BRING)
+        elif is_python and name != package:
+            continue  # Its package was found, so it is a part that the work may add.
+        elif package in _TOOLS or _is_declared(package, facts.project) or _has_source(package, facts.project):
+            yield Cause(f"{name} cannot be imported", _INSTALL)
+        elif is_python and not facts.is_requested(package) and _imported_by_code(output[: found.start()]):
+            yield Cause(f"{name} cannot be imported", f"{_INSTALL} If the work is to write it, name it in the prompt.")
+
+
+def _is_declared(package: str, project: Project) -> bool:
+    """Whether a manifest lists it as a dependency, or the user has installed it."""
+    spelt = re.sub(r"\\?[-_.]", "[-_.]", re.escape(package))
+    listed = re.compile(rf"""(?im)(^\s*|["'/])(py(thon-)?)?{spelt}(?![\w.]|-[a-z])""")
+    for folder in upwards(project.folder):
+        if project.user_has(folder, f"node_modules/{package}"):
+            return True
+        needs = [project.data(folder, "package.json", key) or () for key in ("dependencies", "devDependencies")]
+        if any(isinstance(names, dict) and package in names for names in needs):
+            return True
+        tables = [("project", "dependencies"), ("project", "optional-dependencies"), ("dependency-groups",)]
+        tables += [("tool", "poetry", "dependencies"), ("tool", "poetry", "group")]
+        texts = [repr(project.data(folder, "pyproject.toml", *keys)) for keys in tables]
+        lists = (path for path in project.files if re.fullmatch(r".*requirements.*\.txt", path))
+        texts += [
+            project.read(path)
+            for path in lists
+            if folder in (posixpath.dirname(path), path.rpartition("/requirements/")[0])
+        ]
+        if any(map(listed.search, texts)):
+            return True
+    return False
+
+
+def _has_source(package: str, project: Project) -> bool:
+    """Whether the project holds it, in a place from which only an install would make it importable."""
+    return any(re.search(rf"(^|/)(src|lib)/{re.escape(package)}(\.py|/__init__\.py)$", path) for path in project.files)
+
+
+def _imported_by_code(traceback: str) -> bool:
+    """A test may import what is yet to be written. Code that was there before needs what it imports."""
+    frames = [_named(found) for found in _FRAME.finditer(traceback[-3000:])]
+    return bool(frames) and not _TEST_FILE.search("/".join(frames[-1].split("/")[-2:]))
+
+
+def _entry_points(output: str, facts: Circumstances) -> Iterator[Cause]:
+    project = facts.project
+    for name, sign in _NO_MANIFEST.items():
+        if re.search(sign, output) and not project.has(project.folder, name):
+            if missing := facts.left_behind(facts.from_top(name)):
+                yield Cause(f"{missing} is in your checkout, but not in the commit", _BRING)
+            elif any(project.has(above, name) for above in upwards(project.folder)):
+                yield _elsewhere(name, facts)
+    found = _TARGET.search(output) if project.has(project.folder, "Makefile", "package.json") else None
+    if found and not facts.is_requested(target := _named(found)):
+        fix = "Correct the check. If the work is to add it, name it in the prompt."
+        yield Cause(f"the project has no target or script `{target}`", fix)
+    if found := _NO_DEPENDENCIES.search(output):
+        yield Cause(found[0].strip()[:300], "Add a command that installs what it lacks, with --setup.")
+
+
+def _elsewhere(name: str, facts: Circumstances) -> Cause:
+    return Cause(
+        f"there is no {name} in {facts.project.folder}, where the check starts",
+        "Run doggedly in the folder that has it, or name that folder in workspace.folder.",
+    )
