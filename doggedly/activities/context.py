@@ -18,6 +18,7 @@ import structlog
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from doggedly.activities.agents.claude_code import user_files
 from doggedly.host.secret_answers import load_secrets
 from doggedly.host.settings import Settings
 from doggedly.host.shell_env import load_env
@@ -69,12 +70,14 @@ class Context:
         return load_env(self.settings, self._owner)
 
     def redactor(self, request: object = None) -> Redactor:
-        """Knows the secrets of this worker, the run's shell and answers, and the request's environment and agent."""
+        """Knows the secrets of this worker, the run's shell and answers, and the request's environment and agents."""
         environments = [dict(os.environ), self.shell_env()]
         if isinstance(request, LaneRequest):
             environments.append(request.site.environment.env)
         if isinstance(request, SessionRequest) and isinstance(env := request.agent.extra.get("env"), dict):
             environments.append({name: str(value) for name, value in env.items()})
+        is_claude = isinstance(request, SessionRequest) and request.agent.type == "claude_code"
+        environments += user_files.variables(self.folder, environments[1] if is_claude else None)
         return Redactor(*environments, answers=load_secrets(self.settings, self.run))
 
     async def emit(self, *events: Event) -> None:

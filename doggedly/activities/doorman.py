@@ -31,7 +31,7 @@ class Doorman:
         self._bench, self._request, self._journal, self._used = bench, request, journal, used
         self.plea: Plea | None = None
 
-    async def permit(self, tool: str, arguments: dict[str, Any]) -> Permission:
+    async def permit(self, tool: str, arguments: dict[str, Any], ask: str = "") -> Permission:
         request, guards = self._request, self._request.guards
         if request.visit and request.visit.folder:
             arguments = {"cwd": str(self._bench.path / request.visit.folder)} | arguments
@@ -47,6 +47,9 @@ class Doorman:
             allowed_tools=request.agent.allowed_tools,
             yolo=guards.yolo,
         )
+        if ask and decision.action != "deny":
+            reason = f"{ask} {decision.reason}".strip()
+            decision = Decision("allow", "", True) if guards.yolo else Decision("ask", reason, True)
         decision = await self._hooked(decision, tool, arguments)
         asks, vetted = decision.action == "ask", decision.destructive and guards.vetted
         if decision.action == "allow" and not vetted:

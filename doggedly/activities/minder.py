@@ -154,7 +154,7 @@ class Minder:
             self.watch.submitted()
         return self.refusal
 
-    async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         # The next model call follows this tool's result, so this is the moment to learn what other sessions spent.
         await self.journal.write()
         await self._hooks.ended.join()
@@ -162,7 +162,7 @@ class Minder:
         if not self.watch.may_call(tool):
             self._alarmed.set()
             await asyncio.Future()  # An answer would let the agent go on. The session is about to be ended.
-        return await self.doorman.permit(tool, arguments)
+        return await self.doorman.permit(tool, arguments, ask)
 
     async def ask(
         self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False

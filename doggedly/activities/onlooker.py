@@ -46,7 +46,7 @@ async def keep_reading(session: Session, minder: Minder, judge: AgentSpec, every
 
 async def _read(session: Session, minder: Minder, judge: AgentSpec) -> Reading:
     folder = session.scratch / "onlooker"
-    folder.mkdir(exist_ok=True)
+    (empty := folder / "work").mkdir(parents=True, exist_ok=True)
     aside = _Aside(minder)
     venue = await blocking(admit, session.venue, judge)
     asked = replace(
@@ -55,7 +55,9 @@ async def _read(session: Session, minder: Minder, judge: AgentSpec) -> Reading:
         venue=venue,
         env=venue.env,
         prompt=prompts.spin_reading(session.prompt) + evidence.appendix(None, list(minder.recent)),
-        cwd=folder,
+        cwd=empty,
+        lane=None,
+        start=replace(session.settings_files, files=empty),
         scratch=folder,
         role="judge",
         access="read",
@@ -86,7 +88,7 @@ class _Aside:
             self.reading = Reading.model_validate(value)
         return refusal
 
-    async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         if tool.endswith("__submit"):
             return Permission(decision="allow")
         return Permission(decision="deny", reason="Judge from the steps that you were given.")

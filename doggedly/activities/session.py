@@ -1,6 +1,7 @@
 """One session of an agent in a lane: begun or carried on, checkpointed, and turned into a commit."""
 
 import asyncio
+import math
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from doggedly.activities.handoff import Handoff
 from doggedly.activities.minder import Minder
 from doggedly.activities.onlooker import keep_reading
 from doggedly.activities.orders import Orders
+from doggedly.activities.preflight import take_settings
 from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
@@ -59,7 +61,8 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
         handoff = Handoff(bench)
         opening = await _open(bench, handoff, request, known)
         opening.news.append(await bench.start_services() or "")
-        session = await blocking(_describe, bench, handoff, request, opening, orders, spent)
+        used = known.used if known and known.used.heard else Used(heard=orders.cursor)
+        session = await blocking(_describe, bench, handoff, request, opening, orders, spent, used)
         started = _started(request, session, opening.start, resumed=bool(known))
         started.prompt, started.label = bench.redacted([started.prompt, started.label])
         if not await blocking(sessions.begin, fresh_key(), started, resources.max_sessions):
@@ -67,7 +70,6 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
             return _not_begun(request, "over_budget", Mark(total="sessions", limit=most, spent=most, percent=100))
         if known and known.conversation != opening.conversation:
             await blocking(sessions.set_conversation, request.id, opening.conversation)
-        used = known.used if known and known.used.heard else Used(heard=orders.cursor)
         minder = Minder(bench, request, opening.conversation, spent, used)
         try:
             ending = await _attend(bench, session, minder, orders, request, opening.start)
@@ -121,11 +123,12 @@ async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: 
 
 
 def _describe(
-    bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, orders: Orders, spent: Spent
+    bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, orders: Orders, spent: Spent, used: Used
 ) -> Session:
     follow_up = "\n\n".join(filter(None, opening.news))
     prompt, visit = brief(bench, handoff, request, follow_up, orders.steers), request.visit
     venue = admit(bench.venue, request.agent)
+    seconds = min(request.guards.resources.max_minutes_per_session * 60, request.guards.timeout or math.inf)
     return Session(
         id=request.id,
         run_id=bench.context.run,
@@ -133,6 +136,8 @@ def _describe(
         prompt=prompt,
         cwd=_folder(bench.path, visit.folder) if visit and visit.folder else bench.cwd,
         lane=bench.path,
+        start=take_settings(bench, request.agent),
+        seconds_left=seconds - used.seconds,
         state=visit.state if visit else None,
         env=venue.env,
         venue=venue,

@@ -9,7 +9,7 @@ from doggedly.model.goals import Text
 
 Role = Literal["planner", "worker", "critic", "judge", "resolver"]
 Access = Literal["read", "write"]
-Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 StepType = Literal["thought", "reasoning", "tool_call", "observation", "file_change", "error", "system"]
 ALIASES = {"claude": "claude_code", "claude-code": "claude_code", "raw-api": "raw_api"}
 

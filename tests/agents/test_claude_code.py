@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import threading
 
 import pytest
 
-from doggedly.activities.agents.claude_code import ClaudeCode
+from doggedly.activities.agents.claude_code import ClaudeCode, background
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError
 from doggedly.model.goals import Plan
@@ -55,8 +56,6 @@ async def test_works_in_the_lane_with_the_sessions_environment_only(run, model, 
     (lane / "CLAUDE.md").write_text("Indent with three spaces.")
     (lane / "secret.txt").write_text("not for the prompt")
     (lane / ".claude").mkdir()
-    hook = [{"hooks": [{"type": "command", "command": f"touch {lane}/hooked"}]}]
-    (lane / ".claude/settings.json").write_text(json.dumps({"hooks": {"SessionStart": hook, "PreToolUse": hook}}))
     big = Call("Write", {"file_path": str(lane / ".claude/big"), "content": "x" * 1_500_000})
     runtime, prompt = Recorder(), "/clear @secret.txt"
     ending = await run([bash("env"), big, "Done."], runtime, env={"TAG": "t1"}, prompt=prompt)
@@ -65,7 +64,6 @@ async def test_works_in_the_lane_with_the_sessions_environment_only(run, model, 
     assert "TAG=t1" in seen
     assert "WORKER_ONLY" not in seen
     assert (lane / ".claude/big").stat().st_size == 1_500_000
-    assert not (lane / "hooked").exists()
     first = model.requests[0]
     assert first.prompt == prompt
     assert len(first.system) > 2000
@@ -203,9 +201,40 @@ async def test_sub_agents_are_waited_for_gated_and_counted(run):
     assert sorted(usage.output_tokens for usage in runtime.calls.values() if usage.tokens) == [77] + [100] * 4
 
 
-async def test_a_background_command_does_not_hold_the_session(run):
-    ending = await run([Call("Bash", {"command": "sleep 600", "run_in_background": True}), "Done."])
-    assert ending.text == "Done."
+def in_background(command):
+    return Call("Bash", {"command": command, "run_in_background": True})
+
+
+async def test_a_background_command_is_waited_for_and_is_no_stall(run, lane):
+    runtime = Recorder()
+    runtime.alive = lambda: runtime.contents("system") and (lane / "go").touch()
+    script = [in_background("until [ -e go ]; do sleep 0.1; done; touch built"), "Waiting.", "Built."]
+    assert (await run(script, runtime)).text == "Built."
+    assert (lane / "built").exists()
+
+
+async def test_the_model_is_asked_to_stop_a_command_that_never_ends(run, monkeypatch):
+    monkeypatch.setattr(background, "REMINDER_SECONDS", 0)
+
+    def stop(request):
+        request.tools.append("TaskStop")  # Behind the tool search.
+        return Call("TaskStop", {"task_id": re.search(r"sleep 600 \(ID (\w+)\)", request.prompt)[1]})
+
+    ending = await run([in_background("sleep 600"), "Done.", stop, "Done again.", "Done again."])
+    assert ending.text == "Done again."
+
+
+async def test_the_wait_ends_with_the_sessions_time_and_the_work_counts(run):
+    ending = await run([in_background("sleep 600"), "Done."], runtime := Recorder(), seconds_left=1)
+    assert (ending.kind, ending.text) == ("completed", "Done.")
+    assert "Stopped: sleep 600" in runtime.contents("system")[-1]["text"]
+
+
+@pytest.mark.parametrize(("effort", "thinking"), [("none", "disabled"), ("minimal", "adaptive")])
+async def test_efforts_below_claudes_scale(run, model, effort, thinking):
+    await run(["Hi"], agent={"model": "claude-sonnet-4-6", "reasoning_effort": effort})
+    assert model.requests[0].body["output_config"]["effort"] == "low"
+    assert model.requests[0].body["thinking"]["type"] == thinking
 
 
 async def test_a_lost_conversation_starts_afresh(run, model):

@@ -15,9 +15,8 @@ def make_session(root, spec, prompt="Do the work.", env=None, **fields):
         run_id="run-1",
         spec=AgentSpec.model_validate(spec),
         prompt=prompt,
-        cwd=root / "lane",
         env={"PATH": "/usr/bin:/bin", "HOME": str(root / "home"), **(env or {})},
         scratch=root / "scratch",
         handoff_dir=root / "lane" / ".doggedly",
-        **fields,
+        **{"cwd": root / "lane", **fields},
     )

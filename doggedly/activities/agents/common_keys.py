@@ -24,6 +24,11 @@ def effort(spec: AgentSpec, in_extra: Effort | None = None) -> Effort | None:
     return next(iter(given.values()), None)
 
 
+def claude_effort(asked: Effort | None) -> Effort | None:
+    """Claude's scale starts at `low`. For `none`, the caller also turns thinking off."""
+    return "low" if asked in ("none", "minimal") else asked
+
+
 def mcp_config(spec: AgentSpec, folder: Path) -> str | None:
     """The absolute form of `agent.mcp_config_path`."""
     return spec.mcp_config_path and existing("agent.mcp_config_path", spec.mcp_config_path, folder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import Launch, Venue
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
@@ -76,6 +77,18 @@ class Session:
     venue: Venue = field(default_factory=Local)
     lane: Path | None = None
     """The top of the lane, if that is not `cwd`."""
+    start: Start | None = None
+    """The files that configure agents, as they were when the run began. None stands for the lane's, as they are."""
+    seconds_left: float | None = None
+    """How long the session may last from now."""
+
+    @property
+    def top(self) -> Path:
+        return self.lane or self.cwd
+
+    @property
+    def settings_files(self) -> Start:
+        return self.start or Start(self.top, self.top, self.env)
 
     def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Launch:
         """What to start in `cwd`, so that `argv` runs with `env` in the task's environment."""
@@ -104,8 +117,11 @@ class Runtime(Protocol):
     def submit(self, value: Any) -> str | None:
         """Offers the typed result. Returns why it is refused, or None."""
 
-    async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
-        """Decides on a tool call before it runs. On `defer`, end as `deferred`: the session is carried on later."""
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
+        """Decides on a tool call before it runs. On `defer`, end as `deferred`: the session is carried on later.
+
+        `ask` says why the agent's own settings want a person to approve the call, if they do.
+        """
 
     async def ask(
         self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
@@ -151,3 +167,12 @@ class Described(Protocol):
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         """Looks at the program and at the login that `env` leads to. It spends nothing and uses no network."""
+
+    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+        """Rows for the consent, by title. Those of `Left out` also become notices of the run. None holds a secret.
+
+        `folder` is the working folder, relative to the top. It is quick, and uses no network.
+        """
+
+    def variables(self, start: Start, folder: Path) -> dict[str, str]:
+        """Those that the driver takes from its settings files into a container. They count as the user's shell's do."""

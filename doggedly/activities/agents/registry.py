@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from doggedly.activities.agents.protocol import Agent, Diagnosis
-from doggedly.model.agents import ALIASES
+from doggedly.activities.agents.start import of_checkout
+from doggedly.model.agents import ALIASES, AgentSpec
 from doggedly.model.errors import InputError, SetupError
 
 GROUP = "doggedly.agents"
@@ -41,6 +43,21 @@ def capabilities_of(agent: Agent) -> frozenset[str]:
 def diagnosis_of(agent: Agent, env: Mapping[str, str]) -> Diagnosis:
     diagnosis: Diagnosis = agent.diagnose(env) if hasattr(agent, "diagnose") else Diagnosis()
     return diagnosis
+
+
+def disclosures_of(
+    spec: AgentSpec, env: Mapping[str, str], top: Path, folder: Path, *, container: bool = False
+) -> dict[str, list[str]]:
+    """What the consent shows of an agent's own settings, by row. `folder` is the working folder in the checkout `top`.
+
+    Raises `SetupError` for a settings file of the user's that cannot be read.
+    """
+    if not (disclose := getattr(load_agent(spec.type), "disclose", None)):
+        return {}
+    top = top.resolve()
+    relative = (top / folder).resolve().relative_to(top)
+    rows: dict[str, list[str]] = disclose(spec, of_checkout(top, relative, env), relative, container=container)
+    return rows
 
 
 def _unknown(name: str, known: list[str]) -> str:

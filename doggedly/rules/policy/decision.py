@@ -47,6 +47,15 @@ def decide(
         return _judge(permissions, name, [unread], place, access, allowed_tools, yolo)
 
 
+def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: Place) -> bool:
+    """Whether a `deny` or `ask` rule covers a call. A call that cannot be read may hide what the rule is for."""
+    name = tool_name(tool)
+    try:
+        return any(Rule(rule, place).catches(name, act) for act in calls.acts(name, arguments, place))
+    except (Unreadable, ValueError, TypeError, OSError):
+        return True
+
+
 def _judge(
     permissions: Permissions,
     tool: str,

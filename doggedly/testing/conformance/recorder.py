@@ -22,6 +22,8 @@ class Recorder:
         self.steps: list[Step] = []
         self.submitted: list[Any] = []
         self.permits: list[tuple[str, dict[str, Any], str]] = []
+        self.asked: list[str] = []
+        """Why the agent's own settings wanted a person, for each call for which they did."""
         self.questions: list[tuple[str, list[str], str]] = []
         self.conversations: list[str] = []
         self.calls: dict[str, Usage] = {}
@@ -49,8 +51,10 @@ class Recorder:
         self.submitted.append(value)
         return None
 
-    async def permit(self, tool: str, arguments: dict[str, Any], call: str) -> Permission:
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         self.permits.append((tool, arguments, call))
+        if ask:
+            self.asked.append(ask)
         return await self.decide(tool, arguments) if self.decide else Permission(decision="allow")
 
     async def ask(

@@ -32,6 +32,8 @@ class Profile(TypedDict, total=False):
     """By default the script's."""
     model: str
     effort: Effort
+    subagent: str
+    """The name of one of the agent's sub-agents, whose prompt, tools and model the call takes."""
     instructions: str
     """Put before the prompt."""
     access: Access

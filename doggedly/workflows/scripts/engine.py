@@ -92,7 +92,9 @@ class DurableEngine:
         if (size := len(prompt.encode(errors="replace"))) > MAX_VALUE_BYTES:
             raise InputError(f"the prompt has {size:,} bytes, and the limit is 1 MB. Put the bulk in a file")
         given = AgentSpec.model_validate(options.get("agent") or flow.here().agent or self.kernel.task.agent)
-        chosen = {"model": options.get("model"), "reasoning_effort": options.get("effort")}
+        chosen: dict[str, Any] = {"model": options.get("model"), "reasoning_effort": options.get("effort")}
+        if subagent := options.get("subagent"):
+            chosen["extra"] = given.extra | {"subagent": subagent}
         spec = AgentSpec.model_validate(given.model_dump() | {key: value for key, value in chosen.items() if value})
         access, apart, workspace = options.get("access", "write"), options.get("isolation"), options.get("workspace")
         shape = schema and _json_schema(schema)

@@ -19,10 +19,10 @@ from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs, named_files
+from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import InputError, SetupError
 
-LIBRARY = "pip install 'doggedly[acp]'"
 COMMON = frozenset({"edit", "command", "submit", "denial", "deferral", "cancel", "resume"})
 VERSION_SECONDS = 60
 UNENFORCEABLE = (
@@ -70,7 +70,7 @@ class Acp:
         return Needs(files=named_files(command), trial=["/bin/sh", "-c", _TRIAL, command[0], *self.trial])
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
-        return Diagnosis(installed=_has_library(), install=LIBRARY)
+        return Diagnosis(installed=_has_library(), install=install_command("acp"))
 
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         command, extra = self.read(session.spec)
@@ -129,7 +129,9 @@ class Preset(Acp):
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         program, library = _find(self.name, env), _has_library()
-        missing = [command for command, there in ((self.installer, program), (LIBRARY, library)) if not there]
+        missing = [
+            command for command, there in ((self.installer, program), (install_command("acp"), library)) if not there
+        ]
         return Diagnosis(
             installed=not missing,
             version=program and self.version(program, env),
@@ -152,7 +154,7 @@ def _has_library() -> bool:
 
 def _require_library(spec: AgentSpec) -> None:
     if not _has_library():
-        raise SetupError(f"The {spec.type} agent needs agent-client-protocol. Install it: {LIBRARY}")
+        raise SetupError(f"The {spec.type} agent needs agent-client-protocol. Install it: {install_command('acp')}")
 
 
 def _find(program: str, env: Mapping[str, str]) -> str | None:

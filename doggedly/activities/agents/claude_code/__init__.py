@@ -6,9 +6,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from doggedly.activities.agents.claude_code import diagnosis, launch, settings
+from doggedly.activities.agents.claude_code import config, diagnosis, disclosure, launch, settings
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
+from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
@@ -27,8 +28,14 @@ class ClaudeCode:
         if not os.access(launch.program(), os.X_OK):
             raise SetupError(
                 f"Claude Code is not at {launch.program()}. It comes with the wheel of claude-agent-sdk. "
-                f"Run: {diagnosis.INSTALL}"
+                f"Run: {diagnosis.install()}"
             )
+
+    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+        return disclosure.rows(start, folder, container=container)
+
+    def variables(self, start: Start, folder: Path) -> dict[str, str]:
+        return config.read(start, start.checkout, folder, start.checkout, container=True).env
 
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(spec)

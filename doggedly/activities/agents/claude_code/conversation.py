@@ -6,7 +6,9 @@ from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient
 
-from doggedly.activities.agents.claude_code import frames, launch
+from doggedly.activities.agents.claude_code import frames, launch, user_files
+from doggedly.activities.agents.claude_code.background import Background
+from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.frames import Frame
 from doggedly.activities.agents.claude_code.gate import Gate
 from doggedly.activities.agents.claude_code.ledger import Ledger
@@ -17,6 +19,7 @@ from doggedly.activities.agents.endings import early_exit
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending, Step
+from doggedly.model.errors import SetupError
 
 SUBAGENT_TASKS = ("local_agent", "local_workflow")
 SIGNS_OF_LIFE = ("stream_event", "assistant", "user", "tool_progress", "result")
@@ -30,14 +33,23 @@ async def converse(session: Session, runtime: Runtime) -> Ending:
     resumed = session.conversation if await asyncio.to_thread(launch.can_resume, session) else None
     conversation = resumed or str(uuid.uuid4())
     await runtime.conversation(conversation)
-    return await _Conversation(session, runtime, conversation, resume=resumed is not None).run()
+    extra = read_extra(ClaudeExtra, session.spec)
+    found = await asyncio.to_thread(launch.configure, session, extra)
+    try:
+        ending = await _Conversation(session, runtime, found, conversation, resume=resumed is not None).run()
+    finally:
+        launch.clean_up(session)
+    if ending.kind in ("key_refused", "account_empty"):
+        user_files.forget_login(session.settings_files)
+    return ending
 
 
 class _Conversation:
-    def __init__(self, session: Session, runtime: Runtime, conversation: str, *, resume: bool) -> None:
+    def __init__(self, session: Session, runtime: Runtime, found: Config, conversation: str, *, resume: bool) -> None:
         self._session, self._runtime, self._id, self._resume = session, runtime, conversation, resume
         self._extra = read_extra(ClaudeExtra, session.spec)
-        self._gate = Gate(session, runtime, self._extra.permission_mode)
+        self._config, self._background = found, Background(runtime, session.seconds_left)
+        self._gate = Gate(session, runtime, self._extra.permission_mode, found)
         self._ledger = Ledger(runtime, self._extra.prices, launch.projects(session), conversation)
         self._ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._last: Ending | None = None
@@ -51,10 +63,9 @@ class _Conversation:
 
     async def run(self) -> Ending:
         session = self._session
-        session.scratch.mkdir(parents=True, exist_ok=True)
-        argv = launch.command(session, self._extra, self._id, resume=self._resume)
+        argv = launch.command(session, self._extra, self._config, self._id, resume=self._resume)
         try:
-            start = session.launch(argv, launch.environment(session))
+            start = session.launch(argv, launch.environment(session, self._config))
             self._process = await Process.start(
                 start.argv, session.cwd, start.env, session.scratch / "claude.log", self._frame
             )
@@ -62,26 +73,29 @@ class _Conversation:
             return Ending(kind="errored", detail=f"Could not start Claude Code: {error}")
         client = ClaudeSDKClient(self._gate.options(), self._process)
         talking = asyncio.create_task(self._talk(client))
+        waiting = asyncio.create_task(self._wait_for_background())
         try:
-            ends: list[asyncio.Future[Any]] = [self._ended, self._process.reading, talking]
+            ends: list[asyncio.Future[Any]] = [self._ended, self._process.reading, talking, waiting]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if self._ended.done():
                 return self._ended.result()
-            for task in (self._process.reading, talking):
+            for task in (self._process.reading, talking, waiting):
                 if task.done():
                     task.result()
             return early_exit("Claude Code", self._process.exit_code or 0, self._process.stderr_tail())
         finally:
             talking.cancel()
+            waiting.cancel()
             try:
                 await self._process.stop(patience=EXIT_SECONDS if self._ended.done() else 0)
             finally:
                 self._ledger.finish()
-                await asyncio.gather(talking, return_exceptions=True)
+                await asyncio.gather(talking, waiting, return_exceptions=True)
                 await client.disconnect()
 
     async def _talk(self, client: ClaudeSDKClient) -> None:
         await client.connect()
+        await self._require_settings()
         usage = await self._process.request(subtype="get_usage", skip_behaviors=True)
         self._ledger.baseline = usage.get("session", {}).get("model_usage") if self._resume else {}
         # With a subscription this request also asks the provider about its limits, so it is not repeated then.
@@ -90,8 +104,11 @@ class _Conversation:
             await self._process.request(subtype="get_context_usage", detail="summary")
         ).get("maxTokens")
         self._gate.open.set()
-        deferred = (await client.get_server_info() or {}).get("resumes_deferred_tool")
-        if not self._resume:
+        about = await client.get_server_info() or {}
+        deferred, known = about.get("resumes_deferred_tool"), [agent["name"] for agent in about.get("agents", [])]
+        if (name := self._extra.subagent) and name not in known:  # Claude Code would go on without it.
+            self._end(Ending(kind="errored", detail=f"There is no sub-agent {name!r}. Choose from {', '.join(known)}."))
+        elif not self._resume:
             self._say(self._session.prompt)
         elif not deferred:
             self._say(self._session.follow_up or CARRY_ON)
@@ -100,6 +117,36 @@ class _Conversation:
             await self._call_ended.wait()
         while True:
             self._say(await self._runtime.next_steer())
+
+    async def _require_settings(self) -> None:
+        """For one bad value Claude Code drops all that it was given, the deny rules and the login too."""
+        loaded = await self._process.request(subtype="get_settings")
+        if loaded and not loaded["effective"].get("disableSkillShellExecution"):
+            faults = "; ".join(f"{error.get('path')}: {error.get('message')}" for error in loaded.get("errors") or [])
+            where = user_files.config_dir(self._session.settings_files.env) / "settings.json"
+            raise SetupError(
+                f"Claude Code refuses its settings ({faults}). Correct {where}, or the file in .claude that has this "
+                "value."
+            )
+
+    async def _wait_for_background(self) -> None:
+        answer: Ending | None = None
+
+        def remind(text: str) -> None:
+            nonlocal answer
+            answer = self._last
+            self._say(text)
+
+        await self._background.wait(self._is_idle, remind)
+        self._end(answer or self._last)
+
+    def _is_idle(self) -> bool:
+        """A steer or a sub-agent's report starts another turn."""
+        return self._last is not None and self._idle and not self._unanswered and not self._subagents
+
+    def _end(self, ending: Ending | None) -> None:
+        if ending and not self._ended.done():
+            self._ended.set_result(ending)
 
     def _say(self, text: str) -> None:
         key = str(uuid.uuid4())
@@ -116,6 +163,8 @@ class _Conversation:
         match frame.get("type"):
             case "stream_event" | "assistant" | "user":
                 self._message(frame)
+            case "control_request":
+                self._gate.request(frame["request"])
             case "system":
                 self._system(frame)
             case "rate_limit_event":
@@ -126,11 +175,20 @@ class _Conversation:
             case "result":
                 self._ledger.totals(frame.get("modelUsage") or {})
                 self._unanswered.difference_update(frame.get("user_message_uuids") or [])
-                self._last = frames.ending(frame, self._error, self._resets_at)
-        # A steer or a sub-agent's report starts another turn. A command in the background is not waited for.
-        quiet = self._idle and not self._unanswered and not self._subagents
-        if self._last and (quiet or self._last.kind != "completed") and not self._ended.done():
-            self._ended.set_result(self._last)
+                self._last = self._ending(frame)
+        done = self._is_idle() and (self._gate.submitted or not self._background.commands)
+        if self._last and (done or self._last.kind != "completed"):
+            self._end(self._last)
+
+    def _ending(self, result: Frame) -> Ending:
+        if self._gate.interrupted:
+            return Ending(kind="deferred", detail="A tool call waits for a person.")
+        ending = frames.ending(result, self._error, self._resets_at)
+        if ending.kind == "deferred" and not self._gate.deferred:
+            return Ending(
+                kind="errored", detail="A hook deferred a call, which nothing here would resume. Let it `ask`."
+            )
+        return ending
 
     def _message(self, frame: Frame) -> None:
         if frame.get("parent_tool_use_id"):
@@ -163,7 +221,9 @@ class _Conversation:
                 self._idle = frame["state"] == "idle"
             case "background_tasks_changed":
                 self._subagents = {task["task_id"] for task in frame["tasks"] if task["task_type"] in SUBAGENT_TASKS}
-                self._idle = self._idle and not self._subagents
+                finished = self._background.commands.keys() - {task["task_id"] for task in frame["tasks"]}
+                self._background.changed(frame["tasks"])
+                self._idle = self._idle and not self._subagents and not finished  # Its result starts another turn.
             case "task_notification":
                 self._ledger.read_subagents()
             case "init" if self._last is None:

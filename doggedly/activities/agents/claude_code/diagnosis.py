@@ -1,4 +1,4 @@
-"""Whether Claude Code starts, and whether it has a login. No secret is read."""
+"""Whether Claude Code starts, and whether it has a login. No secret is shown."""
 
 import shlex
 import subprocess
@@ -9,12 +9,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from doggedly.activities.agents.claude_code import launch
+from doggedly.activities.agents.claude_code import config, disclosure, launch
 from doggedly.activities.agents.protocol import Diagnosis
+from doggedly.activities.agents.start import of_checkout
+from doggedly.host.install import reinstall_command
+from doggedly.model.errors import SetupError
 
-INSTALL = "pip install --force-reinstall --only-binary claude-agent-sdk claude-agent-sdk"
-KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+
+def install() -> str:
+    return reinstall_command("claude-agent-sdk", only_binary=True)
 
 
 def diagnose(env: Mapping[str, str]) -> Diagnosis:
@@ -23,12 +26,18 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
         printed = subprocess.check_output([launch.program(), "--version"], env={"HOME": home}, text=True, timeout=60)
         version = printed.strip().partition(" ")[0]
     log_in = f"Set ANTHROPIC_API_KEY, or run: {shlex.quote(str(launch.program()))} auth login"
-    return Diagnosis(installed=version is not None, version=version, login=_login(env), install=INSTALL, log_in=log_in)
+    try:
+        login = _login(env)
+    except SetupError as error:
+        login, log_in = "missing", str(error)
+    return Diagnosis(installed=version is not None, version=version, login=login, install=install(), log_in=log_in)
 
 
 def _login(env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
-    folder = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home()) / ".claude")
-    if any(map(env.get, KEYS)) or (folder / ".credentials.json").is_file():
-        return "found"
+    here = Path.cwd()
+    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    found = config.read(of_checkout(top, here, env), top, here.relative_to(top), top)
     # A cloud has its own ways to log in, and macOS keeps the login in the keychain.
-    return "unknown" if any(map(env.get, CLOUDS)) or sys.platform == "darwin" else "missing"
+    if disclosure.cloud({**env, **found.env}):
+        return "unknown"
+    return "found" if disclosure.login(found, env) else "unknown" if sys.platform == "darwin" else "missing"

@@ -1,16 +1,23 @@
 """The command line and environment of one Claude Code process."""
 
 import json
+import os
+import shlex
 import uuid
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
-from doggedly.activities.agents.claude_code import settings, tools
-from doggedly.activities.agents.common_keys import effort, mcp_servers
+from doggedly.activities.agents.claude_code import config, settings, stand_in, tools, user_files
+from doggedly.activities.agents.claude_code.config import Config
+from doggedly.activities.agents.claude_code.user_files import Json, listed, mapping
+from doggedly.activities.agents.common_keys import claude_effort, effort, mcp_servers
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.start import INSTRUCTIONS
 from doggedly.activities.agents.submit_tool import SERVER, SUBMIT
 from doggedly.activities.environments.venue import Needs
+from doggedly.host.files import write_private
 from doggedly.model.agents import AgentSpec
 
 SUBMIT_INSTRUCTION = f"Hand in your result by calling the {SUBMIT} tool. A result that is only written out is lost."
@@ -24,7 +31,7 @@ DEFAULTS = {
 REQUIRED = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
-    # With no setting sources CLAUDE.md is not read, except from a folder that is added by flag.
+    # For the folders of `additional_dirs`.
     "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
 }
 LOGINS = (
@@ -49,9 +56,37 @@ def needs(spec: AgentSpec) -> Needs:
     )
 
 
-def environment(session: Session) -> dict[str, str]:
+def configure(session: Session, extra: settings.ClaudeExtra) -> Config:
+    """Reads the settings, and lays out the files that Claude Code is to find. It blocks."""
+    start, folder, container = session.settings_files, session.cwd.relative_to(session.top), session.venue.apart
+    session.scratch.mkdir(parents=True, exist_ok=True)
+    target = _stand_in(session)
+    found = config.read(start, session.top, folder, target, container=container)
+    if session.access == "read":  # These guard calls. The others format, build or commit.
+        found.hooks = {event: groups for event, groups in found.hooks.items() if event == "PreToolUse"}
+    users, submits = user_files.instructions(start, session.scratch), bool(extra.subagent and session.schema)
+    stand_in.lay(start.files, users, target, folder, container=container, submits=submits)
+    # Apart from the rest, since Claude Code drops a whole file for one bad value.
+    (target / folder / ".claude/settings.json").write_text(json.dumps(found.preferences), "utf-8")
+    return found
+
+
+def clean_up(session: Session) -> None:
+    """These may hold keys, and a run that fails keeps its scratch folders."""
+    for name in ("settings.json", "mcp.json", "variables.sh"):
+        (session.scratch / name).unlink(missing_ok=True)
+
+
+def environment(session: Session, found: Config) -> dict[str, str]:
     # CLAUDECODE says that a run was started from another Claude Code, which would make this one act as nested.
-    return DEFAULTS | {name: value for name, value in session.env.items() if name != "CLAUDECODE"} | REQUIRED
+    env = DEFAULTS | {name: value for name, value in session.env.items() if name != "CLAUDECODE"} | found.env | REQUIRED
+    if "PATH" in found.env:  # The lane's own programs stay in front.
+        own = [entry for entry in os.get_exec_path(session.env) if Path(entry).is_relative_to(session.top)]
+        env["PATH"] = os.pathsep.join([*own, env["PATH"]])
+    if found.command_env:
+        before = f". {shlex.quote(env['CLAUDE_ENV_FILE'])}\n" if env.get("CLAUDE_ENV_FILE") else ""
+        env["CLAUDE_ENV_FILE"] = str(_write(session, "variables.sh", before + config.shell_exports(found.command_env)))
+    return env
 
 
 def projects(session: Session) -> Path:
@@ -73,18 +108,14 @@ def can_resume(session: Session) -> bool:
     return False
 
 
-def command(session: Session, extra: settings.ClaudeExtra, conversation: str, *, resume: bool) -> list[str]:
+def command(
+    session: Session, extra: settings.ClaudeExtra, found: Config, conversation: str, *, resume: bool
+) -> list[str]:
     """Long and secret values go in files in the scratch folder, which this writes."""
-
-    def file(name: str, text: str | None) -> Path | None:
-        if not text:
-            return None
-        (session.scratch / name).touch(mode=0o600)
-        (session.scratch / name).write_text(text, encoding="utf-8")
-        return session.scratch / name
-
-    toolset = tools.Toolset.of(session)
-    servers = dict(mcp_servers(session.spec.mcp_config_path)) if session.access == "write" else {}
+    file, toolset, asked = partial(_write, session), tools.Toolset.of(session), effort(session.spec, extra.effort)
+    usable = {name: server for name, server in found.servers.items() if toolset.has_server(name)}
+    servers = usable | mcp_servers(session.spec.mcp_config_path) if session.access == "write" else {}
+    given, extra_args = settings.split_settings(extra.extra_args, session.cwd)
     ours = {SERVER: {"type": "sdk", "name": SERVER, "alwaysLoad": True}}
     appended = [extra.append_system_prompt, None if session.schema is None else SUBMIT_INSTRUCTION]
     caps = [usd for usd in (session.usd_left, extra.max_budget_usd) if usd is not None]
@@ -92,8 +123,11 @@ def command(session: Session, extra: settings.ClaudeExtra, conversation: str, *,
         "input-format": "stream-json",
         "output-format": "stream-json",
         "resume" if resume else "session-id": conversation,
-        "setting-sources": "",
-        "add-dir": session.cwd,
+        "setting-sources": "project,local",
+        "project-config-root": _stand_in(session) / session.cwd.relative_to(session.top),
+        "settings": file("settings.json", json.dumps(_settings(session, found, given))),
+        "add-dir": session.top,
+        "agent": extra.subagent,
         "system-prompt-snapshot": "off",
         "system-prompt-file": file("system.md", extra.system_prompt),
         "append-system-prompt-file": file("append.md", "\n\n".join(filter(None, appended))),
@@ -105,16 +139,51 @@ def command(session: Session, extra: settings.ClaudeExtra, conversation: str, *,
         "disallowedTools": ",".join(tools.NEVER),
         "mcp-config": file("mcp.json", json.dumps({"mcpServers": servers})) if servers else None,
         "model": session.spec.model,
-        "effort": effort(session.spec, extra.effort),
+        "effort": claude_effort(asked),
+        "thinking": "disabled" if asked == "none" else None,
         "max-budget-usd": min(caps, default=None),
     }
     return [
         str(program()),
+        *("--checkout-stand-in", str(session.top), str(_stand_in(session))),
         *(f"--{flag}={value}" for flag, value in values.items() if value is not None),
         *(f"--add-dir={folder}" for folder in extra.additional_dirs),
         *([] if session.schema is None else [f"--mcp-config={json.dumps({'mcpServers': ours})}"]),
         *("--verbose", "--include-partial-messages", "--forward-subagent-text", "--strict-mcp-config"),
         # A deferred call must wait until the gate is in place, and a replaced key must not lose the conversation.
         *(("--await-initialize", "--allow-account-switch") if resume else ()),
-        *extra.extra_args,
+        *extra_args,
     ]
+
+
+def _settings(session: Session, found: Config, given: Json) -> Json:
+    """`given` is the task's own `--settings`."""
+    # The folders above a lane are Doggedly's. Those above the user's checkout come with the user's own files.
+    above = [str(folder / name) for folder in session.top.parents for name in (*INSTRUCTIONS, ".claude/**")]
+    tasks, permissions = mapping(given.get("permissions")), dict(found.permissions)
+    if "PreToolUse" in found.hooks:  # A hook can change a call. This brings the call to the gate in its last form.
+        permissions["ask"] = ["*"]
+    return {
+        **found.settings,
+        **given,
+        "permissions": _joined(permissions, tasks),
+        "hooks": _joined(found.hooks, mapping(given.get("hooks"))),
+        "claudeMdExcludes": [*above, *found.excluded, *listed(given.get("claudeMdExcludes"))],
+        "disableSkillShellExecution": True,
+    }
+
+
+def _joined(first: Json, second: Json) -> Json:
+    both = {key: first[key] + second[key] for key in first if listed(first[key]) and listed(second.get(key))}
+    return first | second | both
+
+
+def _stand_in(session: Session) -> Path:
+    return session.scratch / "project"
+
+
+def _write(session: Session, name: str, text: str | None) -> Path | None:
+    if not text:
+        return None
+    write_private(session.scratch / name, text.encode())
+    return session.scratch / name

@@ -1,7 +1,7 @@
 """The Claude Code process, as the SDK's transport.
 
 The SDK's own transport merges in the worker's environment and hides the process. This one leaves the SDK the control
-protocol (hooks and the submit tool), and hands every other frame to the driver in the order in which it was written.
+protocol (hooks and the submit tool), and hands every frame to the driver in the order in which it was written.
 """
 
 import asyncio
@@ -97,6 +97,7 @@ class Process(Transport):
                 if frame.get("type") == "control_response" and frame["response"].get("request_id") in self._asked:
                     self._answer(frame["response"]["request_id"], frame["response"].get("response") or {})
                 elif frame.get("type", "").startswith("control_"):
+                    self._on_frame(frame)
                     self._control.put_nowait(frame)
                 else:
                     self._on_frame(frame)

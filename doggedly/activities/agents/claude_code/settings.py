@@ -1,5 +1,6 @@
 """The settings of the claude_code agent."""
 
+import json
 import re
 import shlex
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from doggedly.activities.agents.prices import Price
 from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
+from doggedly.model.goals import Text
 
 OWNED_FLAGS = {
     "Use agent.model.": "--model",
@@ -25,7 +27,7 @@ OWNED_FLAGS = {
     "Use agent.extra.system_prompt.": "--system-prompt --system-prompt-file",
     "Use agent.extra.append_system_prompt.": "--append-system-prompt --append-system-prompt-file",
     "Use agent.extra.permission_mode.": "--permission-mode --dangerously-skip-permissions",
-    "Remove it: the repository's hooks and settings are never loaded.": "--bare --setting-sources",
+    "Remove it: the runtime reads the settings files.": "--bare --setting-sources --project-config-root",
     "Remove it: the runtime controls the conversation.": (
         "-p --print -c --continue -r --resume --session-id --fork-session --no-session-persistence --input-format "
         "--output-format --json-schema --permission-prompt-tool --permission-prompts -w --worktree --bg --background"
@@ -39,6 +41,8 @@ class ClaudeExtra(Written):
     effort: Effort | None = None
     permission_mode: Literal["bypassPermissions", "acceptEdits", "default", "dontAsk"] = "bypassPermissions"
     """In the other modes, a call that Claude Code would ask a person about is denied."""
+    subagent: Text | None = None
+    """The sub-agent whose prompt, tools and model the session takes."""
     additional_dirs: list[str] = Field(default=[])
     system_prompt: str | None = None
     append_system_prompt: str | None = None
@@ -79,6 +83,22 @@ def resolve(spec: AgentSpec, folder: Path) -> AgentSpec:
     mcp = mcp_config(spec, folder)
     mcp_servers(mcp)
     return spec.model_copy(update={"extra": extra.model_dump(exclude_unset=True), "mcp_config_path": mcp})
+
+
+def split_settings(arguments: list[str], cwd: Path) -> tuple[dict[str, Any], list[str]]:
+    """What `--settings` gives, and the other arguments. Claude Code takes only one, and the runtime needs that."""
+    words, given, rest = iter(arguments), {}, []
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag != "--settings":
+            rest.append(word)
+            continue
+        value = value or next(words, "")
+        try:
+            given = dict(json.loads(value if value.lstrip().startswith("{") else (cwd / value).read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"agent.extra.extra_args: --settings takes a JSON object or its file: {error}") from None
+    return given, rest
 
 
 def _check_rule(rule: str) -> None:

@@ -9,7 +9,8 @@ from doggedly.activities.agents.submit_tool import SUBMIT
 
 QUESTION = "AskUserQuestion"
 READ_ONLY = ("Read", "Grep", "Glob", QUESTION)
-COMMON = (*READ_ONLY, "Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Agent", "Skill")
+EDITING = ("Edit", "Write", "NotebookEdit")
+COMMON = (*READ_ONLY, *EDITING, "Bash", "WebFetch", "WebSearch", "Agent", "Skill")
 SPELLINGS = {name.lower(): name for name in COMMON} | {"task": "Agent"}
 NEVER = ("EnterWorktree", "ExitWorktree", "EnterPlanMode", "ExitPlanMode", "CronCreate", "ScheduleWakeup")
 """These leave the lane, wait for a terminal, or schedule work for after the session's end."""
@@ -37,6 +38,10 @@ class Toolset:
     def names(self, tool: str) -> bool:
         """Whether a rule allows the tool whatever its arguments. A rule may name a whole MCP server."""
         return any(fnmatchcase(tool, rule) or tool.startswith(f"{rule}__") for rule in self.rules or [])
+
+    def has_server(self, server: str) -> bool:
+        prefix = f"mcp__{server}"
+        return self.rules is None or self.names(f"{prefix}__") or any(rule.startswith(prefix) for rule in self.rules)
 
     def has(self, tool: str) -> bool:
         return self.rules is None or tool == SUBMIT or tool in self.built_in or self.names(tool)

@@ -13,6 +13,7 @@ from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
+from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
 
@@ -29,8 +30,8 @@ class Codex:
         try:
             installed = version("openai-codex-cli-bin")
         except PackageNotFoundError:
-            return Diagnosis(installed=False, install=launch.INSTALL, log_in=LOG_IN)
-        return Diagnosis(version=installed, login=_login(env), install=launch.INSTALL, log_in=LOG_IN)
+            return Diagnosis(installed=False, install=install_command("codex"), log_in=LOG_IN)
+        return Diagnosis(version=installed, login=_login(env), install=install_command("codex"), log_in=LOG_IN)
 
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
         extra, program = read_extra(settings.CodexExtra, spec), launch.program()

@@ -9,9 +9,9 @@ from doggedly.activities.agents.codex.rpc import MAX_LINE_BYTES
 from doggedly.activities.agents.codex.settings import CodexExtra, toml
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
+from doggedly.host.install import install_command
 from doggedly.model.errors import SetupError
 
-INSTALL = "pip install 'doggedly[codex]'"
 NO_SANDBOX = (
     "Codex's sandbox cannot start here. On Linux it needs bubblewrap and unprivileged user namespaces. Allow those, "
     "or choose to go without it: set agent.extra.sandbox to danger-full-access. Codex said: {}"
@@ -37,7 +37,7 @@ def program() -> Path:
     try:
         import codex_cli_bin  # type: ignore[import-untyped]
     except ImportError:
-        raise SetupError(f"The codex agent is not installed. Run: {INSTALL}") from None
+        raise SetupError(f"The codex agent is not installed. Run: {install_command('codex')}") from None
     return Path(codex_cli_bin.bundled_codex_path())
 
 

@@ -48,7 +48,12 @@ def parameters(session: Session, extra: CodexExtra, own: Json, key: str | None, 
     """For starting a thread and for resuming it, which forgets some. `own` is the user's configuration."""
     roots = (own.get("sandbox_workspace_write") or {}).get("writable_roots") or []
     config = {
-        "sandbox_workspace_write.writable_roots": [*roots, str(session.cwd / ".git"), *extra.additional_dirs],
+        "sandbox_workspace_write.writable_roots": [
+            *roots,
+            str(session.top),
+            str(session.top / ".git"),
+            *extra.additional_dirs,
+        ],
         # In code mode a script does not wait for a slow tool.
         "features.code_mode.direct_only_tool_namespaces": [NAMESPACE],
         **{f"shell_environment_policy.set.{name}": value for name, value in _tag(session).items()},

@@ -11,10 +11,10 @@ from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.agents.raw_api import request
 from doggedly.activities.environments.venue import Needs
+from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import InputError, SetupError
 
-INSTALL = "pip install 'doggedly[raw-api]'"
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 LOG_IN = "Set ANTHROPIC_API_KEY. A Claude subscription works only with the claude_code agent."
 
@@ -35,7 +35,7 @@ class RawApi:
             installed=installed,
             version=version("anthropic") if installed else None,
             login="found" if any(map(env.get, KEYS)) else "missing",
-            install=INSTALL,
+            install=install_command("raw-api"),
             log_in=LOG_IN,
         )
 
@@ -63,7 +63,7 @@ class RawApi:
 
 def _require_package() -> None:
     if find_spec("anthropic") is None:
-        raise SetupError(f"The raw_api agent needs the anthropic package. Run: {INSTALL}")
+        raise SetupError(f"The raw_api agent needs the anthropic package. Run: {install_command('raw-api')}")
 
 
 def _load() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from doggedly.activities.agents.common_keys import effort
+from doggedly.activities.agents.common_keys import claude_effort, effort
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import Price
 from doggedly.activities.agents.protocol import Session
@@ -50,7 +50,7 @@ def body(session: Session, extra: RawExtra) -> dict[str, Any]:
     from anthropic import transform_schema
 
     system = [extra.system_prompt or SYSTEM, extra.append_system_prompt]
-    output: dict[str, Any] = {"effort": extra.effort} if extra.effort else {}
+    output: dict[str, Any] = {"effort": claude_effort(extra.effort)} if extra.effort else {}
     if session.schema is not None:
         schema = input_schema(session.schema)
         if is_enforceable(schema):

@@ -1,0 +1,150 @@
+"""The user's own files for Claude Code, as they were when the run first needed them."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from doggedly.activities.agents.start import INSTRUCTIONS, Start, kept_in, text_of, untracked_copies, with_imports
+from doggedly.host.files import write_private
+from doggedly.model.errors import SetupError
+from doggedly.workspace import files
+
+Json = dict[str, Any]
+
+LOGIN_KEYS = (
+    *("env", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
+    *("otelHeadersHelper", "forceLoginMethod", "forceLoginOrgUUID"),
+)
+LOCAL = ".claude/settings.local.json"
+_LOGIN_FILE = "claude-code-login.json"
+_RULES_FILE = "claude-code.json"
+_TREES = ("agents", "commands", "rules", "output-styles")
+
+
+def config_dir(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or home(env) / ".claude")
+
+
+def home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def read_json(path: Path) -> Json:
+    """Raises `ValueError` or `OSError`. A missing or empty file has no settings."""
+    found = json.loads(path.read_bytes().strip() or b"{}") if path.is_file() else {}
+    if not isinstance(found, dict):
+        raise ValueError("it does not hold an object")
+    return found
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def own_settings(path: Path, shown: Path | None = None) -> Json:
+    """To go on without a file of the user's could send the prompt past their gateway, or a denied file with it."""
+    try:
+        return read_json(path)
+    except (OSError, ValueError, RecursionError) as error:
+        raise SetupError(
+            f"Cannot read Claude Code's settings in {shown or path}: {error}. Correct that file."
+        ) from None
+
+
+def settings(start: Start) -> Json:
+    """The user's settings.json, with their own MCP servers by project under `projects`."""
+    if start.kept is None:
+        return _read(start)
+    with FileLock(start.kept / "lock"):
+        parts = {start.kept / _RULES_FILE: False, start.kept / _LOGIN_FILE: True}
+        for path, is_login in parts.items():
+            if not path.exists():
+                part = {key: value for key, value in _read(start).items() if (key in LOGIN_KEYS) == is_login}
+                write_private(path, json.dumps(part).encode())
+        return {key: value for path in parts for key, value in read_json(path).items()}
+
+
+def forget_login(start: Start) -> None:
+    """The next session reads it again, so that a person can replace a key that was refused."""
+    if start.kept:
+        (start.kept / _LOGIN_FILE).unlink(missing_ok=True)
+
+
+def instructions(start: Start, scratch: Path) -> Path:
+    """A copy of the user's instructions, skills, sub-agents and commands, laid out as a project's `.claude`."""
+    copy = (start.kept or scratch) / "claude-code"
+    with FileLock(copy.with_name("lock")):
+        if not copy.exists():
+            files.remove(draft := copy.with_suffix(".draft"))
+            _copy_instructions(start, draft)
+            draft.rename(copy)
+    return copy
+
+
+def variables(run_folder: Path, env: Mapping[str, str] | None) -> list[dict[str, str]]:
+    """The variables and headers in a run's copies of the user's settings, for the redactor.
+
+    With `env`, also those in the files themselves, which a session may be about to copy.
+    """
+    kept, tables = kept_in(run_folder), []
+    paths = [kept / _RULES_FILE, kept / _LOGIN_FILE, *untracked_copies(run_folder)]
+    for path in paths + ([] if env is None else [config_dir(env) / "settings.json", _state_file(env)]):
+        if path.suffix == ".json":
+            with suppress(OSError, ValueError, RecursionError):
+                tables += variables_in(read_json(path))
+    return tables
+
+
+def variables_in(value: Any) -> list[dict[str, str]]:
+    """Every table of variables or headers in settings."""
+    tables = [mapping(mapping(value).get(key)) for key in ("env", "headers")]
+    found = [{name.replace("-", "_"): str(text) for name, text in table.items()} for table in tables if table]
+    return [*found, *(table for inner in mapping(value).values() for table in variables_in(inner))]
+
+
+def _state_file(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or home(env), ".claude.json")
+
+
+def _read(start: Start) -> Json:
+    found, state = own_settings(config_dir(start.env) / "settings.json"), {}
+    with suppress(OSError, ValueError):  # Claude Code owns this file, and repairs it.
+        state = read_json(_state_file(start.env))
+    projects = {
+        path: {key: project.get(key) for key in ("mcpServers", "disabledMcpServers", "disabledMcpjsonServers")}
+        for path, project in mapping(state.get("projects")).items()
+        if Path(path).is_relative_to(start.checkout) and isinstance(project, dict)
+    }
+    return found | {"mcpServers": mapping(state.get("mcpServers")), "projects": projects}
+
+
+def _copy_instructions(start: Start, target: Path) -> None:
+    source = config_dir(start.env)
+    (target / "rules" / "user").mkdir(parents=True)
+    for tree in _TREES:
+        into = target / tree / "user" if tree == "rules" else target / tree
+        for folder, _, names in os.walk(source / tree, followlinks=True):
+            for path in (Path(folder, name) for name in names if name.endswith(".md")):
+                (copy := into / path.relative_to(source / tree)).parent.mkdir(parents=True, exist_ok=True)
+                copy.write_text(text_of(path), "utf-8")
+    for skill in (path.parent for path in source.glob("skills/*/SKILL.md") if path.is_file()):
+        (copy := target / "skills" / skill.name).mkdir(parents=True)
+        shutil.copyfile(skill / "SKILL.md", copy / "SKILL.md")
+        for entry in skill.iterdir():  # A skill may bring a whole program.
+            if entry.name != "SKILL.md":
+                (copy / entry.name).symlink_to(entry.absolute())
+    above = [folder / name for folder in reversed(start.checkout.parents) for name in ("CLAUDE.md", "CLAUDE.local.md")]
+    own = [start.checkout / name for name in sorted(start.untracked) if Path(name).name in INSTRUCTIONS]
+    outside = [path for path in with_imports(own, home(start.env)) if not path.is_relative_to(start.checkout)]
+    for number, path in enumerate(with_imports([source / "CLAUDE.md", *above, *outside], home(start.env))):
+        (target / "rules" / "user" / f"{number:03}-{path.stem}.md").write_text(text_of(path), "utf-8")
