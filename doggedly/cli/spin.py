@@ -23,10 +23,13 @@ def spin(
     as_json: AsJson = False,
 ) -> None:
     """Replay recorded steps through the spin detector. No server and no model is started."""
-    from doggedly.client.taskfile import load_task
+    from doggedly.client.taskfile import assemble
+    from doggedly.loading.layered import Overrides, stack
     from doggedly.model.spin import SpinDetection
 
-    settings = load_task(task).spin_detection if task else SpinDetection()
+    settings = (
+        assemble(stack(task, Overrides(), defaults=True).merged, None).spin_detection if task else SpinDetection()
+    )
     rows = [row for file in files for row in _replay(file, settings)]
     if as_json:
         say_json(rows)

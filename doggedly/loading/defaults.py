@@ -28,6 +28,8 @@ def user_file() -> Path:
 
 def repository_file(folder: Path) -> Path | None:
     """The nearest one, from `folder` up to the top of its repository. A plain folder is its own top."""
+    if not folder.is_dir():
+        return None
     found = next((file for each in (folder, *folder.parents) if (file := _find(each, _REPOSITORY_NAMES))), None)
     return found if found and (found.parent == folder or found.is_relative_to(_top(folder))) else None
 

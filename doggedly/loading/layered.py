@@ -60,9 +60,8 @@ def stack(target: Path | Data | None, overrides: Overrides, *, defaults: bool) -
     has_prompt = any(layer.data.get("prompt") is not None for layer in own)
     if not has_prompt:
         own[-1] = replace(own[-1], data=own[-1].data | {"prompt": NO_PROMPT})
-    return Stack(
-        merge([*lower, *own]), has_prompt, [layer.source for layer in lower], warnings, is_defaults or not target
-    )
+    files = [layer.source for layer in lower]
+    return Stack(merge([*lower, *own]), has_prompt, files, warnings, is_defaults or target is None)
 
 
 def _defaults(own: list[Layer], target: Path | None, *, is_defaults: bool) -> tuple[list[Layer], list[str]]:
@@ -97,7 +96,11 @@ def _working_folder(merged: Merged) -> Path:
         start = Path(real_path(merged.folder(("workspace", "repo")), repo.strip()))
     if not start.is_dir() or not isinstance(inner, str) or "\0" in inner:
         return start
-    return Path(*working_folder(start, inner.strip(), os.environ))
+    try:
+        return Path(*working_folder(start, inner.strip(), os.environ))
+    except InputError as error:
+        layer, path = merged.origin(("workspace", "folder"))
+        raise InputError(f"{layer.where(path)}: {error}") from None
 
 
 def _own_layers(target: Path | Data | None, overrides: Overrides) -> list[Layer]:

@@ -71,7 +71,7 @@ class Merged:
             return {key: text for name in value for key, text in self.sources(value[name], (*path, name)).items()}
         entries = [at for at in self._origins if at[:-1] == path and isinstance(at[-1], int)]
         places = dict.fromkeys(self.origin(at)[0].where(path) for at in entries or [path])
-        return {".".join(map(str, path)): "default" if written is None else ", ".join(places)}
+        return {".".join(map(str, path)): "default" if written in (None, {}) else ", ".join(places)}
 
     def add(self, layer: Layer) -> None:
         self.data = self._mapping(self.data, layer.data, (), layer)

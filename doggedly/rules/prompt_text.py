@@ -5,6 +5,8 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+from doggedly.rules.lines import plain
+
 PLACEHOLDER = "Say what is to be done, and what must be true at the end."
 """The prompt that `doggedly init` writes."""
 MAX_TITLE_CHARS = 72
@@ -19,7 +21,8 @@ def is_placeholder(prompt: str) -> bool:
 
 def title_of(text: str) -> str:
     """The first top-level heading or else the first line, without its Markdown. Empty if there is no prose."""
-    tokens = MarkdownIt().parse(_FRONT_MATTER.sub("", text[:_SEARCHED_CHARS].lstrip()))
+    start = plain(text[:_SEARCHED_CHARS]).replace("\xa0", " ").lstrip()
+    tokens = MarkdownIt().parse(_FRONT_MATTER.sub("", start))
     lines = []
     for opening, token in pairwise(tokens):
         parts = [

@@ -13,13 +13,13 @@ from doggedly.model.environment import ContainerLimits
 from doggedly.model.hitl import Hitl
 from doggedly.model.limits import Resources
 from doggedly.rules.faults import Fault, KeyPath
-from doggedly.rules.layers import Data, agent_type, value_at, without
+from doggedly.rules.layers import CONTAINER_KEYS, Data, agent_type, value_at, without
 
 _FREE = {
     *("id", "name", "description", "horizon_class", "estimated_duration_hours", "tags", "handoff_files"),
     *("milestone_validators", "spin_detection", "summarizer"),
     *("workspace.folder", "workspace.ref", "workspace.keep"),
-    *("environment.setup_commands", "environment.services", "environment.image"),
+    *("environment.setup_commands", "environment.services"),
     *("resources.stall_soft_seconds", "resources.stall_hard_seconds"),
 }
 _ADDED = {"protected_paths", "runs_on", "permissions.ask", "permissions.deny", "hitl.triggers"}
@@ -76,13 +76,17 @@ class _Rules:
     def __init__(self, user: Data, task: Data) -> None:
         self._user, self._own = user, (user, task)
         self._contained = any(value_at(own, "environment", "type") not in (None, "local") for own in self._own)
-        self._agent_is_set_up = any(_has_own_settings(own.get(key)) for own in self._own for key in ("agent", "judge"))
+        self._strategy_has_agent = any(_has_own_settings(part) for _, part in _mappings(user.get("strategy"), ()))
+        agents = [own.get(key) for own in self._own for key in ("agent", "judge")]
+        self._agent_is_set_up = self._strategy_has_agent or any(map(_has_own_settings, agents))
 
     def section(self, data: Data, path: KeyPath) -> Iterator[Fault]:
         for key, value in data.items():
             name = _dotted(at := (*path, key))
             if name in _SECTIONS:
                 yield from self.section(value, at)
+            elif name in ("agent", "strategy") and self._strategy_has_agent:
+                yield Fault(at, _OTHER_AGENT)
             elif name in ("agent", "judge"):
                 yield from self._agent(value, at, self._user.get(key))
             elif name == "strategy":
@@ -119,7 +123,10 @@ class _Rules:
             case "limits", _:
                 return _lower(value, mine)
             case ("type",):
-                allowed = mine in (None, "local", value)
+                has_container = any(value_at(self._user, "environment", key) for key in CONTAINER_KEYS)
+                allowed = mine in (None, "local", value) and not (value == "local" and has_container)
+            case ("image",):
+                return None if mine in (None, value) else "it would replace the image of your sandbox"
             case ("network",):
                 allowed = _NETWORKS.index(value) <= _NETWORKS.index(mine or "internet")
             case ("pass_env",):
@@ -136,7 +143,7 @@ class _Rules:
                 yield Fault(("strategy",), "its Python would run outside the sandbox, and before your consent")
                 return
             if path[-1] in ("agent", "navigator") and (fault := next(self._agent(part, path, None), None)):
-                yield Fault(("strategy",), f"it has {fault}")
+                yield Fault(("strategy",), f"it has `{_dotted(fault.path)}`, and {fault.message}")
                 return
 
     def _agent(self, spec: Data, path: KeyPath, mine: Data | None) -> Iterator[Fault]:

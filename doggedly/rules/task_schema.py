@@ -52,6 +52,7 @@ def task_schema() -> Schema:
     custom = root["$defs"]["Custom"]
     custom["properties"]["kind"] = {"anyOf": [{"const": "custom"}, short]}
     del custom["required"], root["$defs"]["CustomConfig"]["required"]
+    del root["required"]  # A flag can give the prompt, and a file of defaults has none.
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
 
 

@@ -41,6 +41,7 @@ def test_a_file_and_stdin_give_the_same_task(monkeypatch, name):
         ("Draft\n\nThe plan\n===\n", "The plan"),
         ("\n\nFix the parser.\nSoon.\n\n## Details\n```\n# a comment\n```", "Fix the parser."),
         ("- [ ] Rename snake_case_names\n- [ ] Two", "Rename snake_case_names"),
+        ("\x1b[32m#\xa0Pasted\xa0text\x1b[0m", "Pasted text"),
         ("word " * 100, ("word " * 15)[:72]),
         ("```\ncode\n```", ""),
     ],
