@@ -61,10 +61,10 @@ def test_work():
             "`CHECK`\n": goal.check,
             "  Part of: inner\n  Part of: outer: GROUP\n": groups,
             "`GROUP-TEST`\n": groups,
-            "\n- tests, which must pass: `run-tests`\n": validators and last,
-            "\n- tests, which must not go from passing to failing": validators and not last,
-            "\n- always, which must pass": validators,
-            "\n- lint, which only advises": validators,
+            "\n- tests: `run-tests` must exit 0.\n": validators and last,
+            "\n- tests: by the end of the whole task, `run-tests` must exit 0. Until then": validators and not last,
+            "\n- always: `": validators,
+            "must exit 0. This is only advice": validators,
             "\nADVICE\n": pursuit.advice,
         }
         assert {part: part in text for part in expected} == {part: bool(wanted) for part, wanted in expected.items()}
