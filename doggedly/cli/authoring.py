@@ -1,5 +1,6 @@
 """Commands for writing a task: `init`, `verify` and `schema`."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +11,12 @@ import typer
 from doggedly.cli.common import say, say_json
 from doggedly.cli.inputs import commands_of, options_of
 from doggedly.cli.packages import verify_package
-from doggedly.model.errors import InputError
+from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.rules.faults import printable
 
 if TYPE_CHECKING:
     from doggedly.loading.target import OpenedTarget
+    from doggedly.model.task import Task
     from doggedly.rules.machines.definition import Machine
 
 app = typer.Typer()
@@ -39,6 +41,7 @@ def init(
     """Write a task file, a script, a machine or a package to start from."""
     from doggedly.client.package_scaffold import write_package
     from doggedly.client.scaffold import MACHINE, SCHEMA_FILE, SCRIPT, write_script, write_task
+    from doggedly.client.taskfile import load_task
 
     if script + machine + package > 1:
         raise InputError("give only one of --script, --machine and --package. A package gets a machine and a script.")
@@ -60,6 +63,8 @@ def init(
     file, check = write_task(path, project=Path())
     print(f"Wrote {file}. Editors find its keys in {SCHEMA_FILE}, beside it.")
     print(f"Its check is `{check}`, going by the project's files." if check else "No check was found: add yours.")
+    for command in load_task(file).environment.setup_commands or ():
+        say(f"Its set-up runs `{command}`.")
     print(f"Fill in the prompt, then: doggedly run {shlex.quote(str(file))}")
 
 
@@ -106,16 +111,30 @@ def verify(
         if as_json:
             say_json({"valid": False, "errors": str(error).splitlines(), "warnings": []})
         raise
-    warnings += _task_warnings(found, machine, target)
+    detected, problems = _detected_setup(found.task)
+    warnings += [*problems, *_task_warnings(found, machine, target)]
     if as_json:
-        say_json({"valid": True, "errors": [], "warnings": warnings, **_as_json(found)})
+        say_json({"valid": True, "errors": [], "warnings": warnings, "detected_setup": detected, **_as_json(found)})
         return
     title = f": {printable(found.task.title)}" if found.stack.has_prompt else ""
     say(f"{target} is valid{title}" if target else "The defaults are valid")
-    for name, value in [*_rows(found, machine, flags), *([("proved", "no path needs a person")] if unattended else [])]:
+    rows = [*_rows(found, machine, flags, detected), *([("proved", "no path needs a person")] if unattended else [])]
+    for name, value in rows:
         say(f"  {name:<12}{printable(value, 500)}")
     for warning in warnings:
         say(f"warning: {warning}", err=True)
+
+
+def _detected_setup(task: "Task") -> tuple[list[str], list[str]]:
+    """The commands, and warnings. A task is valid even if its repository is on another machine."""
+    from doggedly.client.requests import folder
+    from doggedly.workspace.setup import detected_commands
+
+    try:
+        folder(task.workspace.repo)
+        return detected_commands(task, os.environ), []
+    except DoggedlyError as error:
+        return [], [str(error)]
 
 
 def _task_warnings(found: "OpenedTarget", machine: "Machine | None", target: str | None) -> Iterator[str]:
@@ -140,7 +159,9 @@ def _as_json(found: "OpenedTarget") -> dict[str, Any]:
     return {"task": task, "sources": sources}
 
 
-def _rows(found: "OpenedTarget", machine: "Machine | None", flags: list[str]) -> Iterator[tuple[str, str]]:
+def _rows(
+    found: "OpenedTarget", machine: "Machine | None", flags: list[str], detected: list[str]
+) -> Iterator[tuple[str, str]]:
     from doggedly.rules.goals import Graph
 
     task = found.task
@@ -154,6 +175,8 @@ def _rows(found: "OpenedTarget", machine: "Machine | None", flags: list[str]) ->
         yield "goals", str(len(Graph(task.goals).leaves))
     else:
         yield "goals", "1" if task.strategy.kind == "single" else "to be planned"
+    setup = task.environment.setup_commands or [f"{command} (detected)" for command in detected]
+    yield from (("set-up", command) for command in setup or ["none"])
     yield "validators", ", ".join(validator.id for validator in task.milestone_validators) or "none"
     for name in machine.must_pass if machine else ():
         yield "proved", f"every path to success passes {name}"

@@ -1,6 +1,7 @@
 """Makes the task that `run` starts from its TARGET and flags."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from doggedly.model.task import Task
 from doggedly.rules.budget import KEYS
 from doggedly.rules.layers import agent_type
 from doggedly.rules.task_check import parse_task
+from doggedly.workspace.setup import detected_commands
 
 
 def build_task(
@@ -56,7 +58,8 @@ def build_task(
     data = _loaded(target, overrides, args, words or Words({})) if start is None else _changed(start, overrides)
     if setups:
         environment = data.setdefault("environment", {})
-        environment["setup_commands"] = [*(environment.get("setup_commands") or []), *setups]
+        detected = [] if start is None else _detected(parse_task(data))
+        environment["setup_commands"] = [*(environment.get("setup_commands") or detected), *setups]
     if labels:
         data.setdefault("runs_on", []).extend(labels)
     for total, limit in (limits or {}).items():
@@ -98,6 +101,11 @@ def _changed(data: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     if overrides.strategy:
         data.setdefault("strategy", {})["kind"] = overrides.strategy
     return data
+
+
+def _detected(task: Task) -> list[str]:
+    """A fork's --setup is one more command, so it keeps what its parent detected."""
+    return detected_commands(task, os.environ) if Path(task.workspace.repo or ".").is_dir() else []
 
 
 def _has_check(data: dict[str, Any], command: str) -> bool:

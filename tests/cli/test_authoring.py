@@ -49,7 +49,7 @@ def test_init_points_editors_at_a_schema_on_disk_and_its_comments_are_valid(cli)
     assert schema == cli("schema").out
     jsonschema.Draft202012Validator.check_schema(json.loads(schema))
     Path("jobs/fix.yaml").write_text(re.sub(r"(?m)^# (?=  |\w+:$)", "", text))
-    assert "goals       2\n  validators  tests" in cli("verify", "jobs/fix.yaml").out
+    assert "goals       2\n  set-up      make install\n  validators  tests" in cli("verify", "jobs/fix.yaml").out
 
 
 def test_init_overwrites_nothing(cli):
@@ -95,3 +95,15 @@ def test_adapters_tells_versions_logins_and_a_broken_driver(cli, monkeypatch, tm
     assert (claude["login"], claude["gaps"], raw["login"]) == ("found", [], "missing")
     assert "edit" in raw["gaps"]
     assert "ZeroDivisionError" in mock["error"]
+
+
+def test_verify_and_init_show_the_set_up(cli):
+    Path("package.json").write_text('{"scripts": {"test": "vitest"}, "dependencies": {"a": "1"}}')
+    Path("package-lock.json").write_text("{}")
+    Path("t.yaml").write_text("prompt: x")
+    (command,) = json.loads(cli("verify", "t.yaml", "--json").out)["detected_setup"]
+    assert command.startswith("npm ci")
+    assert f"set-up      {command} (detected)" in cli("verify", "t.yaml").out
+    assert f"set-up runs `{command}`" in cli("init").out
+    Path("t.yaml").write_text("prompt: x\nworkspace: {repo: elsewhere}")
+    assert "there is no folder" in cli("verify", "t.yaml").err

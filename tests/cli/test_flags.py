@@ -79,3 +79,11 @@ def test_flags_reach_the_agent_that_does_the_work(file):
 def test_a_fork_needs_no_folder_on_this_machine():
     start = {"prompt": "Go.", "workspace": {"repo": "/elsewhere"}}
     assert build_task(None, start=start).workspace.repo == "/elsewhere"
+
+
+def test_set_up_replaces_what_a_run_would_detect_and_adds_to_what_a_fork_has(tmp_path):
+    (tmp_path / "package.json").write_text('{"dependencies": {"a": "1"}}')
+    (tmp_path / "package-lock.json").write_text("{}")
+    assert build_task(None, prompt="Go.", repo=str(tmp_path), setups=["mine"]).environment.setup_commands == ["mine"]
+    fork = build_task(None, start={"prompt": "Go.", "workspace": {"repo": str(tmp_path)}}, setups=["mine"])
+    assert [command.split()[0] for command in fork.environment.setup_commands] == ["npm", "mine"]
