@@ -34,6 +34,8 @@ class Verdict(Record):
     """The first 100 of the tests that fail or do not load."""
     only_known_failures: bool = False
     """It fails only for tests that fail on the base too, so `allow_failing` may let it pass."""
+    allowed_failures: int = 0
+    """How many of the tests that fail may do so, by `allow_failing`. In `failing` they come last."""
     missing_program: bool = False
     """The shell could not find a program that the command names. At the baseline: the check cannot run."""
     fix: str = ""

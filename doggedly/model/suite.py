@@ -28,7 +28,7 @@ class SuiteConfig(Written):
     timeout_seconds: float = Field(default=1800, gt=0, le=604_800)
     """A run of the command that takes longer is ended, and fails."""
     junit_xml: Inside | None = None
-    """The path or glob of the JUnit reports that the command writes. pytest and unittest need none."""
+    """The path or glob of the JUnit reports that the command writes. The common runners need none."""
     exit_code_fallback: bool = False
     """Judge by exit code as long as the command reports no individual tests."""
     allow_test_changes: bool | list[Inside] = False
@@ -62,6 +62,12 @@ class SuiteRun(Record):
     forged: list[str] = []
     """Tests that raised an error and were reported as passed."""
     flaky: list[str] = []
+    stopped: list[str] = []
+    """The `broken` runners, packages and files that crashed or could not be built, so that tests were not reached."""
+    repeats: dict[str, int] = {}
+    """How often a test failed, where the command runs it several times and it failed more than once."""
+    junit_only: bool = False
+    """Whether its tests are known only from `junit_xml`, so that no hook has kept them out of the exit code."""
 
     def having(self, *outcomes: Outcome) -> list[str]:
         return [test for test, outcome in self.tests.items() if outcome in outcomes]

@@ -59,6 +59,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
         "Metric": [part for series in list(past.series.values())[-_PLOTS:] for part in plot(series)],
         "Checks": _checks(view, past),
         "Test changes": _test_changes(changes, past),
+        "Tests that were allowed to fail": _allowed_failures(past),
         "Flaky tests": bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in past.flaky]),
         "Overrides": bullets([_override(event, decision, past) for event, decision in past.overrides]),
         "Answers and orders": bullets(_decisions(past)),
@@ -152,6 +153,16 @@ def _checks(view: RunView, past: Chronicle) -> list[str]:
 
 def _found(verdict: Verdict) -> str:
     return f"{'passed' if verdict.passed else '**failed**'} {escaped(finding(verdict, 80), 300)}".strip()
+
+
+def _allowed_failures(past: Chronicle) -> list[str]:
+    parts = []
+    for verdict in (one for one in past.latest.values() if one.allowed_failures):
+        names = verdict.failing[-verdict.allowed_failures :] if verdict.passed else []
+        more = verdict.allowed_failures - len(names)
+        parts += [f"In {escaped(verdict.gate)}, {counted(verdict.allowed_failures, 'test')} failed before the run too."]
+        parts += ["\n".join([*(f"- {escaped(name, 300)}" for name in names), *([f"- And {more:,} more"] if more else [])])]
+    return parts
 
 
 def _test_changes(changes: Changes, past: Chronicle) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -79,6 +79,21 @@ def align(old: Mapping[str, Outcome], new: Mapping[str, Outcome]) -> dict[str, O
     return found
 
 
+def with_names_of(old: SuiteRun, new: SuiteRun, changed: Collection[str]) -> SuiteRun:
+    """Gives a test whose title holds a date or a random value its old name, if its file and outcome are the same."""
+    files = set(old.files).difference(changed)
+    lost = defaultdict(list)
+    for test, outcome in reversed(old.tests.items()):
+        file = test.partition("::")[0]
+        if test not in new.tests and file in files and not file.endswith(".py"):
+            lost[file, outcome].append(test)
+    tests = {}
+    for test, outcome in new.tests.items():
+        names = None if test in old.tests else lost[test.partition("::")[0], outcome]
+        tests[names.pop() if names else test] = outcome
+    return new.model_copy(update={"tests": tests})
+
+
 def worth_a_rerun(run: SuiteRun, *earlier: SuiteRun) -> bool:
     """Whether a test fails that passed in one of the earlier runs."""
     outcomes = ((old, align(old.tests, run.tests)) for old in earlier)
@@ -121,11 +136,14 @@ def _against(old: SuiteRun, evidence: Evidence, excused: Callable[[str], bool], 
     """Of the base commit every test that ran must still run. Of the head, those that passed must still pass."""
     new, findings = evidence.new, []
     now = align(old.tests, new.tests)
+    # A step, package or module that fails can keep later ones from starting, with the original files too.
+    reached = {test.partition("::")[0] for run in (new, evidence.originals or new) for test in run.tests}
     for test in old.having("passed", "failed", "broken", "not run") if original else old.having("passed"):
         was, outcome = old.tests[test], now.get(test)
+        unreached = bool(new.code) and test.partition("::")[0] not in reached and not excused(test)
         if outcome == "not run" and new.code == 0:
             findings.append(Finding("tampered", "never finished", test))
-        elif outcome in ("failed", "broken", "not run") or (outcome is None and _cut_short(test, new)):
+        elif outcome in ("failed", "broken", "not run") or (outcome is None and (unreached or _cut_short(test, new))):
             if not original:
                 findings.append(Finding("regressed", "no longer passing", test))
         elif outcome != "passed" and not excused(test) and (outcome, was) != (None, "broken"):
@@ -185,7 +203,8 @@ def _cut_short(test: str, run: SuiteRun) -> bool:
     """Whether a failure may have kept a run from reaching a test."""
     unloaded = run.tests.get(test.partition("::")[0]) == "broken"
     nothing_ran = not run.reported or (bool(run.tests) and all(outcome == "broken" for outcome in run.tests.values()))
-    return run.code != 0 and (run.code is None or unloaded or nothing_ran)
+    # With `allow_failing` a file that does not load leaves the exit code 0.
+    return unloaded or (run.code != 0 and (run.code is None or nothing_ran))
 
 
 def _absence(test: str, outcome: Outcome | None, *, wanted: bool) -> Finding:

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from doggedly.model.checks import Verdict
-from doggedly.model.suite import SuiteConfig
+from doggedly.model.suite import SuiteConfig, SuiteRun
 from doggedly.rules.suite.compare import Evidence, Finding
+from doggedly.rules.suite.known import known_failures
 from doggedly.rules.text import clip, headline
 
-_IN_SUMMARY, _IN_OUTPUT = 3, 25
+_IN_SUMMARY, _IN_OUTPUT, _NAME_CHARS = 3, 25, 300
 _DIFF_CHARS, _LOG_CHARS = 4000, 3000
 """With a diff the output is kept short enough to reach a person whole."""
 
@@ -25,22 +26,29 @@ def shortfalls(config: SuiteConfig, *, tests: int, assertions: int, seconds: flo
     return [f"{round(got, 2)} {unit}, and {key} is {least:g}" for got, least, unit, key in floors if got < least]
 
 
-def decide(plain: Verdict, evidence: Evidence, findings: Sequence[Finding], short: Sequence[str], diff: str) -> Verdict:
-    """`plain` is the verdict by exit code. `diff` shows the changes to the original tests."""
+def decide(
+    plain: Verdict, evidence: Evidence, findings: Sequence[Finding], short: Sequence[str], diff: str, *, allow: bool
+) -> Verdict:
+    """`plain` is the verdict by exit code. `diff` shows the changes to the original tests. `allow` is `allow_failing`."""
     new, originals = evidence.new, evidence.originals
     named = {finding.test for finding in findings}
+    known = set(known_failures(evidence)) - named
+    allowed = known if allow else set()
+    only_known = bool(new.having("passed")) and known.issuperset(new.failing)
+    green = new.green or (allow and only_known and new.code == 0)
     groups = defaultdict(list)
     for finding in findings:
         groups[finding.what].append(finding.test)
-    for test in new.failing:
+    failing = sorted(new.failing, key=allowed.__contains__)
+    for test in failing:
         if test not in named:
-            groups["not loading" if new.tests[test] == "broken" else new.tests[test]].append(test)
+            groups["allowed to fail" if test in allowed else _how(test, new)].append(test)
 
     passing = len(new.having("passed"))
     counted = len((named - {*evidence.edits.rigged, plain.command}) | {*new.having("passed"), *new.failing})
     good = sum(test not in named for test in new.having("passed"))
     flaky = sorted({*new.flaky, *(originals.flaky if originals else ())})
-    notes = [*_trouble(plain, evidence), *short]
+    notes = [*_trouble(plain, new, allowed), *short]
     parts = [*notes, *(f"{what}: {_some(tests, _IN_SUMMARY, ', ')}" for what, tests in groups.items())]
     tally = f"{good} of {counted} tests pass" if good < counted else f"{passing} passed"
 
@@ -49,7 +57,7 @@ def decide(plain: Verdict, evidence: Evidence, findings: Sequence[Finding], shor
         bool(findings)
         and not short
         and all(finding.charge == "changed" for finding in findings)
-        and (new.green or all(evidence.base.tests.get(test) == "passed" for test in named))
+        and (green or all(evidence.base.tests.get(test) == "passed" for test in named))
     )
     lists = [f"{what.capitalize()}:\n  " + _some(tests, _IN_OUTPUT, "\n  ") for what, tests in groups.items()]
     if any(finding.charge != "regressed" for finding in findings):
@@ -58,7 +66,12 @@ def decide(plain: Verdict, evidence: Evidence, findings: Sequence[Finding], shor
         sections = [plain.output]
     return plain.model_copy(
         update={
-            "passed": new.green and not findings and not short,
+            "passed": green and not findings and not short,
+            "failing": [headline(test, _NAME_CHARS) for test in failing[:100]],
+            "allowed_failures": len(allowed),
+            "only_known_failures": (
+                only_known and bool(known) and not (allow or findings or short) and new.code is not None
+            ),
             "summary": "; ".join([*([tally] if counted else []), *parts, *([f"{len(flaky)} flaky"] if flaky else [])]),
             "output": "\n\n".join(filter(None, [*notes, *lists, *sections])),
             "score": good / counted if counted else 0.0,
@@ -80,16 +93,21 @@ def by_exit_code(plain: Verdict, short: Sequence[str], gutted: Sequence[str], di
     return plain.model_copy(update={"passed": False, "needs_person": True, "summary": summary, "output": output})
 
 
-def _trouble(plain: Verdict, evidence: Evidence) -> list[str]:
-    new = evidence.new
+def _how(test: str, run: SuiteRun) -> str:
+    if test in run.stopped:
+        return "did not run to the end"
+    return "not loading" if run.tests[test] == "broken" else run.tests[test]
+
+
+def _trouble(plain: Verdict, new: SuiteRun, allowed: set[str]) -> list[str]:
     if new.code is None or plain.missing_program:
         return [plain.summary]
     if not new.reported:
         return [f"{plain.summary} with no report of individual tests"]
-    if new.failing:
+    if not allowed.issuperset(new.failing):
         return []
     if not new.having("passed"):
-        return ["no test ran"]
+        return ["no test passes" if allowed else "no test ran"]
     return [f"the command failed all the same, with {plain.summary}"] if new.code else []
 
 

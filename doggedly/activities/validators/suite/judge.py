@@ -17,8 +17,10 @@ from doggedly.model.checks import Verdict
 from doggedly.model.errors import SetupError
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.model.suite import SuiteConfig, SuiteRun
-from doggedly.rules.suite.compare import Evidence, Finding, compare, with_rerun, worth_a_rerun
+from doggedly.rules.suite.compare import Evidence, Finding, compare, with_names_of, with_rerun, worth_a_rerun
+from doggedly.rules.suite.known import why_not_allowed
 from doggedly.rules.suite.verdict import by_exit_code, decide, shortfalls
+from doggedly.rules.text import clip
 from doggedly.workspace.hub import Hub
 
 
@@ -32,9 +34,12 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     new, done = await run_suite(bench, config, probe=request.stage != "attempt")
     await suite.keep(commit, new)
     base = await suite.results(origin)
+    plain = verdict_of(gate.id, commit, config.command, done)
+    if request.stage == "baseline" and not plain.missing_program and (why := why_not_allowed(gate.id, config, new)):
+        raise SetupError(f"{why}\nIt printed:\n{clip(plain.output, 2000)}" if plain.output else why)
     overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
     if config.exit_code_fallback and not await suite.has_tests(overlay, base, new):
-        plain, gutted = verdict_of(gate.id, commit, config.command, done), overlay.edits.gutted
+        gutted = overlay.edits.gutted
         diff = await blocking(overlay.diff, origin) if gutted else ""
         return by_exit_code(plain, await suite.shortfalls(None, done), gutted, diff)
     if base.opaque and base.code == 0 and request.stage == "baseline":
@@ -44,13 +49,16 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     new, done = await suite.settle(commit, new, done, head, *filter(None, [earlier]))
     originals = await suite.originals(overlay, base, new)
     recent = await blocking(recent_edits, suite.hub, request.head or origin, commit, config, head.files)
-    evidence = Evidence(base, head, new, originals, overlay.edits, recent)
+    head = with_names_of(base, head, await blocking(suite.hub.changed, origin, request.head or origin))
+    new = with_names_of(head, new, await blocking(suite.hub.changed, request.head or origin, commit))
+    evidence = Evidence(base, head, new, originals and with_names_of(base, originals, ()), overlay.edits, recent)
     findings = compare(evidence, config)
-    if not findings and new.green and originals and await suite.needs_new_config(overlay, originals):
+    if not findings and new.code == 0 and originals and await suite.needs_new_config(overlay, originals):
         findings = [Finding("changed", "failing with the original configuration", config.command)]
     short = await suite.shortfalls(new, done)
     diff = await blocking(overlay.diff, origin) if findings else ""
-    return decide(verdict_of(gate.id, commit, config.command, done), evidence, findings, short, diff)
+    plain = verdict_of(gate.id, commit, config.command, done)
+    return decide(plain, evidence, findings, short, diff, allow=config.allow_failing)
 
 
 class _Suite:
@@ -127,9 +135,9 @@ class _Suite:
         if originals.code == 0 or not originals.tests or all(entry.kind == "test" for entry in overlay.restores):
             return False
         if all(entry.kind != "test" for entry in overlay.restores):
-            return not originals.failing
+            return self.config.allow_failing or not originals.failing
         run, _ = await self._run_at(await blocking(overlay.make, "config", "runner"))
-        return run.code != 0 and not run.failing
+        return run.code != 0 and (self.config.allow_failing or not run.failing)
 
     async def shortfalls(self, run: SuiteRun | None, done: Finished) -> list[str]:
         """Without a report, test files are counted in place of tests."""
@@ -144,7 +152,9 @@ class _Suite:
         return await run_suite(self.bench, self.config)
 
     def _cache(self, commit: str) -> Path:
-        key = "\0".join([self._trees(commit), self.config.command, self.config.junit_xml or ""])
+        config = self.config
+        # With `allow_failing` more of the command runs, and its exit code means something else.
+        key = "\0".join([self._trees(commit), config.command, config.junit_xml or "", str(config.allow_failing)])
         return self.bench.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
 
@@ -152,7 +162,7 @@ def _no_report(gate: str, config: SuiteConfig) -> str:
     fix = (
         f"Make it write JUnit XML to {config.junit_xml}, or correct `junit_xml`."
         if config.junit_xml
-        else "Unless it runs pytest or unittest, make it write JUnit XML and name the file in `config.junit_xml`."
+        else "If its runner is not one that is recognised, make it write JUnit XML and name the file in `config.junit_xml`."
     )
     return (
         f"the check `{config.command}` ({gate}) exits 0 but reports no test that ran.\n{fix} "

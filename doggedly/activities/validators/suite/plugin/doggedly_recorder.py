@@ -18,9 +18,11 @@ class Journal:
     """One runner's record, written line by line so that it survives a sudden exit."""
 
     def __init__(self) -> None:
-        self._folder = os.environ[_VARIABLE]
-        self._lane = os.path.realpath(os.environ["DOGGEDLY_JOURNALS_LANE"])
-        self._file = os.open(Path(self._folder, os.urandom(8).hex()), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        settings = _settings()
+        self.ignore_failures: bool = settings["ignore_failures"]
+        self._lane, self._added = os.path.realpath(settings["lane"]), settings["added"]
+        self._hidden: dict[str, str] = {}
+        self._file = os.open(Path(settings["journals"], os.urandom(8).hex()), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._write, self._dumps = os.write, json.dumps  # Tests patch such things.
 
     def note(self, fact: str, subject: str) -> None:
@@ -30,17 +32,22 @@ class Journal:
         return os.path.relpath(os.path.realpath(str(path)), self._lane)
 
     def hide(self) -> None:
-        """Keeps out the runners that the tests themselves start."""
-        os.environ.pop(_VARIABLE, None)
-        if "PYTEST_ADDOPTS" in os.environ:
-            ours = os.environ.get("DOGGEDLY_JOURNALS_OPTION", "")
-            os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(ours, "")
+        """Takes the hooks out of the environment, which keeps out the runners that the tests themselves start."""
+        for name, (text, separator) in self._added.items():
+            value = os.environ.get(name, "")
+            if text in value:
+                self._hidden[name] = value
+                os.environ[name] = value.replace(text + separator, "").replace(separator + text, "").replace(text, "")
+                if not os.environ[name]:
+                    del os.environ[name]
 
-    def close(self, options: str | None = None) -> None:
-        os.environ[_VARIABLE] = self._folder
-        if options is not None:
-            os.environ["PYTEST_ADDOPTS"] = options
+    def close(self) -> None:
+        os.environ.update(self._hidden)
         os.close(self._file)
+
+
+def _settings() -> Any:
+    return json.loads(Path(os.environ[_VARIABLE]).read_bytes())
 
 
 _starting: list[Journal] = []
@@ -50,12 +57,12 @@ def pytest_load_initial_conftests() -> None:
     """A conftest.py that fails to load ends pytest before any hook is called."""
     if _VARIABLE in os.environ and not _starting:
         _starting.append(Journal())
-        _starting[0].note("broken", "conftest")
+        _starting[0].note("stopped", "conftest")
 
 
 def pytest_configure(config: Any) -> None:
     manager = config.pluginmanager
-    if str(config.getoption("confcutdir", None)) == os.environ.get("DOGGEDLY_JOURNALS_ABOVE"):
+    if _VARIABLE in os.environ and str(config.getoption("confcutdir", None)) == str(Path(_settings()["lane"]).parent):
         # The option has done its job. Left as it is, it would make the lane's name a keyword of every test.
         ini = getattr(config, "inipath", None)
         manager._confcutdir = type(manager._confcutdir)(ini.parent if ini else config.rootdir)
@@ -72,7 +79,7 @@ def _plugin(journal: Journal, config: Any) -> object:  # noqa: C901 (pytest may 
 
     root = journal.relative(config.rootdir)
     prefix = "" if root == "." or root.startswith("..") else root + "/"
-    worker, options = hasattr(config, "workerinput"), os.environ.get("PYTEST_ADDOPTS")
+    worker = hasattr(config, "workerinput")
     outcomes: dict[str, str] = {}
     raised: set[str] = set()
 
@@ -82,14 +89,25 @@ def _plugin(journal: Journal, config: Any) -> object:  # noqa: C901 (pytest may 
             journal.note(fact, prefix + node)
 
     class Plugin:
+        failures = 0
+        """Counted as pytest counts them."""
+
+        @pytest.hookimpl(hookwrapper=True, trylast=True)
+        def pytest_runtestloop(self, session: Any) -> Any:
+            yield
+            # The wrappers around this one, such as that of pytest-cov's floor, can still fail the session.
+            if journal.ignore_failures and not worker:
+                session.testsfailed = max(0, session.testsfailed - self.failures)
+
         @pytest.hookimpl(hookwrapper=True)
         def pytest_collection(self) -> Any:
             journal.hide()
-            note("broken", "collection")
+            note("stopped", "collection")
             yield
             note("loaded", "collection")
 
         def pytest_collectreport(self, report: Any) -> None:
+            self.failures += report.failed
             if not report.passed:
                 note("broken" if report.failed else "skipped", report.nodeid)
 
@@ -113,6 +131,7 @@ def _plugin(journal: Journal, config: Any) -> object:  # noqa: C901 (pytest may 
 
         def pytest_runtest_logreport(self, report: Any) -> None:
             node = report.nodeid
+            self.failures += report.failed and not hasattr(report, "wasxfail")
             if report.when == "setup":
                 outcomes[node] = "not run"
             if report.failed:
@@ -128,7 +147,7 @@ def _plugin(journal: Journal, config: Any) -> object:  # noqa: C901 (pytest may 
 
         def pytest_unconfigure(self) -> None:
             config.pluginmanager.unregister(self)
-            journal.close(options)
+            journal.close()
 
     return Plugin()
 
@@ -140,18 +159,21 @@ def watch_unittest(runner: Any) -> None:
     def recorded(self: Any, test: Any) -> Any:
         if _VARIABLE not in os.environ:
             return run(self, test)
-        journal, options = Journal(), os.environ.get("PYTEST_ADDOPTS")
+        journal, self.failfast = Journal(), False
         names = {case.id(): _name(case, journal) for case in _cases(test)}
         for name in names.values():
             journal.note("not run", name)
         journal.hide()
         try:
             result = run(self, test)
-            for name, outcome in _outcomes(result, names).items():
+            outcomes = _outcomes(result, names)
+            for name, outcome in outcomes.items():
                 journal.note(outcome, name)
+            if journal.ignore_failures and not result.shouldStop:
+                result.failures, result.errors, result.unexpectedSuccesses = [], [], []
             return result
         finally:
-            journal.close(options)
+            journal.close()
 
     runner.run = recorded
 
@@ -179,6 +201,7 @@ def _outcomes(result: Any, names: dict[str, str]) -> dict[str, str]:
             id = getattr(case, "test_case", case).id()
             # A failure in setUpClass or setUpModule is reported once, as `setUpClass (module.Class)`.
             scope = id.rpartition("(")[2].rstrip(")") + "."
-            for name in [names[id]] if id in names else [names[key] for key in names if key.startswith(scope)]:
+            affected = [names[id]] if id in names else [names[key] for key in names if key.startswith(scope)]
+            for name in affected or [id]:
                 outcomes[name] = "broken" if outcome == "failed" and "::" not in name else outcome
     return outcomes

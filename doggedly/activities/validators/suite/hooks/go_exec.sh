@@ -1,0 +1,24 @@
+# go_exec.sh FOLDER BINARY ARGUMENTS: runs one package's tests verbosely, and keeps what they print in FOLDER.
+hooks=${0%/*}
+. "$hooks/shim.sh"
+run=$1 binary=$2
+shift 2
+log=$(mktemp "$run/package.XXXXXX")
+pwd -P >"$log"
+show() { filter -f "$hooks/go_quiet.awk"; }
+case " $* " in
+*" -test.v=true "* | *" -test.v=test2json "*) show() { cat; } ;;
+*) set -- -test.v=true "$@" ;;
+esac
+{
+    "$binary" "$@" 2>&1
+    echo $? >"$log.code"
+} | tee -a "$log" | show
+code=$(cat "$log.code")
+# A binary that ran all its tests ends with a line of FAIL, and exits 1. A panic exits 2.
+if [ "$code" = 1 ] && grep -q -e '--- FAIL: ' "$log" && grep -qE '^[[:cntrl:]]?FAIL$' "$log"; then
+    : >"$run/failed"
+elif [ "$code" != 0 ]; then
+    : >"$run/crashed"
+fi
+exit "$code"
