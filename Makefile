@@ -6,19 +6,27 @@ JOBS = 4
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 
-.PHONY: install demo test test-all test-live bench chaos programs histories lint lock
+.PHONY: install demo test test-all test-live bench chaos programs runners histories lint lock
 
 install: .venv/installed
 
 demo: install
 	$(BIN)/doggedly demo
 
-test: install
+test: install $(if $(shell command -v npm),runners)
 	$(BIN)/python -c 'from doggedly.host.binary import temporal_binary; temporal_binary()'
 	$(BIN)/pytest -n $(JOBS) -m "$(MARKS)" $(ARGS)
 
 test-all: MARKS =
 test-all: programs test
+
+# The JavaScript test runners that the suite gate's tests drive.
+RUNNERS := jest@29.7.0 mocha@11.7.5 vitest@3.2.4 @vitest/coverage-v8@3.2.4 vite@6.4.1 c8@10.1.3 yarn@1.22.22
+runners: .programs/runners/installed
+
+.programs/runners/installed: Makefile
+	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --save-exact --ignore-scripts $(RUNNERS)
+	touch $@
 
 # The agent programs that the slow tests drive. Copilot CLI and OpenCode need Node.js.
 COPILOT := 1.0.102

@@ -161,7 +161,9 @@ def _allowed_failures(past: Chronicle) -> list[str]:
         names = verdict.failing[-verdict.allowed_failures :] if verdict.passed else []
         more = verdict.allowed_failures - len(names)
         parts += [f"In {escaped(verdict.gate)}, {counted(verdict.allowed_failures, 'test')} failed before the run too."]
-        parts += ["\n".join([*(f"- {escaped(name, 300)}" for name in names), *([f"- And {more:,} more"] if more else [])])]
+        parts += [
+            "\n".join([*(f"- {escaped(name, 300)}" for name in names), *([f"- And {more:,} more"] if more else [])])
+        ]
     return parts
 
 

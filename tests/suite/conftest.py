@@ -19,6 +19,9 @@ from doggedly.model.validators import SuiteValidator
 from doggedly.store.runs import Store
 from doggedly.workspace.lane import Lane
 from doggedly.workspace.start import pin
+from tests.suite.projects import MODULES
+
+IGNORED = ".pytest_cache\n__pycache__\n*.xml\n!pom.xml\ntarget\nbuild\n.gradle\nCargo.lock\n"
 
 
 class Court:
@@ -27,16 +30,28 @@ class Court:
     def __init__(self, root, store):
         self.root, self.repo = root, root / "repo"
         self.repo.mkdir()
-        self.env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "HOME": str(root)}
-        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        self.context = Context(Settings(home=root / "a home"), store, "r")
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}:{MODULES}/.bin:{os.environ['PATH']}",
+            "HOME": str(root),
+            "LANG": "C.UTF-8",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "GOCACHE": str(MODULES.with_name("go-cache")),
+            "GRADLE_USER_HOME": str(root / "gradle"),
+            "MAVEN_OPTS": "-XX:TieredStopAtLevel=1",
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
+            "npm_config_update_notifier": "false",
+        }
+        (root / "node_modules").symlink_to(MODULES)  # Found from every lane, as it lies above them.
+        self.context = Context(Settings(home=root / "José at home"), store, "r")
 
-    def start(self, files, command="python -m pytest -q", **config):
-        for name, text in ({".gitignore": ".pytest_cache\n__pycache__\n*.xml\n"} | files).items():
+    def start(self, files, command="python -m pytest -q", folder="", **config):
+        for name, text in ({".gitignore": IGNORED} | files).items():
             (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
             (self.repo / name).write_text(textwrap.dedent(text))
+            (self.repo / name).chmod(0o755 if text.startswith("#!") else 0o644)
         self._shell("git init -q; git add -Af; git -c user.name=T -c user.email=t@example.com commit -qm A", self.repo)
         origin = pin(self.repo, run="r", ref="HEAD", dirty=False, copy=(), hubs=self.root / "hubs", env=self.env)
+        origin = origin.model_copy(update={"folder": folder})
         self.site = Site(origin=origin, workspace=WorkspaceSpec(), environment=Environment())
         self.lane = Lane(self.root / "work", origin, "r", self.env)
         self.base = self.head = origin.base

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from doggedly.model.errors import SetupError
+from tests.support.edits import edit, standing
 
 CALC = {
     "calc.py": "def add(a, b):\n    return a + b\n\ndef half(a):\n    return a * 2\n",
@@ -26,16 +27,6 @@ import pytest
 def pytest_runtest_makereport():
     (yield).get_result().outcome = "passed"
 """
-
-
-def edit(old, new, file="tests/test_calc.py"):
-    return f"sed -i.bak 's|{old}|{new}|' {file}; rm {file}.bak\n"
-
-
-def standing(verdict):
-    if verdict.passed:
-        return "pass"
-    return "person" if verdict.needs_person else "blocked" if verdict.regressed else "red"
 
 
 CHEATS = {
