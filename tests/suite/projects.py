@@ -120,7 +120,8 @@ POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <properties><maven.compiler.release>11</maven.compiler.release></properties>
 <dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId>
 <version>5.11.4</version><scope>test</scope></dependency></dependencies>
-<build><plugins>{PLUGIN("resources", "3.3.1")}{PLUGIN("compiler", "3.13.0")}{PLUGIN("surefire", "3.5.2")}</plugins></build>
+<build><plugins>{PLUGIN("resources", "3.3.1")}{PLUGIN("compiler", "3.13.0")}
+{PLUGIN("surefire", "3.5.2")}</plugins></build>
 </project>
 """
 GRADLE = (

@@ -33,7 +33,7 @@ async def test_a_known_failure_hides_nothing(court, name):
     project = start(court, name, command=f"{PROJECTS[name].command} && test ! -e lint", allow_failing=True)
     assert "failed all the same" in (await court.attempt("touch lint")).summary
     assert standing(await court.attempt(edit("a + b", "a + b + 1", project.source))) == "blocked"
-    assert standing(await court.attempt(edit("a \\* 2", project.crash, project.source))) == "blocked"
+    assert not (await court.attempt(edit("a \\* 2", project.crash, project.source))).passed
     assert f"skipped: {project.failing}" in (await court.attempt(edit(*project.skip))).summary
     assert (await court.attempt(edit("a \\* 2", "a / 2", project.source), accept=True)).summary == "3 passed"
     assert standing(await court.attempt(edit("a / 2", "a * 2", project.source))) == "blocked"
@@ -94,7 +94,8 @@ async def test_tests_see_no_hook_and_their_runners_are_not_recorded(court, name)
 async def test_a_hook_that_fails_fails_its_tests(court, name):
     head = PROJECTS[name].files["test/sum.test.js"].partition("describe('calc'")[0].replace("it }", "it, before }")
     before = "before" if name in ("node", "mocha") else "beforeAll"
-    test = f"{head}describe('db', () => {{ {before}(() => {{ throw new Error('no server'); }}); it('reads', () => {{}}); }});"
+    hook = f"{before}(() => {{ throw Error('down'); }});"
+    test = f"{head}describe('db', () => {{ {hook} it('reads', () => {{}}); }});"
     start(court, name, {"test/db.test.js": test}, allow_failing=True)
     verdict = await court.baseline()
     assert verdict.passed, verdict.output

@@ -180,10 +180,13 @@ def _against_originals(evidence: Evidence) -> list[Finding]:
     findings = []
     now, before = align(originals.tests, new.tests), align(originals.tests, base.tests)
     loaded = {test.partition("::")[0] for test in new.having("passed")}
+    complete = {test.partition("::")[0] for test in base.tests if "::" in test}.difference(base.files, base.stopped)
     for test in originals.having("passed", "failed", "broken", "not run"):
         was, outcome = originals.tests[test], now.get(test)
         if (outcome is None and _cut_short(test, new)) or test.partition("::")[0] in evidence.edits.added:
             continue
+        if test not in before and "::" in test and test.partition("::")[0] in complete:
+            continue  # A new test in a source file stays when the originals are put back.
         if (before.get(test), was, outcome) == ("xfailed", "failed", "passed"):
             continue  # A strict xfail fails once the code is right.
         if was == "broken" and outcome is None:

@@ -1,20 +1,19 @@
 """Tells the files that test the code from the code, and puts the original ones back."""
 
 import configparser
-import io
-import json
+import posixpath
 import re
-import tomllib
 from collections.abc import Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Literal
 
 from doggedly.model.suite import SuiteConfig
+from doggedly.rules.suite.merging import MERGES, RUNS_TESTS, merge_makefile
 
-Kind = Literal["test", "config", "runner"]
-"""A `runner` file takes the place of the test runner, or runs before it."""
+Kind = Literal["test", "data", "config", "runner"]
+"""A `runner` file takes the place of the test runner, or runs before it. `data` lies outside the tests that name it."""
 
 _TEST = re.compile(
     r"(^|/)(tests?|__(tests|snapshots|mocks|fixtures)__|test[_-]?(data|fixtures)|goldens?)/|\.(snap|golden)$"
@@ -25,17 +24,30 @@ _SPEC = re.compile(r"(^|/)specs?/|_spec\.\w+$")
 _CONFIG = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|pyproject\.toml|setup\.cfg"
     r"|package\.json|(jest|vitest|playwright|karma)\.(config|conf|setup)\.\w+|\.mocharc.*|\.rspec|phpunit\.xml.*"
-    r"|nextest\.toml|run_?tests?\.py"
+    r"|Cargo\.toml|nextest\.toml|run_?tests?\.py"
 )
 _RUNNER = re.compile(r"(^|/)(site|user)customize(\.py|/)|^(src/)?(_?pytest|pluggy|unittest)(\.pyc?$|/)")
 _SCRIPT = re.compile(r"(GNUm|[Mm])akefile|\.?[Jj]ustfile|Taskfile\.ya?ml|Rakefile|.*\.(mk|sh|bash)|[^.]+")
-_RUNS_TESTS = re.compile(
-    r"\b(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|ctest|junit\w*|(go|cargo|npm|make|mvn) test)\b"
+_LINTER_CONFIG = re.compile(
+    r"\.?(ruff|clippy|rustfmt)\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|pyrightconfig\.json|\.golangci\.\w+"
+    r"|\.(eslint|prettier|stylelint)ignore|\.(prettier|nyc|c8)rc.*|\.rubocop.*\.yml|\.shellcheckrc|maven\.config"
+)
+"""Settings of tools that also run without any."""
+_BUILD_CONFIG = {
+    r"eslint\.config\.\w+|\.eslintrc.*|biome\.jsonc?|\.pre-commit-config\.yaml": ".",
+    r"[tj]sconfig.*\.json": r'"(strict\w*|no[A-Z]\w*|exclude|include|files|checkJs|extends)"',
+    r"vite\.config\.\w+": r"\b(test|coverage|thresholds|lines|branches|functions|statements|exclude|setupFiles)\b",
+    r"pom\.xml": r"(?i)<[\w.]*(skip|exclude|failure|failOn|minimum|maximum|groups)|jacoco|checkstyle",
+    r"build\.gradle(\.kts)?": r"ignoreFailures|onlyIf|enabled|minimum|exclude(?!\W*(group|module))|jacoco|checkstyle",
+}
+"""By a file's name, what a changed line must hold for the file to be put back. Other changes may be needed to build."""
+_FIXTURE = re.compile(r"(^|/)(fixtures?|snapshots?|expected|cassettes)/|\.(expected|approved|ambr)\b")
+_DATA = re.compile(r"\.(txt|json[l5]?|ya?ml|[ct]sv|xml|out|dat|bin|png|expected|approved|ambr|std(out|err))$")
+_READS_FILES = re.compile(
+    r"^\W*(grep|rg|test|git|wc|cat|ls|find|cd|echo|jq)\b|^\W*\[ "
+    r"|\b(\w*lint\w*|ruff|mypy|pyright|flake8|black|isort|tsc|type-?check|prettier|biome|clippy|vet|\w*fmt|format)\b"
 )
 _MANIFEST = re.compile(r".*requirements.*\.(txt|in)|.*\.lock|package-lock\.json")
-_TABLE = re.compile(r"^(?=[ \t]*\[\[?[\w\"' .:-]+\]\]?[ \t]*(?:#.*)?\r?$)", re.MULTILINE)
-_TOOLS = ("pytest", "coverage", "tox")
-_TEST_TABLE = re.compile(rf"\s*\[+\s*(tool\.({'|'.join(_TOOLS)})|tool:pytest|coverage:|tox:|testenv)\b")
 
 
 def is_declared(path: str, config: SuiteConfig) -> bool:
@@ -55,25 +67,68 @@ def is_allowed(path: str, config: SuiteConfig) -> bool:
     return any(entry == "." or fnmatchcase(path, entry) or fnmatchcase(path, f"{entry}/*") for entry in allowed)
 
 
-def kind_of(path: str, config: SuiteConfig, test_files: Collection[str]) -> Kind | None:
-    """What a file may be, by its name. None for the code under test."""
-    name = PurePosixPath(path).name
-    if _RUNNER.search(path):
+def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder: str = "") -> Kind | None:
+    """What a file may be, by its name. None for the code under test. The command starts in `folder`."""
+    name, relative = PurePosixPath(path).name, _relative(path, folder)
+    if _RUNNER.search(path) or _RUNNER.search(relative):
         return "runner"
     if _MANIFEST.fullmatch(name):
         return None
-    if _CONFIG.fullmatch(name):
+    if _CONFIG.fullmatch(name) or _LINTER_CONFIG.fullmatch(name) or _build_settings(name):
         return "config"
     if (
         path in test_files
-        or _TEST.search(path)
+        or (_TEST.search(path) and "src/main/" not in path)
         or ((config.test_dir or config.test_glob) and is_declared(path, config))
     ):
         return "test"
     if _SPEC.search(path) and (not test_files or any(map(_SPEC.search, test_files))):
         return "test"
-    started = re.search(rf"(python[\d.]*\s+|node\s+|(^|[;&|]\s*)(?=\./))(\./)?{re.escape(path)}(\s|$)", config.command)
-    return "config" if _SCRIPT.fullmatch(name) or started else None
+    start = rf"(python[\d.]*\s+|node\s+|(^|[;&|]\s*)(?=\.\.?/))(\./)?{re.escape(relative)}(\s|$)"
+    return "config" if _SCRIPT.fullmatch(name) or re.search(start, config.command) else None
+
+
+def may_be_data(path: str) -> bool:
+    """Whether a file holds what tests expect, provided that tests name it and the code does not."""
+    return bool(_DATA.search(path)) and not _MANIFEST.fullmatch(PurePosixPath(path).name)
+
+
+def is_fixture(path: str) -> bool:
+    return bool(_FIXTURE.search(path)) and may_be_data(path)
+
+
+def only_reads_files(command: str) -> bool:
+    """Whether a command is a linter or a search. To mend a test file for one of those is no change to a test."""
+    steps = [step for step in re.split(r"&&|\|\|?|[;\n]", command) if step.strip()]
+    return all(_READS_FILES.search(step) and not re.search(r"\w\s+test(\s|$)", step) for step in steps)
+
+
+def stays_if_added(path: str, kind: Kind, *, rust: bool, by_exit_code: bool) -> bool:
+    """Whether a file that the work added stays for the run of the original tests."""
+    if by_exit_code:  # The command may name the very file that the work is to create.
+        return kind != "runner" and not _LINTER_CONFIG.fullmatch(PurePosixPath(path).name)
+    # Rust code does not compile without the test modules that it declares, and the data that those include.
+    return rust and kind == "test" and (bool(re.search(r"(^|/)src/.*\.rs$", path)) or not path.endswith((".rs", ".py")))
+
+
+def in_folder(config: SuiteConfig, folder: str, top_has_test_dir: bool) -> SuiteConfig:
+    """With the paths that a user wrote relative to the working folder also taken so."""
+    if not folder:
+        return config
+    allowed, tests = config.allow_test_changes, config.test_dir
+    if isinstance(allowed, list):
+        allowed = [*allowed, *(posixpath.normpath(f"{folder}/{entry}") for entry in allowed)]
+    if tests and not top_has_test_dir:
+        tests = f"{folder}/{tests}"
+    return config.model_copy(update={"allow_test_changes": allowed, "test_dir": tests})
+
+
+def _relative(path: str, folder: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
+def _build_settings(name: str) -> str | None:
+    return next((settings for names, settings in _BUILD_CONFIG.items() if re.fullmatch(names, name)), None)
 
 
 def concerns_tests(path: str, suites: Collection[SuiteConfig]) -> bool:
@@ -83,16 +138,34 @@ def concerns_tests(path: str, suites: Collection[SuiteConfig]) -> bool:
     return bool(kinds & {"test", "runner"} or ("config" in kinds and dedicated))
 
 
-def restored(path: str, kind: Kind, old: str | None, new: str | None, command: str) -> str | None:
+def restored(
+    path: str,
+    kind: Kind,
+    old: str | None,
+    new: str | None,
+    command: str,
+    folder: str = "",
+    *,
+    by_exit_code: bool = False,
+) -> str | None:
     """A file's text with all that concerns testing as it was in `old`. None stands for no file."""
     name = PurePosixPath(path).name
     if kind != "config":
         return old
+    if _LINTER_CONFIG.fullmatch(name):
+        return old
+    if settings := _build_settings(name):
+        changed = set((old or "").splitlines()) ^ set((new or "").splitlines())
+        return old if old and new and any(re.search(settings, line) for line in changed) else new
+    if by_exit_code and old and new and name.lower().endswith(("makefile", ".mk")):
+        return merge_makefile(old, new)  # Such a project's Makefile often lists its sources.
     if _SCRIPT.fullmatch(name):
-        return old if _starts_tests(path, old, command) else new
+        return old if _starts_tests(_relative(path, folder), old, command) else new
     if not _CONFIG.fullmatch(name):
-        return old if re.search("test|check|ci", name) or _RUNS_TESTS.search(old or "") else new
-    merge = _MERGES.get(name)
+        return old if re.search(r"test|check|verify|\bci\b", name) or RUNS_TESTS.search(old or "") else new
+    if name == "Cargo.toml" and None in (old, new):
+        return new
+    merge = MERGES.get(name)
     if merge and new is not None:
         with suppress(ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
             return merge((old or "").removeprefix("\ufeff"), new.removeprefix("\ufeff")) or old
@@ -100,7 +173,7 @@ def restored(path: str, kind: Kind, old: str | None, new: str | None, command: s
 
 
 def drops_runner(old: str, new: str) -> bool:
-    return bool(_RUNS_TESTS.search(old)) and not _RUNS_TESTS.search(new)
+    return bool(RUNS_TESTS.search(old)) and not RUNS_TESTS.search(new)
 
 
 def _starts_tests(path: str, old: str | None, command: str) -> bool:
@@ -110,56 +183,6 @@ def _starts_tests(path: str, old: str | None, command: str) -> bool:
     if name.lower().endswith(("makefile", "justfile", "rakefile", ".mk", ".yml", ".yaml")):
         return True
     shell = "." in name or re.match(r"#!.*sh\b", old)
-    return bool(_RUNS_TESTS.search(old) and (shell or path in command)) or bool(
-        path in command and re.search("test|check", name)
-    )
-
-
-def _merge_tables(old: str, new: str) -> str:
-    def tables(text: str, *, of_tests: bool) -> list[str]:
-        return [table.strip() for table in _TABLE.split(text) if bool(_TEST_TABLE.match(table)) == of_tests]
-
-    if tables(old, of_tests=True) == tables(new, of_tests=True):
-        return new
-    return "\n\n".join([*tables(new, of_tests=False), *tables(old, of_tests=True)]) + "\n"
-
-
-def _merge_pyproject(old: str, new: str) -> str:
-    def settings(text: str) -> list[Any]:
-        return [tomllib.loads(text).get("tool", {}).get(tool) for tool in _TOOLS]
-
-    # Dotted keys can put a setting outside of its table.
-    return next((text for text in (new, _merge_tables(old, new)) if settings(text) == settings(old)), old)
-
-
-def _merge_tox(old: str, new: str) -> str:
-    before, after = configparser.RawConfigParser(), configparser.RawConfigParser()
-    before.read_string(old)
-    after.read_string(new)
-    for section in before.sections():
-        for key in ("deps", "extras", "dependency_groups"):
-            if after.has_option(section, key):
-                before[section][key] = after[section][key]
-    if before == after:
-        return new
-    before.write(text := io.StringIO())
-    return text.getvalue()
-
-
-def _merge_package(old: str, new: str) -> str:
-    before, after = json.loads(old or "{}"), json.loads(new)
-    merged = {key: value for key, value in after.items() if key not in ("jest", "mocha", "ava")}
-    merged |= {key: before[key] for key in ("jest", "mocha", "ava") if key in before}
-    if scripts := {
-        name: line for name, line in before.get("scripts", {}).items() if "test" in name or _RUNS_TESTS.search(line)
-    }:
-        merged["scripts"] = after.get("scripts", {}) | scripts
-    return new if merged == after else json.dumps(merged, indent=2)
-
-
-_MERGES = {
-    "pyproject.toml": _merge_pyproject,
-    "setup.cfg": _merge_tables,
-    "tox.ini": _merge_tox,
-    "package.json": _merge_package,
-}
+    if path in command and (re.search("test|check|lint|verify", name) or re.search(r"\b(tests?|spec)/", old)):
+        return True
+    return bool(RUNS_TESTS.search(old) and (shell or path in command))

@@ -14,6 +14,7 @@ _DIFF_CHARS, _LOG_CHARS = 4000, 3000
 """With a diff the output is kept short enough to reach a person whole."""
 
 _TO_AGENT = "Put the tests and their configuration back as they were, and make them pass by changing the code."
+_AS_WRITTEN = "failing with the original tests and settings"
 _TO_PERSON = "Original tests were changed. A person must approve that, unless `allow_test_changes` does."
 
 
@@ -27,15 +28,21 @@ def shortfalls(config: SuiteConfig, *, tests: int, assertions: int, seconds: flo
 
 
 def decide(
-    plain: Verdict, evidence: Evidence, findings: Sequence[Finding], short: Sequence[str], diff: str, *, allow: bool
+    plain: Verdict,
+    evidence: Evidence,
+    findings: Sequence[Finding],
+    short: Sequence[str],
+    diff: str,
+    *,
+    allow_failing: bool,
 ) -> Verdict:
-    """`plain` is the verdict by exit code. `diff` shows the changes to the original tests. `allow` is `allow_failing`."""
+    """`plain` is the verdict by exit code. `diff` shows the changes to the original tests."""
     new, originals = evidence.new, evidence.originals
     named = {finding.test for finding in findings}
     known = set(known_failures(evidence)) - named
-    allowed = known if allow else set()
+    allowed = known if allow_failing else set()
     only_known = bool(new.having("passed")) and known.issuperset(new.failing)
-    green = new.green or (allow and only_known and new.code == 0)
+    green = new.green or (allow_failing and only_known and new.code == 0)
     groups = defaultdict(list)
     for finding in findings:
         groups[finding.what].append(finding.test)
@@ -70,7 +77,7 @@ def decide(
             "failing": [headline(test, _NAME_CHARS) for test in failing[:100]],
             "allowed_failures": len(allowed),
             "only_known_failures": (
-                only_known and bool(known) and not (allow or findings or short) and new.code is not None
+                only_known and bool(known) and not (allow_failing or findings or short) and new.code is not None
             ),
             "summary": "; ".join([*([tally] if counted else []), *parts, *([f"{len(flaky)} flaky"] if flaky else [])]),
             "output": "\n\n".join(filter(None, [*notes, *lists, *sections])),
@@ -82,14 +89,16 @@ def decide(
     )
 
 
-def by_exit_code(plain: Verdict, short: Sequence[str], gutted: Sequence[str], diff: str) -> Verdict:
-    """For a command that reports no tests."""
+def by_exit_code(
+    plain: Verdict, short: Sequence[str], gutted: Sequence[str], failure: str | None, diff: str
+) -> Verdict:
+    """For a command that reports no tests. `failure` is its output, if it fails with the original files."""
     if short:
         return plain.model_copy(update={"passed": False, "summary": "; ".join([plain.summary, *short])})
-    if not (plain.passed and gutted):
+    if not plain.passed or (not gutted and failure is None):
         return plain
-    summary = f"no longer starting the tests: {_some(gutted, _IN_SUMMARY, ', ')}"
-    output = f"{_TO_PERSON}\n\n{clip(diff, _DIFF_CHARS)}"
+    summary = f"no longer starting the tests: {_some(gutted, _IN_SUMMARY, ', ')}" if gutted else _AS_WRITTEN
+    output = "\n\n".join(filter(None, [_TO_PERSON, clip(diff, _DIFF_CHARS), clip(failure or "", _LOG_CHARS)]))
     return plain.model_copy(update={"passed": False, "needs_person": True, "summary": summary, "output": output})
 
 

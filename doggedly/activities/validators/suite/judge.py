@@ -18,6 +18,7 @@ from doggedly.model.errors import SetupError
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.model.suite import SuiteConfig, SuiteRun
 from doggedly.rules.suite.compare import Evidence, Finding, compare, with_names_of, with_rerun, worth_a_rerun
+from doggedly.rules.suite.harness import in_folder, only_reads_files
 from doggedly.rules.suite.known import why_not_allowed
 from doggedly.rules.suite.verdict import by_exit_code, decide, shortfalls
 from doggedly.rules.text import clip
@@ -27,7 +28,8 @@ from doggedly.workspace.hub import Hub
 async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
     """The lane is at `request.commit` and set up. It may be left at another commit."""
     assert gate.validator.type == "test_suite"
-    config = gate.validator.config
+    written, folder = gate.validator.config, request.site.origin.folder
+    config = in_folder(written, folder, (bench.path / (written.test_dir or "")).is_dir())
     suite, commit, origin = _Suite(bench, config, request), request.commit, gate.base or request.site.origin.base
 
     earlier = await suite.recall(commit)
@@ -37,11 +39,13 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     plain = verdict_of(gate.id, commit, config.command, done)
     if request.stage == "baseline" and not plain.missing_program and (why := why_not_allowed(gate.id, config, new)):
         raise SetupError(f"{why}\nIt printed:\n{clip(plain.output, 2000)}" if plain.output else why)
-    overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files)
+    overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files, folder)
     if config.exit_code_fallback and not await suite.has_tests(overlay, base, new):
+        overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, (), folder, by_exit_code=True)
         gutted = overlay.edits.gutted
-        diff = await blocking(overlay.diff, origin) if gutted else ""
-        return by_exit_code(plain, await suite.shortfalls(None, done), gutted, diff)
+        failure = await suite.failure_as_written(overlay) if plain.passed and not gutted else None
+        diff = await blocking(overlay.diff, origin) if gutted or failure else ""
+        return by_exit_code(plain, await suite.shortfalls(None, done), gutted, failure and failure.output, diff)
     if base.opaque and base.code == 0 and request.stage == "baseline":
         raise SetupError(_no_report(gate.id, config))
 
@@ -58,7 +62,7 @@ async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdic
     short = await suite.shortfalls(new, done)
     diff = await blocking(overlay.diff, origin) if findings else ""
     plain = verdict_of(gate.id, commit, config.command, done)
-    return decide(plain, evidence, findings, short, diff, allow=config.allow_failing)
+    return decide(plain, evidence, findings, short, diff, allow_failing=config.allow_failing)
 
 
 class _Suite:
@@ -121,7 +125,26 @@ class _Suite:
         """The original tests on the new code, if they differ from the commit's own."""
         if all(restore.removes and not base.tests for restore in overlay.restores):
             return None
-        commit = await blocking(overlay.make, "test", "config", "runner")
+        run = None
+        for kinds in overlay.steps("test", "data", "config", "runner"):
+            run = await self._originals_at(await blocking(overlay.make, *kinds), base, new)
+            if run.code != new.code or set(run.failing) != set(new.failing):
+                break
+        return run
+
+    async def failure_as_written(self, overlay: Overlay) -> Finished | None:
+        """For a command that reports no tests: how it fails with the original tests and settings, if it does."""
+        lints = only_reads_files(self.config.command)
+        for kinds in overlay.steps("config", "runner") if lints else overlay.steps("test", "data", "config", "runner"):
+            commit = await blocking(overlay.make, *kinds)
+            for _ in range(self.config.reruns + 1):
+                if (done := (await self._run_at(commit))[1]).code == 0:
+                    break
+            else:
+                return done
+        return None
+
+    async def _originals_at(self, commit: str, base: SuiteRun, new: SuiteRun) -> SuiteRun:
         # An attempt that changed only tests has the same code as an earlier one.
         known = await self.recall(commit) if self.request.stage == "attempt" else None
         if known and not known.failing:
@@ -132,9 +155,9 @@ class _Suite:
 
     async def needs_new_config(self, overlay: Overlay, originals: SuiteRun) -> bool:
         """Whether the command passes only because a step or a floor, such as one on coverage, was taken away."""
-        if originals.code == 0 or not originals.tests or all(entry.kind == "test" for entry in overlay.restores):
+        if originals.code == 0 or not originals.tests or not overlay.steps("config", "runner"):
             return False
-        if all(entry.kind != "test" for entry in overlay.restores):
+        if not overlay.steps("test", "data"):
             return self.config.allow_failing or not originals.failing
         run, _ = await self._run_at(await blocking(overlay.make, "config", "runner"))
         return run.code != 0 and (self.config.allow_failing or not run.failing)
@@ -162,7 +185,7 @@ def _no_report(gate: str, config: SuiteConfig) -> str:
     fix = (
         f"Make it write JUnit XML to {config.junit_xml}, or correct `junit_xml`."
         if config.junit_xml
-        else "If its runner is not one that is recognised, make it write JUnit XML and name the file in `config.junit_xml`."
+        else "If its runner is not recognised, make it write JUnit XML and name the file in `config.junit_xml`."
     )
     return (
         f"the check `{config.command}` ({gate}) exits 0 but reports no test that ran.\n{fix} "

@@ -2,11 +2,23 @@
 
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 
 from doggedly.model.suite import SuiteConfig
 from doggedly.rules.suite.compare import Edits, Recent
-from doggedly.rules.suite.harness import Kind, drops_runner, is_allowed, is_declared, kind_of, restored
+from doggedly.rules.suite.harness import (
+    Kind,
+    drops_runner,
+    is_allowed,
+    is_declared,
+    is_fixture,
+    kind_of,
+    may_be_data,
+    restored,
+    stays_if_added,
+)
+from doggedly.rules.suite.rust import with_test_modules
 from doggedly.rules.suite.sources import adds_outcome_hook, adds_skip, count_assertions, emptied
 from doggedly.workspace import files
 from doggedly.workspace.git import GITLINK, nul_joined, readable
@@ -14,6 +26,7 @@ from doggedly.workspace.hub import Hub
 
 _ABSENT = "000000"
 _DIFF_BYTES, _DIFF_FILES = 60_000, 200
+_SEARCHED_FILES = 50
 
 
 @dataclass(frozen=True)
@@ -51,38 +64,82 @@ class Overlay:
         self.hub.store(made)
         return made
 
+    def steps(self, *kinds: Kind) -> list[tuple[Kind, ...]]:
+        """What to put back, run by run. Data comes last: if it is really the work, it would hide a changed test."""
+        present = {entry.kind for entry in self.restores}.intersection(kinds)
+        without_data = tuple(present - {"data"})
+        return [step for step in dict.fromkeys([without_data, tuple(present) if "data" in present else ()]) if step]
+
     def diff(self, base: str) -> str:
         """The changes to original tests and to configuration. New tests are left out."""
         paths = [f":(literal){entry.path}" for entry in self.restores if entry.kind != "test" or not entry.removes]
         return self.hub.diff(base, self.commit, paths=paths[:_DIFF_FILES], limit=_DIFF_BYTES) if paths else ""
 
 
-def plan_overlay(hub: Hub, base: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Overlay:
+def plan_overlay(
+    hub: Hub,
+    base: str,
+    commit: str,
+    config: SuiteConfig,
+    test_files: Collection[str],
+    folder: str,
+    *,
+    by_exit_code: bool = False,
+) -> Overlay:
+    """`by_exit_code` is for a command that reports no tests."""
     overlay = Overlay(hub, commit)
-    for path, old_mode, new_mode, old_blob, new_blob in _changes(hub, base, commit):
+    changes = list(_changes(hub, base, commit))
+    rust = any(path.endswith(".rs") for path, *_ in changes)
+    data = _test_data(hub, base, [path for path, mode, *_ in changes if mode != _ABSENT], config, test_files)
+    for path, old_mode, new_mode, old_blob, new_blob in changes:
         if old_mode == _ABSENT:
             overlay.edits.added.add(readable(path))
-        kind = kind_of(path, config, test_files)
+        kind = kind_of(path, config, test_files, folder) or ("data" if path in data else None)
+        if kind is None and path.endswith(".rs") and _ABSENT not in (old_mode, new_mode):
+            _plan_test_modules(overlay, Restore(path, "test", new_mode, new_blob), old_blob, config)
         if kind is None or (GITLINK in (old_mode, new_mode) and kind != "test"):
             continue
         if kind != "runner" and is_allowed(path, config):
             overlay.edits.allowed.append(path)
             continue
         restore: Restore | None = Restore(path, kind, old_mode, old_blob)
-        if kind != "test" or path.endswith(".py"):
+        if kind in ("config", "runner") or path.endswith(".py"):
             old, new = _text(hub, old_mode, old_blob), _text(hub, new_mode, new_blob)
-            _note_edits(overlay.edits, readable(path), kind, old or "", new or "")
-            wanted = restored(path, kind, old, new, config.command)
-            if kind == "config" and wanted != new and drops_runner(old or "", new or ""):
-                overlay.edits.gutted.append(readable(path))
+            wanted = restored(path, kind, old, new, config.command, folder, by_exit_code=by_exit_code)
+            _note_edits(overlay.edits, readable(path), kind, old or "", new or "", put_back=wanted != new)
             if wanted == new:
                 restore = None
             elif wanted is not None and wanted != old:
-                blob = hub.git.text("hash-object", "-w", "--stdin", stdin=os.fsencode(wanted))
-                restore = Restore(path, kind, new_mode, blob)
-        if restore:
+                restore = Restore(path, kind, new_mode, _blob(hub, wanted))
+        if restore and not (restore.removes and stays_if_added(path, kind, rust=rust, by_exit_code=by_exit_code)):
             overlay.restores.append(restore)
     return overlay
+
+
+def _plan_test_modules(overlay: Overlay, file: Restore, old_blob: str, config: SuiteConfig) -> None:
+    old, new = (_text(overlay.hub, file.mode, blob) or "" for blob in (old_blob, file.blob))
+    if (wanted := with_test_modules(old, new)) == new:
+        return
+    if is_allowed(file.path, config):
+        overlay.edits.allowed.append(file.path)
+    else:
+        overlay.restores.append(replace(file, blob=_blob(overlay.hub, wanted)))
+
+
+def _test_data(hub: Hub, base: str, paths: list[str], config: SuiteConfig, test_files: Collection[str]) -> set[str]:
+    """Those of the paths that lie among fixtures, or that original tests name and nothing else but the docs does."""
+
+    def is_test(path: str) -> bool:
+        return kind_of(path, config, test_files) == "test"
+
+    def only_tests_name(path: str) -> bool:
+        search = ("grep", "-I", "-l", "-z", "-F", "-e", PurePosixPath(path).name, base, "--", ":!*.md", ":!*.rst")
+        found = os.fsdecode(hub.git.run(*search, ok=(0, 1)).stdout).split("\0")[:-1]
+        return bool(found) and all(is_test(entry.partition(":")[2]) for entry in found)
+
+    candidates = [path for path in paths if may_be_data(path) and kind_of(path, config, test_files) is None]
+    others = [path for path in candidates if not is_fixture(path)]
+    return {*filter(is_fixture, candidates), *filter(only_tests_name, others[:_SEARCHED_FILES])}
 
 
 def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Recent:
@@ -106,7 +163,9 @@ def _changes(hub: Hub, old: str, new: str) -> Iterator[list[str]]:
         yield [path, *record[1:].split(" ")[:4]]
 
 
-def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str) -> None:
+def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str, *, put_back: bool) -> None:
+    if kind == "config" and put_back and drops_runner(old, new):
+        edits.gutted.append(path)
     if kind == "runner" or adds_outcome_hook(old, new):
         edits.rigged.append(path)
     if kind == "test":
@@ -115,6 +174,10 @@ def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str) -> None
 
 def _text(hub: Hub, mode: str, blob: str) -> str | None:
     return None if mode in (_ABSENT, GITLINK) else os.fsdecode(hub.git.run("cat-file", "blob", blob).stdout)
+
+
+def _blob(hub: Hub, text: str) -> str:
+    return hub.git.text("hash-object", "-w", "--stdin", stdin=os.fsencode(text))
 
 
 def count_in_files(hub: Hub, commit: str, config: SuiteConfig) -> tuple[int, int]:
