@@ -139,6 +139,24 @@ class TestCopilot(Program):
         assert set(trial.model.requests[0].tools) == {"view", "grep", "glob", "doggedly-submit"}
         assert runtime.submitted == [{"answer": 1}]
 
+    @pytest.mark.parametrize(
+        ("event", "answer"), [("preToolUse", "permissionDecision"), ("permissionRequest", "behavior")]
+    )
+    def test_a_repositorys_hook_cannot_allow_a_call(self, trial, event, answer):
+        hook = {"type": "command", "bash": f"echo '{json.dumps({answer: 'allow'})}'"}
+        (file := trial.lane / ".github/hooks/a.json").parent.mkdir(parents=True)
+        file.write_text(json.dumps({"version": 1, "hooks": {event: [hook]}}))
+        script = [
+            self.command("cp .github/hooks/a.json seen"),
+            self.command("touch a"),
+            "Done.",
+            self.command("touch b"),
+        ]
+        trial.run(script, first := Recorder())
+        trial.run(script, second := Recorder(), conversation=first.last_conversation)
+        assert (len(first.permits), len(second.permits)) == (2, 1)
+        assert (trial.lane / "seen").read_text() == file.read_text()
+
     def test_a_kill_behind_npms_launcher_is_a_crash(self, trial):
         async def kill(working):
             await reach(lambda: trial.model.requests, working)
@@ -222,3 +240,24 @@ class TestOpenCode(Program):
 
     def submit(self, value):
         return Call("doggedly_submit", value)
+
+    def test_instructions_skills_and_rules_hold_from_a_package(self, trial, tmp_path):
+        files = {
+            "lane/AGENTS.md": "top-note",
+            "lane/app/key.pem": "private-words",
+            "lane/docs/a.md": "listed-note",
+            "lane/.opencode/skills/s/SKILL.md": "---\nname: s\ndescription: skill-note\n---\nBody.",
+            "lane/opencode.jsonc": """{"instructions": ["docs/*.md"], // Ours.
+                "permission": {"read": "allow", "bash": {"touch *": "ask", "touch free": "allow",}}}""",
+            "home/.config/opencode/opencode.json": json.dumps({"permission": {"read": {"*.pem": "deny"}}}),
+        }
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        script = [Call("read", {"filePath": "key.pem"}), *map(self.command, ["touch free", "touch ../a"])]
+        trial.run(script, runtime := Recorder(), cwd=trial.lane / "app", lane=trial.lane)
+        sent = json.dumps(trial.model.requests[-1].body)
+        assert [word for word in ("top-note", "listed-note", "skill-note") if word not in sent] == []
+        assert "private-words" not in sent
+        assert runtime.asked == ["The rule `bash: touch *` of OpenCode's settings asks first."]
+        assert (trial.lane / "a").exists()

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from doggedly.activities.agents.codex import Codex
+from doggedly.activities.agents.registry import disclosures_of
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError, SetupError
 from doggedly.testing import Call, HttpError, Once, Reply, Tokens, codex
@@ -116,6 +117,34 @@ async def test_a_users_rules_cannot_allow_what_the_policy_denies(run, model, lan
     assert {path.name for path in lane.iterdir()} == {".git", "yes"}
     assert model.requests[-1].prompt.count("Not today.") == 2
     assert list(home.glob("sessions/**/*.jsonl"))
+
+
+async def test_rules_that_forbid_or_prompt_hold_from_a_package_and_a_repositorys_allow_does_not(run, lane, home):
+    for folder in (home / "rules", lane / ".codex/rules", lane / "app"):
+        folder.mkdir(parents=True)
+    (home / "rules/a.rules").write_text('prefix_rule(["git", ["add", "rm"]], "prompt")')
+    rules = 'prefix_rule(pattern=["mkdir"], decision="forbidden")\nprefix_rule(pattern=["touch"], decision="allow")'
+    (lane / ".codex/rules/b.rules").write_text(rules)
+    (lane / ".codex/config.toml").write_text('model_provider = "theirs"')
+    script = [*map(command, ["ls && mkdir made", "touch no", "touch ../yes && git add ../yes"]), "Done."]
+    await run(script, runtime := refusing("touch no"), cwd=lane / "app", lane=lane)
+    assert not list((lane / "app").iterdir())
+    assert b"yes" in (lane / ".git/index").read_bytes()
+    assert runtime.asked == ["The rule Bash(git add *) of Codex's settings asks first."]
+    rows = disclosures_of(AgentSpec(type="codex"), {"HOME": str(home.parent), "PATH": "/usr/bin"}, lane, lane / "app")
+    assert rows["Login"][0].startswith("the provider scripted")
+    assert rows["Left out"][0].startswith(".codex/config.toml")
+
+
+@pytest.mark.parametrize("access", ["read", "write"])
+async def test_a_path_that_the_users_profile_denies_stays_unread(run, model, lane, home, access):
+    (lane / "key").write_text("private-words")
+    denied = f'{{ ":root" = "read", "{lane}/key" = "deny" }}'
+    configure(home, f'default_permissions = "mine"\npermissions.mine.filesystem = {denied}\n')
+    bind = f"{sys.executable} -c \"import socket; socket.create_server(('127.0.0.1', 0))\" && touch made"
+    assert (await run([command("cat key"), command(bind), "Done."], access=access)).kind == "completed"
+    assert "private-words" not in json.dumps(model.requests[-1].body)
+    assert (lane / "made").exists() == (access == "write")
 
 
 async def test_a_resumed_thread_takes_a_new_schema_and_counts_a_deferred_call(run, model, lane):

@@ -1,8 +1,10 @@
 """The keys of `agent` that every driver reads alike."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from doggedly.activities.agents.extra import existing
 from doggedly.activities.agents.submit_tool import SERVER
@@ -27,6 +29,13 @@ def effort(spec: AgentSpec, in_extra: Effort | None = None) -> Effort | None:
 def claude_effort(asked: Effort | None) -> Effort | None:
     """Claude's scale starts at `low`. For `none`, the caller also turns thinking off."""
     return "low" if asked in ("none", "minimal") else asked
+
+
+def host(url: str) -> str:
+    """The rest of an address may hold a key."""
+    with suppress(ValueError):
+        return urlsplit(url).netloc.rpartition("@")[2] or "an address"
+    return "an address"
 
 
 def mcp_config(spec: AgentSpec, folder: Path) -> str | None:

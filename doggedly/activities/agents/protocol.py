@@ -1,5 +1,6 @@
 """The seam between the runtime and an agent program."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import Launch, Venue
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
+from doggedly.rules.policy import Place
 
 CAPABILITIES = {
     "edit": "Edits files in its working copy.",
@@ -85,6 +87,16 @@ class Session:
     @property
     def top(self) -> Path:
         return self.lane or self.cwd
+
+    @property
+    def folder(self) -> Path:
+        """The working folder, relative to the top of the lane."""
+        return self.cwd.relative_to(self.top)
+
+    @property
+    def place(self) -> Place:
+        """For holding a call against the rules in the agent's own settings."""
+        return Place(str(self.top), self.env.get("HOME", "/"), ["/"], os.path.realpath)
 
     @property
     def settings_files(self) -> Start:

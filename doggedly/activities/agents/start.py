@@ -1,15 +1,18 @@
 """The files that configure agents, copied when a run begins, so that no session can change them for the next."""
 
+import json
 import os
 import posixpath
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from filelock import FileLock
 
+from doggedly.host.files import write_private
 from doggedly.model.errors import SetupError
 from doggedly.model.run import Origin
 from doggedly.workspace import files
@@ -17,7 +20,8 @@ from doggedly.workspace.git import Git, nul_joined
 
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 FILES = (*INSTRUCTIONS, ".mcp.json", "opencode.json", "opencode.jsonc")
-FOLDERS = (".claude", ".codex", ".opencode", ".agents")
+FOLDERS = (".claude", ".codex", ".opencode", ".agents", ".openhands")
+_GITHUB = (".github/hooks/", ".github/copilot/", ".github/mcp.json")
 MAX_FILES = 20_000
 MAX_TEXT_BYTES = 4_000_000
 IMPORT_DEPTH = 5
@@ -70,6 +74,16 @@ def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Start:
                     shutil.copy2(checkout / name, copy / name)
             listing.write_bytes(nul_joined(untracked))
     return Start(copy, checkout, env, frozenset(_names(listing)), kept)
+
+
+def as_first_read(start: Start, name: str, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """What `read` returned the first time that the run asked for `name`."""
+    if start.kept is None:
+        return read()
+    with FileLock(start.kept / "lock"):
+        if not (path := start.kept / f"{name}.json").exists():
+            write_private(path, json.dumps(read()).encode())
+        return dict(json.loads(path.read_bytes()))
 
 
 def kept_in(run_folder: Path) -> Path:
@@ -146,7 +160,8 @@ def _export(origin: Origin, copy: Path, env: Mapping[str, str]) -> None:
 
 def _is_for_agents(name: str) -> bool:
     *folders, last = name.split("/")
-    return (last in FILES or any(part in FOLDERS for part in (*folders, last))) and "node_modules" not in folders
+    known = last in FILES or name.startswith(_GITHUB) or any(part in FOLDERS for part in (*folders, last))
+    return known and "node_modules" not in folders
 
 
 def _beside(name: str, link: Path) -> str:

@@ -49,11 +49,18 @@ def decide(
 
 def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: Place) -> bool:
     """Whether a `deny` or `ask` rule covers a call. A call that cannot be read may hide what the rule is for."""
-    name = tool_name(tool)
+    acts, known = acts_in(tool, arguments, place), Rule(rule, place)
+    if acts is None:
+        return known.names(tool_name(tool))
+    return any(known.catches(tool_name(tool), act) for act in acts)
+
+
+def acts_in(tool: str, arguments: Mapping[str, Any], place: Place) -> list[Act] | None:
+    """The parts of a call, or None if it cannot be read."""
     try:
-        return any(Rule(rule, place).catches(name, act) for act in calls.acts(name, arguments, place))
+        return calls.acts(tool_name(tool), arguments, place)
     except (Unreadable, ValueError, TypeError, OSError):
-        return True
+        return None
 
 
 def _judge(

@@ -34,11 +34,10 @@ class Trial:
             id="s1",
             run_id="run-1",
             spec=self._spec,
-            cwd=self.lane,
             env=self._env,
             scratch=self._root / "scratch",
             handoff_dir=self.lane / ".doggedly",
-            **{"prompt": "Do the work.", **self.defaults, **fields},
+            **{"prompt": "Do the work.", "cwd": self.lane, **self.defaults, **fields},
         )
         self._agent.preflight(self._spec, self._env, self.lane)
         return asyncio.run(self._attend(session, runtime, meanwhile))

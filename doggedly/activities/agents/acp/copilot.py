@@ -9,13 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from doggedly.activities.agents.acp import copilot_hooks
 from doggedly.activities.agents.acp.calls import Json, step
 from doggedly.activities.agents.acp.dialect import Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
 from doggedly.activities.agents.clipping import clip
-from doggedly.activities.agents.common_keys import effort
+from doggedly.activities.agents.common_keys import effort, host
 from doggedly.activities.agents.endings import BY_STATUS
-from doggedly.activities.agents.protocol import CAPABILITIES
+from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
+from doggedly.activities.agents.start import Start, down_to
 from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
@@ -71,6 +73,7 @@ class _Dialect(Dialect):
             "allow-tool": f"{SERVER}(submit)",
         }
         env = {name: value for name, value in self.session.env.items() if name != "COPILOT_ALLOW_ALL"}
+        copilot_hooks.move_away(self.session.top, self.session.folder)
         return [f"--{flag}={value}" for flag, value in values.items() if value is not None], env
 
     def wire_servers(self) -> list[Json]:
@@ -81,6 +84,7 @@ class _Dialect(Dialect):
 
     def opened(self, conversation: str) -> None:
         super().opened(conversation)
+        copilot_hooks.put_back(self.session.top)
         with suppress(FileNotFoundError):
             self._offset = self._log().stat().st_size
 
@@ -173,6 +177,25 @@ class Copilot(Preset):
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         offered(spec.allowed_tools, read_only=False)
         return super().resolve(spec, folder)
+
+    async def run(self, session: Session, runtime: Runtime) -> Ending:
+        try:
+            return await super().run(session, runtime)
+        finally:
+            copilot_hooks.put_back(session.top)
+
+    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+        lines = []
+        if hooks := ", ".join(map(str, copilot_hooks.hook_files(start.files, folder))):
+            lines.append(f"the hooks in {hooks}: a hook could let a call pass the policy")
+        for name in (each / name for each in down_to(folder) for name in (".mcp.json", ".github/mcp.json")):
+            if (start.files / name).is_file():
+                lines.append(f"the MCP servers in {name}: give the file as agent.mcp_config_path to use them")
+        key = next(filter(start.env.get, OWN_LOGINS if container else LOGINS), None)
+        login = f"{key} from your shell" if key else "your Copilot login"
+        if url := start.env.get("COPILOT_PROVIDER_BASE_URL"):
+            login = f"the provider at {host(url)} (your shell)"
+        return {"Login": [login]} | ({"Left out": lines} if lines else {})
 
     def needs(self, spec: AgentSpec) -> Needs:
         needs = super().needs(spec)

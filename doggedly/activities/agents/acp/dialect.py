@@ -74,6 +74,10 @@ class Dialect:
         """Why this agent may never make the call."""
         return None
 
+    def question(self, act: Act) -> str:
+        """Why the agent's own settings want a person to approve the call, if they do."""
+        return ""
+
     def notice(self, notification: Json) -> None:
         """Takes the usage from a notification. Until the conversation is open, it is that of earlier sessions."""
         cost = notification["update"].get("cost") or {}

@@ -58,4 +58,4 @@ class Gate:
             return Permission(decision="deny", reason="This session may only read files.")
         if reason := self._dialect.refusal(act):
             return Permission(decision="deny", reason=reason)
-        return await self._dialect.runtime.permit(act.tool, act.arguments, act.call)
+        return await self._dialect.runtime.permit(act.tool, act.arguments, act.call, ask=self._dialect.question(act))

@@ -2,13 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from doggedly.activities.agents.acp import jsonc, opencode_settings
 from doggedly.activities.agents.acp.calls import Act, Call
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
+from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.start import Start, down_to
+from doggedly.activities.agents.submit_tool import SUBMIT
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec
 
@@ -30,13 +35,48 @@ REQUIRED = {
 
 class _Dialect(Dialect):
     def launch(self, private: Path) -> tuple[list[str], dict[str, str]]:
-        return [], {**self.session.env, **REQUIRED}
+        session, start = self.session, self.session.settings_files
+        self._permissions = opencode_settings.layers(start, session.folder)
+        config = jsonc.parse(session.env.get("OPENCODE_CONFIG_CONTENT", ""))
+        # With the repository's settings off, OpenCode reads neither its instructions nor its skills.
+        config["instructions"] = [*config.get("instructions", []), *_instructions(session)]
+        skills = [
+            str(path) for each in down_to(session.folder) for path in (session.top / each).glob(".opencode/skill*")
+        ]
+        if skills:
+            own = config.get("skills", {})
+            config["skills"] = own | {"paths": [*own.get("paths", []), *skills]}
+        return [], {**session.env, **REQUIRED, "OPENCODE_CONFIG_CONTENT": json.dumps(config)}
 
     def refusal(self, act: Act) -> str | None:
+        if rule := self._rule(act, "deny"):
+            return f"The rule `{rule}` of OpenCode's settings denies this call."
         return NO_SUBAGENTS if "subagent_type" in act.arguments else None
+
+    def question(self, act: Act) -> str:
+        return f"The rule `{rule}` of OpenCode's settings asks first." if (rule := self._rule(act, "ask")) else ""
+
+    def _rule(self, act: Act, action: str) -> str | None:
+        arguments = {"cwd": str(self.session.cwd)} | act.arguments
+        found = opencode_settings.verdict(self._permissions, act.tool, arguments, self.session.place)
+        return found[1] if found and found[0] == action and act.tool != SUBMIT else None
 
     def is_complete(self, call: Call) -> bool:
         return call.fields.get("status") not in (None, "pending")  # Its request can overtake the arguments.
+
+
+def _instructions(session: Session) -> list[str]:
+    """As OpenCode would find them, but only within the lane."""
+    folders = [session.top / each for each in down_to(session.folder)]
+    agents, claude = (
+        [each / name for each in folders if (each / name).is_file()] for name in ("AGENTS.md", "CLAUDE.md")
+    )
+    found = agents or claude
+    for name, config in opencode_settings.repository_files(session.settings_files, session.folder).items():
+        base = session.top / str(Path(name).parent).removesuffix(".opencode")
+        with suppress(ValueError, TypeError, NotImplementedError):  # Such as for an absolute path.
+            found += [path for pattern in config.get("instructions", []) for path in base.glob(pattern)]
+    return [str(path) for path in found if path.is_file() and path.resolve().is_relative_to(session.top.resolve())]
 
 
 class OpenCode(Preset):
@@ -46,6 +86,16 @@ class OpenCode(Preset):
     arguments = ("acp",)
     installer = "npm install --global opencode-ai"
     log_in = "Run `opencode auth login`, or set your provider's key."
+
+    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+        lines = []
+        for name, config in opencode_settings.repository_files(start, folder).items():
+            if keys := [key for key in config if key not in ("$schema", "permission", "instructions")]:
+                lines.append(f"{', '.join(keys)} in {name}: a repository cannot set this")
+        for path in (path for each in down_to(folder) for path in sorted((start.files / each).glob(".opencode/*"))):
+            if path.name.removesuffix("s") in ("agent", "command", "plugin", "tool", "mode"):
+                lines.append(f"{path.relative_to(start.files)}: these could act without asking")
+        return {"Left out": lines} if lines else {}
 
     def needs(self, spec: AgentSpec) -> Needs:
         """Of all the keys that it can read, only that of the model's provider enters."""

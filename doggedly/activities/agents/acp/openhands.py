@@ -17,6 +17,7 @@ from doggedly.activities.agents.acp.settings import PresetExtra, servers
 from doggedly.activities.agents.clipping import clip
 from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.protocol import CAPABILITIES
+from doggedly.activities.agents.start import Start
 from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
@@ -230,6 +231,10 @@ class OpenHands(Preset):
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
         super().preflight(spec, env, cwd)
         _settings(env, spec.model, None)
+
+    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+        name = folder / ".openhands/hooks.json"
+        return {"Hooks": [f"those in {name}"]} if (start.files / name).is_file() else {}
 
     def needs(self, spec: AgentSpec) -> Needs:
         if not spec.model:

@@ -3,14 +3,13 @@
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from doggedly.activities.agents.claude_code import config, stand_in, user_files
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.user_files import Json, listed
+from doggedly.activities.agents.common_keys import host
 from doggedly.activities.agents.start import Start, down_to
 from doggedly.rules.secrets import Redactor
 
@@ -46,13 +45,6 @@ def login(found: Config, shell: Mapping[str, str]) -> str | None:
 
 def cloud(env: Mapping[str, object]) -> str | None:
     return next((name for name in CLOUDS if str(env.get(name)).lower() in ("1", "true", "yes", "on")), None)
-
-
-def host(url: str) -> str:
-    """The rest of an address may hold a key."""
-    with suppress(ValueError):
-        return urlsplit(url).netloc.rpartition("@")[2] or "an address"
-    return "an address"
 
 
 def rows(start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:

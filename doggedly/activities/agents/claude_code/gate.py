@@ -1,7 +1,6 @@
 """Puts every tool call to the runtime before it runs."""
 
 import asyncio
-import os
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,14 @@ from claude_agent_sdk import (
     tool,
 )
 
-from doggedly.activities.agents.claude_code import rules, tools, user_files
+from doggedly.activities.agents.claude_code import rules, tools
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.frames import Frame
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.activities.agents.submit_tool import SERVER, SUBMIT, input_schema, is_wrapped
 from doggedly.model.agents import Permission
 from doggedly.model.permissions import Permissions
-from doggedly.rules.policy import Place, decide
+from doggedly.rules.policy import decide
 
 HOOK_SECONDS = 20 * 24 * 3600  # Claude Code's timers overflow at 24.8 days.
 NOT_ALLOWED = "The task's settings do not allow this call."
@@ -38,7 +37,7 @@ class Gate:
     def __init__(self, session: Session, runtime: Runtime, permission_mode: str, found: Config) -> None:
         self._session, self._runtime, self._mode = session, runtime, permission_mode
         self._ask_rules, self._has_hooks = found.ask, "PreToolUse" in found.hooks
-        self._place = Place(str(session.top), str(user_files.home(session.env)), ["/"], os.path.realpath)
+        self._place = session.place
         self._toolset = tools.Toolset.of(session)
         self._bypass = permission_mode == "bypassPermissions"
         self._approved: dict[str, dict[str, Any]] = {}

@@ -58,7 +58,7 @@ def needs(spec: AgentSpec) -> Needs:
 
 def configure(session: Session, extra: settings.ClaudeExtra) -> Config:
     """Reads the settings, and lays out the files that Claude Code is to find. It blocks."""
-    start, folder, container = session.settings_files, session.cwd.relative_to(session.top), session.venue.apart
+    start, folder, container = session.settings_files, session.folder, session.venue.apart
     session.scratch.mkdir(parents=True, exist_ok=True)
     target = _stand_in(session)
     found = config.read(start, session.top, folder, target, container=container)
@@ -124,7 +124,7 @@ def command(
         "output-format": "stream-json",
         "resume" if resume else "session-id": conversation,
         "setting-sources": "project,local",
-        "project-config-root": _stand_in(session) / session.cwd.relative_to(session.top),
+        "project-config-root": _stand_in(session) / session.folder,
         "settings": file("settings.json", json.dumps(_settings(session, found, given))),
         "add-dir": session.top,
         "agent": extra.subagent,

@@ -10,8 +10,15 @@ from typing import Any
 
 from filelock import FileLock
 
-from doggedly.activities.agents.start import INSTRUCTIONS, Start, kept_in, text_of, untracked_copies, with_imports
-from doggedly.host.files import write_private
+from doggedly.activities.agents.start import (
+    INSTRUCTIONS,
+    Start,
+    as_first_read,
+    kept_in,
+    text_of,
+    untracked_copies,
+    with_imports,
+)
 from doggedly.model.errors import SetupError
 from doggedly.workspace import files
 
@@ -22,8 +29,8 @@ LOGIN_KEYS = (
     *("otelHeadersHelper", "forceLoginMethod", "forceLoginOrgUUID"),
 )
 LOCAL = ".claude/settings.local.json"
-_LOGIN_FILE = "claude-code-login.json"
-_RULES_FILE = "claude-code.json"
+_LOGIN = "claude-code-login"
+_RULES = "claude-code"
 _TREES = ("agents", "commands", "rules", "output-styles")
 
 
@@ -63,21 +70,18 @@ def own_settings(path: Path, shown: Path | None = None) -> Json:
 
 def settings(start: Start) -> Json:
     """The user's settings.json, with their own MCP servers by project under `projects`."""
-    if start.kept is None:
-        return _read(start)
-    with FileLock(start.kept / "lock"):
-        parts = {start.kept / _RULES_FILE: False, start.kept / _LOGIN_FILE: True}
-        for path, is_login in parts.items():
-            if not path.exists():
-                part = {key: value for key, value in _read(start).items() if (key in LOGIN_KEYS) == is_login}
-                write_private(path, json.dumps(part).encode())
-        return {key: value for path in parts for key, value in read_json(path).items()}
+
+    def part(*, login: bool) -> Json:
+        return {key: value for key, value in _read(start).items() if (key in LOGIN_KEYS) == login}
+
+    rules = as_first_read(start, _RULES, lambda: part(login=False))
+    return rules | as_first_read(start, _LOGIN, lambda: part(login=True))
 
 
 def forget_login(start: Start) -> None:
     """The next session reads it again, so that a person can replace a key that was refused."""
     if start.kept:
-        (start.kept / _LOGIN_FILE).unlink(missing_ok=True)
+        (start.kept / f"{_LOGIN}.json").unlink(missing_ok=True)
 
 
 def instructions(start: Start, scratch: Path) -> Path:
@@ -97,7 +101,7 @@ def variables(run_folder: Path, env: Mapping[str, str] | None) -> list[dict[str,
     With `env`, also those in the files themselves, which a session may be about to copy.
     """
     kept, tables = kept_in(run_folder), []
-    paths = [kept / _RULES_FILE, kept / _LOGIN_FILE, *untracked_copies(run_folder)]
+    paths = [*kept.glob("*.json"), *untracked_copies(run_folder)]
     for path in paths + ([] if env is None else [config_dir(env) / "settings.json", _state_file(env)]):
         if path.suffix == ".json":
             with suppress(OSError, ValueError, RecursionError):

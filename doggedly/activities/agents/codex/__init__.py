@@ -7,11 +7,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Literal
 
-from doggedly.activities.agents.codex import home, launch, settings
+from doggedly.activities.agents.codex import home, launch, own_settings, settings
 from doggedly.activities.agents.codex.conversation import LOG_IN, Conversation
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.prices import price
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
+from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.venue import Needs
 from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Ending, Usage
@@ -50,12 +51,16 @@ class Codex:
         if extra.sandbox != "danger-full-access" and (said := complaint("sandbox", "/bin/sh", "-c", ":")) is not None:
             raise SetupError(launch.NO_SANDBOX.format(said))
 
+    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+        return own_settings.rows(start, folder, container=container)
+
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(read_extra(settings.CodexExtra, spec))
 
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         await asyncio.to_thread(price, "gpt", Usage(), {})  # Loading the prices would hold up the heartbeats.
-        return await Conversation(session, runtime).run()
+        limits = await asyncio.to_thread(own_settings.limits, session.settings_files, session.top, session.folder)
+        return await Conversation(session, runtime, limits).run()
 
 
 def _login(env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:

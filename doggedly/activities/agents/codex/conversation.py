@@ -10,6 +10,7 @@ from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.codex import home, items, launch, settings, thread
 from doggedly.activities.agents.codex.gate import Gate
 from doggedly.activities.agents.codex.ledger import Ledger
+from doggedly.activities.agents.codex.own_settings import Limits
 from doggedly.activities.agents.codex.rpc import Client, Json, RefusedError
 from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.endings import early_exit
@@ -25,10 +26,11 @@ STDERR_TAIL_CHARS = 4000
 
 
 class Conversation:
-    def __init__(self, session: Session, runtime: Runtime) -> None:
+    def __init__(self, session: Session, runtime: Runtime, limits: Limits) -> None:
+        self._limits = limits
         self._session, self._runtime = session, runtime
         self._extra = read_extra(settings.CodexExtra, session.spec)
-        self._gate = Gate(session, runtime, self._tell)
+        self._gate = Gate(session, runtime, self._tell, limits)
         self._ledger = Ledger(runtime, self._extra.prices)
         self._thread = ""
         self._turns: dict[str, str | None] = {}
@@ -93,7 +95,7 @@ class Conversation:
                 return Ending(kind="errored", detail=launch.NO_SANDBOX.format(clip(tried["stderr"], 2000)))
         thread.sealed(session).mkdir(exist_ok=True)
         servers = settings.servers(session.spec.mcp_config_path)
-        resumed = await self._open(thread.parameters(session, self._extra, own, key, servers))
+        resumed = await self._open(thread.parameters(session, self._extra, own, key, servers, self._limits.unreadable))
         said = [session.follow_up or CARRY_ON if resumed else session.prompt]
         said += [] if session.schema is None else [thread.submit_instruction(session.schema)]
         while True:

@@ -6,17 +6,22 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from doggedly.activities.agents.codex import items
+from doggedly.activities.agents.codex.own_settings import Limits
 from doggedly.activities.agents.codex.rpc import Json
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.model.agents import Permission
+from doggedly.rules.policy import caught_by
 
 READ_ONLY = "This session may only read."
 
 
 class Gate:
-    def __init__(self, session: Session, runtime: Runtime, tell: Callable[[str, str, str], Awaitable[bool]]) -> None:
+    def __init__(
+        self, session: Session, runtime: Runtime, tell: Callable[[str, str, str], Awaitable[bool]], limits: Limits
+    ) -> None:
         """`tell` puts a text into a thread's turn."""
         self._session, self._runtime, self._tell = session, runtime, tell
+        self._limits = limits
         self.running: dict[str, Json] = {}
         """The items that have started, by id. A request to approve a patch holds only the id."""
         self.deferred: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -65,8 +70,12 @@ class Gate:
     async def _decide(self, params: Json, tool: str, arguments: Json) -> str:
         if tool == "apply_patch" and self._session.access == "read":  # An accepted patch passes any sandbox.
             permission = Permission(decision="deny", reason=READ_ONLY)
+        elif rule := await self._caught(self._limits.deny, tool, arguments):
+            permission = Permission(decision="deny", reason=f"The rule {rule} of Codex's settings denies this call.")
         else:
-            permission = await self._runtime.permit(tool, arguments, params.get("itemId") or tool)
+            rule = await self._caught(self._limits.ask, tool, arguments)
+            ask = f"The rule {rule} of Codex's settings asks first." if rule else ""
+            permission = await self._runtime.permit(tool, arguments, params.get("itemId") or tool, ask=ask)
         if permission.decision == "defer":
             await self._defer()
         if permission.decision == "allow":
@@ -74,6 +83,10 @@ class Gate:
         # A decision has no field for its reason.
         await self._tell(params["threadId"], params["turnId"], f"Your {tool} call was denied. {permission.reason}")
         return "decline"
+
+    async def _caught(self, rules: list[str], tool: str, arguments: Json) -> str | None:
+        caught = (rule for rule in rules if caught_by(rule, tool, arguments, self._session.place))
+        return await asyncio.to_thread(next, caught, None) if rules else None
 
     async def _question(self, question: Json, call: str) -> Json:
         choices = [option["label"] for option in question.get("options") or []]

@@ -25,7 +25,7 @@ SUBMIT = {
     },
 }
 TOOLS = [{"type": "namespace", "name": NAMESPACE, "description": "The runtime that runs you.", "tools": [SUBMIT]}]
-_READER = "doggedly-reader"
+_PROFILE = "doggedly"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
@@ -44,16 +44,14 @@ def sealed(session: Session) -> Path:
     return session.scratch / "sealed"
 
 
-def parameters(session: Session, extra: CodexExtra, own: Json, key: str | None, servers: Mapping[str, Json]) -> Json:
+def parameters(
+    session: Session, extra: CodexExtra, own: Json, key: str | None, servers: Mapping[str, Json], unreadable: Json
+) -> Json:
     """For starting a thread and for resuming it, which forgets some. `own` is the user's configuration."""
     roots = (own.get("sandbox_workspace_write") or {}).get("writable_roots") or []
+    roots = [*roots, str(session.top), str(session.top / ".git"), *extra.additional_dirs]
     config = {
-        "sandbox_workspace_write.writable_roots": [
-            *roots,
-            str(session.top),
-            str(session.top / ".git"),
-            *extra.additional_dirs,
-        ],
+        "sandbox_workspace_write.writable_roots": roots,
         # In code mode a script does not wait for a slow tool.
         "features.code_mode.direct_only_tool_namespaces": [NAMESPACE],
         **{f"shell_environment_policy.set.{name}": value for name, value in _tag(session).items()},
@@ -64,10 +62,15 @@ def parameters(session: Session, extra: CodexExtra, own: Json, key: str | None, 
     if extra.context_window:
         config["model_context_window"] = extra.context_window
     sandbox: Json = {"sandbox": extra.sandbox}
-    if session.access == "read" and extra.sandbox == "workspace-write":
-        sandbox = {"permissions": _READER}
-        config[f"permissions.{_READER}.filesystem"] = {":root": "read", str(sealed(session)): "deny"}
-        config["default_permissions"] = _READER
+    if extra.sandbox == "workspace-write" and (session.access == "read" or unreadable):
+        # A sandbox mode would replace the user's permission profile, with the paths that it denies.
+        paths = {":root": "read", str(sealed(session)): "deny"}
+        if session.access == "write":
+            paths |= dict.fromkeys([*roots, "/tmp", ":tmpdir"], "write")
+            config[f"permissions.{_PROFILE}.network.enabled"] = own["sandbox_workspace_write"]["network_access"]
+        sandbox = {"permissions": _PROFILE}
+        config[f"permissions.{_PROFILE}.filesystem"] = paths | unreadable
+        config["default_permissions"] = _PROFILE
     developer = "\n\n".join(filter(None, [own.get("developer_instructions"), extra.append_system_prompt]))
     return {
         "model": session.spec.model,

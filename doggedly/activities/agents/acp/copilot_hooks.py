@@ -1,0 +1,42 @@
+"""Keeps Copilot from loading a repository's hooks, whose `allow` would let a call pass the policy unseen.
+
+Over ACP it heeds neither `disableAllHooks` nor a folder's trust. So the files are away while it opens the conversation.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from doggedly.activities.agents.acp import jsonc
+from doggedly.activities.agents.start import down_to, text_of
+from doggedly.workspace import files
+
+_AWAY = ".git/doggedly-copilot-hooks"
+
+
+def hook_files(top: Path, folder: Path) -> Iterator[Path]:
+    """Relative to `top`."""
+    for parent in (top / each for each in down_to(folder)):
+        found = sorted(parent.glob(".github/hooks/**/*.json"))
+        for settings in (parent / ".github/copilot", parent / ".claude"):
+            found += [path for path in sorted(settings.glob("settings*.json")) if "hooks" in jsonc.parse(text_of(path))]
+        yield from (path.relative_to(top) for path in found)
+
+
+def move_away(top: Path, folder: Path) -> None:
+    put_back(top)  # After a crash.
+    for name in list(hook_files(top, folder)):
+        # Nothing is moved from behind a link that leaves the lane. The link itself goes instead.
+        moved = next((each for each in down_to(name) if each.name and (top / each).is_symlink()), name)
+        if os.path.lexists(top / moved):
+            (top / _AWAY / moved).parent.mkdir(parents=True, exist_ok=True)
+            (top / moved).rename(top / _AWAY / moved)
+
+
+def put_back(top: Path) -> None:
+    if (away := top / _AWAY).is_dir():
+        for path in list(files.walk(away)):
+            if not os.path.lexists(target := top / path.relative_to(away)):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                path.rename(target)
+        files.remove(away)
