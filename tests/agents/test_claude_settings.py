@@ -163,6 +163,13 @@ async def test_deny_rules_hold_for_every_tool_in_the_lane_and_the_checkout(w, fo
     assert "top.pem" not in w.model.requests[-1].results[1]
 
 
+async def test_settings_are_the_checkouts_even_before_they_are_committed(w):
+    w.commit({SHARED: hooks("SessionStart", "touch old")})
+    w.write({SHARED: {"permissions": {"deny": ["Bash(touch *)"]}}})
+    await w.run([bash("touch new"), "Done."])
+    assert sorted(path.name for path in w.lane.iterdir()) == [".claude", ".git", "README"]
+
+
 async def test_ask_rules_go_to_the_runtime(w):
     w.commit({SHARED: {"permissions": {"ask": ["Bash(touch:*)", "Edit(/db/**)", "Agent(Explore)"]}}})
     write = Call("Write", {"file_path": str(w.lane / "db/a"), "content": ""})

@@ -37,6 +37,7 @@ class CustomExtra(Written):
     """Seconds."""
     context_window: int | None = Field(default=None, gt=0)
     """Tokens. With it, the usage lines tell when the context is full."""
+    subagent: str | None = None
     prompt_mode: Literal["stdin", "arg", "env", "file"] = "stdin"
     output_format: Literal["text", "jsonl"] = "text"
 
@@ -84,12 +85,12 @@ class Custom:
                     f"The agent's command {program!r} is not on PATH. Install it, or give its path (./{program}) "
                     "in agent.extra.command."
                 )
-        elif not (cwd / program).is_file():
+        elif not (found := _in_repository(program, cwd)).is_file():
             raise SetupError(
                 f"The agent's command {program!r} is neither beside the task file nor in the repository's commit. "
                 "Correct agent.extra.command."
             )
-        elif not shutil.which(cwd / program):
+        elif not shutil.which(found):
             raise SetupError(f"The agent's command is not executable. Run: chmod +x {shlex.quote(program)}")
 
     def needs(self, spec: AgentSpec) -> Needs:
@@ -103,6 +104,8 @@ class Custom:
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         extra = read_extra(CustomExtra, session.spec)
         env = {**session.env, **extra.env, **_variables(session, extra)}
+        if "/" in (program := extra.command[0]) and not (session.cwd / program).exists():
+            extra.command[0] = str(_in_repository(program, session.cwd))
         argv = [*extra.command, *([session.prompt] if extra.prompt_mode == "arg" else []), *extra.args]
         stdin = session.prompt.encode() if extra.prompt_mode == "stdin" else b""
         output = _Output(runtime, extra, session.spec.model)
@@ -127,6 +130,12 @@ class Custom:
             await asyncio.gather(child, replying, steering, return_exceptions=True)
 
 
+def _in_repository(program: str, cwd: Path) -> Path:
+    """A relative path starts at the working folder, or else at the top of the lane."""
+    top = next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+    return cwd / program if (cwd / program).exists() else top / program
+
+
 def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
     """Writes the session's files and names them. A value that does not apply is empty, so none is inherited."""
 
@@ -137,7 +146,7 @@ def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
     spec = session.spec
     session.scratch.mkdir(parents=True, exist_ok=True)
     shared = {
-        "WORKSPACE": session.cwd,
+        "WORKSPACE": session.top,
         "MODEL": spec.model,
         "SESSION_ID": session.id,
         "PROMPT": session.prompt if extra.prompt_mode == "env" else None,
@@ -158,6 +167,7 @@ def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
         "ALLOWED_TOOLS": None if spec.allowed_tools is None else json.dumps(spec.allowed_tools),
         "THINKING_BUDGET": spec.thinking_budget,
         "REASONING_EFFORT": spec.reasoning_effort,
+        "SUBAGENT": extra.subagent,
         "MCP_CONFIG": spec.mcp_config_path,
     }
     return {

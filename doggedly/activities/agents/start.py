@@ -5,7 +5,8 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -25,6 +26,7 @@ _GITHUB = (".github/hooks/", ".github/copilot/", ".github/mcp.json")
 MAX_FILES = 20_000
 MAX_TEXT_BYTES = 4_000_000
 IMPORT_DEPTH = 5
+_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
 _BULK = ("worktrees", "node_modules", "__pycache__")
 _IMPORT = re.compile(r"(?:^|\s)@((?:\\ |[^\s#])+)")
 _PATH = re.compile(r"[\w.@+/-]+")
@@ -55,7 +57,7 @@ def of_checkout(top: Path, folder: Path, env: Mapping[str, str]) -> Start:
 
 
 def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Start:
-    """Copies the files the first time: from the base commit, and from the checkout those that git does not track."""
+    """Copies the files the first time: from the base commit, but settings and untracked files from the checkout."""
     kept, checkout = kept_in(run_folder), Path(origin.repo)
     kept.mkdir(mode=0o700, parents=True, exist_ok=True)
     copy, listing = kept / "repository", kept / "untracked"
@@ -63,15 +65,12 @@ def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Start:
         if not listing.exists():
             files.remove(copy)
             copy.mkdir()
-            _export(origin, copy, env)
-            untracked = _untracked(checkout, origin.folder, env) if origin.is_git else []
-            for name in untracked:
-                files.make_folder(copy, Path(name).parent)
-                files.remove(copy / name)
-                if (checkout / name).is_dir():
-                    (copy / name).symlink_to((checkout / name).resolve())
-                elif (checkout / name).is_file():
-                    shutil.copy2(checkout / name, copy / name)
+            at_hand = origin.is_git and (checkout / ".git").exists()
+            settings = [each / name for each in down_to(origin.folder) for name in _SETTINGS] if at_hand else []
+            _export(origin, copy, env, {path for name in settings for path in _named(checkout, str(name))})
+            _take_settings(checkout, copy, settings)
+            untracked = _untracked(checkout, origin.folder, env) if at_hand else []
+            _take_untracked(checkout, copy, untracked)
             listing.write_bytes(nul_joined(untracked))
     return Start(copy, checkout, env, frozenset(_names(listing)), kept)
 
@@ -136,12 +135,33 @@ def _untracked(checkout: Path, folder: str, env: Mapping[str, str]) -> list[str]
     return _limited([name for name in os.fsdecode(done.stdout).split("\0")[:-1] if not name.endswith("/")])
 
 
-def _export(origin: Origin, copy: Path, env: Mapping[str, str]) -> None:
+def _take_settings(checkout: Path, copy: Path, names: list[Path]) -> None:
+    """The consent showed the checkout's, and a deny rule must hold before it is committed."""
+    for name in names:
+        target = Path(os.path.realpath((copy / name).parent), name.name)
+        if _stays_in(target.parent, copy):
+            files.remove(target)
+            if _stays_in(checkout / name, checkout) and (checkout / name).is_file():
+                files.make_folder(copy.resolve(), target.parent.relative_to(copy.resolve()))
+                shutil.copyfile(checkout / name, target)
+
+
+def _take_untracked(checkout: Path, copy: Path, names: list[str]) -> None:
+    for name in names:
+        files.make_folder(copy, Path(name).parent)
+        files.remove(copy / name)
+        if (checkout / name).is_dir():
+            (copy / name).symlink_to((checkout / name).resolve())
+        elif (checkout / name).is_file():
+            shutil.copy2(checkout / name, copy / name)
+
+
+def _export(origin: Origin, copy: Path, env: Mapping[str, str], also: set[str]) -> None:
     """Writes the base commit's files for agents, and those that they link to, import or run."""
     git = Git.of_hub(Path(origin.hub), env).on(copy, copy.with_name("index"))
     git.run("read-tree", origin.base)
     left = set(git.records("ls-files", "-z"))
-    wanted = {name for name in left if _is_for_agents(name)}
+    wanted = {name for name in left if _is_for_agents(name) or name in also}
     taken: list[str] = []
     for _ in range(IMPORT_DEPTH + 2):
         if not wanted:
@@ -150,12 +170,20 @@ def _export(origin: Origin, copy: Path, env: Mapping[str, str]) -> None:
         git.run("checkout-index", "--force", "-z", "--stdin", stdin=nul_joined(sorted(wanted)))
         left -= wanted
         linked = tuple(f"{_beside(name, copy / name)}/" for name in wanted if (copy / name).is_symlink())
-        named = {posixpath.normpath(path) for name in wanted for path in _named(copy, name)}
+        named = {path for name in wanted for path in _named(copy, name)}
         wanted = {name for name in left if name in named or f"{name}/".startswith(linked)}
     copy.with_name("index").unlink()
+    for name in taken:
+        if files.is_folder(copy / name) and files.is_folder(submodule := Path(origin.repo, name)):
+            ignored = shutil.ignore_patterns(".git", *_BULK)
+            shutil.copytree(submodule, copy / name, symlinks=True, ignore=ignored, dirs_exist_ok=True)
     # A stranger's link must not bring a file of the user's into a prompt.
-    for name in [name for name in taken if not Path(os.path.realpath(copy / name)).is_relative_to(copy.resolve())]:
-        (copy / name).unlink()
+    for path in [path for path in files.walk(copy) if not _stays_in(path, copy)]:
+        path.unlink()
+
+
+def _stays_in(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(folder.resolve())
 
 
 def _is_for_agents(name: str) -> bool:
@@ -168,14 +196,17 @@ def _beside(name: str, link: Path) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(name), link.readlink()))
 
 
-def _named(copy: Path, name: str) -> Iterator[str]:
-    folder = posixpath.dirname(name)
-    if name.endswith(".json"):  # Such as the script of a hook, which starts at the project's folder.
-        project = folder.removesuffix(".claude")
-        for word in _PATH.findall(text_of(copy / name)):
-            yield posixpath.join(project, word.removeprefix("CLAUDE_PROJECT_DIR").lstrip("/"))
+def _named(top: Path, name: str) -> list[str]:
+    """The paths that instructions import, or that the hooks in settings may run."""
+    folder, paths = posixpath.dirname(name), []
+    if name.endswith(".json"):
+        folder = folder.removesuffix(".claude")
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            words = _PATH.findall(str(json.loads(text_of(top / name))["hooks"]))
+            paths = [word.removeprefix("CLAUDE_PROJECT_DIR").lstrip("/") for word in words]
     else:
-        yield from (posixpath.join(folder, path) for path in imports(copy / name))
+        paths = imports(top / name)
+    return [posixpath.normpath(posixpath.join(folder, path)) for path in paths]
 
 
 def _limited(names: Iterable[str]) -> list[str]:

@@ -225,9 +225,14 @@ class _Reader:
             return None
         name = path.relative_to(self._lane)
         copy = self._start.files / name
-        if not os.path.isfile(copy) or (path.is_file() and filecmp.cmp(copy, path, shallow=False)):  # noqa: PTH113
+        if not os.path.isfile(copy):  # noqa: PTH113
             return None
-        return self._stand_in / name
+        # Scripts in a folder for hooks call each other.
+        names = (
+            [each.name for each in copy.parent.iterdir() if each.is_file()] if "hooks" in name.parts else [name.name]
+        )
+        same, _, _ = filecmp.cmpfiles(copy.parent, path.parent, names, shallow=False)
+        return None if same == names else self._stand_in / name
 
     def _servers(self, layers: list[_Layer]) -> None:
         config, user = self._config, layers[0].data

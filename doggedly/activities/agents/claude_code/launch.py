@@ -64,7 +64,7 @@ def configure(session: Session, extra: settings.ClaudeExtra) -> Config:
     found = config.read(start, session.top, folder, target, container=container)
     if session.access == "read":  # These guard calls. The others format, build or commit.
         found.hooks = {event: groups for event, groups in found.hooks.items() if event == "PreToolUse"}
-    users, submits = user_files.instructions(start, session.scratch), bool(extra.subagent and session.schema)
+    users, submits = user_files.instructions(start, session.scratch), session.schema is not None
     stand_in.lay(start.files, users, target, folder, container=container, submits=submits)
     # Apart from the rest, since Claude Code drops a whole file for one bad value.
     (target / folder / ".claude/settings.json").write_text(json.dumps(found.preferences), "utf-8")
