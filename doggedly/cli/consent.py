@@ -9,6 +9,7 @@ from typing import Any
 
 from rich.text import Text
 
+from doggedly.activities.agents.registry import disclosures_of
 from doggedly.cli.keyboard import choose, forget_typed
 from doggedly.cli.summary import print_lines, terminal
 from doggedly.client.names import entry_of, locate
@@ -107,6 +108,16 @@ def _agent(spec: AgentSpec) -> str:
     return ", ".join(filter(None, [spec.type, spec.model and f"model {spec.model}", runs and f"runs {runs}"]))
 
 
+def _disclosures(task: Task, top: Path, folder: Path) -> dict[str, list[str]]:
+    """What the agents take from their own settings: who pays, which programs start, and what is left out."""
+    rows: dict[str, list[str]] = {}
+    env, container = {**os.environ, **task.environment.env}, task.environment.type != "local"
+    for _, spec in parts(task, AgentSpec):
+        for name, lines in disclosures_of(spec, env, top, folder, container=container).items():
+            rows[name] = list(dict.fromkeys([*rows.get(name, []), *lines]))
+    return rows
+
+
 def _check(gate: Validator) -> str:
     return f"`{gate.config.command}`" if gate.type == "test_suite" else gate.describe()
 
@@ -126,6 +137,7 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
         "Agent": list(
             dict.fromkeys(_agent(spec) for spec in [task.agent, *(spec for _, spec in parts(task, AgentSpec))])
         ),
+        **_disclosures(task, top, top / folder),
         "Folder": [f"{top / folder}, {start}"],
         "Container": _container(task.environment),
         "Set-up": task.environment.setup_commands

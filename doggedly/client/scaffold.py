@@ -33,7 +33,7 @@ prompt: |
 
 # A run is verified when these pass in a clean checkout of its last commit.
 {gate}
-agent: claude_code
+# agent: claude_code
 
 # The work starts from a fresh clone, which these prepare. Without them, set-up is read from the lock files.
 {setup}

@@ -72,6 +72,8 @@ def test_a_lane_has_the_users_python_packages_with_its_own_source(p, place, acti
     p.commit(SHOP)
     virtualenv(p, folder := p.root / place, wheel(p.root, "by_hand"), *install)
     p.env |= {"VIRTUAL_ENV": str(folder)} if active else {}
+    [record] = folder.glob("lib/*/site-packages/shop-1.dist-info/RECORD")  # Poetry writes absolute paths there.
+    record.write_text("".join(f"{record.parents[1]}/{line}\n" for line in record.read_text().splitlines()))
     before = contents(folder)
     script = f"{MEND}; pip install -q {wheel(p.root, 'extra')}; python -c 'import extra' && mark installed"
     check = "shop && python -c 'import by_hand' && { python -c 'import extra' || echo x >> $MARKS/without; }"

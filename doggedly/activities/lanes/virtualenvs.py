@@ -4,6 +4,8 @@ A virtual environment of the user's is copied. Any other Python on PATH gets an 
 Either way, an install in the lane changes nothing of the user's, and no other lane sees it.
 """
 
+import csv
+import io
 import json
 import os
 import re
@@ -108,6 +110,8 @@ class Virtualenvs:
             sources = list(self._sources([site], editable=False))
             for pointer in (path for pattern in _POINTERS for path in site.glob(pattern)):
                 _rewrite(pointer, moves[1].text(moves[0].text(files.read(pointer))))
+            for record in site.glob("*.dist-info/RECORD"):
+                _relocate_record(record, source, target)
             _add_paths(site, sources, [])
         _finish(draft, target)
         if target.is_relative_to(self.lane):
@@ -187,6 +191,20 @@ def _relocate_script(script: Path, moves: list[Relocation], source: Path, target
         _rewrite(script, first + os.fsdecode(data[shebang.end() :]))
     elif script.suffix != ".py":
         _rewrite(script, "".join(moves[0].shell(line) for line in os.fsdecode(data).splitlines(keepends=True)))
+
+
+def _relocate_record(record: Path, source: Path, target: Path) -> None:
+    """Poetry lists a package's files by absolute paths, so an uninstall in the copy would delete the user's."""
+    if not re.search(r'(?m)^"?/', text := files.read(record)):
+        return
+    writer = csv.writer(moved := io.StringIO(), lineterminator="\n")
+    for name, *rest in filter(None, csv.reader(text.splitlines())):
+        path = Path(name).parent.resolve() / Path(name).name
+        if not name.startswith("/"):
+            writer.writerow([name, *rest])
+        elif path.is_relative_to(source.resolve()):
+            writer.writerow([target / path.relative_to(source.resolve()), *rest])
+    _rewrite(record, moved.getvalue())
 
 
 def _rewrite(path: Path, text: str) -> None:
