@@ -50,6 +50,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
     past = Chronicle()
     past.read(events)
     sections = {
+        "Tests that were allowed to fail": _allowed_failures(past),
         "What was asked": _asked(view, task),
         "Result": [] if view.result is None else [block(result_text(view.result), 20_000)],
         "What changed": [*_goals(view, past), *_way(past), *_files(view, changes)],
@@ -59,7 +60,6 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
         "Metric": [part for series in list(past.series.values())[-_PLOTS:] for part in plot(series)],
         "Checks": _checks(view, past),
         "Test changes": _test_changes(changes, past),
-        "Tests that were allowed to fail": _allowed_failures(past),
         "Flaky tests": bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in past.flaky]),
         "Overrides": bullets([_override(event, decision, past) for event, decision in past.overrides]),
         "Answers and orders": bullets(_decisions(past)),
@@ -157,13 +157,11 @@ def _found(verdict: Verdict) -> str:
 
 def _allowed_failures(past: Chronicle) -> list[str]:
     parts = []
-    for verdict in (one for one in past.latest.values() if one.allowed_failures):
-        names = verdict.failing[-verdict.allowed_failures :] if verdict.passed else []
-        more = verdict.allowed_failures - len(names)
-        parts += [f"In {escaped(verdict.gate)}, {counted(verdict.allowed_failures, 'test')} failed before the run too."]
-        parts += [
-            "\n".join([*(f"- {escaped(name, 300)}" for name in names), *([f"- And {more:,} more"] if more else [])])
-        ]
+    for verdict in (one for one in past.latest.values() if one.passed and one.allowed_failures):
+        tests, more = counted(verdict.allowed_failures, "test"), verdict.allowed_failures - len(verdict.failing)
+        parts.append(f"{escaped(verdict.gate)} passed although {tests} failed, as on the base commit:")
+        parts.append("\n".join(f"- {escaped(name, 300)}" for name in verdict.failing))
+        parts += [f"And {more:,} more."] if more else []
     return parts
 
 

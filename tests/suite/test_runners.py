@@ -6,7 +6,7 @@ import pytest
 from tests.suite.projects import PROJECTS, REQUIRE
 from tests.support.edits import edit, standing
 
-SLOW = ("maven", "gradle")
+SLOW = ("jest", "vitest", "maven", "gradle")
 RUNNERS = [pytest.param(name, marks=[pytest.mark.slow] if name == "gradle" else []) for name in PROJECTS]
 
 
@@ -123,6 +123,42 @@ async def test_go_prints_as_it_does_without_the_hook_and_a_failed_build_is_not_a
     assert "not half" in verdict.output
     assert not any(noise in verdict.output for noise in ("=== RUN", "chatter"))
     assert not (await court.attempt("touch a", allow_failing=True)).passed
+
+
+ENDS_ITSELF = {
+    "jest": ({"end.js": "module.exports = () => process.exit(0);"}, "jest --globalTeardown ./end.js"),
+    "mocha": ({"test/zz.js": "after(() => process.exit(0));"}, "mocha"),
+}
+
+
+@pytest.mark.parametrize("name", ENDS_ITSELF)
+async def test_a_suite_that_ends_the_process_after_its_last_test_is_heard(court, name):
+    project = start(court, name, *ENDS_ITSELF[name])
+    assert (await court.baseline()).failing == [project.failing]
+
+
+LEAKS = {
+    "go": (
+        {
+            "leak_test.go": """\
+                package calc
+                import ("os"; "os/exec"; "testing")
+                func TestLeak(t *testing.T) { c := exec.Command("sleep", "999"); c.Stdout = os.Stdout; c.Start() }
+                """
+        },
+        "go test -run Leak",
+    ),
+    "cargo": (
+        {"tests/leak.rs": '#[test] fn leak() { std::process::Command::new("sleep").arg("999").spawn().unwrap(); }'},
+        "cargo test --test leak -- --nocapture --test-threads 1",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LEAKS)
+async def test_a_process_that_a_test_leaves_behind_holds_nothing_up(court, name):
+    start(court, name, *LEAKS[name], timeout_seconds=200)
+    assert (await court.baseline()).summary == "1 passed"
 
 
 async def test_a_missing_program_gets_no_shim(court):

@@ -17,7 +17,8 @@ _CARGO_TARGET = re.compile(
     r"^ +(?:Running (?:unittests )?(?:([^`\s].*) \()?.*?([\w-]+)-[0-9a-f]{16}\b|Doc-tests (\S+)$)", re.MULTILINE
 )
 _CARGO_START = re.compile(r"running (\d+) tests?$")
-_CARGO_TEST = re.compile(r"(?:^|(?<=\W))test (\S+(?: - .*?)?) \.\.\. (ignored)?")
+_CARGO_TEST = re.compile(r"(?:^|(?<=\W))test (\S+(?: - .*?)?) +\.\.\. (ignored|FAILED|ok)?")
+_CARGO_OUTCOMES = {"ignored": "skipped", "FAILED": "failed", "ok": "passed"}
 _CARGO_END = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured")
 _CARGO_MODE = re.compile(r" - (should panic|compile fail|compile)$")
 _CARGO_LINE = re.compile(r"( -)? \(line (\d+)\)$")
@@ -53,6 +54,8 @@ def go_build_facts(output: str) -> Iterator[Fact]:
 def cargo_facts(output: str) -> Iterator[Fact]:
     """Of both streams of one `cargo test`, in the order in which they were written."""
     parts = _CARGO_TARGET.split(_STYLE.sub("", output))
+    if _CARGO_FAILED.search(parts[0]) and len(parts) > 1:
+        yield "stopped", "cargo"
     seen: Counter[str] = Counter()
     for source, binary, crate, printed in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
         target = f"{crate} (doctests)" if crate else f"{binary} ({source})" if source else binary
@@ -62,8 +65,8 @@ def cargo_facts(output: str) -> Iterator[Fact]:
             name = f"{target}::{_CARGO_LINE.sub('', test)}"
             seen[name] += 1
             yield outcomes[test], name if seen[name] == 1 else f"{name}[{seen[name]}]"
-        unexplained = _CARGO_FAILED.search(printed) and "failed" not in outcomes.values()
-        if not complete or unexplained or _CARGO_CRASHED.search(printed):
+        explained = complete and "failed" in outcomes.values() and not _CARGO_CRASHED.search(printed)
+        if _CARGO_FAILED.search(printed) and not explained:
             yield "stopped", target
 
 
@@ -77,6 +80,7 @@ def _libtest(printed: str) -> tuple[dict[str, str], bool]:
                 expected, listed, listing = int(start[1]), [], False
         elif (end := _CARGO_END.match(line)) and sum(map(int, end.groups())) == expected:
             failed = listed if int(end[2]) else []
+            outcomes = {test: "passed" if outcome == "not run" else outcome for test, outcome in outcomes.items()}
             outcomes |= dict.fromkeys(failed, "failed")
             expected, complete = None, complete and len(failed) == int(end[2])
         elif line in ("failures:", "successes:"):
@@ -84,13 +88,12 @@ def _libtest(printed: str) -> tuple[dict[str, str], bool]:
         elif listing:
             listed += [_CARGO_MODE.sub("", line[4:])] if line.startswith("    ") else []
         elif test := _CARGO_TEST.search(line):
-            outcome = "skipped" if test[2] else "failed" if line.endswith("... FAILED") else "passed"
-            outcomes[_CARGO_MODE.sub("", test[1])] = outcome
+            outcomes[_CARGO_MODE.sub("", test[1])] = _CARGO_OUTCOMES.get(test[2], "not run")
     return outcomes, complete and expected is None
 
 
 def jvm_facts(tool: str, reports: SuiteRun, summary: str, output: str) -> Iterator[Fact]:
-    """The tests in a build's reports. Its output shows whether a crash or a failed test is missing from them."""
+    """The tests in a build's reports. `output` shows whether a crash or a failed test is missing from them."""
     yield from ((outcome, test) for test, outcome in reports.tests.items())
     output = _STYLE.sub("", output)
     counted = sum(int(count) for line in re.finditer(summary, output, re.MULTILINE) for count in line.groups())

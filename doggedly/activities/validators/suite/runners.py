@@ -141,7 +141,9 @@ class _Jvm(Runner):
 
     def read(self, output: str) -> Iterator[Iterable[Fact]]:
         found = {os.path.relpath(path, self.recording.lane): read_bytes(path) for path in self._reports()}
-        yield jvm_facts(self.program or "", read_junit(found, None), self.summary, output)
+        # Otherwise the exit code shows what the reports lack.
+        printed = output if self.recording.ignore_failures else ""
+        yield jvm_facts(self.program or "", read_junit(found, None), self.summary, printed)
 
     def _reports(self) -> Iterator[Path]:
         build, pattern = self.reports
@@ -150,8 +152,14 @@ class _Jvm(Runner):
             if build in folders:
                 reports = Path(parent, build).glob(pattern)
                 yield from (r for r in reports if os.path.relpath(r.parent, self.recording.lane) not in tracked)
-            # The projects under src/test and src/it are fixtures, which tests build.
-            skipped = (build, "node_modules", *(("main", "test", "it") if parent.endswith("/src") else ()))
+            # The projects under src/test and src/it are fixtures too, which tests build.
+            skipped = (
+                build,
+                "node_modules",
+                "fixtures",
+                "testdata",
+                *(("main", "test", "it") if parent.endswith("/src") else ()),
+            )
             folders[:] = [name for name in folders if name not in skipped and not name.startswith(".")]
 
 

@@ -4,8 +4,8 @@ line ~ /^running [0-9]+ tests?$/ { testing = 1 }
 line ~ /^test result: FAILED/ { named = 1 }
 line ~ /^error: (test|doctest) failed/ { if (named) explained++; else unexplained++ }
 line ~ /^  process didn't exit successfully/ { unexplained++ }
-line ~ /^ +(Running|Doc-tests) / { named = 0 }
+line ~ /^ +(Running|Doc-tests) / { named = 0; targets++ }
 quiet && line ~ /^( +(Compiling|Finished|Running|Doc-tests|Download(ing|ed)|Locking|Updating) |test .* \.\.\. ok$)/ { next }
 !testing || line ~ /^( +(Running|Doc-tests) |error: )/ { print | "cat >&2"; fflush(); next }
 { print; fflush() }
-END { close("cat >&2"); exit !(explained && !unexplained) }
+END { close("cat >&2"); exit !(targets && explained && !unexplained) }

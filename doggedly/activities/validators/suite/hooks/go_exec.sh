@@ -5,16 +5,10 @@ run=$1 binary=$2
 shift 2
 log=$(mktemp "$run/package.XXXXXX")
 pwd -P >"$log"
-show() { filter -f "$hooks/go_quiet.awk"; }
 case " $* " in
-*" -test.v=true "* | *" -test.v=test2json "*) show() { cat; } ;;
-*) set -- -test.v=true "$@" ;;
+*" -test.v=true "* | *" -test.v=test2json "*) logged "$log" go_output.awk 0 "$binary" "$@" ;;
+*) logged "$log" go_output.awk 1 "$binary" -test.v=true "$@" ;;
 esac
-{
-    "$binary" "$@" 2>&1
-    echo $? >"$log.code"
-} | tee -a "$log" | show
-code=$(cat "$log.code")
 # A binary that ran all its tests ends with a line of FAIL, and exits 1. A panic exits 2.
 if [ "$code" = 1 ] && grep -q -e '--- FAIL: ' "$log" && grep -qE '^[[:cntrl:]]?FAIL$' "$log"; then
     : >"$run/failed"

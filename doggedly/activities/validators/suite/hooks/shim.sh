@@ -16,9 +16,21 @@ has_tools() {
     for _tool in awk tee mktemp cat grep; do command -v "$_tool" >/dev/null || return; done
 }
 
-# mawk waits for a full buffer unless it is told not to, so a run that timed out would lose its last lines.
-filter() {
-    if command -v mawk >/dev/null; then mawk -W interactive "$@"; else awk "$@"; fi
+# logged FILE FILTER QUIET COMMAND...: runs a command, with both its streams kept in FILE and shown through an awk
+# program. It sets `code` to the command's exit code, and returns that of the filter.
+logged() {
+    _log=$1 _filter=$2 _quiet=$3 _awk=awk
+    shift 3
+    # mawk would wait for a full buffer.
+    command -v mawk >/dev/null && _awk="mawk -W interactive"
+    {
+        "$@" 2>&1
+        echo $? >"$_log.code"
+        echo doggedly-end-of-output
+    } | LOG=$_log $_awk -v quiet="$_quiet" -f "$hooks/keep_output.awk" -f "$hooks/$_filter"
+    _filtered=$?
+    code=$(cat "$_log.code")
+    return "$_filtered"
 }
 
 # It defines `logs`, `ignore_failures`, and `hide`, which takes all hooks out of the environment.

@@ -16,16 +16,19 @@ function neverBail(suite) {
   suite.suites.forEach(neverBail);
 }
 
+function unfinished(runner, suite) {
+  const selected = (test) => !runner._grep || runner._grep.test(test.fullTitle()) !== Boolean(runner._invert);
+  const tests = [];
+  if (suite && suite.eachTest) suite.eachTest((test) => tests.push(test));
+  return tests.filter((test) => !test.state && !test.isPending() && selected(test));
+}
+
 function listen(runner, outcomes) {
   runner.on('pass', (test) => outcomes.has(test) || outcomes.set(test, 'passed'));
   runner.on('pending', (test) => outcomes.set(test, 'skipped'));
   runner.on('fail', (failed) => {
-    const selected = (test) => !runner._grep || runner._grep.test(test.fullTitle()) !== Boolean(runner._invert);
-    const abandoned = [];
     // Mocha gives up on the rest of a suite whose hook fails.
-    if (failed.type === 'hook' && failed.parent && failed.parent.eachTest) {
-      failed.parent.eachTest((test) => test.state || test.isPending() || !selected(test) || abandoned.push(test));
-    }
+    const abandoned = failed.type === 'hook' ? unfinished(runner, failed.parent) : [];
     for (const test of abandoned.length ? abandoned : [failed]) outcomes.set(test, 'failed');
   });
 }
@@ -55,7 +58,14 @@ module.exports = function (Mocha) {
     this.options.bail = false;
     neverBail(this.suite);
     let runner = null;
+    // Some suites end the process themselves, in their last hook.
+    const exited = () => {
+      record(journal, outcomes);
+      if (runner && !unfinished(runner, this.suite).some((test) => !outcomes.has(test))) journal.finish();
+    };
+    process.once('exit', exited);
     runner = run.call(this, (failures) => {
+      process.removeListener('exit', exited);
       const aborted = Boolean(runner && runner._abort);
       record(journal, outcomes);
       if (!aborted) journal.finish();

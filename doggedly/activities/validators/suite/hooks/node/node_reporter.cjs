@@ -20,9 +20,11 @@ module.exports = async function* (events) {
   /** By file, how many tests were queued and have not ended. A process that exits early leaves some. */
   const open = new Map();
   const count = (data, step) => data.file && open.set(data.file, (open.get(data.file) || 0) + step);
+  const failedFiles = new Set();
   let otherFailure = false;
 
   function record(passed, data) {
+    if (!passed) failedFiles.add(data.file);
     if (isFile(data)) return journal.note(passed ? 'passed' : 'broken', relative(data.name));
     count(data, -1);
     const { type, error = {} } = data.details || {};
@@ -37,7 +39,8 @@ module.exports = async function* (events) {
     else if (type === 'test:pass' || type === 'test:fail') record(type === 'test:pass', data);
     else if (type === 'test:diagnostic' && /^Error: .* coverage/.test(data.message)) otherFailure = true;
   }
-  const unfinished = [...open].filter(([, left]) => left > 0);
+  // A file that exits 0 by itself may lose its last events, and has not failed.
+  const unfinished = [...open].filter(([file, left]) => left > 0 && failedFiles.has(file));
   for (const [file] of unfinished) journal.note('stopped', relative(file));
   journal.finish();
   if (journal.ignoresFailures && !otherFailure && !unfinished.length) yield 'ignore';

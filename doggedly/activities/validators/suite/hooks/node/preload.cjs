@@ -17,12 +17,16 @@ function mainScript() {
 /** Jest and Mocha are found as they load, since many programs start them as a library. */
 function watchModules() {
   const load = Module._load;
-  Module._load = function (request, parent) {
+  Module._load = function watching(request, parent) {
     const loaded = load.apply(this, arguments);
     if (request === '@jest/core' && loaded.runCLI) return require('./jest.cjs')(loaded);
     if (/mocha/.test(request) || (parent && /\/mocha\/(lib|bin|index)/.test(parent.filename))) {
-      const Mocha = loaded && (loaded.Mocha || loaded);
-      if (typeof Mocha === 'function' && Mocha.prototype && Mocha.prototype.loadFiles) require('./mocha.cjs')(Mocha);
+      // Reading a name that a half-loaded module lacks would print a warning.
+      const Mocha = loaded && Object.keys(loaded).includes('Mocha') ? loaded.Mocha : loaded;
+      if (typeof Mocha === 'function' && Mocha.prototype && Mocha.prototype.loadFiles) {
+        require('./mocha.cjs')(Mocha);
+        if (Module._load === watching) Module._load = load;
+      }
     }
     return loaded;
   };
