@@ -1,5 +1,6 @@
 """What is said of the checks on the base commit: that one cannot run, or which tests are red already."""
 
+import glob
 import os
 from functools import lru_cache
 from itertools import takewhile
@@ -29,6 +30,7 @@ def diagnose(bench: Bench, gate: Gate, verdict: Verdict) -> None:
         request="\n".join([task.prompt, task.strategy.prompt or "", *goals]),
         lane=str(bench.path),
         in_lane=lambda path: os.path.exists(bench.path / path),  # noqa: PTH110
+        find=lambda pattern: glob.glob(pattern, root_dir=bench.site.origin.repo, include_hidden=True),  # noqa: PTH207
     )
     cause = why_unrunnable(verdict, facts, allow_failing=allows_failing(gate))
     verdict.missing_program = cause is not None

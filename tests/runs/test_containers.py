@@ -220,3 +220,10 @@ def test_a_run_waits_for_an_engine_that_has_gone_away(p, podman):
     (p.marks / "down").unlink()
     view = p.wait(run)
     assert (view["verified"], view["goals"][0]["attempts"]) == (True, 1)
+
+
+def test_a_service_runs_in_each_container_on_its_own_loopback(p, podman):
+    get = "echo > /dev/tcp/127.0.0.1/$DOGGEDLY_PORT"
+    service = {"name": "web", "command": "python3 -m http.server $DOGGEDLY_PORT", "ready": get}
+    environment = boxed(p, podman, *PYTHON, services=[service], network="none")
+    assert p.run(p.task(f"{get} && touch built", gate(f"{get} && test -f built"), environment=environment))["verified"]

@@ -1,3 +1,5 @@
+import fnmatch
+
 import pytest
 
 from doggedly.model.checks import Verdict
@@ -11,13 +13,13 @@ FILES = {
     "src/shop/__init__.py": "",
     "sub/notes": "",
 }
-USERS = {"data/rows.csv": "1", "src/shop/_version.py": "v", "run.sh": "x"}
+USERS = {"data/rows.csv": "1", "src/shop/_version.py": "v", "run.sh": "x", ".deps/six.py": "", "tools/bin/gen": "x"}
 IMPORT = "{0}:1: in <module>\n    import {1}\nE   ModuleNotFoundError: No module named '{1}'"
 
 
 def cause(output, request="Do the work.", folder="", allow_failing=False, **keys):
     project = Project(FILES, FILES.__getitem__, folder, installed=USERS.get)
-    facts = Circumstances(project, request, "/lane", FILES.__contains__)
+    facts = Circumstances(project, request, "/lane", FILES.__contains__, lambda pattern: fnmatch.filter(USERS, pattern))
     verdict = Verdict(**{"gate": "g", "commit": "c", "passed": False, "output": output} | keys)
     found = why_unrunnable(verdict, facts, allow_failing=allow_failing)
     return found and found.what
@@ -34,6 +36,8 @@ def cause(output, request="Do the work.", folder="", allow_failing=False, **keys
         ("Error: Cannot find module '/lane/node_modules/a/bin.js'", "node_modules/a/bin.js is not installed"),
         ("bash: line 1: ./run.sh: No such file or directory", "run.sh is in your checkout"),
         ("FileNotFoundError: [Errno 2] No such file or directory: '/lane/data/rows.csv'", "data/rows.csv is in your"),
+        ("sh: 1: gen: not found", "tools/bin/gen is in your checkout"),
+        (IMPORT.format("tests/test_a.py", "six"), ".deps/six.py is in your checkout"),
         ("/bin/python: No module named pytest", "pytest cannot be imported"),
         (IMPORT.format("tests/test_a.py", "yaml"), "yaml cannot be imported"),
         (IMPORT.format("tests/test_a.py", "requests_mock"), "requests_mock cannot be imported"),

@@ -1,6 +1,7 @@
 """The `python` validator: calls the user's function, from the source that the task holds, in a process of its own."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -40,6 +41,7 @@ async def judge_function(bench: Bench, gate: str, config: PythonConfig, request:
         "function": config.function,
         "source": config.source,
         "sys_path": [] if apart else [entry for entry in sys.path if Path(entry).is_absolute()],
+        "lane": os.path.realpath(bench.path),
         "package": str(_PACKAGE.parent),
         "context": context | {"args": config.args},
     }

@@ -24,7 +24,7 @@ def _call(call: dict[str, Any]) -> dict[str, Any]:
     sys.modules[module.__name__] = module
     linecache.cache[file] = (0, None, call["source"].splitlines(keepends=True), file)
     exec(compile(call["source"], file, "exec"), vars(module))
-    value = getattr(module, name)(CheckContext(path=Path.cwd(), **call["context"]))
+    value = getattr(module, name)(CheckContext(path=Path(call["lane"]), **call["context"]))
     if inspect.iscoroutine(value):
         value = asyncio.run(value)
     if isinstance(value, CheckResult):

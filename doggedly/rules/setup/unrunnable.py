@@ -1,8 +1,9 @@
 """Tells a check that cannot run on the base commit from one that runs and fails."""
 
+import glob
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from doggedly.model.checks import Verdict
@@ -40,7 +41,7 @@ _NO_MANIFEST = {
 _NO_DEPENDENCIES = re.compile(
     r"^.*(pytest\S*: error: unrecognized arguments|Missing required plugins|Could not resolve (all )?dependenc"
     r"|Bundler::GemNotFound|Could not find gem|error: failed to (download|get `)|Couldn't find the node_modules state"
-    r"|go: .*(dial tcp|requires go >=)|requires rustc \d).*",
+    r"|go: .*(dial tcp|requires go >=)|requires rustc \d|replacement directory \.\./|failed to load manifest for dep).*",
     re.MULTILINE,
 )
 _NO_REVISION = re.compile(
@@ -49,6 +50,7 @@ _NO_REVISION = re.compile(
     re.MULTILINE,
 )
 INSTALLED = re.compile(r"(^|/)(\.?venv|node_modules|vendor/bundle)(/|$)")
+_OURS = (".git/", ".doggedly/")
 _TOOLS = {program for language in LANGUAGES for program in language.programs} | {"make", "just", "docker"}
 _BUILT_IN = re.compile(
     r"[\[!({]+|test|true|false|echo|printf|exit|cat|grep|diff|cmp|ls|sleep|mkdir|touch|if|for|command"
@@ -75,6 +77,8 @@ class Circumstances:
     lane: str
     in_lane: Callable[[str], bool]
     """Given a path from the top."""
+    find: Callable[[str], Iterable[str]] = lambda pattern: ()
+    """The paths in the user's checkout that match a glob."""
 
     def is_requested(self, name: str) -> bool:
         return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", self.request, re.IGNORECASE) is not None
@@ -86,6 +90,15 @@ class Circumstances:
         """The first that the user's checkout has and the lane lacks."""
         inside = (path for path in paths if not path.startswith("../"))
         return next((p for p in inside if self.project.installed(p) is not None and not self.in_lane(p)), None)
+
+    def left_on_a_search_path(self, *names: str) -> str | None:
+        """The same for a file in a folder such as `tools/bin` or `vendor`, which only a search path would lead to."""
+        roots = [glob.escape(folder) for folder in upwards(self.project.folder)]
+        patterns = (
+            posixpath.join(root, depth, glob.escape(name)) for root in roots for depth in ("*", "*/*") for name in names
+        )
+        found = (path for pattern in patterns for path in self.find(pattern))
+        return self.left_behind(*(path for path in found if not INSTALLED.search(path) and not path.startswith(_OURS)))
 
 
 def why_unrunnable(verdict: Verdict, facts: Circumstances, *, allow_failing: bool = False) -> Cause | None:
@@ -115,8 +128,14 @@ def _programs(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
     lines = verdict.output.splitlines()
     if not verdict.missing_program:
         lines = [] if verdict.score or "(ignored)" in verdict.output else lines[-_LAST_LINES:]
+    if verdict.summary.startswith("exit 126") and (found := re.search(r"(\S+): Permission denied", verdict.output)):
+        yield Cause(f"{found[1]} is not executable", f"Commit its mode: git update-index --chmod=+x {found[1]}")
     for name in (_named(found) for line in lines if (found := _PROGRAM.match(line.strip()))):
-        if "/" not in name and (name in _TOOLS or not facts.is_requested(name)):
+        if "/" in name or (name not in _TOOLS and facts.is_requested(name)):
+            continue
+        if missing := facts.left_on_a_search_path(f"bin/{name}"):
+            yield _not_committed(missing)
+        else:
             yield Cause(f"{name} is not installed", f"{_INSTALL} If the work is to provide it, name it in the prompt.")
 
 
@@ -128,7 +147,7 @@ def _paths(output: str, facts: Circumstances) -> Iterator[Cause]:
         elif facts.is_requested(posixpath.basename(path)):
             continue
         elif missing := facts.left_behind(path, f"{path}.js", f"{path}.ts"):
-            yield Cause(f"{missing} is in your checkout, but not in the commit", _BRING)
+            yield _not_committed(missing)
         elif not (name.startswith("/") or facts.in_lane(path)) and facts.project.folder and facts.in_lane(name):
             yield _elsewhere(name, facts)
 
@@ -142,8 +161,9 @@ def _modules(output: str, facts: Circumstances) -> Iterator[Cause]:
         files = [
             posixpath.join(root, name.replace(".", "/") + end) for root in roots for end in (".py", "/__init__.py")
         ]
-        if is_python and (missing := facts.left_behind(*files)):
-            yield Cause(f"{missing} is in your checkout, but not in the commit", _BRING)
+        elsewhere = () if facts.is_requested(package) else (f"{package}.py", f"{package}/__init__.py")
+        if is_python and (missing := facts.left_behind(*files) or facts.left_on_a_search_path(*elsewhere)):
+            yield _not_committed(missing)
         elif is_python and name != package:
             continue  # Its package was found, so it is a part that the work may add.
         elif package in _TOOLS or _is_declared(package, facts.project) or _has_source(package, facts.project):
@@ -192,7 +212,7 @@ def _entry_points(output: str, facts: Circumstances) -> Iterator[Cause]:
     for name, sign in _NO_MANIFEST.items():
         if re.search(sign, output) and not project.has(project.folder, name):
             if missing := facts.left_behind(facts.from_top(name)):
-                yield Cause(f"{missing} is in your checkout, but not in the commit", _BRING)
+                yield _not_committed(missing)
             elif any(project.has(above, name) for above in upwards(project.folder)):
                 yield _elsewhere(name, facts)
     found = _TARGET.search(output) if project.has(project.folder, "Makefile", "package.json") else None
@@ -201,6 +221,10 @@ def _entry_points(output: str, facts: Circumstances) -> Iterator[Cause]:
         yield Cause(f"the project has no target or script `{target}`", fix)
     if found := _NO_DEPENDENCIES.search(output):
         yield Cause(found[0].strip()[:300], "Add a command that installs what it lacks, with --setup.")
+
+
+def _not_committed(path: str) -> Cause:
+    return Cause(f"{path} is in your checkout, but not in the commit", _BRING)
 
 
 def _elsewhere(name: str, facts: Circumstances) -> Cause:
