@@ -8,7 +8,7 @@ from typing import Any
 @dataclass(frozen=True)
 class CheckContext:
     path: Path
-    """A checkout of the commit, and the current folder. Changes to it are thrown away."""
+    """The top of a checkout of the commit. Changes to it are thrown away."""
     commit: str
     base: str
     """The commit that the run started from."""

@@ -55,20 +55,21 @@ def exports(env: Mapping[str, str]) -> str:
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in env.items() if _NAME.fullmatch(name))
 
 
-def with_services(services: Sequence[Service], cwd: str) -> str:
+def with_services(services: Sequence[Service], cwd: str, logs: str) -> str:
     """A shell script that starts the services, waits for each, and then becomes its arguments."""
-    lines = ["shell=$(command -v bash || echo /bin/sh); log=$(mktemp)"]
+
+    def run(command: str) -> str:
+        return f'(cd {shlex.quote(cwd)} && exec "$shell" -c {shlex.quote(command)}) </dev/null'
+
+    lines = ["shell=$(command -v bash || echo /bin/sh)"]
     for service in services:
-        start, ready = (
-            f'(cd {shlex.quote(cwd)} && exec "$shell" -c {shlex.quote(command)}) </dev/null'
-            for command in (service.command, service.ready or ":")
-        )
+        log = shlex.quote(f"{logs}/service-{service.name}.log")
         late = shlex.quote(f"the service {service.name} was not ready after {service.timeout_seconds:g} s:")
         lines += [
-            f'{start} >"$log" 2>&1 &',
-            f"end=$(($(date +%s) + {math.ceil(service.timeout_seconds)}))",
-            f"until {ready} >/dev/null 2>&1; do",
-            f'  [ "$(date +%s)" -lt "$end" ] || {{ echo {late} >&2; tail -c 3000 "$log" >&2; exit 1; }}; sleep 0.2',
+            f"{run(service.command)} >{log} 2>&1 &",
+            f"tries={math.ceil(service.timeout_seconds * 5)}",
+            f"until {run(service.ready or ':')} >/dev/null 2>&1; do",
+            f'  [ "$((tries -= 1))" -ge 0 ] || {{ echo {late} >&2; cat {log} >&2; exit 1; }}; sleep 0.2',
             "done",
         ]
     return "\n".join([*lines, 'exec "$@"'])

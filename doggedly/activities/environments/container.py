@@ -68,7 +68,7 @@ class Container:
             file.write(os.fsencode(rules.exports(env)))
         options = [*rules.options(self.spec, mounts, os.getuid(), os.getgid()), *enrol(engine, self.tag)]
         if self.services:
-            argv = ["/bin/sh", "-c", rules.with_services(self.services, str(self.cwd)), "sh", *argv]
+            argv = ["/bin/sh", "-c", rules.with_services(self.services, str(self.cwd), str(self.scratch)), "sh", *argv]
         inside = ["--entrypoint=/bin/sh", f"--workdir={cwd}", str(self.spec.image), "-c", _ENTRY, variables, *argv]
         return Launch([engine.program, "run", *options, *inside], engine.env | self.tag.env())
 

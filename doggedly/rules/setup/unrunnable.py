@@ -92,7 +92,7 @@ class Circumstances:
         return next((p for p in inside if self.project.installed(p) is not None and not self.in_lane(p)), None)
 
     def left_on_a_search_path(self, *names: str) -> str | None:
-        """The same for a file in a folder such as `tools/bin` or `vendor`, which only a search path would lead to."""
+        """The same for a file in a folder such as `tools/bin`, which only a search path would lead to."""
         roots = [glob.escape(folder) for folder in upwards(self.project.folder)]
         patterns = (
             posixpath.join(root, depth, glob.escape(name)) for root in roots for depth in ("*", "*/*") for name in names
