@@ -41,7 +41,8 @@ _NO_MANIFEST = {
 _NO_DEPENDENCIES = re.compile(
     r"^.*(pytest\S*: error: unrecognized arguments|Missing required plugins|Could not resolve (all )?dependenc"
     r"|Bundler::GemNotFound|Could not find gem|error: failed to (download|get `)|Couldn't find the node_modules state"
-    r"|go: .*(dial tcp|requires go >=)|requires rustc \d|replacement directory \.\./|failed to load manifest for dep).*",
+    r"|go: .*(dial tcp|requires go >=)|requires rustc \d"
+    r"|replacement directory \.\./|failed to load manifest for dep).*",
     re.MULTILINE,
 )
 _NO_REVISION = re.compile(
