@@ -8,15 +8,17 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from doggedly.activities.agents import start
-from doggedly.activities.agents.claude_code import ClaudeCode
+from doggedly.activities.agents.claude_code import ClaudeCode, rules
 from doggedly.activities.agents.registry import disclosures_of
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import SetupError
 from doggedly.model.run import Origin
+from doggedly.rules.policy import Place
 from doggedly.testing import Call, HttpError, ScriptedModel, bash, submit
 from tests.support.runtime import Recorder, make_session
 
@@ -148,8 +150,8 @@ async def test_a_refused_key_is_read_again_and_nothing_else_is(w):
 @pytest.mark.parametrize("folder", ["", "app"])
 async def test_deny_rules_hold_for_every_tool_in_the_lane_and_the_checkout(w, folder):
     names = ["repo/.env", "repo/app/.env", "repo/keys/a", "repo/top.pem", "repo/abs/a", "home/.claude/own"]
-    rules = ["Read(./keys/**)", "Read(/top.pem)", f"Read(/{w.root}/repo/abs/**)"]
-    w.commit({**dict.fromkeys(names, SECRET), "repo/app/open": "sk-open", SHARED: {"permissions": {"deny": rules}}})
+    denied = ["Read(./keys/**)", "Read(/top.pem)", f"Read(/{w.root}/repo/abs/**)"]
+    w.commit({**dict.fromkeys(names, SECRET), "repo/app/open": "sk-open", SHARED: {"permissions": {"deny": denied}}})
     w.write({USER: {"permissions": {"deny": ["Read(.env)", "Read(/own)"]}}})
     paths = [str(w.root / each) for name in names for each in {name, name.replace("repo", LANE)}]
     reads = [Call("Read", {"file_path": path}) for path in paths]
@@ -265,6 +267,29 @@ async def test_a_hook_that_asks_reaches_a_person(w):
     assert not (w.lane / "a").exists()
     assert (await w.run(w.model.script, conversation=runtime.last_conversation)).kind == "completed"
     assert (w.lane / "a").exists()
+
+
+async def test_with_hooks_a_persons_answer_arrives_and_a_refused_prompt_is_an_error(w):
+    refusing = hooks("UserPromptSubmit", "! grep -q forbidden || { echo Not that. >&2; exit 2; }")["hooks"]
+    w.commit({SHARED: {"hooks": hooks("PreToolUse", "true")["hooks"] | refusing}})
+    options = [{"label": label, "description": label} for label in ("Red", "Blue")]
+    question = {"question": "Which?", "header": "Colour", "options": options, "multiSelect": False}
+    await w.run([Call("AskUserQuestion", {"questions": [question]}), "Done."], Recorder(answer="Blue"))
+    assert "Blue" in w.model.requests[-1].results[0]
+    ending = await w.run([], prompt="Do the forbidden.")
+    assert (ending.kind, ending.detail[-9:]) == ("errored", "Not that.")
+
+
+def test_an_anchored_rule_covers_the_same_file_in_the_lane_and_in_the_checkout():
+    random, names = Random(0), ["a", "b c", ".env", "x.pem"]
+    places = {"root": Path("/repo/app"), "cwd": Path("/repo/app"), "home": Path("/home"), "checkout": Path("/repo")}
+    place = Place("/lane", "/home", [], os.path.normpath)
+    for _ in range(200):
+        path = "/".join(random.choices(names, k=random.randint(1, 4)))
+        rule = f"Read({random.choice(['', './', '/', '//repo/app/', '../app/'])}{path})"
+        anchored = rules.anchored(rule, lane=Path("/lane"), **places)
+        for top, covered in (("/repo/app", True), ("/lane/app", True), ("/lane/other", False)):
+            assert bool(rules.asking(anchored, "Read", {"file_path": f"{top}/{path}"}, place)) == covered, rule
 
 
 async def test_a_skill_or_a_sub_agent_grants_nothing(w):

@@ -81,6 +81,8 @@ def ending(result: Frame, error: str | None, resets_at: float | None) -> Ending:
     if result.get("stop_reason") == "tool_deferred":  # A call that is deferred again has no `terminal_reason`.
         return Ending(kind="deferred", detail="A tool call waits for a person.")
     if kind is None and not result.get("is_error"):
+        if result.get("num_turns") == 0:  # A hook refused the prompt, and would again after any wait.
+            return Ending(kind="errored", detail=clip(text.partition("\nOriginal prompt:")[0].strip(), 4000))
         if result.get("stop_reason") is None:
             return Ending(kind="unavailable", detail="The model's answer was cut off.")
         return Ending(text=text)

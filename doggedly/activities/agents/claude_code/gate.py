@@ -152,7 +152,9 @@ class Gate:
         """Claude Code asks about some calls, such as an edit in .claude, even when a hook has allowed them."""
         if (call := context.tool_use_id or "") not in self._approved:
             return PermissionResultDeny(message=NOT_ALLOWED)
-        changed = self._has_hooks and arguments != self._approved[call] and name not in (SUBMIT, tools.QUESTION)
+        if name in (SUBMIT, tools.QUESTION):
+            return PermissionResultAllow(updated_input=self._approved[call])  # With the person's answers.
+        changed = self._has_hooks and arguments != self._approved[call]
         ask = self._hook_questions.pop(call, "")
         if not changed and (not ask or call in self._asked):
             return PermissionResultAllow()
