@@ -113,7 +113,7 @@ def test_a_program_that_exits_or_is_missing_says_why(trial_of):
 
 def test_a_missing_extra_gives_the_install_command(trial_of, monkeypatch):
     monkeypatch.setitem(sys.modules, "acp", None)
-    with pytest.raises(SetupError, match=r"pip install 'doggedly\[acp\]'"):
+    with pytest.raises(SetupError, match=r"install .*agent-client-protocol"):
         trial_of().run([], Recorder())
     assert load_agent("copilot").diagnose({}).install.endswith("@github/copilot && pip install 'doggedly[acp]'")
 

@@ -67,5 +67,5 @@ async def test_refusals_say_the_fix(run, tmp_path, monkeypatch):
     with pytest.raises(SetupError, match="ANTHROPIC_API_KEY"):
         raw_api.RawApi().preflight(AgentSpec(), {}, tmp_path)
     monkeypatch.setattr(raw_api, "find_spec", lambda name: None)
-    with pytest.raises(SetupError, match=r"doggedly\[raw-api\]"):
+    with pytest.raises(SetupError, match=r"install .*anthropic"):
         await run("Done.")
