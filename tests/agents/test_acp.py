@@ -9,6 +9,7 @@ import pytest
 
 from doggedly.activities.agents.acp import calls, copilot, spool
 from doggedly.activities.agents.registry import load_agent
+from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError, SetupError
 from doggedly.testing import HttpError, ScriptedModel, bash
@@ -115,7 +116,7 @@ def test_a_missing_extra_gives_the_install_command(trial_of, monkeypatch):
     monkeypatch.setitem(sys.modules, "acp", None)
     with pytest.raises(SetupError, match=r"install .*agent-client-protocol"):
         trial_of().run([], Recorder())
-    assert load_agent("copilot").diagnose({}).install.endswith("@github/copilot && pip install 'doggedly[acp]'")
+    assert load_agent("copilot").diagnose({}).install.endswith(f"@github/copilot && {install_command('acp')}")
 
 
 @pytest.mark.parametrize(
