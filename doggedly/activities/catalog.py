@@ -12,6 +12,7 @@ from temporalio import activity
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 from temporalio.service import RPCError
 
+from doggedly.activities.agents.start import kept_in
 from doggedly.activities.bench import hold
 from doggedly.activities.checks import run_checks
 from doggedly.activities.context import Context, blocking, context_of, log, now, supervised, tells_of_full_disk
@@ -279,6 +280,7 @@ def _finish(context: Context) -> None:
                 raise DiskFull(warning)  # Tried again until there is room, as nobody may be there to pull.
             log.warning("results not handed over in full", warning=warning)
     drop_env(context.settings, run)
+    files.remove(kept_in(context.folder))
     if view.status == "succeeded" or view.bad_setup:
         drop_secrets(context.settings, run)
         try:
