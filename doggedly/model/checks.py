@@ -36,6 +36,14 @@ class Verdict(Record):
     """It fails only for tests that fail on the base too, so `allow_failing` may let it pass."""
     allowed_failures: int = 0
     """How many of the tests that fail may do so, by `allow_failing`. In `failing` they come last."""
+    by_exit_code: bool = False
+    """A suite's command reported no individual tests."""
+    fixed: list[str] = []
+    """For a gate that is to `prove`: tests of the run's base that were red there and pass now, or the command itself."""
+    new_tests: list[str] = []
+    """The same for tests that the run added, and that fail on the base's code."""
+    doubts: list[str] = []
+    """The same for what a reader must look at, each with its file and line: a suppression, or a special case."""
     missing_program: bool = False
     """The shell could not find a program that the command names. At the baseline: the check cannot run."""
     fix: str = ""

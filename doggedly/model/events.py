@@ -13,6 +13,7 @@ from doggedly.model.limits import Mark
 from doggedly.model.lineage import Parent
 from doggedly.model.messages import Message
 from doggedly.model.orders import OrderKind
+from doggedly.model.proof import AgentReport, Findings
 from doggedly.model.questions import Answer, Question
 from doggedly.model.run import EndStatus, Origin
 from doggedly.model.spin import Spin
@@ -70,6 +71,7 @@ class RunEnded(BaseEvent):
     bad_setup: bool = False
     """The input or the set-up was at fault, and no agent ran."""
     result: Any = None
+    findings: Findings | None = None
 
 
 class Notice(BaseEvent):
@@ -237,6 +239,8 @@ class WorkAccepted(BaseEvent):
     overridden: bool = False
     red: list[str] = []
     """The gates that failed on it and did not have to pass."""
+    report: AgentReport | None = None
+    """What the agent said of this work."""
 
 
 class QuestionAsked(BaseEvent):

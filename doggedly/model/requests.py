@@ -13,6 +13,7 @@ from doggedly.model.lineage import Parent
 from doggedly.model.machines import Visit
 from doggedly.model.permissions import Permissions
 from doggedly.model.pleas import Grant, Plea
+from doggedly.model.proof import AgentReport
 from doggedly.model.run import Launch, Origin, Saved
 from doggedly.model.scripts import ShellResult
 from doggedly.model.spin import SpinDetection
@@ -127,6 +128,8 @@ class SessionRequest(LaneRequest):
     result_schema: dict[str, Any] | None = None
     handoff: bool = False
     """Whether the prompt gets the notes of earlier sessions."""
+    reports: bool = False
+    """Whether the agent is asked for a report, and given the means."""
     conversation: str | None = None
     """An earlier session's conversation to carry on."""
     follow_up: str = ""
@@ -165,6 +168,8 @@ class SessionResult(Record):
     commit: str
     conversation: str | None = None
     submission: Submission | None = None
+    report: AgentReport | None = None
+    """Set if the request `reports`."""
     refusal: str | None = None
     """Why the last submit was refused, if none was accepted."""
     seconds: float = 0
@@ -184,7 +189,9 @@ class Gate(Record):
     id: str
     validator: Validator | Protection
     base: str = ""
-    """The commit that it compares with: the run's base, or the last one at which a person overrode this gate."""
+    """The commit that it compares with: the run's base, or the last one whose changes to this gate were accepted."""
+    prove: bool = False
+    """Whether a pass is to come with its evidence, which is always measured against the run's own base."""
 
 
 class CheckRequest(LaneRequest):

@@ -75,6 +75,8 @@ class Task(Written):
     summarizer: Summarizer = Field(default_factory=Summarizer)
     judge: AgentSpec | None = None
     """The agent that judges and summarises. By default the run's, unless that is `custom`."""
+    review: bool = True
+    """Whether the judge holds the result against the request, unless a check that was red proves it."""
     permissions: Permissions = Field(default_factory=Permissions)
     hitl: Hitl = Field(default_factory=Hitl)
 
