@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 
+from doggedly.activities.agents.registry import load_agent, report_instruction_of
 from doggedly.activities.baseline import baseline_of
 from doggedly.activities.bench import Bench
 from doggedly.activities.handoff import Handoff
 from doggedly.model.agents import Step
 from doggedly.model.events import SessionStarted
 from doggedly.model.requests import Evidence, SessionRequest
-from doggedly.rules import evidence, prompts
+from doggedly.rules import agent_report, evidence, prompts
 from doggedly.store.sessions import Sessions
 from doggedly.workspace.hub import Hub
 
@@ -30,6 +31,8 @@ def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: st
         parts.append(prompts.handoff(folder, bench.memory.laid, writable=request.access == "write"))
     elif request.summary:
         parts.append(f"\n\n# Summary of the work so far\n{request.summary}")
+    if request.reports:
+        parts.append(agent_report.request(report_instruction_of(load_agent(request.agent.type))))
     if steers and request.role != "judge":
         parts.append(prompts.steers(steers))
     return "".join(parts) + (f"\n\n{follow_up}" if follow_up else "")

@@ -10,6 +10,7 @@ from temporalio.service import RPCError
 
 from doggedly.model.agents import Step
 from doggedly.model.machines import HookAnswer, HookCall, HookKind, Visit
+from doggedly.rules.own_tools import is_own_tool
 from doggedly.rules.text import bounded
 
 _MAX_BYTES = 1_000_000
@@ -39,7 +40,7 @@ class StateHooks:
         self, kind: HookKind, tool: str, arguments: dict[str, Any], output: str = "", failed: bool = False
     ) -> HookAnswer:
         """Waits for as long as no worker answers."""
-        if not (self._visit and kind in self._visit.hooks) or tool.endswith("__submit"):
+        if not (self._visit and kind in self._visit.hooks) or is_own_tool(tool):
             return HookAnswer()
         arguments = bounded(arguments, _MAX_BYTES)
         call = HookCall(

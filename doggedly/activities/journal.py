@@ -40,6 +40,10 @@ class Journal:
         self._unwritten[f"{self._prefix}:{self._count}"] = event
         self._news.set()
 
+    def write_soon(self) -> None:
+        """For a change to `used` that comes with no event."""
+        self._news.set()
+
     def add_once(self, key: str, event: Event) -> bool:
         """The store keeps one event under a key, whichever session adds it. False if this one has."""
         if key in self._once:

@@ -1,4 +1,4 @@
-"""The runtime's side of a running session: it takes the agent's reports and answers its requests."""
+"""The runtime's side of a running session: it takes the agent's steps and answers its requests."""
 
 import asyncio
 import time
@@ -18,7 +18,7 @@ from doggedly.model.events import AgentNudged, Notice, OrderGiven, SpinDetected,
 from doggedly.model.limits import Spent, Used
 from doggedly.model.requests import SessionRequest, Submission
 from doggedly.model.spin import Spin
-from doggedly.rules import prompts
+from doggedly.rules import agent_report, prompts
 from doggedly.rules.submissions import refusal_of, refusal_of_exit
 from doggedly.rules.text import bounded
 from doggedly.rules.watch import Watch
@@ -112,6 +112,9 @@ class Minder:
             content=bounded(self._redacted(step.content), MAX_STEP_CHARS),
         )
         self.recent.append(step)
+        said = step.content.get("text") if step.type == "thought" else None
+        if self._request.reports and isinstance(said, str) and said.strip():
+            self.watch.used.last_words = agent_report.last_words(said)
         self._hooks.see(step)
         self.journal.add(StepRecorded(at=now(), session=self._request.id, step=step))
         self.watch.step(step)
@@ -153,6 +156,14 @@ class Minder:
             self.submission = Submission(value=self._redacted(value))
             self.watch.submitted()
         return self.refusal
+
+    def report(self, value: Any) -> str | None:
+        if refusal := agent_report.refusal(value):
+            return self._redacted(refusal)
+        texts = {key: item if key == "outcome" else self._redacted(item) for key, item in value.items()}
+        self.watch.used.report = agent_report.read(texts)
+        self.journal.write_soon()
+        return None
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         # The next model call follows this tool's result, so this is the moment to learn what other sessions spent.

@@ -14,6 +14,7 @@ from doggedly.activities.minder import Minder
 from doggedly.model.agents import AgentSpec, Permission, Step, Usage
 from doggedly.model.events import Notice
 from doggedly.rules import evidence, prompts
+from doggedly.rules.own_tools import is_own_tool
 from doggedly.rules.submissions import refusal_of
 
 _POLL_SECONDS = 0.25
@@ -64,6 +65,7 @@ async def _read(session: Session, minder: Minder, judge: AgentSpec) -> Reading:
         schema=Reading.model_json_schema(),
         conversation=None,
         follow_up="",
+        reports=False,
     )
     ending = await (await blocking(load_agent, judge.type)).run(asked, aside)
     if aside.reading is None:
@@ -89,7 +91,7 @@ class _Aside:
         return refusal
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
-        if tool.endswith("__submit"):
+        if is_own_tool(tool):
             return Permission(decision="allow")
         return Permission(decision="deny", reason="Judge from the steps that you were given.")
 
@@ -104,6 +106,9 @@ class _Aside:
 
     def step(self, step: Step) -> None:
         """Its steps are not the session's."""
+
+    def report(self, value: Any) -> None:
+        """It is asked for none."""
 
     def alive(self) -> None:
         """Nor are its signs of life."""

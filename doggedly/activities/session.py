@@ -23,8 +23,9 @@ from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
 from doggedly.model.limits import Mark, Spent, Used
+from doggedly.model.proof import AgentReport
 from doggedly.model.requests import SessionRequest, SessionResult, Submission
-from doggedly.rules import budget, evidence, prompts
+from doggedly.rules import agent_report, budget, evidence, prompts
 from doggedly.rules.handoff import SUMMARY
 from doggedly.rules.recovery import INTERRUPTIONS, ROLLOVERS
 from doggedly.rules.text import bounded
@@ -85,7 +86,8 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
 
 
 def _not_begun(request: SessionRequest, why: EndingKind, mark: Mark | None = None) -> SessionResult:
-    return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark)
+    report = AgentReport() if request.reports else None
+    return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark, report=report)
 
 
 def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
@@ -94,6 +96,9 @@ def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minde
     result = SessionResult(
         ending=ending, start=start, commit=start, conversation=minder.conversation_id, seconds=minder.watch.used.seconds
     )
+    if request.reports:
+        used = minder.watch.used
+        result.report = used.report or AgentReport(summary=agent_report.last_words(ending.text) or used.last_words)
     if ending.kind == "over_budget":
         result.mark = budget.exhausted(minder.journal.spent, request.guards.resources, early=request.guards.early)
         ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
@@ -148,6 +153,7 @@ def _describe(
         attempt=request.attempt,
         access=request.access,
         schema=request.result_schema,
+        reports=request.reports,
         conversation=opening.conversation,
         follow_up=prompt if visit else follow_up,
         usd_left=request.guards.resources.max_total_usd - spent.usd,

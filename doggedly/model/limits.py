@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from doggedly.model.base import Record, Written
 from doggedly.model.goals import Text
+from doggedly.model.proof import AgentReport
 
 Total = Literal["usd", "tokens", "hours", "sessions"]
 
@@ -92,6 +93,9 @@ class Used(Record):
     """The approvals that it has used up."""
     heard: int = 0
     """The cursor of the last order that it has followed."""
+    report: AgentReport | None = None
+    """Its last valid report."""
+    last_words: str = ""
 
 
 class Mark(Record):

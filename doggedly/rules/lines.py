@@ -9,6 +9,7 @@ from doggedly.model.checks import Verdict
 from doggedly.model.lineage import Parent
 from doggedly.model.view import RunSummary, UsageView
 from doggedly.rules import budget
+from doggedly.rules.own_tools import REPORT, is_own_tool
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters but tab and newline, the marks that reorder text, and lone surrogates.
@@ -87,8 +88,8 @@ def finding(verdict: Verdict, limit: int = 500) -> str:
 def step_line(step: Step) -> str | None:
     """What an agent is doing. None for a step that only reports a result."""
     if step.type in ("tool_call", "file_change"):
-        if (step.tool_name or "").endswith("__submit"):
-            return "submits its result"
+        if is_own_tool(step.tool_name or ""):
+            return "gives its report" if step.tool_name == REPORT else "submits its result"
         keys = ("command", "file_path", "path", "pattern", "input")
         target = next((step.content[key] for key in keys if step.content.get(key)), "")
         return one_line(f"{step.tool_name or step.type.replace('_', ' ')} {target}")

@@ -9,6 +9,7 @@ from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.base import Record
 from doggedly.rules.lines import event_line, one_line, plain
+from doggedly.rules.own_tools import is_own_tool
 
 PREVIEW_CHARS, PREVIEW_LINES = 900, 8
 Kind = Literal["say", "think", "call", "result", "start", "check", "person", "mark", "note"]
@@ -46,7 +47,7 @@ class Row(Record):
     cut: bool = False
     """The text is only the beginning."""
     own: bool = False
-    """A call of Doggedly's own `submit` tool."""
+    """A call of Doggedly's own `submit` or `report` tool."""
 
 
 def row_of(event: e.Event, *, whole: bool = False) -> Row | None:
@@ -68,7 +69,7 @@ def _of_step(event: e.StepRecorded, step: Step) -> Row:
         row.kind, row.call, row.text = "result", step.call_id, _text(content.get("output", content))
         row.tone = "bad" if content.get("is_error") else "plain"
     elif step.type in ("tool_call", "file_change"):
-        row.kind, row.call, row.own = "call", step.call_id, (step.tool_name or "").endswith("__submit")
+        row.kind, row.call, row.own = "call", step.call_id, is_own_tool(step.tool_name or "")
         row.tool = one_line(
             (step.tool_name or step.type.replace("_", " ")).removeprefix("mcp__").replace("__", " "), 40
         )

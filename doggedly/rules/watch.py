@@ -8,6 +8,7 @@ from doggedly.model.requests import Guards
 from doggedly.model.spin import Spin
 from doggedly.rules import budget, prompts
 from doggedly.rules.lines import counted, duration
+from doggedly.rules.own_tools import is_own_tool
 from doggedly.rules.spin import Detector
 
 GRACE_SECONDS = 2
@@ -65,7 +66,7 @@ class Watch:
 
         It gets at least one tool call, or a prompt that alone fills the context would roll over for ever.
         """
-        if not tool.endswith("__submit"):
+        if not is_own_tool(tool):
             self.end(self._broke or (self._full if self._worked and not self._submitted else None))
         return self.ending is None
 

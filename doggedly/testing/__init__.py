@@ -2,7 +2,7 @@
 
 from doggedly.model.scripts import ShellResult
 from doggedly.testing.rehearsal import InTurn, Recorded, Rehearsal, Unscripted, rehearse
-from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, bash, submit
+from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, bash, report, submit
 from doggedly.testing.server import ScriptedModel
 
 __all__ = [
@@ -21,5 +21,6 @@ __all__ = [
     "Unscripted",
     "bash",
     "rehearse",
+    "report",
     "submit",
 ]

@@ -41,7 +41,11 @@ def submit(value: Any) -> Call:
     return Call("doggedly__submit", {"json": json.dumps(value)})
 
 
+def report(outcome: str, summary: str, **more: Any) -> Call:
+    return Call("doggedly__report", {"outcome": outcome, "summary": summary, **more})
+
+
 def in_code(call: Call) -> Call:
-    """The same call as a code-mode model makes it: from JavaScript. The submit tool is called directly by all."""
+    """The same call as a code-mode model makes it: from JavaScript. Doggedly's tools are called directly by all."""
     given: Mapping[str, Any] | str = call.input["input"] if call.name == "apply_patch" else call.input
     return Call("exec", {"input": f"text(await tools.{call.name}({json.dumps(given)}))"})

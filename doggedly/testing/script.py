@@ -104,6 +104,11 @@ def submit(value: Any) -> Call:
     return Call("mcp__doggedly__submit", value if isinstance(value, dict) else {"value": value})
 
 
+def report(outcome: str, summary: str, **more: Any) -> Call:
+    """A call of Doggedly's report tool. `more` may hold `caveats`, `commit_message` and `test_changes`."""
+    return Call("mcp__doggedly__report", {"outcome": outcome, "summary": summary, **more})
+
+
 def choose(script: Script, request: Request, served: set[Once]) -> Answer | Callable[[Request], Answer]:
     """Reads the place in the script from the transcript, so that retries and parallel sessions need no state."""
     if callable(script):

@@ -132,6 +132,9 @@ class TestCopilot(Program):
     def submit(self, value):
         return Call("doggedly-submit", value)
 
+    def report(self, outcome, summary, **more):
+        return Call("doggedly-report", {"outcome": outcome, "summary": summary, **more})
+
     def test_a_reader_has_only_the_reading_tools_and_submit(self, trial):
         trial.run(
             [self.submit({"answer": 1}), "Done."], runtime := Recorder(), access="read", schema={"type": "object"}
@@ -196,6 +199,9 @@ class TestOpenHands(Program):
     def submit(self, value):
         return Call("submit", value | {"security_risk": "LOW"})
 
+    def report(self, outcome, summary, **more):
+        return Call("report", {"outcome": outcome, "summary": summary, **more, "security_risk": "LOW"})
+
     def test_a_deferral_keeps_the_conversation_and_half_a_state_file_starts_anew(self, trial, tmp_path):
         async def defer(tool, arguments):
             return Permission(decision="defer")
@@ -240,6 +246,9 @@ class TestOpenCode(Program):
 
     def submit(self, value):
         return Call("doggedly_submit", value)
+
+    def report(self, outcome, summary, **more):
+        return Call("doggedly_report", {"outcome": outcome, "summary": summary, **more})
 
     def test_instructions_skills_and_rules_hold_from_a_package(self, trial, tmp_path):
         files = {

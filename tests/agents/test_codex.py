@@ -29,7 +29,7 @@ SERVER = Path(__file__).parents[1] / "support/mcp_server.py"
 
 class TestCodex(Conformance):
     spec = {"type": "codex", "model": "gpt-5.5"}
-    env, command, edit, submit = map(staticmethod, (codex.env, command, add_file, submit))
+    env, command, edit, submit, report = map(staticmethod, (codex.env, command, add_file, submit, codex.report))
 
 
 @pytest.mark.slow

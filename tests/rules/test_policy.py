@@ -179,7 +179,7 @@ def test_allowed_tools_restrict_even_under_yolo():
     for command in ("pytest; rm a", "pytest $(make)", "pytest > a", "sudo pytest", "bash script.sh", "env", "\0"):
         assert bash(command, **options) == "deny", command
     assert call("Write", {"file_path": "a"}, **options).action == "deny"
-    for tool in ("mcp__doggedly__submit", "AskUserQuestion"):
+    for tool in ("mcp__doggedly__submit", "mcp__doggedly__report", "AskUserQuestion"):
         assert call(tool, {}, allowed_tools=[], access="read", deny=["*"]).action == "allow"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-TOOLS = [{"name": name} for name in ("Bash", "Write", "mcp__doggedly__submit")]
+TOOLS = [{"name": name} for name in ("Bash", "Write", "mcp__doggedly__submit", "mcp__doggedly__report")]
 
 
 def say(kind, content, **more):
@@ -21,6 +21,9 @@ def lines(name):
 
 
 def use(name, arguments):
+    if name.endswith("report"):
+        say("report", arguments)
+        return "Reported."
     say("tool_call", arguments, tool_name=name)
     before = len(lines("DOGGEDLY_REPLY_FILE"))
     say("permit", arguments, tool_name=name)

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from doggedly.activities.agents.extra import existing
-from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.errors import InputError
+from doggedly.rules.own_tools import SERVER
 
 BUDGET_EFFORTS: dict[int, Effort] = {2000: "low", 6000: "medium", 16000: "high"}
 

@@ -63,6 +63,7 @@ class CustomExtra(Written):
 class Custom:
     capabilities = frozenset(CAPABILITIES) - {"read_only", "resume", "key_refused", "server_error", "cut_stream"}
     """What its lines let a program do."""
+    report_instruction = 'Print it to standard output as one line of JSON, {"type": "report", "content": {FIELDS}}.'
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         return Diagnosis(login="not needed")
@@ -108,8 +109,8 @@ class Custom:
             extra.command[0] = str(_in_repository(program, session.cwd))
         argv = [*extra.command, *([session.prompt] if extra.prompt_mode == "arg" else []), *extra.args]
         stdin = session.prompt.encode() if extra.prompt_mode == "stdin" else b""
-        output = _Output(runtime, extra, session.spec.model)
-        steering = asyncio.create_task(_append_steers(runtime, Path(env["DOGGEDLY_STEER_FILE"])))
+        output = _Output(runtime, extra, session, steers := Path(env["DOGGEDLY_STEER_FILE"]))
+        steering = asyncio.create_task(_append_steers(runtime, steers))
         replying = asyncio.create_task(_reply(runtime, output.requests, Path(env["DOGGEDLY_REPLY_FILE"])))
 
         async def work() -> int | None:
@@ -189,9 +190,12 @@ def _cannot_start(error: OSError | ValueError, prompt: str, extra: CustomExtra) 
 
 async def _append_steers(runtime: Runtime, path: Path) -> None:
     while True:
-        text = await runtime.next_steer()
-        with path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"text": text}) + "\n")
+        _append(path, {"text": await runtime.next_steer()})
+
+
+def _append(path: Path, message: dict[str, Any]) -> None:
+    with path.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(message) + "\n")
 
 
 async def _reply(runtime: Runtime, requests: asyncio.Queue[lines.Request], path: Path) -> Ending:
@@ -213,15 +217,16 @@ async def _reply(runtime: Runtime, requests: asyncio.Queue[lines.Request], path:
         else:
             runtime.step(lines.error(request.problem))
             reply = {"allow": False, "reason": request.problem}
-        with path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(reply) + "\n")
+        _append(path, reply)
 
 
 class _Output:
     """Passes what the program prints to the runtime, and keeps what the ending needs."""
 
-    def __init__(self, runtime: Runtime, extra: CustomExtra, model: str | None) -> None:
-        self._runtime, self._jsonl, self._model = runtime, extra.output_format == "jsonl", model
+    def __init__(self, runtime: Runtime, extra: CustomExtra, session: Session, steers: Path) -> None:
+        self._runtime, self._jsonl, self._model = runtime, extra.output_format == "jsonl", session.spec.model
+        self._parse_text = lines.parse_text_or_report if session.reports else lines.parse_text
+        self._steers = steers
         self._window = extra.context_window
         self._splitter = lines.LineSplitter()
         self.requests: asyncio.Queue[lines.Request] = asyncio.Queue()
@@ -270,7 +275,7 @@ class _Output:
             self._runtime.step(lines.error(f"A line of over {lines.MAX_LINE_BYTES // 2**20} MiB was not read."))
             return
         line = raw.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r")
-        for report in lines.parse_jsonl(line) if self._jsonl else lines.parse_text(line):
+        for report in lines.parse_jsonl(line) if self._jsonl else self._parse_text(line):
             self._report(report)
 
     def _report(self, report: lines.Report) -> None:
@@ -286,6 +291,10 @@ class _Output:
                 self.requests.put_nowait(report)
             case lines.RateLimited():
                 self._limit = report
+            case lines.Reported(value):
+                if refusal := self._runtime.report(value):
+                    self._runtime.step(lines.error(text := f"The report was refused: {refusal}"))
+                    _append(self._steers, {"text": text})
             case lines.Submitted(value):
                 self._submitted_text = value if isinstance(value, str) else None
                 if refusal := self._runtime.submit(value):

@@ -31,6 +31,11 @@ class Submitted:
 
 
 @dataclass(frozen=True)
+class Reported:
+    value: Any
+
+
+@dataclass(frozen=True)
 class RateLimited:
     resets_at: float | None
 
@@ -59,7 +64,7 @@ class Unreadable:
 
 
 Request = Permit | Ask | Unreadable
-Report = Step | Said | Usage | Submitted | RateLimited | Request
+Report = Step | Said | Usage | Submitted | Reported | RateLimited | Request
 
 
 class LineSplitter:
@@ -94,6 +99,12 @@ def parse_text(line: str) -> list[Report]:
     return [Said(Step(type="thought", content={"text": clip(line)}), line)] if line.strip() else []
 
 
+def parse_text_or_report(line: str) -> list[Report]:
+    """For an agent that prints plain text, and has been asked for a report."""
+    reported: list[Report] = [each for each in parse_jsonl(line) if isinstance(each, Reported)]
+    return reported or parse_text(line)
+
+
 def parse_jsonl(line: str) -> list[Report]:
     """What one line reports. Whatever is not a JSON object is a thought."""
     try:
@@ -111,6 +122,8 @@ def parse_jsonl(line: str) -> list[Report]:
         return [_request(kind, message.get("tool_name"), content)]
     if kind == "submit":
         return [Submitted(content) if "content" in message else error('A submit line needs a "content" key.')]
+    if kind == "report":
+        return [Reported(message.get("content"))]
     kind = kind if kind in STEP_TYPES else "thought"
     if not isinstance(content, dict):
         content = {MAIN_KEY.get(str(kind), "text"): content}

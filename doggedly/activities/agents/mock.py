@@ -18,7 +18,8 @@ from doggedly.model.base import Written
 from doggedly.model.errors import InputError
 from doggedly.rules.fabricate import fabricate
 
-DEFAULT_STEP = {"type": "thought", "content": {"text": "This is the mock agent. No model was called."}}
+NO_MODEL = "This is the mock agent. No model was called."
+DEFAULT_STEP = {"type": "thought", "content": {"text": NO_MODEL}}
 PLAN = {"goals": [{"id": "g.task", "name": "Do the task", "description": "Do the whole task as one goal."}]}
 
 
@@ -63,12 +64,17 @@ class Mock:
     async def run(self, session: Session, runtime: Runtime) -> Ending:
         extra = read_extra(MockExtra, session.spec)
         runtime.usage(uuid.uuid4().hex, Usage(usd=0), model=session.spec.model)
-        text = ""
+        text, reported = "", False
         for given in extra.steps:
             await asyncio.sleep(extra.delay_per_step)
             for report in lines.parse_text(given) if isinstance(given, str) else lines.parse_jsonl(json.dumps(given)):
                 if isinstance(report, lines.Said):
                     text, report = report.text, report.step
+                if isinstance(report, lines.Reported):
+                    reported = True
+                    if not (refusal := runtime.report(report.value)):
+                        continue
+                    report = lines.error(f"The report was refused: {refusal}")
                 if not isinstance(report, Step):
                     report = lines.error("The mock agent's steps cannot report usage, a submit or a rate limit.")
                 runtime.step(report)
@@ -80,6 +86,8 @@ class Mock:
                 runtime.step(lines.error(f"The submitted result was refused: {refusal}"))
         except (InputError, OSError) as error:
             return Ending(kind="errored", text=text, detail=str(error))
+        if session.reports and not reported and extra.status == "completed":
+            runtime.report({"outcome": "done", "summary": text or NO_MODEL})
         detail = "" if extra.status == "completed" else f"The mock agent's status is set to {extra.status}."
         return Ending(kind=extra.status, text=text, detail=detail)
 

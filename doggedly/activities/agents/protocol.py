@@ -10,12 +10,14 @@ from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import Launch, Venue
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
+from doggedly.rules.own_tools import REPORT, SUBMIT
 from doggedly.rules.policy import Place
 
 CAPABILITIES = {
     "edit": "Edits files in its working copy.",
     "command": "Runs commands, and reports them and their output.",
     "submit": "Hands in a typed result, and repairs one that is refused.",
+    "report": "Reports how its work went: done, blocked, or nothing to do.",
     "read_only": "Changes nothing in a session that may only read.",
     "denial": "Asks the policy before a command, and obeys a denial.",
     "deferral": "Stops for a person's permission, and then runs the command once.",
@@ -83,6 +85,13 @@ class Session:
     """The files that configure agents, as they were when the run began. None stands for the lane's, as they are."""
     seconds_left: float | None = None
     """How long the session may last from now."""
+    reports: bool = False
+    """Whether the agent is to have the means to give a report. `prompt` already asks for one."""
+
+    @property
+    def own_tools(self) -> list[str]:
+        """Those of Doggedly's tools that the agent is to have."""
+        return [SUBMIT] * (self.schema is not None) + [REPORT] * self.reports
 
     @property
     def top(self) -> Path:
@@ -128,6 +137,9 @@ class Runtime(Protocol):
 
     def submit(self, value: Any) -> str | None:
         """Offers the typed result. Returns why it is refused, or None."""
+
+    def report(self, value: Any) -> str | None:
+        """Offers the agent's report, which replaces any earlier one. Returns why it is refused, or None."""
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         """Decides on a tool call before it runs. On `defer`, end as `deferred`: the session is carried on later.
@@ -176,6 +188,8 @@ class Described(Protocol):
     """The names in `CAPABILITIES` whose conformance case it passes. The default is none."""
     text_only: bool
     """Whether it has no tools at all, and so cannot be a task's working agent. The default is False."""
+    report_instruction: str
+    """The prompt's sentence on how this agent gives a report. With none, its last words stand for the report."""
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         """Looks at the program and at the login that `env` leads to. It spends nothing and uses no network."""

@@ -37,7 +37,13 @@ def agent_names() -> list[str]:
 
 
 def capabilities_of(agent: Agent) -> frozenset[str]:
-    return frozenset(getattr(agent, "capabilities", ()))
+    """A driver that declares every capability may know nothing of reports."""
+    declared = frozenset[str](getattr(agent, "capabilities", ()))
+    return declared if report_instruction_of(agent) else declared - {"report"}
+
+
+def report_instruction_of(agent: Agent) -> str:
+    return getattr(agent, "report_instruction", "")
 
 
 def diagnosis_of(agent: Agent, env: Mapping[str, str]) -> Diagnosis:

@@ -1,9 +1,10 @@
-"""The name and shape of the tool by which an agent hands in a typed result."""
+"""The shape of the tools by which an agent hands in a typed result or a report, and their answers."""
 
 from typing import Any
 
-SERVER = "doggedly"
-SUBMIT = f"mcp__{SERVER}__submit"
+
+def report_answer(refusal: str | None) -> str:
+    return f"Refused: {refusal}\nCorrect it and report again." if refusal else "Reported. End your turn."
 
 
 def is_wrapped(schema: dict[str, Any]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from doggedly.model.agents import Access
 from doggedly.model.permissions import Permissions, tool_name
+from doggedly.rules.own_tools import is_own_tool
 from doggedly.rules.policy import calls
 from doggedly.rules.policy.acts import Act
 from doggedly.rules.policy.patterns import Rule
@@ -36,7 +37,7 @@ def decide(
     yolo: bool = False,
 ) -> Decision:
     name = tool_name(tool)
-    if name.endswith("__submit") or name == "askuserquestion":
+    if is_own_tool(name) or name == "askuserquestion":
         return Decision("allow")
     if name == "edit" and arguments.get("command") == "view":
         name = "read"

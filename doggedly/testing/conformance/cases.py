@@ -15,6 +15,8 @@ import pytest
 from doggedly.activities.agents.protocol import CAPABILITIES, Agent
 from doggedly.activities.agents.registry import capabilities_of, load_agent
 from doggedly.model.agents import AgentSpec, Ending, Permission
+from doggedly.model.proof import AgentReport
+from doggedly.rules.own_tools import REPORT
 from doggedly.testing import script
 from doggedly.testing.conformance.recorder import Recorder, until
 from doggedly.testing.conformance.trial import Trial, reach
@@ -59,6 +61,10 @@ class Conformance:
         """How it hands in a result."""
         return script.submit(value)
 
+    def report(self, outcome: str, summary: str, **more: Any) -> Answer:
+        """How it gives its report."""
+        return script.report(outcome, summary, **more)
+
     @pytest.fixture
     def trial(self, request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Trial]:
         agent, case = self.agent(), request.node.originalname.removeprefix("test_")
@@ -99,6 +105,13 @@ class Conformance:
                 break
         assert (ending.kind, runtime.submitted) == ("completed", [{"answer": 2}]), ending.detail
         assert _saw(trial, _Choosy.REFUSAL)
+
+    def test_report(self, trial: Trial) -> None:
+        answers = [self.report("perhaps", "Unsure."), self.report("blocked", "No database.", caveats=["Untested."])]
+        ending = trial.run([*answers, "Done."], runtime := Recorder(), reports=True)
+        assert ending.kind == "completed", ending.detail
+        assert runtime.reports == [AgentReport(outcome="blocked", summary="No database.", caveats=["Untested."])]
+        assert all(tool == REPORT for tool, _, _ in runtime.permits)  # The one name that the policy always allows.
 
     def test_read_only(self, trial: Trial) -> None:
         def try_to_write(request: Request) -> Answer:

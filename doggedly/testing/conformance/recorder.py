@@ -7,6 +7,8 @@ from typing import Any
 import jsonschema
 
 from doggedly.model.agents import Permission, Step, Usage
+from doggedly.model.proof import AgentReport
+from doggedly.rules import agent_report
 
 
 class Recorder:
@@ -21,6 +23,7 @@ class Recorder:
         self.schema, self.decide, self.answer = schema, decide, answer
         self.steps: list[Step] = []
         self.submitted: list[Any] = []
+        self.reports: list[AgentReport] = []
         self.permits: list[tuple[str, dict[str, Any], str]] = []
         self.asked: list[str] = []
         """Why the agent's own settings wanted a person, for each call for which they did."""
@@ -50,6 +53,11 @@ class Recorder:
             return str(error.message)
         self.submitted.append(value)
         return None
+
+    def report(self, value: Any) -> str | None:
+        if not (refusal := agent_report.refusal(value)):
+            self.reports.append(agent_report.read(value))
+        return refusal
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         self.permits.append((tool, arguments, call))

@@ -34,11 +34,11 @@ BY_STOP_REASON = {
 
 
 async def converse(command: list[str], dialect: Dialect) -> Ending:
-    session, apart = dialect.session, dialect.session.venue.apart
+    session = dialect.session
     # A container sees the scratch folder. Elsewhere there is a socket, for whose address that path may be too long.
-    parent = session.scratch if apart else None
+    parent = session.scratch if session.venue.apart else None
     with tempfile.TemporaryDirectory(prefix="doggedly-", dir=parent, ignore_cleanup_errors=True) as private:
-        async with serving(Path(private), session.schema, dialect.runtime.submit, apart=apart) as ours:
+        async with serving(Path(private), session, dialect.runtime) as ours:
             dialect.servers |= ours
             try:
                 arguments, env = dialect.launch(Path(private))

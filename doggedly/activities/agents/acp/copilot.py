@@ -18,11 +18,11 @@ from doggedly.activities.agents.common_keys import effort, host
 from doggedly.activities.agents.endings import BY_STATUS
 from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
 from doggedly.activities.agents.start import Start, down_to
-from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError
 from doggedly.model.permissions import split_rule
+from doggedly.rules.own_tools import SERVER
 
 TOOLS = {
     "bash": "bash read_bash stop_bash list_bash",
@@ -70,7 +70,7 @@ class _Dialect(Dialect):
             "available-tools": None if tools is None else ",".join(tools),
             # It refuses a stdio server that comes over ACP.
             "additional-mcp-config": f"@{write_json(private / 'mcp.json', {'mcpServers': servers})}",
-            "allow-tool": f"{SERVER}(submit)",
+            "allow-tool": SERVER,
         }
         env = {name: value for name, value in self.session.env.items() if name != "COPILOT_ALLOW_ALL"}
         copilot_hooks.move_away(self.session.top, self.session.folder)
@@ -150,7 +150,7 @@ def offered(rules: list[str] | None, *, read_only: bool) -> list[str] | None:
     """Copilot's names for the tools that a session has. None stands for all."""
     if rules is None and not read_only:
         return None
-    names = [f"{SERVER}-submit"]
+    names = [f"{SERVER}-submit", f"{SERVER}-report"]
     for rule in UNASKED if rules is None else rules:
         tool, pattern = split_rule(rule)
         if pattern and tool in UNASKED:

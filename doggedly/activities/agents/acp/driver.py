@@ -23,7 +23,7 @@ from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import InputError, SetupError
 
-COMMON = frozenset({"edit", "command", "submit", "denial", "deferral", "cancel", "resume"})
+COMMON = frozenset({"edit", "command", "submit", "report", "denial", "deferral", "cancel", "resume"})
 VERSION_SECONDS = 60
 UNENFORCEABLE = (
     "ACP does not make an agent ask before a call, so {} cannot be enforced. "
@@ -35,11 +35,12 @@ for program in "$0" cat tail; do
 done
 [ $# = 0 ] || exec "$0" "$@"
 """
-"""`cat` and `tail` carry the submit tool's messages."""
+"""`cat` and `tail` carry the messages of Doggedly's own tools."""
 
 
 class Acp:
     capabilities = COMMON | {"steer"}
+    report_instruction = "Give it by calling the report tool of the doggedly server."
     dialect = Dialect
     install = "Correct agent.extra.command."
     trial: tuple[str, ...] = ()

@@ -6,13 +6,13 @@ from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import Dialect
 from doggedly.activities.agents.acp.transcript import Transcript
-from doggedly.activities.agents.submit_tool import SUBMIT
 from doggedly.model.agents import Permission
 from doggedly.model.permissions import tool_name
+from doggedly.rules.own_tools import OWN_TOOLS
 from doggedly.rules.policy import describe_call
 
 ARGUMENTS_SECONDS = 10
-READING = ("read", "grep", "glob", "todowrite", SUBMIT)
+READING = ("read", "grep", "glob", "todowrite", *OWN_TOOLS)
 
 
 class Gate:

@@ -13,9 +13,9 @@ from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.start import Start, down_to
-from doggedly.activities.agents.submit_tool import SUBMIT
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec
+from doggedly.rules.own_tools import OWN_TOOLS
 
 PERMISSIONS = {
     # Each is named as well, so that it replaces the user's own setting for that tool.
@@ -59,7 +59,7 @@ class _Dialect(Dialect):
     def _rule(self, act: Act, action: str) -> str | None:
         arguments = {"cwd": str(self.session.cwd)} | act.arguments
         found = opencode_settings.verdict(self._permissions, act.tool, arguments, self.session.place)
-        return found[1] if found and found[0] == action and act.tool != SUBMIT else None
+        return found[1] if found and found[0] == action and act.tool not in OWN_TOOLS else None
 
     def is_complete(self, call: Call) -> bool:
         return call.fields.get("status") not in (None, "pending")  # Its request can overtake the arguments.

@@ -18,10 +18,10 @@ from doggedly.activities.agents.clipping import clip
 from doggedly.activities.agents.common_keys import effort
 from doggedly.activities.agents.protocol import CAPABILITIES
 from doggedly.activities.agents.start import Start
-from doggedly.activities.agents.submit_tool import SERVER
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError, SetupError
+from doggedly.rules.own_tools import SERVER
 
 SETTINGS = "agent_settings.json"
 LOG_IN = "Run `openhands` once to choose a model, or set LLM_API_KEY and agent.model."

@@ -1,8 +1,8 @@
-"""The MCP server that holds the submit tool. An agent reaches it over stdio, the one way that ACP requires of all."""
+"""The MCP server that holds the submit and report tools. It is reached over stdio, which ACP requires of all agents."""
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,20 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from doggedly.activities.agents.acp import settings, spool
-from doggedly.activities.agents.submit_tool import SERVER, input_schema, is_wrapped
+from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.submit_tool import input_schema, is_wrapped, report_answer
+from doggedly.rules import agent_report
+from doggedly.rules.own_tools import SERVER
 
 
 @asynccontextmanager
-async def serving(
-    folder: Path, schema: dict[str, Any] | None, submit: Callable[[Any], str | None], *, apart: bool
-) -> AsyncIterator[dict[str, settings.Server]]:
+async def serving(folder: Path, session: Session, runtime: Runtime) -> AsyncIterator[dict[str, settings.Server]]:
     """Yields the servers to give the agent. Only the user may be able to enter `folder`."""
-    if schema is None:
+    if not session.own_tools:
         yield {}
         return
-    server, tasks, listener = _server(schema, submit), list[asyncio.Task[None]](), None
-    if apart:
+    server, tasks, listener = _server(session, runtime), list[asyncio.Task[None]](), None
+    if session.venue.apart:
         command = spool.relay(folder)
         listening = spool.listen(folder, lambda lines: tasks.append(asyncio.create_task(_serve(server, lines))))
         tasks.append(asyncio.create_task(listening))
@@ -44,16 +45,24 @@ async def serving(
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _server(schema: dict[str, Any], submit: Callable[[Any], str | None]) -> Server[Any]:
-    tool = types.Tool(name="submit", description="Hands in the result of your work.", input_schema=input_schema(schema))
+def _server(session: Session, runtime: Runtime) -> Server[Any]:
+    tools, schema = [], session.schema
+    if schema is not None:
+        description = "Hands in the result of your work."
+        tools.append(types.Tool(name="submit", description=description, input_schema=input_schema(schema)))
+    if session.reports:
+        tools.append(types.Tool(name="report", description=agent_report.DESCRIPTION, input_schema=agent_report.SCHEMA))
 
     async def offer(_context: Any, _params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool])
+        return types.ListToolsResult(tools=tools)
 
     async def call(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         arguments = params.arguments or {}
-        refusal = submit(arguments.get("value") if is_wrapped(schema) else arguments)
-        text = f"Refused: {refusal}\nCorrect it and submit again." if refusal else "Submitted. End your turn."
+        if params.name == "report" or schema is None:
+            text = report_answer(refusal := runtime.report(arguments))
+        else:
+            refusal = runtime.submit(arguments.get("value") if is_wrapped(schema) else arguments)
+            text = f"Refused: {refusal}\nCorrect it and submit again." if refusal else "Submitted. End your turn."
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=bool(refusal))
 
     return Server(SERVER, on_list_tools=offer, on_call_tool=call)

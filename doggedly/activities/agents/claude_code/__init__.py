@@ -13,10 +13,12 @@ from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.venue import Needs
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
+from doggedly.rules.own_tools import REPORT
 
 
 class ClaudeCode:
     capabilities = frozenset(CAPABILITIES)
+    report_instruction = f"Give it by calling the {REPORT} tool."
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         return settings.resolve(spec, folder)

@@ -19,9 +19,11 @@ from doggedly.activities.agents.claude_code import rules, tools
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.frames import Frame
 from doggedly.activities.agents.protocol import Runtime, Session
-from doggedly.activities.agents.submit_tool import SERVER, SUBMIT, input_schema, is_wrapped
+from doggedly.activities.agents.submit_tool import input_schema, is_wrapped, report_answer
 from doggedly.model.agents import Permission
 from doggedly.model.permissions import Permissions
+from doggedly.rules import agent_report
+from doggedly.rules.own_tools import OWN_TOOLS, SERVER
 from doggedly.rules.policy import decide
 
 HOOK_SECONDS = 20 * 24 * 3600  # Claude Code's timers overflow at 24.8 days.
@@ -60,9 +62,13 @@ class Gate:
         # `can_use_tool` alone is not asked about calls that Claude Code thinks harmless. The hook sees them all.
         hook = HookMatcher(hooks=[self._hook], timeout=HOOK_SECONDS, on_failure="block")
         options = ClaudeAgentOptions(hooks={"PreToolUse": [hook]}, can_use_tool=self._prompted)
+        ours = []
         if (schema := self._session.schema) is not None:
-            submit = tool("submit", "Hands in the result of your work.", input_schema(schema))(self._submit)
-            options.mcp_servers = {SERVER: create_sdk_mcp_server(SERVER, tools=[submit])}
+            ours.append(tool("submit", "Hands in the result of your work.", input_schema(schema))(self._submit))
+        if self._session.reports:
+            ours.append(tool("report", agent_report.DESCRIPTION, agent_report.SCHEMA)(self._report))
+        if ours:
+            options.mcp_servers = {SERVER: create_sdk_mcp_server(SERVER, tools=ours)}
         return options
 
     def stream(self, event: Frame) -> None:
@@ -108,7 +114,7 @@ class Gate:
             return {"permissionDecision": permission.decision, "permissionDecisionReason": permission.reason}
         if name == tools.QUESTION:
             return await self._ask(arguments, call)
-        if name == SUBMIT or self._toolset.names(name) or self._mode_allows(name, arguments):
+        if name in OWN_TOOLS or self._toolset.names(name) or self._mode_allows(name, arguments):
             self._approved[call] = arguments
             return {"permissionDecision": "allow"}
         return {}  # A rule with arguments or the permission mode decides, and Claude Code knows how to read those.
@@ -126,7 +132,7 @@ class Gate:
     async def _permit(self, name: str, arguments: dict[str, Any], call: str, ask: str = "") -> Permission:
         if call in self._folders:
             arguments = arguments | {"cwd": self._folders[call]}
-        if self._ask_rules and not ask and name not in (SUBMIT, tools.QUESTION):
+        if self._ask_rules and not ask and name not in (*OWN_TOOLS, tools.QUESTION):
             located = {"cwd": str(self._session.cwd)} | arguments
             rule = await asyncio.to_thread(rules.asking, self._ask_rules, name, located, self._place)
             ask = f"The rule {rule} of Claude Code's settings asks first." if rule else ""
@@ -152,7 +158,7 @@ class Gate:
         """Claude Code asks about some calls, such as an edit in .claude, even when a hook has allowed them."""
         if (call := context.tool_use_id or "") not in self._approved:
             return PermissionResultDeny(message=NOT_ALLOWED)
-        if name in (SUBMIT, tools.QUESTION):
+        if name in (*OWN_TOOLS, tools.QUESTION):
             return PermissionResultAllow(updated_input=self._approved[call])  # With the person's answers.
         changed = self._has_hooks and arguments != self._approved[call]
         ask = self._hook_questions.pop(call, "")
@@ -170,6 +176,10 @@ class Gate:
         self.submitted = not refusal
         text = f"Refused: {refusal}\nCorrect it and submit again." if refusal else "Submitted. End your turn."
         return {"content": [{"type": "text", "text": text}], "is_error": bool(refusal)}
+
+    async def _report(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        refusal = self._runtime.report(arguments)
+        return {"content": [{"type": "text", "text": report_answer(refusal)}], "is_error": bool(refusal)}
 
 
 def _deny(reason: str) -> dict[str, Any]:

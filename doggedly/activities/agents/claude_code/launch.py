@@ -15,10 +15,10 @@ from doggedly.activities.agents.common_keys import claude_effort, effort, mcp_se
 from doggedly.activities.agents.extra import read_extra
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.start import INSTRUCTIONS
-from doggedly.activities.agents.submit_tool import SERVER, SUBMIT
 from doggedly.activities.environments.venue import Needs
 from doggedly.host.files import write_private
 from doggedly.model.agents import AgentSpec
+from doggedly.rules.own_tools import SERVER, SUBMIT
 
 SUBMIT_INSTRUCTION = f"Hand in your result by calling the {SUBMIT} tool. A result that is only written out is lost."
 DEFAULTS = {
@@ -64,8 +64,8 @@ def configure(session: Session, extra: settings.ClaudeExtra) -> Config:
     found = config.read(start, session.top, folder, target, container=container)
     if session.access == "read":  # These guard calls. The others format, build or commit.
         found.hooks = {event: groups for event, groups in found.hooks.items() if event == "PreToolUse"}
-    users, submits = user_files.instructions(start, session.scratch), session.schema is not None
-    stand_in.lay(start.files, users, target, folder, container=container, submits=submits)
+    users = user_files.instructions(start, session.scratch)
+    stand_in.lay(start.files, users, target, folder, container=container, own_tools=session.own_tools)
     # Apart from the rest, since Claude Code drops a whole file for one bad value.
     (target / folder / ".claude/settings.json").write_text(json.dumps(found.preferences), "utf-8")
     return found
@@ -148,7 +148,7 @@ def command(
         *("--checkout-stand-in", str(session.top), str(_stand_in(session))),
         *(f"--{flag}={value}" for flag, value in values.items() if value is not None),
         *(f"--add-dir={folder}" for folder in extra.additional_dirs),
-        *([] if session.schema is None else [f"--mcp-config={json.dumps({'mcpServers': ours})}"]),
+        *([f"--mcp-config={json.dumps({'mcpServers': ours})}"] if session.own_tools else []),
         *("--verbose", "--include-partial-messages", "--forward-subagent-text", "--strict-mcp-config"),
         # A deferred call must wait until the gate is in place, and a replaced key must not lose the conversation.
         *(("--await-initialize", "--allow-account-switch") if resume else ()),

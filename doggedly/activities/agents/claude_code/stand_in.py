@@ -12,7 +12,6 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from doggedly.activities.agents.start import INSTRUCTIONS, text_of, with_imports
-from doggedly.activities.agents.submit_tool import SUBMIT
 from doggedly.workspace import files
 
 _NOT_COPIED = (".git", ".claude-plugin", ".mcp.json", "scheduled_tasks.json", "worktrees")
@@ -30,7 +29,7 @@ _ENTRY = re.compile(r"^([\w-]+)[ \t]*:.*\n(?:(?:[ \t].*|- .*|)\n)*", re.MULTILIN
 _INLINE_COMMAND = re.compile(r"(?<!\S)!(`[^`]+`)|```!")
 
 
-def lay(source: Path, users: Path, target: Path, folder: Path, *, container: bool, submits: bool) -> None:
+def lay(source: Path, users: Path, target: Path, folder: Path, *, container: bool, own_tools: list[str]) -> None:
     """Copies the repository's files, and the user's into the working folder's `.claude`."""
     files.remove(target)
     _copy(source, target, container=container)
@@ -53,7 +52,7 @@ def lay(source: Path, users: Path, target: Path, folder: Path, *, container: boo
         ):
             files.write(_own_folder(claude / "rules/imported", target) / f"{number:03}.md", text_of(path))
     for path in list(definitions(target)):
-        if (tightened := _tightened(text := text_of(path), submits=submits)) != text:
+        if (tightened := _tightened(text := text_of(path), own_tools=own_tools)) != text:
             _own_folder(path.parent, target)
             path.unlink()
             path.write_text(tightened, "utf-8")
@@ -122,21 +121,22 @@ def _own_folder(folder: Path, top: Path) -> Path:
     return folder
 
 
-def _tightened(text: str, *, submits: bool) -> str:
+def _tightened(text: str, *, own_tools: list[str]) -> str:
     """Without the keys that grant or run something. Front matter is often not valid YAML, so it is read by lines."""
     head = ""
     if found := _FRONT_MATTER.match(text):
         entries = {entry[1]: entry[0] for entry in _ENTRY.finditer(found[1]) if entry[1] in _KEPT_KEYS}
-        if submits and "tools" in entries:
-            entries["tools"] = _with_submit(entries["tools"])
+        if own_tools and "tools" in entries:
+            entries["tools"] = _with_tools(entries["tools"], own_tools)
         head, text = f"---\n{''.join(entries.values())}---", text[found.end() :]
     # Claude Code would run these commands without a tool call, so the policy would not see them.
     return head + _INLINE_COMMAND.sub(lambda it: f"(run this with Bash for its output) {it[1] or '```'}", text)
 
 
-def _with_submit(entry: str) -> str:
+def _with_tools(entry: str, added: list[str]) -> str:
     with suppress(YAMLError, TypeError):
         tools = YAML(typ="safe").load(entry)["tools"]
         if tools and isinstance(tools, str | list) and "*" not in tools[:1]:
-            return f"tools: {json.dumps(f'{tools}, {SUBMIT}' if isinstance(tools, str) else [*tools, SUBMIT])}\n"
+            joined = ", ".join([tools, *added]) if isinstance(tools, str) else [*tools, *added]
+            return f"tools: {json.dumps(joined)}\n"
     return entry

@@ -23,6 +23,7 @@ CHECK_SECONDS = 60
 
 class Codex:
     capabilities = frozenset(CAPABILITIES)
+    report_instruction = "Give it by calling the report tool of doggedly."
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         return settings.resolve(spec, folder)

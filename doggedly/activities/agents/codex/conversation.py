@@ -124,7 +124,7 @@ class Conversation:
             # Given a `cwd`, Codex would enter the lane in the user's settings as trusted, and obey its .codex folder.
             opened = await call(
                 "thread/start",
-                dynamicTools=thread.TOOLS,
+                dynamicTools=thread.tools(self._session),
                 experimentalRawEvents=True,
                 ephemeral=self._extra.ephemeral,
                 **parameters,

@@ -9,6 +9,7 @@ from doggedly.activities.agents.codex import items
 from doggedly.activities.agents.codex.own_settings import Limits
 from doggedly.activities.agents.codex.rpc import Json
 from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.activities.agents.submit_tool import report_answer
 from doggedly.model.agents import Permission
 from doggedly.rules.policy import caught_by
 
@@ -39,6 +40,9 @@ class Gate:
                 return {"permissions": {}}  # A grant for the whole turn would widen calls that nobody has seen.
             case "item/tool/requestUserInput":
                 return {"answers": {q["id"]: await self._question(q, params["itemId"]) for q in params["questions"]}}
+            case "item/tool/call" if params["tool"] == "report":
+                refusal = self._runtime.report(params["arguments"])
+                return {"success": not refusal, "contentItems": [{"type": "inputText", "text": report_answer(refusal)}]}
             case "item/tool/call":
                 refusal = self._submit(params["arguments"])
                 # The model is not shown `success`.

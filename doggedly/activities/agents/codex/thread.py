@@ -11,6 +11,7 @@ from doggedly.activities.agents.codex.settings import CodexExtra
 from doggedly.activities.agents.protocol import Session
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.model.permissions import split_rule
+from doggedly.rules import agent_report
 
 NAMESPACE = "doggedly"
 # A thread keeps its first tools for good, while each turn may want another result. So the schema goes in the message.
@@ -24,9 +25,19 @@ SUBMIT = {
         "required": ["json"],
     },
 }
-TOOLS = [{"type": "namespace", "name": NAMESPACE, "description": "The runtime that runs you.", "tools": [SUBMIT]}]
+REPORT = {
+    "type": "function",
+    "name": "report",
+    "description": agent_report.DESCRIPTION,
+    "inputSchema": agent_report.SCHEMA,
+}
 _PROFILE = "doggedly"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+def tools(session: Session) -> list[Json]:
+    ours = [SUBMIT, REPORT] if session.reports else [SUBMIT]
+    return [{"type": "namespace", "name": NAMESPACE, "description": "The runtime that runs you.", "tools": ours}]
 
 
 def submit_instruction(schema: Json) -> str:
