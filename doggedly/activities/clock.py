@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from doggedly.activities.context import Context, blocking
 from doggedly.store.ledger import Ledger
@@ -15,6 +15,7 @@ class Clock:
     def __init__(self, context: Context) -> None:
         self._ledger = Ledger(context.store.db, context.run)
         self._since = time.monotonic()
+        self._paused = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -25,6 +26,15 @@ class Clock:
             ticking.cancel()
             await asyncio.gather(ticking, self._tick(), return_exceptions=True)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For the time in which the same activity holds a second lane, which has a clock of its own."""
+        self._paused = True
+        try:
+            yield
+        finally:
+            self._paused = False
+
     async def _keep_ticking(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
@@ -32,4 +42,5 @@ class Clock:
 
     async def _tick(self) -> None:
         since, self._since = self._since, time.monotonic()
-        await blocking(self._ledger.add_time, self._since - since)
+        if not self._paused:
+            await blocking(self._ledger.add_time, self._since - since)

@@ -68,8 +68,9 @@ class Court:
         self.head = commit if accept else self.head
         return verdict
 
-    async def judge(self, commit, stage, **config):
-        gate = Gate(id="tests", validator=SuiteValidator(id="tests", config=self.config | config), base=self.base)
+    async def judge(self, commit, stage, *, prove=False, **config):
+        validator = SuiteValidator(id="tests", config=self.config | config)
+        gate = Gate(id="tests", validator=validator, base=self.base, prove=prove)
         request = CheckRequest(site=self.site, lane="main", commit=commit, gates=[gate], stage=stage, head=self.head)
         save_env(self.context.settings, "r", self.env)
         async with hold(self.context, request) as bench:

@@ -43,10 +43,6 @@ _BUILD_CONFIG = {
 """By a file's name, what a changed line must hold for the file to be put back. Other changes may be needed to build."""
 _FIXTURE = re.compile(r"(^|/)(fixtures?|snapshots?|expected|cassettes)/|\.(expected|approved|ambr)\b")
 _DATA = re.compile(r"\.(txt|json[l5]?|ya?ml|[ct]sv|xml|out|dat|bin|png|expected|approved|ambr|std(out|err))$")
-_READS_FILES = re.compile(
-    r"^\W*(grep|rg|test|git|wc|cat|ls|find|cd|echo|jq)\b|^\W*\[ "
-    r"|\b(\w*lint\w*|ruff|mypy|pyright|flake8|black|isort|tsc|type-?check|prettier|biome|clippy|vet|\w*fmt|format)\b"
-)
 _MANIFEST = re.compile(r".*requirements.*\.(txt|in)|.*\.lock|package-lock\.json")
 
 
@@ -88,6 +84,13 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder:
     return "config" if _SCRIPT.fullmatch(name) or re.search(start, config.command) else None
 
 
+def is_code(path: str) -> bool:
+    """For a file that is no test: whether it is more than the settings, dependencies and data that tests need."""
+    name = PurePosixPath(path).name
+    needed = _CONFIG.fullmatch(name) or _MANIFEST.fullmatch(name) or _build_settings(name) or is_fixture(path)
+    return not (needed or name in ("go.mod", "go.sum", "pnpm-lock.yaml") or name.lower().endswith("makefile"))
+
+
 def may_be_data(path: str) -> bool:
     """Whether a file holds what tests expect, provided that tests name it and the code does not."""
     return bool(_DATA.search(path)) and not _MANIFEST.fullmatch(PurePosixPath(path).name)
@@ -95,12 +98,6 @@ def may_be_data(path: str) -> bool:
 
 def is_fixture(path: str) -> bool:
     return bool(_FIXTURE.search(path)) and may_be_data(path)
-
-
-def only_reads_files(command: str) -> bool:
-    """Whether a command is a linter or a search. To mend a test file for one of those is no change to a test."""
-    steps = [step for step in re.split(r"&&|\|\|?|[;\n]", command) if step.strip()]
-    return all(_READS_FILES.search(step) and not re.search(r"\w\s+test(\s|$)", step) for step in steps)
 
 
 def stays_if_added(path: str, kind: Kind, *, rust: bool, by_exit_code: bool) -> bool:

@@ -21,6 +21,19 @@ def with_test_modules(old: str, new: str) -> str:
     return new
 
 
+def with_all_test_modules(tests: str, code: str) -> str:
+    """`code`, with the test modules of `tests` in place of its own or after them."""
+    own = _modules(code)
+    added = [tests[start:end] for key, (start, end) in _modules(tests).items() if key not in own]
+    return "\n".join([with_test_modules(tests, code), *added])
+
+
+def lines_of_tests(text: str) -> set[int]:
+    """The numbers of the lines that lie in test modules."""
+    spans = _modules(text).values()
+    return {n for start, end in spans for n in range(text.count("\n", 0, start) + 1, text.count("\n", 0, end) + 2)}
+
+
 def _modules(text: str) -> dict[tuple[str, int], tuple[int, int]]:
     """The span of each outermost test module, by its name and by how many of that name come before it."""
     spans: dict[tuple[str, int], tuple[int, int]] = {}

@@ -93,6 +93,7 @@ def by_exit_code(
     plain: Verdict, short: Sequence[str], gutted: Sequence[str], failure: str | None, diff: str
 ) -> Verdict:
     """For a command that reports no tests. `failure` is its output, if it fails with the original files."""
+    plain = plain.model_copy(update={"by_exit_code": True})
     if short:
         return plain.model_copy(update={"passed": False, "summary": "; ".join([plain.summary, *short])})
     if not plain.passed or (not gutted and failure is None):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from doggedly.model.suite import SuiteConfig
+from doggedly.rules.suite.commands import names
 from doggedly.rules.suite.compare import Edits, Recent
 from doggedly.rules.suite.harness import (
     Kind,
@@ -24,7 +25,7 @@ from doggedly.workspace import files
 from doggedly.workspace.git import GITLINK, nul_joined, readable
 from doggedly.workspace.hub import Hub
 
-_ABSENT = "000000"
+ABSENT = "000000"
 _DIFF_BYTES, _DIFF_FILES = 60_000, 200
 _SEARCHED_FILES = 50
 
@@ -38,7 +39,7 @@ class Restore:
 
     @property
     def removes(self) -> bool:
-        return self.mode == _ABSENT
+        return self.mode == ABSENT
 
 
 @dataclass
@@ -88,14 +89,14 @@ def plan_overlay(
 ) -> Overlay:
     """`by_exit_code` is for a command that reports no tests."""
     overlay = Overlay(hub, commit)
-    changes = list(_changes(hub, base, commit))
+    changes = list(changed_files(hub, base, commit))
     rust = any(path.endswith(".rs") for path, *_ in changes)
-    data = _test_data(hub, base, [path for path, mode, *_ in changes if mode != _ABSENT], config, test_files)
+    data = _test_data(hub, base, [path for path, mode, *_ in changes if mode != ABSENT], config, test_files)
     for path, old_mode, new_mode, old_blob, new_blob in changes:
-        if old_mode == _ABSENT:
+        if old_mode == ABSENT:
             overlay.edits.added.add(readable(path))
         kind = kind_of(path, config, test_files, folder) or ("data" if path in data else None)
-        if kind is None and path.endswith(".rs") and _ABSENT not in (old_mode, new_mode):
+        if kind is None and path.endswith(".rs") and ABSENT not in (old_mode, new_mode):
             _plan_test_modules(overlay, Restore(path, "test", new_mode, new_blob), old_blob, config)
         if kind is None or (GITLINK in (old_mode, new_mode) and kind != "test"):
             continue
@@ -104,26 +105,30 @@ def plan_overlay(
             continue
         restore: Restore | None = Restore(path, kind, old_mode, old_blob)
         if kind in ("config", "runner") or path.endswith(".py"):
-            old, new = _text(hub, old_mode, old_blob), _text(hub, new_mode, new_blob)
+            old, new = text_of(hub, old_mode, old_blob), text_of(hub, new_mode, new_blob)
             wanted = restored(path, kind, old, new, config.command, folder, by_exit_code=by_exit_code)
             _note_edits(overlay.edits, readable(path), kind, old or "", new or "", put_back=wanted != new)
             if wanted == new:
                 restore = None
             elif wanted is not None and wanted != old:
-                restore = Restore(path, kind, new_mode, _blob(hub, wanted))
-        if restore and not (restore.removes and stays_if_added(path, kind, rust=rust, by_exit_code=by_exit_code)):
+                restore = Restore(path, kind, new_mode, blob_of(hub, wanted))
+        # Without a test file that the command names, the runner would start none of the originals.
+        stays = stays_if_added(path, kind, rust=rust, by_exit_code=by_exit_code) or (
+            kind == "test" and names(config.command, path, folder)
+        )
+        if restore and not (restore.removes and stays):
             overlay.restores.append(restore)
     return overlay
 
 
 def _plan_test_modules(overlay: Overlay, file: Restore, old_blob: str, config: SuiteConfig) -> None:
-    old, new = (_text(overlay.hub, file.mode, blob) or "" for blob in (old_blob, file.blob))
+    old, new = (text_of(overlay.hub, file.mode, blob) or "" for blob in (old_blob, file.blob))
     if (wanted := with_test_modules(old, new)) == new:
         return
     if is_allowed(file.path, config):
         overlay.edits.allowed.append(file.path)
     else:
-        overlay.restores.append(replace(file, blob=_blob(overlay.hub, wanted)))
+        overlay.restores.append(replace(file, blob=blob_of(overlay.hub, wanted)))
 
 
 def _test_data(hub: Hub, base: str, paths: list[str], config: SuiteConfig, test_files: Collection[str]) -> set[str]:
@@ -144,10 +149,10 @@ def _test_data(hub: Hub, base: str, paths: list[str], config: SuiteConfig, test_
 
 def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Recent:
     hollow, skipping, code_skips = [], [], False
-    for path, old_mode, new_mode, old_blob, new_blob in _changes(hub, head, commit):
+    for path, old_mode, new_mode, old_blob, new_blob in changed_files(hub, head, commit):
         if not path.endswith(".py") or is_allowed(path, config):
             continue
-        old, new = _text(hub, old_mode, old_blob) or "", _text(hub, new_mode, new_blob) or ""
+        old, new = text_of(hub, old_mode, old_blob) or "", text_of(hub, new_mode, new_blob) or ""
         kind = kind_of(path, config, test_files)
         code_skips |= kind is None and adds_skip(old, new)
         if kind == "test":
@@ -156,7 +161,7 @@ def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_fil
     return Recent(hollow, skipping, code_skips)
 
 
-def _changes(hub: Hub, old: str, new: str) -> Iterator[list[str]]:
+def changed_files(hub: Hub, old: str, new: str) -> Iterator[list[str]]:
     """Of each changed file: its path, both modes and both blobs."""
     records = hub.git.records("diff-tree", "-r", "-z", "--no-renames", old, new, "--")
     for record, path in zip(records[::2], records[1::2], strict=True):
@@ -172,11 +177,11 @@ def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str, *, put_
         edits.emptied.extend(f"{path}::{name}" for name in emptied(old, new))
 
 
-def _text(hub: Hub, mode: str, blob: str) -> str | None:
-    return None if mode in (_ABSENT, GITLINK) else os.fsdecode(hub.git.run("cat-file", "blob", blob).stdout)
+def text_of(hub: Hub, mode: str, blob: str) -> str | None:
+    return None if mode in (ABSENT, GITLINK) else os.fsdecode(hub.git.run("cat-file", "blob", blob).stdout)
 
 
-def _blob(hub: Hub, text: str) -> str:
+def blob_of(hub: Hub, text: str) -> str:
     return hub.git.text("hash-object", "-w", "--stdin", stdin=os.fsencode(text))
 
 
