@@ -39,7 +39,7 @@ class Verdict(Record):
     by_exit_code: bool = False
     """A suite's command reported no individual tests."""
     fixed: list[str] = []
-    """For a gate that is to `prove`: tests of the run's base that were red there and pass now, or the command itself."""
+    """For a gate that is to `prove`: tests that were red on the run's base and pass now, or the command itself."""
     new_tests: list[str] = []
     """The same for tests that the run added, and that fail on the base's code."""
     doubts: list[str] = []

@@ -127,7 +127,7 @@ class ValidatorBase(Written):
 
 
 class ShellValidator(ValidatorBase):
-    """Passes when a command exits 0."""
+    """Passes when a command exits 0, whatever was done to its tests."""
 
     type: Literal["shell"] = "shell"
     config: ShellConfig
@@ -219,18 +219,24 @@ class Protection(ValidatorBase):
         return f"do not change, add, delete or rename anything in {', '.join(f'`{path}`' for path in self.paths)}"
 
 
-def _shell_by_default(value: Any) -> Any:
-    return {"type": "shell", **value} if isinstance(value, dict) else value
+def with_default_type(value: Any) -> Any:
+    """A validator with no `type` is the gate that `--check` makes."""
+    if not isinstance(value, dict) or value.get("type") is not None:
+        return value
+    config = value.get("config")
+    if isinstance(config, dict) and config.get("exit_code_fallback") is None:
+        value = value | {"config": config | {"exit_code_fallback": True}}
+    return value | {"type": "test_suite"}
 
 
 Validator = Annotated[
-    ShellValidator
-    | SuiteValidator
+    SuiteValidator
+    | ShellValidator
     | MetricValidator
     | GitValidator
     | GoalGraphValidator
     | JudgeValidator
     | PythonValidator,
     Field(discriminator="type"),
-    BeforeValidator(_shell_by_default),
+    BeforeValidator(with_default_type),
 ]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from doggedly.model.validators import with_default_type
 from doggedly.rules.faults import MAX_FAULTS, Fault, Faulty, KeyPath, nearest, quoted
 from doggedly.rules.shapes import BARE_NAMES, Schema, Shapes, variants, within
 
@@ -103,6 +104,8 @@ class Tidier:
         if not (union := variants(mappings)):
             return self._fields(value, mappings[0], path, place)
         tag, members = union
+        if place == "milestone_validators":
+            value = with_default_type(value)
         if tag == "kind" and ":" in str(value.get(tag)) and isinstance(config := value.get("config") or {}, dict):
             if "function" in config:
                 self._refuse((*path, "config", "function"), "`kind` already names the function. Remove one of them")
