@@ -49,4 +49,6 @@ def baseline_of(store: Store, run: str, execution: str) -> list[Verdict]:
     """The verdicts of the task's validators before any work. A resumed run may have taken them twice."""
     events = (cast(CheckEnded, event) for event in store.events(run, types=["check.ended"]))
     first = takewhile(lambda event: event.stage == "baseline", events)
-    return list({event.verdict.gate: event.verdict for event in first if not event.goal}.values())
+    return list(
+        {event.verdict.gate: event.verdict for event in first if not event.verdict.gate.startswith("goal:")}.values()
+    )

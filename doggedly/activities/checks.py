@@ -34,7 +34,11 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
                 *ended, CheckStarted(at=now(), gate=gate.id, stage=stage, commit=request.commit, goal=goal)
             )
             started = time.monotonic()
-            verdict = await _judge(bench, gate, request)
+            # A gate whose changed tests are accepted for this commit compares it with no earlier one.
+            afresh = gate.base == request.commit != request.site.origin.base
+            verdict = await _judge(
+                bench, gate, request.model_copy(update={"head": request.commit}) if afresh else request
+            )
             if stage == "baseline":
                 await blocking(diagnose, bench, gate, verdict)
             verdict.summary, verdict.command = bench.redacted([verdict.summary, verdict.command])

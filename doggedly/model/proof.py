@@ -27,6 +27,8 @@ class TestChange(Record):
     goal: str | None = None
     gate: str
     commit: str
+    before: str
+    """The commit whose tests were the originals until then."""
     explanation: str
     summary: str
     """Names the tests."""

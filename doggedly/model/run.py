@@ -8,6 +8,7 @@ from doggedly.model.limits import Resources, Total
 from doggedly.model.lineage import Inheritance, Joining
 from doggedly.model.messages import Message
 from doggedly.model.news import Notification
+from doggedly.model.proof import ProofKind, TestChange
 from doggedly.model.questions import Answer, Question
 from doggedly.model.telemetry import Caller
 
@@ -54,6 +55,27 @@ class Proof(Record):
     commit: str
     verified: bool
     """Whether a check that the user wrote was among them."""
+    kind: ProofKind = "nothing_broke"
+    tests: list[str] = []
+    by_exit_code: list[str] = []
+    doubts: list[str] = []
+
+
+class Conclusion(Record):
+    """How the end of a run stands, once its strategy is done and its gates have passed."""
+
+    changed: bool = True
+    """Whether the head's files differ from the base's."""
+    reviewed: bool | None = None
+    rounds: int = 0
+    """How often the final review has added work."""
+    missing: list[str] = []
+    caveats: list[str] = []
+    accepted: str = ""
+    """The commit with which the final review is done."""
+    settled_doubts: list[str] = []
+    goal: Goal | None = None
+    """Work that the review or a person has asked for, and that is not yet done."""
 
 
 class Saved(Record):
@@ -74,8 +96,13 @@ class Saved(Record):
     waived: list[str] = []
     """Goal checks that a person overrode. They are not run again."""
     bases: dict[str, str] = {}
-    """For each gate that a person overrode, the commit at which they last did."""
+    """By gate, the last commit at which a person overrode it or an agent explained a change to its tests."""
+    red_at_base: list[str] = []
+    test_changes: list[TestChange] = []
+    kept_outputs: bool = False
+    """Whether accepted work has made a file under `workspace.keep`."""
     proof: Proof | None = None
+    conclusion: Conclusion | None = None
     goals: dict[str, tuple[GoalStatus, int]] = {}
     """Each goal's status and attempts, for the `status` query."""
     links: dict[str, tuple[str | None, list[str]]] = {}

@@ -68,7 +68,7 @@ class SingleConfig(Written):
     """Attempts that a goal gets before it escalates, or a person is asked."""
     escalation: list[Rung] = Field(default=[], max_length=20)
     """What is tried, in order, between a goal's last attempt and asking a person."""
-    git_commit_each_session: bool = True
+    git_commit_each_session: bool = False
     """False squashes a goal's sessions into one commit."""
 
 

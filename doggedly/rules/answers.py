@@ -18,6 +18,8 @@ _MEANINGS = {
 }
 _MEANINGS_BY_KEY = {
     "permission": {"approve": "let this one call run", "deny": "refuse it, and the agent goes on"},
+    "review": {"approve": "accept the work, with these as caveats", "modify": "have them done, with your advice"},
+    "changes": {"approve": "accept them, and end verified", "modify": "send them back with your advice"},
     "plan": {"approve": "work to this plan", "modify": "plan again with your advice"},
 }
 

@@ -11,6 +11,7 @@ from doggedly.model.lineage import Inheritance, Parent
 from doggedly.model.run import Saved
 from doggedly.model.strategies import SingleConfig, Strategy
 from doggedly.model.task import Task
+from doggedly.rules.final_review import REVIEW_GOAL
 from doggedly.rules.goal_check import FINAL_GOAL
 from doggedly.rules.goals import Graph
 from doggedly.rules.task_check import takes_goals
@@ -21,7 +22,7 @@ _UNDER_WAY = {
     **dict.fromkeys(("pair", "self_critique"), ("pursuit", "built", "error")),
 }
 """The parts of a strategy's state that are about work not yet accepted, or about the parent's own clock."""
-_RUNTIME_PLACES = ("/final", "/merge")
+_RUNTIME_PLACES = ("/final", "/merge", f"/{REVIEW_GOAL}")
 _NOTHING_OPEN = "Every goal is done already. For new work, fork with --prompt, --strategy or --at."
 
 
@@ -45,7 +46,7 @@ class Past:
         return {
             place: {key: value for key, value in state.items() if key not in _UNDER_WAY.get(kind_at(place), ())}
             for place, state in self.saved.progress.items()
-            if place not in _RUNTIME_PLACES and place not in self.saved.commits
+            if not place.startswith(_RUNTIME_PLACES) and place not in self.saved.commits
         }
 
 
@@ -63,6 +64,7 @@ def forked(past: Past, task: Task) -> tuple[Task, Saved]:
     if same_job and task.goals == old.goals:
         saved.progress, saved.prefix = past.progress, past.saved.prefix
         goals = [goal for goal in past.goals if goal.id != FINAL_GOAL]
+        goals = [goal for goal in goals if goal.id in done or not goal.id.startswith(REVIEW_GOAL)]
         idle = goals and task.strategy.kind in _UNDER_WAY and all(goal.id in done for goal in goals)
         return task, endowed(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
 
@@ -96,6 +98,8 @@ def heir(past: Past) -> Saved:
         overridden=was.overridden,
         waived=was.waived,
         bases=was.bases,
+        test_changes=was.test_changes,
+        allow_failing=was.allow_failing,
         goal_checks=was.goal_checks,
         joining=joining,
     )

@@ -71,6 +71,7 @@ def merged(ours: Past, theirs: Past) -> tuple[Task, Saved]:
     }
     saved.progress, saved.joining = {"/sequential": state}, Joining(goal=join, commit=theirs.parent.commit)
     saved.overridden |= theirs.saved.overridden
+    saved.test_changes += [change for change in theirs.saved.test_changes if change not in saved.test_changes]
     saved.waived += [gate for gate in theirs.saved.waived if gate not in saved.waived]
     saved.bases = theirs.saved.bases | saved.bases
     for goal in theirs.saved.goal_checks:

@@ -78,7 +78,7 @@ Do not weaken, skip or delete tests to get there.
 
 # Attempt {{ pursuit.attempts }} was not accepted: {{ pursuit.setback.reason }}
 {% if pursuit.setback.unchanged %}
-It changed no file.
+It changed no file. If the goal is truly met already, say why in a report with the outcome `nothing_to_do`.
 {% elif pursuit.commit %}
 The changes so far are still in your folder. Go on from there.
 {% else %}
@@ -180,6 +180,10 @@ _QUESTION = """\
 {{ ": " + pursuit.setback.reason if pursuit.setback }}.
 {% if goal.name %}
 Goal: {{ goal.name }}
+{% endif %}
+{% if pursuit.report and pursuit.report.summary and not (pursuit.setback and pursuit.setback.blocked) %}
+
+The agent says: {{ pursuit.report.summary | clip(3000) }}
 {% endif %}
 {% if pursuit.setback %}
 {% include "setback" %}
@@ -382,6 +386,23 @@ def plan_review(goals: Sequence[Goal]) -> str:
 def plan_sent_back(goals: Sequence[Goal], advice: str) -> str:
     listing = plan_review(goals).partition("\n\n")[2]
     return f"\n\n# A plan was sent back\n{clip(listing, 20_000)}\n\nThe person in charge says: {advice}"
+
+
+def useless_checks(goals: Sequence[Goal], tried: Mapping[str, Verdict]) -> str:
+    """For a planner, some of whose checks could not show that their goal is done. Empty if all can."""
+    faults = [
+        f"- {goal.id}: `{goal.check}` " + ("passes already" if verdict.passed else f"cannot run: {verdict.summary}")
+        for goal in goals
+        if (verdict := tried.get(goal.check or "")) and (verdict.passed or verdict.missing_program)
+    ]
+    advice = (
+        "These checks were run before any work:\n"
+        + clip("\n".join(faults), 6000)
+        + "\nSubmit the plan again. Give each "
+        "of these goals a check that fails now and passes once it is done, such as a test that it is to write, or none."
+    )
+    listing = plan_review(goals).partition("\n\n")[2]
+    return f"\n\n# A plan was sent back\n{clip(listing, 20_000)}\n\n{advice}" if faults else ""
 
 
 def resolve(task: str, what: str, paths: Sequence[str], ours: str, theirs: str) -> str:

@@ -7,6 +7,7 @@ from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import MAX_ID_LENGTH, Goal
 from doggedly.model.hitl import Trigger
+from doggedly.model.proof import AgentReport
 from doggedly.model.strategies import Rung
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling, gate_name
@@ -26,6 +27,8 @@ class Setback(Record):
     """The work could not be merged."""
     unchanged: bool = False
     """The work changes no file."""
+    blocked: bool = False
+    """The agent says that it cannot go on without a person."""
     plateau: str = ""
     """How the scores have stopped moving, if they have."""
     on_spin: str | None = None
@@ -47,6 +50,8 @@ class Pursuit(Record):
     way: int | None = None
     """The rung whose model, agent or strategy is in use."""
     setback: Setback | None = None
+    report: AgentReport | None = None
+    """What its agents have said of `commit`."""
     stuck: bool = False
     """It waits for a person."""
     consulted: bool = False
@@ -80,6 +85,8 @@ class Pursuit(Record):
         """Why a stuck goal needs a person. None if no trigger turns that off."""
         if self.consulted or not self.setback or self.setback.conflict:
             return None
+        if self.setback.blocked:
+            return "agent_request"
         if self.setback.needs_person:
             return "validator_paused"
         return "spin_detected" if self.setback.on_spin == "terminate_and_hitl" else "subgoal_max_attempts"
@@ -90,7 +97,8 @@ class Pursuit(Record):
         self.commit, self.setback, self.recheck = commit, setback, False
         spins, switches = setback.on_spin, setback.on_spin == "switch_strategy"
         allowed = self.granted if self.way is not None else max(allowed, self.granted)
-        if setback.needs_person or setback.conflict or self.waived is not None or spins == "terminate_and_hitl":
+        urgent = setback.needs_person or setback.conflict or setback.blocked
+        if urgent or self.waived is not None or spins == "terminate_and_hitl":
             self.stuck = True
         elif switches and self.rungs >= len(ladder) and may_split and not self.given:
             self.replan = True
@@ -146,6 +154,21 @@ def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
         needs_person=ruling.action == "ask",
         fatal=ruling.action == "abort",
     )
+
+
+def blockage(report: AgentReport | None) -> Setback | None:
+    if report is None or report.outcome != "blocked":
+        return None
+    return Setback(
+        reason=f"the agent is blocked: {' '.join(report.summary.split()) or 'it gave no reason'}", blocked=True
+    )
+
+
+def idleness(ruling: Ruling, report: AgentReport | None) -> Setback | None:
+    """For work that the gates accept, and that changes no file."""
+    if ruling.turned_green or ruling.waived is not None or (report and report.outcome == "nothing_to_do"):
+        return None
+    return Setback(reason="it changed no file, and turned no check green")
 
 
 def parts_of(whole: str, plan: Sequence[Goal], taken: Container[str]) -> list[Goal]:

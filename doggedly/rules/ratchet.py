@@ -7,6 +7,7 @@ from typing import Any, Literal
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
+from doggedly.model.proof import TestChange
 from doggedly.model.requests import Gate
 from doggedly.model.run import Saved
 from doggedly.model.suite import SuiteConfig
@@ -15,6 +16,7 @@ from doggedly.model.validators import PROTECTED, Protection, ShellConfig, ShellV
 from doggedly.rules.goals import Graph
 from doggedly.rules.parts import commands_in
 from doggedly.rules.setup.unrunnable import leading_program
+from doggedly.rules.text import clip
 
 Action = Literal["accept", "retry", "ask", "abort"]
 
@@ -24,7 +26,7 @@ _ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry
 """By `on_fail`, gravest first."""
 _IDLE = ("goal_graph", "protection")
 """The types of gate that pass without any work."""
-_MAX_TRIALS, _TRIAL_SECONDS = 5, 60
+_MAX_TRIALS, _TRIAL_SECONDS, _PLAN_SECONDS = 5, 60, 300
 _CONTENTION = re.compile(
     r"already (in use|running|exists|allocated)|EADDRINUSE|AddrInUse|\bbind\b|\bports?\b|lock(ed)?\b|busy|File exists"
     r"|timed? ?out|ECONN|connection|too many|out of memory|Killed|localhost|127\.0\.0\.1",
@@ -52,6 +54,10 @@ class Ruling(Record):
     """Whether something shows that work was done: a goal's check passes, or a red gate turned green."""
     score: float | None = None
     """The weighted mean of the gates' scores, from 0 to 1."""
+    turned_green: bool = False
+    """Whether a check shows that something was done, even if no committed file has changed."""
+    test_changes: list[TestChange] = []
+    """What it is accepted in spite of, until a person decides at the end of the run."""
     waived: list[str] | None = None
     """Set when a person approved the commit: the gates that it was excused from."""
 
@@ -83,12 +89,21 @@ def trial_gates(task: Task) -> list[Gate]:
     return list(first.values())[:_MAX_TRIALS]
 
 
+def plan_gates(goals: Iterable[Goal]) -> list[Gate]:
+    """A planner's checks by exit code, each command once. One that takes long is taken to be red."""
+    first = {goal.check: goal for goal in reversed(list(goals)) if goal.check}
+    configs = {goal.id: ShellConfig(command=check, timeout_seconds=_PLAN_SECONDS) for check, goal in first.items()}
+    return [
+        Gate(id=_GOAL + id, validator=ShellValidator(id=id, config=config)) for id, config in reversed(configs.items())
+    ]
+
+
 def as_decided(gate: Gate, saved: Saved, base: str) -> Gate:
     """The gate, with what a person has decided about it."""
     validator = gate.validator
     if gate.id in saved.allow_failing and validator.type == "test_suite":
         validator = validator.model_copy(update={"config": validator.config.model_copy(update={"allow_failing": True})})
-    return Gate(id=gate.id, validator=validator, base=saved.bases.get(gate.id, base))
+    return gate.model_copy(update={"validator": validator, "base": gate.base or saved.bases.get(gate.id, base)})
 
 
 def suspects(found: Sequence[tuple[Gate, Verdict]], failures: Sequence[Verdict], *, decisive: bool) -> list[Gate]:
@@ -160,16 +175,27 @@ def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[s
     )
 
 
-def verifies(found: Sequence[tuple[Gate, Verdict]]) -> bool:
-    """Whether the final verdicts of the user's own checks make a run verified.
+def explained(gate: Gate, verdict: Verdict, explanation: str, earlier: Sequence[TestChange]) -> str:
+    """Why the tests that this gate misses were changed, if the agent has said so.
 
-    A validator with `on_fail: continue` only advises, unless there is no other kind. An opinion, a count
-    of goals or commits and an untouched path say nothing of whether the work works.
+    A gate that does not run for every goal may be seeing an earlier goal's change for the first time.
     """
-    found = [(gate, verdict) for gate, verdict in found if gate.validator.vouches]
-    binding = [verdict for gate, verdict in found if gate.validator.on_fail != "continue"]
-    counted = binding or [verdict for _, verdict in found]
-    return bool(counted) and all(verdict.passed for verdict in counted)
+    if verdict.passed or gate.validator.type != "test_suite" or not (verdict.needs_person or verdict.regressed):
+        return ""
+    first_look = (_is_goal(gate) or gate.validator.runs) and all(change.gate != gate.id for change in earlier)
+    return explanation.strip() or (earlier[-1].explanation if earlier and first_look else "")
+
+
+def diff_in(verdict: Verdict) -> str:
+    """The changes to original tests that a suite's verdict shows."""
+    found = re.search(r"(?ms)^diff --git .*?(?=\n\n(?![ +@\\-]|diff )|\Z)", verdict.output)
+    return clip(found[0], 4000) if found else ""
+
+
+def turned_green(found: Sequence[tuple[Gate, Verdict]], green: Collection[str]) -> bool:
+    """For work that changed no file: whether a check passes that did not, or that looks at ignored files."""
+    passing = [gate for gate, verdict in found if verdict.passed and gate.validator.vouches]
+    return any(not g.validator.clean if _is_goal(g) else g.id not in green and not g.validator.runs for g in passing)
 
 
 def gate_name(id: str) -> str:

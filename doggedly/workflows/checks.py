@@ -8,22 +8,26 @@ from doggedly.model.checks import Verdict
 from doggedly.model.errors import SetupError
 from doggedly.model.events import CheckStage, Notice
 from doggedly.model.goals import Goal
+from doggedly.model.proof import TestChange
 from doggedly.model.requests import CheckRequest, Gate
-from doggedly.model.run import Proof
 from doggedly.model.validators import PROTECTED, ShellConfig, ShellValidator
 from doggedly.rules import ratchet
 from doggedly.rules.goal_check import flatten
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling
 from doggedly.rules.setup.advice import cannot_run
+from doggedly.rules.text import clip
+from doggedly.rules.verification import proof_of
 from doggedly.workflows.contention import Overlap
 from doggedly.workflows.flow import here
 from doggedly.workflows.judging import decide
-from doggedly.workflows.kernel import current
+from doggedly.workflows.kernel import current, demands_proof
 from doggedly.workflows.workspace import Workspace
 
 _GATES_PER_ACTIVITY = 100
 """Keeps the request and the verdicts well under Temporal's limit on a payload."""
+_DIFFS_KEPT = 20
+"""Of changes to tests, which the run's state holds until the end."""
 _DECIDED_HERE = ("goal_graph", "llm_judge")
 """The types of gate that run no command. They have no baseline, and are not repeated in a clean checkout."""
 
@@ -65,18 +69,25 @@ async def review(
     own = [gate for gate in ratchet.goal_gates(goals, _unguarded) if gate.id not in excused]
     in_lane = ratchet.distinct([*own, *(gate for gate in users if gate in due or not gate.validator.clean)])
 
+    changes: dict[str, TestChange] = {}
+
     async def run(gates: Sequence[Gate], stage: CheckStage) -> Found:
+        def prepared(gate: Gate) -> Gate:
+            is_final = stage == "final" or (last and not gate.validator.clean)
+            return gate.model_copy(update={"prove": is_final, "base": commit if gate.id in changes else ""})
+
         overlap = Overlap()
-        found = await _run(gates, workspace, stage, goal, overlap=overlap)
+        found = await _run(list(map(prepared, gates)), workspace, stage, goal, overlap=overlap)
         failures = ratchet.rule(commit, found, green, last=last).failures if overlap.happened else []
-        return await _again_when_quiet(
-            found, ratchet.suspects(found, failures, decisive=decisive), workspace, stage, goal
-        )
+        suspects = ratchet.suspects(found, failures, decisive=decisive)
+        found = await _again_when_quiet(found, suspects, workspace, stage, goal)
+        found = await _accept_explained(found, changes, workspace, stage, goal)
+        return [(gate, verdict) for gate, (_, verdict) in zip(gates, found, strict=True)]
 
     found = await run(in_lane, "attempt")
     found += [(gate, await decide(gate, workspace, "attempt", goals)) for gate in _of_type(due, "goal_graph")]
     ruling = ratchet.rule(commit, found, green, last=last)
-    progress = ruling.progress
+    progress, turned_green = ruling.progress, ratchet.turned_green(found, green)
     if last and ruling.accepted:
         twice = [gate for gate in users if gate.validator.clean]
         once = [(gate, verdict) for gate, verdict in found if gate not in twice and gate in (*due, *users)]
@@ -90,8 +101,9 @@ async def review(
             progress |= verdict.passed and gate.id not in green
             ruling = ratchet.rule(commit, found, green, last=last)
     if last and ruling.accepted:
-        saved.proof = Proof(commit=commit, verified=ratchet.verifies(found))
-    ruling.progress, ruling.waived = progress, waive
+        saved.proof = proof_of(commit, found, saved.red_at_base)
+    ruling.progress, ruling.turned_green, ruling.waived = progress, turned_green, waive
+    ruling.test_changes = list(changes.values())
     workspace.ruling = ruling
     return ruling
 
@@ -109,6 +121,39 @@ async def _again_when_quiet(
         async with kernel.contention.exclusive():
             again = {gate.id: verdict for gate, verdict in await _run(suspects, workspace, stage, goal, exclusive=True)}
     return [(gate, again.get(gate.id, verdict)) for gate, verdict in found]
+
+
+async def _accept_explained(
+    found: Found, changes: dict[str, TestChange], workspace: Workspace, stage: CheckStage, goal: str | None
+) -> Found:
+    """Judges by the commit's own tests where the agent has said why the originals had to change, and notes that."""
+    kernel, commit = current(), workspace.commit
+    saved, said = kernel.saved, workspace.report.test_changes if workspace.report else ""
+    reasons = {gate.id: ratchet.explained(gate, verdict, said, saved.test_changes) for gate, verdict in found}
+    gates = [
+        gate.model_copy(update={"base": commit}) for gate, _ in found if reasons[gate.id] and gate.id not in changes
+    ]
+    if not gates or "validator_paused" not in kernel.task.hitl.triggers:
+        return found
+    again = {gate.id: verdict for gate, verdict in await _run(gates, workspace, stage, goal)}
+    for gate, verdict in found:
+        if gate.id in again and (again[gate.id].passed or verdict.needs_person):
+            changes[gate.id] = TestChange(
+                goal=goal,
+                gate=gate.id,
+                commit=commit,
+                before=saved.bases.get(gate.id, kernel.site.origin.base),
+                explanation=clip(reasons[gate.id], 1000),
+                summary=clip(verdict.summary, 500),
+                diff=ratchet.diff_in(verdict) if len(saved.test_changes) < _DIFFS_KEPT else "",
+            )
+    return [(gate, again[gate.id] if gate.id in again and gate.id in changes else verdict) for gate, verdict in found]
+
+
+async def try_checks(goals: Sequence[Goal], workspace: Workspace) -> dict[str, Verdict]:
+    """Runs the checks of a plan before any work on it. Gives the verdicts by command."""
+    gates = ratchet.plan_gates(goals) if demands_proof() and not current().launch.mock else []
+    return {verdict.command: verdict for _, verdict in await _run(gates, workspace.fork(), "baseline")}
 
 
 def allow_failing(gates: Sequence[str]) -> None:
@@ -147,6 +192,7 @@ async def take_baseline() -> None:
     if (trials := ratchet.trial_gates(kernel.task)) and workflow.patched("try-goal-checks"):
         for gate in trials:
             _require_runnable(await _run([gate], kernel.root, "baseline", gate.validator.id))
+    kernel.saved.red_at_base = [gate.id for gate, verdict in found if not verdict.passed]
     kernel.saved.green = [gate.id for gate, verdict in found if verdict.passed]
 
 

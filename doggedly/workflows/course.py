@@ -19,9 +19,10 @@ from doggedly.workflows import lineage, nesting
 from doggedly.workflows.board import mark_goal
 from doggedly.workflows.checks import review, take_baseline, vet
 from doggedly.workflows.flow import checkpoint, restored
-from doggedly.workflows.kernel import Kernel
+from doggedly.workflows.kernel import Kernel, demands_proof
 from doggedly.workflows.orders import set_limits
 from doggedly.workflows.primitives import Job, Workspace
+from doggedly.workflows.proof import conclude
 from doggedly.workflows.resolving import resolve
 from doggedly.workflows.strategies.catalog import function_of
 from doggedly.workflows.strategies.goal_loop import GoalLoop, Progress
@@ -90,6 +91,13 @@ def take_place(kernel: Kernel) -> None:
 
 
 async def follow(kernel: Kernel) -> None:
+    if kernel.saved.conclusion is None:
+        await _follow_strategy(kernel)
+    if demands_proof():
+        await conclude(kernel)
+
+
+async def _follow_strategy(kernel: Kernel) -> None:
     """Runs the strategy. Whatever it leaves must pass the final gates, or is repaired until it does."""
     task = kernel.task
     with restored("final", Progress) as repair:
@@ -99,6 +107,8 @@ async def follow(kernel: Kernel) -> None:
         await nesting.follow(
             task.strategy, Job(task, None, kernel.root, prefix=kernel.saved.prefix), task.strategy.kind
         )
+    if kernel.root.commit != kernel.saved.head and demands_proof():  # A script has moved it, and not the branch.
+        kernel.root.rewind(kernel.saved.head)
     if kernel.saved.proof and kernel.saved.proof.commit == kernel.root.commit:
         return
     with restored("final", Progress) as repair:

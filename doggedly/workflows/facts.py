@@ -4,7 +4,7 @@ from temporalio import workflow
 
 from doggedly.model.limits import Spent
 from doggedly.model.requests import Standing, StandingRequest
-from doggedly.workflows.kernel import current
+from doggedly.workflows.kernel import current, demands_proof
 
 
 def now() -> float:
@@ -15,6 +15,15 @@ def now() -> float:
 def is_mock() -> bool:
     """Whether agents and commands are only imitated, so that nothing is worth waiting for."""
     return current().launch.mock
+
+
+def run_id() -> str:
+    return workflow.info().workflow_id.partition("/")[0]
+
+
+def must_show_work() -> bool:
+    """Whether a goal is to be one commit that changes something. A mock agent's need not."""
+    return not is_mock() and demands_proof()
 
 
 def has_judge() -> bool:

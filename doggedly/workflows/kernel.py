@@ -253,5 +253,10 @@ async def join(tasks: list[asyncio.Task[Any]], *, cancel: bool) -> None:
         raise cancelled
 
 
+def demands_proof() -> bool:
+    """False while a history is replayed that was recorded before goals had to show their work."""
+    return workflow.patched("proof")
+
+
 def current() -> Kernel:
     return cast(Kernel, workflow.instance().kernel)

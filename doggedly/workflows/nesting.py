@@ -9,7 +9,7 @@ from doggedly.model.strategies import Strategy
 from doggedly.model.task import Task
 from doggedly.workflows.flow import forget, restored
 from doggedly.workflows.kernel import current
-from doggedly.workflows.sessions import agent
+from doggedly.workflows.sessions import step
 from doggedly.workflows.workspace import Workspace
 
 C = TypeVar("C", covariant=True)
@@ -62,7 +62,7 @@ async def work(
     """
     if job.inner is None:
         goal = job.within if job.within and goal == "g.task" else goal
-        await agent(
+        await step(
             prompt,
             agent=job.task.agent,
             workspace=workspace,

@@ -2,8 +2,8 @@
 
 from doggedly.model.errors import AgentFailed, Spinning, Unanswered
 from doggedly.workflows.board import mark_goal, note_progress, note_setback, show_goals
-from doggedly.workflows.checks import allow_failing, check, review
-from doggedly.workflows.facts import has_judge, is_mock, now, spent
+from doggedly.workflows.checks import allow_failing, check, review, try_checks
+from doggedly.workflows.facts import has_judge, is_mock, must_show_work, now, run_id, spent
 from doggedly.workflows.flow import Branches, checkpoint, log, place, sleep
 from doggedly.workflows.inbox import receive, rest
 from doggedly.workflows.measuring import note_measurement, poll
@@ -33,6 +33,7 @@ __all__ = [
     "judge",
     "log",
     "mark_goal",
+    "must_show_work",
     "note_measurement",
     "note_progress",
     "note_setback",
@@ -42,8 +43,10 @@ __all__ = [
     "receive",
     "rest",
     "review",
+    "run_id",
     "show_goals",
     "sleep",
     "spent",
+    "try_checks",
     "work",
 ]

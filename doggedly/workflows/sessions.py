@@ -11,6 +11,7 @@ from doggedly.model.errors import AgentFailed
 from doggedly.model.machines import SUBMIT_SCHEMA, Visit
 from doggedly.model.requests import Evidence, Guards, SessionRequest
 from doggedly.rules.text import headline
+from doggedly.rules.verification import with_earlier
 from doggedly.workflows.conversation import Conversation, Outcome
 from doggedly.workflows.flow import here
 from doggedly.workflows.kernel import Kernel, current
@@ -75,6 +76,12 @@ async def turn(prompt: str, visit: Visit, conversation: str | None, **options: U
     return await _call(prompt, fields, lambda raw: raw, options)
 
 
+async def step(prompt: str, **options: Unpack[AgentOptions]) -> None:
+    """Work on a goal, of which the agent gives a report. That is left in the workspace, also if the agent fails."""
+    if failure := (await _call(prompt, {"reports": True}, lambda raw: raw, options)).failure:
+        raise failure
+
+
 async def _call(prompt: str, fields: dict[str, Any], parse: Callable[[Any], Any], options: AgentOptions) -> Outcome:
     kernel = current()
     target = options.get("workspace") or here().workspace or kernel.root
@@ -90,6 +97,8 @@ async def _call(prompt: str, fields: dict[str, Any], parse: Callable[[Any], Any]
     kernel.saved.sessions += request.role == "worker"
     if request.access == "write" and (outcome.failure is None or "workspace" in options):
         await target.take_in(work, outcome.last.start, outcome.last.commit, request.label)
+    if request.reports:
+        target.report = with_earlier(outcome.last.report, target.report)
     if outcome.failure:
         kernel.saved.failed = dict([*kernel.saved.failed.items(), (name, failures + 1)][-_FAILURES_KEPT:])
     return outcome

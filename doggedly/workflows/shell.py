@@ -15,6 +15,7 @@ from doggedly.model.machines import HookAnswer, HookCall
 from doggedly.model.requests import Registered, Registration
 from doggedly.model.run import TASK_WORKFLOW, Launch
 from doggedly.model.view import LiveStatus
+from doggedly.rules import verification
 from doggedly.rules.ids import is_run_id
 from doggedly.rules.task_check import parse_task
 from doggedly.workflows import course, inbox, notices, orders, questions, relay, resets
@@ -151,15 +152,12 @@ class TaskWorkflow:
         if error:
             # A fault of ours fails the workflow's task and not the run, which carries on once it is mended.
             raise error
-        if self.kernel.launch.mock:
-            doubt = "this was a mock run"
-        elif saved.overridden:
-            doubt = "a person accepted work that had failed"
-        elif not (saved.proof and saved.proof.verified):
-            doubt = "no check of yours vouches for the work"
-        else:
-            return RunEnded(at=now, status="succeeded", verified=True, result=self.kernel.saved.result)
-        return RunEnded(at=now, status="succeeded", reason=f"not verified: {doubt}", result=self.kernel.saved.result)
+        mock = self.kernel.launch.mock
+        doubt, findings = verification.why_unverified(saved, mock=mock), verification.findings(saved, mock=mock)
+        reason = doubt and f"not verified: {doubt}"
+        return RunEnded(
+            at=now, status="succeeded", verified=not doubt, reason=reason, result=saved.result, findings=findings
+        )
 
     async def _end(self, ended: RunEnded) -> dict[str, Any]:
         kernel = self.kernel

@@ -9,7 +9,9 @@ from temporalio import workflow
 
 from doggedly.model.errors import RunFailed
 from doggedly.model.events import WorkAccepted
+from doggedly.model.proof import AgentReport
 from doggedly.model.requests import ChangesRequest, LaneRequest, Merged, MergeRequest
+from doggedly.rules.verification import with_earlier
 from doggedly.workflows.kernel import current
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ class Workspace:
         """Where its ignored files are warm."""
         self.ruling: Ruling | None = None
         """What the gates last said of it."""
+        self.report: AgentReport | None = None
+        """What the agents that worked in it have said."""
         self._contains: str | None = None
         self._reserved: str | None = None
         self._adopting = asyncio.Lock()
@@ -127,6 +131,8 @@ class Workspace:
             await _keep_outputs(other)
             if not kernel.parent:
                 _accept(other, goal)
+        else:
+            self.report = with_earlier(other.report, self.report)
         self.commit, self.lane, self.ruling = other.commit, other.lane, other.ruling
         return True
 
@@ -162,7 +168,8 @@ async def _keep_outputs(work: Workspace) -> None:
     if kernel.site.workspace.keep and work.lane:
         with work.in_lane() as lane:
             request = LaneRequest(site=kernel.site, lane=lane, commit=work.commit)
-            await kernel.call("keep", request, list[str], "keep the outputs")
+            kept = await kernel.call("keep", request, list[str], "keep the outputs")
+            kernel.saved.kept_outputs |= bool(kept)
 
 
 def _accept(work: Workspace, goal: str | None) -> None:
@@ -175,5 +182,11 @@ def _accept(work: Workspace, goal: str | None) -> None:
         kernel.saved.waived += ruling.waived or []
         kernel.saved.bases |= dict.fromkeys(ruling.waived or (), work.commit)
         kernel.saved.overridden |= overridden
+        kernel.saved.bases |= {change.gate: work.commit for change in ruling.test_changes}
+        kernel.saved.test_changes += ruling.test_changes
     red = ruling.red if ruling else []
-    kernel.emit(WorkAccepted(at=workflow.now(), commit=work.commit, goal=goal, overridden=overridden, red=red))
+    kernel.emit(
+        WorkAccepted(
+            at=workflow.now(), commit=work.commit, goal=goal, overridden=overridden, red=red, report=work.report
+        )
+    )

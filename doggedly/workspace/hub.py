@@ -82,7 +82,7 @@ class Hub:
         base = self.git.maybe("merge-base", ours, theirs)
         if base == theirs:
             return Merge(ours, [])
-        if base == ours and not squash:
+        if base == ours and (not squash or self._is_squashed(ours, theirs, message)):
             merged = Merge(theirs, [])
         else:
             tree, conflicts = self._merge_trees(ours, theirs, message)
@@ -92,6 +92,10 @@ class Hub:
             merged = Merge(self.make_commit(tree, [ours] if squash else [ours, theirs], message), conflicts)
         self.store(merged.commit)
         return merged
+
+    def _is_squashed(self, ours: str, theirs: str, message: str) -> bool:
+        """Work that is offered again keeps its id, which a person's approval names."""
+        return self.git.text("log", "-1", "--format=%P%n%B", theirs).strip() == f"{ours}\n{message.strip()}"
 
     def settle(self, ours: str, theirs: str, resolved: str, message: str) -> Merge:
         """The merge of two commits that has the files of `resolved`, unless those still hold its conflict markers."""

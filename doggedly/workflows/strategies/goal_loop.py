@@ -9,8 +9,9 @@ from doggedly.model.errors import RunFailed, Starved
 from doggedly.model.goals import Goal
 from doggedly.model.strategies import SingleConfig
 from doggedly.rules import prompts, ratchet
+from doggedly.rules.goal_check import FINAL_GOAL
 from doggedly.rules.goals import Graph
-from doggedly.rules.pursuit import Pursuit, parts_of
+from doggedly.rules.pursuit import Pursuit, blockage, parts_of
 from doggedly.workflows.primitives import (
     AgentFailed,
     Branches,
@@ -27,7 +28,7 @@ from doggedly.workflows.primitives import (
     work,
 )
 from doggedly.workflows.strategies.planning import plan
-from doggedly.workflows.strategies.steps import apply_reply, offer
+from doggedly.workflows.strategies.steps import apply_reply, offer, squashes
 
 
 class Progress(BaseModel):
@@ -102,15 +103,18 @@ class GoalLoop:
         for id in reversed(self.graph.ancestors(goal.id)):
             mark_goal(id, "in_progress")
         mark_goal(goal.id, "in_progress", attempt)
-        error = await self._attempt(goal, pursuit, workspace, attempt) if pursuit.needs_work else None
-        setback = await offer(
+        works, workspace.report = pursuit.needs_work, pursuit.report if pursuit.commit else None
+        error = await self._attempt(goal, pursuit, workspace, attempt) if works else None
+        pursuit.report = workspace.report
+        setback = (blockage(workspace.report) if works else None) or await offer(
             self.job,
             workspace,
             goal,
             finishes=lambda: ([self.graph.goals[id] for id in self._finished_by(goal)], self._is_last()),
             error=error,
             waive=pursuit.waived,
-            squash=not config.git_commit_each_session,
+            squash=squashes(config) and not pursuit.given,
+            must_change=not pursuit.given and goal.id != FINAL_GOAL,
             advice=pursuit.advice,
             decisive=attempt >= allowed,
         )
@@ -159,6 +163,7 @@ class GoalLoop:
     async def _consult(self, goal: Goal, pursuit: Pursuit) -> None:
         question = prompts.stuck(goal, pursuit)
         if self.job.within:
+            self.job.workspace.report = pursuit.report
             self.given_up[goal.id] = AgentFailed(question.partition("\n")[0])
             return
         try:

@@ -2,12 +2,13 @@
 
 import itertools
 
+from doggedly.model.checks import Verdict
 from doggedly.model.errors import RunFailed
 from doggedly.model.goals import Goal, Plan
 from doggedly.rules import prompts
 from doggedly.rules.goals import Graph, read_plan
 from doggedly.rules.pursuit import renamed
-from doggedly.workflows.primitives import Job, agent, ask, place
+from doggedly.workflows.primitives import Job, agent, ask, place, try_checks
 
 
 async def plan_task(
@@ -35,7 +36,7 @@ async def plan(
         if most and count > most:
             raise ValueError(f"it has {count} goals to work on, and at most {most} are allowed. Join some")
 
-    sent_back, rounds = "", itertools.count(1)
+    sent_back, rounds, warned = "", itertools.count(1), False
     while True:
         key = f"{place()} {name} {next(rounds)}"
         submitted = await agent(
@@ -51,6 +52,11 @@ async def plan(
             goal=goal,
         )
         goals = list(Graph(submitted.goals).goals.values())
+        tried = await try_checks(goals, job.workspace)
+        if not warned and (faults := prompts.useless_checks(goals, tried)):
+            sent_back, warned = sent_back + faults, True
+            continue
+        goals = [goal.model_copy(update={"check": None}) if _is_green(goal, tried) else goal for goal in goals]
         if not (review or "plan_review" in job.task.hitl.triggers):
             return goals
         choices = ["approve", "modify", "abort"]
@@ -60,3 +66,7 @@ async def plan(
         if reply == "abort":
             raise RunFailed("the plan was turned down" + (f": {reply.text}" if reply.text else ""))
         sent_back += prompts.plan_sent_back(goals, reply.text or "Plan it differently.")
+
+
+def _is_green(goal: Goal, tried: dict[str, Verdict]) -> bool:
+    return goal.check in tried and tried[goal.check].passed

@@ -11,7 +11,7 @@ from doggedly.model.errors import RunFailed
 from doggedly.model.goals import Goal
 from doggedly.model.requests import Evidence
 from doggedly.rules import critics, prompts
-from doggedly.rules.pursuit import Pursuit, Setback, setback_of
+from doggedly.rules.pursuit import Pursuit, Setback, blockage, setback_of
 from doggedly.rules.text import headline
 from doggedly.workflows.primitives import (
     AgentFailed,
@@ -32,7 +32,7 @@ from doggedly.workflows.primitives import (
     show_goals,
     work,
 )
-from doggedly.workflows.strategies.steps import apply_reply, offer
+from doggedly.workflows.strategies.steps import apply_reply, offer, squashes
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class Rounds:
                     number = self.pursuit.attempts + (self.pursuit.needs_work and not self.pursuit.stuck)
                     mark_goal(self.goal.id, "in_progress", number)
                     workspace = lane.fork(self.pursuit.commit)
+                    workspace.report = self.pursuit.report
                     if self.pursuit.stuck:
                         await self._consult()
                     elif self.pursuit.needs_work and not self.state.built:
@@ -89,7 +90,7 @@ class Rounds:
             await work(job, prompt, workspace=workspace, goal=goal.id, attempt=number, label=label, key=key)
         except AgentFailed as error:
             self.state.error = str(error)
-        self.pursuit.commit, self.state.built = workspace.commit, True
+        self.pursuit.commit, self.pursuit.report, self.state.built = workspace.commit, workspace.report, True
 
     async def _settle(self, workspace: Workspace, number: int) -> None:
         """Ends a round. After a critic that broke, the next one has only the critic try again."""
@@ -103,7 +104,14 @@ class Rounds:
         if setback is None:
             error = AgentFailed(state.error) if state.error and pursuit.waived is None else None
             setback = await offer(
-                self.job, workspace, goal, finishes=lambda: ([goal], True), error=error, waive=pursuit.waived
+                self.job,
+                workspace,
+                goal,
+                finishes=lambda: ([goal], True),
+                error=error,
+                waive=pursuit.waived,
+                squash=squashes(self.job.config),
+                must_change=True,
             )
         (note_progress if self.notes else log)(critics.round_line(number, setback))
         if setback is None:
@@ -119,6 +127,8 @@ class Rounds:
             raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
 
     async def _objection(self, workspace: Workspace, number: int) -> Setback | None:
+        if blocked := blockage(workspace.report):
+            return blocked
         verdict = await self._verdict(workspace, number)
         if verdict.passed:
             return None

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from doggedly.model.goals import Goal
-from doggedly.rules.pursuit import ALLOW_FAILING, Pursuit, Setback, setback_of
-from doggedly.workflows.primitives import Conflict, Job, Reply, Workspace, allow_failing, review
+from doggedly.model.strategies import SingleConfig
+from doggedly.rules.pursuit import ALLOW_FAILING, Pursuit, Setback, idleness, setback_of
+from doggedly.rules.verification import commit_message
+from doggedly.workflows.primitives import Conflict, Job, Reply, Workspace, allow_failing, must_show_work, review, run_id
 
 
 def apply_reply(pursuit: Pursuit, reply: Reply) -> None:
@@ -12,6 +14,13 @@ def apply_reply(pursuit: Pursuit, reply: Reply) -> None:
     if reply == ALLOW_FAILING:
         allow_failing(pursuit.failed_gates)
     pursuit.decide(reply, reply.text)
+
+
+def squashes(config: object) -> bool:
+    """Whether a strategy with these settings makes one commit of a piece of work."""
+    if isinstance(config, SingleConfig) and "git_commit_each_session" in config.model_fields_set:
+        return not config.git_commit_each_session
+    return must_show_work()
 
 
 async def offer(
@@ -23,6 +32,7 @@ async def offer(
     error: Exception | None = None,
     waive: list[str] | None = None,
     squash: bool = False,
+    must_change: bool = False,
     advice: Sequence[str] = (),
     decisive: bool = False,
 ) -> Setback | None:
@@ -30,6 +40,7 @@ async def offer(
 
     `finishes` is called when the merge is made. It gives the goals whose checks must pass, and whether this is the
     last work. `error` is the agent's own failure, if any. `decisive` says that no attempt follows.
+    With `squash` the work becomes one commit, and with `must_change` it is refused if it comes to nothing.
     """
     setback = None
 
@@ -37,13 +48,21 @@ async def offer(
         nonlocal setback
         goals, last = finishes() if finishes else ([goal], False)
         ruling = await review(merged, goals, last=last and job.final, waive=waive, decisive=decisive)
-        if setback := setback_of(ruling, None if error is None else str(error)):
-            setback.unchanged = merged.commit == job.workspace.commit
+        setback, unchanged = (
+            setback_of(ruling, None if error is None else str(error)),
+            merged.commit == job.workspace.commit,
+        )
+        # An inner step is judged with the whole attempt, and an ignored output is no part of a commit.
+        if unchanged and must_change and not (setback or job.within or job.task.workspace.keep) and must_show_work():
+            setback = idleness(ruling, work.report)
+        if setback:
+            setback.unchanged = unchanged
         return setback is None
 
     about = "\n\n".join(filter(None, [goal.title, goal.description, *advice]))
+    message = commit_message(goal, work.report, run_id()) if squash else goal.title
     try:
-        await job.workspace.adopt(work, check=acceptable, message=goal.title, squash=squash, goal=goal.id, about=about)
+        await job.workspace.adopt(work, check=acceptable, message=message, squash=squash, goal=goal.id, about=about)
     except Conflict as conflict:
         return Setback(reason=str(conflict), conflict=True)
     return setback

@@ -21,7 +21,7 @@ from doggedly.workflows.primitives import (
     show_goals,
     work,
 )
-from doggedly.workflows.strategies.steps import offer
+from doggedly.workflows.strategies.steps import offer, squashes
 
 
 class Tries:
@@ -67,7 +67,7 @@ class Tries:
 
     async def keep(self, number: int, workspace: Workspace, error: AgentFailed | None = None) -> Setback | None:
         """Offers a try to the gates, and to a person if a gate wants one. With nobody to ask, it is not kept."""
-        setback = await offer(self.job, workspace, self.goal, error=error)
+        setback = await offer(self.job, workspace, self.goal, error=error, squash=squashes(self.job.config))
         if setback is None or not setback.needs_person or self.job.within:
             return setback
         failures = "".join(f"\n\n{verdict.gate}: {verdict.summary}" for verdict in setback.failures)
@@ -89,7 +89,8 @@ class Tries:
             raise self.failed(RunFailed(f"aborted at {self.noun} {number}{words}"))
         if reply == "reject":
             return setback.model_copy(update={"reason": f"{setback.reason}, and a person rejected it{words}"})
-        return await offer(self.job, workspace, self.goal, waive=[verdict.gate for verdict in setback.failures])
+        waived = [verdict.gate for verdict in setback.failures]
+        return await offer(self.job, workspace, self.goal, waive=waived, squash=squashes(self.job.config))
 
     def drop(self, number: int, workspace: Workspace, setback: Setback) -> None:
         note_setback(self.goal.id, number, workspace.commit, setback, plateau=False)
