@@ -92,7 +92,7 @@ class Bench:
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
         self._secrets = load_secrets(context.settings, context.run)
-        self._redactor = context.redactor(request)
+        self.redactor = context.redactor(request)
         self._memory_file = self.path.with_name(f"{request.lane}.json")
         stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
         self.memory = Memory.model_validate_json(stored or b"{}")
@@ -162,7 +162,7 @@ class Bench:
 
     def redacted(self, value: T) -> T:
         """Text, or a JSON value, without the run's secret answers and the values of its secret variables."""
-        return cast(T, self._redactor.json(value))
+        return cast(T, self.redactor.json(value))
 
     def remember(self, **facts: object) -> None:
         memory = self.memory.model_copy(update=facts)

@@ -196,10 +196,11 @@ class Work(_Services):
     async def merge(self, request: r.MergeRequest) -> r.Merged:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
+        message = context.redactor().text(request.message)
         if request.resolved:
-            merged = await blocking(hub.settle, request.ours, request.theirs, request.resolved.commit, request.message)
+            merged = await blocking(hub.settle, request.ours, request.theirs, request.resolved.commit, message)
         else:
-            merged = await blocking(hub.merge, request.ours, request.theirs, request.message, squash=request.squash)
+            merged = await blocking(hub.merge, request.ours, request.theirs, message, squash=request.squash)
         return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
 
     @activity.defn

@@ -19,6 +19,7 @@ from doggedly.activities.minder import Minder
 from doggedly.activities.onlooker import keep_reading
 from doggedly.activities.orders import Orders
 from doggedly.activities.preflight import take_settings
+from doggedly.activities.screening import commit_screened
 from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
@@ -232,9 +233,11 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
         message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
         bench.release_edited_products()
         try:
-            result.commit = bench.lane.commit(result.start, message, request.id)
+            made = commit_screened(bench, result.start, message, request.id, request.screened)
+            result.commit, result.unfit = made.commit, made.reasons
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
+            result.commit = request.screened or result.start
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)
     bench.context.sessions.finish(ended, result, added)

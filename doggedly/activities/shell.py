@@ -2,9 +2,11 @@
 
 from doggedly.activities.bench import hold
 from doggedly.activities.context import Context, blocking, now
+from doggedly.activities.screening import commit_screened
 from doggedly.model.events import CommandRan
 from doggedly.model.requests import ShellOutcome, ShellRequest
 from doggedly.model.scripts import ShellResult
+from doggedly.rules.screening import failure
 from doggedly.rules.text import clip, headline
 from doggedly.store.outcomes import Outcomes
 
@@ -27,8 +29,12 @@ async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
         outcome = ShellOutcome(result=result, start=request.commit, commit=request.commit)
         if done.code == 0:
             message = f"{headline(request.command)}\n\nDoggedly-Run: {context.run}"
-            outcome.commit = await blocking(bench.lane.commit, request.commit, message, request.id)
-            await blocking(outcomes.keep, request.id, request.commit, outcome.model_dump_json())
+            made = await blocking(commit_screened, bench, request.commit, message, request.id)
+            if made.reasons:
+                result.exit_code, result.output = 1, f"{result.output}\n{failure(made.reasons)}".strip()
+            else:
+                outcome.commit = made.commit
+                await blocking(outcomes.keep, request.id, request.commit, outcome.model_dump_json())
         command = bench.redacted(request.command)
-        await context.emit(CommandRan(at=now(), command=command, exit_code=done.code, output=result.output))
+        await context.emit(CommandRan(at=now(), command=command, exit_code=result.exit_code, output=result.output))
         return outcome

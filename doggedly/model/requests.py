@@ -130,6 +130,8 @@ class SessionRequest(LaneRequest):
     """Whether the prompt gets the notes of earlier sessions."""
     reports: bool = False
     """Whether the agent is asked for a report, and given the means."""
+    screened: str | None = None
+    """Set if `commit` was rejected: the commit that the work began at."""
     conversation: str | None = None
     """An earlier session's conversation to carry on."""
     follow_up: str = ""
@@ -172,6 +174,8 @@ class SessionResult(Record):
     """Set if the request `reports`."""
     refusal: str | None = None
     """Why the last submit was refused, if none was accepted."""
+    unfit: list[str] = []
+    """Why `commit` is rejected. Only the next session of the same call may then have it."""
     seconds: float = 0
     digest: str = ""
     """The last steps of a session that a fresh one must take over from."""

@@ -37,6 +37,8 @@ class WorkspaceSpec(Written):
     """Ignored files or folders that every lane gets a copy of. They never enter a commit."""
     keep: list[Text] = []
     """Ignored outputs to hand over as artifacts."""
+    large_files: list[Text] = []
+    """Files, folders or globs in which a new file may be over 50 MB without Git LFS."""
 
 
 class Task(Written):

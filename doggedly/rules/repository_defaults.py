@@ -18,7 +18,7 @@ from doggedly.rules.layers import CONTAINER_KEYS, Data, agent_type, value_at, wi
 _FREE = {
     *("id", "name", "description", "horizon_class", "estimated_duration_hours", "tags", "handoff_files"),
     *("milestone_validators", "spin_detection", "summarizer"),
-    *("workspace.folder", "workspace.ref", "workspace.keep"),
+    *("workspace.folder", "workspace.ref", "workspace.keep", "workspace.large_files"),
     *("environment.setup_commands", "environment.services"),
     *("resources.stall_soft_seconds", "resources.stall_hard_seconds"),
 }
@@ -106,6 +106,8 @@ class _Rules:
                 return self._environment(path[1:], value, mine)
             case "hitl", str(key):
                 return _hitl(key, value, Hitl.model_fields[key].default if mine is None else mine)
+            case ("review",):
+                return None if TypeAdapter(bool).validate_python(value) else "a repository cannot turn the review off"
             case "permissions", "allow":
                 return None if set(value) <= set(mine or []) else "a repository cannot allow calls"
             case "workspace", "copy":

@@ -35,6 +35,12 @@ class Redactor:
             for secret, stand_in in _secrets(name, value)
         } | {value: f"${name}" for name, value in (answers or {}).items() if value}
 
+    def variables(self) -> dict[str, str]:
+        """The variable of each secret that is long enough to be looked for in files."""
+        return {
+            secret: stand_in.strip(":/$@") for secret, stand_in in self._stand_ins.items() if len(secret) >= MIN_CHARS
+        }
+
     def text(self, text: str) -> str:
         # Looking for each is many times faster than one pattern, and nearly every text has none.
         if not (found := [secret for secret in self._stand_ins if secret in text]):

@@ -113,6 +113,7 @@ def _judge_faults(task: Task) -> Iterator[Fault]:
 
 def _path_faults(task: Task) -> Iterator[Fault]:
     patterns: dict[KeyPath, list[str]] = {("protected_paths",): task.protected_paths}
+    patterns["workspace", "large_files"] = task.workspace.large_files
     patterns |= {(*at, "mutable_paths"): ralph.mutable_paths for at, ralph in parts(task, RalphConfig)}
     lists: dict[KeyPath, list[str]] = {
         ("workspace", "copy"): task.workspace.copy_in,

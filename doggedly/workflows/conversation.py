@@ -8,9 +8,10 @@ from typing import Any
 from doggedly.model.errors import AgentFailed, Halted, InputError, Spinning
 from doggedly.model.limits import Summarizer
 from doggedly.model.requests import Evidence, SessionRequest, SessionResult
-from doggedly.rules import prompts
+from doggedly.rules import prompts, screening
 from doggedly.rules.recovery import ROLLOVERS
 from doggedly.rules.text import clip, headline
+from doggedly.workflows.flow import log
 from doggedly.workflows.halts import see_through
 from doggedly.workflows.kernel import Kernel
 from doggedly.workflows.questions import ask
@@ -41,14 +42,24 @@ class Conversation:
         self._endings: Counter[str] = Counter()
 
     async def run(self) -> Outcome:
+        """The outcome never has a commit that was rejected, so no workspace does."""
+        outcome = await self._converse()
+        if outcome.last.unfit:
+            outcome.last.commit = self._request.screened or outcome.last.start
+        return outcome
+
+    async def _converse(self) -> Outcome:
         first_id, start, worked, timeout = self._request.id, None, 0.0, self._request.guards.timeout
         for number in range(2, MAX_SESSIONS + 2):
             result = await see_through(self._kernel, self._request)
-            result.start = start = start or result.start
+            began, result.start = result.start, (start := start or result.start)
             result.seconds = worked = worked + result.seconds
-            self._endings[result.ending.kind] += 1
+            completed = result.ending.kind == "completed"
+            self._endings["unfit" if completed and result.unfit else result.ending.kind] += 1
+            self._request.screened = (self._request.screened or began) if result.unfit else None
+            if result.unfit:
+                log(f"{headline(self._request.label)}: {screening.failure(result.unfit)}", level="warning")
             try:
-                completed = result.ending.kind == "completed"
                 change = self._after_a_turn(result) if completed else await self._after_being_ended(result)
             except AgentFailed as failure:
                 return Outcome(result, failure=failure)
@@ -61,6 +72,10 @@ class Conversation:
         return Outcome(result, failure=AgentFailed(f"the agent did not finish in {MAX_SESSIONS} sessions"))
 
     def _after_a_turn(self, result: SessionResult) -> Outcome | dict[str, Any]:
+        if result.unfit:
+            if self._endings["unfit"] == screening.MAX_TURNS or (result.report and result.report.outcome == "blocked"):
+                raise AgentFailed(screening.failure(result.unfit))
+            return {"conversation": result.conversation, "follow_up": screening.rejection(result.unfit)}
         if self._request.result_schema is None or self._request.visit:
             return Outcome(result)
         refusal = result.refusal

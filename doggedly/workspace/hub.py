@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -127,15 +127,16 @@ class Hub:
                 conflicts.append(readable(path))
         if done.returncode and not records:
             conflicts.append(".")  # Such as a folder that the two sides renamed differently.
-        return self._relinked(tree, links) if links else tree, conflicts
+        entries = [f"{GITLINK} {oid}\t{path}" for path, oid in links.items()]
+        return self.edited_tree(tree, entries) if links else tree, conflicts
 
-    def _relinked(self, tree: str, links: Mapping[str, str]) -> str:
+    def edited_tree(self, tree: str, entries: Sequence[str]) -> str:
+        """`entries` are as for `git update-index --index-info`."""
         index = files.scratch(self.folder)
         git = self.git.using(GIT_INDEX_FILE=index)
         try:
             git.run("read-tree", tree)
-            entries = nul_joined(f"{GITLINK} {oid}\t{path}" for path, oid in links.items())
-            git.run("update-index", "-z", "--index-info", stdin=entries)
+            git.run("update-index", "-z", "--index-info", stdin=nul_joined(entries))
             return git.text("write-tree")
         finally:
             index.unlink(missing_ok=True)

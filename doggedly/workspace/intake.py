@@ -44,14 +44,15 @@ class Intake:
         self._fetch(source, commit)
         found = self.hub.survey(commit)
         lfs.take(self.hub, source.git(self.env), commit, found)
-        self.note_excludes(source, found.ignores)
+        self.note_rules(source, found.ignores)
         for path, oid in found.modules.items():
             if module := self._module(source, commit, path, oid):
                 self._take_module(module, oid)
 
-    def note_excludes(self, source: Source, ignores: str = "") -> None:
+    def note_rules(self, source: Source, ignores: str = "") -> None:
         own = ignore.rooted("", files.read(source.common / "info" / "exclude"))
         self.hub.profile.excludes[source.module] = own + ignores
+        self.hub.profile.note_filters(source.module, source.git(self.env), source.common)
 
     def _take_module(self, module: Source, commit: str) -> None:
         self.hub.profile.modules[module.module] = str(module.git_folder)
@@ -128,7 +129,7 @@ class Intake:
             return commit
         commit = self.hub.make_commit(tree, [commit], "Uncommitted changes from before the run")
         self.hub.store(commit)
-        self.note_excludes(source, self.hub.survey(commit, tree).ignores)
+        self.note_rules(source, self.hub.survey(commit, tree).ignores)
         return commit
 
     def _commit_module(self, parent: Source, path: str, private: Private) -> str:

@@ -12,6 +12,8 @@ from doggedly.workspace.git import Git, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.survey import Survey, blobs
 
+MAX_POINTER_BYTES = 1024
+
 _POINTER = re.compile(r"^oid sha256:([0-9a-f]{64})$", re.MULTILINE)
 _IN_USE = re.compile(r"^[^#\n]*\sfilter=lfs\b", re.MULTILINE)
 
@@ -40,7 +42,7 @@ def give(hub: Hub, user: Git, commit: str, known: Iterable[str]) -> None:
     """Hands over the objects of the commits that lead to `commit` from those that are `known`."""
     if not any((hub.path / "lfs" / "objects").glob("??")):
         return
-    small_blobs = ("--filter=blob:limit=1024", "--filter=object:type=blob", "--filter-provided-objects")
+    small_blobs = (f"--filter=blob:limit={MAX_POINTER_BYTES}", "--filter=object:type=blob", "--filter-provided-objects")
     oids = hub.git.text("rev-list", "--objects", "--no-object-names", *small_blobs, commit, "--not", *known).split()
     target = _storage(user)
     for text in blobs(hub.git, oids).values():
@@ -54,6 +56,16 @@ def gather(hub: Hub, git_folder: Path) -> None:
         _share(path.name, git_folder / "lfs", hub.path / "lfs")
 
 
+def file_of(hub: Hub, blob: bytes) -> Path | None:
+    """The content that a blob points to, if it is a pointer and the hub has that."""
+    found = _POINTER.search(os.fsdecode(blob))
+    return path if found and (path := _object(hub.path / "lfs", found[1])).exists() else None
+
+
+def _object(storage: Path, oid: str) -> Path:
+    return storage / "objects" / oid[:2] / oid[2:4] / oid
+
+
 def _storage(user: Git) -> Path:
     common = user.text("rev-parse", "--path-format=absolute", "--git-common-dir")
     return Path(common, user.maybe("config", "lfs.storage") or "lfs")
@@ -61,7 +73,7 @@ def _storage(user: Git) -> Path:
 
 def _share(oid: str, source: Path, target: Path) -> bool:
     """Whether `target` has the object afterwards."""
-    source, target = (storage / "objects" / oid[:2] / oid[2:4] / oid for storage in (source, target))
+    source, target = _object(source, oid), _object(target, oid)
     if not target.exists() and source.exists():
         draft = files.scratch(target.parent)
         try:

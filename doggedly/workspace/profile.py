@@ -1,6 +1,7 @@
 """What a run takes from the user's git set-up. It is read once, at the start, and kept in the hub."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
@@ -29,6 +30,12 @@ class Profile:
     """The user's git folder of each submodule, by path."""
     module_commits: list[str] = field(default_factory=list)
     """The submodule commits that came from the user."""
+    filters: dict[str, list[str]] = field(default_factory=dict)
+    """The names of the clean filters that the user's git defines, but for LFS, by submodule path."""
+    attributes: str = ""
+    """The user's global attributes file."""
+    info_attributes: dict[str, str] = field(default_factory=dict)
+    """info/attributes, by submodule path."""
 
     @classmethod
     def of_user(cls, git: Git, env: Env) -> "Profile":
@@ -37,12 +44,23 @@ class Profile:
         name = env.get("GIT_AUTHOR_NAME") or config.get("author.name") or config.get("user.name")
         email = env.get("GIT_AUTHOR_EMAIL") or config.get("author.email") or config.get("user.email")
         profile.name, profile.email = name or cls.name, email or env.get("EMAIL") or cls.email
-        if "core.excludesfile" in config:
-            profile.ignores = files.read(git.cwd / git.text("config", "--type=path", "core.excludesFile"))
-        elif folder := env.get("XDG_CONFIG_HOME") or (env.get("HOME") and f"{env['HOME']}/.config"):
-            profile.ignores = files.read(Path(folder, "git", "ignore"))
-        profile.ignores = ignore.rooted("", profile.ignores)
+
+        def global_file(key: str, name: str) -> str:
+            if key in config:
+                return files.read(git.cwd / git.text("config", "--type=path", key))
+            folder = env.get("XDG_CONFIG_HOME") or (env.get("HOME") and f"{env['HOME']}/.config")
+            return files.read(Path(folder, "git", name)) if folder else ""
+
+        profile.ignores = ignore.rooted("", global_file("core.excludesfile", "ignore"))
+        profile.attributes = global_file("core.attributesfile", "attributes")
         return profile
+
+    def note_filters(self, module: str, git: Git, common: Path) -> None:
+        """Their commands are left where they are, as one may hold a password."""
+        config = dict(record.partition("\n")[::2] for record in git.records("config", "-z", "--list"))
+        keys = (re.fullmatch(r"filter\.(.+)\.(?:clean|process)", key) for key, command in config.items() if command)
+        self.filters[module] = sorted({key[1] for key in keys if key} - {"lfs"})
+        self.info_attributes[module] = files.read(common / "info" / "attributes")
 
     @classmethod
     def load(cls, path: Path) -> "Profile":

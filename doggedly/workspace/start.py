@@ -149,7 +149,7 @@ def _pin_repository(intake: Intake, source: Source, ref: str, dirty: bool, copy:
         intake.take(source, base)
     else:
         base = hub.make_commit(hub.git.text("mktree"), [], "Start from an empty repository")
-        intake.note_excludes(source)
+        intake.note_rules(source)
     if lacking := take_branches(hub, user, intake.env):
         intake.notices.append(f"These branches could not be copied, so the run does not see them: {_some(lacking)}.")
     private = Private.of(copy)
