@@ -31,6 +31,7 @@ DEFAULTS = some(
     resources=some(max_total_usd=st.integers(1, 200), max_total_hours=st.integers(1, 48)),
     permissions=some(allow=RULES, ask=RULES, deny=RULES),
     protected_paths=several("a", "b", "c"),
+    review=st.booleans(),
     hitl=some(triggers=several("plan_review", "agent_request"), require_acknowledgement=st.booleans()),
     environment=CONTAINER | st.just({"type": "local"}),
     agent=some(type=st.sampled_from(["claude_code", "codex"]), allowed_tools=RULES),
@@ -51,6 +52,7 @@ def test_a_repository_only_tightens(user, repository):
     assert set(after.permissions.ask) >= set(before.permissions.ask)
     assert set(after.permissions.deny) >= set(before.permissions.deny)
     assert set(after.protected_paths) >= set(before.protected_paths)
+    assert after.review == (before.review or repository.get("review", False))
     assert set(after.hitl.triggers) >= set(before.hitl.triggers)
     assert after.hitl.require_acknowledgement >= before.hitl.require_acknowledgement
     assert before.environment.image in (None, after.environment.image)
