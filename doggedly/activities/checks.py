@@ -79,4 +79,5 @@ async def _judge(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
     command = config.line if isinstance(config, v.MetricConfig) else config.command
     done = await run_checked(bench, command, config.timeout_seconds, probe=request.stage != "attempt")
     verdict = verdict_of(gate.id, request.commit, command, done)
+    verdict.by_exit_code = isinstance(validator, v.ShellValidator)
     return measured(verdict, config) if isinstance(config, v.MetricConfig) else verdict

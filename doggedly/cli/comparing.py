@@ -56,11 +56,12 @@ def compare(
 
 
 def _cells(run: "ComparedRun") -> dict[str, str]:
-    from doggedly.rules.lines import cost, duration, one_line, outcome
+    from doggedly.rules.lines import cost, duration, one_line
+    from doggedly.rules.outcome import outcome
 
     cells = {
         "Run": one_line(run.id),
-        "Status": outcome(run),
+        "Status": outcome(run, brief=True),
         "Agent": one_line(f"{run.agent}, {run.strategy}"),
         "Cost": cost(run.usage),
         "Tokens": f"{run.usage.tokens:,}",
@@ -72,6 +73,7 @@ def _cells(run: "ComparedRun") -> dict[str, str]:
     cells |= {f"goal {id}": status.replace("_", " ") for id, status in run.goals.items()}
     for id, verdict in sorted(run.gates.items(), key=lambda item: item[0].startswith("goal:")):
         score = "" if verdict.score is None else f", score {verdict.score:.6g}"
+        how = " by exit code" * verdict.by_exit_code
         where = "" if verdict.commit == run.commit else f" (on {verdict.commit[:8]})"
-        cells[f"gate {id}"] = f"{'passed' if verdict.passed else 'failed'}{score}{where}"
+        cells[f"gate {id}"] = f"{'passed' if verdict.passed else 'failed'}{score}{how}{where}"
     return cells

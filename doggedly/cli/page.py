@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from doggedly.client.blocking import Run
-from doggedly.rules.lines import diff_style, duration, figure, outcome, plain
+from doggedly.rules.lines import diff_style, duration, figure, plain
+from doggedly.rules.outcome import outcome
 from doggedly.rules.rows import row_of
 from doggedly.rules.spans import cost_of, named, seconds_of
 

@@ -34,7 +34,8 @@ def list_runs(
     from rich.text import Text
 
     from doggedly.cli.summary import colour, elapsed, print_lines, terminal
-    from doggedly.rules.lines import cost, one_line, outcome
+    from doggedly.rules.lines import cost, one_line
+    from doggedly.rules.outcome import outcome
 
     with open_client() as client:
         runs = client.list(limit, reconcile=True)
@@ -50,7 +51,7 @@ def list_runs(
         started = f"{run.started_at.astimezone():%Y-%m-%d %H:%M}" if run.started_at else ""
         name = one_line(run.name, 50) + (f" [{one_line(', '.join(run.tags), 40)}]" if run.tags else "")
         goals = f"{run.goals_done}/{run.goals_total}"
-        status = outcome(run).replace("succeeded, verified", "verified").replace("succeeded, not ", "un")
+        status = outcome(run, brief=True)
         rows.append((one_line(run.id), status, goals, cost(run.usage), started, elapsed(run), name))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [Text("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]

@@ -12,9 +12,9 @@ from doggedly.cli.questions import commands, listed, question_lines, rows
 from doggedly.client.blocking import Run
 from doggedly.client.requests import running_sessions
 from doggedly.model.view import GoalView, RunSummary, RunView
-from doggedly.rules.lines import cost, counted, duration, lineage, one_line, outcome, plain
+from doggedly.rules.lines import cost, counted, duration, lineage, one_line, plain
+from doggedly.rules.outcome import caveats, evidence, explanation, outcome
 from doggedly.rules.outputs import result_text
-from doggedly.rules.report import explanation
 from doggedly.workspace.delivery import results_path
 from doggedly.workspace.results import output_folder
 
@@ -119,10 +119,11 @@ def unmerged_lines(run: Run) -> list[Text]:
 
 
 def standing(view: RunView) -> list[Text]:
-    """The outcome with its reason, and where the work is."""
+    """The outcome with its reason and its caveats, and where the work is."""
     why = explanation(view)
     lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]
     lines += [Text(plain(why).strip())] if why and not view.questions else []
+    lines += rows(listed("Proof", evidence(view)) + [("Caveat", text) for text in caveats(view)])
     return lines + rows([("From", lineage(view.parents))] * bool(view.parents) + _places(view))
 
 

@@ -56,6 +56,7 @@ class CheckResult(Record):
     passed: bool
     summary: str = ""
     seconds: float = 0
+    by_exit_code: bool = False
 
 
 class SpinWarning(Record):

@@ -3,12 +3,16 @@
 from doggedly.model.base import Record
 from doggedly.model.limits import Mark
 from doggedly.model.notifications import ChannelType
+from doggedly.model.proof import ProofKind
 from doggedly.model.questions import Question
 
 
 class Outcome(Record):
     status: str
     verified: bool = False
+    proof: ProofKind | None = None
+    by_exit_code: list[str] = []
+    reviewed: bool | None = None
     reason: str | None = None
     commit: str | None = None
 

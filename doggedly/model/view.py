@@ -9,6 +9,7 @@ from doggedly.model.base import Record
 from doggedly.model.events import PlannedGoal
 from doggedly.model.goals import GoalStatus
 from doggedly.model.lineage import Parent
+from doggedly.model.proof import ProofKind, TestChange
 from doggedly.model.questions import Question
 from doggedly.model.run import Origin, RunStatus
 
@@ -40,6 +41,12 @@ class RunSummary(Record):
     branch: str | None = None
     commit: str | None = None
     verified: bool = False
+    proof: ProofKind | None = None
+    """What the checks show. None unless the run is verified."""
+    by_exit_code: list[str] = []
+    """The commands of which only the exit code was judged."""
+    reviewed: bool | None = None
+    """Whether the final review took place. None if none was due."""
     sessions: int = 0
     usage: UsageView = Field(default_factory=UsageView)
     strategy: str = ""
@@ -60,6 +67,13 @@ class RunSummary(Record):
 class RunView(RunSummary):
     state: str | None = None
     result: Any = None
+    proof_tests: list[str] = []
+    """The first 20 of the tests or checks that show `proof`."""
+    caveats: list[str] = []
+    """From the final review, and from doubts that were not settled."""
+    agent_caveats: list[str] = []
+    """The first 100 from the reports on accepted work, with the goals that had nothing to do."""
+    test_changes: list[TestChange] = []
     phase: str | None = None
     phases: list[str] = []
     goals: list[GoalView] = []

@@ -8,6 +8,7 @@ from typing import get_args
 from doggedly.model import events as e
 from doggedly.model.checks import Verdict
 from doggedly.model.course import Course
+from doggedly.model.proof import AgentReport
 from doggedly.model.questions import Answer, Question
 from doggedly.rules.course import trace
 
@@ -33,6 +34,8 @@ class Chronicle:
     """By commit, the verdicts that left a change to a person."""
     accepted: dict[str | None, str] = field(default_factory=dict)
     """Commits, by goal."""
+    reports: list[tuple[str | None, AgentReport]] = field(default_factory=list)
+    """Of accepted work, each with its goal."""
     phases: list[str] = field(default_factory=list)
     questions: dict[str, Question] = field(default_factory=dict)
     decisions: list[Decision] = field(default_factory=list)
@@ -55,6 +58,7 @@ class Chronicle:
                 self._take_check(event)
             case e.WorkAccepted():
                 self.accepted[event.goal] = event.commit
+                self.reports += [(event.goal, event.report)] if event.report else []
                 self.overrides += [(event, self._approval(event.goal))] if event.overridden else []
             case e.QuestionAsked(question=question):
                 self.questions[question.id] = question

@@ -8,7 +8,7 @@ from doggedly.model import events as e
 from doggedly.model.course import CheckResult, Course, NodeVisit, Reading, Scope, SessionSpan, Spend, SpinWarning
 from doggedly.rules.lines import one_line
 
-COURSE_VERSION = 1
+COURSE_VERSION = 2
 """Raise it when this fold changes."""
 MAX_POINTS = 240
 MAX_LISTED = 200
@@ -85,7 +85,7 @@ def _numbers(course: Course, event: e.Event) -> None:
         case e.Measured(value=float(value)):
             _measure(course, event.metric, Reading(at=event.at, value=value, best=event.best))
         case e.CheckEnded(verdict=verdict):
-            about = verdict.model_dump(include={"gate", "commit", "passed", "seconds"})
+            about = verdict.model_dump(include={"gate", "commit", "passed", "seconds", "by_exit_code"})
             about |= event.model_dump(include={"cursor", "at", "stage", "goal"})
             course.checks = [*course.checks, CheckResult(summary=one_line(verdict.summary, 300), **about)][-MAX_LISTED:]
             if verdict.score is not None and not verdict.gate.startswith("goal:"):

@@ -5,10 +5,13 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from doggedly.model import events as e
+from doggedly.model.proof import Findings
 from doggedly.model.view import GoalView, RunView
+from doggedly.rules.lines import one_line
 
-FOLD_VERSION = 1
+FOLD_VERSION = 2
 """Raise it when the fold changes: views that were cached under another version are folded afresh."""
+_MAX_CAVEATS = 100
 
 
 class _Fold:
@@ -28,6 +31,11 @@ def _on(kind: type[_E]) -> Callable[[Callable[[_Fold, _E], None]], None]:
     return lambda rule: _RULES.update({kind.model_fields["type"].default: rule})
 
 
+def _show(view: RunView, findings: Findings) -> None:
+    view.proof, view.proof_tests, view.by_exit_code = findings.proof, findings.tests, findings.by_exit_code
+    view.reviewed, view.caveats, view.test_changes = findings.reviewed, findings.caveats, findings.test_changes
+
+
 @_on(e.RunStarted)
 def _started(state: _Fold, event: e.RunStarted) -> None:
     view = state.view
@@ -35,6 +43,7 @@ def _started(state: _Fold, event: e.RunStarted) -> None:
     view.mock, view.execution, view.started_at = event.mock, event.execution, view.started_at or event.at
     view.status, view.reason, view.ended_at, view.verified, view.bad_setup = "running", None, None, False, False
     view.result, view.questions, view.doing = None, [], {}
+    _show(view, Findings())
 
 
 @_on(e.RunPrepared)
@@ -54,6 +63,7 @@ def _status(state: _Fold, event: e.StatusChanged) -> None:
     """A reset in Temporal opens an ended run again with no new start."""
     view = state.view
     view.status, view.reason, view.ended_at, view.verified = event.status, event.reason, None, False
+    _show(view, Findings())
 
 
 @_on(e.RunEnded)
@@ -61,6 +71,7 @@ def _ended(state: _Fold, event: e.RunEnded) -> None:
     view = state.view
     view.status, view.reason, view.ended_at, view.result = event.status, event.reason, event.at, event.result
     view.verified, view.bad_setup, view.questions, view.doing = event.verified, event.bad_setup, [], {}
+    _show(view, event.findings or Findings())
     for goal in view.goals:
         if goal.status == "in_progress":
             goal.status = "pending"
@@ -121,7 +132,12 @@ def _check_ended(state: _Fold, event: e.CheckEnded) -> None:
 
 @_on(e.WorkAccepted)
 def _accepted(state: _Fold, event: e.WorkAccepted) -> None:
-    state.view.commit = event.commit
+    view = state.view
+    view.commit = event.commit
+    if report := event.report:
+        idle = f"The agent found nothing to do for {event.goal or 'the task'}: {one_line(report.summary, 300)}"
+        added = [idle] * (report.outcome == "nothing_to_do") + report.caveats
+        view.agent_caveats = list(dict.fromkeys(view.agent_caveats + added))[:_MAX_CAVEATS]
 
 
 @_on(e.QuestionAsked)

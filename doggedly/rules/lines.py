@@ -7,7 +7,7 @@ from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.checks import Verdict
 from doggedly.model.lineage import Parent
-from doggedly.model.view import RunSummary, UsageView
+from doggedly.model.view import UsageView
 from doggedly.rules import budget
 from doggedly.rules.own_tools import REPORT, is_own_tool
 
@@ -64,21 +64,17 @@ def cost(usage: UsageView) -> str:
     return f"at least {amount}" if usage.unpriced_calls else amount
 
 
-def outcome(run: RunSummary) -> str:
-    status = run.status if run.status != "succeeded" else f"succeeded, {'' if run.verified else 'not '}verified"
-    return f"{status} (mock)" if run.mock else status
-
-
 def lineage(parents: Sequence[Parent]) -> str:
     names = " and ".join(f"{parent.run} at {parent.commit[:8]}" for parent in parents)
     return names and f"a {'merge' if len(parents) > 1 else 'fork'} of {names}"
 
 
 def finding(verdict: Verdict, limit: int = 500) -> str:
-    """What there is to add to "passed" or "failed", in brackets: the score, the reason, and the flaky tests."""
+    """What there is to add to "passed" or "failed", in brackets, such as the score, the reason or the flaky tests."""
     score = "" if verdict.score is None else f"{verdict.score:.10g}"
     why = one_line(verdict.summary, limit) if score or not verdict.passed else ""
     notes = [why, f"score {verdict.score:.3g}" if score and f" {score}," not in why else ""]
+    notes += ["by exit code only"] * (verdict.by_exit_code and verdict.passed)
     if verdict.flaky:
         rest = len(verdict.flaky) - 3
         notes.append(f"flaky: {one_line(', '.join(verdict.flaky[:3]), limit)}" + f" and {rest:,} more" * (rest > 0))

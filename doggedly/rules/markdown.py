@@ -1,9 +1,10 @@
 """Blocks of Markdown, of bounded length. Cells and items must already be escaped."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
-from doggedly.rules.lines import plain
+from doggedly.rules.lines import escaped, plain
 
 ROWS = 40
 
@@ -15,6 +16,22 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
 
 def bullets(items: Sequence[str]) -> list[str]:
     return ["\n".join(f"- {item}" for item in items[:ROWS]), *_left_out(len(items))] if items else []
+
+
+def line(text: str, limit: int) -> str:
+    """As `escaped`, for the start of a line, where it must not open a list."""
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+]))", r"\1\\", escaped(text, limit))
+
+
+def passage(text: str, limit: int) -> str:
+    """One line is a paragraph, and several keep their shape in a code block."""
+    return wrapped_block(text, limit * 2) if "\n" in text.strip() else line(text, limit)
+
+
+def wrapped_block(text: str, limit: int) -> str:
+    """A code block does not wrap by itself."""
+    rows = (textwrap.fill(row, 100, break_long_words=False, break_on_hyphens=False) for row in text.splitlines())
+    return block("\n".join(rows), limit)
 
 
 def _left_out(total: int) -> list[str]:

@@ -9,12 +9,13 @@ from typing import Any
 from doggedly.model.errors import SetupError
 from doggedly.model.events import RunEnded
 from doggedly.model.limits import Mark
-from doggedly.model.news import Notification, Outcome
+from doggedly.model.news import Notification
 from doggedly.model.notifications import Channel, ChannelType, variable_in, wanted_form
 from doggedly.model.questions import Question
-from doggedly.model.view import RunSummary
+from doggedly.model.view import RunSummary, RunView
 from doggedly.rules import budget
 from doggedly.rules.lines import one_line, plain
+from doggedly.rules.outcome import outcome, outcome_of, remarks
 from doggedly.rules.text import clip, headline
 
 
@@ -31,8 +32,8 @@ def notifications(
         subject, news = f"{what.total} {what.limit} {what.percent}", {"mark": what}
     else:
         reason = what.reason and clip(what.reason, 2000)
-        outcome = Outcome(status=what.status, verified=what.verified, reason=reason, commit=head or None)
-        subject, news = "end", {"outcome": outcome}
+        ended = outcome_of(what).model_copy(update={"reason": reason, "commit": head or None})
+        subject, news = "end", {"outcome": ended}
     places = dict.fromkeys((channel.type, channel.target.strip()) for channel in channels if channel.target)
     return [
         Notification(id=_digest(f"{execution} {subject} {type} {target}"), type=type, target=target, **news)
@@ -59,17 +60,13 @@ def is_url(target: str) -> bool:
     return "://" in target
 
 
-def ending(outcome: Outcome | RunEnded) -> str:
-    return "succeeded, verified" if outcome.verified else outcome.status
-
-
 def title(run: RunSummary, news: Notification) -> str:
     if news.question:
         return f"{run.id} asks: {one_line(headline(news.question.text, 120))}"
     if news.mark:
         return f"{run.id}: {budget.standing(news.mark)}"
     assert news.outcome
-    return f"{run.id} {ending(news.outcome)}"
+    return f"{run.id} {outcome(news.outcome)}"
 
 
 def facts(question: Question) -> list[str]:
@@ -93,7 +90,7 @@ def how_to_answer(run: str, question: Question) -> str:
     return f"To answer in a terminal: doggedly answer {run} {answer} --question {question.id}"
 
 
-def body(run: RunSummary, news: Notification) -> str:
+def body(run: RunView, news: Notification) -> str:
     parts = [one_line(run.name)]
     if question := news.question:
         choices = one_line(", ".join(question.choices), 2000)
@@ -102,7 +99,7 @@ def body(run: RunSummary, news: Notification) -> str:
     else:
         parts.append(title(run, news))
         if news.outcome:
-            parts += [news.outcome.reason or "", f"Branch: {run.branch}" if run.branch else ""]
+            parts += [news.outcome.reason or "", *remarks(run), f"Branch: {run.branch}" if run.branch else ""]
         parts.append(f"To see more: doggedly show {run.id}")
     return plain("\n\n".join(filter(None, parts)))
 

@@ -1,6 +1,5 @@
 """A run's report: Markdown that can be pasted as the description of a pull request."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +8,12 @@ from typing import Any
 from doggedly.model import events as e
 from doggedly.model.checks import Verdict
 from doggedly.model.view import GoalView, RunView
+from doggedly.rules import report_lead
 from doggedly.rules.chronicle import Chronicle, Decision, Setback
 from doggedly.rules.edits import Edit
-from doggedly.rules.lines import cost, counted, duration, escaped, finding, lineage, outcome
-from doggedly.rules.markdown import ROWS, block, bullets, table
+from doggedly.rules.lines import cost, counted, duration, escaped, finding, lineage
+from doggedly.rules.markdown import ROWS, block, bullets, table, wrapped_block
+from doggedly.rules.outcome import explanation, outcome
 from doggedly.rules.outputs import result_text
 from doggedly.rules.plot import plot
 from doggedly.rules.spans import spending
@@ -33,24 +34,15 @@ class Changes:
     unmerged: Sequence[Edit] = ()
 
 
-def explanation(view: RunView) -> str:
-    """Why a run stands as it does. For one that succeeded, why it is or is not verified."""
-    if view.status != "succeeded":
-        return view.reason or ""
-    if view.mock:
-        return "No agent and no check really ran, and nothing was delivered."
-    if view.verified:
-        return f"Doggedly ran your checks itself on {(view.commit or '')[:8]}, and they passed."
-    doubt = (view.reason or "no check of yours vouches for the work").removeprefix("not verified: ")
-    return f"{doubt[:1].upper()}{doubt[1:].rstrip('.')}."
-
-
 def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], changes: Changes) -> str:
     """Stays within a few pages however long the run was. `task` is the task as plain JSON."""
     past = Chronicle()
     past.read(events)
     sections = {
+        "What was done": report_lead.what_was_done(past.reports),
+        "Caveats": report_lead.caveats(view, past.reports),
         "Tests that were allowed to fail": _allowed_failures(past),
+        "Proof": report_lead.proof(view),
         "What was asked": _asked(view, task),
         "Result": [] if view.result is None else [block(result_text(view.result), 20_000)],
         "What changed": [*_goals(view, past), *_way(past), *_files(view, changes)],
@@ -92,12 +84,11 @@ def _totals(view: RunView) -> str:
 
 
 def _asked(view: RunView, task: Mapping[str, Any]) -> list[str]:
-    """A script or a machine with no description has its name for a prompt. A code block does not wrap by itself."""
+    """A script or a machine with no description has its name for a prompt."""
     prompt = str(task.get("prompt") or "")
     if not prompt or (prompt == view.name and view.strategy in ("script", "machine")):
         return []
-    lines = (textwrap.fill(line, 100, break_long_words=False, break_on_hyphens=False) for line in prompt.splitlines())
-    return [block("\n".join(lines), 4000)]
+    return [wrapped_block(prompt, 4000)]
 
 
 def _goals(view: RunView, past: Chronicle) -> list[str]:

@@ -9,6 +9,7 @@ from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.base import Record
 from doggedly.rules.lines import event_line, one_line, plain
+from doggedly.rules.outcome import outcome, outcome_of
 from doggedly.rules.own_tools import is_own_tool
 
 PREVIEW_CHARS, PREVIEW_LINES = 900, 8
@@ -102,7 +103,7 @@ def _describe_call(row: Row, content: dict[str, Any]) -> None:
 
 
 def _of_event(event: e.Event) -> Row | None:
-    title = f"run {event.status}" if isinstance(event, e.RunEnded) else event_line(event)
+    title = f"run {outcome(outcome_of(event))}" if isinstance(event, e.RunEnded) else event_line(event)
     if title is None:
         return None
     kind, session = _KINDS.get(event.type, "note"), getattr(event, "session", None)

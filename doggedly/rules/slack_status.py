@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from doggedly.model.view import RunSummary, RunView
-from doggedly.rules.lines import cost, one_line, outcome
+from doggedly.rules.lines import cost, one_line
+from doggedly.rules.outcome import outcome, remarks
 from doggedly.rules.slack_blocks import Json, message, note, question_blocks
 
 LISTED = 15
@@ -17,7 +18,8 @@ def one_run(run: RunView) -> Json:
     """With the buttons of its first open question."""
     more = f"{len(run.questions)} questions are open. The first:" if len(run.questions) > 1 else None
     reason = None if run.questions else run.reason and one_line(run.reason, 500)
-    blocks = note(_line(run), one_line(run.name), reason, run.branch and f"Branch: {run.branch}", more)["blocks"]
+    branch = run.branch and f"Branch: {run.branch}"
+    blocks = note(_line(run), one_line(run.name), reason, *remarks(run), branch, more)["blocks"]
     return message(_line(run), *blocks, *(question_blocks(run.id, run.questions[0]) if run.questions else []))
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from doggedly.model import events as e
 from doggedly.model.questions import Answer, Question
-from doggedly.model.view import RunSummary
+from doggedly.model.view import RunView
 from doggedly.rules import budget
 from doggedly.rules.lines import cost, one_line
-from doggedly.rules.news import ending
+from doggedly.rules.outcome import outcome, outcome_of, remarks
 from doggedly.rules.slack_blocks import Json, note, question_message
 
 TYPES = ("run.started", "question.asked", "question.answered", "question.closed", "budget.threshold", "run.ended")
@@ -26,7 +26,7 @@ class Entry:
     """Not worth a new message. One that exists is brought up to date."""
 
 
-def thread(run: RunSummary, events: Iterable[e.Event]) -> tuple[Entry, list[Entry]]:
+def thread(run: RunView, events: Iterable[e.Event]) -> tuple[Entry, list[Entry]]:
     """The first message and its replies."""
     replies: dict[int, Entry] = {}
     waiting: dict[str, tuple[int, Question]] = {}
@@ -56,9 +56,10 @@ def thread(run: RunSummary, events: Iterable[e.Event]) -> tuple[Entry, list[Entr
             case e.RunEnded():
                 for id in list(waiting):
                     close(id, at, "Closed: the run has ended")
-                status, version = ending(event), at
+                status, version = outcome(outcome_of(event)), at
                 details = event.reason, run.branch and f"Branch: {run.branch}", f"Cost: {cost(run.usage)}"
-                replies[at] = Entry(str(at), at, note(f"{run.id} {status}", *details))
+                said = remarks(run) if event.at == run.ended_at else []  # The view knows only the latest end.
+                replies[at] = Entry(str(at), at, note(f"{run.id} {status}", *details, *said))
     return Entry("first", version, note(f"{run.id} {status}", one_line(run.name))), list(replies.values())
 
 

@@ -26,8 +26,8 @@ from doggedly.model.view import RunView
 from doggedly.rules.answers import meaning
 from doggedly.rules.drawing.figure import Figure
 from doggedly.rules.drawing.runs import run_figure
+from doggedly.rules.outcome import caveats, evidence, explanation, outcome
 from doggedly.rules.outputs import result_text
-from doggedly.rules.report import explanation
 from doggedly.rules.task_check import parse_task
 from doggedly.rules.text import clip
 from doggedly.store.ledger import Ledger
@@ -93,7 +93,11 @@ class Desk:
         ui = self._temporal_ui or stack.ui
         return Bootstrap(
             run=view,
+            badge=outcome(view, brief=True),
+            headline=outcome(view),
             explanation=explanation(view),
+            evidence=evidence(view),
+            caveats=caveats(view),
             result="" if view.result is None else clip(result_text(view.result), _RESULT_CHARS),
             cards=self.cards([view]),
             spent=Ledger(self.store.db, run).spent().totals(),

@@ -17,6 +17,7 @@ from doggedly.model.run import RunStatus
 from doggedly.model.view import RunView
 from doggedly.rules.course import scope_of
 from doggedly.rules.lines import event_line
+from doggedly.rules.outcome import outcome
 from doggedly.rules.rows import Row, row_of
 from doggedly.web.desk import Desk, RunId, TheDesk
 from doggedly.web.shapes import Bootstrap, Card, Entry, Listed, Patch, Rows, Runs, Visits
@@ -46,7 +47,10 @@ def runs(
     found = [view for view in desk.views() if _has_words(view, q)]
     fitting = [view for view in found if status in _filed_under(view)]
     return Runs(
-        runs=[Listed(needs_you="needs_you" in _filed_under(view), **dict(view)) for view in fitting[offset:][:limit]],
+        runs=[
+            Listed(needs_you="needs_you" in _filed_under(view), badge=outcome(view, brief=True), **dict(view))
+            for view in fitting[offset:][:limit]
+        ],
         total=len(fitting),
         counts=Counter(name for view in found for name in _filed_under(view)),
         asleep=not stack_status(desk.records.settings).running,

@@ -17,6 +17,8 @@ from doggedly.web.layout import Graph
 class Listed(RunSummary):
     needs_you: bool
     """It is paused or has an open question, even if other work goes on."""
+    badge: str
+    """The outcome in a few words."""
 
 
 class Runs(Record):
@@ -50,7 +52,11 @@ class Bootstrap(Record):
     """All of a run's page but its transcript. Its size does not grow with the number of steps."""
 
     run: RunView
+    badge: str
+    headline: str
     explanation: str
+    evidence: list[str]
+    caveats: list[str]
     result: str
     cards: list[Card]
     spent: dict[Total, float]

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from doggedly import Final, Machine, State, Submit
 from doggedly.model import events as e
 from doggedly.model.checks import Verdict
+from doggedly.model.proof import AgentReport, Findings
 from doggedly.model.questions import Question
 from doggedly.rules.drawing.machines import machine_figure
 
@@ -36,6 +37,19 @@ def test_it_carries_on_after_a_restart_of_the_server(site, page, r):
     expect(page.locator("#from-before")).to_have_count(1)
     expect(page.get_by_text("Reconnecting")).to_be_hidden()
     expect(speech(page).last).to_be_in_viewport()
+
+
+def test_an_ended_run_shows_its_proof_and_its_caveats_as_text(site, page, r):
+    r.add(e.WorkAccepted, commit="c" * 40, report=AgentReport(outcome="done", caveats=["**Slow** on <b>lists</b>."]))
+    r.add(e.CheckEnded, stage="final", verdict=Verdict(gate="lint", commit="c", passed=True, by_exit_code=True))
+    findings = Findings(proof="nothing_broke", by_exit_code=["make lint"], reviewed=False)
+    r.add(e.RunEnded, status="succeeded", verified=True, findings=findings)
+    site.open(page, r.run)
+    expect(page.locator(".head .pill")).to_have_text("Verified: nothing broke, by exit code")
+    for words in ("no check shows the new behaviour", "not reviewed", "make lint", "Caveat: **Slow** on <b>lists</b>."):
+        expect(page.locator(".notes")).to_contain_text(words)
+    page.keyboard.press("3")
+    expect(page.locator(".where")).to_contain_text("by exit code only")
 
 
 def test_hostile_output_stays_text(site, page, r):
@@ -79,7 +93,7 @@ def test_the_transcript_is_paged_and_hides_our_own_calls(site, page, r):
     site.open(page, r.run)
     expect(speech(page)).to_have_count(196)
     expect(page.get_by_text("Accepted.").first).to_be_hidden()
-    page.get_by_label("Submit calls").check()
+    page.get_by_label("Submit and report calls").check()
     expect(page.get_by_text("Accepted.").first).to_be_visible()
     page.get_by_text("make", exact=True).click()
     page.get_by_role("button", name="Show all").click()

@@ -49,7 +49,7 @@ def test_run_open_follows_a_run_and_answers_it(p, page, opened):
     expect(page.locator(".row.person").last).to_contain_text("Be brief")
     page.get_by_label("Your advice").fill("Touch it")
     page.get_by_role("button", name="Modify").click()
-    expect(page.locator(".head .pill")).to_have_text("Verified")
+    expect(page.locator(".head .pill")).to_contain_text("Verified")
     expect(page.get_by_role("article")).to_have_count(0)
     assert p.events(run, "question.answered")[0]["answer"]["via"] == "web"
     page.get_by_role("tab", name="Changes").click()

@@ -9,8 +9,8 @@ from doggedly.cli.summary import colour, elapsed
 from doggedly.cli.watch.feed import ASLEEP
 from doggedly.model.view import RunView
 from doggedly.rules.drawing.runs import Standing, Status
-from doggedly.rules.lines import cost, diff_style, duration, one_line, outcome
-from doggedly.rules.report import explanation
+from doggedly.rules.lines import cost, diff_style, duration, one_line
+from doggedly.rules.outcome import explanation, outcome
 from doggedly.rules.rows import Row, Tone
 from doggedly.rules.spans import Named, cost_of, seconds_of
 from doggedly.rules.text import clip
@@ -43,7 +43,7 @@ class Line:
 
 
 def heading(view: RunView) -> Line:
-    status = Text(f" {outcome(view)} ", f"bold reverse {colour(view)}")
+    status = Text(f" {outcome(view, brief=True)} ", f"bold reverse {colour(view)}")
     spent = cost(view.usage).replace("unknown", "cost unknown")
     figures = [f"{_short(view.usage.tokens)} tokens"] * bool(view.usage.tokens) + [elapsed(view)]
     return Line(
@@ -59,6 +59,8 @@ def notice(view: RunView, told: Text | None, *, asleep: bool) -> list[Line]:
         first = one_line(view.questions[0].text.strip().partition("\n")[0])
         more = f" ({len(view.questions)} open)" * (len(view.questions) > 1)
         rows.append(Line(Text(f"? {first}", "bold yellow"), Text(f"a answers{more}", "yellow")))
+    elif view.proof:
+        rows.append(Line(Text(outcome(view), colour(view))))
     elif why := explanation(view):
         rows.append(Line(Text(one_line(why), colour(view))))
     if asleep and not view.ended:

@@ -16,7 +16,8 @@ export function checksPanel({ run }) {
       const row = await get(runPath(run, `rows/${check.cursor}`)).catch((error) => ({ text: error.message }));
       fill(output, row.text || "(no output)");
     }
-    const where = [check.gate !== `goal:${check.goal}` && check.goal, STAGES[check.stage]].filter(Boolean).join(" ");
+    const goal = check.gate !== `goal:${check.goal}` && check.goal;
+    const where = [goal, STAGES[check.stage], check.by_exit_code && "(by exit code only)"].filter(Boolean).join(" ");
     const summary = h(
       "summary",
       h("i.dot", {

@@ -42,11 +42,10 @@ export function tick() {
     time.textContent = duration(seconds(time.dataset.since));
 }
 
-export function statusPill(run, asks) {
+export function statusPill(run, badge, asks) {
   if (asks && run.status === "running") return h("span.pill.waiting", { title: "Other work goes on" }, "Needs you");
   const name = run.status === "succeeded" ? (run.verified ? "verified" : "unverified") : run.status;
-  const label = { waiting: "Needs you", unverified: "Done, unverified" }[name] ?? capital(name);
-  return h("span.pill", { class: name }, label, run.mock && " (mock)");
+  return h("span.pill", { class: name }, capital(badge.replace(/^waiting/, "needs you")));
 }
 
 export const meter = (part, tone = "") =>

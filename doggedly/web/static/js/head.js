@@ -2,7 +2,7 @@
 
 import { controls } from "./controls.js";
 import { h, prose, update } from "./dom.js";
-import { ASLEEP, cost, counted, duration, elapsed, meter, runLink, short, statusPill, usd } from "./format.js";
+import { ASLEEP, capital, cost, counted, duration, elapsed, meter, runLink, short, statusPill, usd } from "./format.js";
 
 export function headPanel(context) {
   const [title, actions, stats, notes] = [h("div.title"), h("div.actions"), h("dl.stats"), h("div.notes")];
@@ -10,18 +10,20 @@ export function headPanel(context) {
     element: h("header.head", title, actions, stats, notes),
     show(state) {
       const { run } = state;
-      update(title, [run.name, run.status, run.verified, run.questions.length, run.branch, run.parents], () =>
-        naming(run),
-      );
+      update(title, [run.name, state.badge, run.questions.length, run.branch, run.parents], () => naming(state));
       update(actions, [run.status, state.temporal_url, state.limits, !run.origin], () => controls(context, state));
       update(stats, [state.run.cursor, state.spent, state.limits], () => figures(state));
       const remarks = remarksOn(state);
-      update(notes, remarks, () => remarks.map(([tone, text]) => h("p.note", { class: tone }, prose(text))));
+      const caveats = state.caveats.map((text) => `Caveat: ${text}`).join("\n");
+      update(notes, [remarks, caveats], () => [
+        remarks.map(([tone, text, verbatim]) => h("p.note", { class: tone }, prose(text), verbatim)),
+        caveats && h("p.note.warn", caveats),
+      ]);
     },
   };
 }
 
-function naming(run) {
+function naming({ run, badge }) {
   const facts = [
     h("span.mono", run.branch ?? run.id),
     h("span", run.agent),
@@ -30,7 +32,7 @@ function naming(run) {
     run.parents.map((parent) => h("span", "from ", h("a", { href: runLink(parent.run) }, parent.run))),
   ];
   return [
-    h("div.name", h("h1", { title: run.name }, run.name || run.id), statusPill(run, run.questions.length > 0)),
+    h("div.name", h("h1", { title: run.name }, run.name || run.id), statusPill(run, badge, run.questions.length > 0)),
     h("p.facts", facts),
   ];
 }
@@ -64,10 +66,12 @@ function figures({ run, spent, limits, sessions, last_event_at }) {
   ];
 }
 
-function remarksOn({ run, explanation, asleep, spins, sessions }) {
+function remarksOn({ run, headline, explanation, evidence, asleep, spins, sessions }) {
   const remarks = [];
   const tone = { succeeded: run.verified ? "good" : "warn", failed: "bad" }[run.status] ?? "plain";
-  if (explanation && !run.questions.length) remarks.push([tone, explanation]);
+  const lead = run.status === "succeeded" ? `**${capital(headline)}.** ` : "";
+  if (explanation && !run.questions.length)
+    remarks.push([tone, lead + explanation, evidence.map((line) => `\n${line}`).join("")]);
   if (asleep && run.status === "running") remarks.push(["warn", ASLEEP]);
   const current = spins.filter((spin) =>
     sessions.some((session) => session.id === spin.session && session.last === null),

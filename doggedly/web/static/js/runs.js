@@ -94,7 +94,7 @@ function row(run) {
       run.tags.slice(0, 4).map((tag) => h("span.tag", tag)),
       h("div.dim.clip", h("span.mono", run.id), why && ` · ${why.slice(0, 200)}`),
     ),
-    h("td", statusPill(run, run.needs_you)),
+    h("td", statusPill(run, run.badge, run.needs_you)),
     h(
       "td",
       run.goals_total > 0 &&

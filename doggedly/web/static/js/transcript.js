@@ -15,7 +15,7 @@ export function transcriptPanel({ run, signal, chosen, choose, moved }) {
   const latest = h("button.latest", { hidden: true, onclick: () => (feed.stopped ? load() : toEnd()) }, "↓ Latest");
   const scope = h("span.scope");
   const own = h("input", { type: "checkbox", onchange: () => list.classList.toggle("with-own", own.checked) });
-  const element = h("div.transcript", h("div.options", scope, h("label", own, "Submit calls")), scroller, latest);
+  const element = h("div.transcript", h("div.options", scope, h("label", own, "Submit and report calls")), scroller, latest);
   let state;
   let feed;
   let atEnd = true;
