@@ -98,7 +98,8 @@ def _sections(
     changes: Sequence[TestChange], doubts: Sequence[str], objections: Sequence[str], *, diffs: bool
 ) -> list[str]:
     sections = [
-        f"{change.goal or 'The run'} changed tests of {change.gate}: {change.summary}\nThe agent says: {change.explanation}"
+        f"{change.goal or 'The run'} changed tests of {change.gate}: {change.summary}\n"
+        f"The agent says: {change.explanation}"
         + (f"\n{fenced(change.diff)}" if diffs and change.diff else "")
         for change in changes
     ]
