@@ -11,7 +11,7 @@ from doggedly.model.errors import InputError
 from doggedly.model.scripts import ScriptConfig
 from doggedly.model.strategies import CustomConfig
 from doggedly.model.task import Task
-from doggedly.model.validators import PythonConfig, PythonValidator
+from doggedly.model.validators import MetricValidator, PythonConfig, PythonValidator, ShellValidator, SuiteValidator
 from doggedly.rules.faults import Fault, Faulty, KeyPath, printable, quoted
 from doggedly.rules.own_strategy import own_strategy
 from doggedly.rules.parts import parts
@@ -23,7 +23,7 @@ MAX_SOURCE_BYTES = 200_000
 def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scripts_pinned: bool = False) -> None:
     """Changes the task in place. No function is called, but the file of a strategy is imported.
 
-    `folder` is where paths start, or gives that for each key.
+    `folder` is where paths start, or gives that for each key. The path of `hidden_files` is made absolute.
     """
     faults = []
     folder_of = folder if callable(folder) else lambda _: folder
@@ -33,6 +33,13 @@ def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scrip
                 _pin(validator.config, folder_of(("milestone_validators", index)))
             except InputError as error:
                 faults.append(Fault(("milestone_validators", index, "config", "function"), str(error)))
+        elif isinstance(validator, ShellValidator | SuiteValidator | MetricValidator) and validator.config.hidden_files:
+            at = ("milestone_validators", index)
+            found = os.path.realpath(folder_of(at) / os.path.expanduser(validator.config.hidden_files.strip()))  # noqa: PTH111
+            validator.config.hidden_files = found
+            if not os.path.isdir(found):  # noqa: PTH112 (pathlib's raises for a long name)
+                message = f"there is no folder {printable(found, 300)}. The path starts at the task's file"
+                faults.append(Fault((*at, "config", "hidden_files"), message))
     for path, config in parts(task, CustomConfig):
         try:
             _pin_strategy(config, folder_of((*path, "function")))

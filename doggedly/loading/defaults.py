@@ -60,7 +60,7 @@ def defaults_layer(file: Path) -> Layer:
 def repository_layer(file: Path, user: Data, task: Data) -> tuple[Layer, list[str]]:
     """What the repository's file may set, and a warning for each key that is left out."""
     layer = defaults_layer(file)
-    if faults := list(_outside_functions(layer)):
+    if faults := [*_outside_functions(layer), *_hidden_folders(layer, user, task)]:
         raise InputError(merge([layer]).explain(faults))
     data, left_out = restrict(layer.data, user, task)
     fix = f"If you want it, put it in your task or in {user_file()}"
@@ -96,6 +96,18 @@ def _outside_functions(layer: Layer) -> Iterator[Fault]:
             if not (place.endswith(".py") and Path(real_path(layer.folder, place)).is_relative_to(_top(layer.folder))):
                 path = ("milestone_validators", index, "config", "function")
                 yield Fault(path, "must name a file of this repository, as in `checks.py:function`")
+
+
+def _hidden_folders(layer: Layer, user: Data, task: Data) -> Iterator[Fault]:
+    """The repository's own command reads that folder, so it must not bring the user's other files into a lane."""
+    contained = any(value_at(own, "environment", "type") not in (None, "local") for own in (user, task))
+    for index, validator in enumerate(layer.data.get("milestone_validators", [])):
+        if place := value_at(validator, "config", "hidden_files"):
+            path, fix = ("milestone_validators", index, "config", "hidden_files"), "Put this validator in your task"
+            if not Path(real_path(layer.folder, place.strip())).is_relative_to(_top(layer.folder)):
+                yield Fault(path, f"a repository cannot name a folder outside of itself. {fix}")
+            elif contained:
+                yield Fault(path, f"a repository cannot bring your untracked files into the container. {fix}")
 
 
 def _find(folder: Path, names: tuple[str, ...]) -> Path | None:

@@ -29,6 +29,8 @@ class SuiteConfig(Written):
     """A run of the command that takes longer is ended, and fails."""
     junit_xml: Inside | None = None
     """The path or glob of the JUnit reports that the command writes. The common runners need none."""
+    hidden_files: Text | None = None
+    """An untracked folder, found from the task file, that is laid over a checkout for this check alone."""
     exit_code_fallback: bool = False
     """Judge by exit code as long as the command reports no individual tests."""
     allow_test_changes: bool | list[Inside] = False

@@ -24,6 +24,8 @@ class ShellConfig(Written):
     """Passes when it exits 0."""
     timeout_seconds: Seconds = 1800
     """A command that runs longer is ended, and fails."""
+    hidden_files: Text | None = None
+    """An untracked folder, found from the task file, that is laid over a checkout for this check alone."""
 
 
 class Measured(Written):
@@ -49,6 +51,8 @@ class MetricConfig(Measured):
     """Whether the number must be at least, at most or exactly the threshold."""
     timeout_seconds: Seconds = 1800
     """A command that runs longer is ended, and fails."""
+    hidden_files: Text | None = None
+    """An untracked folder, found from the task file, that is laid over a checkout for this check alone."""
 
     @property
     def wanted(self) -> str:
@@ -217,6 +221,12 @@ class Protection(ValidatorBase):
 
     def describe(self) -> str:
         return f"do not change, add, delete or rename anything in {', '.join(f'`{path}`' for path in self.paths)}"
+
+
+def hidden_files_of(validator: ValidatorBase) -> str | None:
+    if isinstance(validator, ShellValidator | SuiteValidator | MetricValidator):
+        return validator.config.hidden_files
+    return None
 
 
 def with_default_type(value: Any) -> Any:

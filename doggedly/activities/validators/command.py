@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from doggedly.activities.bench import Bench
+from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
+from doggedly.activities.validators.separate import lay_over
 from doggedly.model.checks import Verdict
 from doggedly.model.errors import SetupError
 from doggedly.rules.numbers import read_number
@@ -25,6 +27,7 @@ async def run_checked(
     probe: bool,
     env: dict[str, str] | None = None,
     files: Sequence[Path] = (),
+    hidden: str | None = None,
 ) -> Finished:
     """With `probe`, raises if the command imported the project from the user's checkout (an editable install)."""
     # Python trusts a cached module whose source has the same size and second, which a quick edit can have.
@@ -38,6 +41,8 @@ async def run_checked(
             "DOGGEDLY_PROBE_LANE": os.path.realpath(bench.path),
             "DOGGEDLY_PROBE_NOTES": str(notes),
         }
+    if hidden:
+        await blocking(lay_over, bench.path, Path(hidden))
     done = await bench.run_with_services(bench.relocated(command), timeout, env, files)
     if notes.exists():
         raise SetupError(

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from doggedly.activities.bench import Bench, SetupFailed, hold
+from doggedly.activities.bench import Bench, SetupFailed
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
+from doggedly.activities.validators.separate import second_lane
 from doggedly.activities.validators.suite.overlay import Overlay, count_in_files
 from doggedly.activities.validators.suite.running import run_suite
 from doggedly.host.files import write_private
@@ -55,11 +56,11 @@ class Suite:
         """Of a commit with earlier code. Raises `SetupFailed`."""
         if known := await self.recall(commit):
             return known
-        with self.bench.clock.paused():
-            async with hold(self.bench.context, self.request.model_copy(update={"lane": _EARLIER})) as bench:
-                await bench.check_out(commit)
-                await bench.set_up()
-                run, _ = await run_suite(bench, self.config)
+        hidden = bool(self.config.hidden_files)
+        async with second_lane(self.bench, self.request, _EARLIER + "-hidden" * hidden, discard=hidden) as bench:
+            await bench.check_out(commit)
+            await bench.set_up()
+            run, _ = await run_suite(bench, self.config)
         await self.keep(commit, run)
         return run
 
@@ -143,4 +144,5 @@ class Suite:
         config = self.config
         # With `allow_failing` more of the command runs, and its exit code means something else.
         key = "\0".join([self._trees(commit), config.command, config.junit_xml or "", str(config.allow_failing)])
+        key += config.hidden_files or ""
         return self.bench.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
