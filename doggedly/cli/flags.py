@@ -124,7 +124,8 @@ def _allow_failing(data: dict[str, Any]) -> None:
             "--allow-failing needs a test suite, and this task has none. "
             'Add --check "YOUR TEST COMMAND", or give a validator `type: test_suite`.'
         )
-    for gate in suites:
+    # Hidden tests fail on the base by design.
+    for gate in (gate for gate in suites if not gate["config"].get("hidden_files")):
         gate["config"]["allow_failing"] = True
 
 

@@ -37,7 +37,7 @@ class Verdict(Record):
     allowed_failures: int = 0
     """How many of the tests that fail may do so, by `allow_failing`. In `failing` they come last."""
     by_exit_code: bool = False
-    """It is a `shell` validator's, or a suite's whose command reported no individual tests."""
+    """Only an exit code was judged: the command reported no individual tests, or the gate is a `shell`."""
     fixed: list[str] = []
     """For a gate that is to `prove`: tests that were red on the run's base and pass now, or the command itself."""
     new_tests: list[str] = []

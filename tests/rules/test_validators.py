@@ -36,9 +36,10 @@ def found(type, passed=True, score=None, **keys):
     return Gate(id=type, validator=validator), Verdict(gate=type, commit="c", passed=passed, score=score)
 
 
-def test_no_type_means_shell_in_python_too():
+def test_no_type_means_the_gate_of_check_in_python_too():
     built = Task(prompt="Go.", milestone_validators=[{"id": "t", "config": {"command": "make"}}])
-    assert built.milestone_validators[0].type == "shell"
+    assert built.milestone_validators[0].type == "test_suite"
+    assert built.milestone_validators[0].config.exit_code_fallback
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ tool() { say tool_call '{"command":"'"$1"'"}'; say observation '{"output":"'"$2"
 
 
 def gate(command, id="tests", **keys):
-    return {"id": id, "config": {"command": command}, **keys}
+    return {"id": id, "type": "shell", "config": {"command": command}, **keys}
 
 
 def goal(name, **keys):
