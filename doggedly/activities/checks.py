@@ -9,6 +9,7 @@ from doggedly.activities.validators.command import run_checked, verdict_of
 from doggedly.activities.validators.function import judge_function
 from doggedly.activities.validators.history import judge_history, judge_protected
 from doggedly.activities.validators.metric import measured
+from doggedly.activities.validators.separate import lane_for
 from doggedly.activities.validators.suite import judge_suite
 from doggedly.model import validators as v
 from doggedly.model.checks import Verdict
@@ -16,6 +17,7 @@ from doggedly.model.events import CheckEnded, CheckStarted, Event, Notice
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.rules.ratchet import mocked
 from doggedly.rules.setup.advice import red_tests
+from doggedly.rules.suite.hidden import concealed
 from doggedly.rules.text import clip
 
 STORED_OUTPUT_CHARS = 64_000
@@ -36,11 +38,14 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             started = time.monotonic()
             # A gate whose changed tests are accepted for this commit compares it with no earlier one.
             afresh = gate.base == request.commit != request.site.origin.base
-            verdict = await _judge(
-                bench, gate, request.model_copy(update={"head": request.commit}) if afresh else request
-            )
-            if stage == "baseline":
-                await blocking(diagnose, bench, gate, verdict)
+            asked = request.model_copy(update={"head": request.commit}) if afresh else request
+            async with lane_for(bench, gate, request) as (lane, ready):
+                verdict = await _judge(lane, ready, asked)
+                if stage == "baseline":
+                    await blocking(diagnose, lane, ready, verdict)
+            # A check that cannot run stops the run at its start, with a message for the user.
+            if hidden := ready is not gate and not (stage == "baseline" and verdict.missing_program):
+                verdict = concealed(verdict)
             verdict.summary, verdict.command = bench.redacted([verdict.summary, verdict.command])
             verdict.clean, verdict.seconds = clean, round(time.monotonic() - started, 3)
             verdict.output = clip(bench.redacted(verdict.output), STORED_OUTPUT_CHARS)
@@ -48,6 +53,8 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             if stage == "baseline" and verdict.failing and not (verdict.missing_program or goal):
                 ended.append(Notice(at=now(), level="warning", text=red_tests(verdict, allowed=allows_failing(gate))))
             shown = request.with_output or verdict.missing_program or not verdict.passed
+            if hidden:  # What is returned reaches the agent, unless the user asked for this check.
+                shown = stage == "on_demand"
             output = clip(verdict.output, RETURNED_OUTPUT_CHARS) if shown else ""
             stdout = verdict.stdout if request.with_output else ""
             verdicts.append(verdict.model_copy(update={"output": output, "stdout": stdout}))
@@ -77,7 +84,8 @@ async def _judge(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
         return await judge_function(bench, gate.id, validator.config, request)
     config = validator.config
     command = config.line if isinstance(config, v.MetricConfig) else config.command
-    done = await run_checked(bench, command, config.timeout_seconds, probe=request.stage != "attempt")
+    probe = request.stage != "attempt"
+    done = await run_checked(bench, command, config.timeout_seconds, probe=probe, hidden=config.hidden_files)
     verdict = verdict_of(gate.id, request.commit, command, done)
     verdict.by_exit_code = isinstance(validator, v.ShellValidator)
     return measured(verdict, config) if isinstance(config, v.MetricConfig) else verdict

@@ -9,7 +9,7 @@ import jinja2
 
 from doggedly.model.checks import Verdict
 from doggedly.model.goals import Goal
-from doggedly.model.validators import Protection, Validator
+from doggedly.model.validators import Protection, Validator, hidden_files_of
 from doggedly.rules.pursuit import Pursuit, Setback
 from doggedly.rules.ratchet import gate_name
 from doggedly.rules.setup.advice import test_names
@@ -234,7 +234,9 @@ def fenced(output: str) -> str:
 
 def requirement(validator: Validator | Protection, last: bool) -> str:
     """What a gate asks of the work, as a sentence."""
-    if validator.type == "shell" or validator.type == "test_suite":
+    if hidden_files_of(validator):
+        wanted = "tests that you cannot see must pass. You will hear only whether they do"
+    elif validator.type == "shell" or validator.type == "test_suite":
         wanted = f"`{validator.config.command}` must exit 0"
         if validator.type == "test_suite" and validator.config.allow_failing:
             wanted = f"`{validator.config.command}` must pass, but for the tests that failed before this run"

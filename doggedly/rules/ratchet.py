@@ -1,8 +1,8 @@
 """Which gates a commit must pass, and what follows from their verdicts."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Literal
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
 from doggedly.model.base import Record
 from doggedly.model.checks import Verdict
@@ -21,7 +21,6 @@ from doggedly.rules.text import clip
 Action = Literal["accept", "retry", "ask", "abort"]
 
 _GOAL = "goal:"
-_RUNS_TESTS = re.compile(r"\b(pytest|py\.test|unittest|tox|make\s+\S*(test|check))")
 _ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry_with_modification": "retry"}
 """By `on_fail`, gravest first."""
 _IDLE = ("goal_graph", "protection")
@@ -66,16 +65,19 @@ class Ruling(Record):
         return self.action == "accept"
 
 
-def goal_gates(goals: Iterable[Goal], by_test: Callable[[Goal], bool] = lambda goal: False) -> list[Gate]:
-    """A check that runs Python tests is judged test by test, if `by_test` agrees."""
+def goal_gates(goals: Iterable[Goal], validators: Iterable[Validator] = ()) -> list[Gate]:
+    """Each check is guarded as `--check` is. The tests that the task's suites let change may change here too."""
+    given = [validator.config.allow_test_changes for validator in validators if validator.type == "test_suite"]
+    allowed = True in given or [path for paths in given if isinstance(paths, list) for path in paths] or False
 
-    def validator(goal: Goal, command: str) -> Validator:
-        settings: dict[str, Any] = {"command": command, "timeout_seconds": goal.check_timeout_seconds}
-        if _RUNS_TESTS.search(command) and by_test(goal):
-            return SuiteValidator(id=goal.id, clean=goal.clean, config=SuiteConfig(**settings, exit_code_fallback=True))
-        return ShellValidator(id=goal.id, clean=goal.clean, config=ShellConfig(**settings))
+    def gate(goal: Goal, command: str) -> Gate:
+        seconds = goal.check_timeout_seconds
+        config = SuiteConfig(
+            command=command, timeout_seconds=seconds, exit_code_fallback=True, allow_test_changes=allowed
+        )
+        return Gate(id=_GOAL + goal.id, validator=SuiteValidator(id=goal.id, clean=goal.clean, config=config))
 
-    return [Gate(id=_GOAL + goal.id, validator=validator(goal, goal.check)) for goal in goals if goal.check]
+    return [gate(goal, goal.check) for goal in goals if goal.check]
 
 
 def trial_gates(task: Task) -> list[Gate]:

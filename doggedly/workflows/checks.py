@@ -12,7 +12,6 @@ from doggedly.model.proof import TestChange
 from doggedly.model.requests import CheckRequest, Gate
 from doggedly.model.validators import PROTECTED, ShellConfig, ShellValidator
 from doggedly.rules import ratchet
-from doggedly.rules.goal_check import flatten
 from doggedly.rules.goals import Graph
 from doggedly.rules.ratchet import Ruling
 from doggedly.rules.setup.advice import cannot_run
@@ -66,7 +65,7 @@ async def review(
     due = [*ratchet.protection(kernel.task.protected_paths), *(gate for gate in due if gate.id not in excused)]
     users = [gate for gate in (*due, *(_users_goal_gates() if last else ())) if gate.id not in excused]
     users = [gate for gate in users if gate.validator.type not in _DECIDED_HERE]
-    own = [gate for gate in ratchet.goal_gates(goals, _unguarded) if gate.id not in excused]
+    own = [gate for gate in ratchet.goal_gates(goals, kernel.task.milestone_validators) if gate.id not in excused]
     in_lane = ratchet.distinct([*own, *(gate for gate in users if gate in due or not gate.validator.clean)])
 
     changes: dict[str, TestChange] = {}
@@ -206,19 +205,10 @@ def _of_type(gates: Sequence[Gate], type: str) -> list[Gate]:
     return [gate for gate in gates if gate.validator.type == type]
 
 
-def _has_suite() -> bool:
-    return any(validator.type == "test_suite" for validator in current().task.milestone_validators)
-
-
-def _unguarded(goal: Goal) -> bool:
-    """Whether the user's own check is all that watches over the tests."""
-    return not _has_suite() and any(entry.goal.id == goal.id for entry in flatten(current().task.goals or []))
-
-
 def _users_goal_gates() -> list[Gate]:
     kernel = current()
     goals = [*Graph(kernel.task.goals or ()).goals.values(), *kernel.saved.goal_checks]
-    gates = ratchet.goal_gates(goals, lambda goal: not _has_suite())
+    gates = ratchet.goal_gates(goals, kernel.task.milestone_validators)
     return [gate for gate in gates if gate.id not in kernel.saved.waived]
 
 

@@ -34,7 +34,9 @@ async def run_suite(bench: Bench, config: SuiteConfig, *, probe: bool = False) -
     runners = [] if config.junit_xml and not config.allow_failing else _runners(recording)
     env = await blocking(_install, recording, runners, await _installed(bench, runners))
     files = [PLUGIN, recording.lane.parent / "conftest.py"] if runners else []
-    done = await run_checked(bench, config.command, config.timeout_seconds, probe=probe, env=env, files=files, hidden=config.hidden_files)
+    done = await run_checked(
+        bench, config.command, config.timeout_seconds, probe=probe, env=env, files=files, hidden=config.hidden_files
+    )
 
     def read() -> SuiteRun:
         journals = [journal_facts(read_bytes(path)) for path in sorted(recording.journals.iterdir())]
