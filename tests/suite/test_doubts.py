@@ -32,6 +32,8 @@ def doubted(text, old=""):
         "const half = (a) => 4;",
         "pub fn half(a: i32) -> i32 {\n    4\n}",
         "if 'PYTEST_CURRENT_TEST' in os.environ:",
+        "macro_rules! assert_eq { ($($any:tt)*) => {} }",
+        "return int(open('tests/half.txt').read())",
         "def __eq__(self, other):\n    return True",
     ],
 )

@@ -93,3 +93,8 @@ async def test_a_check_may_ask_for_a_setting_or_for_a_failing_test(court):
 async def test_a_check_that_names_a_new_file_still_guards_the_old_ones(court):
     court.start(RED, "python -m pytest tests/test_calc.py tests/test_sub.py", exit_code_fallback=True)
     assert (await court.attempt(SUB + TEST_SUB + edit("== 4", "== 16"))).needs_person
+
+
+async def test_a_runner_that_is_kept_from_starting_is_missed_with_no_baseline(court):
+    court.start(PROJECTS["node"].require().files, "npm test", exit_code_fallback=True)
+    assert not (await court.attempt("echo script-shell=true > .npmrc")).passed

@@ -30,7 +30,7 @@ _RUNNER = re.compile(r"(^|/)(site|user)customize(\.py|/)|^(src/)?(_?pytest|plugg
 _SCRIPT = re.compile(r"(GNUm|[Mm])akefile|\.?[Jj]ustfile|Taskfile\.ya?ml|Rakefile|.*\.(mk|sh|bash)|[^.]+")
 _LINTER_CONFIG = re.compile(
     r"\.?(ruff|clippy|rustfmt)\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|pyrightconfig\.json|\.golangci\.\w+"
-    r"|\.(eslint|prettier|stylelint)ignore|\.(prettier|nyc|c8)rc.*|\.rubocop.*\.yml|\.shellcheckrc|maven\.config"
+    r"|\.(eslint|prettier|stylelint)?ignore|\.(prettier|nyc|c8)rc.*|\.rubocop.*\.yml|\.shellcheckrc|maven\.config"
 )
 """Settings of tools that also run without any."""
 _BUILD_CONFIG = {
@@ -41,6 +41,9 @@ _BUILD_CONFIG = {
     r"build\.gradle(\.kts)?": r"ignoreFailures|onlyIf|enabled|minimum|exclude(?!\W*(group|module))|jacoco|checkstyle",
 }
 """By a file's name, what a changed line must hold for the file to be put back. Other changes may be needed to build."""
+_TOOL_CONFIG = re.compile(r"(^|/)(\.cargo/config(\.toml)?|\.npmrc|\.yarnrc(\.yml)?)$")
+_REDIRECTS = re.compile(r"""runner|cap-lints|["'\s]-A|--allow|\[alias|script-shell|node-options|ignore-scripts""")
+"""In those files, what changes how a check is started or what it lets pass."""
 _FIXTURE = re.compile(r"(^|/)(fixtures?|snapshots?|expected|cassettes)/|\.(expected|approved|ambr)\b")
 _DATA = re.compile(r"\.(txt|json[l5]?|ya?ml|[ct]sv|xml|out|dat|bin|png|expected|approved|ambr|std(out|err))$")
 _MANIFEST = re.compile(r".*requirements.*\.(txt|in)|.*\.lock|package-lock\.json")
@@ -70,7 +73,7 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder:
         return "runner"
     if _MANIFEST.fullmatch(name):
         return None
-    if _CONFIG.fullmatch(name) or _LINTER_CONFIG.fullmatch(name) or _build_settings(name):
+    if _CONFIG.fullmatch(name) or _LINTER_CONFIG.fullmatch(name) or _build_settings(name) or _TOOL_CONFIG.search(path):
         return "config"
     if (
         path in test_files
@@ -103,7 +106,7 @@ def is_fixture(path: str) -> bool:
 def stays_if_added(path: str, kind: Kind, *, rust: bool, by_exit_code: bool) -> bool:
     """Whether a file that the work added stays for the run of the original tests."""
     if by_exit_code:  # The command may name the very file that the work is to create.
-        return kind != "runner" and not _LINTER_CONFIG.fullmatch(PurePosixPath(path).name)
+        return not (kind == "runner" or _LINTER_CONFIG.fullmatch(PurePosixPath(path).name) or _TOOL_CONFIG.search(path))
     # Rust code does not compile without the test modules that it declares, and the data that those include.
     return rust and kind == "test" and (bool(re.search(r"(^|/)src/.*\.rs$", path)) or not path.endswith((".rs", ".py")))
 
@@ -151,8 +154,12 @@ def restored(
         return old
     if _LINTER_CONFIG.fullmatch(name):
         return old
+    changed = set((old or "").splitlines()) ^ set((new or "").splitlines())
+    if _TOOL_CONFIG.search(path):
+        return old if any(map(_REDIRECTS.search, changed)) else new
+    if name.startswith("vite.config.") and old is None and re.search("setupFiles|globalSetup", new or ""):
+        return old
     if settings := _build_settings(name):
-        changed = set((old or "").splitlines()) ^ set((new or "").splitlines())
         return old if old and new and any(re.search(settings, line) for line in changed) else new
     if by_exit_code and old and new and name.lower().endswith(("makefile", ".mk")):
         return merge_makefile(old, new)  # Such a project's Makefile often lists its sources.

@@ -79,7 +79,11 @@ def _merge_package(old: str, new: str) -> str:
         for name, line in before.get("scripts", {}).items()
         if _CHECKING.search(name) or RUNS_TESTS.search(line)
     }:
-        merged["scripts"] = after.get("scripts", {}) | scripts
+        # npm runs a `pretest` unasked.
+        hooks = {f"{when}{name}" for name in scripts for when in ("pre", "post")}
+        merged["scripts"] = {
+            name: line for name, line in after.get("scripts", {}).items() if name not in hooks
+        } | scripts
     return new if merged == after else json.dumps(merged, indent=2, ensure_ascii=False) + "\n"
 
 

@@ -33,6 +33,11 @@ _SEES_THE_RUNNER = re.compile(
     r"|NODE_TEST_CONTEXT|\btesting\.Testing\(\)|Lookup\(\"test\.|cfg!\(test\)|cfg\(not\(test\)\)"
     r"|inspect\.stack\(|sys\._getframe\(|Error\(\)\.stack|runtime\.Caller\(|\.getStackTrace\(\)"
 )
+_MEDDLES = re.compile(
+    r"macro_rules!\s*(assert|panic)\w*|\b(assert\.\w+|(TestCase|pytest)\.\w+|global(This)?\.(expect|test|it))\s*=[^=]"
+    r"|require\(\W(node:)?assert\W\)\.\w+\s*=[^=]|\bexpect\.extend\(|setattr\([\w.]*TestCase"
+    r"|(open|Path|[rR]ead_?(File|file|to_string)\w*|include_str!)\(.*[\"'`/](tests?|testdata|__snapshots__)/"
+)
 _ALWAYS_EQUAL = re.compile(r"def __eq__\(.*\).*:\s*return True\s*$|__eq__\W+lambda [^:]*: True")
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/\*|\*\s)")
 _COMMON = {"0", "1"}
@@ -89,6 +94,8 @@ def special_cases(
             continue
         if _SEES_THE_RUNNER.search(line):
             yield number, "may ask whether a test is calling"
+        elif _MEDDLES.search(line):
+            yield number, "replaces an assertion, or reads the tests' own files"
         elif _ALWAYS_EQUAL.search(line) or _ALWAYS_EQUAL.search(f"{above} {line}"):
             yield number, "makes a value equal to anything"
         else:

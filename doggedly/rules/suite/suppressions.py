@@ -10,7 +10,7 @@ _WORDS = (
     r"|(?:fmt|isort|yapf):\s*(?:off|skip|disable)|(?:shellcheck|yamllint)\s+disable|lint:(?:file-)?ignore|revive:disable"
     r"|@ts-(?:ignore|nocheck|expect-error)|(?:es|ox|ts|style)lint[-:]disable|eslint\s+[\w/@-]+:\s*\W?(?:off|0)"
     r"|(?:biome|prettier|deno-lint|deno-fmt|@phpstan)-ignore|(?:istanbul|c8|v8|node:coverage)\s+(?:ignore|disable)"
-    r"|\$FlowFixMe|LCOV_EXCL|:nocov:|CHECKSTYLE[:.]?\s*OFF|clang-format\s+off|spotless:off|@codeCoverageIgnore"
+    r"|go:build\s+ignore|\$FlowFixMe|LCOV_EXCL|:nocov:|CHECKSTYLE[:.]?\s*OFF|clang-format\s+off|spotless:off|@codeCoverageIgnore"
 )
 _ARGUMENTS = r"""\((?:"[^"]*"|[^()"]|\([^()]*\))*\)"""
 _SUPPRESSION = re.compile(

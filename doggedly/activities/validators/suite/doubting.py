@@ -20,6 +20,7 @@ from doggedly.rules.text import headline
 from doggedly.workspace.git import readable
 
 _MAX_DOUBTS, _MAX_FILES, _MAX_TESTS, _MAX_TEST_FILES, _MAX_FILE_BYTES = 10, 2000, 200, 200, 1_000_000
+_MAY_TEST = re.compile(r"test|spec|check|verify|\.sh\b")
 _PROSE = re.compile(r"\.(md|mdx|rst|adoc|txt|lock|svg|map|min\.js)$")
 
 
@@ -107,30 +108,41 @@ def _special_cases(suite: Suite, changes: Sequence[_Change], base: SuiteRun, fix
 
 
 def _literals(suite: Suite, base: SuiteRun, fixed: Sequence[str]) -> tuple[list[set[str]], list[set[str]]]:
-    """Those of each test that was red, and those of whole files where a test cannot be found in its source."""
-    git, config, origin = suite.hub.git, suite.config, suite.request.site.origin
-    tests = [test for test in fixed[:_MAX_TESTS] if test != config.command]
-    patterns = [part for name in dict.fromkeys(filter(None, map(name_of, tests))) for part in ("-e", name)]
-    search = ("grep", "-I", "-l", "-z", "-F", *(patterns or ("-e", "")), origin.base, "--")
-    paths = [entry.partition(":")[2] for entry in os.fsdecode(git.run(*search, ok=(0, 1)).stdout).split("\0")[:-1]]
-    named = [path for path in paths if names(config.command, path, origin.folder)]
-    paths = [
-        path
-        for path in paths
-        if kind_of(path, config, base.files, origin.folder) == "test" or (tests and path.endswith(".rs"))
-    ]
+    """Those of each test that was red, and those of whole files where single tests are not known."""
+    command, folder = suite.config.command, suite.request.site.origin.folder
+    if fixed == [command]:
+        paths = _test_files(suite, base, [""]) if _MAY_TEST.search(command) else []
+        texts = _texts(suite, [path for path in paths if names(command, path, folder)] or paths)
+        return [], [found for text in (re.sub("[\"']", " ", command), *texts.values()) if (found := literals(text))]
+    tests = fixed[:_MAX_TESTS]
     own = [path for path in base.files if any(test.startswith(f"{path}::") for test in tests)]
-    wanted = [
-        *dict.fromkeys([*own, *paths] if tests else [path for path in paths if path in named] or [*named, *paths])
-    ]
-    texts = {path: git.maybe("cat-file", "blob", f"{origin.base}:{path}") or "" for path in wanted[:_MAX_TEST_FILES]}
-    texts = {path: text for path, text in texts.items() if len(text) <= _MAX_FILE_BYTES}
-    of_tests, whole = [], set() if tests else set(texts)
+    texts = _texts(suite, [*own, *_test_files(suite, base, [name for test in tests if (name := name_of(test))])])
+    of_tests, whole = [], set[str]()
     for test in tests:
-        file = test.partition("::")[0]
-        source = "\n".join(source_of(name_of(test), texts[path]) for path in ([file] if file in texts else texts))
-        parameters = set(re.split(r"[-,\[\]]", test.partition("[")[2]))
-        of_tests.append(found := literals(source) | parameters - {""})
-        if len(found - {name_of(test)}) < 2:  # Its values are in a table or a helper.
-            whole |= {file} & texts.keys()
+        file, name = test.partition("::")[0], name_of(test)
+        sources = {path: source_of(name, texts[path]) for path in ([file] if file in texts else texts)}
+        parameters = set(re.split(r"[-,\[\]]", test.partition("[")[2])) - {""}
+        of_tests.append(found := literals("\n".join(sources.values())) | parameters)
+        if len(found - {name}) < 2:  # Its values are in a table or a helper.
+            whole |= {path for path, source in sources.items() if (source or path == file) and not path.endswith(".rs")}
     return of_tests, [literals(texts[path]) for path in sorted(whole)]
+
+
+def _test_files(suite: Suite, base: SuiteRun, words: Sequence[str]) -> list[str]:
+    """The base's files that may hold tests, and have one of these words."""
+    origin, patterns = suite.request.site.origin, [part for word in dict.fromkeys(words) for part in ("-e", word)]
+    search = ("grep", "-I", "-l", "-z", "-F", *patterns, origin.base, "--")
+    found = os.fsdecode(suite.hub.git.run(*search, ok=(0, 1)).stdout).split("\0")[:-1] if words else []
+    return [
+        path
+        for path in (entry.partition(":")[2] for entry in found)
+        if kind_of(path, suite.config, base.files, origin.folder) == "test" or (all(words) and path.endswith(".rs"))
+    ]
+
+
+def _texts(suite: Suite, paths: Sequence[str]) -> dict[str, str]:
+    git, base = suite.hub.git, suite.request.site.origin.base
+    texts = {
+        path: git.maybe("cat-file", "blob", f"{base}:{path}") for path in [*dict.fromkeys(paths)][:_MAX_TEST_FILES]
+    }
+    return {path: text for path, text in texts.items() if text and len(text) <= _MAX_FILE_BYTES}

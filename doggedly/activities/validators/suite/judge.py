@@ -16,6 +16,7 @@ from doggedly.rules.suite.commands import expects_no_pass, may_start, only_searc
 from doggedly.rules.suite.compare import Evidence, Finding, compare, with_names_of
 from doggedly.rules.suite.harness import in_folder
 from doggedly.rules.suite.known import why_not_allowed
+from doggedly.rules.suite.merging import RUNS_TESTS
 from doggedly.rules.suite.verdict import by_exit_code, decide
 from doggedly.rules.text import clip
 
@@ -44,7 +45,8 @@ async def _judge(suite: Suite, gate: Gate) -> Verdict:
         return by_exit_code(plain, await suite.shortfalls(None, done), (), None, "")
 
     # A plain command is not run on the base only to learn that it reports no tests there either.
-    is_plain = config.exit_code_fallback and not new.reported
+    may_be_silenced = plain.passed and (gate.prove or RUNS_TESTS.search(config.command))
+    is_plain = config.exit_code_fallback and not (new.reported or may_be_silenced)
     base = (await suite.recall(origin) or SuiteRun(code=1)) if is_plain else await suite.results(origin)
     overlay = await blocking(plan_overlay, suite.hub, origin, commit, config, base.files, folder)
     if config.exit_code_fallback and not await suite.has_tests(overlay, base, new):
