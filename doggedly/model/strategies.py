@@ -69,7 +69,7 @@ class SingleConfig(Written):
     escalation: list[Rung] = Field(default=[], max_length=20)
     """What is tried, in order, between a goal's last attempt and asking a person."""
     git_commit_each_session: bool = False
-    """False squashes a goal's sessions into one commit."""
+    """True keeps each session's commits on the branch, where a goal is otherwise one commit."""
 
 
 class GraphConfig(SingleConfig):

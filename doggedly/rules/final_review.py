@@ -99,8 +99,7 @@ def _sections(
 ) -> list[str]:
     sections = [
         f"{change.goal or 'The run'} changed tests of {change.gate}: {change.summary}\n"
-        f"The agent says: {change.explanation}"
-        + (f"\n{fenced(change.diff)}" if diffs and change.diff else "")
+        f"The agent says: {change.explanation}" + (f"\n{fenced(change.diff)}" if diffs and change.diff else "")
         for change in changes
     ]
     sections += (
