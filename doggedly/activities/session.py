@@ -19,12 +19,14 @@ from doggedly.activities.minder import Minder
 from doggedly.activities.onlooker import keep_reading
 from doggedly.activities.orders import Orders
 from doggedly.activities.preflight import take_settings
+from doggedly.activities.screening import commit_screened
 from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
 from doggedly.model.limits import Mark, Spent, Used
+from doggedly.model.proof import AgentReport
 from doggedly.model.requests import SessionRequest, SessionResult, Submission
-from doggedly.rules import budget, evidence, prompts
+from doggedly.rules import agent_report, budget, evidence, prompts
 from doggedly.rules.handoff import SUMMARY
 from doggedly.rules.recovery import INTERRUPTIONS, ROLLOVERS
 from doggedly.rules.text import bounded
@@ -85,7 +87,8 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
 
 
 def _not_begun(request: SessionRequest, why: EndingKind, mark: Mark | None = None) -> SessionResult:
-    return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark)
+    report = AgentReport() if request.reports else None
+    return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark, report=report)
 
 
 def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
@@ -94,6 +97,9 @@ def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minde
     result = SessionResult(
         ending=ending, start=start, commit=start, conversation=minder.conversation_id, seconds=minder.watch.used.seconds
     )
+    if request.reports:
+        used = minder.watch.used
+        result.report = used.report or AgentReport(summary=agent_report.last_words(ending.text) or used.last_words)
     if ending.kind == "over_budget":
         result.mark = budget.exhausted(minder.journal.spent, request.guards.resources, early=request.guards.early)
         ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
@@ -148,6 +154,7 @@ def _describe(
         attempt=request.attempt,
         access=request.access,
         schema=request.result_schema,
+        reports=request.reports,
         conversation=opening.conversation,
         follow_up=prompt if visit else follow_up,
         usd_left=request.guards.resources.max_total_usd - spent.usd,
@@ -226,9 +233,11 @@ def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: M
         message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
         bench.release_edited_products()
         try:
-            result.commit = bench.lane.commit(result.start, message, request.id)
+            made = commit_screened(bench, result.start, message, request.id, request.screened)
+            result.commit, result.unfit = made.commit, made.reasons
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
+            result.commit = request.screened or result.start
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)
     bench.context.sessions.finish(ended, result, added)

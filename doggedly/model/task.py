@@ -37,6 +37,8 @@ class WorkspaceSpec(Written):
     """Ignored files or folders that every lane gets a copy of. They never enter a commit."""
     keep: list[Text] = []
     """Ignored outputs to hand over as artifacts."""
+    large_files: list[Text] = []
+    """Files, folders or globs in which a new file may be over 50 MB without Git LFS."""
 
 
 class Task(Written):
@@ -75,6 +77,8 @@ class Task(Written):
     summarizer: Summarizer = Field(default_factory=Summarizer)
     judge: AgentSpec | None = None
     """The agent that judges and summarises. By default the run's, unless that is `custom`."""
+    review: bool = True
+    """Whether the judge holds the result against the request, unless a check that was red proves it."""
     permissions: Permissions = Field(default_factory=Permissions)
     hitl: Hitl = Field(default_factory=Hitl)
 

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -82,7 +82,7 @@ class Hub:
         base = self.git.maybe("merge-base", ours, theirs)
         if base == theirs:
             return Merge(ours, [])
-        if base == ours and not squash:
+        if base == ours and (not squash or self._is_squashed(ours, theirs, message)):
             merged = Merge(theirs, [])
         else:
             tree, conflicts = self._merge_trees(ours, theirs, message)
@@ -92,6 +92,10 @@ class Hub:
             merged = Merge(self.make_commit(tree, [ours] if squash else [ours, theirs], message), conflicts)
         self.store(merged.commit)
         return merged
+
+    def _is_squashed(self, ours: str, theirs: str, message: str) -> bool:
+        """Work that is offered again keeps its id, which a person's approval names."""
+        return self.git.text("log", "-1", "--format=%P%n%B", theirs).strip() == f"{ours}\n{message.strip()}"
 
     def settle(self, ours: str, theirs: str, resolved: str, message: str) -> Merge:
         """The merge of two commits that has the files of `resolved`, unless those still hold its conflict markers."""
@@ -123,15 +127,16 @@ class Hub:
                 conflicts.append(readable(path))
         if done.returncode and not records:
             conflicts.append(".")  # Such as a folder that the two sides renamed differently.
-        return self._relinked(tree, links) if links else tree, conflicts
+        entries = [f"{GITLINK} {oid}\t{path}" for path, oid in links.items()]
+        return self.edited_tree(tree, entries) if links else tree, conflicts
 
-    def _relinked(self, tree: str, links: Mapping[str, str]) -> str:
+    def edited_tree(self, tree: str, entries: Sequence[str]) -> str:
+        """`entries` are as for `git update-index --index-info`."""
         index = files.scratch(self.folder)
         git = self.git.using(GIT_INDEX_FILE=index)
         try:
             git.run("read-tree", tree)
-            entries = nul_joined(f"{GITLINK} {oid}\t{path}" for path, oid in links.items())
-            git.run("update-index", "-z", "--index-info", stdin=entries)
+            git.run("update-index", "-z", "--index-info", stdin=nul_joined(entries))
             return git.text("write-tree")
         finally:
             index.unlink(missing_ok=True)

@@ -30,7 +30,7 @@ _RUNNER = re.compile(r"(^|/)(site|user)customize(\.py|/)|^(src/)?(_?pytest|plugg
 _SCRIPT = re.compile(r"(GNUm|[Mm])akefile|\.?[Jj]ustfile|Taskfile\.ya?ml|Rakefile|.*\.(mk|sh|bash)|[^.]+")
 _LINTER_CONFIG = re.compile(
     r"\.?(ruff|clippy|rustfmt)\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|pyrightconfig\.json|\.golangci\.\w+"
-    r"|\.(eslint|prettier|stylelint)ignore|\.(prettier|nyc|c8)rc.*|\.rubocop.*\.yml|\.shellcheckrc|maven\.config"
+    r"|\.(eslint|prettier|stylelint)?ignore|\.(prettier|nyc|c8)rc.*|\.rubocop.*\.yml|\.shellcheckrc|maven\.config"
 )
 """Settings of tools that also run without any."""
 _BUILD_CONFIG = {
@@ -41,12 +41,11 @@ _BUILD_CONFIG = {
     r"build\.gradle(\.kts)?": r"ignoreFailures|onlyIf|enabled|minimum|exclude(?!\W*(group|module))|jacoco|checkstyle",
 }
 """By a file's name, what a changed line must hold for the file to be put back. Other changes may be needed to build."""
+_TOOL_CONFIG = re.compile(r"(^|/)(\.cargo/config(\.toml)?|\.npmrc|\.yarnrc(\.yml)?)$")
+_REDIRECTS = re.compile(r"""runner|cap-lints|["'\s]-A|--allow|\[alias|script-shell|node-options|ignore-scripts""")
+"""In those files, what changes how a check is started or what it lets pass."""
 _FIXTURE = re.compile(r"(^|/)(fixtures?|snapshots?|expected|cassettes)/|\.(expected|approved|ambr)\b")
 _DATA = re.compile(r"\.(txt|json[l5]?|ya?ml|[ct]sv|xml|out|dat|bin|png|expected|approved|ambr|std(out|err))$")
-_READS_FILES = re.compile(
-    r"^\W*(grep|rg|test|git|wc|cat|ls|find|cd|echo|jq)\b|^\W*\[ "
-    r"|\b(\w*lint\w*|ruff|mypy|pyright|flake8|black|isort|tsc|type-?check|prettier|biome|clippy|vet|\w*fmt|format)\b"
-)
 _MANIFEST = re.compile(r".*requirements.*\.(txt|in)|.*\.lock|package-lock\.json")
 
 
@@ -74,7 +73,7 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder:
         return "runner"
     if _MANIFEST.fullmatch(name):
         return None
-    if _CONFIG.fullmatch(name) or _LINTER_CONFIG.fullmatch(name) or _build_settings(name):
+    if _CONFIG.fullmatch(name) or _LINTER_CONFIG.fullmatch(name) or _build_settings(name) or _TOOL_CONFIG.search(path):
         return "config"
     if (
         path in test_files
@@ -88,6 +87,13 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder:
     return "config" if _SCRIPT.fullmatch(name) or re.search(start, config.command) else None
 
 
+def is_code(path: str) -> bool:
+    """For a file that is no test: whether it is more than the settings, dependencies and data that tests need."""
+    name = PurePosixPath(path).name
+    needed = _CONFIG.fullmatch(name) or _MANIFEST.fullmatch(name) or _build_settings(name) or is_fixture(path)
+    return not (needed or name in ("go.mod", "go.sum", "pnpm-lock.yaml") or name.lower().endswith("makefile"))
+
+
 def may_be_data(path: str) -> bool:
     """Whether a file holds what tests expect, provided that tests name it and the code does not."""
     return bool(_DATA.search(path)) and not _MANIFEST.fullmatch(PurePosixPath(path).name)
@@ -97,16 +103,10 @@ def is_fixture(path: str) -> bool:
     return bool(_FIXTURE.search(path)) and may_be_data(path)
 
 
-def only_reads_files(command: str) -> bool:
-    """Whether a command is a linter or a search. To mend a test file for one of those is no change to a test."""
-    steps = [step for step in re.split(r"&&|\|\|?|[;\n]", command) if step.strip()]
-    return all(_READS_FILES.search(step) and not re.search(r"\w\s+test(\s|$)", step) for step in steps)
-
-
 def stays_if_added(path: str, kind: Kind, *, rust: bool, by_exit_code: bool) -> bool:
     """Whether a file that the work added stays for the run of the original tests."""
     if by_exit_code:  # The command may name the very file that the work is to create.
-        return kind != "runner" and not _LINTER_CONFIG.fullmatch(PurePosixPath(path).name)
+        return not (kind == "runner" or _LINTER_CONFIG.fullmatch(PurePosixPath(path).name) or _TOOL_CONFIG.search(path))
     # Rust code does not compile without the test modules that it declares, and the data that those include.
     return rust and kind == "test" and (bool(re.search(r"(^|/)src/.*\.rs$", path)) or not path.endswith((".rs", ".py")))
 
@@ -154,8 +154,12 @@ def restored(
         return old
     if _LINTER_CONFIG.fullmatch(name):
         return old
+    changed = set((old or "").splitlines()) ^ set((new or "").splitlines())
+    if _TOOL_CONFIG.search(path):
+        return old if any(map(_REDIRECTS.search, changed)) else new
+    if name.startswith("vite.config.") and old is None and re.search("setupFiles|globalSetup", new or ""):
+        return old
     if settings := _build_settings(name):
-        changed = set((old or "").splitlines()) ^ set((new or "").splitlines())
         return old if old and new and any(re.search(settings, line) for line in changed) else new
     if by_exit_code and old and new and name.lower().endswith(("makefile", ".mk")):
         return merge_makefile(old, new)  # Such a project's Makefile often lists its sources.
