@@ -20,6 +20,10 @@ def start(p, name, script, *flags, code=0, files=CODE, **defaults):
     return p.json(name, "--prompt", "Make half divide", "--yes", *flags, code=code)
 
 
+def findings(p, view):
+    return p.events(view["id"], "run.ended")[0]["findings"]
+
+
 def test_fix_sees_a_new_test_fail_before_the_repair(p):
     script = """
         mark steps $GOAL; mark prompts "$PROMPT"
@@ -30,7 +34,7 @@ def test_fix_sees_a_new_test_fail_before_the_repair(p):
     assert p.marked("steps") == ["g.red", "g.red", "g.red", "g.green"]
     told = "\n".join(p.marked("prompts"))
     assert all(words in told for words in ("it changed calc.py", "every check passes", "test_half.py::test_four"))
-    assert (view["verified"], view["proof"]) == (True, "new_tests")
+    assert (view["verified"], findings(p, view)["proof"]) == (True, "new_tests")
     log = p.git("log", "--reverse", "--format=%s", "--name-only", f"main..{view['branch']}")
     assert list(filter(None, log.splitlines())) == ["Add failing tests", "test_half.py", "Make half divide", "calc.py"]
 
@@ -43,9 +47,10 @@ def test_feature_is_planned_and_reviewed_under_the_repositorys_check(p):
     judge = p.agent("""say submit '{"missing": [], "caveats": ["Odd numbers give floats."]}'""", "judge")
     view = start(p, "feature", script, milestone_validators=[{"id": "t", "config": {"command": CHECK}}], judge=judge)
     assert (view["verified"], view["sessions"]) == (True, 4)
-    assert "Odd numbers give floats." in (p.repo / ".doggedly/runs" / view["id"] / "report.md").read_text()
+    assert findings(p, view)["caveats"] == ["Odd numbers give floats."]
 
 
+@pytest.mark.slow
 def test_a_check_that_failed_before_is_no_sign_of_a_new_failing_test(p):
     files = CODE | {"test_old.py": "def test_old():\n    assert False\n"}
     blocked = """say report '{"outcome": "blocked", "summary": "It works for me."}'"""
