@@ -12,16 +12,14 @@ from doggedly.model.events import CheckEnded
 from doggedly.model.requests import Gate
 from doggedly.rules.goal_check import flatten
 from doggedly.rules.setup import advice
-from doggedly.rules.setup.unrunnable import Circumstances, why_unrunnable
+from doggedly.rules.setup.unrunnable import Circumstances, is_plain_pass, why_unrunnable
 from doggedly.rules.task_check import parse_task
 from doggedly.store.runs import Store
 
 
 def diagnose(bench: Bench, gate: Gate, verdict: Verdict) -> None:
     """Marks the verdict of a check that cannot run, and says the fix."""
-    if gate.validator.type not in ("shell", "test_suite", "metric") or (
-        verdict.passed and "fatal:" not in verdict.output
-    ):
+    if gate.validator.type not in ("shell", "test_suite", "metric") or is_plain_pass(verdict):
         return
     task = parse_task(bench.context.store.definition(bench.context.run)[0])
     goals = [f"{entry.goal.name} {entry.goal.description}" for entry in flatten(task.goals or [])]

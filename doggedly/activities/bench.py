@@ -16,7 +16,7 @@ from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.container import Container
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
 from doggedly.activities.environments.venue import Launch, Needs, Venue
-from doggedly.activities.lanes import setup
+from doggedly.activities.lanes import caches, setup
 from doggedly.activities.lanes.paths import LanePaths
 from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
 from doggedly.activities.lanes.services import Services
@@ -88,6 +88,8 @@ class Bench:
         self.home = self.path.with_name(f"{request.lane}.home")
         """HOME in a container."""
         self._virtualenv = self.path.with_name(f"{request.lane}.venv")
+        self._build = self.path.with_name(f"{request.lane}.build")
+        self._own_variables: dict[str, str] = {}
         self.clock = Clock(context)
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
@@ -105,8 +107,20 @@ class Bench:
     def lane(self) -> Lane:
         site = self.site
         private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self._left_out]
-        return Lane(
-            self.path, site.origin, self.context.run, self.shell_env, copy=site.workspace.copy_in, private=private
+        private += (virtualenvs := self._listed_virtualenvs)
+        copy = [entry for entry in site.workspace.copy_in if entry not in virtualenvs]
+        return Lane(self.path, site.origin, self.context.run, self.shell_env, copy=copy, private=private)
+
+    @cached_property
+    def _listed_virtualenvs(self) -> list[str]:
+        entries = self.site.workspace.copy_in if self.site.environment.type == "local" else ()
+        return [entry for entry in entries if Path(self.site.origin.repo, entry, "pyvenv.cfg").is_file()]
+
+    @cached_property
+    def _virtualenvs(self) -> Virtualenvs:
+        checkout, paths, listed = Path(self.site.origin.repo), self._paths, self._listed_virtualenvs
+        return Virtualenvs(
+            checkout, self.path, self._virtualenv, self.shell_env, paths.everything, paths.commands, listed
         )
 
     @property
@@ -116,7 +130,8 @@ class Bench:
     @property
     def venue(self) -> Venue:
         if self.site.environment.type == "local":
-            shell, own = (relocated(env, self._paths.of_variables) for env in (self.shell_env, self._variables))
+            envs = self.shell_env, self._own_variables | self._variables
+            shell, own = (relocated(env, self._paths.of_variables) for env in envs)
             return Local(lane_env(shell, own, self.path, self.cwd, self.memory.virtualenvs))
         services = self.site.environment.services if self.serving else ()
         return replace(self._container, extra=self._variables, services=services)
@@ -135,11 +150,16 @@ class Bench:
         origin = self.site.origin
         git = Hub(origin, self.context.run, self.shell_env).git
         in_base = cache(lambda path: git.maybe("cat-file", "-e", f"{origin.base}:{path}") is not None)
-        return LanePaths(Path(origin.repo), self.path, origin.folder, self.shell_env, in_base)
+        environment = self.site.environment
+        commands = [*self.site.checks, *(environment.setup_commands or ()), *(s.command for s in environment.services)]
+        return LanePaths(Path(origin.repo), self.path, origin.folder, self.shell_env, in_base, commands)
 
     def relocated(self, command: str) -> str:
-        """A command of the user's, with its paths into their checkout leading into the lane."""
-        return command if self.venue.apart else self._paths.of_commands.shell(command)
+        """A command of the user's, with its paths into their checkout and environment leading into the lane."""
+        if self.venue.apart:
+            return command
+        command = self._paths.of_commands.shell(command)
+        return self._virtualenvs.outside().shell(command) if self._virtualenv in self.memory.virtualenvs else command
 
     def project(self) -> Project:
         origin, local = self.site.origin, not self.venue.apart
@@ -196,7 +216,13 @@ class Bench:
         if failure := await self.start_services():
             await self.end_processes()
             return Finished(1, failure, "", 0)
-        return await self.run(command, timeout, env, files)
+        failures: list[str] = []
+
+        async def ask_services() -> None:
+            failures.extend(self._services.never_up())
+
+        done = await self.run(command, timeout, env, files, before_end=ask_services)
+        return Finished(1, self.redacted(failures[0]), "", done.seconds) if failures else done
 
     async def _launch(self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()) -> Launch:
         def launch() -> Launch:
@@ -239,7 +265,11 @@ class Bench:
             engine = self.site.environment.type
             raise EngineDown(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
 
-    def claim_ports(self) -> None:
+    def take_up(self) -> None:
+        """Gives the lane its ports, an empty scratch folder, and what keeps it out of the managers' shared folders."""
+        remove(self.scratch)
+        self.scratch.mkdir(mode=0o700)
+        self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
         self.remember(port=claim_ports(self.context.settings.home, self.path, self.memory.port))
 
     async def check_out(self, commit: str) -> None:
@@ -259,11 +289,11 @@ class Bench:
         environment, project = self.site.environment, await blocking(self.project)
         own = environment.setup_commands or []
         if not self.venue.apart:
-            checkout = Path(self.site.origin.repo)
-            virtualenvs = Virtualenvs(checkout, self.path, self._virtualenv, self.shell_env, self._paths.everything)
-            self.remember(virtualenvs=await blocking(virtualenvs.make, project, own))
+            self.remember(virtualenvs=await blocking(self._virtualenvs.make, project, own))
         detects = environment.detects_setup
         done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
+        if not self.venue.apart:
+            await blocking(caches.copy_hard_links, self.path, project.files)
         self.remember(setup_commands=done.ran, setup_failures=done.failures, setup_fallbacks=done.fallbacks)
         if ran := bool(done.ran or done.failures):
             self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
@@ -298,6 +328,7 @@ class Bench:
         await blocking(self.lane.remove)
         await blocking(remove, self.home)
         await blocking(remove, self._virtualenv)
+        await blocking(remove, self._build)
         self.remember(session=None, laid={}, set_up=None, products=[], service_files=[], virtualenvs=[])
 
     def _fingerprint(self) -> str:
@@ -339,9 +370,7 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
         if held.exists():  # The last attempt died, perhaps with its processes running.
             await bench.end_processes()
         held.touch()
-        await blocking(bench.claim_ports)
-        await blocking(remove, bench.scratch)
-        bench.scratch.mkdir(mode=0o700)
+        await blocking(bench.take_up)
         try:
             with awake.held() if context.settings.keep_awake else nullcontext():
                 async with bench.clock.running():

@@ -211,3 +211,17 @@ def test_setup_writes_only_what_it_has_proved(p):
     assert YAML().load(text)["milestone_validators"][0]["config"]["command"] == "sh check.sh"
     assert (p.git("status", "--porcelain"), p.git("branch")) == (" M doggedly.yaml\n", "* main\n")
     assert p.run(p.task("touch built", milestone_validators=None))["verified"]
+
+
+def test_an_environment_under_workspace_copy_is_the_lanes_own(p):
+    virtualenv(p, folder := p.repo / "py.out", wheel(p.root, "by_hand"))
+    before = contents(folder)
+    script = f"py.out/bin/pip install -q {wheel(p.root, 'extra')} && touch built"
+    task = p.task(script, gate("test -f built && python -c 'import by_hand'"), workspace={"copy": ["py.out"]})
+    assert p.run(task)["verified"]
+    assert contents(folder) == before
+
+
+def test_a_server_of_the_users_does_not_stand_in_for_a_service_that_fails(p):
+    taken = {"name": "web", "command": "sleep 0.2; echo Address in use; exit 1", "ready": "true"}
+    assert "web ended with exit 1: Address in use" in p.refusal(p.task("mark x", environment={"services": [taken]}))

@@ -128,3 +128,10 @@ def test_no_manifest_or_folder_name_breaks_detection_or_becomes_a_command(manife
     found = commands(project(files, user={f"{name}/node_modules": ""}))
     assert all(shlex.split(line)[:3] == ["cd", f"./{name}", "&&"] for line in found if line.startswith("cd "))
     assert any("npm" in line for line in found)
+
+
+def test_a_build_gets_its_dependencies_where_the_check_does():
+    assert commands(project({"pom.xml": ""}, "mvn -o -s ci.xml -Dtest=A test; ls -s x")) == [
+        "mvn -B -q -o -s ci.xml test-compile"
+    ]
+    assert commands(project({"build.gradle": ""}, "gradle test --offline"))[0].startswith("gradle --offline ")

@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -60,3 +61,39 @@ def test_a_repository_of_dotfiles_keeps_the_users_tools(tmp_path):
         relocated(env, LanePaths(tmp_path, tmp_path / "l", folder, env, bool).of_variables) for folder in ("", "notes")
     ]
     assert [each["PATH"] for each in moved] == [env["PATH"], f"{tmp_path}/.local/bin:{tmp_path}/l/notes/bin"]
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "~/my\\ shop/a",
+        '~/"my shop"/a',
+        '"$HOME/my shop/a"',
+        "\"${HOME}\"/'my shop'/a",
+        "/me/my\\ shop/a",
+        "/me/'my shop/a'",
+    ],
+)
+def test_a_command_may_spell_the_folder_as_the_shell_allows(word):
+    command = Relocation(["/me/my shop"], "/José's $lane", home="/me").shell(f"printf %s {word}")
+    assert subprocess.check_output(["bash", "-c", command], text=True) == "/José's $lane/a"
+
+
+def test_a_link_to_the_checkout_counts_wherever_it_is_named(tmp_path):
+    (repo := tmp_path / "repo").mkdir()
+    for name in ("one", "two"):
+        (tmp_path / name).symlink_to(repo)
+    env = {"HOME": str(tmp_path), "ROOT": f"{tmp_path}/one"}
+    paths = LanePaths(repo, Path("/lane"), "", env, bool, ["cd ~/two && make"])
+    assert relocated(env, paths.of_variables)["ROOT"] == "/lane"
+    assert paths.of_commands.shell("cd ~/two && make") == "cd /lane && make"
+
+
+def test_the_users_database_and_a_script_that_enters_the_checkout_do_not_stay(tmp_path):
+    (repo := tmp_path / "repo").mkdir()
+    (repo / "dev").write_bytes(b"SQLite format 3\0")
+    (repo / "check.sh").write_text("cd ~/repo && make")
+    env = {"HOME": str(tmp_path), "DATABASE_URL": f"sqlite:///{repo}/dev"}
+    paths = LanePaths(repo, Path("/lane"), "", env, lambda path: False)
+    assert relocated(env, paths.of_variables)["DATABASE_URL"] == "sqlite:////lane/dev"
+    assert paths.of_commands.shell("sh ~/repo/check.sh") == "sh /lane/check.sh"

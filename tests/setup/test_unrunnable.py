@@ -17,9 +17,9 @@ USERS = {"data/rows.csv": "1", "src/shop/_version.py": "v", "run.sh": "x", ".dep
 IMPORT = "{0}:1: in <module>\n    import {1}\nE   ModuleNotFoundError: No module named '{1}'"
 
 
-def cause(output, request="Do the work.", folder="", allow_failing=False, **keys):
+def cause(output, request="Do the work.", folder="", allow_failing=False, lane="/lane", **keys):
     project = Project(FILES, FILES.__getitem__, folder, installed=USERS.get)
-    facts = Circumstances(project, request, "/lane", FILES.__contains__, lambda pattern: fnmatch.filter(USERS, pattern))
+    facts = Circumstances(project, request, lane, FILES.__contains__, lambda pattern: fnmatch.filter(USERS, pattern))
     verdict = Verdict(**{"gate": "g", "commit": "c", "passed": False, "output": output} | keys)
     found = why_unrunnable(verdict, facts, allow_failing=allow_failing)
     return found and found.what
@@ -95,3 +95,45 @@ def test_a_check_that_passes_only_because_git_knows_no_such_branch():
     said = "fatal: ambiguous argument '{}': unknown revision or path not in the working tree."
     assert "master...HEAD" in cause(said.format("master...HEAD"), passed=True)
     assert cause(said.format("HEAD~1"), passed=True) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "what"),
+    [
+        ('test -z "$(gofmt -l .)"', "bash: line 1: gofmt: command not found", "gofmt"),
+        ("python -m flake8 | tee log", "/usr/bin/python: No module named flake8", "flake8"),
+        ("! .venv/bin/lint", "bash: line 1: .venv/bin/lint: No such file or directory", ".venv/bin/lint"),
+        ("./run.sh | cat", "bash: line 1: ./run.sh: No such file or directory", "run.sh"),
+        ("lint . || echo skipped", "bash: line 1: lint: command not found", None),
+        ("make test", "/bin/sh: 1: docker: not found", None),
+        ("wordcount a | cat", "bash: line 1: wordcount: command not found", None),
+        ("go test ./...", "fatal: bad revision 'no-such-thing'", None),
+        ("git log NEWS.md | cat", "fatal: ambiguous argument 'NEWS.md': unknown revision", None),
+    ],
+)
+def test_a_check_that_passes_without_a_part_of_itself(command, output, what):
+    found = cause(output, "Write wordcount and NEWS.md.", command=command, passed=True)
+    assert (found and found.split()[0]) == what
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "pyenv: nose2: command not found",
+        "xargs: shellcheck: No such file or directory",
+        'error: Script not found "tset"',
+        'Usage Error: Couldn\'t find a script named "tset".',
+        "Don't know how to build task 'tset' (See the list of available tasks with `rake --tasks`)",
+        "[ERROR] Cannot access central (somewhere) in offline mode and the artifact has not been downloaded",
+        "/José at work/lane/check.sh: line 2: runner: command not found",
+        "bash: line 1: /José at work/lane/.venv/bin/pytest: No such file or directory",
+    ],
+)
+def test_more_ways_to_say_that_it_cannot_run(output):
+    assert cause(output, "Fix what shellcheck finds.", lane="/José at work/lane")
+
+
+def test_a_prompt_names_a_script_or_a_manifest_in_its_own_words():
+    assert cause('npm error Missing script: "lint"', "Add linting.") is None
+    assert cause('error Command "lint" not found.', "Add linting.") is None
+    assert cause("make: *** No rule to make target 'test'.  Stop.", "Add a Makefile.", folder="sub") is None

@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from doggedly.rules.setup.relocation import Relocation
+from doggedly.rules.setup.relocation import Relocation, words_of
 from doggedly.rules.setup.unrunnable import INSTALLED
 from doggedly.workspace.git import Env
 
 _FINDS_ITSELF = re.compile(rb"dirname|BASH_SOURCE|\$\{0%|import\.meta")
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".rb", ".pl")
+_DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class LanePaths:
     env: Env
     in_base: Callable[[str], bool]
     """Given a path from the top."""
+    commands: Sequence[str] = ()
+    """The user's, which may spell the checkout's path in their own way."""
 
     @cached_property
     def everything(self) -> Relocation:
@@ -30,13 +34,22 @@ class LanePaths:
         home = Path(os.path.realpath(self.env.get("HOME") or "/"))
         for inside in ("", self.folder):
             if not home.is_relative_to(top := self.checkout / inside):
-                return Relocation(self._spellings(top), str(self.lane / inside))
+                return Relocation(self._spellings(top), str(self.lane / inside), home=self.env.get("HOME", ""))
         return Relocation([], str(self.lane))
 
     @property
     def of_variables(self) -> Relocation:
-        """A file that git does not hold, such as a key, is read where it is."""
-        return Relocation(self.everything.sources, self.everything.target, self._is_users_own)
+        """A file that git does not hold, such as a key, is read where it is. A database would be written to."""
+
+        def stays(inside: str) -> bool:
+            path = Path(self.everything.sources[0], inside)
+            return (
+                self._is_users_own(inside)
+                and path.suffix.lower() not in _DATABASES
+                and not _start_of(path).startswith(b"SQLite format")
+            )
+
+        return replace(self.everything, stays=stays)
 
     @property
     def of_commands(self) -> Relocation:
@@ -46,10 +59,12 @@ class LanePaths:
             path = Path(self.everything.sources[0], inside)
             if not (self._is_users_own(inside) and (os.access(path, os.X_OK) or path.suffix in _SCRIPTS)):
                 return False
-            with path.open("rb") as script:
-                return path.suffix == ".py" or not _FINDS_ITSELF.search(script.read(100_000))
+            script = _start_of(path)
+            if self.everything.shell(text := os.fsdecode(script)) != text and b"\0" not in script:
+                return False
+            return path.suffix == ".py" or not _FINDS_ITSELF.search(script)
 
-        return Relocation(self.everything.sources, self.everything.target, stays)
+        return replace(self.everything, stays=stays)
 
     def _is_users_own(self, inside: str) -> bool:
         path = Path(self.everything.sources[0], inside)
@@ -59,7 +74,13 @@ class LanePaths:
 
     def _spellings(self, top: Path) -> list[str]:
         """The shell may know the checkout through a link, as it does all of /tmp on macOS."""
-        known = [self.env.get("PWD", ""), self.env.get("VIRTUAL_ENV", "")]
-        known += [entry for name, value in self.env.items() if name.endswith("PATH") for entry in value.split(":")]
+        known = [entry for value in self.env.values() for entry in value.split(":")]
+        known += words_of(self.commands, self.env.get("HOME", ""))
         folders = {folder for path in map(Path, known) if path.is_absolute() for folder in (path, *path.parents)}
         return list(dict.fromkeys([str(top), *(str(f) for f in sorted(folders) if os.path.realpath(f) == str(top))]))
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(100_000)
+    return b""

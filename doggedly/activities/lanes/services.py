@@ -16,6 +16,8 @@ from doggedly.rules.text import clip, storable
 _STOP_SECONDS = 10
 _POLL_SECONDS = 0.1
 _LOG_BYTES = 3000
+_DOUBT_SECONDS = 1
+"""How long to watch a service that has not been seen to come up, for a failure."""
 
 
 class Services:
@@ -24,10 +26,11 @@ class Services:
     def __init__(self, cwd: Path, logs: Path, launch: Callable[[str], Awaitable[Launch]]) -> None:
         self._cwd, self._logs, self._launch = cwd, logs, launch
         self._running: list[asyncio.subprocess.Process] = []
+        self._doubted: list[tuple[Service, asyncio.subprocess.Process]] = []
 
     async def start(self, service: Service) -> str | None:
         """Returns once it is ready, or with the reason why it is not."""
-        launch, log = await self._launch(service.command), self._logs / f"service-{service.name}.log"
+        launch, log = await self._launch(service.command), self._log(service)
         with log.open("wb") as output:
             process = await asyncio.create_subprocess_exec(
                 *launch.argv,
@@ -40,22 +43,42 @@ class Services:
             )
         self._running.append(process)
         if service.ready is None:
-            return None
+            return await self._doubt(service, process)
         probe, deadline = await self._launch(service.ready), time.monotonic() + service.timeout_seconds
+        is_first = True
         while True:
             done = await run_command(probe, self._cwd, max(1, deadline - time.monotonic()), _nothing)
             # A command that exits 0 has put the service in the background.
             if process.returncode:
-                return f"the service {service.name} ended with exit {process.returncode}:\n{_tail(log)}"
+                return self._ended(service, process)
             if done.code == 0:
-                return None
+                return await self._doubt(service, process) if is_first else None
+            is_first = False
             if time.monotonic() > deadline:
                 said = f"{_tail(log)}\n`{service.ready}` says: {clip(done.output.strip(), 1000) or 'nothing'}"
                 return f"the service {service.name} was not ready after {service.timeout_seconds:g} s:\n{said.strip()}"
             await asyncio.sleep(_POLL_SECONDS)
 
+    async def _doubt(self, service: Service, process: asyncio.subprocess.Process) -> str | None:
+        """What answers at once may be the user's own server, on a port that this one is about to find taken."""
+        self._doubted.append((service, process))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.wait(), _DOUBT_SECONDS)
+        return next(iter(self.never_up()), None)
+
+    def never_up(self) -> list[str]:
+        """The failures of the services that were not seen to come up. A check's result then says nothing."""
+        return [self._ended(service, process) for service, process in self._doubted if (process.returncode or 0) > 0]
+
+    def _ended(self, service: Service, process: asyncio.subprocess.Process) -> str:
+        return f"the service {service.name} ended with exit {process.returncode}:\n{_tail(self._log(service))}"
+
+    def _log(self, service: Service) -> Path:
+        return self._logs / f"service-{service.name}.log"
+
     async def stop(self) -> None:
         """Asks them to end, last first, so that a database can close its files and `docker compose up` clean up."""
+        self._doubted.clear()
         while self._running:
             process = self._running.pop()
             if process.returncode is None:

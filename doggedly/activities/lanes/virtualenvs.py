@@ -22,12 +22,12 @@ from urllib.parse import unquote, urlsplit
 from doggedly.model.errors import SetupError
 from doggedly.rules.setup import python
 from doggedly.rules.setup.project import Project, upwards
-from doggedly.rules.setup.relocation import Relocation
+from doggedly.rules.setup.relocation import Relocation, words_of
 from doggedly.workspace import files
 from doggedly.workspace.git import Env
 
 _MAKER = Path(__file__).with_name("scripts") / "make_virtualenv.py"
-_MAKES_ONE = re.compile(r"-m\s*venv|\b(virtualenv|uv|poetry|pipenv|pdm)\s")
+_MAKES_ONE = re.compile(r"-m\s*venv|\b(virtualenv|uv(?!\s+(pip|tool)\s)|poetry|pipenv|pdm)\s")
 _SHEBANG = re.compile(rb"#! ?(/[^\n]*?)/(python[\d.]*|pypy[\d.]*)( -\w+)?\r?\n")
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
 """The files by which an editable install finds its source."""
@@ -45,11 +45,27 @@ class Virtualenvs:
     env: Env
     """The user's own."""
     relocation: Relocation
+    commands: Sequence[str] = ()
+    """The user's, which may name an environment by its path."""
+    listed: Sequence[str] = ()
+    """Those under `workspace.copy`, where a plain copy's programs would still work on the user's."""
+
+    def outside(self) -> Relocation:
+        """Leads from the environment in use to the lane's copy, if it lies outside the checkout."""
+        active = self._active()
+        sources = [str(active), str(active.resolve())] if active and not self._place_in_lane(active) else []
+        return Relocation(sources, str(self.beside), home=self.env.get("HOME", ""))
 
     def make(self, project: Project, setup_commands: Sequence[str]) -> list[Path]:
         """Returns the lane's environments that go on its PATH, in order. Those that it has already are kept."""
         places = self._places(project, own_set_up=any(map(_MAKES_ONE.search, setup_commands)))
+        places |= {self.checkout / entry: self.lane / entry for entry in self.listed}
         for source, target in places.items():
+            if target.is_symlink() and (name := os.path.relpath(target, self.lane)) in project.files:
+                raise SetupError(
+                    f"{name} is a link to your Python environment, and it is in the commit, so an install would change "
+                    f"yours. Put `{name}`, with no slash, in .gitignore. If git has it, run `git rm --cached {name}`."
+                )
             if not (target / "pyvenv.cfg").exists():
                 self._copy(source, target)
         on_path = [self.lane / folder for folder in upwards(project.folder)]
@@ -62,7 +78,14 @@ class Virtualenvs:
     def _active(self) -> Path | None:
         on_path = (Path(entry).parent for entry in self.env.get("PATH", "").split(os.pathsep) if entry.startswith("/"))
         candidates = [Path(self.env.get("VIRTUAL_ENV") or "/"), *filter(self._place_in_lane, on_path)]
-        return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
+        entered = [Path(folder) for folder, program in self._named() if re.fullmatch(r"activate|pip[\d.]*", program)]
+        candidates += [path for path in entered if path.is_absolute() and not self._place_in_lane(path)]
+        return next((path for path in candidates if os.path.isfile(path / "pyvenv.cfg")), None)  # noqa: PTH113
+
+    def _named(self) -> list[tuple[str, str]]:
+        """The folder and the program of each FOLDER/bin/PROGRAM in the commands."""
+        parts = (word.rpartition("/bin/") for word in words_of(self.commands, self.env.get("HOME", "")))
+        return [(folder, program) for folder, _, program in parts if folder]
 
     def _place_in_lane(self, path: Path) -> Path | None:
         moved = Path(self.relocation.text(str(path)))
@@ -76,14 +99,17 @@ class Virtualenvs:
             return places
         manifests = {path.rpartition("/")[0] for path in project.files if python.MANIFEST.fullmatch(Path(path).name)}
         near = list(upwards(project.folder))
+        paths = (Path(self.relocation.text(folder)) for folder, _ in self._named())
+        named = [os.path.relpath(path, self.lane) if path.is_absolute() else str(path) for path in paths]
+        # A command may spell the way there with a variable, and a Makefile may name it for the check.
+        texts = [*self.commands, project.text(project.folder, "Makefile") if project.checks_name("make") else ""]
+        named += [name for name in python.VIRTUALENVS if any(f"{name}/bin" in text for text in texts)]
         for folder in [*near, *sorted(folder for folder in manifests - {*near} if project.folder in upwards(folder))]:
-            for name in python.VIRTUALENVS:
-                path = Path(folder, name)
-                named = any(f"{name}/bin/" in check for check in project.checks)
-                wanted = named or active is None or folder not in near
+            usual = python.VIRTUALENVS if active is None or folder not in near else ()
+            for path in (Path(os.path.normpath(Path(folder, name))) for name in (*usual, *named)):
                 if (
-                    wanted
-                    and (self.checkout / path / "pyvenv.cfg").is_file()
+                    path.parts[:1] not in ((), ("..",))
+                    and os.path.isfile(self.checkout / path / "pyvenv.cfg")  # noqa: PTH113
                     and self.lane / path not in places.values()
                 ):
                     places[self.checkout / path] = self.lane / path
@@ -110,6 +136,10 @@ class Virtualenvs:
             sources = list(self._sources([site], editable=False))
             for pointer in (path for pattern in _POINTERS for path in site.glob(pattern)):
                 _rewrite(pointer, moves[1].text(moves[0].text(files.read(pointer))))
+            for link in filter(Path.is_symlink, site.iterdir()):  # As `flit install --symlink` makes.
+                place = os.path.realpath(source / link.relative_to(draft))
+                if (moved := moves[1].text(moves[0].text(place))) != place:
+                    _relink(link, Path(moved))
             for record in site.glob("*.dist-info/RECORD"):
                 _relocate_record(record, source, target)
             _add_paths(site, sources, [])

@@ -10,6 +10,7 @@ from doggedly.rules.setup.project import Project, Step, upwards
 
 MAX_FOLDERS = 20
 """Of one language, that are set up on their own."""
+_MAVEN_OPTIONS = r"-o|--offline|(-s |--settings[ =]|-Dmaven\.repo\.local=)[\w./~$-]+"
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,17 @@ def _wrapper(project: Project, folder: str, script: str, program: str) -> str:
 
 
 def _maven(project: Project, folder: str) -> str:
-    return f"{_wrapper(project, folder, 'mvnw', 'mvn')} -B -q"
+    return f"{_wrapper(project, folder, 'mvnw', 'mvn')} -B -q{_like_the_check(project, 'mvnw?', _MAVEN_OPTIONS)}"
 
 
 def _gradle(project: Project, folder: str) -> str:
-    return _wrapper(project, folder, "gradlew", "gradle")
+    return _wrapper(project, folder, "gradlew", "gradle") + _like_the_check(project, "gradlew?", "--offline")
+
+
+def _like_the_check(project: Project, program: str, options: str) -> str:
+    """The options with which the checks tell this program where dependencies come from."""
+    calls = (call for check in project.checks for call in re.findall(rf"\b{program}( [^;&|\n]*)", check))
+    return "".join(dict.fromkeys(found[0] for call in calls for found in re.finditer(rf" ({options})(?!\S)", call)))
 
 
 def _node_check(project: Project, folder: str) -> str | None:

@@ -4,7 +4,7 @@ import glob
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from doggedly.model.checks import Verdict
 from doggedly.rules.setup.detection import LANGUAGES
@@ -14,7 +14,8 @@ _LAST_LINES = 15
 _PROGRAM = re.compile(
     r"(?:\S*sh|\S+: (?:line )?\d+): (?:line )?(?:\d+: )?([^\s:]+): (?:command )?not found$"
     r"|\S*make\S*: ([^\s:]+): (?:No such file or directory|Command not found)$"
-    r"|\S*env: \W?([\w.-]+)\W?: No such file|.*\bspawn (\S+) ENOENT|.*Failed to spawn: `([^`]+)`"
+    r"|\S*(?:env|xargs|find|timeout): (?:failed to run command )?\W?([\w.-]+)\W?: No such file"
+    r"|\w+env: (\S+): command not found|.*\bspawn (\S+) ENOENT|.*Failed to spawn: `([^`]+)`"
     r"""|.*Command "([^"]+)" not found|.*[Cc]ommand not found: (\S+)|error: no such command: `([^`]+)`"""
 )
 _PATH = re.compile(
@@ -30,7 +31,17 @@ _MODULE = re.compile(
 )
 _FRAME = re.compile(r"""^(?:\s*File "([^"\n]+\.py)", line \d+|(\S+\.py):\d+: in )""", re.MULTILINE)
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest)|_tests?\.py$|importlib|unittest/|runpy")
-_TARGET = re.compile(r"""No rule to make target [`']([^']+)'\.  Stop|[Mm]issing script: "?([^\s"]+)""")
+_TARGET = re.compile(
+    r"""No rule to make target [`']([^']+)'\.  Stop|[Mm]issing script: "?([^\s"]+)|error: Script not found "([^"]+)"""
+    r"""|Couldn't find a script named "([^"]+)|Don't know how to build task '([^']+)|Task '([^']+)' not found in"""
+    r"""|Justfile does not contain recipe `([^`]+)|Unknown lifecycle phase "([^"]+)"""
+)
+_TARGET_FILES = ("Makefile", "package.json", "Rakefile", "justfile", "pom.xml", "build.gradle", "build.gradle.kts")
+_SHELL_MISSES = re.compile(
+    r"^\S*sh: (?:line )?\d+: (\S+): (?:(?:command )?not found|No such file or directory)$"
+    r"|^\S*python\S*: No module named (\w+)$|^xargs: (\S+): No such file",
+    re.MULTILINE,
+)
 _NO_MANIFEST = {
     "Makefile": "no makefile found|No rule to make target",
     "Cargo.toml": "could not find `Cargo.toml`",
@@ -41,6 +52,8 @@ _NO_MANIFEST = {
 _NO_DEPENDENCIES = re.compile(
     r"^.*(pytest\S*: error: unrecognized arguments|Missing required plugins|Could not resolve (all )?dependenc"
     r"|Bundler::GemNotFound|Could not find gem|error: failed to (download|get `)|Couldn't find the node_modules state"
+    r"|doesn't seem to have been installed|Cannot access \S+ .* in offline mode|Plugin \S+ .* could not be resolved"
+    r"|module lookup disabled by|no matching package named|\w+env: version \S+ is not installed"
     r"|go: .*(dial tcp|requires go >=)|requires rustc \d"
     r"|replacement directory \.\./|failed to load manifest for dep).*",
     re.MULTILINE,
@@ -52,7 +65,13 @@ _NO_REVISION = re.compile(
 )
 INSTALLED = re.compile(r"(^|/)(\.?venv|node_modules|vendor/bundle)(/|$)")
 _OURS = (".git/", ".doggedly/")
-_TOOLS = {program for language in LANGUAGES for program in language.programs} | {"make", "just", "docker"}
+_TOOLS = {program for language in LANGUAGES for program in language.programs} | {
+    *("make", "just", "docker", "cmake", "ctest", "ninja", "bazel", "java", "dotnet", "deno", "php", "composer"),
+    *("python3", "pip", "hatch", "flake8", "pylint", "pyright", "black", "isort", "bandit", "pre-commit"),
+    *("prettier", "biome", "playwright", "cypress", "gofmt", "staticcheck", "rustfmt", "clippy", "nextest"),
+    *("rubocop", "shellcheck", "shfmt", "bats", "yamllint", "hadolint", "terraform", "jq"),
+}
+_BRANCH = re.compile(r"(main|master|develop|trunk|(origin|upstream)/\S+)(\.\.\S*)?")
 _BUILT_IN = re.compile(
     r"[\[!({]+|test|true|false|echo|printf|exit|cat|grep|diff|cmp|ls|sleep|mkdir|touch|if|for|command"
 )
@@ -81,8 +100,10 @@ class Circumstances:
     find: Callable[[str], Iterable[str]] = lambda pattern: ()
     """The paths in the user's checkout that match a glob."""
 
-    def is_requested(self, name: str) -> bool:
-        return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", self.request, re.IGNORECASE) is not None
+    def is_requested(self, name: str, *, as_stem: bool = False) -> bool:
+        """With `as_stem`, "Add linting" names `lint`."""
+        end = "" if as_stem else r"(?![\w-])"
+        return re.search(rf"(?<![\w-]){re.escape(name)}{end}", self.request, re.IGNORECASE) is not None
 
     def from_top(self, path: str) -> str:
         return posixpath.relpath(posixpath.join(self.lane, self.project.folder, path), self.lane)
@@ -102,13 +123,23 @@ class Circumstances:
         return self.left_behind(*(path for path in found if not INSTALLED.search(path) and not path.startswith(_OURS)))
 
 
+def is_plain_pass(verdict: Verdict) -> bool:
+    """Whether it passed, with no sign that a part of it did not run."""
+    return verdict.passed and not (_NO_REVISION.search(verdict.output) or _SHELL_MISSES.search(verdict.output))
+
+
 def why_unrunnable(verdict: Verdict, facts: Circumstances, *, allow_failing: bool = False) -> Cause | None:
     """In doubt it is None, since the work may well be to create what the check misses."""
-    if verdict.score is None and (found := _NO_REVISION.search(verdict.output)):
+    # The patterns take a path to end at a space, which the lane's own path may hold.
+    verdict = verdict.model_copy(update={"output": verdict.output.replace(facts.lane, "/lane")})
+    facts = replace(facts, lane="/lane")
+    if verdict.score is None and (found := _unknown_revision(verdict, facts)):
         fix = "A lane has your branches as they were at the start, and no remote. Name one of them, and fetch nothing."
         return Cause(f"git says: {found[0]}", fix)
     some_pass = bool(verdict.score)
-    if verdict.passed or (some_pass and allow_failing and not verdict.missing_program):
+    if verdict.passed:
+        return None if some_pass else next(_unnoticed(verdict, facts), None)
+    if some_pass and allow_failing and not verdict.missing_program:
         return None
     causes = [*_programs(verdict, facts), *_paths(verdict.output, facts), *_modules(verdict.output, facts)]
     return next(iter(causes if some_pass else [*causes, *_entry_points(verdict.output, facts)]), None)
@@ -124,6 +155,28 @@ def _named(found: re.Match[str]) -> str:
     return next(filter(None, found.groups()))
 
 
+def _unknown_revision(verdict: Verdict, facts: Circumstances) -> re.Match[str] | None:
+    """Tests of a program that calls git print the same words, and git says them of a file that is yet to be made."""
+    for found in _NO_REVISION.finditer(verdict.output):
+        name = found[1]
+        if not name:
+            if "git " in verdict.command or "no merge base" in found[0] or "'origin'" in found[0]:
+                return found
+        elif _BRANCH.fullmatch(name) or (name in verdict.command and not facts.is_requested(posixpath.basename(name))):
+            return found
+    return None
+
+
+def _unnoticed(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
+    """`lint | tee log` and `test -z "$(lint)"` pass on any work if there is no such program. `a || b` allows for it."""
+    for name in map(_named, _SHELL_MISSES.finditer(verdict.output)):
+        is_run = re.search(rf"(?<![\w./<-])(?<!< ){re.escape(name)}(?![\w-])(?![^;&]*\|\|)", verdict.command)
+        if is_run and (name in _TOOLS or INSTALLED.search(name) or not facts.is_requested(posixpath.basename(name))):
+            missing = facts.left_behind(facts.from_top(name)) if "/" in name and not INSTALLED.search(name) else None
+            what = f"{name} is not installed, and the check passes without it"
+            yield _not_committed(missing) if missing else Cause(what, _INSTALL)
+
+
 def _programs(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
     """A wrapper may turn the shell's exit 127 into 1, so the last lines count too, unless tests ran."""
     lines = verdict.output.splitlines()
@@ -132,12 +185,17 @@ def _programs(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
     if verdict.summary.startswith("exit 126") and (found := re.search(r"(\S+): Permission denied", verdict.output)):
         yield Cause(f"{found[1]} is not executable", f"Commit its mode: git update-index --chmod=+x {found[1]}")
     for name in (_named(found) for line in lines if (found := _PROGRAM.match(line.strip()))):
-        if "/" in name or (name not in _TOOLS and facts.is_requested(name)):
+        if "/" in name or (name not in _TOOLS and facts.is_requested(name, as_stem=_is_script(name, verdict))):
             continue
         if missing := facts.left_on_a_search_path(f"bin/{name}"):
             yield _not_committed(missing)
         else:
             yield Cause(f"{name} is not installed", f"{_INSTALL} If the work is to provide it, name it in the prompt.")
+
+
+def _is_script(name: str, verdict: Verdict) -> bool:
+    """Yarn and pnpm call a script that the project lacks a command."""
+    return f'Command "{name}" not found' in verdict.output
 
 
 def _paths(output: str, facts: Circumstances) -> Iterator[Cause]:
@@ -178,6 +236,8 @@ def _is_declared(package: str, project: Project) -> bool:
     spelt = re.sub(r"\\?[-_.]", "[-_.]", re.escape(package))
     listed = re.compile(rf"""(?im)(^\s*|["'/])(py(thon-)?)?{spelt}(?![\w.]|-[a-z])""")
     for folder in upwards(project.folder):
+        if re.search(rf"""(?m)^\s*gem\s+["']{re.escape(package)}["']""", project.text(folder, "Gemfile")):
+            return True
         if project.user_has(folder, f"node_modules/{package}"):
             return True
         needs = [project.data(folder, "package.json", key) or () for key in ("dependencies", "devDependencies")]
@@ -211,13 +271,13 @@ def _imported_by_code(traceback: str) -> bool:
 def _entry_points(output: str, facts: Circumstances) -> Iterator[Cause]:
     project = facts.project
     for name, sign in _NO_MANIFEST.items():
-        if re.search(sign, output) and not project.has(project.folder, name):
+        if re.search(sign, output) and not project.has(project.folder, name) and not facts.is_requested(name):
             if missing := facts.left_behind(facts.from_top(name)):
                 yield _not_committed(missing)
             elif any(project.has(above, name) for above in upwards(project.folder)):
                 yield _elsewhere(name, facts)
-    found = _TARGET.search(output) if project.has(project.folder, "Makefile", "package.json") else None
-    if found and not facts.is_requested(target := _named(found)):
+    found = _TARGET.search(output) if project.has(project.folder, *_TARGET_FILES) else None
+    if found and not facts.is_requested(target := _named(found), as_stem=True):
         fix = "Correct the check. If the work is to add it, name it in the prompt."
         yield Cause(f"the project has no target or script `{target}`", fix)
     if found := _NO_DEPENDENCIES.search(output):

@@ -1,0 +1,45 @@
+"""Keeps a lane from sharing files with the user through the caches of managers that no variable tells to copy."""
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from doggedly.workspace import files
+from doggedly.workspace.git import Env
+
+# Bun's BUN_OPTIONS would do this, but it also reaches every program that is built with Bun, as some agents are.
+_BUN = """#!/bin/sh
+case $1 in install|i|ci|add|a|update|remove|rm) action=$1; shift; set -- "$action" --backend=copyfile "$@";; esac
+exec {} "$@"
+"""
+
+
+def own_variables(env: Env, programs: Path, build: Path) -> dict[str, str]:
+    """Writes the wrappers that go first on PATH into `programs`. `build` takes the place of Cargo's shared folder."""
+    own = {}
+    if sys.platform == "linux" and (bun := shutil.which("bun", path=env.get("PATH"))):  # Elsewhere it clones.
+        files.write(programs / "bun", _BUN.format(shlex.quote(bun)))
+        (programs / "bun").chmod(0o755)
+        own["PATH"] = f"{programs}{os.pathsep}{env.get('PATH', os.defpath)}"
+    cargo = Path(env.get("CARGO_HOME") or Path(env.get("HOME", "/"), ".cargo"))
+    settings = "\n".join(files.read(cargo / name) for name in ("config.toml", "config"))
+    if re.search(r"(?m)^[^#\n]*\btarget-dir\s*=", settings):
+        own["CARGO_TARGET_DIR"] = str(build)
+    return own
+
+
+def copy_hard_links(lane: Path, tracked: Iterable[str]) -> None:
+    """Makes each hard link under the lane's `node_modules` folders a file of its own."""
+    packages = (posixpath.dirname(path) for path in tracked if posixpath.basename(path) == "package.json")
+    for top in filter(files.is_folder, (lane / package / "node_modules" for package in packages)):
+        for folder, _, names in os.walk(top):
+            for path in (Path(folder, name) for name in names):
+                if path.lstat().st_nlink > 1:
+                    draft = files.scratch(path.parent)
+                    shutil.copy2(path, draft, follow_symlinks=False)
+                    draft.replace(path)
