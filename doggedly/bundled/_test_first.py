@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from doggedly.rules.verification import commit_message
 from pydantic import BaseModel
 
 from doggedly.model.checks import Verdict
@@ -14,6 +13,7 @@ from doggedly.model.validators import PROTECTED
 from doggedly.rules.pursuit import Setback
 from doggedly.rules.suite.harness import concerns_tests
 from doggedly.rules.text import clip, headline
+from doggedly.rules.verification import commit_message
 from doggedly.workflows.primitives import (
     AgentFailed,
     Job,

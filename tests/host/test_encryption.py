@@ -76,7 +76,7 @@ def test_a_bad_key_is_refused_and_not_repeated(converter, keys):
 def test_the_missing_extra_is_named(converter, monkeypatch):
     monkeypatch.setitem(sys.modules, "cryptography", None)
     assert converter("").payload_codec
-    with pytest.raises(SetupError, match="install.*cryptography"):
+    with pytest.raises(SetupError, match=r"install.*cryptography"):
         converter(OLD)
 
 

@@ -85,9 +85,9 @@ def _why_not_hidden(bench: Bench, source: Path) -> str | None:
         return "holds the repository itself. Give the hidden files a folder of their own"
     shared = [
         *(repo / entry for entry in bench.site.workspace.copy_in),
-        *(m.src for m in bench.site.environment.mounts),
+        *(Path(mount.src) for mount in bench.site.environment.mounts),
     ]
-    if any(source.is_relative_to(path) or path.is_relative_to(source) for path in (Path(p).resolve() for p in shared)):
+    if any(source.is_relative_to(path) or path.is_relative_to(source) for path in map(Path.resolve, shared)):
         return "overlaps with workspace.copy or a mount, which the agent gets. Move it elsewhere"
     if not source.is_relative_to(repo):
         return None

@@ -76,7 +76,7 @@ async def _by_exit_code(suite: Suite, plain: Verdict, done: Finished, origin: st
     gutted = [path for path in overlay.edits.gutted if may_start(config.command, path)]
     failure = await suite.failure_as_written(overlay) if plain.passed and not gutted else None
     diff = await blocking(overlay.diff, origin) if gutted or failure else ""
-    return by_exit_code(plain, await suite.shortfalls(None, done), gutted, failure and failure.output, diff)
+    return by_exit_code(plain, await suite.shortfalls(None, done), gutted, failure.output if failure else None, diff)
 
 
 def _no_report(gate: str, config: SuiteConfig) -> str:
