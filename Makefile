@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/doggedly demo
 
 test: install $(if $(shell command -v npm),runners)
-	$(BIN)/python -c 'from doggedly.host.binary import temporal_binary; temporal_binary()'
+	$(BIN)/python -c 'from doggedly.host.stack.binary import temporal_binary; temporal_binary()'
 	$(BIN)/pytest -n $(JOBS) -m "$(MARKS)" $(ARGS)
 
 test-all: MARKS =
@@ -62,7 +62,7 @@ chaos: install
 
 # Adds the history of each whole-run test that this version has none of.
 histories: install
-	RECORD_HISTORIES=1 $(BIN)/pytest -n $(JOBS) -m "$(MARKS)" tests/runs tests/scripts tests/machines $(ARGS)
+	RECORD_HISTORIES=1 $(BIN)/pytest -n $(JOBS) -m "$(MARKS)" tests/e2e $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

@@ -14,7 +14,7 @@ from home import report, shell_agent, temporary_client, warm_up, workers
 
 from doggedly import AsyncClient, AsyncRun
 from doggedly.host.settings import Settings
-from doggedly.host.stack import connect
+from doggedly.host.stack.connect import connect
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -12,7 +12,7 @@ import psutil
 
 from doggedly import Client, Run
 from doggedly.host.settings import Settings
-from doggedly.host.stack import stack_status
+from doggedly.host.stack.connect import stack_status
 
 
 @contextmanager

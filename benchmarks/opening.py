@@ -23,8 +23,8 @@ from playwright.sync_api import Browser, sync_playwright
 from doggedly.host.settings import Settings
 from doggedly.model import events as e
 from doggedly.model.agents import Step, Usage
-from doggedly.model.limits import Used
-from doggedly.model.run import Launch
+from doggedly.model.payloads.run import Launch
+from doggedly.model.task.limits import Used
 from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions
 

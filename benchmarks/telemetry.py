@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from home import temporary_client
 from steps import lines, through_a_run
 
-from doggedly.rules.secrets import Redactor
+from doggedly.core.secrets import Redactor
 
 SECRETS = {f"SERVICE_{n}_TOKEN": f"tok_{n}_8c1d55aa904f9a1c77e2" for n in range(20)}
 

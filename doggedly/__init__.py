@@ -4,14 +4,29 @@ from typing import TYPE_CHECKING, Any
 
 # A public name goes in both lists: the first is for type checkers and editors. A test holds the two together.
 if TYPE_CHECKING:
-    from doggedly.client.asynchronous import AsyncClient as AsyncClient
-    from doggedly.client.asynchronous import AsyncRun as AsyncRun
-    from doggedly.client.blocking import Client as Client
-    from doggedly.client.blocking import Run as Run
+    from doggedly.client.async_client import AsyncClient as AsyncClient
+    from doggedly.client.async_client import AsyncRun as AsyncRun
     from doggedly.client.errors import TooLate as TooLate
     from doggedly.client.inbox import InboxItem as InboxItem
+    from doggedly.client.sync_client import Client as Client
+    from doggedly.client.sync_client import Run as Run
+    from doggedly.core.machines.definition import Action as Action
+    from doggedly.core.machines.definition import Allow as Allow
+    from doggedly.core.machines.definition import Ask as Ask
+    from doggedly.core.machines.definition import Choice as Choice
+    from doggedly.core.machines.definition import Deny as Deny
+    from doggedly.core.machines.definition import Embed as Embed
+    from doggedly.core.machines.definition import Final as Final
+    from doggedly.core.machines.definition import Hooks as Hooks
+    from doggedly.core.machines.definition import Input as Input
+    from doggedly.core.machines.definition import Machine as Machine
+    from doggedly.core.machines.definition import Refuse as Refuse
+    from doggedly.core.machines.definition import Route as Route
+    from doggedly.core.machines.definition import State as State
+    from doggedly.core.machines.definition import Submit as Submit
+    from doggedly.core.machines.definition import ToolCall as ToolCall
+    from doggedly.core.machines.definition import Wait as Wait
     from doggedly.loading.target import load as load
-    from doggedly.model.checks import Verdict as Verdict
     from doggedly.model.errors import AgentFailed as AgentFailed
     from doggedly.model.errors import CommandFailed as CommandFailed
     from doggedly.model.errors import DoggedlyError as DoggedlyError
@@ -19,30 +34,17 @@ if TYPE_CHECKING:
     from doggedly.model.errors import SetupError as SetupError
     from doggedly.model.errors import Unanswered as Unanswered
     from doggedly.model.events import Event as Event
-    from doggedly.model.functions import CheckContext as CheckContext
-    from doggedly.model.functions import CheckResult as CheckResult
-    from doggedly.model.goals import Goal as Goal
-    from doggedly.model.scripts import Budget as Budget
-    from doggedly.model.task import Task as Task
-    from doggedly.model.view import RunSummary as RunSummary
-    from doggedly.model.view import RunView as RunView
-    from doggedly.rules.machines.definition import Action as Action
-    from doggedly.rules.machines.definition import Allow as Allow
-    from doggedly.rules.machines.definition import Ask as Ask
-    from doggedly.rules.machines.definition import Choice as Choice
-    from doggedly.rules.machines.definition import Deny as Deny
-    from doggedly.rules.machines.definition import Embed as Embed
-    from doggedly.rules.machines.definition import Final as Final
-    from doggedly.rules.machines.definition import Hooks as Hooks
-    from doggedly.rules.machines.definition import Input as Input
-    from doggedly.rules.machines.definition import Machine as Machine
-    from doggedly.rules.machines.definition import Refuse as Refuse
-    from doggedly.rules.machines.definition import Route as Route
-    from doggedly.rules.machines.definition import State as State
-    from doggedly.rules.machines.definition import Submit as Submit
-    from doggedly.rules.machines.definition import ToolCall as ToolCall
-    from doggedly.rules.machines.definition import Wait as Wait
-    from doggedly.workflows.questions import Reply as Reply
+    from doggedly.model.payloads.verdicts import Verdict as Verdict
+    from doggedly.model.task.goals import Goal as Goal
+    from doggedly.model.task.python_validator import CheckContext as CheckContext
+    from doggedly.model.task.python_validator import CheckResult as CheckResult
+    from doggedly.model.task.scripts import Budget as Budget
+    from doggedly.model.task.spec import Task as Task
+    from doggedly.model.views.run import RunSummary as RunSummary
+    from doggedly.model.views.run import RunView as RunView
+    from doggedly.workflows.primitives.questions import Reply as Reply
+    from doggedly.workflows.primitives.workspace import Conflict as Conflict
+    from doggedly.workflows.primitives.workspace import Workspace as Workspace
     from doggedly.workflows.scripts.api import Profile as Profile
     from doggedly.workflows.scripts.api import agent as agent
     from doggedly.workflows.scripts.api import ask as ask
@@ -63,29 +65,27 @@ if TYPE_CHECKING:
     from doggedly.workflows.scripts.fanout import parallel as parallel
     from doggedly.workflows.scripts.fanout import pipeline as pipeline
     from doggedly.workflows.user_code import asset as asset
-    from doggedly.workflows.workspace import Conflict as Conflict
-    from doggedly.workflows.workspace import Workspace as Workspace
 
 _MODULES = {
-    "Reply": "workflows.questions",
+    "Reply": "workflows.primitives.questions",
     "load": "loading.target",
-    "AsyncClient": "client.asynchronous",
-    "AsyncRun": "client.asynchronous",
-    "Client": "client.blocking",
-    "Run": "client.blocking",
+    "AsyncClient": "client.async_client",
+    "AsyncRun": "client.async_client",
+    "Client": "client.sync_client",
+    "Run": "client.sync_client",
     "TooLate": "client.errors",
     "InboxItem": "client.inbox",
     "DoggedlyError": "model.errors",
     "InputError": "model.errors",
     "SetupError": "model.errors",
     "Event": "model.events",
-    "Verdict": "model.checks",
-    "CheckContext": "model.functions",
-    "CheckResult": "model.functions",
-    "Goal": "model.goals",
-    "Task": "model.task",
-    "RunSummary": "model.view",
-    "RunView": "model.view",
+    "Verdict": "model.payloads.verdicts",
+    "CheckContext": "model.task.python_validator",
+    "CheckResult": "model.task.python_validator",
+    "Goal": "model.task.goals",
+    "Task": "model.task.spec",
+    "RunSummary": "model.views.run",
+    "RunView": "model.views.run",
     "asset": "workflows.user_code",
     "now": "workflows.scripts.api",
     "random": "workflows.scripts.api",
@@ -106,28 +106,28 @@ _MODULES = {
     "script": "workflows.scripts.definition",
     "parallel": "workflows.scripts.fanout",
     "pipeline": "workflows.scripts.fanout",
-    "Workspace": "workflows.workspace",
-    "Conflict": "workflows.workspace",
+    "Workspace": "workflows.primitives.workspace",
+    "Conflict": "workflows.primitives.workspace",
     "AgentFailed": "model.errors",
     "CommandFailed": "model.errors",
     "Unanswered": "model.errors",
-    "Budget": "model.scripts",
-    "Action": "rules.machines.definition",
-    "Allow": "rules.machines.definition",
-    "Ask": "rules.machines.definition",
-    "Choice": "rules.machines.definition",
-    "Deny": "rules.machines.definition",
-    "Embed": "rules.machines.definition",
-    "Final": "rules.machines.definition",
-    "Hooks": "rules.machines.definition",
-    "Input": "rules.machines.definition",
-    "Machine": "rules.machines.definition",
-    "Refuse": "rules.machines.definition",
-    "Route": "rules.machines.definition",
-    "State": "rules.machines.definition",
-    "Submit": "rules.machines.definition",
-    "ToolCall": "rules.machines.definition",
-    "Wait": "rules.machines.definition",
+    "Budget": "model.task.scripts",
+    "Action": "core.machines.definition",
+    "Allow": "core.machines.definition",
+    "Ask": "core.machines.definition",
+    "Choice": "core.machines.definition",
+    "Deny": "core.machines.definition",
+    "Embed": "core.machines.definition",
+    "Final": "core.machines.definition",
+    "Hooks": "core.machines.definition",
+    "Input": "core.machines.definition",
+    "Machine": "core.machines.definition",
+    "Refuse": "core.machines.definition",
+    "Route": "core.machines.definition",
+    "State": "core.machines.definition",
+    "Submit": "core.machines.definition",
+    "ToolCall": "core.machines.definition",
+    "Wait": "core.machines.definition",
 }
 __all__ = list(_MODULES)
 

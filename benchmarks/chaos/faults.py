@@ -15,8 +15,8 @@ import psutil
 
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.user import Followed
-from doggedly.host.stack import stack_status
-from doggedly.workflows.kernel import HEARTBEAT_TIMEOUT
+from doggedly.host.stack.connect import stack_status
+from doggedly.workflows.runtime.kernel import HEARTBEAT_TIMEOUT
 
 VICTIMS = ("workflow worker", "activity worker", "server", "supervisor", "agent", "database")
 _BEYOND_THE_HEARTBEAT = 0.25

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from doggedly.core.sessions.recovery import INTERRUPTIONS
 from doggedly.model.events import Event, QuestionAnswered, SessionEnded, UsageRecorded
-from doggedly.model.limits import Spent
-from doggedly.model.view import RunView
-from doggedly.rules.recovery import INTERRUPTIONS
+from doggedly.model.task.limits import Spent
+from doggedly.model.views.run import RunView
 
 USD_PER_CALL = 0.25
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.chaos.invariants import Mark
-from doggedly.host.binary import temporal_binary
 from doggedly.host.settings import Settings
-from doggedly.host.stack import stop_stack
+from doggedly.host.stack.binary import temporal_binary
+from doggedly.host.stack.connect import stop_stack
 from tests.support.postgres import Postgres, running_postgres
 
 WORKLOADS = Path(__file__).with_name("workloads")

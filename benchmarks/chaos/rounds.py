@@ -12,7 +12,7 @@ from benchmarks.chaos.invariants import Evidence, violations
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.user import User, described
 from doggedly import AsyncClient
-from doggedly.host.stack import stop_stack
+from doggedly.host.stack.connect import stop_stack
 
 RECOVERY_SECONDS = 240
 """A run that has not ended this long after the last fault is stuck."""

@@ -14,9 +14,9 @@ import psutil
 from benchmarks.chaos.invariants import Evidence
 from benchmarks.chaos.rig import WORKLOADS, Rig
 from doggedly import AsyncClient, load
-from doggedly.client.asynchronous import AsyncRun
-from doggedly.client.server import Server
-from doggedly.model.questions import Question
+from doggedly.client.async_client import AsyncRun
+from doggedly.client.temporal import Server
+from doggedly.model.payloads.questions import Question
 from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 

@@ -19,14 +19,14 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from doggedly.activities.agents.claude_code import user_files
-from doggedly.host.secret_answers import load_secrets
+from doggedly.core.secrets import Redactor
+from doggedly.core.text import clip, storable
+from doggedly.host.secrets.answers import load_secrets
+from doggedly.host.secrets.shell_env import load_env
 from doggedly.host.settings import Settings
-from doggedly.host.shell_env import load_env
 from doggedly.model.errors import EngineDown, InputError, SetupError
 from doggedly.model.events import Event
-from doggedly.model.requests import BAD_SETUP, LaneRequest, SessionRequest
-from doggedly.rules.secrets import Redactor
-from doggedly.rules.text import clip, storable
+from doggedly.model.payloads.requests import BAD_SETUP, LaneRequest, SessionRequest
 from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions, Superseded
 from doggedly.workspace.remote import HubUnreachable

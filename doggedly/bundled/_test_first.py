@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from doggedly.model.checks import Verdict
+from doggedly.core.checks.suite.harness import concerns_tests
+from doggedly.core.checks.verification import commit_message
+from doggedly.core.goals.attempts import Setback
+from doggedly.core.text import clip, headline
 from doggedly.model.errors import RunFailed
-from doggedly.model.goals import Goal
-from doggedly.model.proof import AgentReport
-from doggedly.model.strategies import Sequential
-from doggedly.model.validators import PROTECTED
-from doggedly.rules.pursuit import Setback
-from doggedly.rules.suite.harness import concerns_tests
-from doggedly.rules.text import clip, headline
-from doggedly.rules.verification import commit_message
+from doggedly.model.payloads.proof import AgentReport
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.goals import Goal
+from doggedly.model.task.strategies import Sequential
+from doggedly.model.task.validators import PROTECTED
 from doggedly.workflows.primitives import (
     AgentFailed,
     Job,

@@ -8,19 +8,19 @@ from typing import Annotated
 
 import typer
 
-from doggedly.cli import (
+from doggedly.cli import demo, watch
+from doggedly.cli.commands import (
     adapters,
-    authoring,
-    checking,
-    comparing,
+    author,
+    check,
+    compare,
     completion,
     control,
-    demo,
-    forking,
+    forks,
     packages,
-    reading,
-    running,
-    saving,
+    read,
+    run,
+    saved,
     serve,
     service,
     setup,
@@ -28,10 +28,9 @@ from doggedly.cli import (
     spin,
     stack,
     visualize,
-    watch,
 )
 from doggedly.cli.common import say
-from doggedly.cli.inputs import Commands
+from doggedly.cli.launch.target_flags import Commands
 from doggedly.model.errors import DoggedlyError
 
 app = typer.Typer(
@@ -44,22 +43,22 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for group in (
-    running,
-    forking,
+    run,
+    forks,
     demo,
-    authoring,
+    author,
     setup,
     visualize,
-    saving,
+    saved,
     packages,
     completion,
     adapters,
     spin,
-    reading,
+    read,
     watch,
-    comparing,
+    compare,
     control,
-    checking,
+    check,
     stack,
     service,
     serve,

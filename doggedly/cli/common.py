@@ -12,7 +12,7 @@ import typer
 from doggedly.model.errors import SetupError
 
 if TYPE_CHECKING:
-    from doggedly.client.blocking import Client
+    from doggedly.client.sync_client import Client
 
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or a unique prefix of it.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout, and nothing else there.")]
@@ -26,7 +26,7 @@ Timeout = Annotated[
 def open_client() -> Iterator["Client"]:
     from sqlalchemy.exc import InterfaceError, OperationalError
 
-    from doggedly.client.blocking import Client
+    from doggedly.client.sync_client import Client
 
     with Client(on_warning=lambda text: say(f"warning: {text}", err=True)) as client:
         try:
@@ -37,7 +37,7 @@ def open_client() -> Iterator["Client"]:
 
 def say(text: str, *, err: bool = False) -> None:
     """Prints text, whoever wrote it, as text."""
-    from doggedly.rules.lines import plain
+    from doggedly.core.text import plain
 
     print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
 

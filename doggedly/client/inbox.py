@@ -5,8 +5,8 @@ from datetime import datetime
 
 from doggedly.model.base import Record
 from doggedly.model.events import QuestionAsked
-from doggedly.model.questions import Question
-from doggedly.model.view import RunView
+from doggedly.model.payloads.questions import Question
+from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
 
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, TypeVar
 import sqlalchemy as sa
 
 from doggedly.client.errors import Unknown, Unreachable
-from doggedly.client.records import Records
-from doggedly.host.stack import stack_status
+from doggedly.client.reader import Records
+from doggedly.host.stack.connect import stack_status
 from doggedly.model.errors import SetupError
-from doggedly.model.view import RunView
+from doggedly.model.views.run import RunView
 
 if TYPE_CHECKING:
-    from doggedly.client.server import Server
+    from doggedly.client.temporal import Server
 
 POLL_SECONDS = 0.1
 _TEND_SECONDS = 2
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 async def reach(records: Records, *, start: bool = True) -> "Server":
-    from doggedly.client.server import Server
+    from doggedly.client.temporal import Server
 
     return await Server.reach(records.settings, start=start)
 

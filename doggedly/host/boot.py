@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from doggedly.host.files import write_private
-from doggedly.host.keys import KEYS_VARIABLE
+from doggedly.host.secrets.keys import KEYS_VARIABLE
 from doggedly.host.settings import Settings
-from doggedly.host.stack import connect
+from doggedly.host.stack.connect import connect
 from doggedly.model.errors import DoggedlyError, SetupError
 
 MODULE = "doggedly.host.boot"

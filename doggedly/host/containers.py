@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from doggedly.host.files import write_private
-from doggedly.host.identity import living_pid
+from doggedly.host.process_ids import living_pid
 from doggedly.host.processes import Tag, end_processes
 
 ENGINE_SECONDS = 120

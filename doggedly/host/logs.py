@@ -13,7 +13,7 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, Processor
 
-from doggedly.rules.secrets import Redactor
+from doggedly.core.secrets import Redactor
 
 MAX_BYTES = 5 * 2**20
 REDACTOR: ContextVar[Callable[[], Redactor]] = ContextVar("redactor", default=Redactor)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from doggedly.host.identity import identify, living_pid
+from doggedly.host.process_ids import identify, living_pid
 
 if TYPE_CHECKING:  # The reaper imports this module, and stays small without pydantic.
     from doggedly.host.settings import Settings

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from doggedly.client.taskfile import read_document, real_path
+from doggedly.core.tasks.faults import Fault, Faulty
+from doggedly.core.tasks.layers import Data, Layer, merge, value_at, without
+from doggedly.core.tasks.repository_defaults import keeps, restrict
+from doggedly.core.tasks.validate import read_partial
+from doggedly.loading.taskfile import read_document, real_path
 from doggedly.model.errors import InputError
-from doggedly.model.task import Task
-from doggedly.rules.faults import Fault, Faulty
-from doggedly.rules.layers import Data, Layer, merge, value_at, without
-from doggedly.rules.reading import read_partial
-from doggedly.rules.repository_defaults import keeps, restrict
+from doggedly.model.task.spec import Task
 from doggedly.workspace.start import working_folder
 
 REPOSITORY_FILE = "doggedly.yaml"

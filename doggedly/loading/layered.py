@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from doggedly.client.bundling import MAIN
-from doggedly.client.names import entry_of
-from doggedly.client.requests import folder, task_data
-from doggedly.client.taskfile import assemble, is_script, read_document, real_path, task_layer
+from doggedly.client.arguments import folder
+from doggedly.core.tasks.faults import Faulty
+from doggedly.core.tasks.layers import Data, Layer, Merged, merge, value_at
+from doggedly.core.tasks.parse import task_data
+from doggedly.loading.bundle import MAIN
 from doggedly.loading.defaults import (
     defaults_layer,
     has_scripts,
@@ -17,11 +18,11 @@ from doggedly.loading.defaults import (
     repository_layer,
     user_file,
 )
+from doggedly.loading.lookup import entry_of
 from doggedly.loading.prompts import Prompt, is_prompt_file, read_prompt
 from doggedly.loading.scriptfile import resolve_agent, script_task, with_scripts
+from doggedly.loading.taskfile import assemble, is_script, read_document, real_path, task_layer
 from doggedly.model.errors import InputError
-from doggedly.rules.faults import Faulty
-from doggedly.rules.layers import Data, Layer, Merged, merge, value_at
 from doggedly.workspace.start import working_folder
 
 NO_PROMPT = "(no prompt)"

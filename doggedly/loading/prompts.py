@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from doggedly.client.document import Document, Unreadable
-from doggedly.client.taskfile import read_text
+from doggedly.core.tasks.prompt_text import title_of
+from doggedly.loading.taskfile import read_text
+from doggedly.loading.yaml_document import Document, Unreadable
 from doggedly.model.errors import InputError
-from doggedly.model.task import Task
-from doggedly.rules.prompt_text import title_of
+from doggedly.model.task.spec import Task
 
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
 _DATA = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv")

@@ -9,22 +9,20 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from doggedly.activities.agents.registry import load_agent
-from doggedly.client.bundling import MAIN, as_input_error, collect, inspect_bundle
-from doggedly.client.requests import add_checks, task_data
-from doggedly.client.taskfile import placed
+from doggedly.core.machines.definition import Machine, State, defines_machine, machine_of
+from doggedly.core.machines.metadata import Outline
+from doggedly.core.machines.verify import machines_in, require_sound
+from doggedly.core.tasks.faults import Fault, Faulty, listing, quoted
+from doggedly.core.tasks.flags import by_field, check_inputs
+from doggedly.core.tasks.parse import add_checks, parse_task, task_data
+from doggedly.core.tasks.walk import parts
+from doggedly.loading.bundle import MAIN, as_input_error, collect, inspect_bundle
+from doggedly.loading.taskfile import placed
 from doggedly.model.agents import AgentSpec
-from doggedly.model.bundle import Bundle
 from doggedly.model.errors import DoggedlyError, InputError
-from doggedly.model.scripts import ScriptConfig
-from doggedly.model.task import RUN_SETTINGS, Task
-from doggedly.rules.faults import Fault, Faulty, listing, quoted
-from doggedly.rules.inputs import by_field, check_inputs
-from doggedly.rules.machines.definition import Machine, State
-from doggedly.rules.machines.finding import defines_machine, machine_of
-from doggedly.rules.machines.outline import Outline
-from doggedly.rules.machines.verify import machines_in, require_sound
-from doggedly.rules.parts import parts
-from doggedly.rules.task_check import parse_task
+from doggedly.model.task.bundle import Bundle
+from doggedly.model.task.scripts import ScriptConfig
+from doggedly.model.task.spec import RUN_SETTINGS, Task
 from doggedly.workflows.scripts.definition import Script, script_of
 
 _WHOLE = ("agent", "judge")

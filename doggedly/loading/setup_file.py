@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from doggedly.client.requests import add_checks
+from doggedly.core.tasks.parse import add_checks
 from doggedly.loading.defaults import REPOSITORY_FILE, repository_file
 from doggedly.model.errors import InputError, SetupError
 from doggedly.workspace import files

@@ -9,21 +9,21 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from doggedly.client.bundling import as_input_error
-from doggedly.client.names import locate
-from doggedly.client.requests import task_data
-from doggedly.client.taskfile import assemble
+from doggedly.core.machines.definition import Machine
+from doggedly.core.machines.metadata import Outline
+from doggedly.core.tasks.flags import Flag, by_field, check_inputs, flags_of, read_flags
+from doggedly.core.tasks.layers import Data
+from doggedly.core.tasks.parse import task_data
+from doggedly.core.tasks.prompt_text import is_placeholder
+from doggedly.loading.bundle import as_input_error
 from doggedly.loading.layered import Overrides, Stack, stack
+from doggedly.loading.lookup import locate
 from doggedly.loading.prompts import Prompt
 from doggedly.loading.scriptfile import definition, resolve_agent
+from doggedly.loading.taskfile import assemble
 from doggedly.model.errors import InputError
-from doggedly.model.scripts import ScriptConfig
-from doggedly.model.task import Task
-from doggedly.rules.inputs import Flag, by_field, check_inputs, flags_of, read_flags
-from doggedly.rules.layers import Data
-from doggedly.rules.machines.definition import Machine
-from doggedly.rules.machines.outline import Outline
-from doggedly.rules.prompt_text import is_placeholder
+from doggedly.model.task.scripts import ScriptConfig
+from doggedly.model.task.spec import Task
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from doggedly.model.base import Record, Written
-from doggedly.model.goals import Text
+from doggedly.model.task.goals import Text
 
 Role = Literal["planner", "worker", "critic", "judge", "resolver"]
 Access = Literal["read", "write"]

@@ -7,17 +7,16 @@ from pydantic import Field
 
 from doggedly.model.agents import Role, Step, Usage
 from doggedly.model.base import Record
-from doggedly.model.checks import Verdict
-from doggedly.model.goals import GoalStatus
-from doggedly.model.limits import Mark
-from doggedly.model.lineage import Parent
-from doggedly.model.messages import Message
-from doggedly.model.orders import OrderKind
-from doggedly.model.proof import AgentReport, Findings
-from doggedly.model.questions import Answer, Question
-from doggedly.model.run import EndStatus, Origin
-from doggedly.model.spin import Spin
-from doggedly.model.telemetry import Caller
+from doggedly.model.payloads.forks import Parent
+from doggedly.model.payloads.proof import AgentReport, Findings
+from doggedly.model.payloads.questions import Answer, Question
+from doggedly.model.payloads.run import EndStatus, Origin
+from doggedly.model.payloads.signals import Message, OrderKind
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.goals import GoalStatus
+from doggedly.model.task.limits import Mark
+from doggedly.model.task.spin import Spin
+from doggedly.model.views.telemetry import Caller
 
 
 class BaseEvent(Record):

@@ -13,15 +13,15 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
 from slack_sdk.web.async_client import AsyncWebClient
 
-from doggedly.activities.notifications.once import TryLater
+from doggedly.activities.notifications.dedupe import TryLater
 from doggedly.activities.notifications.slack import Slack
-from doggedly.client.asynchronous import AsyncClient
+from doggedly.client.async_client import AsyncClient
 from doggedly.host.settings import Settings
 from doggedly.model.errors import SetupError
-from doggedly.rules.slack_blocks import Json
 from doggedly.slack.follower import Follower
 from doggedly.slack.listeners import Listeners
 from doggedly.slack.manifest import PATH
+from doggedly.views.slack.blocks import Json
 
 _POLL_SECONDS = 0.5
 

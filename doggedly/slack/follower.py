@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from doggedly.activities.notifications.once import Held, TryLater
+from doggedly.activities.notifications.dedupe import Held, TryLater
 from doggedly.activities.notifications.slack import Slack, channels_with_a_thread, update_thread
+from doggedly.host.secrets.shell_env import load_env
 from doggedly.host.settings import Settings
-from doggedly.host.shell_env import load_env
 from doggedly.model.errors import DoggedlyError, SetupError
-from doggedly.model.hitl import Hitl
-from doggedly.rules.news import is_url, resolved
-from doggedly.rules.slack_thread import TYPES
+from doggedly.model.task.hitl import Hitl
 from doggedly.store.runs import Store
+from doggedly.views.notifications import is_url, resolved
+from doggedly.views.slack.thread import TYPES
 
 _AFTER_AN_OUTAGE = 10
 _AFTER_A_REFUSAL = 60

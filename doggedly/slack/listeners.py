@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from doggedly.client.asynchronous import AsyncClient
+from doggedly.client.async_client import AsyncClient
 from doggedly.client.errors import TooLate
 from doggedly.model.errors import DoggedlyError, InputError
-from doggedly.model.questions import Question
-from doggedly.rules import slack_status
-from doggedly.rules.news import how_to_answer
-from doggedly.rules.slack_blocks import ACTION, Json, form, note, takes_text
+from doggedly.model.payloads.questions import Question
+from doggedly.views.notifications import how_to_answer
+from doggedly.views.slack import status as slack_status
+from doggedly.views.slack.blocks import ACTION, Json, form, note, takes_text
 
 
 class Listeners:

@@ -5,7 +5,7 @@ from importlib.resources import files
 from ruamel.yaml import YAML
 
 from doggedly.model.errors import InputError
-from doggedly.rules.slack_blocks import Json
+from doggedly.views.slack.blocks import Json
 
 PATH = "/slack/events"
 

@@ -4,7 +4,7 @@ import time
 
 import sqlalchemy as sa
 
-from doggedly.model.limits import Spent
+from doggedly.model.task.limits import Spent
 from doggedly.store.database import Database
 from doggedly.store.tables import runs
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from doggedly.model.course import Course, Scope
 from doggedly.model.errors import InputError
 from doggedly.model.events import Event
-from doggedly.model.run import Launch, Saved
-from doggedly.model.view import RunView
-from doggedly.store import folds, log
+from doggedly.model.payloads.run import Launch, Saved
+from doggedly.model.views.run import RunView
+from doggedly.model.views.timeline import Course, Scope
+from doggedly.store import event_log, snapshots
 from doggedly.store.database import Database
 from doggedly.store.tables import metadata, runs, saves
 
@@ -40,18 +40,18 @@ class Store:
                 connection.execute(sa.update(runs).where(runs.c.id == run).values(definition))
             else:
                 return False
-            log.append(connection, run, first)
+            event_log.append(connection, run, first)
         return True
 
     def append(self, run: str, keyed: Mapping[str, Event], saved: Saved | None = None) -> None:
         """Adds the events whose keys are new, and in the same transaction the state that goes with them."""
         with self.db.writing() as connection:
-            cursor = log.append(connection, run, keyed)
+            cursor = event_log.append(connection, run, keyed)
             if saved is not None:
                 body = zlib.compress(saved.model_dump_json().encode(), 1)
                 connection.execute(sa.delete(saves).where(saves.c.run == run, saves.c.cursor == cursor))
                 connection.execute(sa.insert(saves).values(run=run, cursor=cursor, body=body))
-        folds.keep_up(self.db, run, cursor, len(keyed))
+        snapshots.keep_up(self.db, run, cursor, len(keyed))
 
     def exists(self, run: str) -> bool:
         if not run.isprintable():
@@ -96,33 +96,33 @@ class Store:
 
     def cursor(self, run: str) -> int:
         with self.db.reading() as connection:
-            return log.cursor_of(connection, run)
+            return event_log.cursor_of(connection, run)
 
     def events(self, run: str, after: int = 0, types: Collection[str] | None = None) -> Iterator[Event]:
         """The events stored so far beyond the cursor `after`, read a page at a time."""
         until = self.cursor(run)
         with self.db.reading() as connection:
-            yield from log.read(connection, run, after, until, types)
+            yield from event_log.read(connection, run, after, until, types)
 
     def event(self, run: str, cursor: int) -> Event | None:
         with self.db.reading() as connection:
-            return next(log.read(connection, run, cursor - 1, cursor), None)
+            return next(event_log.read(connection, run, cursor - 1, cursor), None)
 
     def within(self, run: str, scope: Scope, count: int, *, newest: bool) -> list[Event]:
         with self.db.reading() as connection:
-            return log.within(connection, run, scope, count, newest=newest)
+            return event_log.within(connection, run, scope, count, newest=newest)
 
     def latest(self, run: str, type: str, count: int) -> list[Event]:
         with self.db.reading() as connection:
-            return log.last(connection, run, type, count)
+            return event_log.last(connection, run, type, count)
 
     def view(self, run: str, since: RunView | None = None) -> RunView:
         """The run as it stands. A caller that keeps its last view passes it, and has it brought up to date in place."""
-        return folds.VIEW.read(self.db, run, since)
+        return snapshots.VIEW.read(self.db, run, since)
 
     def course(self, run: str, since: Course | None = None) -> Course:
         """Its sessions, visits and numbers. For `since`, see `view`."""
-        return folds.COURSE.read(self.db, run, since)
+        return snapshots.COURSE.read(self.db, run, since)
 
     def delete(self, run: str) -> None:
         with self.db.writing() as connection:

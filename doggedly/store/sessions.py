@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from doggedly.core.text import storable
 from doggedly.model.agents import Step
 from doggedly.model.events import Event, SessionEnded, SessionStarted, StepRecorded
-from doggedly.model.limits import Spent, Used
-from doggedly.model.requests import SessionResult
-from doggedly.rules.text import storable
-from doggedly.store import folds, ledger, log
+from doggedly.model.payloads.requests import SessionResult
+from doggedly.model.task.limits import Spent, Used
+from doggedly.store import event_log, ledger, snapshots
 from doggedly.store.database import Database
 from doggedly.store.tables import notes, sessions
 
@@ -53,11 +53,11 @@ class Sessions:
         A session is counted once, even if a lost worker's attempt and its retry both take it for new.
         """
         with self._db.writing() as connection:
-            log.lock(connection, self._run)
+            event_log.lock(connection, self._run)
             known = connection.scalar(sa.select(sessions.c.id).where(self._is(event.session))) is not None
             if not known and ledger.spent(connection, self._run).sessions >= most:
                 return False
-            log.append(connection, self._run, {key: event.model_copy(update={"resumed": known})})
+            event_log.append(connection, self._run, {key: event.model_copy(update={"resumed": known})})
             if not known:
                 connection.execute(sa.insert(sessions).values(run=self._run, id=event.session, start=event.commit))
             unfinished = sa.update(sessions).where(self._is(event.session), sessions.c.result.is_(None))
@@ -68,16 +68,16 @@ class Sessions:
     def report(self, id: str, keyed: Mapping[str, Event], used: Used) -> Spent:
         """Stores a running session's events, and says what the run has spent with them."""
         with self._db.writing() as connection:
-            cursor = log.append(connection, self._run, keyed)
+            cursor = event_log.append(connection, self._run, keyed)
             connection.execute(sa.update(sessions).where(self._held(id)).values(used=used.model_dump_json()))
             spent = ledger.spent(connection, self._run)
-        folds.keep_up(self._db, self._run, cursor, len(keyed))
+        snapshots.keep_up(self._db, self._run, cursor, len(keyed))
         return spent
 
     def steps(self, ids: Collection[str], count: int) -> list[Step]:
         """The latest steps of these sessions, oldest first."""
         with self._db.reading() as connection:
-            found = log.last(connection, self._run, "step", count, key_prefixes=[f"{id}:" for id in ids])
+            found = event_log.last(connection, self._run, "step", count, key_prefixes=[f"{id}:" for id in ids])
         return [event.step for event in found if isinstance(event, StepRecorded)]
 
     def set_conversation(self, id: str, conversation: str | None) -> None:
@@ -88,14 +88,14 @@ class Sessions:
     def set_aside(self, key: str, event: SessionEnded) -> None:
         with self._db.writing() as connection:
             if self._holds(connection, event.session):
-                log.append(connection, self._run, {key: event})
+                event_log.append(connection, self._run, {key: event})
 
     def finish(self, event: SessionEnded, result: SessionResult, added: Mapping[str, str]) -> None:
         """Stores the result and the session's additions to the handoff files, all or nothing, and once."""
         with self._db.writing() as connection:
             if not self._holds(connection, event.session):
                 raise Superseded(f"a later attempt has taken session {event.session} over")
-            cursor = log.append(connection, self._run, {f"{event.session}:end": event})
+            cursor = event_log.append(connection, self._run, {f"{event.session}:end": event})
             unfinished = sa.update(sessions).where(self._is(event.session), sessions.c.result.is_(None))
             if connection.execute(unfinished.values(result=result.model_dump_json())).rowcount and added:
                 rows = [
@@ -120,5 +120,5 @@ class Sessions:
         return sa.and_(self._is(id), sessions.c.holder == self._holder)
 
     def _holds(self, connection: sa.Connection, id: str) -> bool:
-        log.lock(connection, self._run)
+        event_log.lock(connection, self._run)
         return connection.scalar(sa.select(sessions.c.id).where(self._held(id))) is not None

@@ -1,6 +1,6 @@
 """Tests with no key and no network: a scripted model for real agent programs, and rehearsals of scripts."""
 
-from doggedly.model.scripts import ShellResult
+from doggedly.model.task.scripts import ShellResult
 from doggedly.testing.rehearsal import InTurn, Recorded, Rehearsal, Unscripted, rehearse
 from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, bash, report, submit
 from doggedly.testing.server import ScriptedModel

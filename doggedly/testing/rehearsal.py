@@ -12,21 +12,21 @@ from unittest.mock import patch
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from doggedly.client.bundling import collect, inspect_bundle
-from doggedly.model.checks import Verdict
+from doggedly.core import fake_data as fabricating
+from doggedly.core.answers import chosen, take_given
+from doggedly.core.checks.metric import read_number
+from doggedly.core.text import headline
+from doggedly.loading.bundle import collect, inspect_bundle
 from doggedly.model.errors import Halted, Unanswered
-from doggedly.model.limits import Resources
-from doggedly.model.questions import Answer, Question
-from doggedly.model.scripts import Budget, ShellResult
-from doggedly.rules import fabricate as fabricating
-from doggedly.rules.answers import chosen, take_given
-from doggedly.rules.numbers import read_number
-from doggedly.rules.text import headline
-from doggedly.workflows.questions import Reply
+from doggedly.model.payloads.questions import Answer, Question
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.limits import Resources
+from doggedly.model.task.scripts import Budget, ShellResult
+from doggedly.workflows.primitives.questions import Reply
+from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.scripts.api import ENGINE, Arguments, Options, Restart
 from doggedly.workflows.scripts.definition import DEFAULT_MAX_CALLS, Script, script_of
 from doggedly.workflows.scripts.values import arguments_for, as_json
-from doggedly.workflows.workspace import Workspace
 
 MAX_RESTARTS = 1000
 Scripted = Mapping[str, Any] | Callable[["Recorded"], Any]

@@ -5,7 +5,7 @@ import sys
 
 if __name__ == "__main__" and not os.fork():
     from doggedly.host.settings import Settings
-    from doggedly.web.finding import home_token
+    from doggedly.web.discovery import home_token
     from doggedly.web.server import serve
 
     def let_go(url: str) -> None:

@@ -15,9 +15,9 @@ from fastapi.staticfiles import StaticFiles
 
 from doggedly.client.errors import TooLate
 from doggedly.model.errors import DoggedlyError, InputError
-from doggedly.web import acting, reading
-from doggedly.web.access import HEALTH, LOGIN, Access, Guard
-from doggedly.web.desk import Desk
+from doggedly.web import action_routes, read_routes
+from doggedly.web.auth import HEALTH, LOGIN, Access, Guard
+from doggedly.web.queries import Desk
 
 _STATIC = Path(__file__).with_name("static")
 _COOKIE_SECONDS = 30 * 24 * 3600
@@ -44,7 +44,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     app.add_middleware(Guard, access=access)
     app.add_exception_handler(DoggedlyError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
-    for router in (reading.router, acting.router):
+    for router in (read_routes.router, action_routes.router):
         # The guard checks the token. This only tells OpenAPI of it.
         app.include_router(router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.mount("/static", StaticFiles(directory=_STATIC))

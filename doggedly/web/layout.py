@@ -8,10 +8,10 @@ from typing import Any
 
 from pygraphviz import AGraph
 
+from doggedly.core.text import one_line
 from doggedly.model.base import Record
-from doggedly.rules.drawing.figure import Box, Figure, Shape, every
-from doggedly.rules.drawing.runs import GraphKind, Standing
-from doggedly.rules.lines import one_line
+from doggedly.views.drawing.figure import Box, Figure, Shape, every
+from doggedly.views.drawing.runs import GraphKind, Standing
 
 MAX_PARTS = 300
 """Boxes and arrows. A larger graph is listed, as it would be slow to place and too small to read."""

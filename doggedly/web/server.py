@@ -12,10 +12,10 @@ import uvicorn
 
 from doggedly.host.settings import Settings
 from doggedly.model.errors import SetupError
-from doggedly.web.access import Access
 from doggedly.web.app import make_app
-from doggedly.web.desk import Desk
-from doggedly.web.finding import TOKEN_VARIABLE, announce
+from doggedly.web.auth import Access
+from doggedly.web.discovery import TOKEN_VARIABLE, announce
+from doggedly.web.queries import Desk
 
 _SHORTEST_IDLE_SECONDS = 120
 """A browser wakes a hidden page only once a minute."""

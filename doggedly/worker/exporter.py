@@ -14,15 +14,15 @@ from queue import SimpleQueue
 
 import structlog
 
-from doggedly.host.cluster import cluster_config
 from doggedly.host.logs import configure_logging, name_trace
 from doggedly.host.settings import Settings
-from doggedly.host.telemetry import Variables, discharge, enrol, enrolled, enrolled_with, otel_variables
-from doggedly.host.telemetry_otlp import Otlp
-from doggedly.model.telemetry import Trace
-from doggedly.rules.tracing import Tracer, trace_id
-from doggedly.store.posts import Post, Posts
+from doggedly.host.stack.cluster import cluster_config
+from doggedly.model.views.telemetry import Trace
 from doggedly.store.runs import Store
+from doggedly.store.sent_notifications import Post, Posts
+from doggedly.telemetry.otlp import Otlp
+from doggedly.telemetry.spans import Tracer, trace_id
+from doggedly.telemetry.variables import Variables, discharge, enrol, enrolled, enrolled_with, otel_variables
 
 EVENTS_PER_BATCH = 1000
 POLL_SECONDS = 1

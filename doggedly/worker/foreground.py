@@ -6,13 +6,13 @@ import signal
 from collections.abc import Sequence
 from functools import partial
 
-from doggedly.host.daemons import WORKER, python_command, worker_env
 from doggedly.host.logs import configure_logging
 from doggedly.host.settings import Settings
-from doggedly.host.stack import connect
-from doggedly.host.telemetry import vet_telemetry
+from doggedly.host.stack.connect import connect
+from doggedly.host.stack.daemons import WORKER, python_command, worker_env
 from doggedly.model.errors import SetupError
-from doggedly.worker.child import Child
+from doggedly.telemetry.variables import vet_telemetry
+from doggedly.worker.restarting_process import Child
 from doggedly.workspace.remote import require_hub
 
 

@@ -4,16 +4,16 @@ from typing import Literal
 
 from temporalio.plugin import SimplePlugin
 
-from doggedly.activities.catalog import Recording, Work
-from doggedly.activities.hosting import Hosting
-from doggedly.host.encryption import data_converter
+from doggedly.activities.definitions import Recording, Work
+from doggedly.activities.slots import Hosting
+from doggedly.host.secrets.encryption import data_converter
 from doggedly.host.settings import Settings
-from doggedly.worker.exporters import Exporters
-from doggedly.worker.observer import Observer
+from doggedly.worker.exporter_pool import Exporters
+from doggedly.worker.interceptor import Observer
 from doggedly.worker.resets import ResetWatch
-from doggedly.workflows.on_demand import CheckWorkflow
-from doggedly.workflows.scripts.child import SubrunWorkflow
-from doggedly.workflows.shell import TaskWorkflow
+from doggedly.workflows.check_workflow import CheckWorkflow
+from doggedly.workflows.subrun_workflow import SubrunWorkflow
+from doggedly.workflows.task_workflow import TaskWorkflow
 from doggedly.workflows.user_code.sandbox import runner
 
 

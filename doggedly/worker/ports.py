@@ -3,7 +3,7 @@
 import random
 import socket
 
-from doggedly.host.stack_state import HOST
+from doggedly.host.stack.state import HOST
 from doggedly.model.errors import SetupError
 
 # Below the ranges from which Linux and macOS give ports to outgoing connections.

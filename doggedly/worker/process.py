@@ -19,21 +19,21 @@ from temporalio.plugin import SimplePlugin
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
-from doggedly.activities.hosting import Hosting
-from doggedly.host.cluster import cluster_config
+from doggedly.activities.slots import Hosting
 from doggedly.host.containers import end_abandoned
 from doggedly.host.logs import configure_logging
 from doggedly.host.reaper import start_reaper
 from doggedly.host.settings import Settings
-from doggedly.host.stack import is_serving, unreachable
-from doggedly.host.stack_state import NAMESPACE, read_state
+from doggedly.host.stack.cluster import cluster_config
+from doggedly.host.stack.connect import is_serving, unreachable
+from doggedly.host.stack.state import NAMESPACE, read_state
 from doggedly.model.errors import DoggedlyError, SetupError
 from doggedly.store.runs import Store
 from doggedly.worker.health import serve_probes, worker_probes
+from doggedly.worker.lane_cleanup import keep_sweeping
 from doggedly.worker.plugin import doggedly_plugin
 from doggedly.worker.queues import activity_workers, workflow_workers
 from doggedly.worker.server import SEARCH_ATTRIBUTES
-from doggedly.worker.sweeping import keep_sweeping
 from doggedly.workspace.remote import require_hub
 
 Role = Literal["workflow", "activity"]

@@ -7,9 +7,9 @@ from typing import Any
 from temporalio import worker
 from temporalio.client import Client
 
-from doggedly.activities.hosting import Hosting
-from doggedly.model.run import TASK_QUEUE
-from doggedly.rules.placement import claim_queue, host_queue
+from doggedly.activities.slots import Hosting
+from doggedly.core.placement import claim_queue, host_queue
+from doggedly.model.payloads.run import TASK_QUEUE
 
 MOST_ACTIVITIES = 1000
 """Per queue. Those beyond the worker's slots only wait there, and heartbeat."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from temporalio import worker, workflow
 
-from doggedly.model.run import TASK_WORKFLOW
+from doggedly.model.payloads.run import TASK_WORKFLOW
 
 
 class ResetWatch(worker.Interceptor):

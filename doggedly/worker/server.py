@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from doggedly.host.stack_state import HOST, NAMESPACE
-from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
+from doggedly.host.stack.state import HOST, NAMESPACE
+from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
 
 SEARCH_ATTRIBUTES = (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE)
 RETENTION = "8760h"

@@ -12,13 +12,13 @@ from pathlib import Path
 import structlog
 from filelock import Timeout
 
-from doggedly.host.daemons import WORKER, python_command
 from doggedly.host.files import last_line
-from doggedly.host.identity import identify
-from doggedly.host.keys import read_keys
 from doggedly.host.logs import configure_logging, trim
+from doggedly.host.process_ids import identify
+from doggedly.host.secrets.keys import read_keys
 from doggedly.host.settings import Settings
-from doggedly.host.stack_state import (
+from doggedly.host.stack.daemons import WORKER, python_command
+from doggedly.host.stack.state import (
     StackState,
     database,
     digest,
@@ -29,8 +29,8 @@ from doggedly.host.stack_state import (
     write_state,
 )
 from doggedly.worker import server
-from doggedly.worker.child import Child
 from doggedly.worker.ports import claim_port, is_free, port_of
+from doggedly.worker.restarting_process import Child
 
 log = structlog.get_logger("doggedly.worker.supervisor")
 

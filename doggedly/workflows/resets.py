@@ -7,8 +7,8 @@ sends again until they are asked for.
 from temporalio import workflow
 
 from doggedly.model.events import GoalChanged, Notice, QuestionAsked, RunStarted, StatusChanged
-from doggedly.model.view import LiveStatus
-from doggedly.workflows.kernel import Kernel
+from doggedly.model.views.run import LiveStatus
+from doggedly.workflows.runtime.kernel import Kernel
 
 _NOTICE = "The run was reset in Temporal. It goes on from an earlier step, and reuses finished sessions and answers."
 

@@ -1,20 +1,16 @@
 """Keeps the world told: the run's status in the store and in Temporal's Web UI, and its branch."""
 
-import asyncio
-from datetime import timedelta
 from typing import Literal
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy, SearchAttributeKey
-from temporalio.exceptions import ActivityError, is_cancelled_exception
+from temporalio.common import SearchAttributeKey
 
-from doggedly.model.events import Notice, RunEnded, StatusChanged
-from doggedly.model.requests import Delivery
-from doggedly.model.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
-from doggedly.model.view import GoalState, LiveStatus
-from doggedly.rules.text import headline
-from doggedly.workflows.kernel import HEARTBEAT_TIMEOUT, Kernel
-from doggedly.workflows.questions import waiting_questions
+from doggedly.core.text import headline
+from doggedly.model.events import RunEnded, StatusChanged
+from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
+from doggedly.model.views.run import GoalState, LiveStatus
+from doggedly.workflows.primitives.questions import waiting_questions
+from doggedly.workflows.runtime.kernel import Kernel
 
 _STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
 _STRATEGY = SearchAttributeKey.for_keyword(STRATEGY_ATTRIBUTE)
@@ -90,31 +86,3 @@ class Herald:
 
 def _code(text: str) -> str:
     return "`" + headline(text, 200).replace("`", "'") + "`"
-
-
-async def deliver_accepted_work(kernel: Kernel) -> None:
-    """Moves the user's branch after each acceptance, beside the work and at most once in five seconds."""
-    saved, delivered, warned = kernel.saved, "", ""
-    while not kernel.launch.mock:
-        await workflow.wait_condition(lambda: saved.green is not None and saved.head != delivered)  # noqa: B023
-        assert saved.origin
-        if saved.origin.shared:  # No worker of a cluster has the user's repository.
-            return
-        delivered = saved.head
-        try:
-            warning = await workflow.execute_activity(
-                "deliver",
-                Delivery(origin=kernel.site.origin, commit=delivered),
-                summary=f"deliver {delivered[:10]}",
-                start_to_close_timeout=timedelta(hours=1),
-                heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=RetryPolicy(maximum_attempts=3),
-            )
-        except ActivityError as error:
-            if is_cancelled_exception(error):
-                raise asyncio.CancelledError from None
-            warning = f"The branch could not be updated: {error.cause}"
-        if warning and warning != warned:
-            warned = warning
-            kernel.emit(Notice(at=workflow.now(), level="warning", text=warning))
-        await workflow.sleep(5)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from doggedly.workspace import files, lfs
 from doggedly.workspace.git import GITLINK, Git, GitError
+from doggedly.workspace.git_config import Profile
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
-from doggedly.workspace.profile import Profile
 
 BRANCH = "refs/heads/doggedly/work"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from doggedly.model.errors import SetupError
-from doggedly.model.run import Origin
+from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files, lfs
 from doggedly.workspace.git import Env, Git, GitError
 from doggedly.workspace.hub import Hub

@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from doggedly.core.checks.screening import only_strips
 from doggedly.model.errors import DoggedlyError
-from doggedly.model.run import Origin
-from doggedly.rules.screening import only_strips
+from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
 from doggedly.workspace.git import Env, Git, nul_joined
 from doggedly.workspace.hub import Hub

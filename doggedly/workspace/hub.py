@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from doggedly.model.run import Origin
+from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
+from doggedly.workspace.commit_scan import Survey, survey
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
-from doggedly.workspace.profile import Profile
+from doggedly.workspace.git_config import Profile
 from doggedly.workspace.remote import Remote
-from doggedly.workspace.survey import Survey, survey
 
 
 @dataclass(frozen=True)

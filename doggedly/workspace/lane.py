@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.run import Origin
+from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
+from doggedly.workspace.commit_scan import LOCK_FILE
 from doggedly.workspace.git import Env, GitError, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
-from doggedly.workspace.survey import LOCK_FILE
 from doggedly.workspace.tree import Tree
 
 _SNAPSHOT_TRIES = 3

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from doggedly.model.errors import SetupError
 from doggedly.workspace import files
+from doggedly.workspace.commit_scan import Survey, blobs
 from doggedly.workspace.git import Git, readable
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.survey import Survey, blobs
 
 MAX_POINTER_BYTES = 1024
 

@@ -9,18 +9,18 @@ from typing import Any
 
 from filelock import FileLock
 
+from doggedly.core.checks.suite.harness import concerns_tests
+from doggedly.core.tasks.parse import parse_task
+from doggedly.core.tasks.walk import parts
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.events import Event
-from doggedly.model.run import Origin
-from doggedly.model.scripts import ScriptConfig
-from doggedly.model.suite import SuiteConfig
-from doggedly.model.view import RunView
-from doggedly.rules.edits import Edit, edits
-from doggedly.rules.outputs import output_files
-from doggedly.rules.parts import parts
-from doggedly.rules.report import Changes, report
-from doggedly.rules.suite.harness import concerns_tests
-from doggedly.rules.task_check import parse_task
+from doggedly.model.payloads.run import Origin
+from doggedly.model.task.scripts import ScriptConfig
+from doggedly.model.task.suite import SuiteConfig
+from doggedly.model.views.run import RunView
+from doggedly.views.outputs import output_files
+from doggedly.views.projections.edits import Edit, edits
+from doggedly.views.report.render import Changes, report
 from doggedly.workspace import files
 from doggedly.workspace.delivery import deliver, export_tree, results_dir
 from doggedly.workspace.git import readable

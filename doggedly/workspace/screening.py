@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO
 
-from doggedly.model.run import Origin
-from doggedly.rules import screening
+from doggedly.core.checks import screening
+from doggedly.model.payloads.run import Origin
 from doggedly.workspace import lfs
 from doggedly.workspace.filters import NotFiltered, cleaned, filters_of
 from doggedly.workspace.git import GITLINK, Env, GitError, readable

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from doggedly.model.task import Task
-from doggedly.rules.parts import check_commands
-from doggedly.rules.setup import detection
-from doggedly.rules.setup.project import Project
+from doggedly.core.setup import detection
+from doggedly.core.setup.project import Project
+from doggedly.core.tasks.walk import check_commands
+from doggedly.model.task.spec import Task
 from doggedly.workspace.git import Env, Git
 from doggedly.workspace.ignore import DEPENDENCIES
 from doggedly.workspace.start import MAX_FOLDER_FILES, working_folder

@@ -6,15 +6,15 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.run import Origin
+from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
 from doggedly.workspace.branches import take_branches
+from doggedly.workspace.cluster_sync import share
 from doggedly.workspace.git import Env, Git, readable
+from doggedly.workspace.git_config import Profile
 from doggedly.workspace.hub import Hub, create_hub, hub_lock
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.intake import Intake, Source
-from doggedly.workspace.profile import Profile
-from doggedly.workspace.sharing import share
+from doggedly.workspace.import_repo import Intake, Source
 from doggedly.workspace.stage import differences, stage
 
 MAX_FOLDER_FILES = 100_000

@@ -6,7 +6,6 @@ import random
 import subprocess
 import sys
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -15,9 +14,10 @@ from benchmarks.chaos.invariants import INVARIANTS, Evidence, Mark, violations
 from benchmarks.chaos.rig import WORKLOADS, Rig
 from doggedly.model import events as e
 from doggedly.model.agents import Usage
-from doggedly.model.limits import Spent
-from doggedly.model.questions import Answer
-from doggedly.model.view import GoalView, RunView, UsageView
+from doggedly.model.payloads.questions import Answer
+from doggedly.model.task.limits import Spent
+from doggedly.model.views.run import GoalView, RunView, UsageView
+from tests.support.paths import ROOT
 from tests.support.stack import until
 
 
@@ -97,5 +97,5 @@ def test_a_seed_fixes_the_faults_and_deals_every_kind_before_any_comes_again():
 def test_a_short_round():
     options = "--seed 158 --faults 6 --gap 1 --agent-seconds 0.3 --stores sqlite --workloads parallel machine"
     command = [sys.executable, "-m", "benchmarks.chaos", *options.split()]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, "\n6 faults\n" in done.stdout) == (0, True), done.stdout + done.stderr

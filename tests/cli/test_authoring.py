@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from doggedly.cli import main
-from doggedly.client.taskfile import load_task
+from doggedly.loading.taskfile import load_task
 
 
 @pytest.fixture

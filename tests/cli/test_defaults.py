@@ -8,8 +8,8 @@ import pytest
 
 import doggedly
 from doggedly import InputError
-from doggedly.cli.flags import build_task
-from doggedly.rules.layers import value_at
+from doggedly.cli.launch.task_flags import build_task
+from doggedly.core.tasks.layers import value_at
 
 USER, REPO = "../config/doggedly/config.yaml", "doggedly.yaml"
 BOX = "environment: {type: podman, image: mine, network: none, limits: {memory: 1g, cpus: 2}}"

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from doggedly.client.blocking import Client
+from doggedly.client.sync_client import Client
 from tests.support.stack import Home
 
 

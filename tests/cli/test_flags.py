@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from doggedly import InputError
-from doggedly.cli.flags import build_task, read_answers
+from doggedly.cli.launch.task_flags import build_task, read_answers
 
 FILE = """
 prompt: From the file.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from doggedly.cli.flags import build_task
-from doggedly.rules.prompt_text import title_of
+from doggedly.cli.launch.task_flags import build_task
+from doggedly.core.tasks.prompt_text import title_of
 from tests.support.terminal import Terminal
 
 PLAN = "# Build it\n\n- [ ] The blue one: café."

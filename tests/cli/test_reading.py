@@ -14,16 +14,16 @@ from rich.console import Console
 from ruamel.yaml import YAML
 
 from doggedly import AsyncClient, Client, RunView
-from doggedly.cli.progress import Progress
-from doggedly.cli.summary import goal_lines
+from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.summary import goal_lines
 from doggedly.client import waiting
 from doggedly.host.processes import TAG_VARIABLE, new_tag
-from doggedly.host.secret_answers import load_secrets
+from doggedly.host.secrets.answers import load_secrets
 from doggedly.host.settings import Settings
 from doggedly.model import events as e
 from doggedly.model.agents import Step
-from doggedly.model.questions import Question
-from doggedly.model.view import GoalView
+from doggedly.model.payloads.questions import Question
+from doggedly.model.views.run import GoalView
 from tests.support.recorded import NASTY, Recorded
 
 

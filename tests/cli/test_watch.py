@@ -10,11 +10,11 @@ from textual.events import Paste
 from doggedly import Client
 from doggedly.cli.watch.screen import Watch
 from doggedly.client import waiting
-from doggedly.host.secret_answers import load_secrets
+from doggedly.host.secrets.answers import load_secrets
 from doggedly.model import events as e
 from doggedly.model.agents import Step, Usage
-from doggedly.model.questions import Question
-from doggedly.store import log
+from doggedly.model.payloads.questions import Question
+from doggedly.store import event_log
 from tests.support.project import gate
 from tests.support.recorded import NASTY
 from tests.support.terminal import Terminal
@@ -160,8 +160,8 @@ async def test_a_refused_order_keeps_what_was_typed(r):
 async def test_a_long_run_opens_at_its_end_and_a_reader_keeps_their_place(r, monkeypatch):
     start(r, "sess-1")
     r.steps("sess-1", [f"step {n}." for n in range(10_000)])
-    read, parse = [], log._event
-    monkeypatch.setattr(log, "_event", lambda row: read.append(row) or parse(row))
+    read, parse = [], event_log._event
+    monkeypatch.setattr(event_log, "_event", lambda row: read.append(row) or parse(row))
     async with watching(r) as w:
         await w.sees("step 9999.")
         assert len(read) < 1000

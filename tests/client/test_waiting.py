@@ -4,9 +4,9 @@ import pytest
 
 from doggedly.client import waiting
 from doggedly.client.errors import Unreachable
-from doggedly.client.records import Records
+from doggedly.client.reader import Records
 from doggedly.model.events import RunEnded, RunStarted
-from doggedly.model.run import Launch
+from doggedly.model.payloads.run import Launch
 from tests.support.postgres import running_postgres
 
 LONG_AGO = "2020-01-01T00:00:00Z"

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from doggedly.core.placement import claim_queue, fitting, needs_of
 from doggedly.host.settings import Settings
 from doggedly.model.errors import SetupError
-from doggedly.model.run import Host
-from doggedly.rules.placement import claim_queue, fitting, needs_of
-from doggedly.worker.sweeping import sweep
+from doggedly.model.payloads.run import Host
+from doggedly.worker.lane_cleanup import sweep
+from doggedly.workspace.cluster_sync import mirrored, share
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.remote import HubUnreachable
-from doggedly.workspace.sharing import mirrored, share
 from tests.support.recorded import Recorded
 
 names = st.lists(st.sampled_from(["gpu", "arm", "codex", "raw_api"]))

@@ -6,13 +6,14 @@ import pytest
 import typer
 
 from doggedly.cli import app
-from doggedly.host.keys import KEYS_VARIABLE
+from doggedly.core.placement import claim_queue
+from doggedly.host.secrets.keys import KEYS_VARIABLE
 from doggedly.host.settings import Settings
-from doggedly.model.run import TASK_QUEUE
-from doggedly.rules.placement import claim_queue
-from doggedly.web.finding import TOKEN_VARIABLE
+from doggedly.model.payloads.run import TASK_QUEUE
+from doggedly.web.discovery import TOKEN_VARIABLE
 from doggedly.worker.server import SEARCH_ATTRIBUTES, TUNING
-from tests.support.deployment import ROOT, SETUP, documents, manifests, services
+from tests.support.deployment import SETUP, documents, manifests, services
+from tests.support.paths import ROOT
 
 COMMANDS = typer.main.get_command(app).commands
 PODS = {name: each["spec"]["template"]["spec"] for name, each in manifests("Deployment").items()}

@@ -11,7 +11,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.deployment import KUBERNETES, ROOT, SETUP, documents, services, tool
+from tests.support.deployment import KUBERNETES, SETUP, documents, services, tool
+from tests.support.paths import ROOT
 from tests.support.postgres import running_postgres
 from tests.support.stack import until
 

@@ -8,9 +8,10 @@ import typer
 from ruamel.yaml import YAML
 
 from doggedly.cli import app
-from doggedly.cli.inputs import options_of
-from doggedly.rules.task_check import parse_task
-from tests.support.manual import PAGES, ROOT, blocks, prose
+from doggedly.cli.launch.target_flags import options_of
+from doggedly.core.tasks.parse import parse_task
+from tests.support.manual import PAGES, blocks, prose
+from tests.support.paths import ROOT
 
 COMMANDS = typer.main.get_command(app).commands
 OF_TARGETS = {"--files", "--base"}

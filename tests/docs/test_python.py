@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 from ruamel.yaml import YAML
 
-from doggedly.rules.news import signature
 from doggedly.testing import bash
+from doggedly.views.notifications import signature
 from tests.support.manual import blocks
 
 

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from doggedly.testing import bash, codex, submit
+from tests.e2e.test_machines import LEAVE, path
 from tests.examples.conftest import EXAMPLES
-from tests.machines.test_runs import LEAVE, path
 
 MACHINES = EXAMPLES / "machines"
 FIX = """sed -i 's/title.lower()/title.lower().translate(str.maketrans("èûé", "eue"))/' slugs.py"""

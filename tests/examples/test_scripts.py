@@ -2,13 +2,12 @@ import os
 import subprocess
 import sys
 from importlib.resources import files
-from pathlib import Path
 
 import pytest
 
 from doggedly.testing import rehearse
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 SCRIPTS = ROOT / "examples" / "scripts"
 
 

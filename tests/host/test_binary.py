@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from doggedly.host import binary
+from doggedly.host.stack import binary
 from doggedly.model.errors import SetupError
 
 

@@ -1,4 +1,4 @@
-"""The codec by itself. tests/runs/test_encrypted.py has it on a real history."""
+"""The codec by itself. tests/e2e/test_encrypted.py has it on a real history."""
 
 import base64
 import sys
@@ -10,10 +10,10 @@ from temporalio.api.common.v1 import Payload
 from temporalio.api.failure.v1 import Failure
 from temporalio.exceptions import ApplicationError
 
-from doggedly.host.encryption import Codec, Undecryptable, data_converter
-from doggedly.host.keys import KEYS_VARIABLE, read_keys
+from doggedly.host.secrets.encryption import Codec, Undecryptable, data_converter
+from doggedly.host.secrets.keys import KEYS_VARIABLE, read_keys
+from doggedly.host.secrets.shell_env import load_env, save_env
 from doggedly.host.settings import Settings
-from doggedly.host.shell_env import load_env, save_env
 from doggedly.model.errors import SetupError
 
 OLD, NEW = (base64.b64encode(bytes([byte]) * 32).decode() for byte in (1, 2))

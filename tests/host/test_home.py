@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from doggedly.host import logs
+from doggedly.host.secrets.shell_env import drop_env, load_env, save_env
 from doggedly.host.settings import Settings
-from doggedly.host.shell_env import drop_env, load_env, save_env
 from doggedly.model.errors import SetupError
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doggedly.host.containers import end_abandoned
-from doggedly.host.identity import identify, living_pid
+from doggedly.host.process_ids import identify, living_pid
 from doggedly.host.processes import TAG_VARIABLE, Tag, current_tag, end_processes, new_tag
 from doggedly.host.settings import Settings
 from tests.support.stack import until

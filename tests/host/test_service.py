@@ -11,13 +11,13 @@ from contextlib import closing
 
 import pytest
 
-from doggedly.host.awake import INHIBITORS
 from doggedly.host.boot import variables_file
+from doggedly.host.keep_awake import INHIBITORS
 from doggedly.host.processes import TAG_VARIABLE
-from doggedly.host.service import Launchd
 from doggedly.host.settings import Settings
+from doggedly.host.stack.service import Launchd
+from doggedly.host.stack.service_units import systemd_unit
 from doggedly.model.errors import SetupError
-from doggedly.rules.units import systemd_unit
 from tests.support.stack import Home, until
 
 STAND_INS = {

@@ -1,5 +1,5 @@
+from doggedly.host.secrets.shell_env import load_env, save_env
 from doggedly.host.settings import Settings
-from doggedly.host.shell_env import load_env, save_env
 
 
 def test_the_logins_to_a_cluster_and_the_store_reach_no_agent(tmp_path, monkeypatch):

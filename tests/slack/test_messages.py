@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from doggedly.core.tasks.parse import parse_task
 from doggedly.model import events as e
 from doggedly.model.errors import InputError
-from doggedly.model.questions import Answer, Question
-from doggedly.model.view import RunView
-from doggedly.rules.slack_blocks import form, question_message
-from doggedly.rules.slack_status import one_run
-from doggedly.rules.slack_thread import thread
-from doggedly.rules.task_check import parse_task
+from doggedly.model.payloads.questions import Answer, Question
+from doggedly.model.views.run import RunView
+from doggedly.views.slack.blocks import form, question_message
+from doggedly.views.slack.status import one_run
+from doggedly.views.slack.thread import thread
 from tests.support.slack import buttons, fits, mentions, shown
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

@@ -10,13 +10,13 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from doggedly.activities.notifications.dedupe import Held, TryLater
 from doggedly.activities.notifications.mail import send_mail
-from doggedly.activities.notifications.once import Held, TryLater
 from doggedly.activities.notifications.slack import Slack, update_thread
 from doggedly.model.errors import SetupError
 from doggedly.model.events import QuestionAsked
-from doggedly.model.questions import Question
-from doggedly.model.run import Launch
+from doggedly.model.payloads.questions import Question
+from doggedly.model.payloads.run import Launch
 from doggedly.store.runs import Store
 from tests.support.slack import SlackStandIn
 

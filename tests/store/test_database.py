@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 
 from doggedly.model.errors import SetupError
 from doggedly.model.events import Notice
-from doggedly.model.run import Launch
+from doggedly.model.payloads.run import Launch
 from doggedly.store import database
 from doggedly.store.runs import Store
 from doggedly.store.tables import metadata, runs

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 from doggedly.model.agents import Step
 from doggedly.model.events import SessionStarted, StepRecorded
-from doggedly.model.limits import Used
-from doggedly.model.run import Launch
+from doggedly.model.payloads.run import Launch
+from doggedly.model.task.limits import Used
 from doggedly.store.ledger import Ledger
 from doggedly.store.sessions import Sessions
 

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from doggedly.model import events as e
 from doggedly.model.agents import Ending
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.requests import SessionResult
-from doggedly.model.run import Launch, Saved
-from doggedly.model.view import RunView
-from doggedly.rules.course import scope_of
-from doggedly.rules.fold import fold
+from doggedly.model.payloads.requests import SessionResult
+from doggedly.model.payloads.run import Launch, Saved
+from doggedly.model.views.run import RunView
 from doggedly.store import tables
-from doggedly.store.posts import Posts
+from doggedly.store.sent_notifications import Posts
 from doggedly.store.sessions import Known, Sessions, Superseded
+from doggedly.views.projections.run import fold
+from doggedly.views.projections.timeline import scope_of
 from tests.support.events import AT, EVENTS
 
 RESULT = SessionResult(ending=Ending(text="a\0b"), start="c0", commit="c1")
@@ -74,7 +74,7 @@ def test_saved_state_goes_with_its_events_or_not_at_all(store):
 
 
 def test_the_stored_view_is_the_fold_of_the_events(store, monkeypatch):
-    monkeypatch.setattr("doggedly.store.folds._EVENTS_PER_SNAPSHOT", 3)
+    monkeypatch.setattr("doggedly.store.snapshots._EVENTS_PER_SNAPSHOT", 3)
     names = map(str, itertools.count())
 
     @settings(derandomize=True, max_examples=25, deadline=None, database=None)
@@ -175,7 +175,7 @@ def test_only_a_sessions_latest_attempt_says_how_it_went(store):
 
 
 def test_a_long_run_is_read_in_parts_and_its_writer_keeps_the_folds_near(store, monkeypatch):
-    monkeypatch.setattr("doggedly.store.log._PAGE", 300)
+    monkeypatch.setattr("doggedly.store.event_log._PAGE", 300)
     enter(store, "long")
     store.append("long", {"s": started("s"), "t": started("t")})
     store.append("long", notices(range(1100)))

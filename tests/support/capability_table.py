@@ -2,12 +2,11 @@
 
 import re
 import tomllib
-from pathlib import Path
 
 from doggedly.activities.agents.protocol import CAPABILITIES
 from doggedly.activities.agents.registry import capabilities_of, load_agent
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 MANUAL = ROOT / "docs" / "agents.md"
 
 

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from doggedly.host.binary import temporal_binary
 from doggedly.host.settings import Settings
+from doggedly.host.stack.binary import temporal_binary
 from doggedly.worker.server import server_command
 from tests.support.postgres import running_postgres
 from tests.support.project import Project

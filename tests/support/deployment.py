@@ -1,12 +1,12 @@
 """Reads docker-compose.yml and deploy/."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 SETUP, KUBERNETES = ROOT / "deploy/compose", ROOT / "deploy/kubernetes"
 
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from doggedly.model import events as e
 from doggedly.model.agents import Usage
-from doggedly.model.checks import Verdict
-from doggedly.model.goals import GoalStatus
-from doggedly.model.questions import Answer, Question
-from doggedly.model.run import EndStatus, Origin
+from doggedly.model.payloads.questions import Answer, Question
+from doggedly.model.payloads.run import EndStatus, Origin
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.goals import GoalStatus
 
 AT = datetime(2026, 1, 2, tzinfo=UTC)
 ORIGIN = Origin(repo="/repo", is_git=True, hub="/hub", base="base")

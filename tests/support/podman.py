@@ -13,9 +13,10 @@ from pathlib import Path
 import pytest
 
 from doggedly.activities.agents.claude_code.launch import program as claude
+from tests.support.paths import ROOT
 
 IMAGE = "localhost/doggedly-test"
-PROGRAMS = Path(__file__).parents[2] / ".programs"
+PROGRAMS = ROOT / ".programs"
 
 _PROGRAMS = "bash sh cat env git grep head ln ls mkdir rm setsid sleep tail touch uname wc"
 _PACKAGES = Path(pytest.__file__).parents[1]

@@ -2,8 +2,8 @@
 
 from temporalio import workflow
 
-from doggedly.model.bundle import Bundle
 from doggedly.model.errors import DoggedlyError
+from doggedly.model.task.bundle import Bundle
 from doggedly.workflows.user_code import guarded, load
 
 

@@ -8,7 +8,7 @@ from itertools import count
 from doggedly.host.settings import Settings
 from doggedly.model import events as e
 from doggedly.model.agents import Step
-from doggedly.model.run import Launch
+from doggedly.model.payloads.run import Launch
 from doggedly.store.runs import Store
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.start import pin

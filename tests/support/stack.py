@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psutil
 
-from doggedly.host.binary import temporal_binary
-from doggedly.host.identity import identify
+from doggedly.host.process_ids import identify
 from doggedly.host.settings import Settings
-from doggedly.host.stack import stop_stack
-from doggedly.host.stack_state import read_state
+from doggedly.host.stack.binary import temporal_binary
+from doggedly.host.stack.connect import stop_stack
+from doggedly.host.stack.state import read_state
 
 
 def until(condition, seconds=120):

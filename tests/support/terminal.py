@@ -5,7 +5,7 @@ import select
 import subprocess
 from contextlib import suppress
 
-from doggedly.rules.lines import plain
+from doggedly.core.text import plain
 from tests.support.stack import until
 
 

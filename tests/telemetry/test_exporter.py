@@ -8,11 +8,11 @@ from importlib import metadata
 
 import pytest
 
-from doggedly.host.daemons import EXPORTER, python_command
-from doggedly.host.telemetry import enrol, enrolled, protocol, vet_telemetry
-from doggedly.host.telemetry_otlp import Otlp
+from doggedly.host.stack.daemons import EXPORTER, python_command
 from doggedly.model import events as e
 from doggedly.model.errors import SetupError
+from doggedly.telemetry.otlp import Otlp
+from doggedly.telemetry.variables import enrol, enrolled, protocol, vet_telemetry
 from doggedly.worker import exporter
 from tests.support.recorded import Recorded
 
@@ -138,5 +138,5 @@ def test_variables_that_the_sdk_refuses_are_logged_and_not_tried_again(run, coll
 
 
 def test_only_the_exporter_imports_the_sdk():
-    program = "import sys, doggedly.cli, doggedly.client.server, doggedly.worker.process; print(*sys.modules)"
+    program = "import sys, doggedly.cli, doggedly.client.temporal, doggedly.worker.process; print(*sys.modules)"
     assert "opentelemetry" not in subprocess.check_output([sys.executable, "-c", program], text=True)

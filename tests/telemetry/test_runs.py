@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from doggedly.host.telemetry import enrolled
+from doggedly.telemetry.variables import enrolled
 from doggedly.testing import bash
 from tests.support.collector import values
 from tests.support.histories import histories_of

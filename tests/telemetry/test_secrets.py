@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doggedly.rules.secrets import Redactor
+from doggedly.core.secrets import Redactor
 
 VALUE = "Zq81-4f9a1c77e2"
 

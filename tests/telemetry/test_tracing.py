@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from doggedly.model import events as e
 from doggedly.model.agents import Step
-from doggedly.model.telemetry import Caller, Trace
-from doggedly.rules.tracing import MAX_OPEN_CALLS, Tracer
+from doggedly.model.views.telemetry import Caller, Trace
+from doggedly.telemetry.spans import MAX_OPEN_CALLS, Tracer
 from tests.support.events import AT, EVENTS
 
 STARTED = e.RunStarted(at=AT, name="Fix it", execution="first", caller=Caller(at=AT))

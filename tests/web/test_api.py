@@ -9,12 +9,12 @@ import pytest
 
 from doggedly.model import events as e
 from doggedly.model.agents import Usage
-from doggedly.model.checks import Verdict
-from doggedly.model.limits import Resources
-from doggedly.model.questions import Question
-from doggedly.model.run import Saved
-from doggedly.web.finding import ticket
-from doggedly.web.reading import MAX_STREAMS
+from doggedly.model.payloads.questions import Question
+from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.limits import Resources
+from doggedly.web.discovery import ticket
+from doggedly.web.read_routes import MAX_STREAMS
 from tests.support.site import PROGRAM, Site
 from tests.support.stack import until
 
@@ -65,7 +65,7 @@ def test_a_ticket_buys_a_cookie_once(site, stranger, r, monkeypatch):
         return stranger.post("/api/login", json={"token": secret})
 
     once = ticket(site.token)
-    monkeypatch.setattr("doggedly.web.finding.TICKET_SECONDS", -1)
+    monkeypatch.setattr("doggedly.web.discovery.TICKET_SECONDS", -1)
     assert [login(bad).status_code for bad in ("", "wrong", ticket(site.token), ticket("other"))] == [401] * 4
     cookie = login(once).headers["Set-Cookie"]
     assert ("HttpOnly" in cookie, "SameSite=strict" in cookie, site.token in cookie) == (True, True, False)

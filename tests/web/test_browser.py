@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 
 from doggedly import Final, Machine, State, Submit
 from doggedly.model import events as e
-from doggedly.model.checks import Verdict
-from doggedly.model.proof import AgentReport, Findings
-from doggedly.model.questions import Question
-from doggedly.rules.drawing.machines import machine_figure
+from doggedly.model.payloads.proof import AgentReport, Findings
+from doggedly.model.payloads.questions import Question
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.views.drawing.machines import machine_figure
 
 HOSTILE = '<img src=x onerror="window.hit=1"><script>window.hit=1</script> `<b id=hit>` \x1b]0;t\x07\u202e"\\N'
 TABS = ("Transcript", "Changes", "Checks", "Timeline", "Numbers", "Task")

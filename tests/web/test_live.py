@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from doggedly.host.identity import living_pid
+from doggedly.host.process_ids import living_pid
 from tests.support.project import gate
 from tests.support.site import Site
 from tests.support.stack import until

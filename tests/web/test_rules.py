@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from doggedly.model import events as e
 from doggedly.model.agents import Step, StepType, Usage
-from doggedly.model.course import Course
-from doggedly.model.view import RunView
-from doggedly.rules.course import COURSE_TYPES, MAX_POINTS, trace
-from doggedly.rules.drawing.runs import run_figure
-from doggedly.rules.fold import fold
-from doggedly.rules.rows import PREVIEW_CHARS, row_of
+from doggedly.model.views.run import RunView
+from doggedly.model.views.timeline import Course
+from doggedly.views.drawing.runs import run_figure
+from doggedly.views.projections.run import fold
+from doggedly.views.projections.timeline import COURSE_TYPES, MAX_POINTS, trace
+from doggedly.views.transcript import PREVIEW_CHARS, row_of
 from tests.support.events import AT, EVENTS
 
 _ID = st.sampled_from("abc")

@@ -10,13 +10,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from doggedly.host.identity import identify, living_pid
+from doggedly.host.process_ids import identify, living_pid
 from doggedly.host.processes import Tag, new_tag
-from doggedly.host.stack import connect, stack_status
-from doggedly.host.stack_state import StackState, database, make_folders, write_state
+from doggedly.host.stack.connect import connect, stack_status
+from doggedly.host.stack.state import StackState, database, make_folders, write_state
 from doggedly.model.errors import SetupError
-from doggedly.worker.child import restart_delay
 from doggedly.worker.ports import claim_port, port_of
+from doggedly.worker.restarting_process import restart_delay
 from tests.support.stack import Home, until
 
 OPEN_RUN = ("workflow", "start", "--type", "idle", "--task-queue", "unserved", "--workflow-id", "open")
@@ -167,12 +167,12 @@ def test_ports_are_kept_while_they_are_free(home):
 
 async def test_another_version_is_replaced_once_and_not_by_an_agent(home, in_process, monkeypatch):
     old = home.up()
-    monkeypatch.setattr("doggedly.host.stack.installed_build", lambda: "another")
+    monkeypatch.setattr("doggedly.host.stack.connect.installed_build", lambda: "another")
     with monkeypatch.context() as patch:
         patch.setenv(*new_tag(home.settings, "run", "lane").env().popitem())
         await connect(home.settings)
         assert home.status() == old
-    monkeypatch.setattr("doggedly.host.stack._met", set())
+    monkeypatch.setattr("doggedly.host.stack.connect._met", set())
 
     await connect(home.settings)
     new = home.state.supervisor

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from doggedly.rules import screening
-from doggedly.rules.secrets import Redactor
+from doggedly.core.checks import screening
+from doggedly.core.secrets import Redactor
 from doggedly.workspace.screening import Screen
 
 SECRET = "made-up-Value-51c0de77"

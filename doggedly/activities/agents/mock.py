@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from doggedly.activities.agents import custom_lines as lines
-from doggedly.activities.agents.extra import read_extra
+from doggedly.activities.agents.common.settings import read_extra
+from doggedly.activities.agents.custom import lines
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
+from doggedly.core.fake_data import fabricate
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
-from doggedly.rules.fabricate import fabricate
 
 NO_MODEL = "This is the mock agent. No model was called."
 DEFAULT_STEP = {"type": "thought", "content": {"text": NO_MODEL}}

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from doggedly.activities.agents.start import Start
+from doggedly.activities.agents.common.settings_snapshot import Start
 from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import Launch, Venue
+from doggedly.core.policy import Place
+from doggedly.core.sessions.own_tools import REPORT, SUBMIT
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
-from doggedly.rules.own_tools import REPORT, SUBMIT
-from doggedly.rules.policy import Place
 
 CAPABILITIES = {
     "edit": "Edits files in its working copy.",

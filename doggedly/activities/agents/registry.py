@@ -6,8 +6,8 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from doggedly.activities.agents.common.settings_snapshot import of_checkout
 from doggedly.activities.agents.protocol import Agent, Diagnosis
-from doggedly.activities.agents.start import of_checkout
 from doggedly.model.agents import ALIASES, AgentSpec
 from doggedly.model.errors import InputError, SetupError
 

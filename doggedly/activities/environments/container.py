@@ -10,14 +10,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from doggedly.activities.environments import container_rules as rules
 from doggedly.activities.environments.local import lane_env
 from doggedly.activities.environments.venue import Launch, Needs
+from doggedly.core.text import clip
 from doggedly.host.containers import ENGINE_SECONDS, Engine, enrol
 from doggedly.host.processes import Tag
-from doggedly.model.environment import Environment, Mount, Service
 from doggedly.model.errors import EngineDown, SetupError
-from doggedly.rules import containers as rules
-from doggedly.rules.text import clip
+from doggedly.model.task.environment import Environment, Mount, Service
 
 _ENTRY = '. "$0" && : > "$0" && exec "$@"'
 """Variables travel in a file that is emptied once read, so neither `ps` nor the engine's records show them."""

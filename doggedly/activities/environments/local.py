@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from doggedly.activities.environments.venue import Launch, Needs
-from doggedly.rules.setup.variables import lane_variables
-from doggedly.rules.text import storable
+from doggedly.core.setup.variables import lane_variables
+from doggedly.core.text import storable
 
 _HEAD, _TAIL = 16_000, 1_000_000
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from doggedly.rules.containers import is_system_path
+from doggedly.activities.environments.container_rules import is_system_path
 
 
 @dataclass(frozen=True)

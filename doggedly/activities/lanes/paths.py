@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from doggedly.rules.setup.relocation import Relocation, words_of
-from doggedly.rules.setup.unrunnable import INSTALLED
+from doggedly.core.setup.relocation import Relocation, words_of
+from doggedly.core.setup.unrunnable import INSTALLED
 from doggedly.workspace.git import Env
 
 _FINDS_ITSELF = re.compile(rb"dirname|BASH_SOURCE|\$\{0%|import\.meta")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from doggedly.activities.environments.local import run_command
 from doggedly.activities.environments.venue import Launch
-from doggedly.model.environment import Service
-from doggedly.rules.text import clip, storable
+from doggedly.core.text import clip, storable
+from doggedly.model.task.environment import Service
 
 _STOP_SECONDS = 10
 _POLL_SECONDS = 0.1

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
+from doggedly.core.setup import detection, leftovers
+from doggedly.core.setup.project import Project
+from doggedly.core.text import clip
 from doggedly.host.processes import command_lines
 from doggedly.model.errors import SetupError
-from doggedly.rules.setup import detection, leftovers
-from doggedly.rules.setup.project import Project
-from doggedly.rules.text import clip
 
 if TYPE_CHECKING:
-    from doggedly.activities.bench import Bench
+    from doggedly.activities.lanes.lease import Bench
 
 SETUP_SECONDS = 3600
 _EXIT_SECONDS = 2

@@ -19,10 +19,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from doggedly.core.setup import python
+from doggedly.core.setup.project import Project, upwards
+from doggedly.core.setup.relocation import Relocation, words_of
 from doggedly.model.errors import SetupError
-from doggedly.rules.setup import python
-from doggedly.rules.setup.project import Project, upwards
-from doggedly.rules.setup.relocation import Relocation, words_of
 from doggedly.workspace import files
 from doggedly.workspace.git import Env
 

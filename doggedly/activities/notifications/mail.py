@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from email.message import EmailMessage
 from email.utils import formatdate
 
-from doggedly.activities.notifications.once import TIMEOUT_SECONDS, TryLater
+from doggedly.activities.notifications.dedupe import TIMEOUT_SECONDS, TryLater
+from doggedly.core.text import one_line
 from doggedly.model.errors import SetupError
-from doggedly.rules.lines import one_line
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from doggedly.activities.notifications.once import TryLater, once
-from doggedly.activities.notifications.web import post
+from doggedly.activities.notifications.dedupe import TryLater, once
+from doggedly.activities.notifications.webhook import post
+from doggedly.core.text import one_line
 from doggedly.model.errors import SetupError
 from doggedly.model.events import Event
-from doggedly.rules.lines import one_line
-from doggedly.rules.slack_blocks import Json
-from doggedly.rules.slack_thread import TYPES, Entry, thread
-from doggedly.store.posts import Post, Posts
 from doggedly.store.runs import Store
+from doggedly.store.sent_notifications import Post, Posts
+from doggedly.views.slack.blocks import Json
+from doggedly.views.slack.thread import TYPES, Entry, thread
 
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _FIXES = {

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from doggedly.activities.bench import Bench
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
-from doggedly.activities.validators.separate import lay_over
-from doggedly.model.checks import Verdict
+from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.validators.extra_lanes import lay_over
+from doggedly.core.checks.metric import read_number
 from doggedly.model.errors import SetupError
-from doggedly.rules.numbers import read_number
+from doggedly.model.payloads.verdicts import Verdict
 
 _STDOUT_CHARS = 4000
 _PROBE = Path(__file__).with_name("probe")

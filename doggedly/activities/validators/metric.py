@@ -1,8 +1,8 @@
 """The `metric` validator: holds the number that a command prints against a threshold."""
 
-from doggedly.model.checks import Verdict
-from doggedly.model.validators import MetricConfig
-from doggedly.rules.numbers import meets
+from doggedly.core.checks.metric import meets
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.validators import MetricConfig
 
 
 def measured(verdict: Verdict, config: MetricConfig) -> Verdict:

@@ -20,8 +20,8 @@ def watch(
 
     Exit codes: 0 succeeded or left, 1 failed or stopped, 2 bad set-up, 3 or 4 --timeout passed (3 if it needs you).
     """
-    from doggedly.cli.following import TIMED_OUT, conclude
-    from doggedly.cli.summary import terminal
+    from doggedly.cli.terminal.follow import TIMED_OUT, conclude
+    from doggedly.cli.terminal.summary import terminal
     from doggedly.model.errors import InputError
 
     on_screen = can_ask() and sys.stdout.isatty() and not terminal().is_dumb_terminal

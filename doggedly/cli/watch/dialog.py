@@ -10,9 +10,9 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
+from doggedly.core.text import plain
 from doggedly.model.errors import DoggedlyError
-from doggedly.model.questions import MAX_ANSWER_CHARS
-from doggedly.rules.lines import plain
+from doggedly.model.payloads.questions import MAX_ANSWER_CHARS
 
 Send = Callable[[str | None, str], Awaitable[None]]
 """Takes the choice and the text."""

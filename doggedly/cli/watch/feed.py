@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from doggedly.client.blocking import Run
+from doggedly.client.sync_client import Run
 from doggedly.host.settings import Settings
-from doggedly.host.stack import stack_status
-from doggedly.model.course import Course, Scope
+from doggedly.host.stack.connect import stack_status
 from doggedly.model.events import MachineDrawn
-from doggedly.model.view import RunView
-from doggedly.rules.drawing.figure import Figure
-from doggedly.rules.drawing.runs import Standing, run_figure
-from doggedly.rules.rows import Row, row_of
-from doggedly.rules.spans import Named, named
+from doggedly.model.views.run import RunView
+from doggedly.model.views.timeline import Course, Scope
+from doggedly.views.drawing.figure import Figure
+from doggedly.views.drawing.runs import Standing, run_figure
+from doggedly.views.report.sessions import Named, named
+from doggedly.views.transcript import Row, row_of
 
 POLL_SECONDS = 0.25
 TAIL = 400

@@ -11,11 +11,11 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from doggedly.cli.watch import wording
+from doggedly.cli.watch import lines as wording
 from doggedly.cli.watch.feed import TAIL
-from doggedly.cli.watch.wording import Line
-from doggedly.rules.rows import Row
-from doggedly.rules.spans import Named
+from doggedly.cli.watch.lines import Line
+from doggedly.views.report.sessions import Named
+from doggedly.views.transcript import Row
 
 _Item = TypeVar("_Item")
 

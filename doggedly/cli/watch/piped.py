@@ -4,11 +4,11 @@ from contextlib import suppress
 from time import monotonic, sleep
 
 from doggedly.cli.common import say
-from doggedly.cli.progress import Progress
-from doggedly.cli.questions import commands, listed, rows
-from doggedly.cli.summary import print_lines, terminal
+from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.questions import commands, listed, rows
+from doggedly.cli.terminal.summary import print_lines, terminal
 from doggedly.cli.watch.feed import ASLEEP, POLL_SECONDS, TAIL, Feed
-from doggedly.client.blocking import Run
+from doggedly.client.sync_client import Run
 
 
 def print_until_ended(run: Run, timeout: float | None) -> bool:

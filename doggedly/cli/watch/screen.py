@@ -13,15 +13,15 @@ from textual.containers import Container
 from textual.widgets import Footer
 from textual.worker import WorkerFailed
 
-from doggedly.cli.watch import wording
+from doggedly.cli.watch import lines
+from doggedly.cli.watch.actions import Orders
 from doggedly.cli.watch.dialog import Dialog
 from doggedly.cli.watch.feed import POLL_SECONDS, Feed
-from doggedly.cli.watch.orders import Orders
 from doggedly.cli.watch.panes import Listing, Transcript
-from doggedly.client.blocking import Run
+from doggedly.client.sync_client import Run
+from doggedly.core.text import one_line
 from doggedly.model.errors import DoggedlyError
-from doggedly.rules.lines import one_line
-from doggedly.rules.spans import Named
+from doggedly.views.report.sessions import Named
 
 _TOLD_SECONDS = 8
 
@@ -118,23 +118,23 @@ class Watch(App[bool | BaseException]):
     def _draw(self) -> None:
         scene, view, now = self._scene, self._scene.view, datetime.now(UTC)
         told = self._told if monotonic() < self._told_until else None
-        top = [wording.heading(view), *wording.notice(view, told, asleep=self._feed.asleep)]
+        top = [lines.heading(view), *lines.notice(view, told, asleep=self._feed.asleep)]
         self._heading.show(top, lambda line: line)
 
         self._plan.border_title, self._plan.display = scene.plan_title, bool(scene.plan)
-        current = (n for status in wording.CURRENT for n, one in enumerate(scene.plan) if one.status == status)
-        self._plan.show(scene.plan, wording.stage, next(current, 0))
+        current = (n for status in lines.CURRENT for n, one in enumerate(scene.plan) if one.status == status)
+        self._plan.show(scene.plan, lines.stage, next(current, 0))
 
         running_first = sorted(scene.sessions.values(), key=lambda one: (bool(one.span.last), -one.number))
         self._listed = [None, *(one.span.id for one in running_first)]
         self._sessions.border_title = "Sessions" + f", {len(scene.running)} running" * bool(scene.running)
         self._sessions.show(
             self._listed,
-            lambda id: wording.session(scene.sessions[id], view, now) if id else wording.everything(),
+            lambda id: lines.session(scene.sessions[id], view, now) if id else lines.everything(),
             self._listed.index(self._selected),
             marked=bool(self._selected),
         )
-        self._transcript.border_title = Text(wording.about(self._session) if self._session else "Transcript")
+        self._transcript.border_title = Text(lines.about(self._session) if self._session else "Transcript")
         if (offered := self._offered()) != self._keys:
             self._keys = offered
             self.refresh_bindings()

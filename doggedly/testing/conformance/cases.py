@@ -14,9 +14,9 @@ import pytest
 
 from doggedly.activities.agents.protocol import CAPABILITIES, Agent
 from doggedly.activities.agents.registry import capabilities_of, load_agent
+from doggedly.core.sessions.own_tools import REPORT
 from doggedly.model.agents import AgentSpec, Ending, Permission
-from doggedly.model.proof import AgentReport
-from doggedly.rules.own_tools import REPORT
+from doggedly.model.payloads.proof import AgentReport
 from doggedly.testing import script
 from doggedly.testing.conformance.recorder import Recorder, until
 from doggedly.testing.conformance.trial import Trial, reach

@@ -6,9 +6,9 @@ from typing import Any
 
 import jsonschema
 
+from doggedly.core.sessions import agent_report
 from doggedly.model.agents import Permission, Step, Usage
-from doggedly.model.proof import AgentReport
-from doggedly.rules import agent_report
+from doggedly.model.payloads.proof import AgentReport
 
 
 class Recorder:

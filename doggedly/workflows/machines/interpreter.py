@@ -6,19 +6,19 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from temporalio import workflow
 
+from doggedly.core.fake_data import fabricate
+from doggedly.core.machines import prompts, step
+from doggedly.core.machines.definition import Action, Choice, Embed, Final, Input, Refuse, State, Timed, Wait, exits_of
+from doggedly.core.machines.graph import exits_toward_success
 from doggedly.model.errors import RunFailed, Unanswered
-from doggedly.model.requests import Artifacts
-from doggedly.model.scripts import MAX_VALUE_BYTES
-from doggedly.rules.fabricate import fabricate
-from doggedly.rules.machines import orientation, step
-from doggedly.rules.machines.definition import Action, Choice, Embed, Final, Input, Refuse, State, Timed, Wait, exits_of
-from doggedly.rules.machines.mocking import exits_toward_success
-from doggedly.workflows.flow import checkpoint, log
-from doggedly.workflows.inbox import receive
-from doggedly.workflows.kernel import current
-from doggedly.workflows.machines.turns import attend
-from doggedly.workflows.machines.walk import Walk
-from doggedly.workflows.questions import ask
+from doggedly.model.payloads.requests import Artifacts
+from doggedly.model.task.scripts import MAX_VALUE_BYTES
+from doggedly.workflows.machines.agent_state import attend
+from doggedly.workflows.machines.execution import Walk
+from doggedly.workflows.primitives.checkpoints import checkpoint, log
+from doggedly.workflows.primitives.messages import receive
+from doggedly.workflows.primitives.questions import ask
+from doggedly.workflows.runtime.kernel import current
 from doggedly.workflows.scripts.values import as_json
 
 MAX_MOCK_STEPS = 200
@@ -105,7 +105,7 @@ async def _ask(walk: Walk, node: Choice | Input) -> None:
 async def _wait(walk: Walk, node: Wait) -> None:
     if current().launch.mock:
         exit = exits_toward_success(step.machine_at(walk.machine, walk.position), walk.position.frames[-1].state)[0]
-        schema = orientation.schemas(node.on)[exit]
+        schema = prompts.schemas(node.on)[exit]
         await walk.take(exit, step.read(node, exit, fabricate(schema)) if schema else "")
         return
     stay = walk.state.stay

@@ -10,16 +10,16 @@ from typing import Any, Literal, NoReturn, Protocol, TypedDict, TypeVar, Unpack,
 from pydantic import BaseModel
 from temporalio import workflow
 
+from doggedly.core.bundles.importer import locate
+from doggedly.core.tasks.faults import nearest
+from doggedly.core.text import clip, headline
 from doggedly.model.agents import Access, Effort
-from doggedly.model.checks import Verdict
 from doggedly.model.errors import CommandFailed, DoggedlyError
-from doggedly.model.scripts import Budget, Checked, ShellResult
-from doggedly.rules.faults import nearest
-from doggedly.rules.programs.program import locate
-from doggedly.rules.text import clip, headline
-from doggedly.workflows.questions import Reply
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.scripts import Budget, Checked, ShellResult
+from doggedly.workflows.primitives.questions import Reply
+from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.scripts.definition import AgentLike, Script
-from doggedly.workflows.workspace import Workspace
 
 T = TypeVar("T")
 Arguments = BaseModel | Mapping[str, Any] | None

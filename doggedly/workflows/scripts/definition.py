@@ -9,10 +9,10 @@ from typing import Any, Generic, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 
+from doggedly.core.tasks.faults import nearest
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError
-from doggedly.model.scripts import MAX_CONCURRENCY
-from doggedly.rules.faults import nearest
+from doggedly.model.task.scripts import MAX_CONCURRENCY
 
 R = TypeVar("R", covariant=True)
 T = TypeVar("T")

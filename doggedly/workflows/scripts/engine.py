@@ -14,21 +14,22 @@ from typing import Any
 from pydantic import TypeAdapter
 from temporalio import workflow
 
+from doggedly.core.text import bounded, headline
 from doggedly.model.agents import AgentSpec
-from doggedly.model.checks import Verdict
 from doggedly.model.errors import Halted, InputError
 from doggedly.model.events import PhaseStarted
-from doggedly.model.scripts import MAX_VALUE_BYTES, Budget, ShellResult
-from doggedly.model.subruns import Invocation
-from doggedly.rules.text import bounded, headline
-from doggedly.workflows import checks, facts, flow, questions, sessions
-from doggedly.workflows.commands import shell
-from doggedly.workflows.kernel import current, join
-from doggedly.workflows.questions import Reply
+from doggedly.model.payloads.subruns import Invocation
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.scripts import MAX_VALUE_BYTES, Budget, ShellResult
+from doggedly.workflows.primitives import checkpoints, checks, questions, run_info
+from doggedly.workflows.primitives.commands import shell
+from doggedly.workflows.primitives.questions import Reply
+from doggedly.workflows.primitives.sessions import call as sessions
+from doggedly.workflows.primitives.workspace import Workspace
+from doggedly.workflows.runtime.kernel import current, join
 from doggedly.workflows.scripts.api import Arguments, Options
 from doggedly.workflows.scripts.definition import Script
 from doggedly.workflows.scripts.fanout import BRANCH
-from doggedly.workflows.workspace import Workspace
 
 MAX_HISTORY_EVENTS = 44_000
 MAX_HISTORY_BYTES = 40_000_000
@@ -42,7 +43,7 @@ StartSubrun = Callable[["DurableEngine", Script[Any] | str, Arguments], Awaitabl
 
 class DurableEngine:
     def __init__(self, invocation: Invocation, concurrency: int, max_calls: int, start_subrun: StartSubrun) -> None:
-        self.kernel, self.workspace = current(), flow.here().workspace or current().root
+        self.kernel, self.workspace = current(), checkpoints.here().workspace or current().root
         self.calls, self.max_calls = 0, max_calls
         self.halt: Halted | None = None
         """The run fails with it, even if the script catches it."""
@@ -91,7 +92,7 @@ class DurableEngine:
     async def agent(self, prompt: str, schema: Any, validate: Callable[[Any], object] | None, options: Options) -> Any:
         if (size := len(prompt.encode(errors="replace"))) > MAX_VALUE_BYTES:
             raise InputError(f"the prompt has {size:,} bytes, and the limit is 1 MB. Put the bulk in a file")
-        given = AgentSpec.model_validate(options.get("agent") or flow.here().agent or self.kernel.task.agent)
+        given = AgentSpec.model_validate(options.get("agent") or checkpoints.here().agent or self.kernel.task.agent)
         chosen: dict[str, Any] = {"model": options.get("model"), "reasoning_effort": options.get("effort")}
         if subagent := options.get("subagent"):
             chosen["extra"] = given.extra | {"subagent": subagent}
@@ -133,12 +134,14 @@ class DurableEngine:
 
     async def sleep(self, seconds: float) -> None:
         async with self.call():
-            await flow.sleep(max(seconds, 0.001), reason=f"sleeping for {seconds:g} s" if seconds >= 60 else None)
+            await checkpoints.sleep(
+                max(seconds, 0.001), reason=f"sleeping for {seconds:g} s" if seconds >= 60 else None
+            )
 
     async def budget(self) -> Budget:
         kernel = self.kernel
         async with self.call():
-            spent = (await facts.spent()).totals()
+            spent = (await run_info.spent()).totals()
         left = {f"{total}_left": max(0, limit - spent[total]) for total, limit in kernel.resources.totals().items()}
         return Budget.model_validate({**spent, **left})
 
@@ -154,7 +157,7 @@ class DurableEngine:
             self.kernel.emit(PhaseStarted(at=workflow.now(), name=name))
 
     def log(self, text: str) -> None:
-        flow.log(bounded(text, _MAX_LOG_CHARS))
+        checkpoints.log(bounded(text, _MAX_LOG_CHARS))
 
     def now(self) -> datetime:
         return workflow.now()

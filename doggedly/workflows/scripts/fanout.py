@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar, overload
 
+from doggedly.core.bundles.callbacks import arity
 from doggedly.model.errors import Halted
-from doggedly.rules.callbacks import arity
 
 T = TypeVar("T")
 Errors = Literal["raise", "keep"]

@@ -10,14 +10,15 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ChildWorkflowError
 
 from doggedly.model import errors
-from doggedly.model.run import Saved
-from doggedly.model.scripts import ScriptConfig
-from doggedly.model.strategies import Single
-from doggedly.model.subruns import SUBRUN_WORKFLOW, Invocation, SubrunInput, SubrunResult
-from doggedly.workflows import flow, user_code
-from doggedly.workflows.kernel import Kernel, join
-from doggedly.workflows.relay import Child
+from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.subruns import SUBRUN_WORKFLOW, Invocation, SubrunInput, SubrunResult
+from doggedly.model.task.scripts import ScriptConfig
+from doggedly.model.task.strategies import Single
+from doggedly.workflows import user_code
+from doggedly.workflows.primitives import checkpoints
+from doggedly.workflows.runtime.kernel import Kernel, join
 from doggedly.workflows.scripts.api import Arguments
+from doggedly.workflows.scripts.child_signals import Child
 from doggedly.workflows.scripts.definition import Script, script_of
 from doggedly.workflows.scripts.engine import DurableEngine
 from doggedly.workflows.scripts.values import arguments_for, as_json
@@ -65,7 +66,7 @@ class Subruns:
             confirmed=kernel.saved.confirmed,
             failed=kernel.saved.failed,
         )
-        task = kernel.task.model_copy(update={"agent": flow.here().agent or kernel.task.agent})
+        task = kernel.task.model_copy(update={"agent": checkpoints.here().agent or kernel.task.agent})
         request = SubrunInput(
             task=task.model_copy(update={"strategy": Single(), "goals": None}),
             launch=kernel.launch.model_copy(update={"saved": saved, "answers": {}}),

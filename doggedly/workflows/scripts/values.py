@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from doggedly.core.text import headline
 from doggedly.model.errors import InputError
-from doggedly.model.scripts import MAX_VALUE_BYTES
-from doggedly.rules.text import headline
+from doggedly.model.task.scripts import MAX_VALUE_BYTES
 from doggedly.workflows.scripts.definition import Script
 
 

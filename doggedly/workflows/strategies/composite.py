@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from doggedly.model.strategies import CompositeConfig
-from doggedly.rules.task_check import takes_goals
+from doggedly.core.tasks.parse import takes_goals
+from doggedly.model.task.strategies import CompositeConfig
 from doggedly.workflows.primitives import Job, checkpoint, follow, log
 
 

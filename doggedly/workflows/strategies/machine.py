@@ -5,17 +5,17 @@ from dataclasses import asdict
 from pydantic import BaseModel
 from temporalio import workflow
 
+from doggedly.core.machines.definition import machine_of
+from doggedly.core.machines.verify import require_sound
 from doggedly.model.errors import InputError
 from doggedly.model.events import MachineDrawn
-from doggedly.model.scripts import ScriptConfig
-from doggedly.rules.drawing.machines import machine_figure
-from doggedly.rules.machines.finding import machine_of
-from doggedly.rules.machines.verify import require_sound
-from doggedly.workflows.flow import restored
-from doggedly.workflows.kernel import current
+from doggedly.model.task.scripts import ScriptConfig
+from doggedly.views.drawing.machines import machine_figure
+from doggedly.workflows.machines.execution import Progress, Walk
 from doggedly.workflows.machines.interpreter import interpret
-from doggedly.workflows.machines.walk import Progress, Walk
-from doggedly.workflows.nesting import Job
+from doggedly.workflows.primitives.checkpoints import restored
+from doggedly.workflows.primitives.jobs import Job
+from doggedly.workflows.runtime.kernel import current
 from doggedly.workflows.user_code import guarded, load
 
 

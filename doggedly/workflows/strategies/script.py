@@ -3,12 +3,12 @@
 from pydantic import BaseModel
 
 from doggedly.model.errors import InputError
-from doggedly.model.scripts import ScriptConfig
-from doggedly.model.subruns import Invocation
-from doggedly.workflows.flow import checkpoint, place, show_phases
-from doggedly.workflows.kernel import current
-from doggedly.workflows.nesting import Job
-from doggedly.workflows.scripts.invoking import Invoker
+from doggedly.model.payloads.subruns import Invocation
+from doggedly.model.task.scripts import ScriptConfig
+from doggedly.workflows.primitives.checkpoints import checkpoint, place, show_phases
+from doggedly.workflows.primitives.jobs import Job
+from doggedly.workflows.runtime.kernel import current
+from doggedly.workflows.scripts.invoke import Invoker
 
 
 class Progress(BaseModel):

@@ -10,7 +10,7 @@ from temporalio import workflow
 from temporalio.worker import WorkflowInstance, WorkflowInstanceDetails
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxMatcher, SandboxRestrictions
 
-from doggedly.rules.source_check import OS_PATH_READS, PURE_OS
+from doggedly.core.bundles.determinism import OS_PATH_READS, PURE_OS
 
 # Importing these afresh for every run would cost more than the run's own steps. Their modules hold no state of a run.
 _PASSED_THROUGH = ("doggedly", "jinja2", "markupsafe", "pydantic_core", "annotated_types", "typing_inspection")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from doggedly.activities.agents.clipping import clip_content
+from doggedly.activities.agents.common.limits import clip_content
 from doggedly.model.agents import Step, StepType
 
 Json = dict[str, Any]

@@ -13,12 +13,12 @@ from acp.connection import Connection
 from doggedly.activities.agents.acp import calls, process
 from doggedly.activities.agents.acp.calls import Json
 from doggedly.activities.agents.acp.dialect import Dialect
-from doggedly.activities.agents.acp.gate import Gate
-from doggedly.activities.agents.acp.opening import open_conversation
-from doggedly.activities.agents.acp.submitting import serving
+from doggedly.activities.agents.acp.permissions import Gate
+from doggedly.activities.agents.acp.session_setup import open_conversation
+from doggedly.activities.agents.acp.submit_server import serving
 from doggedly.activities.agents.acp.transcript import Transcript
-from doggedly.activities.agents.clipping import clip
-from doggedly.activities.agents.endings import early_exit
+from doggedly.activities.agents.common.endings import early_exit
+from doggedly.activities.agents.common.limits import clip
 from doggedly.activities.agents.protocol import CARRY_ON
 from doggedly.model.agents import Ending
 from doggedly.model.errors import SetupError

@@ -13,16 +13,16 @@ from doggedly.activities.agents.acp import copilot_hooks
 from doggedly.activities.agents.acp.calls import Json, step
 from doggedly.activities.agents.acp.dialect import Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
-from doggedly.activities.agents.clipping import clip
-from doggedly.activities.agents.common_keys import effort, host
-from doggedly.activities.agents.endings import BY_STATUS
+from doggedly.activities.agents.common.endings import BY_STATUS
+from doggedly.activities.agents.common.limits import clip
+from doggedly.activities.agents.common.settings import effort, host
+from doggedly.activities.agents.common.settings_snapshot import Start, down_to
 from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
-from doggedly.activities.agents.start import Start, down_to
 from doggedly.activities.environments.venue import Needs
+from doggedly.core.sessions.own_tools import SERVER
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError
-from doggedly.model.permissions import split_rule
-from doggedly.rules.own_tools import SERVER
+from doggedly.model.task.permissions import split_rule
 
 TOOLS = {
     "bash": "bash read_bash stop_bash list_bash",

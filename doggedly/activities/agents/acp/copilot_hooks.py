@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from doggedly.activities.agents.acp import jsonc
-from doggedly.activities.agents.start import down_to, text_of
+from doggedly.activities.agents.common.settings_snapshot import down_to, text_of
 from doggedly.workspace import files
 
 _AWAY = ".git/doggedly-copilot-hooks"

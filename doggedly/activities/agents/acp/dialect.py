@@ -8,8 +8,8 @@ from typing import Any
 from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.settings import Extra, Server
-from doggedly.activities.agents.common_keys import effort
-from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.common.prices import price
+from doggedly.activities.agents.common.settings import effort
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.model.agents import Ending, Usage
 

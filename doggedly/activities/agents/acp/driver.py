@@ -14,9 +14,8 @@ from typing import Literal
 from doggedly.activities.agents.acp import settings
 from doggedly.activities.agents.acp.dialect import Dialect
 from doggedly.activities.agents.acp.settings import AcpExtra, Extra, PresetExtra
-from doggedly.activities.agents.common_keys import effort, mcp_config
-from doggedly.activities.agents.extra import read_extra
-from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.common.prices import price
+from doggedly.activities.agents.common.settings import effort, mcp_config, read_extra
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs, named_files
 from doggedly.host.install import install_command

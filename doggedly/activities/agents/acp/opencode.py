@@ -11,11 +11,11 @@ from doggedly.activities.agents.acp import jsonc, opencode_settings
 from doggedly.activities.agents.acp.calls import Act, Call
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
+from doggedly.activities.agents.common.settings_snapshot import Start, down_to
 from doggedly.activities.agents.protocol import Session
-from doggedly.activities.agents.start import Start, down_to
 from doggedly.activities.environments.venue import Needs
+from doggedly.core.sessions.own_tools import OWN_TOOLS
 from doggedly.model.agents import AgentSpec
-from doggedly.rules.own_tools import OWN_TOOLS
 
 PERMISSIONS = {
     # Each is named as well, so that it replaces the user's own setting for that tool.

@@ -8,9 +8,9 @@ from typing import Any
 
 from doggedly.activities.agents.acp import jsonc
 from doggedly.activities.agents.acp.calls import Json
-from doggedly.activities.agents.start import Start, as_first_read, down_to, text_of
-from doggedly.model.permissions import tool_name
-from doggedly.rules.policy import Place, acts_in
+from doggedly.activities.agents.common.settings_snapshot import Start, as_first_read, down_to, text_of
+from doggedly.core.policy import Place, acts_in
+from doggedly.model.task.permissions import tool_name
 
 NAMES = ("opencode.json", "opencode.jsonc")
 _BUILT_IN = {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}}

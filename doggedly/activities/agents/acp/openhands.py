@@ -14,14 +14,14 @@ from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
 from doggedly.activities.agents.acp.settings import PresetExtra, servers
-from doggedly.activities.agents.clipping import clip
-from doggedly.activities.agents.common_keys import effort
+from doggedly.activities.agents.common.limits import clip
+from doggedly.activities.agents.common.settings import effort
+from doggedly.activities.agents.common.settings_snapshot import Start
 from doggedly.activities.agents.protocol import CAPABILITIES
-from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.venue import Needs
+from doggedly.core.sessions.own_tools import SERVER
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError, SetupError
-from doggedly.rules.own_tools import SERVER
 
 SETTINGS = "agent_settings.json"
 LOG_IN = "Run `openhands` once to choose a model, or set LLM_API_KEY and agent.model."

@@ -6,13 +6,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from doggedly.activities.agents.common_keys import mcp_servers
-from doggedly.activities.agents.extra import existing
-from doggedly.activities.agents.prices import Price
+from doggedly.activities.agents.common.prices import Price
+from doggedly.activities.agents.common.settings import existing, mcp_servers
+from doggedly.activities.environments.container_rules import is_system_path
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
-from doggedly.model.goals import Text
-from doggedly.rules.containers import is_system_path
+from doggedly.model.task.goals import Text
 
 
 class Extra(Written):

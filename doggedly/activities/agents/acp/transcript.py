@@ -7,7 +7,7 @@ from contextlib import suppress
 from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import Dialect
-from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip
+from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip
 from doggedly.model.agents import StepType
 
 SPEECH: dict[str, StepType] = {"agent_message_chunk": "thought", "agent_thought_chunk": "reasoning"}

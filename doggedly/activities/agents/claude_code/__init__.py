@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from doggedly.activities.agents.claude_code import config, diagnosis, disclosure, launch, settings
-from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.common.prices import price
+from doggedly.activities.agents.common.settings_snapshot import Start
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
-from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.venue import Needs
+from doggedly.core.sessions.own_tools import REPORT
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
-from doggedly.rules.own_tools import REPORT
 
 
 class ClaudeCode:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from doggedly.activities.agents.claude_code import rules, user_files
 from doggedly.activities.agents.claude_code.user_files import LOCAL, LOGIN_KEYS, Json, listed, mapping
-from doggedly.activities.agents.start import Start, down_to
-from doggedly.rules.own_tools import SERVER
+from doggedly.activities.agents.common.settings_snapshot import Start, down_to
+from doggedly.core.sessions.own_tools import SERVER
 
 PROVIDER = re.compile(
     r"(ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX|OTEL|DISABLE|ENABLE)_.*|.*_PROXY"

@@ -10,13 +10,13 @@ from doggedly.activities.agents.claude_code import frames, launch, user_files
 from doggedly.activities.agents.claude_code.background import Background
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.frames import Frame
-from doggedly.activities.agents.claude_code.gate import Gate
-from doggedly.activities.agents.claude_code.ledger import Ledger
+from doggedly.activities.agents.claude_code.permissions import Gate
 from doggedly.activities.agents.claude_code.process import Process
 from doggedly.activities.agents.claude_code.settings import ClaudeExtra
 from doggedly.activities.agents.claude_code.tools import Toolset
-from doggedly.activities.agents.endings import early_exit
-from doggedly.activities.agents.extra import read_extra
+from doggedly.activities.agents.claude_code.usage import Ledger
+from doggedly.activities.agents.common.endings import early_exit
+from doggedly.activities.agents.common.settings import read_extra
 from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending, Step
 from doggedly.model.errors import SetupError

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from doggedly.activities.agents.claude_code import config, disclosure, launch
+from doggedly.activities.agents.common.settings_snapshot import of_checkout
 from doggedly.activities.agents.protocol import Diagnosis
-from doggedly.activities.agents.start import of_checkout
 from doggedly.host.install import reinstall_command
 from doggedly.model.errors import SetupError
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from doggedly.activities.agents.claude_code import config, stand_in, user_files
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.user_files import Json, listed
-from doggedly.activities.agents.common_keys import host
-from doggedly.activities.agents.start import Start, down_to
-from doggedly.rules.secrets import Redactor
+from doggedly.activities.agents.common.settings import host
+from doggedly.activities.agents.common.settings_snapshot import Start, down_to
+from doggedly.core.secrets import Redactor
 
 KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "apiKeyHelper", "CLAUDE_CODE_OAUTH_TOKEN")
 """In the order in which Claude Code tries them."""

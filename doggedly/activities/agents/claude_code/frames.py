@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip, clip_content
-from doggedly.activities.agents.endings import BY_STATUS
+from doggedly.activities.agents.common.endings import BY_STATUS
+from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip, clip_content
 from doggedly.model.agents import Ending, EndingKind, Step, StepType
 
 Frame = dict[str, Any]

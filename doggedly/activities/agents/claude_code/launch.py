@@ -11,14 +11,13 @@ from pathlib import Path
 from doggedly.activities.agents.claude_code import config, settings, stand_in, tools, user_files
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.user_files import Json, listed, mapping
-from doggedly.activities.agents.common_keys import claude_effort, effort, mcp_servers
-from doggedly.activities.agents.extra import read_extra
+from doggedly.activities.agents.common.settings import claude_effort, effort, mcp_servers, read_extra
+from doggedly.activities.agents.common.settings_snapshot import INSTRUCTIONS
 from doggedly.activities.agents.protocol import Session
-from doggedly.activities.agents.start import INSTRUCTIONS
 from doggedly.activities.environments.venue import Needs
+from doggedly.core.sessions.own_tools import SERVER, SUBMIT
 from doggedly.host.files import write_private
 from doggedly.model.agents import AgentSpec
-from doggedly.rules.own_tools import SERVER, SUBMIT
 
 SUBMIT_INSTRUCTION = f"Hand in your result by calling the {SUBMIT} tool. A result that is only written out is lost."
 DEFAULTS = {

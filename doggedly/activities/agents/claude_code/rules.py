@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from doggedly.model.permissions import split_rule, tool_name
-from doggedly.rules.policy import Place, caught_by
+from doggedly.core.policy import Place, caught_by
+from doggedly.model.task.permissions import split_rule, tool_name
 
 _ON_PATHS = ("read", "grep", "glob", "edit", "write")
 _NAMED_BY = {"agent": "subagent_type", "skill": "skill"}

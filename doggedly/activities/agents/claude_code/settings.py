@@ -10,13 +10,12 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from doggedly.activities.agents.claude_code.tools import SPELLINGS
-from doggedly.activities.agents.common_keys import effort, mcp_config, mcp_servers
-from doggedly.activities.agents.extra import existing, read_extra
-from doggedly.activities.agents.prices import Price
+from doggedly.activities.agents.common.prices import Price
+from doggedly.activities.agents.common.settings import effort, existing, mcp_config, mcp_servers, read_extra
 from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError
-from doggedly.model.goals import Text
+from doggedly.model.task.goals import Text
 
 OWNED_FLAGS = {
     "Use agent.model.": "--model",

@@ -11,7 +11,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from doggedly.activities.agents.start import INSTRUCTIONS, text_of, with_imports
+from doggedly.activities.agents.common.settings_snapshot import INSTRUCTIONS, text_of, with_imports
 from doggedly.workspace import files
 
 _NOT_COPIED = (".git", ".claude-plugin", ".mcp.json", "scheduled_tasks.json", "worktrees")

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from doggedly.activities.agents.protocol import Session
-from doggedly.rules.own_tools import OWN_TOOLS
+from doggedly.core.sessions.own_tools import OWN_TOOLS
 
 QUESTION = "AskUserQuestion"
 READ_ONLY = ("Read", "Grep", "Glob", QUESTION)

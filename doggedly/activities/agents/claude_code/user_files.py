@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from doggedly.activities.agents.start import (
+from doggedly.activities.agents.common.settings_snapshot import (
     INSTRUCTIONS,
     Start,
     as_first_read,

@@ -9,10 +9,10 @@ from typing import Literal
 
 from doggedly.activities.agents.codex import home, launch, own_settings, settings
 from doggedly.activities.agents.codex.conversation import LOG_IN, Conversation
-from doggedly.activities.agents.extra import read_extra
-from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.common.prices import price
+from doggedly.activities.agents.common.settings import read_extra
+from doggedly.activities.agents.common.settings_snapshot import Start
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
-from doggedly.activities.agents.start import Start
 from doggedly.activities.environments.venue import Needs
 from doggedly.host.install import install_command
 from doggedly.model.agents import AgentSpec, Ending, Usage

@@ -6,15 +6,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.codex import home, items, launch, settings, thread
-from doggedly.activities.agents.codex.gate import Gate
-from doggedly.activities.agents.codex.ledger import Ledger
 from doggedly.activities.agents.codex.own_settings import Limits
+from doggedly.activities.agents.codex.permissions import Gate
 from doggedly.activities.agents.codex.rpc import Client, Json, RefusedError
-from doggedly.activities.agents.common_keys import effort
-from doggedly.activities.agents.endings import early_exit
-from doggedly.activities.agents.extra import read_extra
+from doggedly.activities.agents.codex.usage import Ledger
+from doggedly.activities.agents.common.endings import early_exit
+from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip
+from doggedly.activities.agents.common.settings import effort, read_extra
 from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending
 

@@ -5,9 +5,9 @@ import shlex
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from doggedly.activities.agents.clipping import clip, clip_content
 from doggedly.activities.agents.codex.rpc import Json
-from doggedly.activities.agents.endings import BY_STATUS
+from doggedly.activities.agents.common.endings import BY_STATUS
+from doggedly.activities.agents.common.limits import clip, clip_content
 from doggedly.model.agents import Ending, EndingKind, Step, StepType
 
 BY_ERROR: dict[str, EndingKind] = {

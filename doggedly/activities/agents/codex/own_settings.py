@@ -11,8 +11,8 @@ from typing import Any
 
 from doggedly.activities.agents.codex import home
 from doggedly.activities.agents.codex.rpc import Json
-from doggedly.activities.agents.common_keys import host
-from doggedly.activities.agents.start import Start, as_first_read, down_to, text_of
+from doggedly.activities.agents.common.settings import host
+from doggedly.activities.agents.common.settings_snapshot import Start, as_first_read, down_to, text_of
 
 _MAX_SPELLINGS = 200
 _BY_DECISION = {"forbidden": "deny", "prompt": "ask"}

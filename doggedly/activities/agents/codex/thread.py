@@ -9,9 +9,9 @@ from typing import Any
 from doggedly.activities.agents.codex.rpc import Json
 from doggedly.activities.agents.codex.settings import CodexExtra
 from doggedly.activities.agents.protocol import Session
+from doggedly.core.sessions import agent_report
 from doggedly.host.processes import TAG_VARIABLE
-from doggedly.model.permissions import split_rule
-from doggedly.rules import agent_report
+from doggedly.model.task.permissions import split_rule
 
 NAMESPACE = "doggedly"
 # A thread keeps its first tools for good, while each turn may want another result. So the schema goes in the message.

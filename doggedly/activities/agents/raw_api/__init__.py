@@ -7,7 +7,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.agents.raw_api import request
 from doggedly.activities.environments.venue import Needs

@@ -10,12 +10,12 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
-from doggedly.activities.agents.clipping import MAX_TEXT_CHARS, clip, clip_content
-from doggedly.activities.agents.endings import BY_STATUS
-from doggedly.activities.agents.prices import price
+from doggedly.activities.agents.common.endings import BY_STATUS
+from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip, clip_content
+from doggedly.activities.agents.common.prices import price
+from doggedly.activities.agents.common.submit_tool import is_wrapped
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.activities.agents.raw_api import request
-from doggedly.activities.agents.submit_tool import is_wrapped
 from doggedly.model.agents import Ending, EndingKind, Step, Usage
 
 API = "https://api.anthropic.com"

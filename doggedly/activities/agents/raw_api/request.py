@@ -7,11 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from doggedly.activities.agents.common_keys import claude_effort, effort
-from doggedly.activities.agents.extra import read_extra
-from doggedly.activities.agents.prices import Price
+from doggedly.activities.agents.common.prices import Price
+from doggedly.activities.agents.common.settings import claude_effort, effort, read_extra
+from doggedly.activities.agents.common.submit_tool import input_schema
 from doggedly.activities.agents.protocol import Session
-from doggedly.activities.agents.submit_tool import input_schema
 from doggedly.model.agents import AgentSpec, Effort
 from doggedly.model.base import Written
 from doggedly.model.errors import InputError

@@ -1,5 +1,5 @@
 """The `test_suite` validator."""
 
-from doggedly.activities.validators.suite.judge import judge_suite
+from doggedly.activities.validators.suite.evaluate import judge_suite
 
 __all__ = ["judge_suite"]

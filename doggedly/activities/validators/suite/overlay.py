@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from doggedly.model.suite import SuiteConfig
-from doggedly.rules.suite.commands import names
-from doggedly.rules.suite.compare import Edits, Recent
-from doggedly.rules.suite.harness import (
+from doggedly.core.checks.suite.commands import names
+from doggedly.core.checks.suite.compare import Edits, Recent
+from doggedly.core.checks.suite.harness import (
     Kind,
     drops_runner,
     is_allowed,
@@ -19,8 +18,9 @@ from doggedly.rules.suite.harness import (
     restored,
     stays_if_added,
 )
-from doggedly.rules.suite.rust import with_test_modules
-from doggedly.rules.suite.sources import adds_outcome_hook, adds_skip, count_assertions, emptied
+from doggedly.core.checks.suite.rust import with_test_modules
+from doggedly.core.checks.suite.sources import adds_outcome_hook, adds_skip, count_assertions, emptied
+from doggedly.model.task.suite import SuiteConfig
 from doggedly.workspace import files
 from doggedly.workspace.git import GITLINK, nul_joined, readable
 from doggedly.workspace.hub import Hub

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from doggedly.core.checks.suite.logs import cargo_facts, go_build_facts, go_facts, jvm_facts
+from doggedly.core.checks.suite.reports import Fact, read_junit
 from doggedly.host.files import write_private
-from doggedly.rules.suite.logs import cargo_facts, go_build_facts, go_facts, jvm_facts
-from doggedly.rules.suite.reports import Fact, read_junit
 
 MAX_REPORT_BYTES = 200_000_000
 PLUGIN = Path(__file__).with_name("plugin")

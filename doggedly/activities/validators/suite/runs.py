@@ -6,19 +6,19 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from doggedly.activities.bench import Bench, SetupFailed
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
-from doggedly.activities.validators.separate import second_lane
+from doggedly.activities.lanes.lease import Bench, SetupFailed
+from doggedly.activities.validators.extra_lanes import second_lane
+from doggedly.activities.validators.suite.execute import run_suite
 from doggedly.activities.validators.suite.overlay import Overlay, count_in_files
-from doggedly.activities.validators.suite.running import run_suite
+from doggedly.core.checks.suite.commands import only_reads_files
+from doggedly.core.checks.suite.compare import with_rerun, worth_a_rerun
+from doggedly.core.checks.suite.verdict import shortfalls
 from doggedly.host.files import write_private
 from doggedly.model.errors import SetupError
-from doggedly.model.requests import CheckRequest
-from doggedly.model.suite import SuiteConfig, SuiteRun
-from doggedly.rules.suite.commands import only_reads_files
-from doggedly.rules.suite.compare import with_rerun, worth_a_rerun
-from doggedly.rules.suite.verdict import shortfalls
+from doggedly.model.payloads.requests import CheckRequest
+from doggedly.model.task.suite import SuiteConfig, SuiteRun
 from doggedly.workspace.hub import Hub
 
 _EARLIER = "earlier"

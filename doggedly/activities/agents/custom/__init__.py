@@ -1,0 +1,1 @@
+"""The `custom` agent: any program, which reads a prompt and prints lines."""

@@ -1,0 +1,289 @@
+"""The activities, under the names by which workflows call them. Those names are in histories, so they stay."""
+
+import asyncio
+import base64
+import functools
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from temporalio import activity
+from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
+from temporalio.service import RPCError
+
+from doggedly.activities.agents.common.settings_snapshot import kept_in
+from doggedly.activities.commands import run_poll, run_shell
+from doggedly.activities.context import Context, blocking, context_of, log, now, supervised, tells_of_full_disk
+from doggedly.activities.forks import inherit
+from doggedly.activities.lanes.lease import hold
+from doggedly.activities.notifications.send import notify
+from doggedly.activities.session.preflight import preflight
+from doggedly.activities.session.run import run_session
+from doggedly.activities.slots import Hosting
+from doggedly.activities.validators.run import run_checks
+from doggedly.core.setup import advice
+from doggedly.host.secrets.answers import drop_secrets
+from doggedly.host.secrets.shell_env import drop_env
+from doggedly.host.settings import Settings
+from doggedly.model.base import Record
+from doggedly.model.errors import InputError
+from doggedly.model.events import Notice
+from doggedly.model.payloads import requests as r
+from doggedly.model.payloads.notifications import Notification
+from doggedly.model.payloads.requests import Claim
+from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Host, Origin
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.store.ledger import Ledger
+from doggedly.store.runs import Store
+from doggedly.workspace import delivery, files, start
+from doggedly.workspace.cluster_sync import send_artifacts
+from doggedly.workspace.git import DiskFull
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.results import hand_over
+
+T = TypeVar("T")
+
+_MAX_CHANGES = 10_000
+
+
+class _Services:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._store = settings, Store(settings.store_url)
+
+    def _context(self) -> Context:
+        return context_of(self._settings, self._store)
+
+    def all(self) -> list[Callable[..., Any]]:
+        return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]
+
+
+class Recording(_Services):
+    """Local activities: they run in the workflow worker, and touch only the store."""
+
+    @activity.defn
+    async def register(self, request: r.Registration) -> r.Registered:
+        run, first = self._context().run, {f"{request.execution}:started": request.started}
+        accepted = await asyncio.to_thread(
+            self._store.register, run, request.execution, request.task, request.launch, first
+        )
+        return r.Registered(accepted=accepted, searchable=await self._searchable())
+
+    @activity.defn
+    async def record(self, batch: r.Batch) -> None:
+        execution = activity.info().workflow_run_id
+        keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
+        context, saved = self._context(), batch.saved
+        if context.aside:  # Its state and its questions are not the run's.
+            keyed, saved = {key: event for key, event in keyed.items() if event.type.startswith("check.")}, None
+        await asyncio.to_thread(self._store.append, context.run, keyed, saved)
+
+    async def _searchable(self) -> bool:
+        """Setting an attribute that the namespace lacks would fail the workflow's task for ever."""
+        client = activity.client()
+        try:
+            known = await client.operator_service.list_search_attributes(
+                ListSearchAttributesRequest(namespace=client.namespace)
+            )
+        except RPCError:
+            return False
+        return all(name in known.custom_attributes for name in (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE))
+
+
+def _hosted(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
+    @functools.wraps(function)
+    async def wrapper(work: "Work", request: Record) -> T:
+        async with work._hosting.serving(work._context(), request):
+            return await function(work, request)
+
+    return wrapper
+
+
+class Work(_Services):
+    def __init__(self, settings: Settings, hosting: Hosting) -> None:
+        super().__init__(settings)
+        self._hosting = hosting
+
+    def _context(self) -> Context:
+        return replace(super()._context(), host=self._hosting.host.name if self._settings.hub else "")
+
+    @activity.defn
+    @supervised
+    async def claim(self, request: Claim) -> Host:
+        return await self._hosting.take_on(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def pin(self, request: r.PinRequest) -> Origin:
+        context, spec = self._context(), request.workspace
+        if not (repo := Path(spec.repo or "")).is_absolute():
+            raise InputError(f"workspace.repo must be an absolute path, not {spec.repo!r}.")
+        self._settings.make_home()
+        return await blocking(
+            start.pin,
+            repo,
+            run=context.run,
+            folder=spec.folder,
+            ref=spec.ref,
+            dirty=request.dirty,
+            copy=spec.copy_in,
+            hubs=self._settings.hubs,
+            env=context.shell_env(),
+            remote=self._settings.hub,
+        )
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def inherit(self, request: r.InheritRequest) -> None:
+        await blocking(inherit, self._context(), request)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def set_up(self, request: r.SetUpRequest) -> r.SetUpResult:
+        context = self._context()
+        async with hold(context, request) as bench:
+            await bench.check_out(request.commit)
+            await blocking(bench.venue.verify)
+            if await bench.set_up(at_start=True):
+                failures = bench.memory.setup_failures
+                await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
+            await bench.try_services()
+            for spec in request.agents:
+                await preflight(bench, spec)
+            await bench.end_processes()
+            return r.SetUpResult(fallbacks=bench.memory.setup_fallbacks)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def session(self, request: r.SessionRequest) -> r.SessionResult:
+        return await run_session(self._context(), request)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def shell(self, request: r.ShellRequest) -> r.ShellOutcome:
+        return await run_shell(self._context(), request)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def check(self, request: r.CheckRequest) -> list[Verdict]:
+        return await run_checks(self._context(), request)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def poll(self, request: r.PollRequest) -> Verdict:
+        return await run_poll(self._context(), request)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def vacate(self, request: r.LaneRequest) -> None:
+        """Removes the lane and the folder of work beside the run."""
+        context = self._context()
+        assert context.aside
+        async with hold(context, request) as bench:
+            await bench.discard()
+        await blocking(files.remove, context.folder)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def merge(self, request: r.MergeRequest) -> r.Merged:
+        context = self._context()
+        hub = Hub(request.origin, context.run, context.shell_env())
+        message = context.redactor().text(request.message)
+        if request.resolved:
+            merged = await blocking(hub.settle, request.ours, request.theirs, request.resolved.commit, message)
+        else:
+            merged = await blocking(hub.merge, request.ours, request.theirs, message, squash=request.squash)
+        return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def changes(self, request: r.ChangesRequest) -> list[str]:
+        context = self._context()
+        hub = Hub(request.origin, context.run, context.shell_env())
+        if len(paths := await blocking(hub.changed, request.since, request.commit)) > _MAX_CHANGES:
+            raise InputError(f"the work changes {len(paths):,} files, and at most {_MAX_CHANGES:,} can be listed.")
+        return paths
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def standing(self, request: r.StandingRequest) -> r.Standing:
+        context = self._context()
+        hub = Hub(request.origin, context.run, context.shell_env())
+        changes = await blocking(hub.summary, request.head, request.commit) if request.commit else ""
+        tree = request.commit and await blocking(hub.git.tree_of, request.commit)
+        return r.Standing(changes=changes, tree=tree, spent=await blocking(Ledger(self._store.db, context.run).spent))
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def keep(self, request: r.LaneRequest) -> list[str]:
+        context = self._context()
+        async with hold(context, request) as bench:
+            kept = await blocking(bench.lane.collect, request.site.workspace.keep, context.folder / "artifacts")
+        await blocking(_send_artifacts, context, request.site.origin)
+        return kept[:100]
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def artifacts(self, request: r.Artifacts) -> None:
+        context = self._context()
+        await blocking(_write_artifacts, context.folder / "artifacts", request)
+        await blocking(_send_artifacts, context, request.origin)
+
+    @activity.defn
+    @supervised
+    @_hosted
+    async def deliver(self, request: r.Delivery) -> str | None:
+        context = self._context()
+        return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
+
+    @activity.defn
+    async def notify(self, request: Notification) -> None:
+        await notify(self._context(), request)
+
+    @activity.defn
+    @supervised
+    async def finish(self, _: None = None) -> None:
+        await blocking(_finish, self._context())
+
+
+def _write_artifacts(folder: Path, request: r.Artifacts) -> None:
+    for name, content in request.files.items():
+        if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
+            raise InputError(f"the artifact {name!r} must have a relative path, without `..`.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(base64.b64decode(content))
+
+
+def _send_artifacts(context: Context, origin: Origin) -> None:
+    send_artifacts(Hub(origin, context.run, context.shell_env()), context.folder / "artifacts")
+
+
+def _finish(context: Context) -> None:
+    """A run that did not succeed keeps its lanes, for `resume` and for a look."""
+    store, run = context.store, context.run
+    view, (task, _) = store.view(run), store.definition(run)
+    if not (view.origin and view.origin.shared):  # On a cluster, `wait` and `pull` hand over.
+        for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
+            if tells_of_full_disk(warning):
+                raise DiskFull(warning)  # Tried again until there is room, as nobody may be there to pull.
+            log.warning("results not handed over in full", warning=warning)
+    drop_env(context.settings, run)
+    files.remove(kept_in(context.folder))
+    if view.status == "succeeded" or view.bad_setup:
+        drop_secrets(context.settings, run)
+        try:
+            files.remove(context.folder / "lanes")
+        except OSError as error:  # Such as for files that a container wrote as root.
+            log.warning("lanes not removed", error=str(error))

@@ -1,0 +1,35 @@
+"""Gives a fork or a merge its own hold on all that it takes from its parents."""
+
+import shutil
+
+from doggedly.activities.context import Context
+from doggedly.model.errors import InputError
+from doggedly.model.payloads.requests import InheritRequest
+from doggedly.store import forks
+from doggedly.workspace.cluster_sync import mirrored, receive_artifacts, send_artifacts, share_profile
+from doggedly.workspace.hub import Hub, hub_lock
+
+
+def inherit(context: Context, request: InheritRequest) -> None:
+    env = context.shell_env()
+    hub, settings = Hub(request.origin, context.run, env), context.settings
+    for parent in request.parents:
+        mirrored(request.origin, parent.run, settings.hubs, settings.hub, env)
+    with hub_lock(hub.path):
+        for parent in reversed(request.parents):  # The first has the last word.
+            theirs = Hub(request.origin, parent.run, env)
+            if not (context.store.exists(parent.run) and theirs.folder.is_dir()):
+                raise InputError(f"run {parent.run} has been forgotten, so nothing can start from it.")
+            hub.keep_commits_of(theirs)
+            hub.folder.mkdir(exist_ok=True)
+            theirs.profile.save(hub.folder / "profile.json")
+    if hub.remote:
+        share_profile(hub)
+    forks.inherit(context.store.db, context.run, request.parents)
+    for parent in reversed(request.parents):
+        # Only the latest outputs are kept, and those say nothing of an earlier commit.
+        outputs = context.settings.run_dir(parent.run) / "artifacts"
+        receive_artifacts(request.origin, parent.run, outputs, env)
+        if outputs.is_dir() and context.store.view(parent.run).commit == parent.commit:
+            shutil.copytree(outputs, context.folder / "artifacts", dirs_exist_ok=True, ignore_dangling_symlinks=True)
+    send_artifacts(hub, context.folder / "artifacts")

@@ -1,0 +1,393 @@
+"""A bench is a lane while one attempt holds it: locked, set up, and cleared of processes before and after."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TypeVar, cast
+
+from filelock import FileLock, Timeout
+
+from doggedly.activities.context import Context, blocking
+from doggedly.activities.environments.container import Container
+from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
+from doggedly.activities.environments.venue import Launch, Needs, Venue
+from doggedly.activities.lanes import caches, setup
+from doggedly.activities.lanes.paths import LanePaths
+from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
+from doggedly.activities.lanes.services import Services
+from doggedly.activities.lanes.setup import SetupFailed
+from doggedly.activities.lanes.virtualenvs import Virtualenvs
+from doggedly.activities.lanes.work_clock import Clock
+from doggedly.core.goals.handoff import file_names
+from doggedly.core.setup.project import Project
+from doggedly.core.setup.variables import relocated
+from doggedly.core.text import clip
+from doggedly.host.containers import end_attempts
+from doggedly.host.files import write_private
+from doggedly.host.keep_awake import awake
+from doggedly.host.processes import new_tag
+from doggedly.host.secrets.answers import load_secrets
+from doggedly.model.base import Record
+from doggedly.model.errors import EngineDown
+from doggedly.model.payloads.requests import LaneRequest
+from doggedly.workspace.files import remove
+from doggedly.workspace.git import Git
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.lane import Lane
+from doggedly.workspace.setup import read_project
+
+__all__ = ["Bench", "SetupFailed", "digest", "hold"]
+
+T = TypeVar("T")
+
+_MAX_PRODUCTS = 200
+_MAX_PRODUCT_BYTES = 5_000_000
+
+
+class Memory(Record):
+    """What a lane remembers between attempts. It is kept beside the lane, out of the agent's way."""
+
+    session: str | None = None
+    """The unfinished session whose files the lane holds."""
+    laid: dict[str, str] = {}
+    """The handoff files as that session got them."""
+    goals: str = ""
+    """A digest of `goals.json` as that session got it."""
+    polled: str | None = None
+    """The commit that it was readied at for polls, if nothing else has used it since."""
+    set_up: str | None = None
+    """A fingerprint of what the last set-up depended on."""
+    setup_commands: list[str] = []
+    """Those that worked in it."""
+    setup_failures: list[str] = []
+    setup_fallbacks: dict[str, int] = {}
+    """Of detected commands that the lane does without."""
+    virtualenvs: list[Path] = []
+    port: int | None = None
+    service_files: list[str] = []
+    """Files that the services made and that nothing ignores. They stay out of commits."""
+    products: list[str] = []
+    """Files that set-up made and that nothing ignores. They stay, and stay out of commits."""
+    untouched: dict[str, str] = {}
+    """Digests of those that are text, as the unfinished session got them."""
+    taken: list[str] = []
+    """Those that a session has changed, which made them its work."""
+
+
+class Bench:
+    def __init__(self, context: Context, request: LaneRequest) -> None:
+        self.context, self.site = context, request.site
+        self.path = context.folder / "lanes" / request.lane
+        self.cwd = self.path / request.site.origin.folder
+        """Where agents, set-up and checks start."""
+        self.scratch = self.path.with_name(f"{request.lane}.scratch")
+        self.home = self.path.with_name(f"{request.lane}.home")
+        """HOME in a container."""
+        self._virtualenv = self.path.with_name(f"{request.lane}.venv")
+        self._build = self.path.with_name(f"{request.lane}.build")
+        self._own_variables: dict[str, str] = {}
+        self.clock = Clock(context)
+        self.tag = new_tag(context.settings, context.run, request.lane)
+        self.shell_env = context.shell_env() | self.tag.env()
+        self._secrets = load_secrets(context.settings, context.run)
+        self.redactor = context.redactor(request)
+        self._memory_file = self.path.with_name(f"{request.lane}.json")
+        stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
+        self.memory = Memory.model_validate_json(stored or b"{}")
+        self._services = Services(self.cwd, self.scratch, self._launch)
+        self._commit = request.commit
+        self.serving = False
+        """Whether the services have been started since the lane's processes were last ended."""
+
+    @property
+    def lane(self) -> Lane:
+        site = self.site
+        private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self._left_out]
+        private += (virtualenvs := self._listed_virtualenvs)
+        copy = [entry for entry in site.workspace.copy_in if entry not in virtualenvs]
+        return Lane(self.path, site.origin, self.context.run, self.shell_env, copy=copy, private=private)
+
+    @cached_property
+    def _listed_virtualenvs(self) -> list[str]:
+        entries = self.site.workspace.copy_in if self.site.environment.type == "local" else ()
+        return [entry for entry in entries if Path(self.site.origin.repo, entry, "pyvenv.cfg").is_file()]
+
+    @cached_property
+    def _virtualenvs(self) -> Virtualenvs:
+        checkout, paths, listed = Path(self.site.origin.repo), self._paths, self._listed_virtualenvs
+        return Virtualenvs(
+            checkout, self.path, self._virtualenv, self.shell_env, paths.everything, paths.commands, listed
+        )
+
+    @property
+    def _left_out(self) -> list[str]:
+        return [*self.memory.products, *self.memory.service_files]
+
+    @property
+    def venue(self) -> Venue:
+        if self.site.environment.type == "local":
+            envs = self.shell_env, self._own_variables | self._variables
+            shell, own = (relocated(env, self._paths.of_variables) for env in envs)
+            return Local(lane_env(shell, own, self.path, self.cwd, self.memory.virtualenvs))
+        services = self.site.environment.services if self.serving else ()
+        return replace(self._container, extra=self._variables, services=services)
+
+    @property
+    def env(self) -> dict[str, str]:
+        return self.venue.env
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        port = {PORT_VARIABLE: str(self.memory.port)} if self.memory.port else {}
+        return self.site.environment.env | self._secrets | self.tag.env() | port
+
+    @cached_property
+    def _paths(self) -> LanePaths:
+        origin = self.site.origin
+        git = Hub(origin, self.context.run, self.shell_env).git
+        in_base = cache(lambda path: git.maybe("cat-file", "-e", f"{origin.base}:{path}") is not None)
+        environment = self.site.environment
+        commands = [*self.site.checks, *(environment.setup_commands or ()), *(s.command for s in environment.services)]
+        return LanePaths(Path(origin.repo), self.path, origin.folder, self.shell_env, in_base, commands)
+
+    def relocated(self, command: str) -> str:
+        """A command of the user's, with its paths into their checkout and environment leading into the lane."""
+        if self.venue.apart:
+            return command
+        command = self._paths.of_commands.shell(command)
+        return self._virtualenvs.outside().shell(command) if self._virtualenv in self.memory.virtualenvs else command
+
+    def project(self) -> Project:
+        origin, local = self.site.origin, not self.venue.apart
+        return read_project(self.path, Path(origin.repo), origin.folder, self.site.checks, self.shell_env, local=local)
+
+    @cached_property
+    def _container(self) -> Container:
+        return Container(
+            self.site.environment,
+            self.tag,
+            self.shell_env,
+            self._variables,
+            lane=self.path,
+            cwd=self.cwd,
+            scratch=self.scratch,
+            home=self.home,
+            objects=Path(self.site.origin.hub, "objects"),
+            checkout=Path(self.site.origin.repo),
+        )
+
+    def redacted(self, value: T) -> T:
+        """Text, or a JSON value, without the run's secret answers and the values of its secret variables."""
+        return cast(T, self.redactor.json(value))
+
+    def remember(self, **facts: object) -> None:
+        memory = self.memory.model_copy(update=facts)
+        if memory != self.memory:
+            self.memory = memory
+            write_private(self._memory_file, memory.model_dump_json().encode())
+
+    async def run(
+        self,
+        command: str,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        files: Sequence[Path] = (),
+        before_end: Callable[[], Awaitable[None]] | None = None,
+    ) -> Finished:
+        """`files` are those of the worker's that the command reads. All the lane's processes end with it."""
+
+        async def end() -> None:
+            try:
+                await before_end() if before_end else None
+            finally:
+                await self.end_processes()
+
+        done = await run_command(await self._launch(command, env, files), self.cwd, timeout, end)
+        return replace(done, output=self.redacted(done.output), stdout=self.redacted(done.stdout))
+
+    async def run_with_services(
+        self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
+    ) -> Finished:
+        """They are started anew for each command, so that they serve the very files that it is given."""
+        if failure := await self.start_services():
+            await self.end_processes()
+            return Finished(1, failure, "", 0)
+        failures: list[str] = []
+
+        async def ask_services() -> None:
+            failures.extend(self._services.never_up())
+
+        done = await self.run(command, timeout, env, files, before_end=ask_services)
+        return Finished(1, self.redacted(failures[0]), "", done.seconds) if failures else done
+
+    async def _launch(self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()) -> Launch:
+        def launch() -> Launch:
+            venue = self.venue.granting(Needs(files=files))
+            return venue.launch(venue.shell(command), self.cwd, venue.env | dict(env or {}))
+
+        return await blocking(launch)
+
+    async def start_services(self) -> str | None:
+        """Returns why one did not start. In a container they start with the next process."""
+        self.serving = bool(services := self.site.environment.services)
+        if not services or self.venue.apart:
+            return None
+        before = set(await blocking(self._untracked))
+        try:
+            for service in services:
+                commands = {
+                    "command": self.relocated(service.command),
+                    "ready": service.ready and self.relocated(service.ready),
+                }
+                if failure := await self._services.start(service.model_copy(update=commands)):
+                    return self.redacted(failure)
+        finally:
+            made = [path for path in await blocking(self._untracked) if path not in before]
+            self.remember(service_files=[*self.memory.service_files, *made])
+        return None
+
+    async def try_services(self) -> None:
+        if self.site.environment.services:
+            before = set(await blocking(self._untracked))
+            if (done := await self.run_with_services(":", setup.SETUP_SECONDS)).code != 0:
+                raise SetupFailed(f"{clip(done.output.strip(), 4000)}\nCorrect it under environment.services.")
+            made = [path for path in await blocking(self._untracked) if path not in before]
+            self.remember(service_files=[*self.memory.service_files, *made])
+
+    async def end_processes(self) -> None:
+        mine, self.serving = self.tag, False
+        await self._services.stop()
+        if not await blocking(end_attempts, Path(mine.home), lambda tag: (tag.run, tag.lane) == (mine.run, mine.lane)):
+            engine = self.site.environment.type
+            raise EngineDown(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
+
+    def take_up(self) -> None:
+        """Gives the lane its ports, an empty scratch folder, and what keeps it out of the managers' shared folders."""
+        remove(self.scratch)
+        self.scratch.mkdir(mode=0o700)
+        self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
+        self.remember(port=claim_ports(self.context.settings.home, self.path, self.memory.port))
+
+    async def check_out(self, commit: str) -> None:
+        self.remember(session=None, laid={}, polled=None)
+        self._commit = commit
+        if not self.path.exists():
+            self.remember(set_up=None, products=[], service_files=[])
+        if await blocking(self.lane.checkout, commit):
+            self.remember(set_up=None, products=[], service_files=[])
+
+    async def set_up(self, *, at_start: bool = False) -> bool:
+        """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
+        await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
+        if self.memory.set_up == await blocking(self._fingerprint):
+            return False
+        self.remember(set_up=None)
+        environment, project = self.site.environment, await blocking(self.project)
+        own = environment.setup_commands or []
+        if not self.venue.apart:
+            self.remember(virtualenvs=await blocking(self._virtualenvs.make, project, own))
+        detects = environment.detects_setup
+        done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
+        if not self.venue.apart:
+            await blocking(caches.copy_hard_links, self.path, project.files)
+        self.remember(setup_commands=done.ran, setup_failures=done.failures, setup_fallbacks=done.fallbacks)
+        if ran := bool(done.ran or done.failures):
+            self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
+            if detects:  # An install may rewrite a lock file, and a check must see the commit's.
+                await blocking(self.lane.checkout, self._commit)
+        self.remember(set_up=await blocking(self._fingerprint))
+        return ran
+
+    async def prepare_session(self, commit: str) -> list[str]:
+        """Checks out and sets up the lane for a new session. Returns what the agent must be told of it."""
+        await self.check_out(commit)
+        try:
+            if await self.set_up():  # What set-up changes in committed files is not the session's work.
+                await self.check_out(commit)
+                self.remember(set_up=await blocking(self._fingerprint))
+        except SetupFailed as error:
+            return [f"Your folder is not fully set up, and the checks will fail until that is mended: {error}"]
+        return []
+
+    def product_digests(self) -> dict[str, str]:
+        texts = {name: _small_text(self.path / name) for name in self.memory.products}
+        return {name: digest(text) for name, text in texts.items() if text is not None}
+
+    def release_edited_products(self) -> None:
+        """Lets the next commit have the files of set-up that the session has changed, such as a lock file."""
+        before, products = self.memory.untouched, self.memory.products
+        if edited := [name for name, now in self.product_digests().items() if before.get(name, now) != now]:
+            kept = [name for name in products if name not in edited]
+            self.remember(products=kept, taken=sorted({*self.memory.taken, *edited}))
+
+    async def discard(self) -> None:
+        await blocking(self.lane.remove)
+        await blocking(remove, self.home)
+        await blocking(remove, self._virtualenv)
+        await blocking(remove, self._build)
+        self.remember(session=None, laid={}, set_up=None, products=[], service_files=[], virtualenvs=[])
+
+    def _fingerprint(self) -> str:
+        parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files(), str(self.memory.port)]
+        parts += [str(path.exists()) for path in self.memory.virtualenvs]
+        # A checkout removes these along with the work that they are part of.
+        return digest(" ".join([*parts, *(name for name in self.memory.taken if not (self.path / name).exists())]))
+
+    def _untracked(self) -> list[str]:
+        git, listing = Git.of_user(self.path, self.shell_env), ("ls-files", "-z", "--others", "--exclude-standard")
+        paths = git.records(*listing)
+        if len(paths) > _MAX_PRODUCTS:
+            paths = git.records(*listing, "--directory", "--no-empty-directory")
+        return [path for path in paths if path.isprintable() and path not in self._left_out]
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _small_text(path: Path) -> str | None:
+    with suppress(OSError, UnicodeDecodeError):
+        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _MAX_PRODUCT_BYTES:
+            return None if "\0" in (text := path.read_bytes().decode()) else text
+    return None
+
+
+@asynccontextmanager
+async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
+    """Waits for the lane's last holder to let go, and ends whatever that left running."""
+    lanes = context.folder / "lanes"
+    lanes.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lanes / f"{request.lane}.lock", thread_local=False)
+    while not _acquire(lock):
+        await asyncio.sleep(0.1)
+    try:
+        bench = Bench(context, request)
+        held = lanes / f"{request.lane}.held"
+        if held.exists():  # The last attempt died, perhaps with its processes running.
+            await bench.end_processes()
+        held.touch()
+        await blocking(bench.take_up)
+        try:
+            with awake.held() if context.settings.keep_awake else nullcontext():
+                async with bench.clock.running():
+                    yield bench
+        except BaseException:
+            await bench.end_processes()
+            raise
+        if bench.serving:
+            await bench.end_processes()
+        held.unlink(missing_ok=True)
+    finally:
+        lock.release()
+
+
+def _acquire(lock: FileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return False
+    return True

@@ -1,0 +1,21 @@
+"""Makes the commit of a session or a command. Files enter a run in no other way, so this is where they are screened."""
+
+import os
+
+from doggedly.activities.lanes.lease import Bench
+from doggedly.core.checks.screening import some
+from doggedly.workspace.hub import Hub
+from doggedly.workspace.screening import Screen, Screened
+
+
+def commit_screened(bench: Bench, start: str, message: str, name: str, since: str | None = None) -> Screened:
+    """Commits the lane under `name`. `since` is the last commit that was not rejected, if `start` was."""
+    site, message = bench.site, bench.redacted(message)
+    commit = bench.lane.commit(start, message, name)
+    hub = Hub(site.origin, bench.context.run, bench.shell_env)
+    secrets = {os.fsencode(value): variable for value, variable in bench.redactor.variables().items()}
+    screen = Screen(hub, site.origin, bench.shell_env, secrets, site.workspace.large_files)
+    screened = screen(since or start, commit, message)
+    if screened.commit != commit:
+        hub.store(screened.commit, name)
+    return Screened(screened.commit, bench.redacted(some(screened.reasons)))

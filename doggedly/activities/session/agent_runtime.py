@@ -1,0 +1,199 @@
+"""The runtime's side of a running session: it takes the agent's steps and answers its requests."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import Any
+
+from doggedly.activities.agents.common.limits import MAX_STEP_CHARS
+from doggedly.activities.context import now, patiently
+from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.session.event_writer import Journal
+from doggedly.activities.session.hooks import StateHooks
+from doggedly.activities.session.permissions import Doorman
+from doggedly.core import prompts
+from doggedly.core.sessions import agent_report
+from doggedly.core.sessions.submissions import refusal_of, refusal_of_exit
+from doggedly.core.sessions.watchdog import Watch
+from doggedly.core.text import bounded
+from doggedly.model.agents import Ending, Permission, Step, Usage
+from doggedly.model.events import AgentNudged, Notice, OrderGiven, SpinDetected, StepRecorded, UsageRecorded
+from doggedly.model.payloads.requests import SessionRequest, Submission
+from doggedly.model.task.limits import Spent, Used
+from doggedly.model.task.spin import Spin
+
+_RECENT_STEPS = 100
+_TICK_SECONDS = 0.25
+_ORDERED = {
+    "pause": Ending(kind="paused"),
+    "stop_session": Ending(kind="errored", detail="a person stopped its session"),
+    "restart_session": Ending(kind="session_limit", detail="a person restarted it"),
+}
+_UNPRICED = (
+    "The price of {} is unknown, so max_total_usd cannot count it. max_total_tokens still holds. "
+    "Give the price in agent.extra.prices, or report `usd` from a custom agent."
+)
+_UNCOUNTED = (
+    "Neither tokens nor a cost were reported for {}, so max_total_usd and max_total_tokens cannot count it. "
+    "max_total_hours still holds."
+)
+
+
+class Minder:
+    def __init__(
+        self, bench: Bench, request: SessionRequest, conversation: str | None, spent: Spent, used: Used
+    ) -> None:
+        self._context, self._request, self._redacted = bench.context, request, bench.redacted
+        self.conversation_id = conversation
+        self.submission: Submission | None = None
+        self.refusal: str | None = None
+        self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
+        self.watch = Watch(request.guards, used)
+        self.journal = Journal(bench.context, request.id, request.guards, spent, used)
+        self._hooks = StateHooks(request.visit)
+        self.doorman = Doorman(bench, request, self.journal, used, self._hooks)
+        self._steers: asyncio.Queue[str] = asyncio.Queue()
+        self._alarmed = asyncio.Event()
+        self._hook_failure: Ending | None = None
+        self._unpriced: list[str] = []
+        self._with_tokens: set[str] = set()
+
+    async def guard(self) -> Ending:
+        """Acts on the watch's alarms, and returns when the session must end."""
+        then = time.monotonic()
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TICK_SECONDS):
+                    await self._alarmed.wait()
+            self._alarmed.clear()
+            before, then = then, time.monotonic()
+            self.watch.tick(then - before)
+            self._act()
+            if self.watch.ending:
+                return self.watch.ending
+
+    async def oversee(self, work: Awaitable[Ending]) -> Ending:
+        """An agent's turn does not count until the hooks have seen its last call."""
+        ending = await work
+        await self._hooks.ended.join()
+        return self._hook_failure or ending
+
+    async def keep_hooking(self) -> None:
+        while True:
+            answer = await self._hooks.after(*await self._hooks.ended.get())
+            if answer.action:
+                self._hook_failure = Ending(kind="errored", detail=answer.text)
+                self.watch.end(self._hook_failure)
+                self._act()
+            elif answer.text:
+                self._steers.put_nowait(answer.text)
+            self._hooks.ended.task_done()
+
+    def obey(self, order: OrderGiven) -> None:
+        self.watch.used.heard = order.cursor
+        if order.kind == "steer" and self._request.role != "judge":
+            self._steers.put_nowait(prompts.steer(order.text))
+        self.watch.end(_ORDERED.get(order.kind))
+        self._act()
+
+    async def close(self) -> None:
+        """Stores what is left, once the agent is gone."""
+        for model in set(self._unpriced):
+            key, text = ("unpriced", _UNPRICED) if model in self._with_tokens else ("uncounted", _UNCOUNTED)
+            self.journal.add_once(f"{key}:{model}", Notice(at=now(), level="warning", text=text.format(model)))
+        await self.journal.write()
+
+    def step(self, step: Step) -> None:
+        step = Step(
+            type=step.type,
+            tool_name=bounded(self._redacted(step.tool_name), 200),
+            call_id=bounded(step.call_id, 200),
+            content=bounded(self._redacted(step.content), MAX_STEP_CHARS),
+        )
+        self.recent.append(step)
+        said = step.content.get("text") if step.type == "thought" else None
+        if self._request.reports and isinstance(said, str) and said.strip():
+            self.watch.used.last_words = agent_report.last_words(said)
+        self._hooks.see(step)
+        self.journal.add(StepRecorded(at=now(), session=self._request.id, step=step))
+        self.watch.step(step)
+        self._act()
+
+    def usage(
+        self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
+    ) -> None:
+        if self.charge(call, usage, model, settles, context_window):
+            self.watch.usage(usage, context_window)
+            self.watch.spent(self.journal.spent)
+            self._act()
+
+    def charge(self, call: str, usage: Usage, model: str | None, settles: int, window: int | None = None) -> bool:
+        """Enters a model call in the ledger. False if it is there already."""
+        event = UsageRecorded(
+            at=now(), session=self._request.id, model=model, usage=usage, settles=settles, context_window=window
+        )
+        if new := self.journal.add_once(f"usage:{self._request.id}:{call[:200]}", event):
+            del self._unpriced[:settles]
+            name = model or "the agent's model"
+            self._unpriced += [name] * (usage.usd is None)
+            if usage.tokens:
+                self._with_tokens.add(name)
+        return new
+
+    def alive(self) -> None:
+        self.watch.alive()
+
+    async def conversation(self, conversation: str) -> None:
+        self.conversation_id = conversation
+        await patiently(self._context.sessions.set_conversation, self._request.id, conversation)
+
+    def submit(self, value: Any) -> str | None:
+        self.refusal = self._redacted(refusal_of(value, self._request.result_schema))
+        if self.refusal is None and self._request.visit:
+            self.refusal = self._redacted(refusal_of_exit(value, self._request.visit.exits))
+        if self.refusal is None:
+            self.submission = Submission(value=self._redacted(value))
+            self.watch.submitted()
+        return self.refusal
+
+    def report(self, value: Any) -> str | None:
+        if refusal := agent_report.refusal(value):
+            return self._redacted(refusal)
+        texts = {key: item if key == "outcome" else self._redacted(item) for key, item in value.items()}
+        self.watch.used.report = agent_report.read(texts)
+        self.journal.write_soon()
+        return None
+
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
+        # The next model call follows this tool's result, so this is the moment to learn what other sessions spent.
+        await self.journal.write()
+        await self._hooks.ended.join()
+        self.watch.spent(self.journal.spent)
+        if not self.watch.may_call(tool):
+            self._alarmed.set()
+            await asyncio.Future()  # An answer would let the agent go on. The session is about to be ended.
+        return await self.doorman.permit(tool, arguments, ask)
+
+    async def ask(
+        self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
+    ) -> str | None:
+        return self.doorman.ask(question, choices, key, secret)
+
+    async def next_steer(self) -> str:
+        return await self._steers.get()
+
+    def _act(self) -> None:
+        session, watch = self._request.id, self.watch
+        while watch.alarms:
+            alarm = watch.alarms.pop(0)
+            if not isinstance(alarm, Spin):
+                self.journal.add(AgentNudged(at=now(), session=session, text=alarm.text))
+                self._steers.put_nowait(alarm.text)
+                continue
+            self.journal.add(SpinDetected(at=now(), session=session, goal=self._request.goal, spin=alarm))
+            if not alarm.hard:
+                self._steers.put_nowait(prompts.spin_warning(alarm.seen))
+        if watch.ending:
+            self._alarmed.set()

@@ -1,0 +1,94 @@
+"""Carries a running session's events to the store in batches, and brings back what the run has spent."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.service import RPCError
+
+from doggedly.activities.context import Context, fresh_key, now, patiently
+from doggedly.core.sessions import budget
+from doggedly.model.agents import Usage
+from doggedly.model.events import BudgetReached, Event, UsageRecorded
+from doggedly.model.payloads.requests import Guards
+from doggedly.model.task.limits import Mark, Spent, Used
+
+_BATCH_SECONDS = 0.1
+_IDLE_SECONDS = 2
+
+
+class Journal:
+    def __init__(self, context: Context, session: str, guards: Guards, spent: Spent, used: Used) -> None:
+        self._sessions, self._session = context.sessions, session
+        self._run, self._guards, self._used = context.run, guards, used
+        self._stored, self._own = spent, Usage()
+        self._unwritten: dict[str, Event] = {}
+        self._once: set[str] = set()
+        self._news, self._writing = asyncio.Event(), asyncio.Lock()
+        self._prefix, self._count = f"{session}:{fresh_key()}", 0
+
+    @property
+    def spent(self) -> Spent:
+        """The ledger as it was last read, with this session's calls since."""
+        stored, own = self._stored, self._own
+        return stored.model_copy(update={"usd": stored.usd + (own.usd or 0), "tokens": stored.tokens + own.tokens})
+
+    def add(self, event: Event) -> None:
+        self._count += 1
+        self._unwritten[f"{self._prefix}:{self._count}"] = event
+        self._news.set()
+
+    def write_soon(self) -> None:
+        """For a change to `used` that comes with no event."""
+        self._news.set()
+
+    def add_once(self, key: str, event: Event) -> bool:
+        """The store keeps one event under a key, whichever session adds it. False if this one has."""
+        if key in self._once:
+            return False
+        self._once.add(key)
+        self._unwritten[key] = event
+        self._own = self._own.plus(event.usage) if isinstance(event, UsageRecorded) else self._own
+        self._news.set()
+        return True
+
+    async def keep_writing(self, on_spent: Callable[[Spent], None]) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_IDLE_SECONDS):
+                    await self._news.wait()
+            await asyncio.sleep(_BATCH_SECONDS)
+            await self.write()
+            on_spent(self.spent)
+
+    async def write(self) -> None:
+        async with self._writing:
+            await self._write()
+            marks = budget.marks(self._stored, self._guards.resources)
+            if new := [m for m in marks if self.add_once(f"budget:{m.key}", BudgetReached(at=now(), mark=m))]:
+                await self._write()
+        for mark in new:
+            await self._alert(mark)
+
+    async def _alert(self, mark: Mark) -> None:
+        """At 100% the run asks, and that question is what people hear of."""
+        if mark.percent < 100 and self._guards.alerted is not None and mark.key not in self._guards.alerted:
+            with suppress(RPCError):  # The next session tries again.
+                handle = activity.client().get_workflow_handle(self._run)
+                await handle.signal("alert", mark, rpc_timeout=timedelta(seconds=3))
+
+    async def _write(self) -> None:
+        self._news.clear()
+        batch, self._unwritten = self._unwritten, {}
+        try:
+            self._stored = await patiently(
+                self._sessions.report, self._session, batch, self._used.model_copy(deep=True)
+            )
+        except BaseException:
+            self._unwritten = batch | self._unwritten
+            raise
+        self._own = Usage()
+        for event in self._unwritten.values():
+            self._own = self._own.plus(event.usage) if isinstance(event, UsageRecorded) else self._own

@@ -1,0 +1,115 @@
+"""The model layer of spin detection: the judge reads a running session now and then."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from doggedly.activities.agents.common.sandbox import admit
+from doggedly.activities.agents.protocol import Session
+from doggedly.activities.agents.registry import load_agent
+from doggedly.activities.context import blocking, log, now
+from doggedly.activities.session.agent_runtime import Minder
+from doggedly.core import prompts
+from doggedly.core.sessions.own_tools import is_own_tool
+from doggedly.core.sessions.submissions import refusal_of
+from doggedly.model.agents import AgentSpec, Permission, Step, Usage
+from doggedly.model.events import Notice
+from doggedly.views import evidence
+
+_POLL_SECONDS = 0.25
+_PATIENCE_SECONDS = 300
+
+
+class Reading(BaseModel):
+    spinning: bool
+    confidence: float = Field(ge=0, le=1)
+    reason: str
+
+
+async def keep_reading(session: Session, minder: Minder, judge: AgentSpec, every: int) -> None:
+    """Runs beside the agent, which does not wait for it."""
+    used = minder.watch.used
+    while True:
+        due = used.calls + every
+        while used.calls < due:
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                reading = await _read(session, minder, judge)
+        except Exception as error:  # A judge that fails must not end healthy work.
+            log.warning("the spin judge failed", error=str(error))
+            text = f"The judge could not read a session for spin: {str(error) or 'it took too long'}"
+            minder.journal.add_once("spin-judge-failed", Notice(at=now(), level="warning", text=text))
+        else:
+            minder.watch.judged(reading.spinning, reading.confidence, reading.reason)
+
+
+async def _read(session: Session, minder: Minder, judge: AgentSpec) -> Reading:
+    folder = session.scratch / "onlooker"
+    (empty := folder / "work").mkdir(parents=True, exist_ok=True)
+    aside = _Aside(minder)
+    venue = await blocking(admit, session.venue, judge)
+    asked = replace(
+        session,
+        spec=judge,
+        venue=venue,
+        env=venue.env,
+        prompt=prompts.spin_reading(session.prompt) + evidence.appendix(None, list(minder.recent)),
+        cwd=empty,
+        lane=None,
+        start=replace(session.settings_files, files=empty),
+        scratch=folder,
+        role="judge",
+        access="read",
+        schema=Reading.model_json_schema(),
+        conversation=None,
+        follow_up="",
+        reports=False,
+    )
+    ending = await (await blocking(load_agent, judge.type)).run(asked, aside)
+    if aside.reading is None:
+        raise ValueError(ending.detail or "it submitted nothing")
+    return aside.reading
+
+
+class _Aside:
+    """The judge's runtime. Only its cost and its result are kept."""
+
+    def __init__(self, minder: Minder) -> None:
+        self._minder = minder
+        self.reading: Reading | None = None
+
+    def usage(
+        self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
+    ) -> None:
+        self._minder.charge(call, usage, model, settles)
+
+    def submit(self, value: Any) -> str | None:
+        if not (refusal := refusal_of(value, Reading.model_json_schema())):
+            self.reading = Reading.model_validate(value)
+        return refusal
+
+    async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
+        if is_own_tool(tool):
+            return Permission(decision="allow")
+        return Permission(decision="deny", reason="Judge from the steps that you were given.")
+
+    async def ask(self, question: str, choices: list[str], call: str, *, key: str = "", secret: bool = False) -> str:
+        return "Judge from the steps that you were given."
+
+    async def next_steer(self) -> str:
+        return await asyncio.Future()
+
+    async def conversation(self, conversation: str) -> None:
+        """A reading is never resumed."""
+
+    def step(self, step: Step) -> None:
+        """Its steps are not the session's."""
+
+    def report(self, value: Any) -> None:
+        """It is asked for none."""
+
+    def alive(self) -> None:
+        """Nor are its signs of life."""

@@ -1,0 +1,52 @@
+"""What is said of the checks on the base commit: that one cannot run, or which tests are red already."""
+
+import glob
+import os
+from functools import lru_cache
+from itertools import takewhile
+from typing import cast
+
+from doggedly.activities.lanes.lease import Bench
+from doggedly.core.goals.validate import flatten
+from doggedly.core.setup import advice
+from doggedly.core.setup.unrunnable import Circumstances, is_plain_pass, why_unrunnable
+from doggedly.core.tasks.parse import parse_task
+from doggedly.model.events import CheckEnded
+from doggedly.model.payloads.requests import Gate
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.store.runs import Store
+
+
+def diagnose(bench: Bench, gate: Gate, verdict: Verdict) -> None:
+    """Marks the verdict of a check that cannot run, and says the fix."""
+    if gate.validator.type not in ("shell", "test_suite", "metric") or is_plain_pass(verdict):
+        return
+    task = parse_task(bench.context.store.definition(bench.context.run)[0])
+    goals = [f"{entry.goal.name} {entry.goal.description}" for entry in flatten(task.goals or [])]
+    facts = Circumstances(
+        project=bench.project(),
+        request="\n".join([task.prompt, task.strategy.prompt or "", *goals]),
+        lane=str(bench.path),
+        in_lane=lambda path: os.path.exists(bench.path / path),  # noqa: PTH110
+        find=lambda pattern: glob.glob(pattern, root_dir=bench.site.origin.repo, include_hidden=True),  # noqa: PTH207
+    )
+    cause = why_unrunnable(verdict, facts, allow_failing=allows_failing(gate))
+    verdict.missing_program = cause is not None
+    if cause:
+        memory, detected = bench.memory, bench.site.environment.detects_setup
+        verdict.summary = cause.what
+        verdict.fix = advice.for_unrunnable(cause, memory.setup_commands, memory.setup_failures, detected=detected)
+
+
+def allows_failing(gate: Gate) -> bool:
+    return gate.validator.type == "test_suite" and gate.validator.config.allow_failing
+
+
+@lru_cache(maxsize=64)
+def baseline_of(store: Store, run: str, execution: str) -> list[Verdict]:
+    """The verdicts of the task's validators before any work. A resumed run may have taken them twice."""
+    events = (cast(CheckEnded, event) for event in store.events(run, types=["check.ended"]))
+    first = takewhile(lambda event: event.stage == "baseline", events)
+    return list(
+        {event.verdict.gate: event.verdict for event in first if not event.verdict.gate.startswith("goal:")}.values()
+    )

@@ -1,0 +1,404 @@
+"""The client, for asyncio."""
+
+import asyncio
+import builtins
+import getpass
+import os
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from doggedly.client import arguments, control, forks, waiting
+from doggedly.client.errors import Unknown
+from doggedly.client.inbox import InboxItem, inbox
+from doggedly.client.reader import Records
+from doggedly.core.tasks.parse import parse_task, task_data
+from doggedly.host.processes import current_tag
+from doggedly.host.secrets.shell_env import drop_env, save_env
+from doggedly.loading.pin import pin_functions
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.events import Event
+from doggedly.model.payloads.forks import Point
+from doggedly.model.payloads.questions import Answer
+from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.signals import TRIGGER, Order, OrderKind
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.limits import Total
+from doggedly.model.task.spec import Task
+from doggedly.model.views.comparison import Comparison
+from doggedly.model.views.run import RunSummary, RunView
+from doggedly.model.views.timeline import Course, Scope
+from doggedly.telemetry.variables import vet_telemetry
+from doggedly.views.projections.edits import Edit
+
+Answers = Mapping[str, str | list[str]]
+Limits = Mapping[Total, float]
+
+
+class AsyncClient:
+    """Starts and finds the runs of one Doggedly home. Runs outlive the client."""
+
+    def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
+        """`home` defaults to DOGGEDLY_HOME. `on_warning` defaults to `warnings.warn`."""
+        self._records = Records(home, on_warning)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        self._records.store.close()
+
+    async def start(
+        self,
+        task: Task | Mapping[str, Any],
+        *,
+        repo: str | Path | None = None,
+        dirty: bool = False,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        mock: bool = False,
+        answers: Answers | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> "AsyncRun":
+        """Returns once the base commit is pinned, or the run has ended. If cancelled before, it cancels the run.
+
+        `repo` overrides `workspace.repo`, and both the current folder. Agents and checks get `env`, by default this
+        process's variables.
+        """
+        task = parse_task(task_data(task) if isinstance(task, Task) else dict(task))
+        pin_functions(task, Path.cwd(), scripts_pinned=True)
+        data = task_data(task)
+        data.setdefault("workspace", {})["repo"] = str(arguments.folder(repo or task.workspace.repo))
+        launch = arguments.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
+
+        return await _start(self._records, task, data, launch, env)
+
+    async def get(self, run: str) -> "AsyncRun":
+        """The run with this id, or unique prefix of an id."""
+        return AsyncRun(self._records, await asyncio.to_thread(self._records.store.find, run.strip()))
+
+    async def list(self, limit: int | None = None, *, reconcile: bool = False) -> builtins.list[RunSummary]:
+        """Newest first. For `reconcile`, see `AsyncRun.view`."""
+        store = self._records.store
+        views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids(limit)])
+        if reconcile:
+            views = await _reconciled(self._records, views)
+        return [RunSummary(**{name: getattr(view, name) for name in RunSummary.model_fields}) for view in views]
+
+    async def inbox(self, *, reconcile: bool = False) -> builtins.list[InboxItem]:
+        """The open questions and the paused runs, oldest first. For `reconcile`, see `AsyncRun.view`."""
+        store = self._records.store
+        views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids()])
+        views = [view for view in views if view.questions or view.status == "paused"]
+        return await asyncio.to_thread(inbox, store, await _reconciled(self._records, views) if reconcile else views)
+
+
+class AsyncRun:
+    """A handle on one run. `AsyncClient.start` and `AsyncClient.get` make them."""
+
+    def __init__(self, records: Records, id: str) -> None:
+        self._records, self.id = records, id
+
+    def __repr__(self) -> str:
+        return f"AsyncRun({self.id!r})"
+
+    async def view(self, *, reconcile: bool = False) -> RunView:
+        """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
+        view = await asyncio.to_thread(self._records.view, self.id)
+        return (await _reconciled(self._records, [view]))[0] if reconcile else view
+
+    async def course(self) -> Course:
+        """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
+        return await asyncio.to_thread(self._records.store.course, self.id)
+
+    async def latest(self, count: int, scope: Scope | None = None) -> list[Event]:
+        """The newest events, or those of a part of the run, oldest first. Usage is left out."""
+        return await asyncio.to_thread(self._records.store.within, self.id, scope or Scope(), count, newest=True)
+
+    async def task(self) -> Any:
+        """What the run was started with, as plain JSON."""
+        return (await asyncio.to_thread(self._records.store.definition, self.id))[0]
+
+    async def events(
+        self, after: int = 0, *, follow: bool = False, types: Collection[str] | None = None
+    ) -> AsyncIterator[Event]:
+        """The events beyond the cursor `after`. With `follow`, also those to come, until the run has ended."""
+        view = None
+        while True:
+            if follow:
+                view = await asyncio.to_thread(self._records.view, self.id, view)
+            while page := await asyncio.to_thread(self._records.page, self.id, after, types):
+                after = page[-1].cursor
+                for event in page:
+                    yield event
+            if view is None or view.ended:
+                return
+            await asyncio.sleep(waiting.POLL_SECONDS)
+
+    async def wait(
+        self,
+        timeout: float | None = None,
+        *,
+        on_change: waiting.OnChange | None = None,
+        until: waiting.Until | None = None,
+    ) -> RunView:
+        """Returns when the run has ended or can go no further without a person, with its work delivered.
+
+        Raises `TimeoutError` after `timeout` seconds, and the run goes on. `on_change` is given each new view.
+        It also returns with a view of which `until` is true, such as one with a question while other work goes on.
+        """
+        return await waiting.Waiter(self._records, self.id, on_change, until).wait(timeout)
+
+    async def answer(
+        self,
+        choice: str,
+        text: str | None = None,
+        *,
+        question: str | None = None,
+        by: str | None = None,
+        via: str = "python",
+        env: Mapping[str, str] | None = None,
+    ) -> Answer:
+        """Sends an answer, which the server keeps until a worker takes it. The first valid one wins.
+
+        Raises `TooLate` if it is known within three seconds that this one did not. A secret goes to an owner-only file.
+        At a question about a key or an account, `env` replaces the run's variables.
+        """
+        self._only_for_people("answer a question")
+        typed = arguments.typed_answer(choice, text, question, _name(by), via)
+        return await control.answer(self._records, self.id, typed, env)
+
+    async def steer(self, text: str, *, session: str | None = None, by: str | None = None) -> bool:
+        """Tells the running sessions, or one of them, and those to come.
+
+        Like the other orders, it returns False if no worker has taken it yet. The server keeps it until one does.
+        """
+        self._only_for_people("steer a run")
+        text, view = arguments.steering(text), await self.view()
+        session = None if session is None else arguments.session(view, session)
+        return await control.give(self._records, view, "steer", Order(text=text, session=session, by=_name(by)))
+
+    async def trigger(self, text: str = "", *, by: str | None = None) -> bool:
+        """Fires the run's monitor."""
+        return await self.send(TRIGGER, text, by=by)
+
+    async def send(self, name: str, text: str = "", *, by: str | None = None) -> bool:
+        """Leaves a message for the strategy that will `receive` it."""
+        self._only_for_people("send a run a message")
+        return await control.send(self._records, await self.view(), name, text, _name(by))
+
+    async def pause(self, *, by: str | None = None) -> bool:
+        """Sets the running sessions aside and lets checks finish. `wait` returns once the run is paused."""
+        self._only_for_people("pause a run")
+        return await control.give(self._records, await self.view(), "pause", Order(by=_name(by)))
+
+    async def resume(
+        self,
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+        by: str | None = None,
+        task: Task | None = None,
+    ) -> None:
+        """Lifts a pause, or starts a stopped or failed run again from its saved state.
+
+        `limits` has any of `usd`, `tokens`, `hours` and `sessions`. From now on agents and checks get `env`, by default
+        this process's variables. `unattended` and `yolo` are not inherited, and are only for a run that has ended.
+        So is `task`, which is the run's own task with a script's corrected source.
+        """
+        self._only_for_people("resume a run")
+        options = {"unattended": unattended, "attended": attended, "yolo": yolo}
+        launch = arguments.launch(answers, limits=arguments.limits(limits), **options)
+        data = None if task is None else task_data(task)
+        await control.resume(self._records, self.id, launch, _name(by), os.environ if env is None else env, data)
+
+    async def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
+        """Commits a running session's work and ends its attempt. The id is needed if several are running."""
+        self._only_for_people("stop a session")
+        return await self._order_session("stop_session", session, by)
+
+    async def restart_session(self, session: str | None = None, *, by: str | None = None) -> bool:
+        """Has a fresh conversation take over a running session's files. The id is needed if several are running."""
+        self._only_for_people("restart a session")
+        return await self._order_session("restart_session", session, by)
+
+    async def _order_session(self, kind: OrderKind, session: str | None, by: str | None) -> bool:
+        view = await self.view()
+        order = Order(session=arguments.session(view, session), by=_name(by))
+        return await control.give(self._records, view, kind, order)
+
+    async def stop(self, timeout: float | None = None) -> RunView:
+        """Cancels the run and waits for its end. Accepted work stays on its branch."""
+        self._only_for_people("stop a run")
+        view = await self.view()
+        if not view.ended:
+            server = await waiting.reach(self._records)
+            try:
+                with suppress(Unknown):
+                    await server.cancel(self.id)
+                await waiting.reconcile(self._records, server, self.id)
+            except Unknown:
+                reason = "Temporal had no record of it"
+                await asyncio.to_thread(self._records.record_end, view, view.execution, "stopped", reason)
+        async with asyncio.timeout(timeout):
+            while not (view := await self.wait()).ended:
+                await asyncio.sleep(waiting.POLL_SECONDS)
+        return view
+
+    async def check(self, validator: str, *, env: Mapping[str, str] | None = None) -> Verdict:
+        """Runs one of the run's validators on its accepted work, in a clean checkout. The verdict decides nothing.
+
+        The validator gets `env`, by default this process's variables.
+        """
+        self._only_for_people("run a validator on demand")
+        return await control.check(self._records, self.id, validator, os.environ if env is None else env)
+
+    async def points(self) -> list[Point]:
+        """Where a fork can start: the base, and each acceptance."""
+        return await asyncio.to_thread(forks.points_of, self._records, self.id)
+
+    async def fork(
+        self,
+        at: str | int | None = None,
+        mutation: forks.Mutation = None,
+        *,
+        mock: bool = False,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> "AsyncRun":
+        """Starts a new run from an accepted point, by default the head. The options are those of `AsyncClient.start`.
+
+        `at` is a session's id or number, a goal's id, a commit or "base". `mutation` is a JSON merge patch on the task,
+        a whole strategy block, or a `Task` in its place.
+        """
+        self._only_for_people("fork a run")
+        task, saved, was_mock = await asyncio.to_thread(forks.fork, self._records, self.id, at, mutation)
+        options = {"unattended": unattended, "attended": attended, "yolo": yolo, "mock": mock or was_mock}
+        launch = arguments.launch(answers, saved=saved, **options)
+        return await _start(self._records, task, task_data(task), launch, env)
+
+    async def merge(
+        self,
+        other: "AsyncRun | str",
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> "AsyncRun":
+        """Starts a new run that joins the code, goals and notes of the two, and does what neither has finished."""
+        self._only_for_people("merge runs")
+        theirs, budget = await self._id_of(other), arguments.limits(limits)
+        task, saved, mock = await asyncio.to_thread(forks.merge, self._records, self.id, theirs, budget)
+        launch = arguments.launch(answers, saved=saved, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
+        return await _start(self._records, task, task_data(task), launch, env)
+
+    async def compare(self, other: "AsyncRun | str", *, patch: bool = False) -> Comparison:
+        """The two runs side by side, and how the other's accepted work differs from this one's."""
+        return await asyncio.to_thread(forks.compare, self._records, self.id, await self._id_of(other), patch)
+
+    async def _id_of(self, run: "AsyncRun | str") -> str:
+        return await asyncio.to_thread(self._records.store.find, run.strip()) if isinstance(run, str) else run.id
+
+    async def diff(
+        self, goal: str | None = None, *, stat: bool = False, session: str | None = None, limit: int | None = None
+    ) -> str:
+        """The accepted work as a patch. With `goal` or `session`, that attempt's or call's, accepted or not.
+
+        Past `limit` bytes it is cut, and a last line says so.
+        """
+        return await asyncio.to_thread(self._records.diff, self.id, goal, stat, session, limit)
+
+    async def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
+        """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
+        return await asyncio.to_thread(self._records.patch, self.id, goal, session)
+
+    async def report(self) -> str:
+        """The run as it stands, in Markdown. At its end this is `report.md`."""
+        return await asyncio.to_thread(self._records.report, self.id)
+
+    async def unmerged(self) -> builtins.list[Edit]:
+        """The agent calls outside goals whose edits are not in the accepted work."""
+        return await asyncio.to_thread(self._records.unmerged, self.id)
+
+    async def pull(self, *, repo: str | Path | None = None) -> list[str]:
+        """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so.
+
+        `repo` is the top folder of another clone than the one that the run was started from.
+        """
+        return await asyncio.to_thread(
+            self._records.hand_over, await self.view(), arguments.folder(repo) if repo else None
+        )
+
+    async def clean(self, *, forget: bool = False) -> bool:
+        """Frees the lanes of a run that has ended, and says if there was anything to free.
+
+        `forget` also deletes its record and its commits in the hub. What was delivered stays.
+        """
+        self._only_for_people("clean up runs")
+        if (view := await self.view()).ended:
+            await waiting.let_close(self._records, view)
+        return await asyncio.to_thread(self._records.clean, self.id, forget)
+
+    def _only_for_people(self, action: str) -> None:
+        if current_tag(self._records.settings.home):
+            raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
+
+
+async def _start(
+    records: Records, task: Task, data: dict[str, Any], launch: Launch, env: Mapping[str, str] | None
+) -> AsyncRun:
+    settings = records.settings
+    if not settings.hub:  # There only the workers' variables count.
+        vet_telemetry(os.environ if env is None else env)
+    server = await waiting.reach(records)
+    while True:
+        run = arguments.new_run_id(task)
+        if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
+            continue
+        if settings.hub and launch.saved is None:
+            launch.origin = await asyncio.to_thread(records.pin, run, parse_task(data).workspace, launch.dirty)
+        save_env(settings, run, dict(os.environ if env is None else env))
+        try:
+            if await server.start(run, task, data, launch):
+                await waiting.until_pinned(records, run)
+                return AsyncRun(records, run)
+        except BaseException:
+            # The caller gets no handle, so the run must not go on to spend.
+            with suppress(SetupError):
+                await server.cancel(run)
+            drop_env(settings, run)
+            raise
+        drop_env(settings, run)
+
+
+async def _reconciled(records: Records, views: list[RunView]) -> list[RunView]:
+    unfinished = [view for view in views if not view.ended]
+    if unfinished and (server := await waiting.reach_if_up(records)):
+        with suppress(SetupError):
+            for view in unfinished:
+                with suppress(Unknown):
+                    await waiting.reconcile(records, server, view.id)
+                await asyncio.to_thread(records.store.view, view.id, view)
+    return views
+
+
+def _name(by: str | None) -> str:
+    try:
+        return (by or getpass.getuser())[:200]
+    except (KeyError, OSError):  # A container's user often has no name.
+        return f"uid {os.getuid()}"

@@ -1,0 +1,254 @@
+"""Signals to an open run (answers, messages and orders), `resume`, and checks on demand."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from doggedly.client import arguments, waiting
+from doggedly.client.errors import TooLate, Unknown
+from doggedly.client.reader import Records
+from doggedly.core.tasks.faults import printable, quoted
+from doggedly.core.tasks.parse import parse_task
+from doggedly.core.tasks.walk import parts
+from doggedly.core.text import one_line, storable
+from doggedly.host.secrets.answers import save_secret
+from doggedly.host.secrets.shell_env import drop_env, save_env
+from doggedly.model.base import Record
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.events import Event, MessageArrived, OrderGiven, QuestionAnswered, QuestionClosed, RunEnded
+from doggedly.model.payloads.questions import Answer
+from doggedly.model.payloads.run import Launch, Saved
+from doggedly.model.payloads.signals import MAX_MESSAGE_CHARS, MAX_MESSAGES, Message, Order, OrderKind
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.strategies import StrategyBase
+from doggedly.model.views.run import RunView
+from doggedly.telemetry.variables import vet_telemetry
+
+_ABOUT_KEYS = ("key", "account")
+_SETTLING = ("question.answered", "question.closed")
+
+
+async def answer(records: Records, run: str, typed: Answer, env: Mapping[str, str] | None) -> Answer:
+    """`typed.question` is empty for the one open question."""
+    view, wanted = await asyncio.to_thread(records.view, run), typed.question.strip().casefold()
+    past = wanted and all(question.id.casefold() != wanted for question in view.questions)
+    if past and (fate := await asyncio.to_thread(_fate, records, run, wanted, 0, _SETTLING)):
+        raise _too_late(run, fate)
+    question = arguments.open_question(view, typed.question or None)
+    sent = arguments.answer_to(run, question, typed)
+    server = await waiting.reach(records)
+    if question.secret and sent.choice != f"${question.secret_variable}":
+        if view.origin and view.origin.shared:
+            name = question.secret_variable
+            raise InputError(f"a secret cannot travel to a cluster. Set {name} on its workers, and answer '${name}'.")
+        sent.choice = save_secret(records.settings, run, question, sent.choice)
+    if env is not None and question.key in _ABOUT_KEYS:
+        save_env(records.settings, run, env)
+    try:
+        await server.signal(run, "answer", sent)
+    except Unknown:
+        await waiting.reconcile(records, server, run)
+        raise TooLate(f"run {run} has ended, so the answer changes nothing.") from None
+
+    fate = await waiting.receipt(lambda: _fate(records, run, question.id, view.cursor, (*_SETTLING, "run.ended")))
+    if fate is None or (isinstance(fate, QuestionAnswered) and fate.answer == sent):
+        return sent
+    raise _too_late(run, fate)
+
+
+def _fate(records: Records, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
+    for event in records.store.events(run, after, types):
+        match event:
+            case QuestionAnswered(answer=Answer(question=id)) | QuestionClosed(question=id) if id != question:
+                continue
+        return event
+    return None
+
+
+def _too_late(run: str, fate: Event) -> TooLate:
+    if isinstance(fate, QuestionAnswered):
+        won = fate.answer
+        who = f" by {one_line(won.by, 60)}" if won.by else ""
+        why = f"question {won.question} was already answered{who} (via {one_line(won.via)}): {one_line(won.choice, 60)}"
+    elif isinstance(fate, QuestionClosed):
+        why = f"question {fate.question} is closed: {one_line(fate.reason).rstrip('.')}"
+    else:
+        assert isinstance(fate, RunEnded)
+        why = f"run {run} has ended ({fate.status})"
+    return TooLate(f"{why}. Your answer changes nothing.")
+
+
+async def check(records: Records, run: str, wanted: str, env: Mapping[str, str]) -> Verdict:
+    task, launch = await asyncio.to_thread(_standing, records, run)
+    validator = _validator(run, task, wanted.strip())
+    server, name = await waiting.reach(records), f"{run}/check-{secrets.token_hex(4)}"
+    save_env(records.settings, name, env)
+    try:
+        return await server.check(name, task, launch, validator)
+    except BaseException:
+        with suppress(SetupError):
+            await server.cancel(name)
+        drop_env(records.settings, name)
+        raise
+
+
+def _standing(records: Records, run: str) -> tuple[Any, Launch]:
+    """The view is never behind the saved state, which is written only at checkpoints."""
+    view = records.view(run)
+    if view.origin is None or view.commit is None:
+        raise InputError(f"run {run} has no commit to check: it has not pinned its base (status: {view.status}).")
+    saved = records.store.saved(run) or Saved()
+    saved.origin, saved.head, saved.progress, saved.open_questions = view.origin, view.commit, {}, []
+    saved.goals = {goal.id: (goal.status, goal.attempts) for goal in view.goals}
+    saved.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in view.goals}
+    return records.store.definition(run)[0], Launch(saved=saved, mock=view.mock, unattended=True)
+
+
+def _validator(run: str, task: Any, wanted: str) -> str:
+    ids = [validator.id for validator in parse_task(task).milestone_validators]
+    alike = [wanted] if wanted in ids else [id for id in ids if id.casefold() == wanted.casefold()]
+    if len(alike) != 1:
+        known = f"Choose one of {quoted(*ids)}" if ids else "Its task has none"
+        raise InputError(f"run {run} has no validator {printable(wanted)!r}. {known}.")
+    return alike[0]
+
+
+async def send(records: Records, view: RunView, name: str, text: str, by: str | None) -> bool:
+    """False if no worker has taken it yet."""
+    run = view.id
+    try:
+        message = Message(name=name, text=storable(text.strip()), by=by)
+    except ValidationError:
+        limits = f"at most {MAX_MESSAGE_CHARS:,} characters of text, and a name of letters, digits, `_`, `.` and `-`"
+        raise InputError(f"a message takes {limits}.") from None
+    task = parse_task((await asyncio.to_thread(records.store.definition, run))[0])
+    if not any(strategy.listens for _, strategy in parts(task, StrategyBase)):
+        raise InputError(
+            f"run {run} has no monitor or machine, so nothing would respond. To tell its agents: doggedly steer"
+        )
+    await signal(records, view, "message", message)
+
+    def taken() -> bool:
+        for event in records.store.events(run, view.cursor, ("message", "run.ended")):
+            if not isinstance(event, MessageArrived):
+                raise TooLate(f"run {run} has ended, so the message changes nothing.")
+            if event.message == message:
+                if event.dropped:
+                    raise InputError(f"run {run} has {MAX_MESSAGES} messages waiting, and dropped this one. Try later.")
+                return True
+        return False
+
+    return bool(await waiting.receipt(taken))
+
+
+if TYPE_CHECKING:
+    from doggedly.client.temporal import Server
+
+
+async def signal(records: Records, view: RunView, name: str, payload: Record) -> None:
+    run = view.id
+    if view.ended:
+        again = "" if view.status == "succeeded" else f" To carry on: doggedly resume {run}"
+        raise TooLate(f"run {run} has ended ({view.status}).{again}")
+    server = await waiting.reach(records)
+    try:
+        await server.signal(run, name, payload)
+    except Unknown:
+        await waiting.reconcile(records, server, run)
+        raise TooLate(f"run {run} has ended, so the order changes nothing.") from None
+
+
+async def give(records: Records, view: RunView, kind: OrderKind, order: Order) -> bool:
+    """False if no worker has taken it yet."""
+    run = view.id
+    await signal(records, view, kind, order)
+
+    def taken() -> bool:
+        for event in records.store.events(run, view.cursor, ("order", "run.ended")):
+            if not isinstance(event, OrderGiven):
+                raise TooLate(f"run {run} has ended, so the order changes nothing.")
+            if (event.kind, event.text, event.session) == (kind, order.text, order.session):
+                return True
+        return False
+
+    return bool(await waiting.receipt(taken))
+
+
+async def resume(
+    records: Records, run: str, launch: Launch, by: str, env: Mapping[str, str], task: dict[str, object] | None = None
+) -> None:
+    """`launch` holds what the person asked for. Returns once the store has the run as open."""
+    if not records.settings.hub:
+        vet_telemetry(env)
+    view = await asyncio.to_thread(records.view, run)
+    if not view.ended:  # It may have been terminated.
+        await waiting.reconcile(records, await waiting.reach(records), run)
+        view = await asyncio.to_thread(records.view, run)
+    if view.status == "succeeded":
+        raise InputError(f"run {run} has succeeded, so there is nothing to resume. `doggedly run` starts a new one.")
+    if view.ended:
+        if await _start_again(records, view, launch, env, task):
+            return
+        records.warn(f"someone else has just resumed run {run}.")
+        view = await asyncio.to_thread(records.view, run)
+        if view.ended and not (launch.limits or launch.answers):
+            return
+    elif task is not None:
+        raise InputError(f"an open run keeps its task. To end it first: doggedly stop {run}")
+    if launch.unattended or launch.yolo:
+        flag = "--yolo" if launch.yolo else "--unattended"
+        raise InputError(f"{flag} cannot change a run that is still open. To end it first: doggedly stop {run}")
+    if not view.ended:
+        save_env(records.settings, run, env)
+    await give(records, view, "resume", Order(by=by, limits=launch.limits, answers=launch.answers))
+
+
+async def _start_again(
+    records: Records, ended: RunView, launch: Launch, env: Mapping[str, str], task: dict[str, object] | None
+) -> bool:
+    """False if another client did so first. Temporal lets only one execution be open under an id."""
+    run, started, begun = ended.id, False, time.monotonic()
+    try:
+        while True:
+            server = await waiting.reach(records)
+            closed = await _is_closed(server, run)
+            view = await asyncio.to_thread(records.view, run)
+            if view.execution != ended.execution or not view.ended:
+                return started
+            if started and closed:
+                raise SetupError(f"run {run} did not begin again: {(await server.describe(run)).trouble}")
+            if closed:
+                # Not sooner: the old workflow's last act is to delete its variables.
+                save_env(records.settings, run, env)
+                data, carried = await asyncio.to_thread(_carried, records, view, launch)
+                started = await server.start(run, parse_task(task or data), task or data, carried)
+            if time.monotonic() - begun > waiting.PICKUP_SECONDS:
+                seconds = waiting.PICKUP_SECONDS
+                raise SetupError(f"no worker took up run {run} within {seconds} s. Try `doggedly doctor`.")
+            await asyncio.sleep(waiting.POLL_SECONDS)
+    except BaseException:
+        if started:  # The store says that it has ended, so `stop` would not end it once a worker appears.
+            with suppress(SetupError, Unknown):
+                await server.cancel(run)
+        raise
+
+
+async def _is_closed(server: "Server", run: str) -> bool:
+    with suppress(Unknown):  # Temporal forgets a closed workflow after a while.
+        return (await server.describe(run)).end is not None
+    return True
+
+
+def _carried(records: Records, view: RunView, launch: Launch) -> tuple[dict[str, object], Launch]:
+    """A terminated run left its state as it was at the last checkpoint."""
+    data, before = records.store.definition(view.id)
+    saved = records.store.saved(view.id) or Saved()
+    if saved.origin is None and view.origin is not None:
+        saved.origin, saved.head = view.origin, view.origin.base
+    saved.paused, saved.open_questions, saved.early_answers = False, [], []
+    return data, launch.model_copy(update={"saved": saved, "mock": before.mock, "dirty": before.dirty})

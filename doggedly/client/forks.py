@@ -1,0 +1,118 @@
+"""Forks, merges and comparisons of runs, worked out from the store and the hub."""
+
+import os
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from doggedly.client.reader import Records
+from doggedly.core.forks import points
+from doggedly.core.forks.fork import Past, forked
+from doggedly.core.forks.merge import merged
+from doggedly.core.forks.patch import mutated
+from doggedly.core.sessions.budget import KEYS
+from doggedly.core.tasks.parse import parse_task, task_data
+from doggedly.loading.pin import pin_functions
+from doggedly.model.errors import InputError
+from doggedly.model.events import CheckEnded
+from doggedly.model.payloads.forks import Parent, Point
+from doggedly.model.payloads.run import Saved
+from doggedly.model.task.goals import Goal
+from doggedly.model.task.limits import Total
+from doggedly.model.task.spec import Task
+from doggedly.model.views.comparison import ComparedRun, Comparison
+from doggedly.model.views.run import RunSummary, RunView
+from doggedly.store.forks import next_save
+from doggedly.workspace.hub import Hub
+
+
+def compare(records: Records, run: str, other: str, patch: bool) -> Comparison:
+    a, b = (records.with_commits(records.view(each)) for each in (run, other))
+    comparison = Comparison(a=_side(records, a), b=_side(records, b))
+    if a.origin and b.origin and a.commit and b.commit and a.origin.hub == b.origin.hub:
+        hub = Hub(a.origin, run, os.environ)
+        comparison.stat = hub.diff(a.commit, b.commit, stat=True)
+        comparison.patch = hub.diff(a.commit, b.commit) if patch else None
+    return comparison
+
+
+def _side(records: Records, view: RunView) -> ComparedRun:
+    side = ComparedRun(**{name: getattr(view, name) for name in RunSummary.model_fields})
+    now, groups = datetime.now(UTC), {goal.parent_id for goal in view.goals}
+    side.seconds = ((view.ended_at or now) - (view.started_at or now)).total_seconds()
+    side.goals = {goal.id: goal.status for goal in view.goals if goal.id not in groups}
+    for event in records.store.events(view.id, types=["check.ended"]):
+        if isinstance(event, CheckEnded):
+            side.gates[event.verdict.gate] = event.verdict.model_copy(update={"output": "", "stdout": ""})
+    return side
+
+
+Mutation = Task | Mapping[str, Any] | None
+
+
+class Draft(NamedTuple):
+    task: Task
+    saved: Saved
+    mock: bool
+
+
+def points_of(records: Records, run: str) -> list[Point]:
+    view = records.view(run)
+    found = points.points(records.store.events(run, types=points.TYPES))
+    if not found:
+        raise InputError(f"run {run} has no commit to start from: it has not pinned its base (status: {view.status}).")
+    return found
+
+
+def fork(records: Records, run: str, at: str | int | None, mutation: Mutation) -> Draft:
+    past, view = _past(records, run, at)
+    data = task_data(mutation) if isinstance(mutation, Task) else mutated(task_data(past.task), mutation or {})
+    task = parse_task(data)
+    pin_functions(task, Path.cwd())
+    return Draft(*forked(past, task), view.mock)
+
+
+def merge(records: Records, run: str, other: str, limits: Mapping[Total, float]) -> Draft:
+    if run == other:
+        raise InputError(f"both names stand for run {run}. Name two different runs.")
+    (ours, view), (theirs, their_view) = _past(records, run, None), _past(records, other, None)
+    if view.mock != their_view.mock:
+        raise InputError(f"run {run if view.mock else other} is a mock run, which merges only with another mock run.")
+    view, their_view = records.with_commits(view), records.with_commits(their_view)
+    assert view.origin
+    assert their_view.origin
+    git = Hub(view.origin, run, os.environ).git
+    if view.origin.hub != their_view.origin.hub or not git.maybe(
+        "merge-base", ours.parent.commit, theirs.parent.commit
+    ):
+        raise InputError(
+            f"runs {run} and {other} share no history. Merge a run with its fork, or two runs of one git repository."
+        )
+    task, saved = merged(ours, theirs)
+    # What the user committed between the two starts is no run's doing, so no gate may hold it against the merge.
+    if saved.origin and git.is_ancestor(view.origin.base, their_view.origin.base):
+        saved.origin.base = their_view.origin.base
+    return Draft(with_limits(task, limits), saved, view.mock)
+
+
+def with_limits(task: Task, limits: Mapping[Total, float]) -> Task:
+    return parse_task(mutated(task_data(task), {"resources": {KEYS[total]: n for total, n in limits.items()}}))
+
+
+def _past(records: Records, run: str, at: str | int | None) -> tuple[Past, RunView]:
+    """With no `at`, all that the run has learnt since its last acceptance counts too."""
+    store, now = records.store, records.store.cursor(run)
+    found = points_of(records, run)
+    point = found[-1] if at is None else points.choose(run, found, str(at))
+    until = max(now, point.cursor)
+    if at is not None:
+        later = next((each.cursor for each in found if each.cursor > point.cursor), until + 1)
+        saved_at = next_save(store.db, run, point.cursor)
+        until = saved_at if saved_at and saved_at < later else point.cursor
+    saved, view = store.saved(run, until) or Saved(), records.view(run)
+    saved.origin, saved.overridden = view.origin, saved.overridden or point.overridden
+    fields = Goal.model_fields.keys()
+    goals = [Goal.model_validate(goal.model_dump(include={*fields})) for goal in view.goals if goal.id in saved.goals]
+    parent = Parent(run=run, commit=point.commit, cursor=until)
+    return Past(parent, parse_task(store.definition(run)[0]), saved, goals), view

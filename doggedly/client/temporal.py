@@ -1,0 +1,187 @@
+"""All that a client says to Temporal. This module is slow to import, so it is imported only when needed."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from temporalio.api.failure.v1 import Failure
+from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowQueryFailedError,
+)
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from doggedly.client.errors import Unknown, Unreachable
+from doggedly.core.text import escaped, one_line
+from doggedly.host.settings import Settings
+from doggedly.host.stack.connect import connect
+from doggedly.model.base import Record
+from doggedly.model.errors import InputError, SetupError
+from doggedly.model.payloads.run import CHECK_WORKFLOW, TASK_QUEUE, TASK_WORKFLOW, EndStatus, Launch
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.spec import Task
+from doggedly.model.views.run import LiveStatus
+from doggedly.telemetry.variables import caller
+
+_PATIENCE = timedelta(seconds=20)
+_BRIEF = timedelta(seconds=5)
+_STUCK_AFTER_TRIES = 3
+_MAX_INPUT_BYTES = 2_000_000
+_PASSING = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED, RPCStatusCode.UNKNOWN)
+_ENDS: dict[WorkflowExecutionStatus | None, tuple[EndStatus, str]] = {
+    WorkflowExecutionStatus.TERMINATED: ("stopped", "terminated in Temporal"),
+    WorkflowExecutionStatus.CANCELED: ("stopped", "cancelled in Temporal"),
+    WorkflowExecutionStatus.TIMED_OUT: ("failed", "its workflow timed out in Temporal"),
+    WorkflowExecutionStatus.FAILED: ("failed", "its workflow failed"),
+    WorkflowExecutionStatus.COMPLETED: ("failed", "its workflow closed without recording an end in this store"),
+}
+
+
+@dataclass(frozen=True)
+class Execution:
+    """A run's latest workflow execution, as the server sees it."""
+
+    id: str
+    end: EndStatus | None = None
+    trouble: str = ""
+    """Why it closed, or why an open one is stuck."""
+
+
+class Server:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    @classmethod
+    async def reach(cls, settings: Settings, *, start: bool) -> "Server":
+        return cls(await connect(settings, start=start))
+
+    async def start(self, run: str, task: Task, data: dict[str, Any], launch: Launch) -> bool:
+        """False if the id is taken. With a saved state, an execution that failed or was stopped does not hold it."""
+        reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+        launch = launch.model_copy(update={"caller": caller()})
+        args = [data, launch.model_dump(mode="json", exclude_defaults=True)]
+        if len(json.dumps(args, separators=(",", ":"))) > _MAX_INPUT_BYTES:
+            raise InputError("the task and its answers exceed 2 MB. Move long text into files of the repository.")
+        details = [
+            f"Repository: {data['workspace']['repo']}",
+            f"Agent: {task.agent.type}, strategy: {task.strategy.kind}",
+            f"Follow it: doggedly wait {run}",
+            f"Prompt: {task.prompt}",
+        ]
+        try:
+            async with _translated(run):
+                await self._client.start_workflow(
+                    TASK_WORKFLOW,
+                    args=args,
+                    id=run,
+                    task_queue=TASK_QUEUE,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE if launch.saved is None else reuse,
+                    static_summary=escaped(task.title, 60),
+                    static_details="\n\n".join(escaped(line, 2000) for line in details),
+                    rpc_timeout=_PATIENCE,
+                )
+        except WorkflowAlreadyStartedError:
+            return False
+        return True
+
+    async def check(self, name: str, task: Any, launch: Launch, validator: str) -> Verdict:
+        async with _translated(name):
+            handle = await self._client.start_workflow(
+                CHECK_WORKFLOW,
+                args=[task, launch.model_dump(mode="json", exclude_defaults=True), validator],
+                id=name,
+                task_queue=TASK_QUEUE,
+                static_summary=escaped(f"check {validator}", 60),
+                rpc_timeout=_PATIENCE,
+            )
+            try:
+                return Verdict.model_validate(await handle.result())
+            except WorkflowFailureError as error:
+                cause = getattr(error.cause, "message", error.cause)
+                raise SetupError(f"the check of {validator} did not finish: {cause}") from None
+
+    async def describe(self, run: str) -> Execution:
+        async with _translated(run):
+            found = await self._client.get_workflow_handle(run).describe(rpc_timeout=_BRIEF)
+            # A reset terminates the execution that it replaces, and may do so in the midst of this request.
+            if found.status in _ENDS and not found.raw_description.workflow_extended_info.reset_run_id:
+                end, reason = _ENDS[found.status]
+                cause = await self._last_failure(found)
+                return Execution(found.run_id, end, f"{reason}: {cause}" if cause else reason)
+            stuck = found.raw_description.pending_workflow_task.attempt >= _STUCK_AFTER_TRIES
+            if stuck and (cause := await self._last_failure(found)):
+                return Execution(found.run_id, None, f"stuck, because its workflow code keeps failing: {cause}")
+            return Execution(found.run_id)
+
+    async def _last_failure(self, found: WorkflowExecutionDescription) -> str:
+        request = GetWorkflowExecutionHistoryReverseRequest(
+            namespace=self._client.namespace, execution=found.raw_info.execution, maximum_page_size=5
+        )
+        page = await self._client.workflow_service.get_workflow_execution_history_reverse(request, timeout=_BRIEF)
+        for event in page.history.events:
+            if cause := (
+                event.workflow_execution_terminated_event_attributes.reason
+                or await self._message(event.workflow_execution_failed_event_attributes.failure)
+                or await self._message(event.workflow_task_failed_event_attributes.failure)
+            ):
+                return one_line(cause, 1000)
+        return ""
+
+    async def _message(self, failure: Failure) -> str:
+        if not failure.HasField("encoded_attributes"):
+            return failure.message
+        return str((await self._client.data_converter.decode([failure.encoded_attributes]))[0]["message"])
+
+    async def _require_key(self, run: str) -> None:
+        """A signal under a key that the workers lack would halt the run, and one under no key would be readable."""
+        started = await anext(
+            self._client.get_workflow_handle(run).fetch_history_events(page_size=1, rpc_timeout=_PATIENCE)
+        )
+        await self._client.data_converter.decode_wrapper(started.workflow_execution_started_event_attributes.input)
+
+    async def status(self, run: str) -> LiveStatus | None:
+        """None while no worker can answer."""
+        with suppress(RPCError, WorkflowQueryFailedError):
+            handle = self._client.get_workflow_handle(run)
+            return LiveStatus.model_validate(await handle.query("status", rpc_timeout=_BRIEF))
+        with suppress(RPCError):  # The workers may lack the same key.
+            await self._require_key(run)
+        return None
+
+    async def signal(self, run: str, name: str, payload: Record) -> None:
+        async with _translated(run):
+            await self._require_key(run)
+            data = payload.model_dump(mode="json", exclude_none=True)
+            await self._client.get_workflow_handle(run).signal(name, data, rpc_timeout=_PATIENCE)
+
+    async def cancel(self, run: str) -> None:
+        async with _translated(run):
+            await self._client.get_workflow_handle(run).cancel(rpc_timeout=_PATIENCE)
+
+    async def terminate(self, run: str, reason: str) -> None:
+        async with _translated(run):
+            await self._client.get_workflow_handle(run).terminate(reason=reason, rpc_timeout=_PATIENCE)
+
+
+@asynccontextmanager
+async def _translated(run: str) -> AsyncIterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if error.status == RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower():
+            raise Unknown(
+                f"Temporal has no open workflow for run {run}. Check that TEMPORAL_ADDRESS is as it was at the start. "
+                f"If the run is lost, `doggedly stop {run}` records that it ended."
+            ) from error
+        if error.status in _PASSING:
+            raise Unreachable(f"Temporal does not answer: {error.message}. Try `doggedly doctor`.") from error
+        raise SetupError(f"Temporal refused a request about run {run}: {error.message}") from error

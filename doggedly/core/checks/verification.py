@@ -1,0 +1,104 @@
+"""Whether a run is verified, and what that shows."""
+
+from collections.abc import Collection, Sequence
+
+from doggedly.core.text import clip, headline
+from doggedly.model.payloads.proof import AgentReport, Findings, ProofKind, TestChange
+from doggedly.model.payloads.requests import Gate
+from doggedly.model.payloads.run import Proof, Saved
+from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.goals import Goal
+
+_LISTED = 20
+
+
+def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Collection[str]) -> Proof:
+    """From the final verdicts of the user's own checks.
+
+    A validator with `on_fail: continue` only advises, unless there is no other kind. An opinion, a count
+    of goals or commits and an untouched path say nothing of whether the work works.
+    """
+    vouching = [(gate, verdict) for gate, verdict in found if gate.validator.vouches]
+    counted = [(gate, verdict) for gate, verdict in vouching if gate.validator.on_fail != "continue"] or vouching
+    if not (counted and all(verdict.passed for _, verdict in counted)):
+        return Proof(commit=commit, verified=False)
+    fixed = [test for _, verdict in counted for test in verdict.fixed]
+    fixed += [
+        v.command or gate.id for gate, v in counted if gate.id in red_at_base and gate.validator.type != "test_suite"
+    ]
+    new = [test for _, verdict in counted for test in verdict.new_tests]
+    kind: ProofKind = "fixed" if fixed else "new_tests" if new else "nothing_broke"
+    return Proof(
+        commit=commit,
+        verified=True,
+        kind=kind,
+        tests=_some(fixed or new),
+        by_exit_code=_some([v.command for gate, v in counted if v.by_exit_code or gate.validator.type == "shell"]),
+        doubts=_some([doubt for _, verdict in counted for doubt in verdict.doubts]),
+    )
+
+
+def why_unproven(saved: Saved, *, mock: bool) -> str | None:
+    """What no later decision of a person's or of the judge's could mend."""
+    if mock:
+        return "this was a mock run"
+    if saved.overridden:
+        return "a person accepted work that had failed"
+    if not (saved.proof and saved.proof.verified and saved.proof.commit == saved.head):
+        return "no check of yours vouches for the work"
+    if saved.conclusion and not (saved.conclusion.changed or saved.kept_outputs):
+        return "the run changed nothing"
+    return None
+
+
+def why_unverified(saved: Saved, *, mock: bool) -> str | None:
+    """None if the run is verified. Nothing else decides that."""
+    if why := why_unproven(saved, mock=mock):
+        return why
+    if undecided_changes(saved):
+        return "original tests were changed, and no person has approved that"
+    if open_doubts(saved):
+        return "the work may pass by a shortcut, and no person has approved it"
+    return None
+
+
+def undecided_changes(saved: Saved) -> list[TestChange]:
+    return [change for change in saved.test_changes if not change.approved]
+
+
+def open_doubts(saved: Saved) -> list[str]:
+    if not (saved.proof and saved.conclusion):
+        return []
+    return [doubt for doubt in saved.proof.doubts if doubt not in saved.conclusion.settled_doubts]
+
+
+def findings(saved: Saved, *, mock: bool) -> Findings:
+    found, proof, conclusion = Findings(test_changes=saved.test_changes), saved.proof, saved.conclusion
+    if conclusion:
+        found.reviewed = conclusion.reviewed
+        found.caveats = [*conclusion.caveats, *(f"Possibly a shortcut: {doubt}" for doubt in open_doubts(saved))]
+    if proof and not why_unverified(saved, mock=mock):
+        found.proof, found.tests, found.by_exit_code = proof.kind, proof.tests, proof.by_exit_code
+    return found
+
+
+def with_earlier(report: AgentReport | None, earlier: AgentReport | None) -> AgentReport | None:
+    """A later session goes on from an earlier one's files, and need not explain them again."""
+    if not (report and earlier):
+        return report or earlier
+    kept = {key: getattr(earlier, key) for key in ("test_changes", "commit_message") if not getattr(report, key)}
+    return report.model_copy(update=kept)
+
+
+def commit_message(goal: Goal, report: AgentReport | None, run: str) -> str:
+    """In the agent's words. Last words that are no report, such as "Done.", say nothing to a reader of the log."""
+    text = goal.title
+    if report and report.commit_message.strip():
+        text = report.commit_message.strip()
+    elif report and report.outcome:
+        text = f"{goal.title}\n\n{report.summary}".strip()
+    return f"{clip(text, 4000)}\n\nDoggedly-Run: {run}"
+
+
+def _some(texts: Sequence[str]) -> list[str]:
+    return [headline(text, 400) for text in dict.fromkeys(texts)][:_LISTED]

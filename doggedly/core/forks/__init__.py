@@ -1,0 +1,1 @@
+"""The state that a fork or a merge starts with."""

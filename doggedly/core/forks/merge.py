@@ -1,0 +1,103 @@
+"""The task and the state that the merge of two runs starts with."""
+
+from collections.abc import Container
+from itertools import count
+
+from doggedly.core.forks.fork import GOAL_LOOPS, Past, endowed, finished, heir, kind_at
+from doggedly.core.goals.attempts import renamed
+from doggedly.core.goals.graph import Graph
+from doggedly.core.goals.validate import FINAL_GOAL, graph_faults
+from doggedly.model.errors import InputError
+from doggedly.model.payloads.forks import Joining
+from doggedly.model.payloads.run import Saved
+from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
+from doggedly.model.task.spec import Task
+from doggedly.model.task.strategies import Sequential, SequentialConfig, SingleConfig
+
+
+def merged_task(ours: Task, theirs: Task) -> Task:
+    """Our task, with their prompt, gates and set-up too. It works through goals, whatever the two did."""
+    task = ours.model_copy(deep=True)
+    if theirs.prompt not in ours.prompt:
+        task.prompt = f"{ours.prompt}\n\n{theirs.prompt}"
+    gates = task.milestone_validators
+    for gate in theirs.milestone_validators:
+        if all(gate.model_copy(update={"id": own.id}).model_dump() != own.model_dump() for own in gates):
+            gates.append(gate.model_copy(update={"id": _free(gate.id, [own.id for own in gates])}))
+            task.judge = task.judge or (None if ours.judging_agent else theirs.judging_agent)
+    if (more := theirs.environment.setup_commands) is not None:
+        setup = task.environment.setup_commands or []
+        task.environment.setup_commands = setup + [command for command in more if command not in setup]
+    task.environment.env = theirs.environment.env | ours.environment.env
+    space = task.workspace
+    space.copy_in = list(dict.fromkeys(space.copy_in + theirs.workspace.copy_in))
+    space.keep = list(dict.fromkeys(space.keep + theirs.workspace.keep))
+    was = task.strategy
+    task.strategy = Sequential(agent=was.agent)
+    if isinstance(was.config, SingleConfig):
+        shared = {key: value for key, value in was.config if key in SequentialConfig.model_fields}
+        task.strategy = Sequential(prompt=was.prompt, agent=was.agent, inner=was.inner)
+        task.strategy.config = SequentialConfig(**shared)
+    return task
+
+
+def merged(ours: Past, theirs: Past) -> tuple[Task, Saved]:
+    """A goal is done if either run did it. Two different goals with one id are both kept."""
+    for past in (ours, theirs):
+        if heir(past).joining:
+            raise InputError(f"run {past.parent.run} has not finished its own merge. Wait for it, or resume it.")
+    task, saved = merged_task(ours.task, theirs.task), heir(ours)
+    (goals, written), (others, also_written) = _goals(ours), _goals(theirs)
+    names: dict[str, str] = {}
+    taken = {*goals, *others}
+    for id, goal in others.items():
+        same = id not in goals or _gist(goal) == _gist(goals[id])
+        names[id] = id if same else _free(id, taken)
+        taken.add(names[id])
+    for goal in renamed(others.values(), names.__getitem__):
+        goals.setdefault(goal.id, goal)
+    written |= {names[id] for id in also_written}
+    if faults := graph_faults(list(goals.values())):
+        raise InputError(f"the goals of the two runs do not fit together: {faults[0].message}.")
+
+    join = Goal(id=_free("g.merge", goals), name=f"Merge {theirs.parent.run}")
+    join.description = "The work of two runs is merged here. Keep what each of them does, and make the checks pass."
+    graph = Graph([*goals.values(), join])
+    done = finished(graph, ours.done | {names[id] for id in theirs.done if id in names})
+    task.goals = [goal for goal in graph.goals.values() if goal.id in written] or None
+    state = {
+        "added": [goal.model_dump(exclude_defaults=True) for goal in graph.goals.values() if goal.id not in written],
+        "done": [id for id in graph.leaves if id in done or id == join.id],
+    }
+    saved.progress, saved.joining = {"/sequential": state}, Joining(goal=join, commit=theirs.parent.commit)
+    saved.overridden |= theirs.saved.overridden
+    saved.test_changes += [change for change in theirs.saved.test_changes if change not in saved.test_changes]
+    saved.waived += [gate for gate in theirs.saved.waived if gate not in saved.waived]
+    saved.bases = theirs.saved.bases | saved.bases
+    for goal in theirs.saved.goal_checks:
+        if all(goal.check != own.check for own in saved.goal_checks):
+            saved.goal_checks.append(goal.model_copy(update={"id": names.get(goal.id, goal.id)}))
+    return task, endowed(saved, task, [ours, theirs], list(graph.goals.values()), done)
+
+
+def _goals(past: Past) -> tuple[dict[str, Goal], set[str]]:
+    """Every goal as fully as it is known, and the ids of those that the user wrote."""
+    written = Graph(past.task.goals or ()).goals
+    goals = {goal.id: goal for goal in past.goals if goal.id != FINAL_GOAL}
+    # The one goal of a strategy with no plan stands for the whole prompt.
+    whole = f"g.{past.saved.prefix}task"
+    if whole in goals and not goals[whole].description:
+        goals[whole] = goals[whole].model_copy(update={"description": past.task.prompt})
+    for place, state in past.progress.items():
+        if kind_at(place) in GOAL_LOOPS:
+            goals |= {goal["id"]: Goal.model_validate(goal) for goal in state.get("added", ())}
+    return goals | written, set(written)
+
+
+def _gist(goal: Goal) -> tuple[str, str, str | None]:
+    return goal.name, goal.description, goal.check
+
+
+def _free(id: str, taken: Container[str]) -> str:
+    names = (id if n == 1 else f"{id[: MAX_ID_LENGTH - 6]}-{n}" for n in count(1))
+    return next(name for name in names if name not in taken)

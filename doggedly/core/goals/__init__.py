@@ -1,0 +1,1 @@
+"""Goal graphs, plans, and the attempts at a goal."""

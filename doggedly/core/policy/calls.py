@@ -1,0 +1,64 @@
+"""Reads a tool call of any agent as a list of acts."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from doggedly.core.policy.actions import Act, on_path
+from doggedly.core.policy.boundaries import Place, is_stream
+from doggedly.core.policy.commands import acts_of
+from doggedly.core.policy.shell_parser import MARK, Unreadable
+
+MAX_COMMAND = 1_000_000
+MAX_PATHS = 5_000
+COMMAND_KEYS = ("command", "cmd", "input")
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "file", "filename", "paths", "source", "destination")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_HARMLESS = ("websearch", "todowrite", "toolsearch", "updateplan")
+
+
+def acts(tool: str, arguments: Mapping[str, Any], place: Place) -> list[Act]:
+    folder = arguments.get("workdir") or arguments.get("cwd") or ""
+    cwd = posixpath.join(place.lane, _home(folder, place))
+    if tool == "bash":
+        return acts_of(_command(arguments), cwd, place) or [Act("command", reads_only=True)]
+    if tool == "webfetch":
+        return [Act("fetch", (str(arguments.get("url", "")),), reads_only=True)]
+    if tool in ("read", "grep", "glob"):
+        return [on_path(place, _home(path, place), cwd, "read") for path in _paths(arguments) or ["."]]
+    if tool not in ("edit", "write", "patch"):
+        return [Act("other", reads_only=tool in _HARMLESS)]
+    paths = _paths(arguments) + (_patched(arguments) if tool == "patch" else [])
+    if not 0 < len(paths) <= MAX_PATHS:
+        raise Unreadable("it names too many files" if paths else "it names no file")
+    written = [on_path(place, _home(path, place), cwd, "write") for path in paths if not is_stream(str(path))]
+    return written or [Act("write")]
+
+
+def _command(arguments: Mapping[str, Any]) -> str | list[str]:
+    command = next((arguments[key] for key in COMMAND_KEYS if key in arguments), None)
+    words: list[Any] = command if isinstance(command, list) else [command]
+    if not all(isinstance(word, str) and MARK not in word for word in words):
+        raise Unreadable("its command is missing or is not text")
+    if sum(map(len, words)) > MAX_COMMAND:
+        raise Unreadable(f"it is longer than {MAX_COMMAND:,} characters")
+    return command if isinstance(command, str) else words
+
+
+def _paths(arguments: Mapping[str, Any]) -> list[Any]:
+    values = [arguments[key] for key in _PATH_KEYS if arguments.get(key)]
+    return [path for value in values for path in (value if isinstance(value, list) else [value])]
+
+
+def _patched(arguments: Mapping[str, Any]) -> list[Any]:
+    paths = [path.strip() for text in arguments.values() if isinstance(text, str) for path in _PATCHED.findall(text)]
+    for change in arguments.get("changes") or []:
+        paths.append(change.get("path") if isinstance(change, dict) else change)
+    return paths
+
+
+def _home(path: Any, place: Place) -> str:
+    if not isinstance(path, str) or MARK in path:
+        raise Unreadable("a path in it is not text")
+    return place.home + path[1:] if f"{path}/".startswith("~/") else path

@@ -1,0 +1,114 @@
+"""Decides on one tool call."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from doggedly.core.policy import calls
+from doggedly.core.policy.actions import Act
+from doggedly.core.policy.boundaries import Place
+from doggedly.core.policy.patterns import Rule
+from doggedly.core.policy.shell_parser import Unreadable
+from doggedly.core.sessions.own_tools import is_own_tool
+from doggedly.core.text import headline
+from doggedly.model.agents import Access
+from doggedly.model.task.permissions import Permissions, tool_name
+
+_MAX_REASONS = 5
+_MAX_COMPARISONS = 200_000
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Literal["allow", "ask", "deny"]
+    reason: str = ""
+    destructive: bool = False
+    """The default policy or an `ask` rule would ask about the call, whatever was decided."""
+
+
+def decide(
+    permissions: Permissions,
+    tool: str,
+    arguments: Mapping[str, Any],
+    place: Place,
+    *,
+    access: Access = "write",
+    allowed_tools: Sequence[str] | None = None,
+    yolo: bool = False,
+) -> Decision:
+    name = tool_name(tool)
+    if is_own_tool(name) or name == "askuserquestion":
+        return Decision("allow")
+    if name == "edit" and arguments.get("command") == "view":
+        name = "read"
+    try:
+        return _judge(permissions, name, calls.acts(name, arguments, place), place, access, allowed_tools, yolo)
+    except (Unreadable, ValueError, TypeError, OSError) as error:
+        unread = Act("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
+        return _judge(permissions, name, [unread], place, access, allowed_tools, yolo)
+
+
+def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: Place) -> bool:
+    """Whether a `deny` or `ask` rule covers a call. A call that cannot be read may hide what the rule is for."""
+    acts, known = acts_in(tool, arguments, place), Rule(rule, place)
+    if acts is None:
+        return known.names(tool_name(tool))
+    return any(known.catches(tool_name(tool), act) for act in acts)
+
+
+def acts_in(tool: str, arguments: Mapping[str, Any], place: Place) -> list[Act] | None:
+    """The parts of a call, or None if it cannot be read."""
+    try:
+        return calls.acts(tool_name(tool), arguments, place)
+    except (Unreadable, ValueError, TypeError, OSError):
+        return None
+
+
+def _judge(
+    permissions: Permissions,
+    tool: str,
+    acts: list[Act],
+    place: Place,
+    access: Access,
+    allowed_tools: Sequence[str] | None,
+    yolo: bool,
+) -> Decision:
+    acts = list(dict.fromkeys(acts))
+    allow, ask, deny, listed = (
+        [Rule(text, place) for text in texts]
+        for texts in (permissions.allow, permissions.ask, permissions.deny, allowed_tools or [])
+    )
+    if len(acts) * len(allow + ask + deny + listed) > _MAX_COMPARISONS and len(acts) > 1:
+        raise Unreadable("it has too many parts to compare with every rule")
+    asking = [f"The rule {rule.text} asks first." for rule in ask if any(rule.catches(tool, act) for act in acts)]
+    destructive = bool(asking) or any(act.concern for act in acts)
+    if access == "read" and not all(act.reads_only for act in acts):
+        return Decision("deny", "This session may only read, and this call could change something.", destructive)
+    if allowed_tools is not None and not _is_listed(listed, tool, acts):
+        tools = headline(", ".join(allowed_tools), 500) or "none"
+        return Decision("deny", f"The task's allowed_tools do not cover all of this call: {tools}.", destructive)
+    if yolo:
+        return Decision("allow", "", destructive)
+    for rule in deny:
+        if any(rule.catches(tool, act) for act in acts):
+            return Decision("deny", f"The rule {rule.text} denies this call.", destructive)
+    for act in acts:
+        # A call that could not be read may hide what a `deny` or `ask` rule is there for.
+        blind = act.kind == "other" and (deny or ask)
+        if act.concern and (blind or not any(rule.grants(tool, act) for rule in allow)):
+            asking.append(act.concern)
+    reasons = list(dict.fromkeys(asking))
+    if len(reasons) > _MAX_REASONS:
+        reasons[_MAX_REASONS:] = [f"There are {len(reasons) - _MAX_REASONS:,} more reasons."]
+    return Decision("ask" if reasons else "allow", " ".join(reasons), destructive)
+
+
+def _is_listed(rules: list[Rule], tool: str, acts: list[Act]) -> bool:
+    named = [rule for rule in rules if rule.names(tool)]
+    # A redirection writes a file, which the entry of a file tool can allow.
+    return bool(named) and all(
+        any(rule.grants(tool, act) for rule in named)
+        or (tool == "bash" and act.kind == "write" and any(rule.grants("patch", act) for rule in rules))
+        for act in acts
+        if act.needs_listing
+    )

@@ -1,0 +1,1 @@
+"""Decisions within a session: budget, retries, stalls, submissions and reports."""

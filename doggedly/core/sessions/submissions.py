@@ -1,0 +1,31 @@
+"""Whether what an agent submits is the result that was asked for."""
+
+import json
+from typing import Any
+
+import jsonschema
+
+from doggedly.core.text import clip
+from doggedly.model.payloads.requests import Submission
+
+MAX_SUBMIT_BYTES = 1_000_000
+
+
+def refusal_of(value: Any, schema: dict[str, Any] | None) -> str | None:
+    try:
+        size = len(json.dumps(value, ensure_ascii=False, allow_nan=False).encode())
+        Submission(value=value).model_dump_json()
+    except (ValueError, RecursionError) as error:
+        return f"it is not plain JSON: {clip(str(error), 200)}"
+    if size > MAX_SUBMIT_BYTES:
+        return f"it has {size:,} bytes, and the limit is {MAX_SUBMIT_BYTES:,}. Put the bulk in a file."
+    faults = jsonschema.Draft202012Validator(schema or {}).iter_errors(value)
+    return clip("; ".join(f"{fault.json_path}: {clip(fault.message, 300)}" for fault in faults), 4000) or None
+
+
+def refusal_of_exit(value: dict[str, Any], exits: dict[str, dict[str, Any]]) -> str | None:
+    """For a machine's submit. Data that is given as a string is left for the machine to read."""
+    if value["exit"] not in exits:
+        return f"{clip(value['exit'], 100)!r} is no exit of this state. Its exits are: {', '.join(exits)}"
+    data = value.get("data", {})
+    return None if isinstance(data, str) else refusal_of(data, exits[value["exit"]])

@@ -1,0 +1,75 @@
+"""Follows one session, and says when a layer crosses a threshold."""
+
+from doggedly.core.spin.layers import EditRevert, ExactLoop, SameError, Thrashing, Watch
+from doggedly.core.spin.moves import Move, Pairing
+from doggedly.core.text import clip
+from doggedly.model.agents import Step
+from doggedly.model.task.spin import Spin, SpinDetection
+
+CALM_CALLS = 8
+"""An episode is over after this many calls in a row below every threshold."""
+
+
+class Detector:
+    def __init__(self, settings: SpinDetection) -> None:
+        self._settings = settings
+        self._watches = _watches(settings) if settings.enabled else []
+        self._pairing = Pairing()
+        self._calm = CALM_CALLS
+        self._readings = 0
+
+    def see(self, step: Step) -> Spin | None:
+        """Takes every step, in order. A soft spin comes once in an episode, and a hard one whenever it holds."""
+        if not self._watches:
+            return None
+        move = self._pairing.feed(step)
+        if step.type == "file_change" and not self._pairing.editing:
+            self._forget()  # The calls do not show this change, so a repeat may be a test of it.
+        return self._weigh(move) if move else None
+
+    def judged(self, spinning: bool, confidence: float, reason: str) -> Spin | None:
+        """Takes each reading of the model layer."""
+        settings = self._settings
+        found = settings.enabled and spinning and confidence >= settings.semantic_min_confidence
+        self._readings = self._readings + 1 if found else 0
+        hard = self._readings >= settings.semantic_hard_threshold
+        if not hard and self._readings != settings.semantic_soft_threshold:
+            return None
+        seen = f"A model that read the latest steps found no progress: {clip(reason.strip(), 1000)}"
+        return Spin(layer="semantic_progress", hard=hard, seen=seen)
+
+    def _forget(self) -> None:
+        for watch in self._watches:
+            watch.forget()
+
+    def _weigh(self, move: Move) -> Spin | None:
+        if move.call.polling == "waits":
+            self._forget()
+        if move.call.polling or move.result.under_way:
+            return None
+        crossed = [(watch, count) for watch in self._watches if (count := watch.count(move)) >= watch.soft]
+        fresh = self._calm >= CALM_CALLS
+        self._calm = 0 if crossed else self._calm + 1
+        hard = [(watch, count) for watch, count in crossed if count >= watch.hard]
+        if not (hard or (crossed and fresh)):
+            return None
+        watch, count = (hard or crossed)[0]
+        return Spin(layer=watch.layer, hard=bool(hard), seen=watch.describe(count))
+
+
+def _watches(s: SpinDetection) -> list[Watch]:
+    """Where two cross at once, the earlier one is reported."""
+    watches: list[Watch] = []
+    if s.edit_revert_enabled:
+        watches.append(EditRevert(s.edit_revert_soft_threshold, s.edit_revert_hard_threshold, s.edit_revert_window))
+    if s.exact_loop_enabled:
+        watches.append(ExactLoop(s.soft_exact_loop_threshold, s.exact_loop_threshold, s.exact_loop_window))
+    if s.bucketed_hash_enabled:
+        watches.append(
+            SameError(s.bucketed_hash_soft_threshold, s.bucketed_hash_hard_threshold, s.bucketed_hash_window)
+        )
+    if s.tool_thrashing_enabled:
+        watches.append(
+            Thrashing(s.tool_thrashing_soft_threshold, s.tool_thrashing_hard_threshold, s.tool_thrashing_window)
+        )
+    return watches

@@ -1,0 +1,1 @@
+"""Parses, merges and validates a task."""

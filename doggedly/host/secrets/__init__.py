@@ -1,0 +1,1 @@
+"""Encryption keys, secret answers and the saved shell environment of a run."""

@@ -1,0 +1,1 @@
+"""The local Temporal server and workers, and the connection to a cluster."""

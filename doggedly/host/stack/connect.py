@@ -1,0 +1,181 @@
+"""The way to Temporal: the user's own cluster, or a local stack that starts when it is needed."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+from doggedly.host.process_ids import living_pid
+from doggedly.host.processes import current_tag
+from doggedly.host.secrets.keys import KEYS_VARIABLE, read_keys
+from doggedly.host.settings import Settings
+from doggedly.host.stack.binary import temporal_binary
+from doggedly.host.stack.cluster import cluster_config
+from doggedly.host.stack.daemons import end_daemons, launch_supervisor
+from doggedly.host.stack.state import (
+    HOST,
+    NAMESPACE,
+    StackState,
+    digest,
+    gate,
+    installed_build,
+    last_use,
+    make_folders,
+    read_state,
+)
+from doggedly.model.errors import SetupError
+
+if TYPE_CHECKING:
+    from temporalio.client import Client
+    from temporalio.envconfig import ClientConnectConfig
+
+START_SECONDS = 120
+CONNECT_SECONDS = 20
+_DOWN = "The local stack is not running. Start it with `doggedly up`."
+
+# A process replaces a stack only when it first meets it, or two versions that each wait on a run would take turns.
+_met: set[Path] = set()
+
+
+class Pids(TypedDict):
+    supervisor: int | None
+    server: int | None
+    workers: list[int]
+
+
+@dataclass(frozen=True)
+class StackStatus:
+    running: bool
+    """The local server is up and supervised. A cluster is not asked, and counts as running."""
+    address: str | None
+    namespace: str
+    ui: str | None = None
+    pids: Pids = field(default_factory=lambda: Pids(supervisor=None, server=None, workers=[]))
+    """Living processes only."""
+    local: bool = True
+    """False for the user's own cluster."""
+    problem: str | None = None
+
+
+def stack_status(settings: Settings) -> StackStatus:
+    """Starts nothing and connects to nothing."""
+    if cluster := cluster_config():
+        return StackStatus(True, cluster["target_host"], cluster.get("namespace", NAMESPACE), local=False)
+    state = read_state(settings)
+    pids = Pids(
+        supervisor=living_pid(state.supervisor),
+        server=living_pid(state.server),
+        workers=[pid for worker in state.workers if (pid := living_pid(worker))],
+    )
+    problem = state.problem if pids["supervisor"] else None
+    if not is_serving(state):
+        return StackStatus(False, None, NAMESPACE, pids=pids, problem=problem)
+    return StackStatus(True, state.address, NAMESPACE, f"http://{HOST}:{state.ui_port}", pids, problem=problem)
+
+
+def is_serving(state: StackState) -> bool:
+    return bool(state.ready and living_pid(state.supervisor) and living_pid(state.server))
+
+
+async def connect(settings: Settings, *, start: bool = True) -> Client:
+    """A client of the user's cluster, or else of the local stack, which is started unless `start` is false.
+
+    While waiting on a run, call it again now and then and use the new client: that brings back a dead stack,
+    whose address may have changed.
+    """
+    if cluster := cluster_config():
+        return await _connect_cluster(cluster)
+    if not start and not living_pid(read_state(settings).supervisor):
+        raise SetupError(_DOWN)
+    await asyncio.to_thread(_claim, settings, start=start)
+    deadline = time.monotonic() + START_SECONDS
+    import temporalio.client  # noqa: F401  (slow, so it is done while the server starts)
+
+    while time.monotonic() < deadline:
+        state = read_state(settings)
+        if not living_pid(state.supervisor):
+            await asyncio.to_thread(_claim, settings, start=start)
+        elif state.problem and (start or not state.ready):
+            raise SetupError(state.problem)
+        elif is_serving(state):
+            with suppress(RuntimeError, TimeoutError):
+                return await _open({"target_host": state.address, "namespace": NAMESPACE})
+        await asyncio.sleep(0.02)
+    raise SetupError(
+        f"The local Temporal server did not answer within {START_SECONDS} s. "
+        f"See the logs in {settings.logs}, then run `doggedly down` and try again."
+    )
+
+
+def stop_stack(settings: Settings) -> bool:
+    """Ends all of this home's processes, and says whether there were any. Open runs carry on at the next start."""
+    if not settings.stack_dir.is_dir():
+        return bool(end_daemons(settings))
+    with gate(settings):
+        return bool(end_daemons(settings))
+
+
+def _claim(settings: Settings, *, start: bool) -> None:
+    """Sees to it that a supervisor runs, and that it does not exit as idle for a whole idle period from now."""
+    make_folders(settings)
+    with gate(settings):
+        last_use(settings).touch()
+        state = read_state(settings)
+        alive = living_pid(state.supervisor)
+        if not start:
+            if not alive:
+                raise SetupError(_DOWN)
+            return
+        if alive and state.store != digest(settings.store_url):
+            raise SetupError(
+                "The local stack was started with another DOGGEDLY_STORE than this command has. "
+                "Use the same one, or run `doggedly down` first."
+            )
+        keys = tuple(read_keys())
+        if alive and state.keys != keys:
+            raise SetupError(
+                f"The local stack has the encryption keys {list(state.keys)}, and this command has {list(keys)}. "
+                f"Use the same {KEYS_VARIABLE}, or run `doggedly down` first."
+            )
+        if not alive or (_may_replace(settings) and _is_outdated(state)):
+            temporal = temporal_binary()
+            end_daemons(settings)
+            launch_supervisor(settings, temporal)
+        _met.add(settings.home)
+
+
+def _may_replace(settings: Settings) -> bool:
+    """An agent that runs its own copy of Doggedly must not take down the stack that runs the agent."""
+    return settings.home not in _met and not current_tag(settings.home)
+
+
+def _is_outdated(state: StackState) -> bool:
+    """A stack that fails to start counts too, as the user may have repaired the cause since."""
+    return state.build != installed_build() or not Path(state.python).exists() or state.problem is not None
+
+
+async def _connect_cluster(config: ClientConnectConfig) -> Client:
+    try:
+        return await _open(config)
+    except (RuntimeError, ValueError, TimeoutError) as error:
+        raise unreachable(config, error) from None
+
+
+def unreachable(config: ClientConnectConfig, error: Exception) -> SetupError:
+    return SetupError(
+        f"Temporal at {config['target_host']} does not answer: {str(error) or 'timed out'}\n"
+        "Correct TEMPORAL_ADDRESS or the client profile, or remove it to use the local stack."
+    )
+
+
+async def _open(config: ClientConnectConfig) -> Client:
+    from temporalio.client import Client
+
+    from doggedly.host.secrets.encryption import data_converter
+
+    async with asyncio.timeout(CONNECT_SECONDS):
+        return await Client.connect(**config, data_converter=data_converter())

@@ -1,0 +1,1 @@
+"""Packages of tasks, scripts and machines."""

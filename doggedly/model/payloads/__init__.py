@@ -1,0 +1,1 @@
+"""What Temporal's history and the store hold. Field names here never change."""

@@ -1,0 +1,271 @@
+"""The requests and results of activities. These values are recorded in history."""
+
+from typing import Any
+
+from pydantic import Field
+
+from doggedly.model.agents import Access, AgentSpec, Ending, Role
+from doggedly.model.base import Record
+from doggedly.model.events import CheckStage, Event
+from doggedly.model.payloads.approvals import Grant, Plea
+from doggedly.model.payloads.forks import Parent
+from doggedly.model.payloads.machines import Visit
+from doggedly.model.payloads.proof import AgentReport
+from doggedly.model.payloads.run import Launch, Origin, Saved
+from doggedly.model.task.environment import Environment
+from doggedly.model.task.limits import Mark, Resources, Spent, Summarizer, Total
+from doggedly.model.task.permissions import Permissions
+from doggedly.model.task.scripts import ShellResult
+from doggedly.model.task.spec import WorkspaceSpec
+from doggedly.model.task.spin import SpinDetection
+from doggedly.model.task.validators import Protection, Validator
+
+BAD_SETUP = "BadSetup"
+"""The type of an activity's failure when the user must repair something."""
+
+
+class Registration(Record):
+    execution: str
+    task: Any
+    launch: Launch
+    started: Event
+
+
+class Registered(Record):
+    accepted: bool
+    """False if the id belongs to another run."""
+    searchable: bool
+    """Whether the namespace has our search attributes."""
+
+
+class Batch(Record):
+    events: dict[str, Event]
+    saved: Saved | None = None
+
+
+class InheritRequest(Record):
+    origin: Origin
+    parents: list[Parent]
+
+
+class PinRequest(Record):
+    workspace: WorkspaceSpec
+    dirty: bool
+
+
+class Site(Record):
+    """All that an activity needs to make a lane for this run, on any host."""
+
+    origin: Origin
+    workspace: WorkspaceSpec
+    environment: Environment
+    handoff_files: list[str] = []
+    checks: list[str] = []
+    """The commands of the user's checks, which show what to set up."""
+    setup_fallbacks: dict[str, int] = {}
+    """For each detected step of set-up, how many of its ways failed on the base commit."""
+
+
+class LaneRequest(Record):
+    site: Site
+    lane: str
+    commit: str
+
+
+class SetUpRequest(LaneRequest):
+    agents: list[AgentSpec]
+
+
+class SetUpResult(Record):
+    fallbacks: dict[str, int] = {}
+
+
+class Evidence(Record):
+    """Bulk that the activity appends to a prompt, so that it stays out of history."""
+
+    diff_from: str | None = None
+    """The changes from this commit to the session's."""
+    steps: int = 0
+    """So many of the latest steps of `session`, else of the workers of `goal`, else of any worker."""
+    session: str | None = None
+    goal: str | None = None
+
+
+class Guards(Record):
+    """What watches a session."""
+
+    resources: Resources = Field(default_factory=Resources)
+    spin: SpinDetection = Field(default_factory=SpinDetection)
+    summarizer: Summarizer = Field(default_factory=Summarizer)
+    onlooker: AgentSpec | None = None
+    """The judge that reads the session for spin."""
+    timeout: float | None = None
+    """Seconds after which the session fails."""
+    early: list[Total] = []
+    """The totals that stop it at 75%, for a person to confirm."""
+    alerted: list[str] | None = None
+    """The thresholds that the workflow has heard of. None if it need not hear of any."""
+    permissions: Permissions = Field(default_factory=Permissions)
+    yolo: bool = False
+    unattended: bool = False
+    may_ask: bool = False
+    """Whether the agent's own questions go to a person."""
+    vetted: bool = False
+    """Whether validators run before a destructive action."""
+
+
+class SessionRequest(LaneRequest):
+    id: str
+    """A session that is asked for again carries on where it was, or returns the result that it had."""
+    agent: AgentSpec
+    prompt: str
+    label: str
+    role: Role = "worker"
+    goal: str | None = None
+    attempt: int = 1
+    phase: str | None = None
+    access: Access = "write"
+    result_schema: dict[str, Any] | None = None
+    handoff: bool = False
+    """Whether the prompt gets the notes of earlier sessions."""
+    reports: bool = False
+    """Whether the agent is asked for a report, and given the means."""
+    screened: str | None = None
+    """Set if `commit` was rejected: the commit that the work began at."""
+    conversation: str | None = None
+    """An earlier session's conversation to carry on."""
+    follow_up: str = ""
+    """What is new since that conversation, or since `prompt` was written."""
+    summary: str = ""
+    """Of the sessions that this one takes over from. It becomes `summary.md`."""
+    evidence: Evidence | None = None
+    visit: Visit | None = None
+    """Set for a turn in a machine's state. A conversation that is carried on is then told the whole prompt."""
+    grants: list[Grant] = []
+    """The decisions on what this session has been set aside for."""
+    decision: str = ""
+    """The latest of them, in words for the agent."""
+    guards: Guards = Field(default_factory=Guards)
+
+
+class ShellRequest(LaneRequest):
+    id: str
+    command: str
+    timeout: float
+
+
+class ShellOutcome(Record):
+    result: ShellResult
+    start: str
+    commit: str
+
+
+class Submission(Record):
+    value: Any
+
+
+class SessionResult(Record):
+    ending: Ending
+    start: str
+    commit: str
+    conversation: str | None = None
+    submission: Submission | None = None
+    report: AgentReport | None = None
+    """Set if the request `reports`."""
+    refusal: str | None = None
+    """Why the last submit was refused, if none was accepted."""
+    unfit: list[str] = []
+    """Why `commit` is rejected. Only the next session of the same call may then have it."""
+    seconds: float = 0
+    digest: str = ""
+    """The last steps of a session that a fresh one must take over from."""
+    mark: Mark | None = None
+    """The part of the budget that stopped it."""
+    plea: Plea | None = None
+    """What it was deferred for."""
+    snapshot: str | None = None
+    """A commit of the files of a session that was set aside."""
+
+
+class Gate(Record):
+    """A validator or a goal's check, ready to run."""
+
+    id: str
+    validator: Validator | Protection
+    base: str = ""
+    """The commit that it compares with: the run's base, or the last one whose changes to this gate were accepted."""
+    prove: bool = False
+    """Whether a pass is to come with its evidence, which is always measured against the run's own base."""
+
+
+class CheckRequest(LaneRequest):
+    gates: list[Gate]
+    stage: CheckStage
+    head: str = ""
+    """The last accepted commit."""
+    goal: str | None = None
+    mock: bool = False
+    with_output: bool = False
+    """Whether the verdicts carry output even when they pass."""
+
+
+class PollRequest(LaneRequest):
+    command: str
+    timeout: float
+
+
+class Merged(Record):
+    commit: str
+    conflicts: list[str] = []
+
+
+class MergeRequest(Record):
+    origin: Origin
+    ours: str
+    theirs: str
+    message: str
+    squash: bool = False
+    resolved: Merged | None = None
+    """A resolver's commit, with the paths that had conflicts. If no marker is left, its files become the merge."""
+
+
+class ChangesRequest(Record):
+    origin: Origin
+    since: str
+    commit: str
+
+
+class Delivery(Record):
+    origin: Origin
+    commit: str
+
+
+class StandingRequest(Record):
+    origin: Origin
+    head: str
+    commit: str | None = None
+
+
+class Standing(Record):
+    """What a person who is asked about a commit should know besides."""
+
+    changes: str
+    spent: Spent
+    tree: str | None = None
+
+
+class Artifacts(Record):
+    origin: Origin
+    files: dict[str, str]
+    """Base64, by path."""
+
+
+HOST_LEFT = "HostLeft"
+"""The type of an activity's failure when its worker shuts down."""
+
+
+class Claim(Record):
+    """A run's request for a host."""
+
+    origin: Origin
+    needs: list[str]

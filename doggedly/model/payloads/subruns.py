@@ -1,0 +1,67 @@
+"""What a script and the child workflow of its `subrun` tell each other."""
+
+from typing import Any
+
+from doggedly.model.base import Record
+from doggedly.model.payloads.questions import Answer
+from doggedly.model.payloads.run import Launch
+from doggedly.model.task.limits import Mark, Resources
+from doggedly.model.task.spec import Task
+
+SUBRUN_WORKFLOW = "subrun"
+
+
+class Invocation(Record):
+    """One start of a script's function."""
+
+    file: str
+    """In the bundle."""
+    function: str | None = None
+    """None for the file's own script."""
+    args: dict[str, Any] = {}
+    scope: str = ""
+    """Keeps the names of its calls apart from those of other invocations."""
+    restarts: int = 0
+    calls_left: int | None = None
+    """Of the caller's cap on agent calls."""
+
+
+class SubrunInput(Record):
+    task: Task
+    launch: Launch
+    config: Any
+    invocation: Invocation
+    lane: str
+    heard: int = 0
+    """The replies that earlier executions of this child have had."""
+
+
+class SubrunResult(Record):
+    commit: str
+    value: Any = None
+    calls: int = 0
+    failed: dict[str, int] = {}
+    error: str | None = None
+    error_kind: str = ""
+
+
+class Relayed(Record):
+    """A child's need for a person. Only the run's own workflow takes answers, so it does the asking."""
+
+    child: str
+    id: str
+    question: dict[str, Any] | None = None
+    """The arguments of `ask`."""
+    mark: Mark | None = None
+    trouble: tuple[str, str] | None = None
+    """A key and a text."""
+
+
+class RelayReply(Record):
+    id: str
+    answer: Answer | None = None
+    resources: Resources
+    confirmed: list[str] = []
+    error: str | None = None
+    unanswered: str | None = None
+    """The key of the question, if the error is that nobody answered it."""

@@ -1,0 +1,252 @@
+"""The entries of a task's `milestone_validators`. At run time a validator is called a gate."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from doggedly.model.base import Written
+from doggedly.model.task.bundle import FunctionName
+from doggedly.model.task.goals import Id, Text
+from doggedly.model.task.suite import SuiteConfig
+
+Runs = Literal["after_every_session", "every_n_sessions", "final", "on_demand", "before_destructive_action"]
+OnFail = Literal["retry_with_modification", "pause_for_hitl", "continue", "abort"]
+Seconds = Annotated[float, Field(gt=0, le=604_800)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+Direction = Literal["ge", "le", "eq"]
+
+PROTECTED = "protected_paths"
+"""The id of the gate that guards a task's `protected_paths`."""
+
+
+class ShellConfig(Written):
+    command: Text
+    """Passes when it exits 0."""
+    timeout_seconds: Seconds = 1800
+    """A command that runs longer is ended, and fails."""
+    hidden_files: Text | None = None
+    """An untracked folder, found from the task file, that is laid over a checkout for this check alone."""
+
+
+class Measured(Written):
+    command: Text | None = None
+    """Prints the number, as the last one on stdout."""
+    measurement: Text | None = None
+    """Another name for `command`."""
+
+    @model_validator(mode="after")
+    def _has_one_command(self) -> Self:
+        if (self.command is None) == (self.measurement is None):
+            raise ValueError("give either `command` or `measurement`: they are two names for one key")
+        return self
+
+    @property
+    def line(self) -> str:
+        return self.command or self.measurement or ""
+
+
+class MetricConfig(Measured):
+    threshold: float = 0
+    direction: Direction = "ge"
+    """Whether the number must be at least, at most or exactly the threshold."""
+    timeout_seconds: Seconds = 1800
+    """A command that runs longer is ended, and fails."""
+    hidden_files: Text | None = None
+    """An untracked folder, found from the task file, that is laid over a checkout for this check alone."""
+
+    @property
+    def wanted(self) -> str:
+        bound = {"ge": "at least", "le": "at most", "eq": "exactly"}[self.direction]
+        return f"{bound} {self.threshold:.10g}"
+
+
+class GitConfig(Written):
+    min_commits: int = Field(default=0, ge=0)
+    """Merges are not counted."""
+    max_revert_commits: int = Field(default=0, ge=0)
+    min_files_changed: int = Field(default=0, ge=0)
+    base_ref: Text | None = None
+    """Where counting starts. By default the run's base. `HEAD` is the commit that is checked."""
+    require_clean: bool = False
+    """The work adds no conflict markers or leftover files, and set-up changes no committed file."""
+
+
+class GoalGraphConfig(Written):
+    min_completion_pct: Percent = 0
+    """How many of the goals must be done. A value of at most 1 is a fraction."""
+    max_blocked_pct: Percent = 1
+    """How many may wait for a goal that failed. A value of at most 1 is a fraction."""
+    max_failed_goals: int | None = Field(default=None, ge=0)
+    require_no_cycles: bool = False
+
+
+class JudgeConfig(Written):
+    rubric: Text
+    """What the work is scored against."""
+    model: Text | None = None
+    """By default the judge's."""
+    threshold: float = Field(default=0.7, ge=0, le=1)
+    """The least score that passes."""
+    max_trajectory_steps: int = Field(default=100, ge=0, le=2000)
+    """How many of the agent's latest steps the judge sees."""
+    timeout_seconds: Seconds = 600
+    """A judge that takes longer is ended, and the validator fails."""
+
+
+class PythonConfig(Written):
+    function: FunctionName
+    """`file.py:function` or `module:function`, found from the task file."""
+    args: dict[str, Any] = {}
+    """Handed to the function."""
+    threshold: float = 1
+    """The least that passes, if the function returns a number."""
+    timeout_seconds: Seconds = 1800
+    """A function that runs longer is ended, and fails."""
+    source: str | None = None
+    """The text of the function's file. Filled in when the task is loaded."""
+
+
+class ValidatorBase(Written):
+    vouches: ClassVar[bool] = True
+    """Whether its pass can make a run verified."""
+
+    id: Id
+    """Names the validator in verdicts and reports."""
+    runs: Runs | None = None
+    """When it must pass. If left out it ratchets: once green it stays green, and the last goal needs it."""
+    n: int | None = Field(default=None, ge=1)
+    """The N of `every_n_sessions`."""
+    on_fail: OnFail = "retry_with_modification"
+    """What a failure leads to."""
+    weight: float = Field(default=1, ge=0, le=1_000_000)
+    """Its share in the overall score of a commit."""
+    clean: bool = True
+    """Whether its last run is in a clean checkout. Turn it off for a check that needs ignored outputs."""
+
+    @model_validator(mode="after")
+    def _n_goes_with_its_mode(self) -> Self:
+        if (self.n is not None) != (self.runs == "every_n_sessions"):
+            raise ValueError("`n` and `runs: every_n_sessions` go together: give both or neither")
+        return self
+
+
+class ShellValidator(ValidatorBase):
+    """Passes when a command exits 0, whatever was done to its tests."""
+
+    type: Literal["shell"] = "shell"
+    config: ShellConfig
+
+    def describe(self) -> str:
+        return f"`{self.config.command}`"
+
+
+class SuiteValidator(ValidatorBase):
+    """Judges a test suite test by test, against the tests as they were."""
+
+    type: Literal["test_suite"] = "test_suite"
+    config: SuiteConfig
+
+    def describe(self) -> str:
+        return f"the tests of `{self.config.command}`"
+
+
+class MetricValidator(ValidatorBase):
+    """Holds the number that a command prints against a threshold."""
+
+    type: Literal["metric"] = "metric"
+    config: MetricConfig
+
+    def describe(self) -> str:
+        return f"the last number that `{self.config.line}` prints is {self.config.wanted}"
+
+
+class GitValidator(ValidatorBase):
+    """Sets limits on the run's commits."""
+
+    vouches = False
+    type: Literal["git"] = "git"
+    config: GitConfig = Field(default_factory=GitConfig)
+
+    def describe(self) -> str:
+        config = self.config
+        limits = {
+            f"at least {config.min_commits} commits": config.min_commits > 1,
+            "a commit": config.min_commits == 1,
+            f"at least {config.min_files_changed} of the files changed": config.min_files_changed,
+            f"at most {config.max_revert_commits} reverts": True,
+            "no conflict markers, leftover files or files that set-up would change": config.require_clean,
+        }
+        wanted = ", ".join(limit for limit, applies in limits.items() if applies)
+        return f"the git history since {config.base_ref or 'the run began'} has {wanted}"
+
+
+class GoalGraphValidator(ValidatorBase):
+    """Sets limits on how the run's goals stand."""
+
+    vouches = False
+    type: Literal["goal_graph"] = "goal_graph"
+    config: GoalGraphConfig = Field(default_factory=GoalGraphConfig)
+
+    def describe(self) -> str:
+        return "enough of the goals are done, by the runtime's own count"
+
+
+class JudgeValidator(ValidatorBase):
+    """Has the judge score the work against a rubric."""
+
+    vouches = False
+    type: Literal["llm_judge"] = "llm_judge"
+    config: JudgeConfig
+
+    def describe(self) -> str:
+        return f"a judge reads the work and scores it against this: {self.config.rubric}"
+
+
+class PythonValidator(ValidatorBase):
+    """Calls a function of yours."""
+
+    type: Literal["python"] = "python"
+    config: PythonConfig
+
+    def describe(self) -> str:
+        return f"the Python function `{self.config.function}`"
+
+
+class Protection(ValidatorBase):
+    """The gate that a task's `protected_paths` stand for. It is not written as a validator."""
+
+    vouches = False
+    type: Literal["protection"] = "protection"
+    paths: list[str]
+
+    def describe(self) -> str:
+        return f"do not change, add, delete or rename anything in {', '.join(f'`{path}`' for path in self.paths)}"
+
+
+def hidden_files_of(validator: ValidatorBase) -> str | None:
+    if isinstance(validator, ShellValidator | SuiteValidator | MetricValidator):
+        return validator.config.hidden_files
+    return None
+
+
+def with_default_type(value: Any) -> Any:
+    """A validator with no `type` is the gate that `--check` makes."""
+    if not isinstance(value, dict) or value.get("type") is not None:
+        return value
+    config = value.get("config")
+    if isinstance(config, dict) and config.get("exit_code_fallback") is None:
+        value = value | {"config": config | {"exit_code_fallback": True}}
+    return value | {"type": "test_suite"}
+
+
+Validator = Annotated[
+    SuiteValidator
+    | ShellValidator
+    | MetricValidator
+    | GitValidator
+    | GoalGraphValidator
+    | JudgeValidator
+    | PythonValidator,
+    Field(discriminator="type"),
+    BeforeValidator(with_default_type),
+]

@@ -1,0 +1,232 @@
+"""Turns a run's events into spans and measurements. Ids derive from cursors, so an event always gives the same."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from doggedly.core.text import headline
+from doggedly.model import events as e
+from doggedly.model.views.telemetry import Attributes, OpenSession, Span, Trace
+from doggedly.telemetry import metrics
+
+MAX_OPEN_CALLS = 100
+_MAX_CHARS = 200
+_PROVIDERS = {"claude_code": "anthropic", "raw_api": "anthropic", "codex": "openai"}
+_NO_FAULT = ("completed", "paused", "deferred", "stopped", "session_limit", "context_full")
+
+
+def trace_id(run: str, execution: str) -> int:
+    """`execution` is that of the run's first event."""
+    return _digest(f"{run} {execution}", 16)
+
+
+class Tracer:
+    """Brings `trace` up to date in place, and collects what is finished."""
+
+    def __init__(self, run: str, trace: Trace) -> None:
+        self.run, self.trace = run, trace
+        self.spans: list[Span] = []
+        self.measurements: list[metrics.Measurement] = []
+
+    def see(self, events: Iterable[e.Event]) -> None:
+        for event in events:
+            if rule := _RULES.get(event.type):
+                rule(self, event)
+
+    def _started(self, event: e.RunStarted) -> None:
+        trace = self.trace
+        self._finish(event.at, "lost", "its workflow closed without recording an end")
+        parent, resumed = trace.root, trace.root is not None
+        trace.execution = trace.execution if resumed else event.execution
+        if caller := event.caller:
+            client = self._span(event, "resume run" if resumed else "start run", parent, {})
+            client.kind, client.start, client.link = "CLIENT", min(caller.at, event.at), caller.traceparent
+            parent = self._close(client, event.at).id
+        attributes: Attributes = {
+            "gen_ai.operation.name": "invoke_workflow",
+            "gen_ai.workflow.name": event.name,
+            "doggedly.strategy": event.strategy,
+            "doggedly.mock": event.mock,
+            "doggedly.execution": event.execution,
+        }
+        trace.workflow, trace.ended = self._span(event, f"invoke_workflow {event.name}", parent, attributes), False
+        trace.root = trace.root or parent or trace.workflow.id
+
+    def _ended(self, event: e.RunEnded) -> None:
+        if self.trace.workflow:
+            self.trace.workflow.attributes["doggedly.verified"] = event.verified
+        self._finish(event.at, event.status, (event.reason or "") if event.status == "failed" else None)
+
+    def _finish(self, at: datetime, status: str, error: str | None) -> None:
+        trace = self.trace
+        for session in list(trace.sessions):
+            self._end_session(session, None, "lost")
+        for question in list(trace.questions):
+            self._end_question(question, at, "closed")
+        self._end_wait(at)
+        if trace.workflow and not trace.ended:
+            self._close(trace.workflow, at, status, error)
+            self.measurements += metrics.of_run(trace.workflow)
+        trace.ended = True
+
+    def _status(self, event: e.StatusChanged) -> None:
+        trace = self.trace
+        if trace.ended and (last := trace.workflow):  # A reset in Temporal opens an ended run with no new start.
+            kept = {key: value for key, value in last.attributes.items() if key != "error.type"}
+            trace.workflow, trace.ended = self._span(event, last.name, trace.root, kept), False
+        self._end_wait(event.at)
+        if cause := {"waiting": "person", "paused": "pause"}.get(event.status, event.reason and "timer"):
+            attributes = _given({"doggedly.wait.for": cause, "doggedly.wait.reason": event.reason})
+            trace.wait = self._span(event, f"wait {cause}", self._top, attributes)
+
+    def _end_wait(self, at: datetime) -> None:
+        if wait := self.trace.wait:
+            self.measurements += metrics.of_wait(self._close(wait, at))
+        self.trace.wait = None
+
+    def _session_started(self, event: e.SessionStarted) -> None:
+        self._end_session(event.session, None, "lost")
+        attributes = {
+            "gen_ai.operation.name": "invoke_agent",
+            "gen_ai.provider.name": _PROVIDERS.get(event.agent, event.agent),
+            "gen_ai.agent.name": event.agent,
+            "gen_ai.request.model": event.model,
+            "gen_ai.conversation.id": event.session,
+            "doggedly.role": event.role,
+            "doggedly.label": event.label,
+            "doggedly.goal": event.goal,
+            "doggedly.attempt": event.attempt,
+            "doggedly.phase": event.phase,
+            "doggedly.resumed": event.resumed,
+        }
+        span = self._span(event, f"invoke_agent {event.agent}", self._top, _given(attributes))
+        self.trace.sessions[event.session] = OpenSession(span=span)
+        self.measurements += [] if event.resumed else metrics.of_new_session(span)
+
+    def _session_ended(self, event: e.SessionEnded) -> None:
+        self._end_session(event.session, event.at, event.outcome, event.detail)
+
+    def _end_session(self, id: str, at: datetime | None, outcome: str, detail: str = "") -> None:
+        """With no time, it ends when it was last heard of."""
+        if session := self.trace.sessions.pop(id, None):
+            end = at or session.span.end
+            for call in session.calls.values():
+                self._close(call, end, "no_result")
+            self._close(session.span, end, outcome, None if outcome in _NO_FAULT else detail)
+            self.measurements += metrics.of_session(session.span)
+
+    def _step(self, event: e.StepRecorded) -> None:
+        if not (session := self.trace.sessions.get(event.session)):
+            return
+        step, calls, session.span.end = event.step, session.calls, event.at
+        key = step.call_id or ""  # Calls with no id do not overlap.
+        if step.type == "observation" and (call := calls.pop(key, None)):
+            failed = bool(step.content.get("is_error"))
+            self._close(call, event.at, "tool_error" if failed else "completed", "" if failed else None)
+        elif step.type == "tool_call":
+            if key in calls or len(calls) >= MAX_OPEN_CALLS:
+                self._close(calls.pop(key if key in calls else next(iter(calls))), event.at, "no_result")
+            tool = step.tool_name or "unknown"
+            attributes = {
+                "gen_ai.operation.name": "execute_tool",
+                "gen_ai.tool.name": tool,
+                "gen_ai.tool.call.id": step.call_id,
+            }
+            calls[key] = self._span(event, f"execute_tool {tool}", session.span.id, _given(attributes))
+
+    def _usage(self, event: e.UsageRecorded) -> None:
+        usage, session = event.usage, self.trace.sessions.get(event.session)
+        totals = session.span.attributes if session else {}
+        amounts = {
+            "gen_ai.usage.input_tokens": usage.context_tokens - usage.output_tokens,  # The convention counts caches in.
+            "gen_ai.usage.output_tokens": usage.output_tokens,
+            "gen_ai.usage.cache_read.input_tokens": usage.cache_read_tokens,
+            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
+            "doggedly.usd": usage.usd,
+        }
+        for key, amount in amounts.items():
+            if amount is not None:
+                totals[key] = totals.get(key, 0) + amount  # type: ignore[operator]
+        totals |= _given({"gen_ai.response.model": event.model})
+        self.measurements += metrics.of_model_call(totals, usage)
+
+    def _checked(self, event: e.CheckEnded) -> None:
+        verdict = event.verdict
+        attributes = {
+            "gen_ai.evaluation.name": verdict.gate,
+            "gen_ai.evaluation.score.value": verdict.score,
+            "doggedly.stage": event.stage,
+            "doggedly.goal": event.goal,
+            "doggedly.commit": verdict.commit,
+        }
+        span = self._span(event, f"gate {verdict.gate}", self._top, _given(attributes))
+        span.start -= timedelta(seconds=verdict.seconds)
+        # To be red before any work has been done is no fault.
+        error = None if verdict.passed or event.stage == "baseline" else verdict.summary
+        self._close(span, event.at, "passed" if verdict.passed else "failed", error)
+        self.measurements += metrics.of_gate(span)
+
+    def _spun(self, event: e.SpinDetected) -> None:
+        session, spin = self.trace.sessions.get(event.session or ""), event.spin
+        attributes = {"doggedly.spin.layer": spin.layer, "doggedly.spin.hard": spin.hard, "doggedly.goal": event.goal}
+        span = self._span(event, f"spin {spin.layer}", session.span.id if session else self._top, _given(attributes))
+        self.measurements += metrics.of_spin(self._close(span, event.at))
+
+    def _asked(self, event: e.QuestionAsked) -> None:
+        question = event.question
+        attributes = _given({"doggedly.question.key": question.key or None, "doggedly.goal": question.goal})
+        self.trace.questions.setdefault(question.id, self._span(event, "question", self._top, attributes))
+
+    def _answered(self, event: e.QuestionAnswered) -> None:
+        self._end_question(event.answer.question, event.at, "answered")
+
+    def _withdrawn(self, event: e.QuestionClosed) -> None:
+        self._end_question(event.question, event.at, "closed")
+
+    def _end_question(self, id: str, at: datetime, outcome: str) -> None:
+        if question := self.trace.questions.pop(id, None):
+            self.measurements += metrics.of_question(self._close(question, at, outcome))
+
+    @property
+    def _top(self) -> int | None:
+        return self.trace.workflow.id if self.trace.workflow else None
+
+    def _span(self, event: e.BaseEvent, name: str, parent: int | None, attributes: Attributes) -> Span:
+        id = _digest(f"{self.run} {self.trace.execution} {event.cursor} {name.partition(' ')[0]}", 8)
+        attributes = {"doggedly.run": self.run, **attributes}
+        name = headline(name, _MAX_CHARS)
+        return Span(id=id, parent=parent, name=name, start=event.at, end=event.at, attributes=attributes)
+
+    def _close(self, span: Span, at: datetime, outcome: str | None = None, error: str | None = None) -> Span:
+        span.end = max(at, span.start)  # The server and the workers have clocks of their own.
+        if outcome:
+            span.attributes["doggedly.outcome"] = outcome
+        if outcome and error is not None:
+            span.attributes["error.type"], span.error = outcome, headline(error, _MAX_CHARS)
+        self.spans.append(span.model_copy(update={"attributes": dict(span.attributes)}))
+        return span
+
+
+_RULES: dict[str, Callable[[Tracer, Any], None]] = {
+    "run.started": Tracer._started,
+    "run.status": Tracer._status,
+    "run.ended": Tracer._ended,
+    "session.started": Tracer._session_started,
+    "session.ended": Tracer._session_ended,
+    "step": Tracer._step,
+    "usage": Tracer._usage,
+    "check.ended": Tracer._checked,
+    "spin.detected": Tracer._spun,
+    "question.asked": Tracer._asked,
+    "question.answered": Tracer._answered,
+    "question.closed": Tracer._withdrawn,
+}
+
+
+def _given(attributes: Mapping[str, str | float | None]) -> Attributes:
+    return {key: v[:_MAX_CHARS] if isinstance(v, str) else v for key, v in attributes.items() if v is not None}
+
+
+def _digest(text: str, size: int) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:size]) or 1

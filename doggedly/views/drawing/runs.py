@@ -1,0 +1,71 @@
+"""The figure of a run, with where the run stands in it."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Literal
+
+from doggedly.core.text import counted, one_line
+from doggedly.model.base import Record
+from doggedly.model.views.run import RunView
+from doggedly.model.views.timeline import Course
+from doggedly.views.drawing.figure import Arrow, Box, Figure, every
+from doggedly.views.drawing.goals import goal_figure
+
+GraphKind = Literal["goals", "states", "phases"]
+Status = Literal["pending", "visited", "active", "waiting", "done", "failed", "skipped"]
+_OF_GOALS: dict[str, Status] = {"in_progress": "active", "done": "done", "failed": "failed", "skipped": "skipped"}
+_OF_RUNS: dict[str, Status] = {"running": "active", "waiting": "waiting", "paused": "waiting", "succeeded": "done"}
+
+
+class Standing(Record):
+    title: str
+    about: str = ""
+    note: str = ""
+    status: Status = "pending"
+
+
+def run_figure(view: RunView, course: Course, machine: Figure | None) -> tuple[GraphKind, Figure, dict[str, Standing]]:
+    """With the standing of each box, by its `node`."""
+    visits = Counter(visit.node for visit in course.visits)
+    if machine and (view.strategy == "machine" or not view.goals):
+        return "states", machine, _states(view, machine, visits)
+    if view.goals:
+        return "goals", goal_figure(view.goals, {}), _goals(view)
+    phases = _phases(view, course, visits)
+    boxes = [Box(f"n{index}", [name], "work", node=name) for index, name in enumerate(phases)]
+    return "phases", Figure(boxes, [Arrow(one.id, other.id) for one, other in pairwise(boxes)]), phases
+
+
+def _goals(view: RunView) -> dict[str, Standing]:
+    asked, found = {question.goal for question in view.questions}, {}
+    for goal in view.goals:
+        status = "waiting" if goal.id in asked else _OF_GOALS.get(goal.status, "pending")
+        note = "blocked" if goal.status == "blocked" else counted(goal.attempts, "attempt") * (goal.attempts > 1)
+        title = one_line(goal.name or goal.id, 80)
+        about = goal.id if title != goal.id else one_line(goal.description, 80)
+        found[goal.id] = Standing(title=title, about=about, note=note, status=status)
+    return found
+
+
+def _states(view: RunView, machine: Figure, visits: Counter[str]) -> dict[str, Standing]:
+    found = {}
+    for box in (box for box in every(machine.boxes) if box.node):
+        here = f"{view.state}.".startswith(f"{box.node}.")
+        status = _OF_RUNS.get(view.status, "failed") if here else "visited" if visits[box.node] else "pending"
+        note = counted(visits[box.node], "visit") * (visits[box.node] > 1)
+        found[box.node] = Standing(title=box.lines[0], about=", ".join(box.lines[1:]), note=note, status=status)
+    return found
+
+
+def _phases(view: RunView, course: Course, visits: Counter[str]) -> dict[str, Standing]:
+    """A call may name a phase that the script never enters."""
+    running, found = Counter(visit.node for visit in course.visits if visit.open), {}
+    passed = view.phases[: view.phases.index(view.phase)] if view.phase in view.phases else []
+    for name in dict.fromkeys([*view.phases, *filter(None, visits)]):
+        status: Status = "done" if visits[name] or name in passed else "pending"
+        if running[name] or name == view.phase:
+            status = _OF_RUNS.get(view.status, "failed")
+        note = f"{running[name]} running" if running[name] else ""
+        found[name] = Standing(title=name, about=counted(visits[name], "call") * bool(visits[name]), note=note)
+        found[name].status = status
+    return found

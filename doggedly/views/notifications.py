@@ -1,0 +1,116 @@
+"""Notifications: who gets which, and what they say as text and as JSON."""
+
+import hashlib
+import hmac
+from collections.abc import Mapping, Sequence
+from datetime import UTC
+from typing import Any
+
+from doggedly.core.sessions import budget
+from doggedly.core.text import clip, headline, one_line, plain
+from doggedly.model.errors import SetupError
+from doggedly.model.events import RunEnded
+from doggedly.model.payloads.notifications import Notification
+from doggedly.model.payloads.questions import Question
+from doggedly.model.task.limits import Mark
+from doggedly.model.task.notifications import Channel, ChannelType, variable_in, wanted_form
+from doggedly.model.views.run import RunSummary, RunView
+from doggedly.views.outcome import outcome, outcome_of, remarks
+
+
+def notifications(
+    channels: Sequence[Channel], what: Question | Mark | RunEnded, execution: str, head: str
+) -> list[Notification]:
+    news: dict[str, Any]
+    if isinstance(what, Question):
+        subject = what.id
+        news = {
+            "question": what.model_copy(update={"text": clip(what.text, 8000), "changes": clip(what.changes, 2000)})
+        }
+    elif isinstance(what, Mark):
+        subject, news = f"{what.total} {what.limit} {what.percent}", {"mark": what}
+    else:
+        reason = what.reason and clip(what.reason, 2000)
+        ended = outcome_of(what).model_copy(update={"reason": reason, "commit": head or None})
+        subject, news = "end", {"outcome": ended}
+    places = dict.fromkeys((channel.type, channel.target.strip()) for channel in channels if channel.target)
+    return [
+        Notification(id=_digest(f"{execution} {subject} {type} {target}"), type=type, target=target, **news)
+        for type, target in places
+    ]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def resolved(type: ChannelType, target: str, env: Mapping[str, str]) -> str:
+    """The target, or its variable's value. That may be a secret, so no error quotes it."""
+    if (name := variable_in(target)) is None:
+        return target.strip()
+    if not (value := env.get(name, "").strip()):
+        raise SetupError(f"{name} is not set in the shell that started the run")
+    if form := wanted_form(type, value):
+        raise SetupError(f"{name} must be {form}")
+    return value
+
+
+def is_url(target: str) -> bool:
+    return "://" in target
+
+
+def title(run: RunSummary, news: Notification) -> str:
+    if news.question:
+        return f"{run.id} asks: {one_line(headline(news.question.text, 120))}"
+    if news.mark:
+        return f"{run.id}: {budget.standing(news.mark)}"
+    assert news.outcome
+    return f"{run.id} {outcome(news.outcome)}"
+
+
+def facts(question: Question) -> list[str]:
+    """What helps to decide, besides the question's text and its changes."""
+    lines = [f"Goal: {one_line(question.goal)}"] if question.goal else []
+    if question.commit:
+        lines.append(f"Commit: {question.commit[:10]}")
+    if question.spent:
+        totals = [budget.amount(total, value) for total, value in question.spent.totals().items() if value]
+        lines += [f"Spent: {', '.join(totals)}"] if totals else []
+    if question.deadline:
+        default = "" if question.default is None else f", then the answer is {one_line(question.default, 75)}"
+        lines.append(f"Waits until {question.deadline.astimezone(UTC):%Y-%m-%d %H:%M} UTC{default}")
+    return lines
+
+
+def how_to_answer(run: str, question: Question) -> str:
+    if question.secret:
+        return f"The answer is a secret, so give it in a terminal: doggedly answer {run} - --question {question.id}"
+    answer = "CHOICE" if question.choices else "TEXT"
+    return f"To answer in a terminal: doggedly answer {run} {answer} --question {question.id}"
+
+
+def body(run: RunView, news: Notification) -> str:
+    parts = [one_line(run.name)]
+    if question := news.question:
+        choices = one_line(", ".join(question.choices), 2000)
+        parts += [question.text, question.changes, "\n".join(facts(question)), choices and f"Choices: {choices}"]
+        parts.append(how_to_answer(run.id, question))
+    else:
+        parts.append(title(run, news))
+        if news.outcome:
+            parts += [news.outcome.reason or "", *remarks(run), f"Branch: {run.branch}" if run.branch else ""]
+        parts.append(f"To see more: doggedly show {run.id}")
+    return plain("\n\n".join(filter(None, parts)))
+
+
+def payload(run: RunSummary, news: Notification) -> dict[str, Any]:
+    """The body of a webhook."""
+    type = "question.asked" if news.question else "budget.threshold" if news.mark else "run.ended"
+    about = news.model_dump(mode="json", include={"question", "mark", "outcome"})
+    heading = {"id": news.id, "type": type, "run": run.id, "name": run.name, "branch": run.branch}
+    return {**heading, "text": title(run, news), **{key: value for key, value in about.items() if value}}
+
+
+def signature(secret: str, timestamp: str, content: bytes) -> str:
+    key = secret.encode(errors="surrogateescape")
+    return "sha256=" + hmac.new(key, timestamp.encode() + b"." + content, hashlib.sha256).hexdigest()

@@ -1,0 +1,1 @@
+"""Projections, which fold a run's events into a view."""

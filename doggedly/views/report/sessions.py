@@ -1,0 +1,63 @@
+"""Sessions in words: what to call them, what they cost and how long they took."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from doggedly.core.text import duration, escaped, one_line
+from doggedly.model.views.run import RunSummary, UsageView
+from doggedly.model.views.timeline import Course, SessionSpan
+from doggedly.views.report.markdown import ROWS, table
+from doggedly.views.wording import cost
+
+
+@dataclass(frozen=True)
+class Named:
+    number: int
+    title: str
+    span: SessionSpan
+
+
+def named(course: Course) -> dict[str, Named]:
+    """By id, numbered in the order of their starts."""
+    returns = (visit for visit in course.visits if visit.kind == "state" and visit.number > 1)
+    again = {id: f" ({visit.label})" for visit in returns for id in visit.sessions}
+    return {
+        id: Named(number, one_line(span.label + again.get(id, "")), span)
+        for number, (id, span) in enumerate(course.sessions.items(), 1)
+    }
+
+
+def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
+    """A span does not say whether all its calls had a price, so it is a lower bound if any call of the run had none."""
+    known = [span.usd for span in spans if span.usd is not None]
+    return cost(UsageView(usd=sum(known) if known else None, unpriced_calls=run.usage.unpriced_calls))
+
+
+def seconds_of(span: SessionSpan, now: datetime) -> float:
+    """From its first start, so with any time that it was set aside."""
+    return ((span.ended_at or now) - span.started_at).total_seconds()
+
+
+def spending(view: RunSummary, course: Course) -> list[str]:
+    """A table by goal, state or phase. Sessions that ran side by side each count their own time."""
+    groups: dict[str, list[SessionSpan]] = defaultdict(list)
+    for visit in course.visits:
+        for span in (course.sessions[id] for id in visit.sessions):
+            groups[", ".join(filter(None, [visit.node, span.role * (span.role != "worker")])) or "agents"].append(span)
+    parts = list(groups.items())
+    if len(parts) > ROWS:
+        parts.sort(key=lambda part: (-sum(span.usd or 0 for span in part[1]), -sum(span.tokens for span in part[1])))
+    rows = [
+        (
+            escaped(name, 80),
+            escaped(", ".join(dict.fromkeys(span.model or span.agent for span in spans)), 80),
+            f"{len(spans):,}",
+            f"{sum(span.tokens for span in spans):,}",
+            escaped(cost_of(spans, view)),
+            duration(sum(seconds_of(span, span.started_at) for span in spans)),
+        )
+        for name, spans in parts
+    ]
+    return table(("Spent on", "Agent", "Sessions", "Tokens", "Cost", "Time"), rows)

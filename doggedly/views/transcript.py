@@ -1,0 +1,144 @@
+"""Events as the rows of a transcript."""
+
+import json
+import re
+from datetime import datetime
+from typing import Any, Literal
+
+from doggedly.core.sessions.own_tools import is_own_tool
+from doggedly.core.text import one_line, plain
+from doggedly.model import events as e
+from doggedly.model.agents import Step
+from doggedly.model.base import Record
+from doggedly.views.outcome import outcome, outcome_of
+from doggedly.views.wording import event_line
+
+PREVIEW_CHARS, PREVIEW_LINES = 900, 8
+Kind = Literal["say", "think", "call", "result", "start", "check", "person", "mark", "note"]
+Tone = Literal["plain", "good", "bad", "warn"]
+
+_LANE = re.compile(r"^/.*/runs/[^/]+/lanes/[^/]+/")
+_TARGETS = ("command", "pattern", "file_path", "path", "url", "query", "description")
+_KINDS: dict[str, Kind] = {
+    "session.started": "start",
+    "check.ended": "check",
+    "command": "check",
+    "state.entered": "mark",
+    "phase.started": "mark",
+    "run.ended": "mark",
+    "order": "person",
+    "message": "person",
+    "question.asked": "person",
+    "question.answered": "person",
+}
+
+
+class Row(Record):
+    cursor: int
+    at: datetime
+    kind: Kind
+    tone: Tone = "plain"
+    session: str | None = None
+    tool: str | None = None
+    call: str | None = None
+    """Pairs a result with its call. Without it, a result is for its session's last call."""
+    title: str = ""
+    text: str = ""
+    patch: bool = False
+    """The text is a change to a file."""
+    cut: bool = False
+    """The text is only the beginning."""
+    own: bool = False
+    """A call of Doggedly's own `submit` or `report` tool."""
+
+
+def row_of(event: e.Event, *, whole: bool = False) -> Row | None:
+    """None for an event that only keeps the books."""
+    row = _of_step(event, event.step) if isinstance(event, e.StepRecorded) else _of_event(event)
+    if row is not None:
+        row.text = text = plain(row.text).strip("\n").rstrip()
+        if not whole:
+            row.text = "\n".join(text[:PREVIEW_CHARS].split("\n")[:PREVIEW_LINES])
+            row.cut = row.text != text
+    return row
+
+
+def _of_step(event: e.StepRecorded, step: Step) -> Row:
+    row, content = Row(cursor=event.cursor, at=event.at, kind="note", session=event.session), step.content
+    if step.type in ("thought", "reasoning"):
+        row.kind, row.text = "say" if step.type == "thought" else "think", _text(content.get("text", content))
+    elif step.type == "observation":
+        row.kind, row.call, row.text = "result", step.call_id, _text(content.get("output", content))
+        row.tone = "bad" if content.get("is_error") else "plain"
+    elif step.type in ("tool_call", "file_change"):
+        row.kind, row.call, row.own = "call", step.call_id, is_own_tool(step.tool_name or "")
+        row.tool = one_line(
+            (step.tool_name or step.type.replace("_", " ")).removeprefix("mcp__").replace("__", " "), 40
+        )
+        _describe_call(row, content)
+    else:
+        said = _text(content.get("error" if step.type == "error" else "text", content))
+        row.tone, row.title = "bad" if step.type == "error" else "plain", one_line(said)
+        row.text = "" if row.title == said.strip() else said
+    return row
+
+
+def _describe_call(row: Row, content: dict[str, Any]) -> None:
+    given = content.get("input")
+    arguments = content | given if isinstance(given, dict) else {"command": given} | content
+    arguments.pop("input", None)
+    key = next((key for key in _TARGETS if arguments.get(key)), None)
+    target = _text(arguments.pop(key)) if key else ""
+    row.title = one_line(_LANE.sub("", target) if key in ("file_path", "path") else target)
+    match arguments:
+        case {"old_string": str(old), "new_string": str(new)}:
+            row.text, row.patch = _marked("-", old) + _marked("+", new), True
+        case {"content": str(new)} if key in ("file_path", "path"):
+            row.text, row.patch = _marked("+", new), True
+        case {"diffs": list(diffs)}:
+            row.text, row.patch = "\n".join(map(_text, diffs)), True
+        case _ if key == "command":
+            row.text = "" if row.title == target.strip() else target
+        case _:
+            row.text = "\n".join(f"{name}: {_text(value)}" for name, value in arguments.items() if value is not None)
+
+
+def _of_event(event: e.Event) -> Row | None:
+    title = f"run {outcome(outcome_of(event))}" if isinstance(event, e.RunEnded) else event_line(event)
+    if title is None:
+        return None
+    kind, session = _KINDS.get(event.type, "note"), getattr(event, "session", None)
+    row = Row(cursor=event.cursor, at=event.at, kind=kind, session=session, title=title, tone=_tone(event))
+    match event:
+        case e.SessionStarted(prompt=text) | e.CommandRan(output=text) | e.RunEnded(reason=str(text)):
+            row.text = text
+        case e.CheckEnded():
+            row.text = event.verdict.output
+        case e.QuestionAsked():
+            row.text = event.question.text.strip().partition("\n")[2]
+        case e.QuestionAnswered():
+            row.text = event.answer.text or ""
+    return row
+
+
+def _tone(event: e.Event) -> Tone:
+    match event:
+        case e.CheckEnded(verdict=verdict):
+            return "good" if verdict.passed else "plain" if event.stage == "baseline" else "bad"
+        case e.WorkAccepted(overridden=False) | e.RunEnded(status="succeeded") | e.CommandRan(exit_code=0):
+            return "good"
+        case e.AttemptRejected() | e.RunEnded() | e.GoalChanged() | e.CommandRan():
+            return "bad"
+        case e.SpinDetected() | e.BudgetReached() | e.WorkAccepted() | e.SessionEnded() | e.QuestionAsked():
+            return "warn"
+        case e.Notice(level="warning") | e.PermissionDecided(allowed=False):
+            return "warn"
+    return "plain"
+
+
+def _marked(sign: str, text: str) -> str:
+    return "".join(f"{sign}{line}\n" for line in text.splitlines())
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value != {} else ""

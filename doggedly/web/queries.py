@@ -1,0 +1,139 @@
+"""Gathers what the pages show. It reads the store, and needs neither Temporal nor a worker."""
+
+import asyncio
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Annotated
+from urllib.parse import quote
+
+import structlog
+from fastapi import Depends, HTTPException, Request
+from pydantic import TypeAdapter
+
+from doggedly.client.arguments import needs_advice
+from doggedly.client.async_client import AsyncClient
+from doggedly.client.inbox import inbox
+from doggedly.client.reader import Records
+from doggedly.core.answers import meaning
+from doggedly.core.tasks.parse import parse_task
+from doggedly.core.text import clip
+from doggedly.host.settings import Settings
+from doggedly.host.stack.connect import stack_status
+from doggedly.model.errors import InputError
+from doggedly.model.events import MachineDrawn
+from doggedly.model.task.limits import Resources
+from doggedly.model.views.run import RunView
+from doggedly.store.ledger import Ledger
+from doggedly.views.drawing.figure import Figure
+from doggedly.views.drawing.runs import run_figure
+from doggedly.views.outcome import caveats, evidence, explanation, outcome
+from doggedly.views.outputs import result_text
+from doggedly.web.layout import laid_out
+from doggedly.web.schemas import Bootstrap, Card, Choice
+
+MAX_SESSIONS = 200
+_RESULT_CHARS = 20_000
+_RECONCILE_SECONDS = 30
+_FIGURE = TypeAdapter(Figure)
+_log = structlog.get_logger()
+
+
+class Desk:
+    def __init__(self, settings: Settings, temporal_ui: str | None = None) -> None:
+        self.records = Records(settings.home, _log.warning)
+        self.client = AsyncClient(settings.home, on_warning=_log.warning)
+        self.store, self.streams = self.records.store, 0
+        self._temporal_ui, self._views, self._listing = temporal_ui, dict[str, RunView](), threading.Lock()
+        self._written_limits = lru_cache(maxsize=256)(self._read_limits)
+
+    async def close(self) -> None:
+        self.store.close()
+        await self.client.close()
+
+    def views(self) -> list[RunView]:
+        """Newest first. Pages ask every few seconds, so only the runs that have moved are read again."""
+        with self._listing:
+            known = self._views
+            self._views = {
+                run: known[run] if run in known and known[run].cursor == cursor else self.store.view(run)
+                for run, cursor in self.store.cursors().items()
+            }
+            return list(self._views.values())
+
+    async def reconcile(self) -> None:
+        """A workflow that is terminated in Temporal records no end of its own."""
+        while True:
+            await asyncio.sleep(_RECONCILE_SECONDS)
+            try:
+                if any(not view.ended for view in await asyncio.to_thread(self.views)):
+                    await self.client.list(reconcile=True)
+            except Exception:
+                _log.exception("could not ask Temporal about the open runs")
+
+    def cards(self, views: Iterable[RunView]) -> list[Card]:
+        cards = []
+        for item in inbox(self.store, views):
+            choices = [
+                Choice(name=name, meaning=meaning(question, name), needs_text=needs_advice(question, name))
+                for question in filter(None, [item.question])
+                for name in question.choices
+            ]
+            cards.append(Card(choices=choices, **dict(item)))
+        return cards
+
+    def bootstrap(self, run: str) -> Bootstrap:
+        view, course, stack = self.store.view(run), self.store.course(run), stack_status(self.records.settings)
+        drawn = self.store.event(run, course.drawn) if course.drawn else None
+        machine = _FIGURE.validate_python(drawn.figure) if isinstance(drawn, MachineDrawn) else None
+        spans, last, saved = list(course.sessions.values()), self.store.event(run, view.cursor), self.store.saved(run)
+        limits = (saved and saved.resources) or self._written_limits(run, view.execution)
+        ui = self._temporal_ui or stack.ui
+        return Bootstrap(
+            run=view,
+            badge=outcome(view, brief=True),
+            headline=outcome(view),
+            explanation=explanation(view),
+            evidence=evidence(view),
+            caveats=caveats(view),
+            result="" if view.result is None else clip(result_text(view.result), _RESULT_CHARS),
+            cards=self.cards([view]),
+            spent=Ledger(self.store.db, run).spent().totals(),
+            limits=limits.totals() if limits else {},
+            graph=laid_out(*run_figure(view, course, machine)),
+            sessions=[span for span in spans[:-MAX_SESSIONS] if span.last is None] + spans[-MAX_SESSIONS:],
+            checks=course.checks,
+            spins=course.spins,
+            spend=course.spend,
+            metrics=course.metrics,
+            last_event_at=last.at if last else None,
+            now=datetime.now(UTC),
+            asleep=not (stack.running or view.ended),
+            temporal_url=ui and f"{ui.rstrip('/')}/namespaces/{quote(stack.namespace)}/workflows/{quote(run)}",
+        )
+
+    def _read_limits(self, run: str, execution: str) -> Resources | None:
+        """None for a run that failed because its task is invalid."""
+        with suppress(InputError):
+            return parse_task(self.store.definition(run)[0]).resources
+        return None
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+
+
+def _run_id(run: str, desk: TheDesk) -> str:
+    try:
+        return desk.store.find(run)
+    except InputError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+RunId = Annotated[str, Depends(_run_id)]

@@ -1,0 +1,37 @@
+"""The primitives that tell a strategy how its run stands."""
+
+from temporalio import workflow
+
+from doggedly.model.payloads.requests import Standing, StandingRequest
+from doggedly.model.task.limits import Spent
+from doggedly.workflows.runtime.kernel import current, demands_proof
+
+
+def now() -> float:
+    """Epoch seconds, the same on every replay."""
+    return workflow.time()
+
+
+def is_mock() -> bool:
+    """Whether agents and commands are only imitated, so that nothing is worth waiting for."""
+    return current().launch.mock
+
+
+def run_id() -> str:
+    return workflow.info().workflow_id.partition("/")[0]
+
+
+def must_show_work() -> bool:
+    """Whether a goal is to be one commit that changes something. A mock agent's need not."""
+    return not is_mock() and demands_proof()
+
+
+def has_judge() -> bool:
+    return current().judge() is not None
+
+
+async def spent() -> Spent:
+    """What the whole run has used. Its seconds are those in which a session or a command ran."""
+    kernel = current()
+    request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head)
+    return (await kernel.call("standing", request, Standing, "read the ledger")).spent

@@ -1,0 +1,1 @@
+"""The `agent` primitive, with its retries, interruptions and approvals."""

@@ -1,0 +1,1 @@
+"""The kernel: the state of one workflow execution, and its way to activities."""

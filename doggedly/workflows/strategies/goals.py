@@ -1,0 +1,31 @@
+"""`single`, `sequential` and `decomposition`: the goal loop, over one goal, the task's goals or a plan."""
+
+from doggedly.core import prompts
+from doggedly.core.text import headline
+from doggedly.model.task.goals import Goal
+from doggedly.model.task.strategies import DecompositionConfig, SequentialConfig, SingleConfig
+from doggedly.workflows.primitives import Job, checkpoint
+from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, Progress
+from doggedly.workflows.strategies.shared.planner import plan_task
+
+
+async def single(state: Progress, job: Job[SingleConfig]) -> None:
+    await GoalLoop(state, job, [Goal(id=job.goal_id("g.task"), name=job.task.name or headline(job.task.prompt))]).run()
+
+
+async def sequential(state: Progress, job: Job[SequentialConfig]) -> None:
+    task = job.task
+    if not task.goals and not state.added:
+        prompt = prompts.plan(task.prompt, task.milestone_validators, job.config.target_subgoals)
+        state.added = await plan_task(job, prompt)
+        await checkpoint(state)
+    await GoalLoop(state, job, task.goals or ()).run(job.config.max_parallel)
+
+
+async def decomposition(state: Progress, job: Job[DecompositionConfig]) -> None:
+    config = job.config
+    if not state.added:
+        prompt = prompts.plan(job.task.prompt, job.task.milestone_validators, most=config.max_subgoals)
+        state.added = await plan_task(job, prompt, review=True, model=config.decomposer_model, most=config.max_subgoals)
+        await checkpoint(state)
+    await GoalLoop(state, job, ()).run(config.max_parallel)
