@@ -23,8 +23,8 @@ from playwright.sync_api import Browser, sync_playwright
 from doggedly.host.settings import Settings
 from doggedly.model import events as e
 from doggedly.model.agents import Step, Usage
-from doggedly.model.payloads.run import Launch
-from doggedly.model.task.limits import Used
+from doggedly.model.payloads.run import RunOptions
+from doggedly.model.task.limits import SessionUsage
 from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions
 
@@ -45,12 +45,16 @@ def record(home: Path, steps: int) -> None:
     with closing(Store(Settings(home=home, store=None).store_url)) as store:
         at, sessions = datetime.now(UTC), Sessions(store.db, "run")
         planned = e.GoalsPlanned(at=at, goals=[e.PlannedGoal(id=f"g.{n}") for n in range(GOALS)])
-        store.register("run", "", {"prompt": "Work."}, Launch(), {"a": e.RunStarted(at=at, name="Run"), "b": planned})
+        store.register(
+            "run", "", {"prompt": "Work."}, RunOptions(), {"a": e.RunStarted(at=at, name="Run"), "b": planned}
+        )
         for n in range(steps // STEPS_PER_SESSION):
             id, about = f"sess-{n}", {"goal": f"g.{n % GOALS}", "attempt": n // GOALS + 1, "commit": "c"}
             sessions.begin(id, e.SessionStarted(at=at, session=id, role="worker", label=id, agent="custom", **about))
             for first in range(0, STEPS_PER_SESSION, STEPS_PER_WRITE):
-                sessions.report(id, {f"{id}:{first}:{i}": event for i, event in enumerate(calls(id, first))}, Used())
+                sessions.report(
+                    id, {f"{id}:{first}:{i}": event for i, event in enumerate(calls(id, first))}, SessionUsage()
+                )
             ended = e.SessionEnded(at=at, session=id, outcome="completed", **about)
             store.append("run", {f"{id}:end": ended, f"{id}:no": e.AttemptRejected(at=at, reason="No.", **about)})
 

@@ -47,7 +47,7 @@ class Context:
     settings: Settings
     store: Store
     run: str
-    aside: str = ""
+    side_job: str = ""
     """Names work beside the run, such as a check on demand, which has a folder and an environment of its own."""
     execution: str = ""
     host: str = ""
@@ -59,7 +59,7 @@ class Context:
 
     @property
     def _owner(self) -> str:
-        return f"{self.run}/{self.aside}" if self.aside else self.run
+        return f"{self.run}/{self.side_job}" if self.side_job else self.run
 
     @property
     def folder(self) -> Path:
@@ -88,8 +88,8 @@ class Context:
 def context_of(settings: Settings, store: Store) -> Context:
     """The running activity's. A subrun's activities are its run's."""
     info = activity.info()
-    run, _, aside = (info.workflow_id or "").partition("/")
-    return Context(settings, store, run, "" if aside.startswith("sub-") else aside, info.workflow_run_id or "")
+    run, _, side_job = (info.workflow_id or "").partition("/")
+    return Context(settings, store, run, "" if side_job.startswith("sub-") else side_job, info.workflow_run_id or "")
 
 
 def now() -> datetime:
@@ -105,14 +105,14 @@ async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
     return await uninterrupted(asyncio.to_thread(function, *args, **kwargs))
 
 
-async def patiently(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def retry_outages(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like `blocking`, but sits out a brief outage. A retry would cost the agent its turn."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
             return await blocking(function, *args, **kwargs)
         except Exception as error:
-            if not _passes(error) or time.monotonic() > deadline:
+            if not _is_transient(error) or time.monotonic() > deadline:
                 raise
         await asyncio.sleep(0.5)
 
@@ -150,7 +150,7 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
             raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=final) from None
         except Exception as error:
             log.exception("activity failed", attempt=info.attempt)
-            hopeless = not _passes(error) and next(_faults(info.workflow_run_id, info.activity_id)) >= _MAX_FAULTS
+            hopeless = not _is_transient(error) and next(_faults(info.workflow_run_id, info.activity_id)) >= _MAX_FAULTS
             raise ApplicationError(_message(error), type=type(error).__name__, non_retryable=hopeless) from error
         finally:
             beating.cancel()
@@ -171,7 +171,7 @@ async def _heartbeat() -> None:
         activity.heartbeat()
 
 
-def _passes(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     """A database or a hub that is down, or a disk that is full, is waited out."""
     outages = sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | HubUnreachable
     return tells_of_full_disk(str(error)) or isinstance(error, outages)

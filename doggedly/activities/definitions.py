@@ -16,17 +16,17 @@ from doggedly.activities.agents.common.settings_snapshot import kept_in
 from doggedly.activities.commands import run_poll, run_shell
 from doggedly.activities.context import Context, blocking, context_of, log, now, supervised, tells_of_full_disk
 from doggedly.activities.forks import inherit
-from doggedly.activities.lanes.lease import hold
+from doggedly.activities.lanes.lease import lease_lane
 from doggedly.activities.notifications.send import notify
 from doggedly.activities.session.preflight import preflight
 from doggedly.activities.session.run import run_session
-from doggedly.activities.slots import Hosting
+from doggedly.activities.slots import WorkerSlots
 from doggedly.activities.validators.run import run_checks
 from doggedly.core.setup import advice
 from doggedly.host.secrets.answers import drop_secrets
 from doggedly.host.secrets.shell_env import drop_env
 from doggedly.host.settings import Settings
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError
 from doggedly.model.events import Notice
 from doggedly.model.payloads import requests as r
@@ -58,7 +58,7 @@ class _Services:
         return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]
 
 
-class Recording(_Services):
+class StoreActivities(_Services):
     """Local activities: they run in the workflow worker, and touch only the store."""
 
     @activity.defn
@@ -74,7 +74,7 @@ class Recording(_Services):
         execution = activity.info().workflow_run_id
         keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
         context, saved = self._context(), batch.saved
-        if context.aside:  # Its state and its questions are not the run's.
+        if context.side_job:  # Its state and its questions are not the run's.
             keyed, saved = {key: event for key, event in keyed.items() if event.type.startswith("check.")}, None
         await asyncio.to_thread(self._store.append, context.run, keyed, saved)
 
@@ -92,25 +92,25 @@ class Recording(_Services):
 
 def _hosted(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
     @functools.wraps(function)
-    async def wrapper(work: "Work", request: Record) -> T:
-        async with work._hosting.serving(work._context(), request):
+    async def wrapper(work: "Activities", request: StoredModel) -> T:
+        async with work._slots.serving(work._context(), request):
             return await function(work, request)
 
     return wrapper
 
 
-class Work(_Services):
-    def __init__(self, settings: Settings, hosting: Hosting) -> None:
+class Activities(_Services):
+    def __init__(self, settings: Settings, slots: WorkerSlots) -> None:
         super().__init__(settings)
-        self._hosting = hosting
+        self._slots = slots
 
     def _context(self) -> Context:
-        return replace(super()._context(), host=self._hosting.host.name if self._settings.hub else "")
+        return replace(super()._context(), host=self._slots.host.name if self._settings.hub else "")
 
     @activity.defn
     @supervised
     async def claim(self, request: Claim) -> Host:
-        return await self._hosting.take_on(self._context(), request)
+        return await self._slots.take_on(self._context(), request)
 
     @activity.defn
     @supervised
@@ -143,17 +143,17 @@ class Work(_Services):
     @_hosted
     async def set_up(self, request: r.SetUpRequest) -> r.SetUpResult:
         context = self._context()
-        async with hold(context, request) as bench:
-            await bench.check_out(request.commit)
-            await blocking(bench.venue.verify)
-            if await bench.set_up(at_start=True):
-                failures = bench.memory.setup_failures
+        async with lease_lane(context, request) as lease:
+            await lease.check_out(request.commit)
+            await blocking(lease.venue.verify)
+            if await lease.set_up(at_start=True):
+                failures = lease.memory.setup_failures
                 await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
-            await bench.try_services()
+            await lease.try_services()
             for spec in request.agents:
-                await preflight(bench, spec)
-            await bench.end_processes()
-            return r.SetUpResult(fallbacks=bench.memory.setup_fallbacks)
+                await preflight(lease, spec)
+            await lease.end_processes()
+            return r.SetUpResult(fallbacks=lease.memory.setup_fallbacks)
 
     @activity.defn
     @supervised
@@ -185,9 +185,9 @@ class Work(_Services):
     async def vacate(self, request: r.LaneRequest) -> None:
         """Removes the lane and the folder of work beside the run."""
         context = self._context()
-        assert context.aside
-        async with hold(context, request) as bench:
-            await bench.discard()
+        assert context.side_job
+        async with lease_lane(context, request) as lease:
+            await lease.discard()
         await blocking(files.remove, context.folder)
 
     @activity.defn
@@ -216,20 +216,22 @@ class Work(_Services):
     @activity.defn
     @supervised
     @_hosted
-    async def standing(self, request: r.StandingRequest) -> r.Standing:
+    async def standing(self, request: r.QuestionContextRequest) -> r.QuestionContext:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
         changes = await blocking(hub.summary, request.head, request.commit) if request.commit else ""
         tree = request.commit and await blocking(hub.git.tree_of, request.commit)
-        return r.Standing(changes=changes, tree=tree, spent=await blocking(Ledger(self._store.db, context.run).spent))
+        return r.QuestionContext(
+            changes=changes, tree=tree, spent=await blocking(Ledger(self._store.db, context.run).spent)
+        )
 
     @activity.defn
     @supervised
     @_hosted
     async def keep(self, request: r.LaneRequest) -> list[str]:
         context = self._context()
-        async with hold(context, request) as bench:
-            kept = await blocking(bench.lane.collect, request.site.workspace.keep, context.folder / "artifacts")
+        async with lease_lane(context, request) as lease:
+            kept = await blocking(lease.lane.collect, request.site.workspace.keep, context.folder / "artifacts")
         await blocking(_send_artifacts, context, request.site.origin)
         return kept[:100]
 

@@ -16,7 +16,7 @@ from doggedly.activities.context import Context, blocking
 from doggedly.core.placement import EVERYWHERE
 from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import host_name
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.payloads.requests import HOST_LEFT, Claim, LaneRequest
 from doggedly.model.payloads.run import TASK_QUEUE, Host, Origin
@@ -27,7 +27,7 @@ _BETWEEN_ACTIVITIES_SECONDS = 3
 """So long after its last activity, a run is expected to want a slot again."""
 
 
-class Hosting:
+class WorkerSlots:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._slots = asyncio.Semaphore(settings.most_at_once)
@@ -57,7 +57,7 @@ class Hosting:
         return self.host
 
     @asynccontextmanager
-    async def serving(self, context: Context, request: Record) -> AsyncIterator[None]:
+    async def serving(self, context: Context, request: StoredModel) -> AsyncIterator[None]:
         """Makes a request's origin this machine's, and has work in a lane wait for a slot."""
         try:
             holder = request.site if isinstance(request, LaneRequest) else request

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from doggedly.core.checks.suite.harness import concerns_tests
 from doggedly.core.checks.verification import commit_message
-from doggedly.core.goals.attempts import Setback
+from doggedly.core.goals.attempts import Rejection
 from doggedly.core.text import clip, headline
 from doggedly.model.errors import RunFailed
 from doggedly.model.payloads.proof import AgentReport
@@ -139,7 +139,7 @@ async def _write_tests(state: State, job: Job[Config]) -> None:
         failure = "this is a mock run" if is_mock() else await _see_red(job, trial)
     except AgentFailed as objection:
         state.objection = str(objection)
-        note_setback(RED.id, attempt, trial.commit, Setback(reason=state.objection), plateau=False)
+        note_setback(RED.id, attempt, trial.commit, Rejection(reason=state.objection), plateau=False)
     else:
         message = commit_message(RED, trial.report, run_id())
         await job.workspace.adopt(trial, message=message, squash=True, goal=RED.id)

@@ -14,7 +14,7 @@ from doggedly.core.sessions.budget import KEYS
 from doggedly.core.text import one_line
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.questions import MAX_ANSWER_CHARS, Answer, Question
-from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
 from doggedly.model.views.run import RunView
@@ -42,9 +42,9 @@ def new_run_id(task: Task) -> str:
     return f"{'-'.join(words)[:room] or 'run'}-{secrets.token_hex(2)}"
 
 
-def launch(answers: Mapping[str, Any] | None, **options: Any) -> Launch:
+def launch(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions:
     try:
-        return Launch(answers=dict(answers or {}), **options)
+        return RunOptions(answers=dict(answers or {}), **options)
     except ValidationError:
         raise InputError('answers map a question\'s key to text or a list of texts: {"key": "approve"}') from None
 

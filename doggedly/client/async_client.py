@@ -12,7 +12,7 @@ from typing import Any, Self
 from doggedly.client import arguments, control, forks, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.inbox import InboxItem, inbox
-from doggedly.client.reader import Records
+from doggedly.client.reader import RunReader
 from doggedly.core.tasks.parse import parse_task, task_data
 from doggedly.host.processes import current_tag
 from doggedly.host.secrets.shell_env import drop_env, save_env
@@ -21,14 +21,14 @@ from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.payloads.forks import Point
 from doggedly.model.payloads.questions import Answer
-from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from doggedly.model.payloads.signals import TRIGGER, Order, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
 from doggedly.model.views.comparison import Comparison
 from doggedly.model.views.run import RunSummary, RunView
-from doggedly.model.views.timeline import Course, Scope
+from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.telemetry.variables import vet_telemetry
 from doggedly.views.projections.edits import Edit
 
@@ -41,7 +41,7 @@ class AsyncClient:
 
     def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
         """`home` defaults to DOGGEDLY_HOME. `on_warning` defaults to `warnings.warn`."""
-        self._records = Records(home, on_warning)
+        self._records = RunReader(home, on_warning)
 
     async def __aenter__(self) -> Self:
         return self
@@ -101,7 +101,7 @@ class AsyncClient:
 class AsyncRun:
     """A handle on one run. `AsyncClient.start` and `AsyncClient.get` make them."""
 
-    def __init__(self, records: Records, id: str) -> None:
+    def __init__(self, records: RunReader, id: str) -> None:
         self._records, self.id = records, id
 
     def __repr__(self) -> str:
@@ -112,7 +112,7 @@ class AsyncRun:
         view = await asyncio.to_thread(self._records.view, self.id)
         return (await _reconciled(self._records, [view]))[0] if reconcile else view
 
-    async def course(self) -> Course:
+    async def course(self) -> Timeline:
         """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
         return await asyncio.to_thread(self._records.store.course, self.id)
 
@@ -360,7 +360,7 @@ class AsyncRun:
 
 
 async def _start(
-    records: Records, task: Task, data: dict[str, Any], launch: Launch, env: Mapping[str, str] | None
+    records: RunReader, task: Task, data: dict[str, Any], launch: RunOptions, env: Mapping[str, str] | None
 ) -> AsyncRun:
     settings = records.settings
     if not settings.hub:  # There only the workers' variables count.
@@ -386,7 +386,7 @@ async def _start(
         drop_env(settings, run)
 
 
-async def _reconciled(records: Records, views: list[RunView]) -> list[RunView]:
+async def _reconciled(records: RunReader, views: list[RunView]) -> list[RunView]:
     unfinished = [view for view in views if not view.ended]
     if unfinished and (server := await waiting.reach_if_up(records)):
         with suppress(SetupError):

@@ -11,18 +11,18 @@ from pydantic import ValidationError
 
 from doggedly.client import arguments, waiting
 from doggedly.client.errors import TooLate, Unknown
-from doggedly.client.reader import Records
+from doggedly.client.reader import RunReader
 from doggedly.core.tasks.faults import printable, quoted
 from doggedly.core.tasks.parse import parse_task
 from doggedly.core.tasks.walk import parts
 from doggedly.core.text import one_line, storable
 from doggedly.host.secrets.answers import save_secret
 from doggedly.host.secrets.shell_env import drop_env, save_env
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event, MessageArrived, OrderGiven, QuestionAnswered, QuestionClosed, RunEnded
 from doggedly.model.payloads.questions import Answer
-from doggedly.model.payloads.run import Launch, Saved
+from doggedly.model.payloads.run import RunOptions, RunState
 from doggedly.model.payloads.signals import MAX_MESSAGE_CHARS, MAX_MESSAGES, Message, Order, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.strategies import StrategyBase
@@ -33,7 +33,7 @@ _ABOUT_KEYS = ("key", "account")
 _SETTLING = ("question.answered", "question.closed")
 
 
-async def answer(records: Records, run: str, typed: Answer, env: Mapping[str, str] | None) -> Answer:
+async def answer(records: RunReader, run: str, typed: Answer, env: Mapping[str, str] | None) -> Answer:
     """`typed.question` is empty for the one open question."""
     view, wanted = await asyncio.to_thread(records.view, run), typed.question.strip().casefold()
     past = wanted and all(question.id.casefold() != wanted for question in view.questions)
@@ -61,7 +61,7 @@ async def answer(records: Records, run: str, typed: Answer, env: Mapping[str, st
     raise _too_late(run, fate)
 
 
-def _fate(records: Records, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
+def _fate(records: RunReader, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
     for event in records.store.events(run, after, types):
         match event:
             case QuestionAnswered(answer=Answer(question=id)) | QuestionClosed(question=id) if id != question:
@@ -83,7 +83,7 @@ def _too_late(run: str, fate: Event) -> TooLate:
     return TooLate(f"{why}. Your answer changes nothing.")
 
 
-async def check(records: Records, run: str, wanted: str, env: Mapping[str, str]) -> Verdict:
+async def check(records: RunReader, run: str, wanted: str, env: Mapping[str, str]) -> Verdict:
     task, launch = await asyncio.to_thread(_standing, records, run)
     validator = _validator(run, task, wanted.strip())
     server, name = await waiting.reach(records), f"{run}/check-{secrets.token_hex(4)}"
@@ -97,16 +97,16 @@ async def check(records: Records, run: str, wanted: str, env: Mapping[str, str])
         raise
 
 
-def _standing(records: Records, run: str) -> tuple[Any, Launch]:
+def _standing(records: RunReader, run: str) -> tuple[Any, RunOptions]:
     """The view is never behind the saved state, which is written only at checkpoints."""
     view = records.view(run)
     if view.origin is None or view.commit is None:
         raise InputError(f"run {run} has no commit to check: it has not pinned its base (status: {view.status}).")
-    saved = records.store.saved(run) or Saved()
+    saved = records.store.saved(run) or RunState()
     saved.origin, saved.head, saved.progress, saved.open_questions = view.origin, view.commit, {}, []
     saved.goals = {goal.id: (goal.status, goal.attempts) for goal in view.goals}
     saved.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in view.goals}
-    return records.store.definition(run)[0], Launch(saved=saved, mock=view.mock, unattended=True)
+    return records.store.definition(run)[0], RunOptions(saved=saved, mock=view.mock, unattended=True)
 
 
 def _validator(run: str, task: Any, wanted: str) -> str:
@@ -118,7 +118,7 @@ def _validator(run: str, task: Any, wanted: str) -> str:
     return alike[0]
 
 
-async def send(records: Records, view: RunView, name: str, text: str, by: str | None) -> bool:
+async def send(records: RunReader, view: RunView, name: str, text: str, by: str | None) -> bool:
     """False if no worker has taken it yet."""
     run = view.id
     try:
@@ -150,7 +150,7 @@ if TYPE_CHECKING:
     from doggedly.client.temporal import Server
 
 
-async def signal(records: Records, view: RunView, name: str, payload: Record) -> None:
+async def signal(records: RunReader, view: RunView, name: str, payload: StoredModel) -> None:
     run = view.id
     if view.ended:
         again = "" if view.status == "succeeded" else f" To carry on: doggedly resume {run}"
@@ -163,7 +163,7 @@ async def signal(records: Records, view: RunView, name: str, payload: Record) ->
         raise TooLate(f"run {run} has ended, so the order changes nothing.") from None
 
 
-async def give(records: Records, view: RunView, kind: OrderKind, order: Order) -> bool:
+async def give(records: RunReader, view: RunView, kind: OrderKind, order: Order) -> bool:
     """False if no worker has taken it yet."""
     run = view.id
     await signal(records, view, kind, order)
@@ -180,7 +180,12 @@ async def give(records: Records, view: RunView, kind: OrderKind, order: Order) -
 
 
 async def resume(
-    records: Records, run: str, launch: Launch, by: str, env: Mapping[str, str], task: dict[str, object] | None = None
+    records: RunReader,
+    run: str,
+    launch: RunOptions,
+    by: str,
+    env: Mapping[str, str],
+    task: dict[str, object] | None = None,
 ) -> None:
     """`launch` holds what the person asked for. Returns once the store has the run as open."""
     if not records.settings.hub:
@@ -209,7 +214,7 @@ async def resume(
 
 
 async def _start_again(
-    records: Records, ended: RunView, launch: Launch, env: Mapping[str, str], task: dict[str, object] | None
+    records: RunReader, ended: RunView, launch: RunOptions, env: Mapping[str, str], task: dict[str, object] | None
 ) -> bool:
     """False if another client did so first. Temporal lets only one execution be open under an id."""
     run, started, begun = ended.id, False, time.monotonic()
@@ -244,10 +249,10 @@ async def _is_closed(server: "Server", run: str) -> bool:
     return True
 
 
-def _carried(records: Records, view: RunView, launch: Launch) -> tuple[dict[str, object], Launch]:
+def _carried(records: RunReader, view: RunView, launch: RunOptions) -> tuple[dict[str, object], RunOptions]:
     """A terminated run left its state as it was at the last checkpoint."""
     data, before = records.store.definition(view.id)
-    saved = records.store.saved(view.id) or Saved()
+    saved = records.store.saved(view.id) or RunState()
     if saved.origin is None and view.origin is not None:
         saved.origin, saved.head = view.origin, view.origin.base
     saved.paused, saved.open_questions, saved.early_answers = False, [], []

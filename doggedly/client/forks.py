@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from doggedly.client.reader import Records
+from doggedly.client.reader import RunReader
 from doggedly.core.forks import points
-from doggedly.core.forks.fork import Past, forked
+from doggedly.core.forks.fork import ForkPoint, forked
 from doggedly.core.forks.merge import merged
 from doggedly.core.forks.patch import mutated
 from doggedly.core.sessions.budget import KEYS
@@ -17,7 +17,7 @@ from doggedly.loading.pin import pin_functions
 from doggedly.model.errors import InputError
 from doggedly.model.events import CheckEnded
 from doggedly.model.payloads.forks import Parent, Point
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
@@ -27,7 +27,7 @@ from doggedly.store.forks import next_save
 from doggedly.workspace.hub import Hub
 
 
-def compare(records: Records, run: str, other: str, patch: bool) -> Comparison:
+def compare(records: RunReader, run: str, other: str, patch: bool) -> Comparison:
     a, b = (records.with_commits(records.view(each)) for each in (run, other))
     comparison = Comparison(a=_side(records, a), b=_side(records, b))
     if a.origin and b.origin and a.commit and b.commit and a.origin.hub == b.origin.hub:
@@ -37,7 +37,7 @@ def compare(records: Records, run: str, other: str, patch: bool) -> Comparison:
     return comparison
 
 
-def _side(records: Records, view: RunView) -> ComparedRun:
+def _side(records: RunReader, view: RunView) -> ComparedRun:
     side = ComparedRun(**{name: getattr(view, name) for name in RunSummary.model_fields})
     now, groups = datetime.now(UTC), {goal.parent_id for goal in view.goals}
     side.seconds = ((view.ended_at or now) - (view.started_at or now)).total_seconds()
@@ -53,11 +53,11 @@ Mutation = Task | Mapping[str, Any] | None
 
 class Draft(NamedTuple):
     task: Task
-    saved: Saved
+    saved: RunState
     mock: bool
 
 
-def points_of(records: Records, run: str) -> list[Point]:
+def points_of(records: RunReader, run: str) -> list[Point]:
     view = records.view(run)
     found = points.points(records.store.events(run, types=points.TYPES))
     if not found:
@@ -65,7 +65,7 @@ def points_of(records: Records, run: str) -> list[Point]:
     return found
 
 
-def fork(records: Records, run: str, at: str | int | None, mutation: Mutation) -> Draft:
+def fork(records: RunReader, run: str, at: str | int | None, mutation: Mutation) -> Draft:
     past, view = _past(records, run, at)
     data = task_data(mutation) if isinstance(mutation, Task) else mutated(task_data(past.task), mutation or {})
     task = parse_task(data)
@@ -73,7 +73,7 @@ def fork(records: Records, run: str, at: str | int | None, mutation: Mutation) -
     return Draft(*forked(past, task), view.mock)
 
 
-def merge(records: Records, run: str, other: str, limits: Mapping[Total, float]) -> Draft:
+def merge(records: RunReader, run: str, other: str, limits: Mapping[Total, float]) -> Draft:
     if run == other:
         raise InputError(f"both names stand for run {run}. Name two different runs.")
     (ours, view), (theirs, their_view) = _past(records, run, None), _past(records, other, None)
@@ -100,7 +100,7 @@ def with_limits(task: Task, limits: Mapping[Total, float]) -> Task:
     return parse_task(mutated(task_data(task), {"resources": {KEYS[total]: n for total, n in limits.items()}}))
 
 
-def _past(records: Records, run: str, at: str | int | None) -> tuple[Past, RunView]:
+def _past(records: RunReader, run: str, at: str | int | None) -> tuple[ForkPoint, RunView]:
     """With no `at`, all that the run has learnt since its last acceptance counts too."""
     store, now = records.store, records.store.cursor(run)
     found = points_of(records, run)
@@ -110,9 +110,9 @@ def _past(records: Records, run: str, at: str | int | None) -> tuple[Past, RunVi
         later = next((each.cursor for each in found if each.cursor > point.cursor), until + 1)
         saved_at = next_save(store.db, run, point.cursor)
         until = saved_at if saved_at and saved_at < later else point.cursor
-    saved, view = store.saved(run, until) or Saved(), records.view(run)
+    saved, view = store.saved(run, until) or RunState(), records.view(run)
     saved.origin, saved.overridden = view.origin, saved.overridden or point.overridden
     fields = Goal.model_fields.keys()
     goals = [Goal.model_validate(goal.model_dump(include={*fields})) for goal in view.goals if goal.id in saved.goals]
     parent = Parent(run=run, commit=point.commit, cursor=until)
-    return Past(parent, parse_task(store.definition(run)[0]), saved, goals), view
+    return ForkPoint(parent, parse_task(store.definition(run)[0]), saved, goals), view

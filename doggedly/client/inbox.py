@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.events import QuestionAsked
 from doggedly.model.payloads.questions import Question
 from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
 
 
-class InboxItem(Record):
+class InboxItem(StoredModel):
     run: str
     name: str
     since: datetime

@@ -27,7 +27,7 @@ from doggedly.workspace.results import hand_over, report_of, unmerged
 _PAGE = 2000
 
 
-class Records:
+class RunReader:
     def __init__(self, home: str | Path | None, on_warning: Callable[[str], None] | None) -> None:
         self.settings = Settings() if home is None else Settings(home=Path(home))
         self.store = Store(self.settings.store_url)

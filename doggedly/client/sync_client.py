@@ -19,7 +19,7 @@ from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.spec import Task
 from doggedly.model.views.comparison import Comparison
 from doggedly.model.views.run import RunSummary, RunView
-from doggedly.model.views.timeline import Course, Scope
+from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.projections.edits import Edit
 
 T = TypeVar("T")
@@ -128,7 +128,7 @@ class Run:
         """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
         return self._loop.call(self._run.view(reconcile=True)) if reconcile else self._records.view(self.id)
 
-    def course(self) -> Course:
+    def course(self) -> Timeline:
         """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
         return self._records.store.course(self.id)
 

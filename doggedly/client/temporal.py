@@ -24,9 +24,9 @@ from doggedly.client.errors import Unknown, Unreachable
 from doggedly.core.text import escaped, one_line
 from doggedly.host.settings import Settings
 from doggedly.host.stack.connect import connect
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.payloads.run import CHECK_WORKFLOW, TASK_QUEUE, TASK_WORKFLOW, EndStatus, Launch
+from doggedly.model.payloads.run import CHECK_WORKFLOW, TASK_QUEUE, TASK_WORKFLOW, EndStatus, RunOptions
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.spec import Task
 from doggedly.model.views.run import LiveStatus
@@ -64,7 +64,7 @@ class Server:
     async def reach(cls, settings: Settings, *, start: bool) -> "Server":
         return cls(await connect(settings, start=start))
 
-    async def start(self, run: str, task: Task, data: dict[str, Any], launch: Launch) -> bool:
+    async def start(self, run: str, task: Task, data: dict[str, Any], launch: RunOptions) -> bool:
         """False if the id is taken. With a saved state, an execution that failed or was stopped does not hold it."""
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
         launch = launch.model_copy(update={"caller": caller()})
@@ -93,7 +93,7 @@ class Server:
             return False
         return True
 
-    async def check(self, name: str, task: Any, launch: Launch, validator: str) -> Verdict:
+    async def check(self, name: str, task: Any, launch: RunOptions, validator: str) -> Verdict:
         async with _translated(name):
             handle = await self._client.start_workflow(
                 CHECK_WORKFLOW,
@@ -157,7 +157,7 @@ class Server:
             await self._require_key(run)
         return None
 
-    async def signal(self, run: str, name: str, payload: Record) -> None:
+    async def signal(self, run: str, name: str, payload: StoredModel) -> None:
         async with _translated(run):
             await self._require_key(run)
             data = payload.model_dump(mode="json", exclude_none=True)

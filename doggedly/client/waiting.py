@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import sqlalchemy as sa
 
 from doggedly.client.errors import Unknown, Unreachable
-from doggedly.client.reader import Records
+from doggedly.client.reader import RunReader
 from doggedly.host.stack.connect import stack_status
 from doggedly.model.errors import SetupError
 from doggedly.model.views.run import RunView
@@ -32,13 +32,13 @@ Until = Callable[[RunView], bool]
 T = TypeVar("T")
 
 
-async def reach(records: Records, *, start: bool = True) -> "Server":
+async def reach(records: RunReader, *, start: bool = True) -> "Server":
     from doggedly.client.temporal import Server
 
     return await Server.reach(records.settings, start=start)
 
 
-async def reach_if_up(records: Records) -> "Server | None":
+async def reach_if_up(records: RunReader) -> "Server | None":
     with suppress(SetupError, TimeoutError):
         if (await asyncio.to_thread(stack_status, records.settings)).running:
             return await asyncio.wait_for(reach(records, start=False), 10)
@@ -66,7 +66,7 @@ async def _patiently(look: Callable[..., T], *args: object) -> T:
         await asyncio.sleep(POLL_SECONDS * 5)
 
 
-async def reconcile(records: Records, server: "Server", run: str) -> None:
+async def reconcile(records: RunReader, server: "Server", run: str) -> None:
     """Terminating a workflow runs none of its code, so a client has to record that end."""
     seen = await _patiently(records.view, run)
     execution = await server.describe(run)
@@ -76,7 +76,7 @@ async def reconcile(records: Records, server: "Server", run: str) -> None:
         records.warn(f"run {run} is {execution.trouble}\nIt carries on once the worker is repaired.")
 
 
-async def let_close(records: Records, view: RunView) -> None:
+async def let_close(records: RunReader, view: RunView) -> None:
     """A workflow still hands over and tidies up after `run.ended`."""
     deadline = min(view.ended_at or datetime.now(UTC), datetime.now(UTC)) + _CLOSING
     if datetime.now(UTC) < deadline and (server := await reach_if_up(records)):
@@ -87,7 +87,7 @@ async def let_close(records: Records, view: RunView) -> None:
                 await asyncio.sleep(POLL_SECONDS)
 
 
-async def until_pinned(records: Records, run: str) -> None:
+async def until_pinned(records: RunReader, run: str) -> None:
     """Returns once the base commit is pinned, or the run has ended."""
     begun = tended = time.monotonic()
     while True:
@@ -101,7 +101,7 @@ async def until_pinned(records: Records, run: str) -> None:
             tended = time.monotonic()
 
 
-async def _check_start(records: Records, run: str, *, overdue: bool) -> None:
+async def _check_start(records: RunReader, run: str, *, overdue: bool) -> None:
     server = await reach(records)
     execution = await server.describe(run)
     if await _patiently(records.store.exists, run):
@@ -116,7 +116,7 @@ async def _check_start(records: Records, run: str, *, overdue: bool) -> None:
 class Waiter:
     """One call of `wait`."""
 
-    def __init__(self, records: Records, run: str, on_change: OnChange | None, until: Until | None = None) -> None:
+    def __init__(self, records: RunReader, run: str, on_change: OnChange | None, until: Until | None = None) -> None:
         self._records, self._run, self._on_change, self._until = records, run, on_change, until
         self._view: RunView | None = None
         self._delivered: str | None = None

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from doggedly.core.checks.ratchet import gate_name
-from doggedly.core.goals.attempts import Pursuit, Setback
+from doggedly.core.goals.attempts import GoalProgress, Rejection
 from doggedly.core.setup.advice import test_names
 from doggedly.core.text import clip, headline
 from doggedly.model.payloads.verdicts import Verdict
@@ -258,7 +258,7 @@ def work(
     goal: Goal,
     groups: Sequence[Goal],
     validators: Sequence[Validator | Protection],
-    pursuit: Pursuit,
+    pursuit: GoalProgress,
     *,
     whole: bool,
     last: bool,
@@ -274,7 +274,7 @@ def plan(
     validators: Sequence[Validator],
     count: int | tuple[int, int] | None = None,
     goal: Goal | None = None,
-    pursuit: Pursuit | None = None,
+    pursuit: GoalProgress | None = None,
     most: int | None = None,
 ) -> str:
     """For a planner of the whole task, or of one goal that is to be split."""
@@ -283,7 +283,7 @@ def plan(
         validator for validator in validators if validator.on_fail != "continue" and validator.runs != "on_demand"
     ]
     return _render(
-        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, pursuit=pursuit or Pursuit()
+        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, pursuit=pursuit or GoalProgress()
     )
 
 
@@ -306,7 +306,7 @@ def refused(reason: str | None) -> str:
     return f"The result that you submitted was refused: {reason}\nCorrect it and submit it again."
 
 
-def stuck(goal: Goal, pursuit: Pursuit) -> str:
+def stuck(goal: Goal, pursuit: GoalProgress) -> str:
     """For the person who decides on a goal."""
     return _render("question", goal=goal, pursuit=pursuit, output_limit=1500).strip()
 
@@ -360,8 +360,8 @@ def unpermitted(doubt: str) -> str:
     return f"This needs a person's permission, and nobody is there to give it. Go on without it. {doubt}"
 
 
-def unvetted(setback: Setback) -> str:
-    failures = _render("setback", pursuit=Pursuit(setback=setback), output_limit=4000)
+def unvetted(setback: Rejection) -> str:
+    failures = _render("setback", pursuit=GoalProgress(setback=setback), output_limit=4000)
     return f"This action needs checks to pass first, and {setback.reason}.\n{failures}".strip()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from doggedly.core.tasks.faults import Fault, Faulty
+from doggedly.core.tasks.faults import Fault, InvalidInput
 from doggedly.core.tasks.layers import Data, Layer, merge, value_at, without
 from doggedly.core.tasks.repository_defaults import keeps, restrict
 from doggedly.core.tasks.validate import read_partial
@@ -48,7 +48,7 @@ def defaults_layer(file: Path) -> Layer:
         raise InputError(f"{file}:1: defaults are a mapping of a task's keys, such as `agent: claude_code`")
     try:
         data, faults = read_partial(Task, layer.data)
-    except Faulty as error:
+    except InvalidInput as error:
         data, faults = {}, error.faults
     if faults := [*faults, *_task_only(data)]:
         raise InputError(merge([layer]).explain(faults))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from doggedly.client.arguments import folder
-from doggedly.core.tasks.faults import Faulty
+from doggedly.core.tasks.faults import InvalidInput
 from doggedly.core.tasks.layers import Data, Layer, Merged, merge, value_at
 from doggedly.core.tasks.parse import task_data
 from doggedly.loading.bundle import MAIN
@@ -130,7 +130,7 @@ def _script_layers(layer: Layer, overrides: Overrides) -> list[Layer]:
         task = with_scripts(
             assemble(merged, resolve_agent), layer.folder, has_prompt=not (lacks_prompt and is_script(layer.data))
         )
-    except Faulty as error:
+    except InvalidInput as error:
         raise InputError(merged.explain(error.faults)) from None
     data = task_data(task, every_type=False)
     script = value_at(data, "strategy", "config", "file") or f"a script of {layer.source}"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from doggedly.core.bundles.custom_strategy import own_strategy
-from doggedly.core.tasks.faults import Fault, Faulty, KeyPath, printable, quoted
+from doggedly.core.tasks.faults import Fault, InvalidInput, KeyPath, printable, quoted
 from doggedly.core.tasks.validate import size_faults
 from doggedly.core.tasks.walk import parts
 from doggedly.loading.bundle import as_input_error, collect, inspect_bundle
@@ -49,7 +49,7 @@ def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scrip
     for path, config in parts(task, CustomConfig):
         try:
             _pin_strategy(config, folder_of((*path, "function")))
-        except Faulty as error:
+        except InvalidInput as error:
             faults += [fault.under(*path) for fault in error.faults]
         except InputError as error:
             faults.append(Fault((*path, "function"), f"{quoted(config.function)} cannot be used:\n{error}"))
@@ -57,7 +57,7 @@ def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scrip
         if script.bundle is None:
             faults.append(Fault(path, "has no source. Make the task with `doggedly.load(FILE, args)`"))
     if faults := faults or size_faults(task):
-        raise Faulty(faults)
+        raise InvalidInput(faults)
 
 
 def _pin_strategy(config: CustomConfig, folder: Path) -> None:

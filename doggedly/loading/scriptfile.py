@@ -10,9 +10,9 @@ from pydantic_core import to_jsonable_python
 
 from doggedly.activities.agents.registry import load_agent
 from doggedly.core.machines.definition import Machine, State, defines_machine, machine_of
-from doggedly.core.machines.metadata import Outline
+from doggedly.core.machines.metadata import MachineMetadata
 from doggedly.core.machines.verify import machines_in, require_sound
-from doggedly.core.tasks.faults import Fault, Faulty, listing, quoted
+from doggedly.core.tasks.faults import Fault, InvalidInput, listing, quoted
 from doggedly.core.tasks.flags import by_field, check_inputs
 from doggedly.core.tasks.parse import add_checks, parse_task, task_data
 from doggedly.core.tasks.walk import parts
@@ -33,14 +33,14 @@ def resolve_agent(spec: AgentSpec, folder: Path) -> AgentSpec:
     return load_agent(spec.type).resolve(spec, folder)
 
 
-def definition(bundle: Bundle) -> Script[Any] | Outline:
+def definition(bundle: Bundle) -> Script[Any] | MachineMetadata:
     """The file's script, or its machine once that is verified."""
     module = inspect_bundle(bundle)
     with as_input_error():
         if defines_machine(module):
             require_sound(machine := machine_of(module, bundle.entry))
             _load_agents(machine)
-            return Outline(machine)
+            return MachineMetadata(machine)
         script = script_of(module, bundle.entry)
         script.arguments  # noqa: B018 (it raises for a wrong signature)
     return script
@@ -61,7 +61,7 @@ def script_task(path: Path) -> Task:
     bundle = collect(path)
     config = {"file": os.path.realpath(path), "bundle": bundle.model_dump()}
     defined = definition(bundle)
-    data = {"strategy": {"kind": "machine" if isinstance(defined, Outline) else "script", "config": config}}
+    data = {"strategy": {"kind": "machine" if isinstance(defined, MachineMetadata) else "script", "config": config}}
     return parse_task(_under(data, _settings(defined, Path(os.path.realpath(path)))))
 
 
@@ -84,7 +84,7 @@ def with_scripts(task: Task, folder: Path, *, has_prompt: bool) -> Task:
             with as_input_error():
                 check_inputs(script.arguments, config.args, partial=config is task.strategy.config)
         except InputError as error:
-            raise Faulty([Fault((*at, key), str(error))]) from None
+            raise InvalidInput([Fault((*at, key), str(error))]) from None
     data = task_data(task, every_type=False)
     if not has_prompt:
         del data["prompt"]
@@ -130,7 +130,7 @@ def _only(settings: Mapping[str, Any], key: str) -> dict[str, Any]:
     return {key: settings[key]} if key in _WHOLE and key in settings else {}
 
 
-def _settings(script: Script[Any] | Outline, path: Path) -> dict[str, Any]:
+def _settings(script: Script[Any] | MachineMetadata, path: Path) -> dict[str, Any]:
     """As the keys of a task, with every path made absolute."""
     file = path / MAIN if path.is_dir() else path
     given: dict[str, Any] = dict(script.settings)
@@ -138,15 +138,15 @@ def _settings(script: Script[Any] | Outline, path: Path) -> dict[str, Any]:
         for key in ("name", "description", "when_to_use", "output", "phases"):
             texts = given.get(key, []) if key == "phases" else [given.get(key, "-")]
             if not all(isinstance(text, str) and text.strip() and "\0" not in text for text in texts):
-                raise Faulty([Fault((key,), "needs text that is not empty")])
+                raise InvalidInput([Fault((key,), "needs text that is not empty")])
         name = given.get("name") or (file.parent.name if file.name == MAIN else file.stem)
         data = _plain({key: given[key] for key in RUN_SETTINGS if key in given})
         add_checks(data, data.pop("checks", []))
         task = parse_task(data | {"name": name, "prompt": script.description or name})
         settings = task_data(placed(task, lambda _: file.parent, resolve_agent), every_type=False)
-    except Faulty as error:
+    except InvalidInput as error:
         faults = [str(fault).replace("milestone_validators", "checks", 1) for fault in error.faults]
-        whose = "the machine's" if isinstance(script, Outline) else "@script's"
+        whose = "the machine's" if isinstance(script, MachineMetadata) else "@script's"
         raise InputError(listing([f"{script.where}: {whose} {fault}" for fault in faults])) from None
     if "output" in given:
         output = os.path.realpath(os.path.expanduser(given["output"]))  # noqa: PTH111
@@ -160,7 +160,7 @@ def _plain(settings: dict[str, Any]) -> dict[str, Any]:
         try:
             plain[key] = json.loads(json.dumps(to_jsonable_python(value, exclude_none=True)))
         except (ValueError, RecursionError):
-            raise Faulty([Fault((key,), f"must be plain data, as in a task file, not {quoted(value)}")]) from None
+            raise InvalidInput([Fault((key,), f"must be plain data, as in a task file, not {quoted(value)}")]) from None
     return plain
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from doggedly.core.machines.definition import Machine
-from doggedly.core.machines.metadata import Outline
+from doggedly.core.machines.metadata import MachineMetadata
 from doggedly.core.tasks.flags import Flag, by_field, check_inputs, flags_of, read_flags
 from doggedly.core.tasks.layers import Data
 from doggedly.core.tasks.parse import task_data
@@ -73,7 +73,7 @@ def described(task: Task) -> Target:
 def machine_in(task: Task) -> Machine | None:
     config = task.strategy.config
     defined = definition(config.bundle) if isinstance(config, ScriptConfig) and config.bundle else None
-    return defined.machine if isinstance(defined, Outline) else None
+    return defined.machine if isinstance(defined, MachineMetadata) else None
 
 
 def open_target(

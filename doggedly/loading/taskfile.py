@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from doggedly.core.tasks.faults import Fault, Faulty, KeyPath, printable
+from doggedly.core.tasks.faults import Fault, InvalidInput, KeyPath, printable
 from doggedly.core.tasks.layers import Data, Layer, Merged, merge, value_at
 from doggedly.core.tasks.parse import is_foreign, parse_task
 from doggedly.core.tasks.validate import read
@@ -67,7 +67,7 @@ def assemble(merged: Merged, resolve_agent: ResolveAgent | None) -> Task:
             if resolve_agent and len(layers) > 1:
                 setattr(task, key, _merged_agent(layers, key, resolve_agent))
         return placed(task, merged.folder, resolve_agent)
-    except Faulty as error:
+    except InvalidInput as error:
         raise InputError(merged.explain(error.faults)) from None
 
 
@@ -134,7 +134,7 @@ def placed(task: Task, folder_of: Callable[[KeyPath], Path], resolve_agent: Reso
                 if value != getattr(spec, key):
                     setattr(spec, key, value)
         except InputError as error:
-            raise Faulty([Fault(path, str(error))]) from None
+            raise InvalidInput([Fault(path, str(error))]) from None
     return task
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from doggedly.model.base import Record, Written
+from doggedly.model.base import ConfigModel, StoredModel
 from doggedly.model.task.goals import Text
 
 Role = Literal["planner", "worker", "critic", "judge", "resolver"]
@@ -14,7 +14,7 @@ StepType = Literal["thought", "reasoning", "tool_call", "observation", "file_cha
 ALIASES = {"claude": "claude_code", "claude-code": "claude_code", "raw-api": "raw_api"}
 
 
-class AgentSpec(Written):
+class AgentSpec(ConfigModel):
     """An agent and its settings. A bare name stands for `{type: NAME}`."""
 
     type: Text = "claude_code"
@@ -43,7 +43,7 @@ class AgentSpec(Written):
         return ALIASES.get(name, name)
 
 
-class Step(Record):
+class Step(StoredModel):
     """One thing that an agent did or saw.
 
     The runtime reads these keys of `content`: `text` of a thought, reasoning or system step; `command`, `input`,
@@ -57,7 +57,7 @@ class Step(Record):
     """Pairs an observation with its tool call, where calls can overlap."""
 
 
-class Usage(Record):
+class Usage(StoredModel):
     """The cost of one model call, or a sum of such costs."""
 
     input_tokens: int = Field(default=0, ge=0, le=10**15)
@@ -109,7 +109,7 @@ EndingKind = Literal[
 ]
 
 
-class Ending(Record):
+class Ending(StoredModel):
     """How an agent's run ended."""
 
     kind: EndingKind = "completed"
@@ -121,7 +121,7 @@ class Ending(Record):
     """Epoch seconds."""
 
 
-class Permission(Record):
+class Permission(StoredModel):
     """The runtime's decision on one tool call."""
 
     decision: Literal["allow", "deny", "defer"]

@@ -7,13 +7,13 @@ schema is shown to agents set it.
 from pydantic import BaseModel, ConfigDict
 
 
-class Written(BaseModel):
+class ConfigModel(BaseModel):
     """Something that a person writes. An unknown key is a mistake, and is refused."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, serialize_by_alias=True, defer_build=True)
 
 
-class Record(BaseModel):
+class StoredModel(BaseModel):
     """Something that the runtime writes, into history or the store.
 
     Unknown keys are skipped and a new field needs a default, so that releases can read each other's records.

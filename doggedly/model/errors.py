@@ -45,5 +45,5 @@ class Unanswered(RunFailed):
         self.key = key
 
 
-class Starved(Unanswered, Halted):
+class CannotStartSession(Unanswered, Halted):
     """No session can start, and nobody is there to raise the budget or repair the key."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from doggedly.model.agents import Role, Step, Usage
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.forks import Parent
 from doggedly.model.payloads.proof import AgentReport, Findings
 from doggedly.model.payloads.questions import Answer, Question
@@ -14,12 +14,12 @@ from doggedly.model.payloads.run import EndStatus, Origin
 from doggedly.model.payloads.signals import Message, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import GoalStatus
-from doggedly.model.task.limits import Mark
+from doggedly.model.task.limits import BudgetThreshold
 from doggedly.model.task.spin import Spin
 from doggedly.model.views.telemetry import Caller
 
 
-class BaseEvent(Record):
+class BaseEvent(StoredModel):
     at: datetime
     cursor: int = 0
     """The event's place in its run, from 1 and with no gaps. The store sets it."""
@@ -88,7 +88,7 @@ class ProgressNoted(BaseEvent):
     text: str
 
 
-class PlannedGoal(Record):
+class PlannedGoal(StoredModel):
     id: str
     name: str = ""
     description: str = ""
@@ -147,7 +147,7 @@ class UsageRecorded(BaseEvent):
 
 class BudgetReached(BaseEvent):
     type: Literal["budget.threshold"] = "budget.threshold"
-    mark: Mark
+    mark: BudgetThreshold
 
 
 class SpinDetected(BaseEvent):

@@ -7,7 +7,7 @@ from doggedly.store.database import Database
 from doggedly.store.tables import sessions
 
 
-class Outcomes:
+class CommandResults:
     def __init__(self, db: Database, run: str) -> None:
         self._db, self._run = db, run
 

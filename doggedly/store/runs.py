@@ -10,9 +10,9 @@ import sqlalchemy as sa
 
 from doggedly.model.errors import InputError
 from doggedly.model.events import Event
-from doggedly.model.payloads.run import Launch, Saved
+from doggedly.model.payloads.run import RunOptions, RunState
 from doggedly.model.views.run import RunView
-from doggedly.model.views.timeline import Course, Scope
+from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.store import event_log, snapshots
 from doggedly.store.database import Database
 from doggedly.store.tables import metadata, runs, saves
@@ -25,7 +25,7 @@ class Store:
     def close(self) -> None:
         self.db.engine.dispose()
 
-    def register(self, run: str, execution: str, task: Any, launch: Launch, first: Mapping[str, Event]) -> bool:
+    def register(self, run: str, execution: str, task: Any, launch: RunOptions, first: Mapping[str, Event]) -> bool:
         """Enters a new or resumed run with its first events. False if the id belongs to another run."""
         definition = {
             "execution": execution,
@@ -43,7 +43,7 @@ class Store:
             event_log.append(connection, run, first)
         return True
 
-    def append(self, run: str, keyed: Mapping[str, Event], saved: Saved | None = None) -> None:
+    def append(self, run: str, keyed: Mapping[str, Event], saved: RunState | None = None) -> None:
         """Adds the events whose keys are new, and in the same transaction the state that goes with them."""
         with self.db.writing() as connection:
             cursor = event_log.append(connection, run, keyed)
@@ -81,18 +81,18 @@ class Store:
             found = connection.execute(sa.select(runs.c.id, runs.c.cursor).order_by(runs.c.created.desc()))
             return {row.id: row.cursor for row in found}
 
-    def definition(self, run: str) -> tuple[Any, Launch]:
+    def definition(self, run: str) -> tuple[Any, RunOptions]:
         """The task as plain JSON, and the options that it was last started with."""
         with self.db.reading() as connection:
             row = connection.execute(sa.select(runs.c.task, runs.c.launch).where(runs.c.id == run)).one()
-        return json.loads(row.task), Launch.model_validate_json(row.launch)
+        return json.loads(row.task), RunOptions.model_validate_json(row.launch)
 
-    def saved(self, run: str, until: int | None = None) -> Saved | None:
+    def saved(self, run: str, until: int | None = None) -> RunState | None:
         """The latest saved state, or the one that held at the cursor `until`."""
         query = sa.select(saves.c.body).where(saves.c.run == run).order_by(saves.c.cursor.desc()).limit(1)
         with self.db.reading() as connection:
             body = connection.scalar(query if until is None else query.where(saves.c.cursor <= until))
-        return None if body is None else Saved.model_validate_json(zlib.decompress(body))
+        return None if body is None else RunState.model_validate_json(zlib.decompress(body))
 
     def cursor(self, run: str) -> int:
         with self.db.reading() as connection:
@@ -120,7 +120,7 @@ class Store:
         """The run as it stands. A caller that keeps its last view passes it, and has it brought up to date in place."""
         return snapshots.VIEW.read(self.db, run, since)
 
-    def course(self, run: str, since: Course | None = None) -> Course:
+    def course(self, run: str, since: Timeline | None = None) -> Timeline:
         """Its sessions, visits and numbers. For `since`, see `view`."""
         return snapshots.COURSE.read(self.db, run, since)
 

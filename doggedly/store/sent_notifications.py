@@ -13,23 +13,23 @@ _HOLD_SECONDS = 45
 """Longer than a sender may take. After it, a sender that has not let go counts as dead."""
 
 
-class Post(NamedTuple):
+class SentNotification(NamedTuple):
     version: int = 0
     """0 until it has been sent."""
     place: str = ""
     """Where it is, for an update."""
 
 
-class Posts:
+class SentNotifications:
     def __init__(self, db: Database, run: str) -> None:
         self._db, self._run = db, run
 
-    def sent(self) -> dict[str, Post]:
+    def sent(self) -> dict[str, SentNotification]:
         query = sa.select(posts).where(posts.c.run == self._run, posts.c.version > 0)
         with self._db.reading() as connection:
-            return {row.key: Post(row.version, row.place) for row in connection.execute(query)}
+            return {row.key: SentNotification(row.version, row.place) for row in connection.execute(query)}
 
-    def hold(self, key: str) -> Post | None:
+    def hold(self, key: str) -> SentNotification | None:
         """Takes the right to send, and returns what was sent so far. None while another sender has it."""
         with self._db.writing() as connection:
             event_log.lock(connection, self._run)
@@ -39,9 +39,9 @@ class Posts:
             if row is None:
                 connection.execute(sa.insert(posts).values(run=self._run, key=key, place=""))
             connection.execute(sa.update(posts).where(self._is(key)).values(held_until=time.time() + _HOLD_SECONDS))
-        return Post(row.version, row.place) if row else Post()
+        return SentNotification(row.version, row.place) if row else SentNotification()
 
-    def release(self, key: str, post: Post) -> None:
+    def release(self, key: str, post: SentNotification) -> None:
         with self._db.writing() as connection:
             connection.execute(sa.update(posts).where(self._is(key)).values(held_until=0, **post._asdict()))
 

@@ -10,7 +10,7 @@ from doggedly.core.text import storable
 from doggedly.model.agents import Step
 from doggedly.model.events import Event, SessionEnded, SessionStarted, StepRecorded
 from doggedly.model.payloads.requests import SessionResult
-from doggedly.model.task.limits import Spent, Used
+from doggedly.model.task.limits import SessionUsage, Spent
 from doggedly.store import event_log, ledger, snapshots
 from doggedly.store.database import Database
 from doggedly.store.tables import notes, sessions
@@ -20,13 +20,13 @@ _NOTES = _NOTES.where(notes.c.run == sa.bindparam("run"), notes.c.name == sa.bin
 
 
 @dataclass(frozen=True)
-class Known:
+class SessionRow:
     """A session that has been begun."""
 
     start: str
     conversation: str | None
     result: SessionResult | None
-    used: Used = field(default_factory=Used)
+    used: SessionUsage = field(default_factory=SessionUsage)
     holder: str = ""
 
 
@@ -39,13 +39,15 @@ class Sessions:
         """`holder` names an attempt. Of a session's attempts, only the last to begin may say how it went."""
         self._db, self._run, self._holder = db, run, holder
 
-    def get(self, id: str) -> Known | None:
+    def get(self, id: str) -> SessionRow | None:
         with self._db.reading() as connection:
             row = connection.execute(sa.select(sessions).where(self._is(id))).first()
         if row is None:
             return None
         result = SessionResult.model_validate_json(row.result) if row.result else None
-        return Known(row.start, row.conversation, result, Used.model_validate_json(row.used or "{}"), row.holder or "")
+        return SessionRow(
+            row.start, row.conversation, result, SessionUsage.model_validate_json(row.used or "{}"), row.holder or ""
+        )
 
     def begin(self, key: str, event: SessionStarted, most: float = math.inf) -> bool:
         """False if the run has had `most` sessions already.
@@ -65,7 +67,7 @@ class Sessions:
                 raise Superseded(f"an earlier attempt has just finished session {event.session}")
         return True
 
-    def report(self, id: str, keyed: Mapping[str, Event], used: Used) -> Spent:
+    def report(self, id: str, keyed: Mapping[str, Event], used: SessionUsage) -> Spent:
         """Stores a running session's events, and says what the run has spent with them."""
         with self._db.writing() as connection:
             cursor = event_log.append(connection, self._run, keyed)

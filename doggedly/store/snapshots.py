@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from doggedly.model.events import Event
 from doggedly.model.views.run import RunView
-from doggedly.model.views.timeline import Course
+from doggedly.model.views.timeline import Timeline
 from doggedly.store import event_log
 from doggedly.store.database import Database
 from doggedly.store.tables import runs, views
@@ -18,11 +18,11 @@ from doggedly.views.projections.timeline import COURSE_TYPES, COURSE_VERSION, tr
 _EVENTS_PER_SNAPSHOT = 100
 _EVENTS_UNREAD = 1000
 
-T = TypeVar("T", RunView, Course)
+T = TypeVar("T", RunView, Timeline)
 
 
 @dataclass(frozen=True)
-class Fold(Generic[T]):
+class Projection(Generic[T]):
     name: str
     version: int
     types: Collection[str]
@@ -57,8 +57,8 @@ class Fold(Generic[T]):
         return sa.and_(views.c.run == run, views.c.name == self.name)
 
 
-VIEW = Fold("view", FOLD_VERSION, FOLDED_TYPES, RunView, fold)
-COURSE = Fold("course", COURSE_VERSION, COURSE_TYPES, Course, trace)
+VIEW = Projection("view", FOLD_VERSION, FOLDED_TYPES, RunView, fold)
+COURSE = Projection("course", COURSE_VERSION, COURSE_TYPES, Timeline, trace)
 
 
 def keep_up(db: Database, run: str, cursor: int, added: int) -> None:

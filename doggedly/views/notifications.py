@@ -12,14 +12,14 @@ from doggedly.model.errors import SetupError
 from doggedly.model.events import RunEnded
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.questions import Question
-from doggedly.model.task.limits import Mark
+from doggedly.model.task.limits import BudgetThreshold
 from doggedly.model.task.notifications import Channel, ChannelType, variable_in, wanted_form
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.views.outcome import outcome, outcome_of, remarks
 
 
 def notifications(
-    channels: Sequence[Channel], what: Question | Mark | RunEnded, execution: str, head: str
+    channels: Sequence[Channel], what: Question | BudgetThreshold | RunEnded, execution: str, head: str
 ) -> list[Notification]:
     news: dict[str, Any]
     if isinstance(what, Question):
@@ -27,7 +27,7 @@ def notifications(
         news = {
             "question": what.model_copy(update={"text": clip(what.text, 8000), "changes": clip(what.changes, 2000)})
         }
-    elif isinstance(what, Mark):
+    elif isinstance(what, BudgetThreshold):
         subject, news = f"{what.total} {what.limit} {what.percent}", {"mark": what}
     else:
         reason = what.reason and clip(what.reason, 2000)

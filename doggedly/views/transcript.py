@@ -9,7 +9,7 @@ from doggedly.core.sessions.own_tools import is_own_tool
 from doggedly.core.text import one_line, plain
 from doggedly.model import events as e
 from doggedly.model.agents import Step
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.views.outcome import outcome, outcome_of
 from doggedly.views.wording import event_line
 
@@ -33,7 +33,7 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-class Row(Record):
+class Row(StoredModel):
     cursor: int
     at: datetime
     kind: Kind

@@ -17,19 +17,19 @@ from doggedly.client.errors import TooLate
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.web import action_routes, read_routes
 from doggedly.web.auth import HEALTH, LOGIN, Access, Guard
-from doggedly.web.queries import Desk
+from doggedly.web.queries import DashboardQueries
 
 _STATIC = Path(__file__).with_name("static")
 _COOKIE_SECONDS = 30 * 24 * 3600
 
 
-def make_app(desk: Desk, access: Access) -> FastAPI:
+def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        tending = asyncio.create_task(desk.reconcile())
+        tending = asyncio.create_task(dashboard.reconcile())
         yield
         tending.cancel()
-        await desk.close()
+        await dashboard.close()
 
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(
@@ -40,7 +40,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
         redoc_url=None,
         openapi_url="/api/openapi.json",
     )
-    app.state.desk = desk
+    app.state.dashboard = dashboard
     app.add_middleware(Guard, access=access)
     app.add_exception_handler(DoggedlyError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)

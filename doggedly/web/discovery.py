@@ -15,14 +15,14 @@ from doggedly.host.process_ids import identify, living_pid
 from doggedly.host.settings import Settings
 from doggedly.host.stack.daemons import python_command, worker_env
 from doggedly.host.stack.state import installed_build, make_folders
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
 
 TOKEN_VARIABLE = "DOGGEDLY_WEB_TOKEN"
 TICKET_SECONDS = 300
 
 
-class Site(Record):
+class DashboardAddress(StoredModel):
     process: str | None
     url: str
     serves: str
@@ -54,7 +54,7 @@ def ticket(token: str) -> str:
 
 
 def announce(settings: Settings, token: str, url: str) -> None:
-    site = Site(process=identify(os.getpid()), url=url, serves=_serves(settings, token))
+    site = DashboardAddress(process=identify(os.getpid()), url=url, serves=_serves(settings, token))
     write_private(settings.stack_dir / "web.json", site.model_dump_json().encode())
 
 
@@ -63,7 +63,7 @@ def running_site(settings: Settings, token: str) -> str:
     make_folders(settings)
     with FileLock(settings.stack_dir / "web.lock"):
         with suppress(OSError, ValidationError):
-            site = Site.model_validate_json((settings.stack_dir / "web.json").read_bytes())
+            site = DashboardAddress.model_validate_json((settings.stack_dir / "web.json").read_bytes())
             if living_pid(site.process) and site.serves == _serves(settings, token):
                 return site.url
         log = settings.logs / "web.log"

@@ -9,9 +9,9 @@ from typing import Any
 from pygraphviz import AGraph
 
 from doggedly.core.text import one_line
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.views.drawing.figure import Box, Figure, Shape, every
-from doggedly.views.drawing.runs import GraphKind, Standing
+from doggedly.views.drawing.runs import GraphKind, NodeStatus
 
 MAX_PARTS = 300
 """Boxes and arrows. A larger graph is listed, as it would be slow to place and too small to read."""
@@ -24,7 +24,7 @@ _GRAPHVIZ = threading.Lock()
 Point = tuple[float, float]
 
 
-class Node(Standing):
+class Node(NodeStatus):
     id: str
     """Empty for a machine's start."""
     shape: Shape
@@ -32,7 +32,7 @@ class Node(Standing):
     """Left, top, width and height."""
 
 
-class Edge(Record):
+class Edge(StoredModel):
     curve: list[Point]
     """A start, and three points for each cubic Bézier segment."""
     tip: Point
@@ -41,7 +41,7 @@ class Edge(Record):
     dashed: bool
 
 
-class Graph(Record):
+class Graph(StoredModel):
     kind: GraphKind
     size: Point | None = None
     """None if it is too large to draw."""
@@ -49,8 +49,8 @@ class Graph(Record):
     edges: list[Edge] = []
 
 
-def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, Standing]) -> Graph:
-    blank = Standing(title="")
+def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, NodeStatus]) -> Graph:
+    blank = NodeStatus(title="")
     nodes = {b.id: Node(id=b.node, shape=b.shape, **dict(standings.get(b.node, blank))) for b in every(figure.boxes)}
     graph = Graph(kind=kind, nodes=list(nodes.values()))
     if not nodes or len(nodes) + len(figure.arrows) > MAX_PARTS:

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from doggedly.client.arguments import needs_advice
 from doggedly.client.async_client import AsyncClient
 from doggedly.client.inbox import inbox
-from doggedly.client.reader import Records
+from doggedly.client.reader import RunReader
 from doggedly.core.answers import meaning
 from doggedly.core.tasks.parse import parse_task
 from doggedly.core.text import clip
@@ -41,9 +41,9 @@ _FIGURE = TypeAdapter(Figure)
 _log = structlog.get_logger()
 
 
-class Desk:
+class DashboardQueries:
     def __init__(self, settings: Settings, temporal_ui: str | None = None) -> None:
-        self.records = Records(settings.home, _log.warning)
+        self.records = RunReader(settings.home, _log.warning)
         self.client = AsyncClient(settings.home, on_warning=_log.warning)
         self.store, self.streams = self.records.store, 0
         self._temporal_ui, self._views, self._listing = temporal_ui, dict[str, RunView](), threading.Lock()
@@ -121,17 +121,17 @@ class Desk:
         return None
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _dashboard(request: Request) -> DashboardQueries:
+    dashboard: DashboardQueries = request.app.state.dashboard
+    return dashboard
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheDesk = Annotated[DashboardQueries, Depends(_dashboard)]
 
 
-def _run_id(run: str, desk: TheDesk) -> str:
+def _run_id(run: str, dashboard: TheDesk) -> str:
     try:
-        return desk.store.find(run)
+        return dashboard.store.find(run)
     except InputError as error:
         raise HTTPException(404, str(error)) from None
 

@@ -14,12 +14,12 @@ from doggedly.host.stack.connect import stack_status
 from doggedly.model.payloads.forks import Point
 from doggedly.model.payloads.run import RunStatus
 from doggedly.model.views.run import RunView
-from doggedly.model.views.timeline import Course, Scope
+from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.outcome import outcome
 from doggedly.views.projections.timeline import scope_of
 from doggedly.views.transcript import Row, row_of
 from doggedly.views.wording import event_line
-from doggedly.web.queries import Desk, RunId, TheDesk
+from doggedly.web.queries import DashboardQueries, RunId, TheDesk
 from doggedly.web.schemas import Bootstrap, Card, Entry, Listed, Patch, Rows, Runs, Visits
 
 MAX_STREAMS = 100
@@ -37,14 +37,14 @@ router = APIRouter(tags=["read"])
 
 @router.get("/runs")
 def runs(
-    desk: TheDesk,
+    dashboard: TheDesk,
     q: Annotated[str, Query(max_length=200)] = "",
     status: RunStatus | Literal["needs_you", "all"] = "all",
     limit: Limit = 100,
     offset: Cursor = 0,
 ) -> Runs:
     """Newest first. Each word of `q` must occur in the id, name, agent, strategy, tags or repository."""
-    found = [view for view in desk.views() if _has_words(view, q)]
+    found = [view for view in dashboard.views() if _has_words(view, q)]
     fitting = [view for view in found if status in _filed_under(view)]
     return Runs(
         runs=[
@@ -53,7 +53,7 @@ def runs(
         ],
         total=len(fitting),
         counts=Counter(name for view in found for name in _filed_under(view)),
-        asleep=not stack_status(desk.records.settings).running,
+        asleep=not stack_status(dashboard.records.settings).running,
     )
 
 
@@ -69,32 +69,32 @@ def _filed_under(view: RunView) -> list[str]:
 
 
 @router.get("/inbox")
-def inbox(desk: TheDesk) -> list[Card]:
+def inbox(dashboard: TheDesk) -> list[Card]:
     """The open questions and the paused runs, oldest first."""
-    return desk.cards(desk.views())
+    return dashboard.cards(dashboard.views())
 
 
 @router.get("/runs/{run}/bootstrap")
-def bootstrap(run: RunId, desk: TheDesk) -> Bootstrap:
-    return desk.bootstrap(run)
+def bootstrap(run: RunId, dashboard: TheDesk) -> Bootstrap:
+    return dashboard.bootstrap(run)
 
 
 @router.get("/runs/{run}/task")
-def task(run: RunId, desk: TheDesk) -> Any:
+def task(run: RunId, dashboard: TheDesk) -> Any:
     """What the run was started with."""
-    return desk.store.definition(run)[0]
+    return dashboard.store.definition(run)[0]
 
 
 @router.get("/runs/{run}/points")
-def points(run: RunId, desk: TheDesk) -> list[Point]:
+def points(run: RunId, dashboard: TheDesk) -> list[Point]:
     """Where a fork can start."""
-    return points_of(desk.records, run)
+    return points_of(dashboard.records, run)
 
 
 @router.get("/runs/{run}/diff")
-def diff(run: RunId, desk: TheDesk, goal: str | None = None, session: str | None = None) -> Patch:
+def diff(run: RunId, dashboard: TheDesk, goal: str | None = None, session: str | None = None) -> Patch:
     """The accepted work. With `goal` or `session`, that attempt's or call's, accepted or not."""
-    patch = desk.records.diff(run, goal, False, session, MAX_PATCH_BYTES)
+    patch = dashboard.records.diff(run, goal, False, session, MAX_PATCH_BYTES)
     kept = patch.removesuffix(f"[cut after {MAX_PATCH_BYTES} bytes]\n")
     return Patch(patch=kept, cut=kept != patch)
 
@@ -102,7 +102,7 @@ def diff(run: RunId, desk: TheDesk, goal: str | None = None, session: str | None
 @router.get("/runs/{run}/events")
 def events(
     run: RunId,
-    desk: TheDesk,
+    dashboard: TheDesk,
     after: Cursor = 0,
     limit: Limit = 200,
     type: Annotated[list[str] | None, Query(max_length=50)] = None,
@@ -112,31 +112,31 @@ def events(
     types = type and [name for name in type if name.isprintable()]
     return [
         Entry(cursor=e.cursor, at=e.at, type=e.type, line=event_line(e), payload=e.model_dump() if raw else None)
-        for e in islice(desk.store.events(run, after, types), limit)
+        for e in islice(dashboard.store.events(run, after, types), limit)
     ]
 
 
 @router.get("/runs/{run}/rows/recent")
-def recent_rows(run: RunId, desk: TheDesk, before: Before = None, limit: Limit = 200) -> Rows:
+def recent_rows(run: RunId, dashboard: TheDesk, before: Before = None, limit: Limit = 200) -> Rows:
     """The transcript of the last `limit` events, or of those before the cursor `before`."""
-    return _rows(desk, run, None, before, limit)
+    return _rows(dashboard, run, None, before, limit)
 
 
 @router.get("/runs/{run}/rows/{cursor}")
-def whole_row(run: RunId, desk: TheDesk, cursor: Annotated[int, Path(ge=1, le=_MAX_CURSOR)]) -> Row:
+def whole_row(run: RunId, dashboard: TheDesk, cursor: Annotated[int, Path(ge=1, le=_MAX_CURSOR)]) -> Row:
     """One row with all of its text."""
-    event = desk.store.event(run, cursor)
+    event = dashboard.store.event(run, cursor)
     if not (row := event and row_of(event, whole=True)):
         raise HTTPException(404, f"run {run} has no row {cursor}.")
     return row
 
 
 @router.get("/runs/{run}/visits")
-def visits(run: RunId, desk: TheDesk, node: str | None = None, limit: Limit = 100) -> Visits:
+def visits(run: RunId, dashboard: TheDesk, node: str | None = None, limit: Limit = 100) -> Visits:
     """The latest attempts, visits and calls, oldest first: all, or those of one goal, state or phase."""
-    found = desk.store.course(run).visits
+    found = dashboard.store.course(run).visits
     if node is not None:
-        within, goals = {node}, desk.store.view(run).goals
+        within, goals = {node}, dashboard.store.view(run).goals
         for goal in goals:  # A group comes before its goals.
             within |= {goal.id} if goal.parent_id in within else set()
         found = [v for v in found if v.node in within or (v.kind == "state" and v.node.startswith(f"{node}."))]
@@ -144,15 +144,15 @@ def visits(run: RunId, desk: TheDesk, node: str | None = None, limit: Limit = 10
 
 
 @router.get("/runs/{run}/visits/{visit}/rows")
-def visit_rows(run: RunId, desk: TheDesk, visit: str, before: Before = None, limit: Limit = 200) -> Rows:
+def visit_rows(run: RunId, dashboard: TheDesk, visit: str, before: Before = None, limit: Limit = 200) -> Rows:
     """As `rows/recent`, for one visit, named by its `first`, or for one session."""
-    return _rows(desk, run, visit, before, limit)
+    return _rows(dashboard, run, visit, before, limit)
 
 
 @router.get("/runs/{run}/stream", response_class=EventSourceResponse)
 async def stream(
     run: RunId,
-    desk: TheDesk,
+    dashboard: TheDesk,
     after: Cursor = 0,
     visit: str | None = None,
     last_event_id: Annotated[int | None, Header(ge=0, le=_MAX_CURSOR)] = None,
@@ -161,26 +161,26 @@ async def stream(
 
     An event's id is its cursor, and `Last-Event-ID` beats `after`. It stays open after the run's end, for a resume.
     """
-    if desk.streams >= MAX_STREAMS:
+    if dashboard.streams >= MAX_STREAMS:
         raise HTTPException(429, f"{MAX_STREAMS} streams are open. Close one.")
-    course = None if visit is None else await asyncio.to_thread(desk.store.course, run)
+    course = None if visit is None else await asyncio.to_thread(dashboard.store.course, run)
     _scope(run, course, visit)
-    return EventSourceResponse(_follow(desk, run, course, visit, last_event_id or after), send_timeout=60)
+    return EventSourceResponse(_follow(dashboard, run, course, visit, last_event_id or after), send_timeout=60)
 
 
 async def _follow(
-    desk: Desk, run: str, course: Course | None, visit: str | None, after: int
+    dashboard: DashboardQueries, run: str, course: Timeline | None, visit: str | None, after: int
 ) -> AsyncIterator[ServerSentEvent]:
     def page(after: int, until: int) -> tuple[list[Row], int]:
-        scope = _scope(run, course and desk.store.course(run, course), visit)
+        scope = _scope(run, course and dashboard.store.course(run, course), visit)
         scope.first, scope.last = max(scope.first, after + 1), min(scope.last or until, until)
-        found = desk.store.within(run, scope, _STREAM_PAGE, newest=False)
+        found = dashboard.store.within(run, scope, _STREAM_PAGE, newest=False)
         return list(filter(None, map(row_of, found))), found[-1].cursor if len(found) == _STREAM_PAGE else until
 
-    desk.streams += 1
+    dashboard.streams += 1
     try:
         yield ServerSentEvent(retry=1000)
-        while until := await asyncio.to_thread(desk.store.cursor, run):  # It is 0 once the run is forgotten.
+        while until := await asyncio.to_thread(dashboard.store.cursor, run):  # It is 0 once the run is forgotten.
             while after < until:
                 rows, after = await asyncio.to_thread(page, after, until)
                 for row in rows:
@@ -189,19 +189,19 @@ async def _follow(
                     yield ServerSentEvent(str(after), event="cursor", id=str(after))
             await asyncio.sleep(_POLL_SECONDS)
     finally:
-        desk.streams -= 1
+        dashboard.streams -= 1
 
 
-def _rows(desk: Desk, run: str, visit: str | None, before: int | None, limit: int) -> Rows:
-    cursor = desk.store.cursor(run)
-    scope = _scope(run, None if visit is None else desk.store.course(run), visit)
+def _rows(dashboard: DashboardQueries, run: str, visit: str | None, before: int | None, limit: int) -> Rows:
+    cursor = dashboard.store.cursor(run)
+    scope = _scope(run, None if visit is None else dashboard.store.course(run), visit)
     scope.last = min(scope.last or cursor, cursor, cursor if before is None else before - 1)
-    found = desk.store.within(run, scope, limit + 1, newest=True)
+    found = dashboard.store.within(run, scope, limit + 1, newest=True)
     rows = list(filter(None, map(row_of, found[-limit:])))
     return Rows(rows=rows, before=found[1].cursor if len(found) > limit else None, cursor=cursor)
 
 
-def _scope(run: str, course: Course | None, visit: str | None) -> Scope:
+def _scope(run: str, course: Timeline | None, visit: str | None) -> Scope:
     if course is None or visit is None:
         return Scope()
     if (scope := scope_of(course, visit)) is None:

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from doggedly.model.base import Record, Written
+from doggedly.model.base import ConfigModel, StoredModel
 from doggedly.model.payloads.questions import Question
 from doggedly.model.task.limits import Total
 from doggedly.model.views.run import RunSummary, RunView
-from doggedly.model.views.timeline import CheckResult, NodeVisit, Reading, SessionSpan, Spend, SpinWarning
+from doggedly.model.views.timeline import CheckResult, MetricPoint, NodeVisit, SessionSpan, Spend, SpinWarning
 from doggedly.views.transcript import Row
 from doggedly.web.layout import Graph
 
@@ -21,7 +21,7 @@ class Listed(RunSummary):
     """The outcome in a few words."""
 
 
-class Runs(Record):
+class Runs(StoredModel):
     runs: list[Listed]
     total: int
     """How many fit, of which `runs` is a page."""
@@ -31,13 +31,13 @@ class Runs(Record):
     """The local stack is down, so open runs stand still."""
 
 
-class Choice(Record):
+class Choice(StoredModel):
     name: str
     meaning: str
     needs_text: bool
 
 
-class Card(Record):
+class Card(StoredModel):
     """Something that waits for a person."""
 
     run: str
@@ -48,7 +48,7 @@ class Card(Record):
     choices: list[Choice]
 
 
-class Bootstrap(Record):
+class Bootstrap(StoredModel):
     """All of a run's page but its transcript. Its size does not grow with the number of steps."""
 
     run: RunView
@@ -67,7 +67,7 @@ class Bootstrap(Record):
     checks: list[CheckResult]
     spins: list[SpinWarning]
     spend: list[Spend]
-    metrics: dict[str, list[Reading]]
+    metrics: dict[str, list[MetricPoint]]
     last_event_at: datetime | None
     now: datetime
     asleep: bool
@@ -75,12 +75,12 @@ class Bootstrap(Record):
     temporal_url: str | None
 
 
-class Visits(Record):
+class Visits(StoredModel):
     visits: list[NodeVisit]
     total: int
 
 
-class Rows(Record):
+class Rows(StoredModel):
     rows: list[Row]
     before: int | None
     """Pass it to get earlier rows. None at the beginning."""
@@ -88,7 +88,7 @@ class Rows(Record):
     """The stream carries on from here."""
 
 
-class Entry(Record):
+class Entry(StoredModel):
     cursor: int
     at: datetime
     type: str
@@ -97,17 +97,17 @@ class Entry(Record):
     """The whole event, if `raw` was asked for."""
 
 
-class Patch(Record):
+class Patch(StoredModel):
     patch: str
     cut: bool
 
 
-class Receipt(Record):
+class Receipt(StoredModel):
     taken: bool
     """False if no worker has taken it yet. Temporal keeps it until one does."""
 
 
-class Signed(Written):
+class Signed(ConfigModel):
     by: str | None = Field(default=None, max_length=200)
 
 
@@ -126,7 +126,7 @@ class Resume(Signed):
     limits: dict[Total, float] = {}
 
 
-class Fork(Written):
+class Fork(ConfigModel):
     at: str | None = None
     """A session, a goal, a commit or `base`. By default the head."""
     mutation: dict[str, Any] = {}

@@ -15,7 +15,7 @@ from doggedly.model.errors import SetupError
 from doggedly.web.app import make_app
 from doggedly.web.auth import Access
 from doggedly.web.discovery import TOKEN_VARIABLE, announce
-from doggedly.web.queries import Desk
+from doggedly.web.queries import DashboardQueries
 
 _SHORTEST_IDLE_SECONDS = 120
 """A browser wakes a hidden page only once a minute."""
@@ -35,7 +35,7 @@ def serve(
     """With `idle_seconds`, it ends after that long with no request."""
     os.environ.pop(TOKEN_VARIABLE, None)  # Runs that are resumed or forked here may get this environment.
     access = Access(token, [*hosts, host.lower()] if not _is_address(host) else hosts)
-    app = make_app(Desk(settings, temporal_ui), access)
+    app = make_app(DashboardQueries(settings, temporal_ui), access)
     config = uvicorn.Config(app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=3)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

@@ -19,7 +19,7 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.model.views.telemetry import Trace
 from doggedly.store.runs import Store
-from doggedly.store.sent_notifications import Post, Posts
+from doggedly.store.sent_notifications import SentNotification, SentNotifications
 from doggedly.telemetry.otlp import Otlp
 from doggedly.telemetry.spans import Tracer, trace_id
 from doggedly.telemetry.variables import Variables, discharge, enrol, enrolled, enrolled_with, otel_variables
@@ -79,7 +79,7 @@ class Exporter:
         if not (cursor := self._store.cursor(run)):  # It has been forgotten.
             self._let_go(run, cursor)
         while self._sent.get(run, 0) < cursor:
-            posts = Posts(self._store.db, run)
+            posts = SentNotifications(self._store.db, run)
             if (post := posts.hold(_POST)) is None:  # Another worker's exporter is at it.
                 return False
             try:
@@ -93,7 +93,7 @@ class Exporter:
                 return True
         return False
 
-    def _send_batch(self, run: str, post: Post) -> tuple[Post, Tracer]:
+    def _send_batch(self, run: str, post: SentNotification) -> tuple[SentNotification, Tracer]:
         tracer = Tracer(run, Trace.model_validate_json(post.place or "{}"))
         events = list(islice(self._store.events(run, post.version), EVENTS_PER_BATCH))
         tracer.see(events)
@@ -101,7 +101,7 @@ class Exporter:
         name_trace(run, id)
         if not self._otlp.send(id, tracer.spans):
             raise NotTaken
-        return Post(post.version + len(events), tracer.trace.model_dump_json()), tracer
+        return SentNotification(post.version + len(events), tracer.trace.model_dump_json()), tracer
 
     def _let_go(self, run: str, cursor: int) -> None:
         variables = enrolled(self._settings).get(run)

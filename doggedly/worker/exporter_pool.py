@@ -21,7 +21,7 @@ _RESTART_SECONDS = 10
 log = structlog.get_logger(__name__)
 
 
-class Exporters:
+class ExporterPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._processes: dict[str, subprocess.Popen[bytes]] = {}

@@ -12,7 +12,7 @@ from doggedly.host.stack.connect import connect
 from doggedly.host.stack.daemons import WORKER, python_command, worker_env
 from doggedly.model.errors import SetupError
 from doggedly.telemetry.variables import vet_telemetry
-from doggedly.worker.restarting_process import Child
+from doggedly.worker.restarting_process import RestartingProcess
 from doggedly.workspace.remote import require_hub
 
 
@@ -39,7 +39,9 @@ async def _supervise(settings: Settings, roles: Sequence[str]) -> None:
     async def spawn(role: str) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(*python_command(WORKER, role), env=worker_env(settings))
 
-    children = [Child(f"{role}-worker", partial(spawn, role), grace=settings.grace_seconds + 2) for role in roles]
+    children = [
+        RestartingProcess(f"{role}-worker", partial(spawn, role), grace=settings.grace_seconds + 2) for role in roles
+    ]
     tasks = [asyncio.create_task(child.keep_running()) for child in children]
     await stopping.wait()
     for task in tasks:

@@ -27,7 +27,7 @@ _MAX_EXECUTIONS = 10_000
 log = structlog.get_logger("doggedly.activities")
 
 
-class Observer(Interceptor):
+class TelemetryInterceptor(Interceptor):
     def __init__(self, settings: Settings, meet: Callable[[str], None] = lambda run: None) -> None:
         """`meet` is told of a run once for each execution, when the store has it."""
         self._settings, self._store, self._meet = settings, Store(settings.store_url), meet
@@ -68,7 +68,7 @@ class Observer(Interceptor):
 
 
 class _Observed(ActivityInboundInterceptor):
-    def __init__(self, next: ActivityInboundInterceptor, observer: Observer) -> None:
+    def __init__(self, next: ActivityInboundInterceptor, observer: TelemetryInterceptor) -> None:
         super().__init__(next)
         self._observer = observer
 

@@ -4,13 +4,13 @@ from typing import Literal
 
 from temporalio.plugin import SimplePlugin
 
-from doggedly.activities.definitions import Recording, Work
-from doggedly.activities.slots import Hosting
+from doggedly.activities.definitions import Activities, StoreActivities
+from doggedly.activities.slots import WorkerSlots
 from doggedly.host.secrets.encryption import data_converter
 from doggedly.host.settings import Settings
-from doggedly.worker.exporter_pool import Exporters
-from doggedly.worker.interceptor import Observer
-from doggedly.worker.resets import ResetWatch
+from doggedly.worker.exporter_pool import ExporterPool
+from doggedly.worker.interceptor import TelemetryInterceptor
+from doggedly.worker.resets import ResetInterceptor
 from doggedly.workflows.check_workflow import CheckWorkflow
 from doggedly.workflows.subrun_workflow import SubrunWorkflow
 from doggedly.workflows.task_workflow import TaskWorkflow
@@ -24,25 +24,28 @@ def replay_plugin() -> SimplePlugin:
         data_converter=data_converter(),
         workflows=[TaskWorkflow, SubrunWorkflow],
         workflow_runner=runner(),
-        interceptors=[ResetWatch()],
+        interceptors=[ResetInterceptor()],
     )
 
 
 def doggedly_plugin(
-    settings: Settings, role: Literal["workflow", "activity"], hosting: Hosting | None = None
+    settings: Settings, role: Literal["workflow", "activity"], slots: WorkerSlots | None = None
 ) -> SimplePlugin:
     if role == "activity":
-        activities = Work(settings, hosting or Hosting(settings)).all()
+        activities = Activities(settings, slots or WorkerSlots(settings)).all()
         return SimplePlugin(
-            "doggedly", data_converter=data_converter(), activities=activities, interceptors=[Observer(settings)]
+            "doggedly",
+            data_converter=data_converter(),
+            activities=activities,
+            interceptors=[TelemetryInterceptor(settings)],
         )
-    exporters = Exporters(settings)
+    exporters = ExporterPool(settings)
     return SimplePlugin(
         "doggedly",
         data_converter=data_converter(),
         workflows=[TaskWorkflow, SubrunWorkflow, CheckWorkflow],
         workflow_runner=runner(),
-        activities=Recording(settings).all(),
-        interceptors=[Observer(settings, exporters.meet), ResetWatch()],
+        activities=StoreActivities(settings).all(),
+        interceptors=[TelemetryInterceptor(settings, exporters.meet), ResetInterceptor()],
         run_context=exporters.running,
     )

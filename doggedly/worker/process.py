@@ -19,7 +19,7 @@ from temporalio.plugin import SimplePlugin
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
-from doggedly.activities.slots import Hosting
+from doggedly.activities.slots import WorkerSlots
 from doggedly.host.containers import end_abandoned
 from doggedly.host.logs import configure_logging
 from doggedly.host.reaper import start_reaper
@@ -51,22 +51,22 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
     """Works until SIGTERM or SIGINT, and gives the exit code."""
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(settings.most_at_once + SPARE_THREADS))
-    hosting = None
+    slots = None
     if settings.hub and role == "activity" and not local:
         require_hub(settings.hub, os.environ)
-        hosting = Hosting(settings)
-    plugin = doggedly_plugin(settings, role, hosting)
+        slots = WorkerSlots(settings)
+    plugin = doggedly_plugin(settings, role, slots)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
-    workers = activity_workers(client, hosting) if role == "activity" else workflow_workers(client)
+    workers = activity_workers(client, slots) if role == "activity" else workflow_workers(client)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     if settings.health_port and not local:
         serve_probes(settings.health_port, worker_probes(client, Store(settings.store_url), stop))
     running = [asyncio.create_task(worker.run()) for worker in workers]
-    if hosting:
+    if slots:
         running.append(asyncio.create_task(keep_sweeping(settings, Store(settings.store_url))))
-    host = hosting.host.model_dump() if hosting else None
+    host = slots.host.model_dump() if slots else None
     log.info("worker started", role=role, address=client.service_client.config.target_host, pid=os.getpid(), host=host)
     await asyncio.wait([*running, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
     if failed := next((task for task in running if task.done()), None):

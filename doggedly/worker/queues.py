@@ -7,7 +7,7 @@ from typing import Any
 from temporalio import worker
 from temporalio.client import Client
 
-from doggedly.activities.slots import Hosting
+from doggedly.activities.slots import WorkerSlots
 from doggedly.core.placement import claim_queue, host_queue
 from doggedly.model.payloads.run import TASK_QUEUE
 
@@ -21,20 +21,20 @@ def workflow_workers(client: Client) -> list[worker.Worker]:
     return [_worker(client, TASK_QUEUE, no_remote_activities=True, sticky_queue_schedule_to_start_timeout=_SECOND)]
 
 
-def activity_workers(client: Client, hosting: Hosting | None) -> list[worker.Worker]:
+def activity_workers(client: Client, slots: WorkerSlots | None) -> list[worker.Worker]:
     """With `hosting`, the process also takes on the runs of a cluster, and gets their work on a queue of its own."""
-    queues = [TASK_QUEUE, *([host_queue(hosting.host.name)] if hosting else [])]
+    queues = [TASK_QUEUE, *([host_queue(slots.host.name)] if slots else [])]
     workers = [_worker(client, queue, max_concurrent_activities=MOST_ACTIVITIES) for queue in queues]
-    if hosting:
+    if slots:
         unused = worker.FixedSizeSlotSupplier(1)
         tuner = worker.WorkerTuner.create_composite(
-            activity_supplier=_WhileFree(hosting),
+            activity_supplier=_WhileFree(slots),
             workflow_supplier=unused,
             local_activity_supplier=unused,
             nexus_supplier=unused,
         )
         one_poll = worker.PollerBehaviorSimpleMaximum(1)
-        for queue in (claim_queue(), *(claim_queue([need]) for need in hosting.host.has)):
+        for queue in (claim_queue(), *(claim_queue([need]) for need in slots.host.has)):
             workers.append(_worker(client, queue, tuner=tuner, activity_task_poller_behavior=one_poll))
     return workers
 
@@ -54,12 +54,12 @@ def _worker(client: Client, queue: str, **options: Any) -> worker.Worker:
 class _WhileFree(worker.CustomSlotSupplier):
     """A full host does not poll for runs, so those that wait are a backlog which an autoscaler can read."""
 
-    def __init__(self, hosting: Hosting) -> None:
-        self._hosting = hosting
+    def __init__(self, slots: WorkerSlots) -> None:
+        self._slots = slots
 
     async def reserve_slot(self, ctx: worker.SlotReserveContext) -> worker.SlotPermit:
         await asyncio.sleep(0.05)  # Lets the last claim be counted, and other hosts have their turn.
-        while self._hosting.is_full:
+        while self._slots.is_full:
             await asyncio.sleep(0.25)
         return worker.SlotPermit()
 

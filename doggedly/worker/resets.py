@@ -8,7 +8,7 @@ from temporalio import worker, workflow
 from doggedly.model.payloads.run import TASK_WORKFLOW
 
 
-class ResetWatch(worker.Interceptor):
+class ResetInterceptor(worker.Interceptor):
     """A new seed is the one sign of a reset that comes at the same step in every replay. A new execution id is not."""
 
     def workflow_interceptor_class(self, input: worker.WorkflowInterceptorClassInput) -> type["_Inbound"]:

@@ -19,7 +19,7 @@ def restart_delay(deaths: int) -> float:
 
 
 @dataclass
-class Child:
+class RestartingProcess:
     name: str
     spawn: Callable[[], Awaitable[asyncio.subprocess.Process]]
     grace: float

@@ -30,7 +30,7 @@ from doggedly.host.stack.state import (
 )
 from doggedly.worker import server
 from doggedly.worker.ports import claim_port, is_free, port_of
-from doggedly.worker.restarting_process import Child
+from doggedly.worker.restarting_process import RestartingProcess
 
 log = structlog.get_logger("doggedly.worker.supervisor")
 
@@ -51,9 +51,9 @@ class Supervisor:
         self.stopping = asyncio.Event()
         self.gate = gate(settings)
         # The server's own shutdown waits seconds for absent clients, and it commits every write before it answers.
-        self.server = Child("server", self._spawn_server, grace=0, changed=self._changed)
+        self.server = RestartingProcess("server", self._spawn_server, grace=0, changed=self._changed)
         self.workers = [
-            Child(f"{role}-worker", partial(self._spawn_worker, role), grace=5, changed=self._changed)
+            RestartingProcess(f"{role}-worker", partial(self._spawn_worker, role), grace=5, changed=self._changed)
             for role in ("workflow", "activity")
         ]
 
@@ -77,7 +77,7 @@ class Supervisor:
             task.result()
 
     def state(self) -> StackState:
-        def identity(child: Child) -> str | None:
+        def identity(child: RestartingProcess) -> str | None:
             return identify(child.process.pid) if child.process and child.process.returncode is None else None
 
         return StackState(

@@ -12,9 +12,9 @@ from temporalio.exceptions import ApplicationError
 from doggedly.core.tasks.parse import parse_task
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.payloads.requests import LaneRequest
-from doggedly.model.payloads.run import CHECK_WORKFLOW, Launch
+from doggedly.model.payloads.run import CHECK_WORKFLOW, RunOptions
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.workflows.lifecycle import take_place
+from doggedly.workflows.lifecycle import init_workspace
 from doggedly.workflows.primitives.checks import check_on_demand
 from doggedly.workflows.runtime.kernel import Kernel
 
@@ -22,11 +22,11 @@ from doggedly.workflows.runtime.kernel import Kernel
 @workflow.defn(name=CHECK_WORKFLOW)
 class CheckWorkflow:
     @workflow.init
-    def __init__(self, task: Any, launch: Launch, validator: str) -> None:
+    def __init__(self, task: Any, launch: RunOptions, validator: str) -> None:
         self.kernel = Kernel(launch)
 
     @workflow.run
-    async def run(self, task: Any, launch: Launch, validator: str) -> Verdict:
+    async def run(self, task: Any, launch: RunOptions, validator: str) -> Verdict:
         try:
             self.kernel.task = parse_task(task)
             return await self._check(validator)
@@ -35,7 +35,7 @@ class CheckWorkflow:
 
     async def _check(self, validator: str) -> Verdict:
         kernel = self.kernel
-        take_place(kernel)
+        init_workspace(kernel)
         lane = kernel.root.lane = workflow.info().workflow_id.partition("/")[2]
         asyncio.create_task(kernel.recorder.run())  # noqa: RUF006 (the workflow's loop keeps its tasks)
         try:

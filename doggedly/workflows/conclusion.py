@@ -5,7 +5,7 @@ from doggedly.core.checks.final_review import Review
 from doggedly.core.sessions import budget
 from doggedly.core.text import headline
 from doggedly.model.errors import AgentFailed, RunFailed, Unanswered
-from doggedly.model.payloads.requests import Evidence, Standing, StandingRequest
+from doggedly.model.payloads.requests import Evidence, QuestionContext, QuestionContextRequest
 from doggedly.model.payloads.run import Conclusion
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.strategies import SingleConfig
@@ -16,7 +16,7 @@ from doggedly.workflows.primitives.questions import Reply, ask
 from doggedly.workflows.primitives.run_info import has_judge, spent
 from doggedly.workflows.primitives.sessions.call import judge
 from doggedly.workflows.runtime.kernel import Kernel
-from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, Progress
+from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress
 
 _REVIEW_SECONDS = 1800
 
@@ -41,15 +41,15 @@ async def _has_changed(kernel: Kernel) -> bool:
     origin, head = kernel.site.origin, kernel.saved.head
     if head == origin.base:
         return False
-    request = StandingRequest(origin=origin, head=origin.base, commit=head)
-    return bool((await kernel.call("standing", request, Standing, "sum up the changes")).changes)
+    request = QuestionContextRequest(origin=origin, head=origin.base, commit=head)
+    return bool((await kernel.call("standing", request, QuestionContext, "sum up the changes")).changes)
 
 
 async def _work_on(kernel: Kernel, conclusion: Conclusion, goal: Goal) -> None:
     """Work that nobody can get done leaves the result as it was, with a caveat."""
     config = kernel.task.strategy.config
     job = Job(kernel.task, config if isinstance(config, SingleConfig) else SingleConfig(), kernel.root)
-    with restored(goal.id, Progress) as state:
+    with restored(goal.id, GraphProgress) as state:
         try:
             await GoalLoop(state, job, [goal]).run()
         except Unanswered:

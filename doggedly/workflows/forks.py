@@ -2,14 +2,14 @@
 
 from temporalio import workflow
 
-from doggedly.core.goals.attempts import Pursuit, Setback
+from doggedly.core.goals.attempts import GoalProgress, Rejection
 from doggedly.model.events import GoalChanged, GoalsPlanned, Notice, PlannedGoal, RunForked, RunPrepared
 from doggedly.model.payloads.requests import InheritRequest
 from doggedly.model.task.strategies import SingleConfig
 from doggedly.workflows.primitives.checkpoints import restored
 from doggedly.workflows.primitives.jobs import Job
 from doggedly.workflows.runtime.kernel import Kernel
-from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, Progress
+from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress
 
 
 async def inherit(kernel: Kernel) -> None:
@@ -39,10 +39,10 @@ async def join_parents(kernel: Kernel) -> None:
     if (joining := saved.joining) is None:
         return
     goal = joining.goal
-    with restored("merge", Progress) as state:
+    with restored("merge", GraphProgress) as state:
         if not (state.begun or state.done):
-            unmerged = Setback(reason=goal.title, conflict=True)
-            state.begun[goal.id] = Pursuit(commit=joining.commit, given=joining.commit, setback=unmerged)
+            unmerged = Rejection(reason=goal.title, conflict=True)
+            state.begun[goal.id] = GoalProgress(commit=joining.commit, given=joining.commit, setback=unmerged)
         last = all(status == "done" for id, (status, _) in saved.goals.items() if id != goal.id)
         job = Job(kernel.task, config if isinstance(config, SingleConfig) else SingleConfig(), kernel.root, final=last)
         await GoalLoop(state, job, [goal]).run()

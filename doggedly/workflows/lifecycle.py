@@ -8,13 +8,13 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
-from doggedly.core.goals.attempts import Pursuit, setback_of
+from doggedly.core.goals.attempts import GoalProgress, rejection_of
 from doggedly.core.goals.validate import FINAL_GOAL
-from doggedly.core.tasks.walk import check_commands, parts
+from doggedly.core.tasks.execution import check_commands, parts
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError, RunFailed
 from doggedly.model.events import Notice, RunPrepared
-from doggedly.model.payloads.requests import Delivery, PinRequest, SetUpRequest, SetUpResult, Site
+from doggedly.model.payloads.requests import Delivery, LaneConfig, PinRequest, SetUpRequest, SetUpResult
 from doggedly.model.payloads.run import Origin
 from doggedly.model.task.environment import Environment
 from doggedly.model.task.goals import Goal
@@ -23,13 +23,13 @@ from doggedly.workflows import forks
 from doggedly.workflows.conclusion import conclude
 from doggedly.workflows.primitives import Job, Workspace, jobs
 from doggedly.workflows.primitives.checkpoints import checkpoint, restored
-from doggedly.workflows.primitives.checks import review, take_baseline, vet
+from doggedly.workflows.primitives.checks import check_before_action, review, take_baseline
 from doggedly.workflows.primitives.conflicts import resolve
 from doggedly.workflows.primitives.goals import mark_goal
 from doggedly.workflows.runtime.kernel import HEARTBEAT_TIMEOUT, Kernel, demands_proof
 from doggedly.workflows.signals import set_limits
 from doggedly.workflows.strategies.registry import function_of
-from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, Progress
+from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress
 
 _SET_UP_RESULT = cast(type[SetUpResult | None], SetUpResult | None)
 """Histories of the first release hold no result."""
@@ -65,7 +65,7 @@ async def prepare(kernel: Kernel) -> None:
             "runs_on chooses among a cluster's workers. Set DOGGEDLY_HUB and TEMPORAL_ADDRESS, or drop it."
         )
     await forks.inherit(kernel)
-    take_place(kernel)
+    init_workspace(kernel)
     if saved.green is None:
         with kernel.lanes.take() as lane:
             agents = [] if mock else [spec for _, spec in parts(task, AgentSpec)]
@@ -78,13 +78,13 @@ async def prepare(kernel: Kernel) -> None:
         kernel.recorder.save(saved)
 
 
-def take_place(kernel: Kernel) -> None:
+def init_workspace(kernel: Kernel) -> None:
     """Gives the kernel its workspace and its site, once the base is pinned."""
     task, saved, mock = kernel.task, kernel.saved, kernel.launch.mock
     assert saved.origin
     kernel.root = Workspace(saved.head)
-    kernel.vet, kernel.resolve, kernel.strategy_of = vet, resolve, function_of
-    kernel.site = Site(
+    kernel.vet, kernel.resolve, kernel.strategy_of = check_before_action, resolve, function_of
+    kernel.site = LaneConfig(
         origin=saved.origin.model_copy(update={"notices": []}),
         workspace=task.workspace,
         environment=Environment(env=task.environment.env, setup_commands=[]) if mock else task.environment,
@@ -94,7 +94,7 @@ def take_place(kernel: Kernel) -> None:
     )
 
 
-async def follow(kernel: Kernel) -> None:
+async def run_strategy(kernel: Kernel) -> None:
     if kernel.saved.conclusion is None:
         await _follow_strategy(kernel)
     if demands_proof():
@@ -104,7 +104,7 @@ async def follow(kernel: Kernel) -> None:
 async def _follow_strategy(kernel: Kernel) -> None:
     """Runs the strategy. Whatever it leaves must pass the final gates, or is repaired until it does."""
     task = kernel.task
-    with restored("final", Progress) as repair:
+    with restored("final", GraphProgress) as repair:
         repairing = bool(repair.begun or repair.added or repair.done)
     if not repairing:
         await forks.join_parents(kernel)
@@ -113,13 +113,13 @@ async def _follow_strategy(kernel: Kernel) -> None:
         kernel.root.rewind(kernel.saved.head)
     if kernel.saved.proof and kernel.saved.proof.commit == kernel.root.commit:
         return
-    with restored("final", Progress) as repair:
+    with restored("final", GraphProgress) as repair:
         if not repairing:
-            if (setback := setback_of(await review(kernel.root, last=True), None)) is None:
+            if (setback := rejection_of(await review(kernel.root, last=True), None)) is None:
                 return
             setback.needs_person &= "validator_paused" in task.hitl.triggers
             stuck = setback.needs_person or not _last_stage(task.strategy).repairs
-            repair.begun[_REPAIR.id] = Pursuit(commit=kernel.root.commit, setback=setback, stuck=stuck)
+            repair.begun[_REPAIR.id] = GoalProgress(commit=kernel.root.commit, setback=setback, stuck=stuck)
             await checkpoint(repair)
             if setback.fatal:
                 raise RunFailed(f"{setback.reason} on the result, and its on_fail is abort")

@@ -10,7 +10,7 @@ from doggedly.core.sessions import budget
 from doggedly.model.events import Notice, OrderGiven
 from doggedly.model.payloads.questions import Answer
 from doggedly.model.payloads.signals import Order, OrderKind
-from doggedly.model.task.limits import Mark, Resources, Total
+from doggedly.model.task.limits import BudgetThreshold, Resources, Total
 from doggedly.workflows.primitives import questions
 from doggedly.workflows.runtime.kernel import Kernel
 from doggedly.workflows.runtime.notifications import announce
@@ -53,7 +53,7 @@ def set_limits(kernel: Kernel, limits: Mapping[Total, float]) -> None:
 def receive_alert(kernel: Kernel, payload: Any) -> None:
     """A session says that the run has reached a threshold of its budget."""
     try:
-        mark = Mark.model_validate(payload)
+        mark = BudgetThreshold.model_validate(payload)
     except ValidationError:
         return
     if mark.key not in kernel.saved.alerts:

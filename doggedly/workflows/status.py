@@ -15,10 +15,10 @@ from doggedly.workflows.runtime.kernel import Kernel
 _STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
 _STRATEGY = SearchAttributeKey.for_keyword(STRATEGY_ATTRIBUTE)
 
-Standing = tuple[Literal["running", "waiting", "paused"], str | None]
+_Status = tuple[Literal["running", "waiting", "paused"], str | None]
 
 
-class Herald:
+class StatusPublisher:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._ended: RunEnded | None = None
@@ -36,7 +36,7 @@ class Herald:
 
     async def run(self) -> None:
         kernel = self._kernel
-        told: Standing | None = None if kernel.launch.continued else ("running", None)
+        told: _Status | None = None if kernel.launch.continued else ("running", None)
         doing: list[str] = []
         while True:
             await workflow.wait_condition(lambda: self._standing() != told or kernel.doing != doing)  # noqa: B023
@@ -56,7 +56,7 @@ class Herald:
         self._index_status(ended.status)
         workflow.set_current_details(self._details("verified" if ended.verified else ended.status, ended.reason))
 
-    def _standing(self) -> Standing:
+    def _standing(self) -> _Status:
         kernel = self._kernel
         if kernel.saved.paused and not kernel.doing:
             return "paused", None

@@ -10,7 +10,7 @@ from temporalio.common import RawValue
 from doggedly.model import errors
 from doggedly.model.payloads.subruns import SUBRUN_WORKFLOW, Invocation, RelayReply, SubrunInput, SubrunResult
 from doggedly.model.task.scripts import ScriptConfig
-from doggedly.workflows.lifecycle import take_place
+from doggedly.workflows.lifecycle import init_workspace
 from doggedly.workflows.primitives.checkpoints import restored
 from doggedly.workflows.runtime.kernel import Kernel, join
 from doggedly.workflows.runtime.lanes import Lanes
@@ -36,7 +36,7 @@ class SubrunWorkflow:
     @workflow.run
     async def run(self, request: SubrunInput) -> SubrunResult:
         kernel = self.kernel
-        take_place(kernel)
+        init_workspace(kernel)
         chores = [asyncio.create_task(chore) for chore in (kernel.recorder.run(), self._parent.keep_told())]
         invoker, result = (
             Invoker(ScriptConfig.model_validate(request.config), request.invocation),

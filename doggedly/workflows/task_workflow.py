@@ -16,7 +16,7 @@ from doggedly.model.errors import DoggedlyError, InputError, SetupError
 from doggedly.model.events import RunEnded, RunStarted
 from doggedly.model.payloads.machines import HookAnswer, HookCall
 from doggedly.model.payloads.requests import Registered, Registration
-from doggedly.model.payloads.run import TASK_WORKFLOW, Launch
+from doggedly.model.payloads.run import TASK_WORKFLOW, RunOptions
 from doggedly.model.views.run import LiveStatus
 from doggedly.workflows import lifecycle, resets, signals
 from doggedly.workflows.lifecycle import deliver_accepted_work
@@ -25,16 +25,16 @@ from doggedly.workflows.runtime import notifications
 from doggedly.workflows.runtime.event_writer import STORE_RETRIES, STORE_TIMEOUT
 from doggedly.workflows.runtime.kernel import Kernel, join
 from doggedly.workflows.scripts import child_signals
-from doggedly.workflows.status import Herald
+from doggedly.workflows.status import StatusPublisher
 
 
 @workflow.defn(name=TASK_WORKFLOW)
 class TaskWorkflow:
     @workflow.init
-    def __init__(self, task: Any, launch: Launch | None = None) -> None:
+    def __init__(self, task: Any, launch: RunOptions | None = None) -> None:
         # Temporal applies no type hints when a client leaves an argument out.
-        self.kernel = Kernel(Launch.model_validate(launch or {}))
-        self.herald = Herald(self.kernel)
+        self.kernel = Kernel(RunOptions.model_validate(launch or {}))
+        self.publisher = StatusPublisher(self.kernel)
         self._refusal: InputError | None = None
         self._ending = False
         self.kernel.saved.paused &= self.kernel.launch.continued
@@ -44,12 +44,12 @@ class TaskWorkflow:
             self._refusal = error
 
     @workflow.run
-    async def run(self, task: Any, launch: Launch | None = None) -> dict[str, Any]:
+    async def run(self, task: Any, launch: RunOptions | None = None) -> dict[str, Any]:
         kernel = self.kernel
         stopped = await self._register(task)
         asyncio.create_task(kernel.recorder.run())  # noqa: RUF006 (the workflow's loop keeps its tasks)
         notifications.carry_on(kernel)
-        watchers = [asyncio.create_task(self.herald.run()), asyncio.create_task(deliver_accepted_work(kernel))]
+        watchers = [asyncio.create_task(self.publisher.run()), asyncio.create_task(deliver_accepted_work(kernel))]
         body = asyncio.create_task(self._work())
         try:
             while not (stopped or body.done()):
@@ -81,7 +81,7 @@ class TaskWorkflow:
 
     @workflow.query
     def status(self) -> LiveStatus:
-        return self.herald.live_status()
+        return self.publisher.live_status()
 
     @workflow.query
     def hook(self, call: HookCall) -> HookAnswer:
@@ -91,7 +91,7 @@ class TaskWorkflow:
     def follow_reset(self) -> None:
         self.kernel.was_reset = True
         if not self._ending:
-            resets.restate(self.kernel, self._started(), self.herald.live_status())
+            resets.restate(self.kernel, self._started(), self.publisher.live_status())
 
     async def _register(self, task: Any) -> bool:
         """Enters the run in the store. Returns whether it was stopped meanwhile."""
@@ -120,7 +120,7 @@ class TaskWorkflow:
         if not handle.result().accepted:
             raise ApplicationError("An earlier run has this workflow id. Choose another.", non_retryable=True)
         kernel.saved.searchable = handle.result().searchable
-        self.herald.index(started.strategy)
+        self.publisher.index(started.strategy)
         return stopped
 
     def _started(self) -> RunStarted:
@@ -138,7 +138,7 @@ class TaskWorkflow:
         if not self.kernel.launch.continued:
             lifecycle.begin(self.kernel)
         await lifecycle.prepare(self.kernel)
-        await lifecycle.follow(self.kernel)
+        await lifecycle.run_strategy(self.kernel)
 
     def _may_continue_as_new(self) -> bool:
         """Nothing is in flight, so every branch is parked at a checkpoint or a question."""
@@ -172,7 +172,7 @@ class TaskWorkflow:
         }
         kernel.emit(ended)
         kernel.recorder.save(kernel.saved)
-        self.herald.announce(ended)
+        self.publisher.announce(ended)
         notifications.announce(kernel, ended)
         await notifications.settle(kernel)
         finish = asyncio.create_task(kernel.call("finish", None, type(None), "hand over the results"))

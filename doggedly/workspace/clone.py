@@ -6,7 +6,7 @@ from pathlib import Path
 
 from doggedly.workspace import files, lfs
 from doggedly.workspace.git import GITLINK, Git, GitError
-from doggedly.workspace.git_config import Profile
+from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
 
@@ -47,7 +47,7 @@ class Clone:
         """Writes what `git clone --shared` would. Every session and check pays for this, so it starts no process."""
         files.remove(self.path)
         (self.path / "hooks").mkdir(parents=True)
-        refs = self.hub.profile if with_refs else Profile()
+        refs = self.hub.profile if with_refs else GitConfig()
         tracking = (
             f'[branch "{BRANCH.removeprefix("refs/heads/")}"]\n\tremote = .\n\tmerge = {_quoted(refs.upstream)}\n'
         )

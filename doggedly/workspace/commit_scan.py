@@ -19,7 +19,7 @@ _REQUIREMENTS_FOLDER = re.compile(r"(^|/)requirements/[^/]*\.(txt|in)$")
 
 
 @dataclass
-class Survey:
+class CommitScan:
     tree: str
     folders: list[str] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
@@ -31,9 +31,9 @@ class Survey:
     """All the .gitignore files as one."""
 
 
-def survey(git: Git, commit: str, cache: Path, tree: str | None = None) -> Survey:
+def survey(git: Git, commit: str, cache: Path, tree: str | None = None) -> CommitScan:
     """`cache` is a folder for the texts of ignore files, which rarely change."""
-    found = Survey(tree or git.tree_of(commit))
+    found = CommitScan(tree or git.tree_of(commit))
     ignores = {}
     for record in git.records("ls-tree", "-r", "-t", "-z", "--full-tree", commit):
         entry, _, path = record.partition("\t")

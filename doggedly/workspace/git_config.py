@@ -10,7 +10,7 @@ from doggedly.workspace.git import Env, Git
 
 
 @dataclass
-class Profile:
+class GitConfig:
     name: str = "Doggedly"
     email: str = "doggedly@localhost"
     ignores: str = ""
@@ -38,7 +38,7 @@ class Profile:
     """info/attributes, by submodule path."""
 
     @classmethod
-    def of_user(cls, git: Git, env: Env) -> "Profile":
+    def of_user(cls, git: Git, env: Env) -> "GitConfig":
         config = dict(record.partition("\n")[::2] for record in git.records("config", "-z", "--list"))
         profile = cls(has_hooks_path="core.hookspath" in config)
         name = env.get("GIT_AUTHOR_NAME") or config.get("author.name") or config.get("user.name")
@@ -63,7 +63,7 @@ class Profile:
         self.info_attributes[module] = files.read(common / "info" / "attributes")
 
     @classmethod
-    def load(cls, path: Path) -> "Profile":
+    def load(cls, path: Path) -> "GitConfig":
         stored = json.loads(files.read(path) or "{}")
         return cls(**{known.name: stored[known.name] for known in fields(cls) if known.name in stored})
 

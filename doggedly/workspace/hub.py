@@ -12,9 +12,9 @@ from filelock import FileLock
 
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
-from doggedly.workspace.commit_scan import Survey, survey
+from doggedly.workspace.commit_scan import CommitScan, survey
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
-from doggedly.workspace.git_config import Profile
+from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.remote import Remote
 
 
@@ -38,8 +38,8 @@ class Hub:
         self.remote = Remote(self.path, env) if origin.shared else None
 
     @cached_property
-    def profile(self) -> Profile:
-        return Profile.load(self.folder / "profile.json")
+    def profile(self) -> GitConfig:
+        return GitConfig.load(self.folder / "profile.json")
 
     def ref(self, name: str) -> str:
         return self.refs + _ref_part(name)
@@ -74,7 +74,7 @@ class Hub:
         options = [part for parent in parents for part in ("-p", parent)]
         return git.text("commit-tree", *options, tree, stdin=text.encode(errors="replace"))
 
-    def survey(self, commit: str, tree: str | None = None) -> Survey:
+    def survey(self, commit: str, tree: str | None = None) -> CommitScan:
         return survey(self.git, commit, self.folder / "ignores", tree)
 
     def merge(self, ours: str, theirs: str, message: str, *, squash: bool = False) -> Merge:

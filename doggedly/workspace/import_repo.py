@@ -34,7 +34,7 @@ class Source:
 
 
 @dataclass
-class Intake:
+class RepoImport:
     hub: Hub
     env: Env
     notices: list[str] = field(default_factory=list)

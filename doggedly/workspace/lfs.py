@@ -8,7 +8,7 @@ from pathlib import Path
 
 from doggedly.model.errors import SetupError
 from doggedly.workspace import files
-from doggedly.workspace.commit_scan import Survey, blobs
+from doggedly.workspace.commit_scan import CommitScan, blobs
 from doggedly.workspace.git import Git, readable
 from doggedly.workspace.hub import Hub
 
@@ -18,11 +18,11 @@ _POINTER = re.compile(r"^oid sha256:([0-9a-f]{64})$", re.MULTILINE)
 _IN_USE = re.compile(r"^[^#\n]*\sfilter=lfs\b", re.MULTILINE)
 
 
-def is_in_use(hub: Hub, found: Survey) -> bool:
+def is_in_use(hub: Hub, found: CommitScan) -> bool:
     return any(_IN_USE.search(text) for text in blobs(hub.git, found.attributes).values())
 
 
-def take(hub: Hub, user: Git, commit: str, found: Survey) -> None:
+def take(hub: Hub, user: Git, commit: str, found: CommitScan) -> None:
     """Brings in the objects that `commit` needs."""
     if not is_in_use(hub, found):
         return

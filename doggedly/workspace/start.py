@@ -11,10 +11,10 @@ from doggedly.workspace import files
 from doggedly.workspace.branches import take_branches
 from doggedly.workspace.cluster_sync import share
 from doggedly.workspace.git import Env, Git, readable
-from doggedly.workspace.git_config import Profile
+from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.hub import Hub, create_hub, hub_lock
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.import_repo import Intake, Source
+from doggedly.workspace.import_repo import RepoImport, Source
 from doggedly.workspace.stage import differences, stage
 
 MAX_FOLDER_FILES = 100_000
@@ -84,9 +84,9 @@ def _pin_here(
         for entry in copy:
             _check_copy(top, entry)
         create_hub(path, object_format, env)
-        hub.profile = Profile.of_user(user, env)
+        hub.profile = GitConfig.of_user(user, env)
         if source:
-            intake = Intake(hub, env)
+            intake = RepoImport(hub, env)
             origin.base = _pin_repository(intake, source, ref, dirty, copy)
             origin.notices = intake.notices
         else:
@@ -125,7 +125,7 @@ def _check_copy(top: Path, entry: str) -> None:
         raise InputError(f"workspace.copy: {entry!r} lies behind a symbolic link. Name the link itself.")
 
 
-def _pin_repository(intake: Intake, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:
+def _pin_repository(intake: RepoImport, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:
     hub, user = intake.hub, source.git(intake.env)
     if user.commit_of("refs/heads/doggedly"):
         raise SetupError(

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from doggedly.workspace import files
 from doggedly.workspace.clone import Clone, tracked_but_ignored
-from doggedly.workspace.commit_scan import Survey
+from doggedly.workspace.commit_scan import CommitScan
 from doggedly.workspace.git import GITLINK, Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
@@ -36,10 +36,10 @@ class Tree:
     def latest(self) -> str:
         return files.read(self.state / "latest")
 
-    def survey(self, commit: str) -> Survey:
+    def survey(self, commit: str) -> CommitScan:
         path = self.state / f"{commit}.survey"
         if path.exists():
-            return Survey(**json.loads(path.read_bytes()))
+            return CommitScan(**json.loads(path.read_bytes()))
         found = self.hub.survey(commit, files.read(self.state / f"{commit}.tree"))
         files.write(path, json.dumps(asdict(found)))
         return found
@@ -79,7 +79,7 @@ class Tree:
             if old.is_file() and not old.name.startswith((commit, "latest")):
                 old.unlink(missing_ok=True)
 
-    def _tidy(self, git: Git, commit: str, found: Survey) -> None:
+    def _tidy(self, git: Git, commit: str, found: CommitScan) -> None:
         listing = differences(git, self.private, "--directory", "-t")
         strays = [record for record in listing if record[2:] not in found.modules]
         if not strays:
@@ -131,7 +131,7 @@ class Tree:
                     self.hub.store(links[path])
         return links
 
-    def _write_tree(self, git: Git, start: str, found: Survey, links: dict[str, str]) -> str:
+    def _write_tree(self, git: Git, start: str, found: CommitScan, links: dict[str, str]) -> str:
         entries = [removal(path, start) for path in found.modules if path not in links]
         entries += [f"{GITLINK} {oid}\t{path}" for path, oid in links.items() if oid != found.modules[path]]
         set_entries(git, entries)
@@ -150,14 +150,14 @@ class Tree:
         stage(git, paths, self.private, oid=start)
         return git.text("write-tree")
 
-    def _dropped(self, git: Git, found: Survey, forced: set[str]) -> set[str]:
+    def _dropped(self, git: Git, found: CommitScan, forced: set[str]) -> set[str]:
         """Files that the agent began to ignore and took out of its index, as with `git rm --cached`."""
         dropped = {path for path in tracked_but_ignored(git) - forced if not self.private.holds(path)}
         if dropped:
             dropped -= set(git.records("ls-files", "-z", "-ci", f"--exclude-from={self._excludes_file(found)}"))
         return dropped
 
-    def _excludes(self, found: Survey) -> str:
+    def _excludes(self, found: CommitScan) -> str:
         """Rules that rank below the .gitignore files on disk, and so still hold when one of those loses a line."""
         vendored = any(path.rpartition("/")[2] == DEPENDENCIES for path in found.folders)
         profile = self.hub.profile
@@ -166,7 +166,7 @@ class Tree:
             rules += found.ignores
         return rules if vendored else f"{DEPENDENCIES}/\n{rules}"
 
-    def _excludes_file(self, found: Survey) -> Path:
+    def _excludes_file(self, found: CommitScan) -> Path:
         rules = self._excludes(found)
         path = self.hub.folder / "ignores" / files.key(rules)
         if not path.exists():
@@ -174,7 +174,7 @@ class Tree:
         return path
 
     @contextmanager
-    def _git(self, found: Survey, commit: str) -> Iterator[tuple[Git, Path]]:
+    def _git(self, found: CommitScan, commit: str) -> Iterator[tuple[Git, Path]]:
         """Git on a copy of the index of `commit`, so that neither a crash nor a snapshot can leave a lock."""
         index = files.scratch(self.state)
         if self._index(commit).exists():

@@ -8,7 +8,7 @@ import pytest
 from textual.events import Paste
 
 from doggedly import Client
-from doggedly.cli.watch.screen import Watch
+from doggedly.cli.watch.screen import WatchApp
 from doggedly.client import waiting
 from doggedly.host.secrets.answers import load_secrets
 from doggedly.model import events as e
@@ -62,7 +62,7 @@ class Watcher:
 @asynccontextmanager
 async def watching(r, size=(80, 24), **options):
     with Client() as client:
-        async with Watch(client.get(r.run), **options).run_test(size=size) as pilot:
+        async with WatchApp(client.get(r.run), **options).run_test(size=size) as pilot:
             yield Watcher(pilot)
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from doggedly.client import waiting
 from doggedly.client.errors import Unreachable
-from doggedly.client.reader import Records
+from doggedly.client.reader import RunReader
 from doggedly.model.events import RunEnded, RunStarted
-from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from tests.support.postgres import running_postgres
 
 LONG_AGO = "2020-01-01T00:00:00Z"
@@ -15,9 +15,9 @@ LONG_AGO = "2020-01-01T00:00:00Z"
 async def test_wait_sits_out_a_restart_of_the_database_and_says_when_it_stays_away(tmp_path, monkeypatch):
     with running_postgres() as postgres:
         monkeypatch.setenv("DOGGEDLY_STORE", postgres.create())
-        records = Records(tmp_path, None)
+        records = RunReader(tmp_path, None)
         events = {"started": RunStarted(at=LONG_AGO, name="r"), "ended": RunEnded(at=LONG_AGO, status="stopped")}
-        records.store.register("r", "execution", {"prompt": "Work."}, Launch(), events)
+        records.store.register("r", "execution", {"prompt": "Work."}, RunOptions(), events)
 
         postgres.stop()
         waited = asyncio.create_task(waiting.Waiter(records, "r", None).wait(None))

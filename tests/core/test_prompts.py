@@ -3,7 +3,7 @@
 from itertools import product
 
 from doggedly.core import prompts
-from doggedly.core.goals.attempts import Pursuit, Setback
+from doggedly.core.goals.attempts import GoalProgress, Rejection
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.validators import ShellValidator
@@ -26,12 +26,12 @@ def failed(**fields):
 
 
 def set_back(*failures):
-    return Pursuit(attempts=1, setback=Setback(reason="REASON", failures=failures))
+    return GoalProgress(attempts=1, setback=Rejection(reason="REASON", failures=failures))
 
 
 PURSUITS = [
-    Pursuit(),
-    Pursuit(attempts=2, advice=["ADVICE"]),
+    GoalProgress(),
+    GoalProgress(attempts=2, advice=["ADVICE"]),
     set_back(),
     *(set_back(failed(command=c, output=o, clean=clean)) for c, o, clean in product(["", "CMD"], ["", "OUT"], BOTH)),
 ]

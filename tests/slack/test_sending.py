@@ -16,7 +16,7 @@ from doggedly.activities.notifications.slack import Slack, update_thread
 from doggedly.model.errors import SetupError
 from doggedly.model.events import QuestionAsked
 from doggedly.model.payloads.questions import Question
-from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from doggedly.store.runs import Store
 from tests.support.slack import SlackStandIn
 
@@ -24,7 +24,7 @@ from tests.support.slack import SlackStandIn
 def test_senders_that_race_post_each_message_once(tmp_path):
     with closing(Store(f"sqlite:///{tmp_path}/store.db")) as store, closing(SlackStandIn()) as server:
         asked = {id: QuestionAsked(at=datetime.now(UTC), question=Question(id=id, text=id)) for id in ("q1", "q2")}
-        store.register("run", "execution", {}, Launch(), asked)
+        store.register("run", "execution", {}, RunOptions(), asked)
         slack, server.limited = Slack.from_env(server.env), 1
         with pytest.raises(TryLater) as limited:
             update_thread(slack, store, "run", "#builds")

@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 
 from doggedly.model.errors import SetupError
 from doggedly.model.events import Notice
-from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from doggedly.store import database
 from doggedly.store.runs import Store
 from doggedly.store.tables import metadata, runs
@@ -84,7 +84,7 @@ def test_a_store_of_a_newer_release_or_another_program_is_refused(store, url):
 
 def test_a_database_in_sql_ascii_holds_any_text(postgres):
     with closing(Store(postgres.create("ENCODING 'SQL_ASCII' TEMPLATE template0"))) as store:
-        store.register("r", "x", {}, Launch(), {"k": Notice(at=AT, text="é🐕")})
+        store.register("r", "x", {}, RunOptions(), {"k": Notice(at=AT, text="é🐕")})
         assert (store.ids(), [event.text for event in store.events("r")]) == (["r"], ["é🐕"])
 
 

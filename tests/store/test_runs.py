@@ -9,11 +9,11 @@ from doggedly.model import events as e
 from doggedly.model.agents import Ending
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.payloads.requests import SessionResult
-from doggedly.model.payloads.run import Launch, Saved
+from doggedly.model.payloads.run import RunOptions, RunState
 from doggedly.model.views.run import RunView
 from doggedly.store import tables
-from doggedly.store.sent_notifications import Posts
-from doggedly.store.sessions import Known, Sessions, Superseded
+from doggedly.store.sent_notifications import SentNotifications
+from doggedly.store.sessions import SessionRow, Sessions, Superseded
 from doggedly.views.projections.run import fold
 from doggedly.views.projections.timeline import scope_of
 from tests.support.events import AT, EVENTS
@@ -23,7 +23,7 @@ RESULT = SessionResult(ending=Ending(text="a\0b"), start="c0", commit="c1")
 
 def enter(store, *runs):
     for run in runs:
-        assert store.register(run, "x1", {}, Launch(), {})
+        assert store.register(run, "x1", {}, RunOptions(), {})
 
 
 def notices(keys):
@@ -56,19 +56,19 @@ def test_keys_add_nothing_twice_and_reads_cross_pages(store):
 
 
 def test_an_id_passes_to_another_execution_only_on_resume(store):
-    assert all(store.register("r", "x1", {"prompt": "one"}, Launch(), notices("a")) for _ in range(2))
-    assert not store.register("r", "x2", {"prompt": "two"}, Launch(), notices("b"))
-    assert (store.definition("r"), store.cursor("r")) == (({"prompt": "one"}, Launch()), 1)
-    assert store.register("r", "x2", "\0", Launch(saved=Saved(), mock=True, answers={"k": "v"}), notices("b"))
-    assert (store.definition("r"), store.cursor("r")) == (("\0", Launch(mock=True)), 2)
+    assert all(store.register("r", "x1", {"prompt": "one"}, RunOptions(), notices("a")) for _ in range(2))
+    assert not store.register("r", "x2", {"prompt": "two"}, RunOptions(), notices("b"))
+    assert (store.definition("r"), store.cursor("r")) == (({"prompt": "one"}, RunOptions()), 1)
+    assert store.register("r", "x2", "\0", RunOptions(saved=RunState(), mock=True, answers={"k": "v"}), notices("b"))
+    assert (store.definition("r"), store.cursor("r")) == (("\0", RunOptions(mock=True)), 2)
 
 
 def test_saved_state_goes_with_its_events_or_not_at_all(store):
     enter(store, "r")
     for keys, head in (("a", "one"), ("bc", "two"), ("", "three")):
-        store.append("r", notices(keys), Saved(head=head))
+        store.append("r", notices(keys), RunState(head=head))
     with pytest.raises(ValueError, match="serialize"):
-        store.append("r", notices("d"), Saved(progress={"": object()}))
+        store.append("r", notices("d"), RunState(progress={"": object()}))
     assert (store.cursor("r"), len(list(store.events("r")))) == (3, 3)
     assert (store.saved("r").head, store.saved("r", 2).head, store.saved("r", 0)) == ("three", "one", None)
 
@@ -133,7 +133,7 @@ def test_odd_text_is_stored(store):
     sessions.begin("k", started("s"))
     sessions.set_conversation("s", "a\0\udcff")
     sessions.finish(ended("s"), RESULT, {"progress.md": "a\0\udcff"})
-    assert sessions.get("s") == Known("c0", "a\ufffd?", RESULT)
+    assert sessions.get("s") == SessionRow("c0", "a\ufffd?", RESULT)
     assert sessions.notes({"progress.md": 1}) == {"progress.md": [(7, "a\ufffd?")]}
 
 
@@ -142,7 +142,7 @@ def test_a_session_is_counted_once_and_its_first_result_stands(store):
     sessions = Sessions(store.db, "r")
     for key in ("first", "first", "a lost worker's"):
         sessions.begin(key, started("s1"))
-    assert (sessions.get("s1"), Sessions(store.db, "other").get("s1")) == (Known("c0", None, None), None)
+    assert (sessions.get("s1"), Sessions(store.db, "other").get("s1")) == (SessionRow("c0", None, None), None)
     assert [event.resumed for event in store.events("r")] == [False, True]
     sessions.finish(ended("s1"), RESULT, {"log": "one", "summary": "old"})
     sessions.finish(ended("s1"), RESULT.model_copy(update={"commit": "late"}), {"log": "late"})
@@ -166,7 +166,7 @@ def test_only_a_sessions_latest_attempt_says_how_it_went(store):
     lost.set_aside("3", ended("s"))
     with pytest.raises(Superseded):
         lost.finish(ended("s"), RESULT, {})
-    assert (lost.get("s"), store.cursor("r")) == (Known("c0", None, None, holder="latest"), 2)
+    assert (lost.get("s"), store.cursor("r")) == (SessionRow("c0", None, None, holder="latest"), 2)
 
     latest.finish(ended("s"), RESULT, {})
     with pytest.raises(Superseded):
@@ -191,10 +191,10 @@ def test_a_long_run_is_read_in_parts_and_its_writer_keeps_the_folds_near(store, 
 def test_delete_removes_all_of_one_run(store):
     for run in ("gone", "kept"):
         enter(store, run)
-        store.append(run, notices(range(100)), Saved())
+        store.append(run, notices(range(100)), RunState())
         Sessions(store.db, run).begin("k", started("s"))
         Sessions(store.db, run).finish(ended("s"), RESULT, {"log": "one"})
-        Posts(store.db, run).hold("k")
+        SentNotifications(store.db, run).hold("k")
         store.view(run)
     store.delete("gone")
     with store.db.reading() as connection:

@@ -8,7 +8,7 @@ from itertools import count
 from doggedly.host.settings import Settings
 from doggedly.model import events as e
 from doggedly.model.agents import Step
-from doggedly.model.payloads.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from doggedly.store.runs import Store
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.start import pin
@@ -28,7 +28,7 @@ class Recorded:
                 self.git(*args)
         self.store = Store(self.settings.store_url)
         started = e.RunStarted(at=datetime.now(UTC), name=name, agent="custom", strategy="sequential", mock=mock)
-        self.store.register(run, "execution", {"prompt": "Fix it."}, Launch(), {"started": started})
+        self.store.register(run, "execution", {"prompt": "Fix it."}, RunOptions(), {"started": started})
         self.origin = pin(self.repo, run=run, ref="HEAD", dirty=False, copy=[], hubs=self.settings.hubs, env=self.env)
         self.hub, self.head = Hub(self.origin, run, self.env), self.origin.base
         self.add(e.RunPrepared, origin=self.origin)

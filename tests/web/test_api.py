@@ -10,7 +10,7 @@ import pytest
 from doggedly.model import events as e
 from doggedly.model.agents import Usage
 from doggedly.model.payloads.questions import Question
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.limits import Resources
 from doggedly.web.discovery import ticket
@@ -111,7 +111,7 @@ def test_bootstrap_adds_the_run_up(site, r):
     r.begin("sess-b", goal="g.b")
     r.add(e.GoalChanged, goal="g.b", status="in_progress", attempts=1)
     r.add(e.UsageRecorded, session="sess-b", context_window=100, usage=Usage(input_tokens=7, usd=0.5))
-    r.store.append(r.run, {}, Saved(resources=Resources(max_total_usd=3)))
+    r.store.append(r.run, {}, RunState(resources=Resources(max_total_usd=3)))
     state = site.get(r.run, "bootstrap")
     assert [(node["id"], node["status"]) for node in state["graph"]["nodes"]] == [("g.a", "done"), ("g.b", "active")]
     assert (state["spent"]["usd"], state["limits"]["usd"], state["asleep"]) == (0.5, 3, True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from doggedly.model import events as e
 from doggedly.model.agents import Step, StepType, Usage
 from doggedly.model.views.run import RunView
-from doggedly.model.views.timeline import Course
+from doggedly.model.views.timeline import Timeline
 from doggedly.views.drawing.runs import run_figure
 from doggedly.views.projections.run import fold
 from doggedly.views.projections.timeline import COURSE_TYPES, MAX_POINTS, trace
@@ -45,9 +45,9 @@ def row(type, tool=None, **content):
 @given(st.lists(_ANY, max_size=25), st.integers(0, 25))
 def test_a_snapshot_and_the_traced_types_give_the_same_course(events, cut):
     events = numbered(events)
-    stored = trace(Course(), events[:cut]).model_dump_json(exclude_defaults=True)
-    resumed = trace(Course.model_validate_json(stored), (each for each in events[cut:] if each.type in COURSE_TYPES))
-    whole = trace(Course(), events)
+    stored = trace(Timeline(), events[:cut]).model_dump_json(exclude_defaults=True)
+    resumed = trace(Timeline.model_validate_json(stored), (each for each in events[cut:] if each.type in COURSE_TYPES))
+    whole = trace(Timeline(), events)
     assert resumed.model_dump(exclude={"cursor"}) == whole.model_dump(exclude={"cursor"})
     assert sorted(session for visit in whole.visits for session in visit.sessions) == sorted(whole.sessions)
 
@@ -55,13 +55,13 @@ def test_a_snapshot_and_the_traced_types_give_the_same_course(events, cut):
 def test_an_attempt_holds_its_crashes_and_its_critic_but_not_a_fresh_count():
     rejected = e.AttemptRejected(at=AT, goal="g", attempt=1, commit="c", reason="no")
     events = [begin("a", goal="g"), begin("a", goal="g", resumed=True), begin("b", "critic", goal="g"), rejected]
-    visits = trace(Course(), numbered([*events, begin("c", "judge", goal="g"), begin("d", goal="g")])).visits
+    visits = trace(Timeline(), numbered([*events, begin("c", "judge", goal="g"), begin("d", goal="g")])).visits
     assert [(visit.sessions, visit.outcome) for visit in visits] == [(["a", "b", "c"], "rejected"), (["d"], "")]
 
 
 def test_spend_is_thinned_evenly_and_keeps_its_total():
     calls = [e.UsageRecorded(at=AT + timedelta(seconds=n), session="s", usage=Usage(usd=1)) for n in range(5000)]
-    spend = [point.usd for point in trace(Course(), calls).spend]
+    spend = [point.usd for point in trace(Timeline(), calls).spend]
     assert (spend[0], spend[-1], len(spend) <= MAX_POINTS) == (1, 5000, True)
     assert max(later - earlier for earlier, later in pairwise(spend)) <= 100
 
@@ -69,7 +69,7 @@ def test_spend_is_thinned_evenly_and_keeps_its_total():
 def test_phases_overlap_in_a_pipeline():
     planned = e.PhasesPlanned(at=AT, names=["Read", "Review", "Verify", "Fix"])
     events = [planned, e.PhaseStarted(at=AT, name="Review"), begin("a", phase="Review"), begin("b", phase="Verify")]
-    kind, _, standings = run_figure(fold(RunView(id="r"), events), trace(Course(), numbered(events)), None)
+    kind, _, standings = run_figure(fold(RunView(id="r"), events), trace(Timeline(), numbered(events)), None)
     assert (kind, [each.status for each in standings.values()]) == ("phases", ["done", "active", "active", "pending"])
 
 

@@ -15,7 +15,7 @@ from doggedly.activities.agents.protocol import Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.fake_data import fabricate
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import InputError
 
 NO_MODEL = "This is the mock agent. No model was called."
@@ -23,7 +23,7 @@ DEFAULT_STEP = {"type": "thought", "content": {"text": NO_MODEL}}
 PLAN = {"goals": [{"id": "g.task", "name": "Do the task", "description": "Do the whole task as one goal."}]}
 
 
-class MockExtra(Written):
+class MockExtra(ConfigModel):
     steps: list[dict[str, Any] | str] = [DEFAULT_STEP]
     """What to report, as a custom agent's lines would."""
     status: Literal["completed", "errored", "timeout"] = "completed"

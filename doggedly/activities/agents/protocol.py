@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from doggedly.activities.agents.common.settings_snapshot import Start
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.environments.local import Local
-from doggedly.activities.environments.venue import Launch, Venue
+from doggedly.activities.environments.venue import ProcessSpec, Sandbox
 from doggedly.core.policy import Place
 from doggedly.core.sessions.own_tools import REPORT, SUBMIT
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
@@ -78,10 +78,10 @@ class Session:
     """The state of a machine that this is a turn in."""
     usd_left: float | None = None
     """For an agent that has a spending cap of its own."""
-    venue: Venue = field(default_factory=Local)
+    venue: Sandbox = field(default_factory=Local)
     lane: Path | None = None
     """The top of the lane, if that is not `cwd`."""
-    start: Start | None = None
+    start: SettingsSnapshot | None = None
     """The files that configure agents, as they were when the run began. None stands for the lane's, as they are."""
     seconds_left: float | None = None
     """How long the session may last from now."""
@@ -108,10 +108,10 @@ class Session:
         return Place(str(self.top), self.env.get("HOME", "/"), ["/"], os.path.realpath)
 
     @property
-    def settings_files(self) -> Start:
-        return self.start or Start(self.top, self.top, self.env)
+    def settings_files(self) -> SettingsSnapshot:
+        return self.start or SettingsSnapshot(self.top, self.top, self.env)
 
-    def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Launch:
+    def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> ProcessSpec:
         """What to start in `cwd`, so that `argv` runs with `env` in the task's environment."""
         return self.venue.launch(argv, self.cwd, env)
 
@@ -194,11 +194,13 @@ class Described(Protocol):
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         """Looks at the program and at the login that `env` leads to. It spends nothing and uses no network."""
 
-    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    def disclose(
+        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+    ) -> dict[str, list[str]]:
         """Rows for the consent, by title. Those of `Left out` also become notices of the run. None holds a secret.
 
         `folder` is the working folder, relative to the top. It is quick, and uses no network.
         """
 
-    def variables(self, start: Start, folder: Path) -> dict[str, str]:
+    def variables(self, start: SettingsSnapshot, folder: Path) -> dict[str, str]:
         """Those that the driver takes from its settings files into a container. They count as the user's shell's do."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from doggedly.activities.environments import container_rules as rules
 from doggedly.activities.environments.local import lane_env
-from doggedly.activities.environments.venue import Launch, Needs
+from doggedly.activities.environments.venue import Needs, ProcessSpec
 from doggedly.core.text import clip
 from doggedly.host.containers import ENGINE_SECONDS, Engine, enrol
 from doggedly.host.processes import Tag
@@ -43,7 +43,7 @@ class Container:
     """They start in each container, as containers share no loopback."""
     images: dict[str, dict[str, str]] = field(default_factory=dict)
     """The variables of the image, once the engine has been asked."""
-    apart = True
+    isolated = True
 
     @property
     def env(self) -> dict[str, str]:
@@ -60,7 +60,7 @@ class Container:
     def shared(self) -> list[str]:
         return [mount.dst or mount.src for mount in self.spec.mounts if not mount.read_only]
 
-    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Launch:
+    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> ProcessSpec:
         engine, mounts = self._engine(), self._mounts()
         self.home.mkdir(mode=0o700, exist_ok=True)
         handle, variables = tempfile.mkstemp(dir=self.scratch, prefix="variables-")
@@ -70,7 +70,7 @@ class Container:
         if self.services:
             argv = ["/bin/sh", "-c", rules.with_services(self.services, str(self.cwd), str(self.scratch)), "sh", *argv]
         inside = ["--entrypoint=/bin/sh", f"--workdir={cwd}", str(self.spec.image), "-c", _ENTRY, variables, *argv]
-        return Launch([engine.program, "run", *options, *inside], engine.env | self.tag.env())
+        return ProcessSpec([engine.program, "run", *options, *inside], engine.env | self.tag.env())
 
     def verify(self) -> None:
         spec, needs, env = self.spec, self.needs, self.env

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from doggedly.activities.environments.venue import Launch, Needs
+from doggedly.activities.environments.venue import Needs, ProcessSpec
 from doggedly.core.setup.variables import lane_variables
 from doggedly.core.text import storable
 
@@ -29,7 +29,7 @@ class Finished:
 @dataclass(frozen=True)
 class Local:
     env: dict[str, str] = field(default_factory=dict)
-    apart = False
+    isolated = False
 
     def granting(self, needs: Needs) -> "Local":
         return self
@@ -40,8 +40,8 @@ class Local:
     def shell(self, command: str) -> list[str]:
         return [shutil.which("bash") or "/bin/sh", "-c", command]
 
-    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Launch:
-        return Launch(list(argv), dict(env))
+    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> ProcessSpec:
+        return ProcessSpec(list(argv), dict(env))
 
     def shared(self) -> list[str]:
         return ["/"]
@@ -65,7 +65,9 @@ def lane_env(
     return env | {"PWD": str(cwd), "PATH": os.pathsep.join(path)}
 
 
-async def run_command(launch: Launch, cwd: Path, timeout: float, end_all: Callable[[], Awaitable[object]]) -> Finished:
+async def run_command(
+    launch: ProcessSpec, cwd: Path, timeout: float, end_all: Callable[[], Awaitable[object]]
+) -> Finished:
     """It is over when its shell exits, whoever still holds its pipes. `end_all` then ends what it left running."""
     started, output, stdout = time.monotonic(), _Capture(), _Capture()
     with _Pipe(output, stdout) as out, _Pipe(output) as err:

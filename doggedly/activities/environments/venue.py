@@ -38,23 +38,23 @@ def named_files(words: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Launch:
+class ProcessSpec:
     """What the worker starts, in the same working folder."""
 
     argv: list[str]
     env: dict[str, str]
 
 
-class Venue(Protocol):
+class Sandbox(Protocol):
     @property
-    def apart(self) -> bool:
+    def isolated(self) -> bool:
         """Whether the worker's own files and programs are out of its reach."""
 
     @property
     def env(self) -> dict[str, str]:
         """The whole environment of a process here. It may block."""
 
-    def granting(self, needs: Needs) -> "Venue":
+    def granting(self, needs: Needs) -> "Sandbox":
         """The same place, with these needs met instead of any others."""
 
     def verify(self) -> None:
@@ -63,7 +63,7 @@ class Venue(Protocol):
     def shell(self, command: str) -> list[str]:
         """The arguments that run a command line here."""
 
-    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Launch: ...
+    def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> ProcessSpec: ...
 
     def shared(self) -> list[str]:
         """The paths here, besides the lane's own, at which a write changes the user's files."""

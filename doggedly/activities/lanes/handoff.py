@@ -5,7 +5,7 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 
-from doggedly.activities.lanes.lease import Bench, digest
+from doggedly.activities.lanes.lease import LaneLease, digest
 from doggedly.core.goals import handoff
 from doggedly.core.goals.graph import read_plan
 from doggedly.core.text import clip, storable
@@ -22,10 +22,10 @@ _MAX_FILE_BYTES = 50_000_000
 
 
 class Handoff:
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._store, self._run = bench, bench.context.store, bench.context.run
-        self._names = handoff.file_names(bench.site.handoff_files)
-        self.folder = bench.path if bench.site.handoff_files else bench.path / HANDOFF_FOLDER
+    def __init__(self, lease: LaneLease) -> None:
+        self._lease, self._store, self._run = lease, lease.context.store, lease.context.run
+        self._names = handoff.file_names(lease.site.handoff_files)
+        self.folder = lease.path if lease.site.handoff_files else lease.path / HANDOFF_FOLDER
 
     def lay(self, summary: str = "") -> tuple[dict[str, str], str]:
         """Writes the files as the run so far adds up. Returns the texts of the notes, and a digest of the goals."""
@@ -48,7 +48,7 @@ class Handoff:
                 self._write(name, text)
             else:  # A file of the user's own naming that no session has written: the project may have one.
                 texts[name] = self._read(self.folder / name)
-        lock, view = _followed(self._store, self._run, self._bench.context.execution)
+        lock, view = _followed(self._store, self._run, self._lease.context.execution)
         with lock:
             goals = handoff.goals_file(self._store.view(self._run, view).goals)
         self._write(handoff.GOALS, goals)
@@ -60,8 +60,8 @@ class Handoff:
 
     def written_plan(self) -> Submission | str | None:
         """The plan of a planner that wrote `goals.json` and did not submit, or why it is refused."""
-        for path in (self.folder / handoff.GOALS, self._bench.path / handoff.GOALS):
-            if (text := self._read(path)) and digest(text) != self._bench.memory.goals:
+        for path in (self.folder / handoff.GOALS, self._lease.path / handoff.GOALS):
+            if (text := self._read(path)) and digest(text) != self._lease.memory.goals:
                 try:
                     goals = read_plan(json.loads(text))
                 except (ValueError, RecursionError, InputError) as error:
@@ -71,7 +71,7 @@ class Handoff:
 
     def _write(self, name: str, text: str) -> None:
         path = self.folder / name
-        files.make_folder(self._bench.path, path.parent.relative_to(self._bench.path))
+        files.make_folder(self._lease.path, path.parent.relative_to(self._lease.path))
         files.remove(path)
         path.write_text(text, encoding="utf-8", newline="")
 

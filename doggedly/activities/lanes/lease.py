@@ -14,14 +14,14 @@ from filelock import FileLock, Timeout
 from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.container import Container
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
-from doggedly.activities.environments.venue import Launch, Needs, Venue
+from doggedly.activities.environments.venue import Needs, ProcessSpec, Sandbox
 from doggedly.activities.lanes import caches, setup
 from doggedly.activities.lanes.paths import LanePaths
 from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
 from doggedly.activities.lanes.services import Services
 from doggedly.activities.lanes.setup import SetupFailed
 from doggedly.activities.lanes.virtualenvs import Virtualenvs
-from doggedly.activities.lanes.work_clock import Clock
+from doggedly.activities.lanes.work_clock import WorkClock
 from doggedly.core.goals.handoff import file_names
 from doggedly.core.setup.project import Project
 from doggedly.core.setup.variables import relocated
@@ -31,7 +31,7 @@ from doggedly.host.files import write_private
 from doggedly.host.keep_awake import awake
 from doggedly.host.processes import new_tag
 from doggedly.host.secrets.answers import load_secrets
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import EngineDown
 from doggedly.model.payloads.requests import LaneRequest
 from doggedly.workspace.files import remove
@@ -40,7 +40,7 @@ from doggedly.workspace.hub import Hub
 from doggedly.workspace.lane import Lane
 from doggedly.workspace.setup import read_project
 
-__all__ = ["Bench", "SetupFailed", "digest", "hold"]
+__all__ = ["LaneLease", "SetupFailed", "digest", "lease_lane"]
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ _MAX_PRODUCTS = 200
 _MAX_PRODUCT_BYTES = 5_000_000
 
 
-class Memory(Record):
+class LaneState(StoredModel):
     """What a lane remembers between attempts. It is kept beside the lane, out of the agent's way."""
 
     session: str | None = None
@@ -78,7 +78,7 @@ class Memory(Record):
     """Those that a session has changed, which made them its work."""
 
 
-class Bench:
+class LaneLease:
     def __init__(self, context: Context, request: LaneRequest) -> None:
         self.context, self.site = context, request.site
         self.path = context.folder / "lanes" / request.lane
@@ -90,14 +90,14 @@ class Bench:
         self._virtualenv = self.path.with_name(f"{request.lane}.venv")
         self._build = self.path.with_name(f"{request.lane}.build")
         self._own_variables: dict[str, str] = {}
-        self.clock = Clock(context)
+        self.clock = WorkClock(context)
         self.tag = new_tag(context.settings, context.run, request.lane)
         self.shell_env = context.shell_env() | self.tag.env()
         self._secrets = load_secrets(context.settings, context.run)
         self.redactor = context.redactor(request)
         self._memory_file = self.path.with_name(f"{request.lane}.json")
         stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
-        self.memory = Memory.model_validate_json(stored or b"{}")
+        self.memory = LaneState.model_validate_json(stored or b"{}")
         self._services = Services(self.cwd, self.scratch, self._launch)
         self._commit = request.commit
         self.serving = False
@@ -128,7 +128,7 @@ class Bench:
         return [*self.memory.products, *self.memory.service_files]
 
     @property
-    def venue(self) -> Venue:
+    def venue(self) -> Sandbox:
         if self.site.environment.type == "local":
             envs = self.shell_env, self._own_variables | self._variables
             shell, own = (relocated(env, self._paths.of_variables) for env in envs)
@@ -156,13 +156,13 @@ class Bench:
 
     def relocated(self, command: str) -> str:
         """A command of the user's, with its paths into their checkout and environment leading into the lane."""
-        if self.venue.apart:
+        if self.venue.isolated:
             return command
         command = self._paths.of_commands.shell(command)
         return self._virtualenvs.outside().shell(command) if self._virtualenv in self.memory.virtualenvs else command
 
     def project(self) -> Project:
-        origin, local = self.site.origin, not self.venue.apart
+        origin, local = self.site.origin, not self.venue.isolated
         return read_project(self.path, Path(origin.repo), origin.folder, self.site.checks, self.shell_env, local=local)
 
     @cached_property
@@ -224,8 +224,10 @@ class Bench:
         done = await self.run(command, timeout, env, files, before_end=ask_services)
         return Finished(1, self.redacted(failures[0]), "", done.seconds) if failures else done
 
-    async def _launch(self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()) -> Launch:
-        def launch() -> Launch:
+    async def _launch(
+        self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
+    ) -> ProcessSpec:
+        def launch() -> ProcessSpec:
             venue = self.venue.granting(Needs(files=files))
             return venue.launch(venue.shell(command), self.cwd, venue.env | dict(env or {}))
 
@@ -234,7 +236,7 @@ class Bench:
     async def start_services(self) -> str | None:
         """Returns why one did not start. In a container they start with the next process."""
         self.serving = bool(services := self.site.environment.services)
-        if not services or self.venue.apart:
+        if not services or self.venue.isolated:
             return None
         before = set(await blocking(self._untracked))
         try:
@@ -288,11 +290,11 @@ class Bench:
         self.remember(set_up=None)
         environment, project = self.site.environment, await blocking(self.project)
         own = environment.setup_commands or []
-        if not self.venue.apart:
+        if not self.venue.isolated:
             self.remember(virtualenvs=await blocking(self._virtualenvs.make, project, own))
         detects = environment.detects_setup
         done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
-        if not self.venue.apart:
+        if not self.venue.isolated:
             await blocking(caches.copy_hard_links, self.path, project.files)
         self.remember(setup_commands=done.ran, setup_failures=done.failures, setup_fallbacks=done.fallbacks)
         if ran := bool(done.ran or done.failures):
@@ -357,7 +359,7 @@ def _small_text(path: Path) -> str | None:
 
 
 @asynccontextmanager
-async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
+async def lease_lane(context: Context, request: LaneRequest) -> AsyncIterator[LaneLease]:
     """Waits for the lane's last holder to let go, and ends whatever that left running."""
     lanes = context.folder / "lanes"
     lanes.mkdir(parents=True, exist_ok=True)
@@ -365,21 +367,21 @@ async def hold(context: Context, request: LaneRequest) -> AsyncIterator[Bench]:
     while not _acquire(lock):
         await asyncio.sleep(0.1)
     try:
-        bench = Bench(context, request)
+        lease = LaneLease(context, request)
         held = lanes / f"{request.lane}.held"
         if held.exists():  # The last attempt died, perhaps with its processes running.
-            await bench.end_processes()
+            await lease.end_processes()
         held.touch()
-        await blocking(bench.take_up)
+        await blocking(lease.take_up)
         try:
             with awake.held() if context.settings.keep_awake else nullcontext():
-                async with bench.clock.running():
-                    yield bench
+                async with lease.clock.running():
+                    yield lease
         except BaseException:
-            await bench.end_processes()
+            await lease.end_processes()
             raise
-        if bench.serving:
-            await bench.end_processes()
+        if lease.serving:
+            await lease.end_processes()
         held.unlink(missing_ok=True)
     finally:
         lock.release()

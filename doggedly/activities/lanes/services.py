@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from doggedly.activities.environments.local import run_command
-from doggedly.activities.environments.venue import Launch
+from doggedly.activities.environments.venue import ProcessSpec
 from doggedly.core.text import clip, storable
 from doggedly.model.task.environment import Service
 
@@ -23,7 +23,7 @@ _DOUBT_SECONDS = 1
 class Services:
     """They carry the attempt's tag, so whatever `stop` leaves is ended with its other processes."""
 
-    def __init__(self, cwd: Path, logs: Path, launch: Callable[[str], Awaitable[Launch]]) -> None:
+    def __init__(self, cwd: Path, logs: Path, launch: Callable[[str], Awaitable[ProcessSpec]]) -> None:
         self._cwd, self._logs, self._launch = cwd, logs, launch
         self._running: list[asyncio.subprocess.Process] = []
         self._doubted: list[tuple[Service, asyncio.subprocess.Process]] = []

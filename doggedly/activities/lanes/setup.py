@@ -13,7 +13,7 @@ from doggedly.host.processes import command_lines
 from doggedly.model.errors import SetupError
 
 if TYPE_CHECKING:
-    from doggedly.activities.lanes.lease import Bench
+    from doggedly.activities.lanes.lease import LaneLease
 
 SETUP_SECONDS = 3600
 _EXIT_SECONDS = 2
@@ -32,7 +32,7 @@ class Outcome:
     failures: list[str] = field(default_factory=list)
 
 
-async def run_own(bench: "Bench", commands: list[str], *, at_start: bool) -> Outcome:
+async def run_own(lease: "LaneLease", commands: list[str], *, at_start: bool) -> Outcome:
     """What a command leaves running is ended with it. At the start of a run, that is refused."""
     for command in commands:
         left: list[str] = []
@@ -40,27 +40,27 @@ async def run_own(bench: "Bench", commands: list[str], *, at_start: bool) -> Out
         async def note_leftovers(left: list[str] = left) -> None:
             for seconds in (0, _EXIT_SECONDS) if at_start else ():
                 await asyncio.sleep(seconds)
-                left[:] = leftovers.services(await blocking(command_lines, bench.tag))
+                left[:] = leftovers.services(await blocking(command_lines, lease.tag))
                 if not left:
                     break
 
-        done = await bench.run(bench.relocated(command), SETUP_SECONDS, before_end=note_leftovers)
+        done = await lease.run(lease.relocated(command), SETUP_SECONDS, before_end=note_leftovers)
         if done.code != 0:
             raise SetupFailed(_failure(command, done))
-        if at_start and (left or (bench.venue.apart and leftovers.starts_in_background(command))):
-            raise SetupFailed(leftovers.refusal(command, bench.redacted(left)))
+        if at_start and (left or (lease.venue.isolated and leftovers.starts_in_background(command))):
+            raise SetupFailed(leftovers.refusal(command, lease.redacted(left)))
     return Outcome(ran=commands)
 
 
-async def run_detected(bench: "Bench", project: Project) -> Outcome:
+async def run_detected(lease: "LaneLease", project: Project) -> Outcome:
     """A step that worked on the base commit must go on working. Any other may fail, as the checks may not need it."""
-    outcome, known = Outcome(), bench.site.setup_fallbacks
+    outcome, known = Outcome(), lease.site.setup_fallbacks
     for step in await blocking(detection.detect, project):
         failed = known.get(step.key, 0)
         for command in step.lines(project.folder)[failed:]:
-            done = await bench.run(command, SETUP_SECONDS)
+            done = await lease.run(command, SETUP_SECONDS)
             if done.code and step.key in known:  # A registry that did not answer must not cost an attempt.
-                done = await bench.run(command, SETUP_SECONDS)
+                done = await lease.run(command, SETUP_SECONDS)
             if done.code == 0:
                 outcome.ran.append(command)
                 break

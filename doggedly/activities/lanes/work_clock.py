@@ -11,7 +11,7 @@ from doggedly.store.ledger import Ledger
 _TICK_SECONDS = 2
 
 
-class Clock:
+class WorkClock:
     def __init__(self, context: Context) -> None:
         self._ledger = Ledger(context.store.db, context.run)
         self._since = time.monotonic()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from doggedly.store.sent_notifications import Post, Posts
+from doggedly.store.sent_notifications import SentNotification, SentNotifications
 
 TIMEOUT_SECONDS = 8
 """For each step of a conversation with a server."""
@@ -21,13 +21,13 @@ class Held(TryLater):
     """Another process is sending it."""
 
 
-def once(posts: Posts, key: str, send: Callable[[str], str | None], version: int = 1) -> Post:
+def once(posts: SentNotifications, key: str, send: Callable[[str], str | None], version: int = 1) -> SentNotification:
     """`send` is given the place of an older version, if there is one, and returns the place of its own."""
     if (post := posts.hold(key)) is None:
         raise Held("another process is sending it")
     try:
         if post.version < version:
-            post = Post(version, send(post.place) or "")
+            post = SentNotification(version, send(post.place) or "")
     finally:
         posts.release(key, post)
     return post

@@ -12,7 +12,7 @@ from doggedly.activities.notifications.slack import Slack, update_thread
 from doggedly.activities.notifications.webhook import post, send_webhook
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.payloads.notifications import Notification
-from doggedly.store.sent_notifications import Posts
+from doggedly.store.sent_notifications import SentNotifications
 from doggedly.views import notifications
 from doggedly.views.slack.blocks import note
 
@@ -44,4 +44,4 @@ def _send(context: Context, notification: Notification) -> None:
         else:
             send_webhook(target, notifications.payload(run, notification), env)
 
-    once(Posts(store.db, context.run), notification.id, send)
+    once(SentNotifications(store.db, context.run), notification.id, send)

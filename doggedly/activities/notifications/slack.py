@@ -11,7 +11,7 @@ from doggedly.core.text import one_line
 from doggedly.model.errors import SetupError
 from doggedly.model.events import Event
 from doggedly.store.runs import Store
-from doggedly.store.sent_notifications import Post, Posts
+from doggedly.store.sent_notifications import SentNotification, SentNotifications
 from doggedly.views.slack.blocks import Json
 from doggedly.views.slack.thread import TYPES, Entry, thread
 
@@ -48,7 +48,7 @@ class Slack:
 
 
 def channels_with_a_thread(store: Store, run: str) -> list[str]:
-    return [key.split()[0] for key in Posts(store.db, run).sent() if key.endswith(" first")]
+    return [key.split()[0] for key in SentNotifications(store.db, run).sent() if key.endswith(" first")]
 
 
 def update_thread(slack: Slack, store: Store, run: str, channel: str) -> None:
@@ -60,10 +60,10 @@ def update_thread(slack: Slack, store: Store, run: str, channel: str) -> None:
 
 
 def _show(slack: Slack, store: Store, run: str, channel: str, events: list[Event]) -> None:
-    posts = Posts(store.db, run)
+    posts = SentNotifications(store.db, run)
     (first, replies), sent = thread(store.view(run), events), posts.sent()
 
-    def show(entry: Entry, where: Json) -> Post:
+    def show(entry: Entry, where: Json) -> SentNotification:
         def send(place: str) -> str:
             if place:
                 slack.call("chat.update", {**json.loads(place), **entry.message, "parse": "none"})
@@ -72,7 +72,7 @@ def _show(slack: Slack, store: Store, run: str, channel: str, events: list[Event
             reply = slack.call("chat.postMessage", {**where, **entry.message, **quiet})
             return json.dumps({"channel": reply["channel"], "ts": reply["ts"]})
 
-        known = sent.get(key := f"{channel} {entry.key}", Post())
+        known = sent.get(key := f"{channel} {entry.key}", SentNotification())
         return known if known.version >= entry.version else once(posts, key, send, entry.version)
 
     if replies := [entry for entry in replies if not entry.stale or f"{channel} {entry.key}" in sent]:

@@ -8,20 +8,20 @@ from contextlib import suppress
 from typing import Any
 
 from doggedly.activities.agents.common.limits import MAX_STEP_CHARS
-from doggedly.activities.context import now, patiently
-from doggedly.activities.lanes.lease import Bench
-from doggedly.activities.session.event_writer import Journal
+from doggedly.activities.context import now, retry_outages
+from doggedly.activities.lanes.lease import LaneLease
+from doggedly.activities.session.event_writer import SessionEventWriter
 from doggedly.activities.session.hooks import StateHooks
-from doggedly.activities.session.permissions import Doorman
+from doggedly.activities.session.permissions import PermissionHandler
 from doggedly.core import prompts
 from doggedly.core.sessions import agent_report
 from doggedly.core.sessions.submissions import refusal_of, refusal_of_exit
-from doggedly.core.sessions.watchdog import Watch
+from doggedly.core.sessions.watchdog import Watchdog
 from doggedly.core.text import bounded
 from doggedly.model.agents import Ending, Permission, Step, Usage
 from doggedly.model.events import AgentNudged, Notice, OrderGiven, SpinDetected, StepRecorded, UsageRecorded
 from doggedly.model.payloads.requests import SessionRequest, Submission
-from doggedly.model.task.limits import Spent, Used
+from doggedly.model.task.limits import SessionUsage, Spent
 from doggedly.model.task.spin import Spin
 
 _RECENT_STEPS = 100
@@ -41,19 +41,19 @@ _UNCOUNTED = (
 )
 
 
-class Minder:
+class SessionRuntime:
     def __init__(
-        self, bench: Bench, request: SessionRequest, conversation: str | None, spent: Spent, used: Used
+        self, lease: LaneLease, request: SessionRequest, conversation: str | None, spent: Spent, used: SessionUsage
     ) -> None:
-        self._context, self._request, self._redacted = bench.context, request, bench.redacted
+        self._context, self._request, self._redacted = lease.context, request, lease.redacted
         self.conversation_id = conversation
         self.submission: Submission | None = None
         self.refusal: str | None = None
         self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
-        self.watch = Watch(request.guards, used)
-        self.journal = Journal(bench.context, request.id, request.guards, spent, used)
+        self.watch = Watchdog(request.guards, used)
+        self.journal = SessionEventWriter(lease.context, request.id, request.guards, spent, used)
         self._hooks = StateHooks(request.visit)
-        self.doorman = Doorman(bench, request, self.journal, used, self._hooks)
+        self.permissions = PermissionHandler(lease, request, self.journal, used, self._hooks)
         self._steers: asyncio.Queue[str] = asyncio.Queue()
         self._alarmed = asyncio.Event()
         self._hook_failure: Ending | None = None
@@ -147,7 +147,7 @@ class Minder:
 
     async def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
-        await patiently(self._context.sessions.set_conversation, self._request.id, conversation)
+        await retry_outages(self._context.sessions.set_conversation, self._request.id, conversation)
 
     def submit(self, value: Any) -> str | None:
         self.refusal = self._redacted(refusal_of(value, self._request.result_schema))
@@ -174,12 +174,12 @@ class Minder:
         if not self.watch.may_call(tool):
             self._alarmed.set()
             await asyncio.Future()  # An answer would let the agent go on. The session is about to be ended.
-        return await self.doorman.permit(tool, arguments, ask)
+        return await self.permissions.permit(tool, arguments, ask)
 
     async def ask(
         self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
     ) -> str | None:
-        return self.doorman.ask(question, choices, key, secret)
+        return self.permissions.ask(question, choices, key, secret)
 
     async def next_steer(self) -> str:
         return await self._steers.get()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from doggedly.activities.context import Context, patiently
+from doggedly.activities.context import Context, retry_outages
 from doggedly.model.events import OrderGiven
 
 _POLL_SECONDS = 0.4
@@ -11,7 +11,7 @@ _ORDERS_READ = 200
 _STANDING_STEERS = 20
 
 
-class Orders:
+class SessionControl:
     def __init__(self, context: Context, session: str) -> None:
         self._store, self._run, self._session = context.store, context.run, session
         self.cursor = self._store.cursor(self._run)
@@ -41,7 +41,7 @@ class Orders:
                 if order.session in (None, self._session):
                     obey(order)
             await asyncio.sleep(_POLL_SECONDS)
-            orders, cursor = await patiently(self._since, cursor)
+            orders, cursor = await retry_outages(self._since, cursor)
 
     def _since(self, cursor: int) -> tuple[list[OrderGiven], int]:
         until = self._store.cursor(self._run)

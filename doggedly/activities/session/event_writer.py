@@ -8,19 +8,19 @@ from datetime import timedelta
 from temporalio import activity
 from temporalio.service import RPCError
 
-from doggedly.activities.context import Context, fresh_key, now, patiently
+from doggedly.activities.context import Context, fresh_key, now, retry_outages
 from doggedly.core.sessions import budget
 from doggedly.model.agents import Usage
 from doggedly.model.events import BudgetReached, Event, UsageRecorded
 from doggedly.model.payloads.requests import Guards
-from doggedly.model.task.limits import Mark, Spent, Used
+from doggedly.model.task.limits import BudgetThreshold, SessionUsage, Spent
 
 _BATCH_SECONDS = 0.1
 _IDLE_SECONDS = 2
 
 
-class Journal:
-    def __init__(self, context: Context, session: str, guards: Guards, spent: Spent, used: Used) -> None:
+class SessionEventWriter:
+    def __init__(self, context: Context, session: str, guards: Guards, spent: Spent, used: SessionUsage) -> None:
         self._sessions, self._session = context.sessions, session
         self._run, self._guards, self._used = context.run, guards, used
         self._stored, self._own = spent, Usage()
@@ -72,7 +72,7 @@ class Journal:
         for mark in new:
             await self._alert(mark)
 
-    async def _alert(self, mark: Mark) -> None:
+    async def _alert(self, mark: BudgetThreshold) -> None:
         """At 100% the run asks, and that question is what people hear of."""
         if mark.percent < 100 and self._guards.alerted is not None and mark.key not in self._guards.alerted:
             with suppress(RPCError):  # The next session tries again.
@@ -83,7 +83,7 @@ class Journal:
         self._news.clear()
         batch, self._unwritten = self._unwritten, {}
         try:
-            self._stored = await patiently(
+            self._stored = await retry_outages(
                 self._sessions.report, self._session, batch, self._used.model_copy(deep=True)
             )
         except BaseException:

@@ -7,36 +7,43 @@ from dataclasses import replace
 from typing import Any
 
 from doggedly.activities.context import blocking, now
-from doggedly.activities.lanes.lease import Bench
-from doggedly.activities.session.event_writer import Journal
+from doggedly.activities.lanes.lease import LaneLease
+from doggedly.activities.session.event_writer import SessionEventWriter
 from doggedly.activities.session.hooks import StateHooks
 from doggedly.core import prompts
 from doggedly.core.policy import Decision, Place, decide, describe_call
 from doggedly.core.text import clip, storable
 from doggedly.model.agents import Permission
 from doggedly.model.events import PermissionDecided
-from doggedly.model.payloads.approvals import Grant, Plea
+from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.machines import HookAnswer
 from doggedly.model.payloads.requests import SessionRequest
-from doggedly.model.task.limits import Used
+from doggedly.model.task.limits import SessionUsage
 
 _MAX_CHOICES = 20
 
 
-class Doorman:
+class PermissionHandler:
     """What it cannot decide becomes `plea`, with which the session is set aside until the workflow has decided."""
 
-    def __init__(self, bench: Bench, request: SessionRequest, journal: Journal, used: Used, hooks: StateHooks) -> None:
+    def __init__(
+        self,
+        lease: LaneLease,
+        request: SessionRequest,
+        journal: SessionEventWriter,
+        used: SessionUsage,
+        hooks: StateHooks,
+    ) -> None:
         self._hooks = hooks
-        self._bench, self._request, self._journal, self._used = bench, request, journal, used
-        self.plea: Plea | None = None
+        self._lease, self._request, self._journal, self._used = lease, request, journal, used
+        self.plea: ApprovalRequest | None = None
 
     async def permit(self, tool: str, arguments: dict[str, Any], ask: str = "") -> Permission:
         request, guards = self._request, self._request.guards
         if request.visit and request.visit.folder:
-            arguments = {"cwd": str(self._bench.path / request.visit.folder)} | arguments
-        elif self._bench.cwd != self._bench.path:
-            arguments = {"cwd": str(self._bench.cwd)} | arguments
+            arguments = {"cwd": str(self._lease.path / request.visit.folder)} | arguments
+        elif self._lease.cwd != self._lease.path:
+            arguments = {"cwd": str(self._lease.cwd)} | arguments
         decision = await blocking(
             decide,
             guards.permissions,
@@ -54,7 +61,7 @@ class Doorman:
         asks, vetted = decision.action == "ask", decision.destructive and guards.vetted
         if decision.action == "allow" and not vetted:
             return Permission(decision="allow")
-        call = self._bench.redacted(storable(describe_call(tool, arguments)))
+        call = self._lease.redacted(storable(describe_call(tool, arguments)))
         # Claude Code's Bash tool has a description, which a model words anew each time.
         id = _digest(tool, {key: value for key, value in arguments.items() if key != "description"})
         if decision.action == "deny":
@@ -63,8 +70,10 @@ class Doorman:
             return await self._decided(call, allowed=False, reason=prompts.unpermitted(decision.reason))
         if grant := self._take(id):
             return await self._decided(call, allowed=grant.allowed, reason=grant.text)
-        reason = self._bench.redacted(storable(decision.reason))
-        self.plea = Plea(id=id, kind="permission", text=call, reason=reason, needs_person=asks, vetted=vetted)
+        reason = self._lease.redacted(storable(decision.reason))
+        self.plea = ApprovalRequest(
+            id=id, kind="permission", text=call, reason=reason, needs_person=asks, vetted=vetted
+        )
         return Permission(decision="defer")
 
     def ask(self, question: str, choices: list[str], key: str, secret: bool) -> str | None:
@@ -72,9 +81,11 @@ class Doorman:
             return prompts.NOBODY
         if grant := self._take(id := _digest(question, choices)):
             return grant.text
-        text, *choices = (self._bench.redacted(storable(words)) for words in (question, *choices[:_MAX_CHOICES]))
+        text, *choices = (self._lease.redacted(storable(words)) for words in (question, *choices[:_MAX_CHOICES]))
         offered = [] if secret else [choice[:300] for choice in choices]
-        self.plea = Plea(id=id, kind="question", text=clip(text, 10_000), choices=offered, key=key, secret=secret)
+        self.plea = ApprovalRequest(
+            id=id, kind="question", text=clip(text, 10_000), choices=offered, key=key, secret=secret
+        )
         return None
 
     async def _hooked(self, decision: Decision, tool: str, arguments: dict[str, Any]) -> Decision:
@@ -88,7 +99,7 @@ class Doorman:
             return decision
         return replace(decision, action="deny" if answer.action == "broken" else answer.action, reason=answer.text)
 
-    def _take(self, plea: str) -> Grant | None:
+    def _take(self, plea: str) -> Approval | None:
         unused = (grant for grant in self._request.grants if grant.serial not in self._used.grants)
         grant = next((grant for grant in unused if grant.plea == plea), None)
         if grant and grant.once:
@@ -102,18 +113,18 @@ class Doorman:
         return Permission(decision="allow" if allowed else "deny", reason=reason)
 
     def _place(self) -> Place:
-        bench, env = self._bench, self._bench.shell_env
-        if bench.venue.apart:
-            guarded = bench.venue.shared()
-            return Place(str(bench.path), str(bench.home), writable=["/"], resolve=os.path.realpath, guarded=guarded)
+        lease, env = self._lease, self._lease.shell_env
+        if lease.venue.isolated:
+            guarded = lease.venue.shared()
+            return Place(str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded)
         folders = ["/tmp", "/var/tmp", env.get("TMPDIR"), *(self._request.agent.extra.get("additional_dirs") or ())]
         return Place(
-            lane=str(bench.path),
+            lane=str(lease.path),
             home=env.get("HOME", "/"),
             writable=[folder for folder in folders if isinstance(folder, str) and folder],
             resolve=os.path.realpath,
-            guarded=[bench.site.origin.repo, str(bench.context.settings.home)],
-            variables=bench.env,
+            guarded=[lease.site.origin.repo, str(lease.context.settings.home)],
+            variables=lease.env,
         )
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from doggedly.activities.agents.common import settings_snapshot as start_files
-from doggedly.activities.agents.common.sandbox import admit
-from doggedly.activities.agents.common.settings_snapshot import Start
+from doggedly.activities.agents.common.sandbox import sandbox_for
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.context import blocking, now
 from doggedly.activities.environments.container_rules import unreachable
-from doggedly.activities.environments.venue import Venue
-from doggedly.activities.lanes.lease import Bench, digest
+from doggedly.activities.environments.venue import Sandbox
+from doggedly.activities.lanes.lease import LaneLease, digest
 from doggedly.core.text import clip, storable
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import SetupError
@@ -19,24 +19,24 @@ from doggedly.model.events import Notice
 _MAX_NOTICES = 20
 
 
-async def preflight(bench: Bench, spec: AgentSpec) -> None:
+async def preflight(lease: LaneLease, spec: AgentSpec) -> None:
     agent = await blocking(load_agent, spec.type)
-    await blocking(agent.resolve, spec, bench.cwd)
-    start = await blocking(take_settings, bench, spec)
-    if bench.venue.apart:
-        await blocking((await blocking(_admitted, bench, spec, start)).verify)
+    await blocking(agent.resolve, spec, lease.cwd)
+    start = await blocking(take_settings, lease, spec)
+    if lease.venue.isolated:
+        await blocking((await blocking(_admitted, lease, spec, start)).verify)
     else:
-        await blocking(agent.preflight, spec, bench.env, bench.cwd)
+        await blocking(agent.preflight, spec, lease.env, lease.cwd)
 
 
-def take_settings(bench: Bench, spec: AgentSpec) -> Start:
+def take_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
     """The agent's settings as the run first saw them. What is left out of them is said once."""
-    context, agent, container = bench.context, load_agent(spec.type), bench.venue.apart
-    variables = bench.site.environment.env
-    start = start_files.of_run(bench.site.origin, context.folder, bench.shell_env)
-    start = replace(start, env=bench.shell_env | ({} if container else variables), task_variables=frozenset(variables))
+    context, agent, container = lease.context, load_agent(spec.type), lease.venue.isolated
+    variables = lease.site.environment.env
+    start = start_files.of_run(lease.site.origin, context.folder, lease.shell_env)
+    start = replace(start, env=lease.shell_env | ({} if container else variables), task_variables=frozenset(variables))
     if hasattr(agent, "disclose"):
-        lines = agent.disclose(spec, start, Path(bench.site.origin.folder), container=container).get("Left out", [])
+        lines = agent.disclose(spec, start, Path(lease.site.origin.folder), container=container).get("Left out", [])
         if len(lines) > _MAX_NOTICES:
             lines[_MAX_NOTICES:] = [f"{len(lines) - _MAX_NOTICES:,} more"]
         texts = [clip(storable(f"Left out for {spec.type}: {line}."), 1000) for line in lines]
@@ -45,13 +45,13 @@ def take_settings(bench: Bench, spec: AgentSpec) -> Start:
     return start
 
 
-def _admitted(bench: Bench, spec: AgentSpec, start: Start) -> Venue:
+def _admitted(lease: LaneLease, spec: AgentSpec, start: SettingsSnapshot) -> Sandbox:
     """A login or a gateway may come from the agent's settings, which the container knows nothing of."""
-    agent, venue = load_agent(spec.type), admit(bench.venue, spec)
+    agent, venue = load_agent(spec.type), sandbox_for(lease.venue, spec)
     if not (hasattr(agent, "variables") and hasattr(agent, "needs")):
         return venue
-    needs, variables = agent.needs(spec), agent.variables(start, Path(bench.site.origin.folder))
-    if why := unreachable(bench.site.environment, {name: variables.get(name, "") for name in needs.variables}):
+    needs, variables = agent.needs(spec), agent.variables(start, Path(lease.site.origin.folder))
+    if why := unreachable(lease.site.environment, {name: variables.get(name, "") for name in needs.variables}):
         raise SetupError(why)
     others = [name for name in needs.variables if name not in variables]
     logins = () if any(map(variables.get, needs.logins)) else needs.logins

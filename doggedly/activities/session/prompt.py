@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from doggedly.activities.agents.registry import load_agent, report_instruction_of
 from doggedly.activities.lanes.handoff import Handoff
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.validators.baseline import baseline_of
 from doggedly.core import prompts
 from doggedly.core.sessions import agent_report
@@ -19,18 +19,18 @@ from doggedly.workspace.hub import Hub
 _SESSIONS_SEARCHED = 500
 
 
-def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: str, steers: Sequence[str]) -> str:
+def brief(lease: LaneLease, handoff: Handoff, request: SessionRequest, follow_up: str, steers: Sequence[str]) -> str:
     parts = [request.prompt]
     if wanted := request.evidence:
-        hub = Hub(bench.site.origin, bench.context.run, bench.shell_env)
+        hub = Hub(lease.site.origin, lease.context.run, lease.shell_env)
         diff = wanted.diff_from and hub.diff(wanted.diff_from, request.commit, limit=evidence.MAX_DIFF_BYTES)
-        parts.append(evidence.appendix(bench.redacted(diff), _steps(bench, wanted) if wanted.steps else None))
+        parts.append(evidence.appendix(lease.redacted(diff), _steps(lease, wanted) if wanted.steps else None))
     if request.handoff:
-        context, services = bench.context, [service.name for service in bench.site.environment.services]
+        context, services = lease.context, [service.name for service in lease.site.environment.services]
         baseline = baseline_of(context.store, context.run, context.execution)
-        parts.append(prompts.surroundings(bench.site.origin.folder, bench.memory.setup_commands, services, baseline))
-        folder = f"{os.path.relpath(handoff.folder, bench.cwd)}/"
-        parts.append(prompts.handoff(folder, bench.memory.laid, writable=request.access == "write"))
+        parts.append(prompts.surroundings(lease.site.origin.folder, lease.memory.setup_commands, services, baseline))
+        folder = f"{os.path.relpath(handoff.folder, lease.cwd)}/"
+        parts.append(prompts.handoff(folder, lease.memory.laid, writable=request.access == "write"))
     elif request.summary:
         parts.append(f"\n\n# Summary of the work so far\n{request.summary}")
     if request.reports:
@@ -40,8 +40,8 @@ def brief(bench: Bench, handoff: Handoff, request: SessionRequest, follow_up: st
     return "".join(parts) + (f"\n\n{follow_up}" if follow_up else "")
 
 
-def _steps(bench: Bench, wanted: Evidence) -> list[Step]:
-    store, run = bench.context.store, bench.context.run
+def _steps(lease: LaneLease, wanted: Evidence) -> list[Step]:
+    store, run = lease.context.store, lease.context.run
     ids = [wanted.session] if wanted.session else []
     if not ids:
         started = store.latest(run, "session.started", _SESSIONS_SEARCHED)

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS
-from doggedly.activities.agents.common.sandbox import admit
+from doggedly.activities.agents.common.sandbox import sandbox_for
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
-from doggedly.activities.context import Context, blocking, fresh_key, log, now, patiently, uninterrupted
+from doggedly.activities.context import Context, blocking, fresh_key, log, now, retry_outages, uninterrupted
 from doggedly.activities.lanes.handoff import Handoff
-from doggedly.activities.lanes.lease import Bench, hold
+from doggedly.activities.lanes.lease import LaneLease, lease_lane
 from doggedly.activities.lanes.screening import commit_screened
-from doggedly.activities.session.agent_runtime import Minder
-from doggedly.activities.session.control import Orders
+from doggedly.activities.session.agent_runtime import SessionRuntime
+from doggedly.activities.session.control import SessionControl
 from doggedly.activities.session.preflight import take_settings
 from doggedly.activities.session.prompt import brief
 from doggedly.activities.session.spin_judge import keep_reading
@@ -30,9 +30,9 @@ from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
 from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.payloads.requests import SessionRequest, SessionResult, Submission
-from doggedly.model.task.limits import Mark, Spent, Used
+from doggedly.model.task.limits import BudgetThreshold, SessionUsage, Spent
 from doggedly.store.ledger import Ledger
-from doggedly.store.sessions import Known
+from doggedly.store.sessions import SessionRow
 from doggedly.views import evidence
 from doggedly.workspace.git import GitError
 from doggedly.workspace.hub import Hub
@@ -53,103 +53,117 @@ class _Opening:
 async def run_session(context: Context, request: SessionRequest) -> SessionResult:
     sessions, ledger = context.sessions, Ledger(context.store.db, context.run)
     resources = request.guards.resources
-    async with hold(context, request) as bench:
+    async with lease_lane(context, request) as lease:
         known, spent = await blocking(lambda: (sessions.get(request.id), ledger.spent()))
         if known and known.result:
             return known.result
         if mark := budget.exhausted(spent, resources, starting=not known, early=request.guards.early):
             return _not_begun(request, "over_budget", mark)
-        orders = await blocking(Orders, context, request.id)
+        orders = await blocking(SessionControl, context, request.id)
         if await blocking(orders.paused):
             return _not_begun(request, "paused")
-        handoff = Handoff(bench)
-        opening = await _open(bench, handoff, request, known)
-        opening.news.append(await bench.start_services() or "")
-        used = known.used if known and known.used.heard else Used(heard=orders.cursor)
-        session = await blocking(_describe, bench, handoff, request, opening, orders, spent, used)
+        handoff = Handoff(lease)
+        opening = await _open(lease, handoff, request, known)
+        opening.news.append(await lease.start_services() or "")
+        used = known.used if known and known.used.heard else SessionUsage(heard=orders.cursor)
+        session = await blocking(_describe, lease, handoff, request, opening, orders, spent, used)
         started = _started(request, session, opening.start, resumed=bool(known))
-        started.prompt, started.label = bench.redacted([started.prompt, started.label])
+        started.prompt, started.label = lease.redacted([started.prompt, started.label])
         if not await blocking(sessions.begin, fresh_key(), started, resources.max_sessions):
             most = resources.max_sessions
-            return _not_begun(request, "over_budget", Mark(total="sessions", limit=most, spent=most, percent=100))
+            return _not_begun(
+                request, "over_budget", BudgetThreshold(total="sessions", limit=most, spent=most, percent=100)
+            )
         if known and known.conversation != opening.conversation:
             await blocking(sessions.set_conversation, request.id, opening.conversation)
-        minder = Minder(bench, request, opening.conversation, spent, used)
+        runtime = SessionRuntime(lease, request, opening.conversation, spent, used)
         try:
-            ending = await _attend(bench, session, minder, orders, request, opening.start)
+            ending = await _attend(lease, session, runtime, orders, request, opening.start)
         except asyncio.CancelledError:
-            await uninterrupted(_set_aside(bench, request, opening.start, Ending(kind="crashed"), "stopped"))
+            await uninterrupted(_set_aside(lease, request, opening.start, Ending(kind="crashed"), "stopped"))
             raise
-        result = _result(bench, ending, request, minder, opening.start)
+        result = _result(lease, ending, request, runtime, opening.start)
         if result.ending.kind in INTERRUPTIONS:
-            result.snapshot = await _set_aside(bench, request, opening.start, result.ending, result.ending.kind)
+            result.snapshot = await _set_aside(lease, request, opening.start, result.ending, result.ending.kind)
         else:
-            await patiently(_conclude, bench, handoff, request, minder, result)
+            await retry_outages(_conclude, lease, handoff, request, runtime, result)
         return result
 
 
-def _not_begun(request: SessionRequest, why: EndingKind, mark: Mark | None = None) -> SessionResult:
+def _not_begun(request: SessionRequest, why: EndingKind, mark: BudgetThreshold | None = None) -> SessionResult:
     report = AgentReport() if request.reports else None
     return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark, report=report)
 
 
-def _result(bench: Bench, ending: Ending, request: SessionRequest, minder: Minder, start: str) -> SessionResult:
+def _result(
+    lease: LaneLease, ending: Ending, request: SessionRequest, runtime: SessionRuntime, start: str
+) -> SessionResult:
     ending = Ending.model_validate(bounded(ending.model_dump(), MAX_TEXT_CHARS))
-    ending.text, ending.detail = bench.redacted([ending.text, ending.detail])
+    ending.text, ending.detail = lease.redacted([ending.text, ending.detail])
     result = SessionResult(
-        ending=ending, start=start, commit=start, conversation=minder.conversation_id, seconds=minder.watch.used.seconds
+        ending=ending,
+        start=start,
+        commit=start,
+        conversation=runtime.conversation_id,
+        seconds=runtime.watch.used.seconds,
     )
     if request.reports:
-        used = minder.watch.used
+        used = runtime.watch.used
         result.report = used.report or AgentReport(summary=agent_report.last_words(ending.text) or used.last_words)
     if ending.kind == "over_budget":
-        result.mark = budget.exhausted(minder.journal.spent, request.guards.resources, early=request.guards.early)
+        result.mark = budget.exhausted(runtime.journal.spent, request.guards.resources, early=request.guards.early)
         ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
     if ending.kind == "deferred":
-        result.plea = minder.doorman.plea
+        result.plea = runtime.permissions.plea
     if ending.kind in ROLLOVERS:
-        result.digest = evidence.digest(list(minder.recent))
+        result.digest = evidence.digest(list(runtime.recent))
     return result
 
 
-async def _open(bench: Bench, handoff: Handoff, request: SessionRequest, known: Known | None) -> _Opening:
+async def _open(lease: LaneLease, handoff: Handoff, request: SessionRequest, known: SessionRow | None) -> _Opening:
     """Makes the lane ready. A conversation holds the lane's paths and latest edits, so it goes on only in that lane."""
     news = [request.follow_up]
-    last_here = known and known.holder.startswith(f"{bench.context.host}/")
-    if known and last_here and bench.memory.session == request.id and bench.path.is_dir():
+    last_here = known and known.holder.startswith(f"{lease.context.host}/")
+    if known and last_here and lease.memory.session == request.id and lease.path.is_dir():
         conversation = known.conversation or request.conversation
         return _Opening(known.start, conversation, [*news, prompts.RESUMED, request.decision])
     start = commit = known.start if known else request.commit
     if known and (
-        checkpoint := await blocking(Hub(bench.site.origin, bench.context.run, bench.shell_env).resolve, request.id)
+        checkpoint := await blocking(Hub(lease.site.origin, lease.context.run, lease.shell_env).resolve, request.id)
     ):
         commit, news = checkpoint, [*news, prompts.CARRIED_OVER, request.decision]
-    news += await bench.prepare_session(commit)
-    (laid, goals), untouched = await blocking(lambda: (handoff.lay(request.summary), bench.product_digests()))
-    bench.remember(laid=laid, goals=goals, untouched=untouched, session=request.id)
+    news += await lease.prepare_session(commit)
+    (laid, goals), untouched = await blocking(lambda: (handoff.lay(request.summary), lease.product_digests()))
+    lease.remember(laid=laid, goals=goals, untouched=untouched, session=request.id)
     return _Opening(start, None if known else request.conversation, news)
 
 
 def _describe(
-    bench: Bench, handoff: Handoff, request: SessionRequest, opening: _Opening, orders: Orders, spent: Spent, used: Used
+    lease: LaneLease,
+    handoff: Handoff,
+    request: SessionRequest,
+    opening: _Opening,
+    orders: SessionControl,
+    spent: Spent,
+    used: SessionUsage,
 ) -> Session:
     follow_up = "\n\n".join(filter(None, opening.news))
-    prompt, visit = brief(bench, handoff, request, follow_up, orders.steers), request.visit
-    venue = admit(bench.venue, request.agent)
+    prompt, visit = brief(lease, handoff, request, follow_up, orders.steers), request.visit
+    venue = sandbox_for(lease.venue, request.agent)
     seconds = min(request.guards.resources.max_minutes_per_session * 60, request.guards.timeout or math.inf)
     return Session(
         id=request.id,
-        run_id=bench.context.run,
+        run_id=lease.context.run,
         spec=request.agent,
         prompt=prompt,
-        cwd=_folder(bench.path, visit.folder) if visit and visit.folder else bench.cwd,
-        lane=bench.path,
-        start=take_settings(bench, request.agent),
+        cwd=_folder(lease.path, visit.folder) if visit and visit.folder else lease.cwd,
+        lane=lease.path,
+        start=take_settings(lease, request.agent),
         seconds_left=seconds - used.seconds,
         state=visit.state if visit else None,
         env=venue.env,
         venue=venue,
-        scratch=bench.scratch,
+        scratch=lease.scratch,
         handoff_dir=handoff.folder,
         role=request.role,
         goal=request.goal,
@@ -172,77 +186,84 @@ def _folder(lane: Path, name: str) -> Path:
 
 
 async def _attend(
-    bench: Bench, session: Session, minder: Minder, orders: Orders, request: SessionRequest, start: str
+    lease: LaneLease,
+    session: Session,
+    runtime: SessionRuntime,
+    orders: SessionControl,
+    request: SessionRequest,
+    start: str,
 ) -> Ending:
     """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
     agent = await blocking(load_agent, session.spec.type)
-    working = asyncio.create_task(minder.oversee(agent.run(session, minder)))
-    chores: list[Coroutine[Any, Any, Any]] = [minder.guard(), minder.journal.keep_writing(minder.watch.spent)]
-    chores.append(orders.follow(minder.watch.used.heard, minder.obey))
-    chores.append(minder.keep_hooking())
+    working = asyncio.create_task(runtime.oversee(agent.run(session, runtime)))
+    chores: list[Coroutine[Any, Any, Any]] = [runtime.guard(), runtime.journal.keep_writing(runtime.watch.spent)]
+    chores.append(orders.follow(runtime.watch.used.heard, runtime.obey))
+    chores.append(runtime.keep_hooking())
     if judge := request.guards.onlooker:
-        chores.append(keep_reading(session, minder, judge, request.guards.spin.semantic_check_every_n_steps))
+        chores.append(keep_reading(session, runtime, judge, request.guards.spin.semantic_check_every_n_steps))
     if session.access == "write":
-        chores.append(_keep_checkpointing(bench, start, session.id))
+        chores.append(_keep_checkpointing(lease, start, session.id))
     tasks = [working, *map(asyncio.create_task, chores)]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         ending: Ending = (working if working in done else done.pop()).result()
         return ending
     finally:
-        await uninterrupted(_wind_up(bench, minder, tasks))
+        await uninterrupted(_wind_up(lease, runtime, tasks))
 
 
-async def _wind_up(bench: Bench, minder: Minder, tasks: list[asyncio.Task[Any]]) -> None:
+async def _wind_up(lease: LaneLease, runtime: SessionRuntime, tasks: list[asyncio.Task[Any]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks[:1], timeout=_GRACE_SECONDS)
-    await bench.end_processes()
+    await lease.end_processes()
     await asyncio.gather(*tasks, return_exceptions=True)
-    await minder.close()
+    await runtime.close()
 
 
-async def _keep_checkpointing(bench: Bench, start: str, name: str) -> None:
+async def _keep_checkpointing(lease: LaneLease, start: str, name: str) -> None:
     while True:
         await asyncio.sleep(CHECKPOINT_SECONDS)
-        await _checkpoint(bench, start, name)
+        await _checkpoint(lease, start, name)
 
 
-async def _checkpoint(bench: Bench, start: str, name: str) -> str | None:
+async def _checkpoint(lease: LaneLease, start: str, name: str) -> str | None:
     try:
-        return await blocking(bench.lane.snapshot, start, name)
+        return await blocking(lease.lane.snapshot, start, name)
     except (DoggedlyError, OSError) as error:  # The lane itself still has the work.
         log.warning("checkpoint failed", error=str(error))
         return None
 
 
-async def _set_aside(bench: Bench, request: SessionRequest, start: str, ending: Ending, outcome: str) -> str | None:
+async def _set_aside(lease: LaneLease, request: SessionRequest, start: str, ending: Ending, outcome: str) -> str | None:
     """Leaves the lane as it is, for the same session to carry on."""
-    commit = await _checkpoint(bench, start, request.id) if request.access == "write" else None
-    await blocking(bench.context.sessions.set_aside, fresh_key(), _ended(request, outcome, ending.detail, commit))
+    commit = await _checkpoint(lease, start, request.id) if request.access == "write" else None
+    await blocking(lease.context.sessions.set_aside, fresh_key(), _ended(request, outcome, ending.detail, commit))
     return commit
 
 
-def _conclude(bench: Bench, handoff: Handoff, request: SessionRequest, minder: Minder, result: SessionResult) -> None:
-    result.submission, result.refusal = minder.submission, minder.refusal
+def _conclude(
+    lease: LaneLease, handoff: Handoff, request: SessionRequest, runtime: SessionRuntime, result: SessionResult
+) -> None:
+    result.submission, result.refusal = runtime.submission, runtime.refusal
     if request.role == "planner" and result.submission is None:
         written = handoff.written_plan()
         result.submission = written if isinstance(written, Submission) else None
         result.refusal = written if isinstance(written, str) else result.refusal
-    added = ({SUMMARY: request.summary} if request.summary else {}) | handoff.additions(bench.memory.laid)
-    added = {name: bench.redacted(text) for name, text in added.items()}
+    added = ({SUMMARY: request.summary} if request.summary else {}) | handoff.additions(lease.memory.laid)
+    added = {name: lease.redacted(text) for name, text in added.items()}
     if request.access == "write":
-        message = f"{request.label}\n\nDoggedly-Run: {bench.context.run}\nDoggedly-Session: {request.id}"
-        bench.release_edited_products()
+        message = f"{request.label}\n\nDoggedly-Run: {lease.context.run}\nDoggedly-Session: {request.id}"
+        lease.release_edited_products()
         try:
-            made = commit_screened(bench, result.start, message, request.id, request.screened)
+            made = commit_screened(lease, result.start, message, request.id, request.screened)
             result.commit, result.unfit = made.commit, made.reasons
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
             result.commit = request.screened or result.start
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)
-    bench.context.sessions.finish(ended, result, added)
+    lease.context.sessions.finish(ended, result, added)
 
 
 def _started(request: SessionRequest, session: Session, start: str, *, resumed: bool) -> SessionStarted:

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from doggedly.activities.agents.common.sandbox import admit
+from doggedly.activities.agents.common.sandbox import sandbox_for
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.context import blocking, log, now
-from doggedly.activities.session.agent_runtime import Minder
+from doggedly.activities.session.agent_runtime import SessionRuntime
 from doggedly.core import prompts
 from doggedly.core.sessions.own_tools import is_own_tool
 from doggedly.core.sessions.submissions import refusal_of
@@ -22,73 +22,73 @@ _POLL_SECONDS = 0.25
 _PATIENCE_SECONDS = 300
 
 
-class Reading(BaseModel):
+class SpinOpinion(BaseModel):
     spinning: bool
     confidence: float = Field(ge=0, le=1)
     reason: str
 
 
-async def keep_reading(session: Session, minder: Minder, judge: AgentSpec, every: int) -> None:
+async def keep_reading(session: Session, runtime: SessionRuntime, judge: AgentSpec, every: int) -> None:
     """Runs beside the agent, which does not wait for it."""
-    used = minder.watch.used
+    used = runtime.watch.used
     while True:
         due = used.calls + every
         while used.calls < due:
             await asyncio.sleep(_POLL_SECONDS)
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                reading = await _read(session, minder, judge)
+                reading = await _read(session, runtime, judge)
         except Exception as error:  # A judge that fails must not end healthy work.
             log.warning("the spin judge failed", error=str(error))
             text = f"The judge could not read a session for spin: {str(error) or 'it took too long'}"
-            minder.journal.add_once("spin-judge-failed", Notice(at=now(), level="warning", text=text))
+            runtime.journal.add_once("spin-judge-failed", Notice(at=now(), level="warning", text=text))
         else:
-            minder.watch.judged(reading.spinning, reading.confidence, reading.reason)
+            runtime.watch.judged(reading.spinning, reading.confidence, reading.reason)
 
 
-async def _read(session: Session, minder: Minder, judge: AgentSpec) -> Reading:
+async def _read(session: Session, runtime: SessionRuntime, judge: AgentSpec) -> SpinOpinion:
     folder = session.scratch / "onlooker"
     (empty := folder / "work").mkdir(parents=True, exist_ok=True)
-    aside = _Aside(minder)
-    venue = await blocking(admit, session.venue, judge)
+    side_job = _Aside(runtime)
+    venue = await blocking(sandbox_for, session.venue, judge)
     asked = replace(
         session,
         spec=judge,
         venue=venue,
         env=venue.env,
-        prompt=prompts.spin_reading(session.prompt) + evidence.appendix(None, list(minder.recent)),
+        prompt=prompts.spin_reading(session.prompt) + evidence.appendix(None, list(runtime.recent)),
         cwd=empty,
         lane=None,
         start=replace(session.settings_files, files=empty),
         scratch=folder,
         role="judge",
         access="read",
-        schema=Reading.model_json_schema(),
+        schema=SpinOpinion.model_json_schema(),
         conversation=None,
         follow_up="",
         reports=False,
     )
-    ending = await (await blocking(load_agent, judge.type)).run(asked, aside)
-    if aside.reading is None:
+    ending = await (await blocking(load_agent, judge.type)).run(asked, side_job)
+    if side_job.reading is None:
         raise ValueError(ending.detail or "it submitted nothing")
-    return aside.reading
+    return side_job.reading
 
 
 class _Aside:
     """The judge's runtime. Only its cost and its result are kept."""
 
-    def __init__(self, minder: Minder) -> None:
-        self._minder = minder
-        self.reading: Reading | None = None
+    def __init__(self, runtime: SessionRuntime) -> None:
+        self._runtime = runtime
+        self.reading: SpinOpinion | None = None
 
     def usage(
         self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
     ) -> None:
-        self._minder.charge(call, usage, model, settles)
+        self._runtime.charge(call, usage, model, settles)
 
     def submit(self, value: Any) -> str | None:
-        if not (refusal := refusal_of(value, Reading.model_json_schema())):
-            self.reading = Reading.model_validate(value)
+        if not (refusal := refusal_of(value, SpinOpinion.model_json_schema())):
+            self.reading = SpinOpinion.model_validate(value)
         return refusal
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import cast
 
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.goals.validate import flatten
 from doggedly.core.setup import advice
 from doggedly.core.setup.unrunnable import Circumstances, is_plain_pass, why_unrunnable
@@ -17,23 +17,23 @@ from doggedly.model.payloads.verdicts import Verdict
 from doggedly.store.runs import Store
 
 
-def diagnose(bench: Bench, gate: Gate, verdict: Verdict) -> None:
+def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
     """Marks the verdict of a check that cannot run, and says the fix."""
     if gate.validator.type not in ("shell", "test_suite", "metric") or is_plain_pass(verdict):
         return
-    task = parse_task(bench.context.store.definition(bench.context.run)[0])
+    task = parse_task(lease.context.store.definition(lease.context.run)[0])
     goals = [f"{entry.goal.name} {entry.goal.description}" for entry in flatten(task.goals or [])]
     facts = Circumstances(
-        project=bench.project(),
+        project=lease.project(),
         request="\n".join([task.prompt, task.strategy.prompt or "", *goals]),
-        lane=str(bench.path),
-        in_lane=lambda path: os.path.exists(bench.path / path),  # noqa: PTH110
-        find=lambda pattern: glob.glob(pattern, root_dir=bench.site.origin.repo, include_hidden=True),  # noqa: PTH207
+        lane=str(lease.path),
+        in_lane=lambda path: os.path.exists(lease.path / path),  # noqa: PTH110
+        find=lambda pattern: glob.glob(pattern, root_dir=lease.site.origin.repo, include_hidden=True),  # noqa: PTH207
     )
     cause = why_unrunnable(verdict, facts, allow_failing=allows_failing(gate))
     verdict.missing_program = cause is not None
     if cause:
-        memory, detected = bench.memory, bench.site.environment.detects_setup
+        memory, detected = lease.memory, lease.site.environment.detects_setup
         verdict.summary = cause.what
         verdict.fix = advice.for_unrunnable(cause, memory.setup_commands, memory.setup_failures, detected=detected)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.validators.extra_lanes import lay_over
 from doggedly.core.checks.metric import read_number
 from doggedly.model.errors import SetupError
@@ -20,7 +20,7 @@ _NO_PYTEST = re.compile(r"^\S*python\S*: No module named (pytest)$", re.MULTILIN
 
 
 async def run_checked(
-    bench: Bench,
+    lease: LaneLease,
     command: str,
     timeout: float,
     *,
@@ -32,18 +32,18 @@ async def run_checked(
     """With `probe`, raises if the command imported the project from the user's checkout (an editable install)."""
     # Python trusts a cached module whose source has the same size and second, which a quick edit can have.
     env = {"PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
-    notes = bench.scratch / "imported"
-    if probe and not bench.venue.apart:
-        paths = [str(_PROBE), env.get("PYTHONPATH") or bench.env.get("PYTHONPATH")]
+    notes = lease.scratch / "imported"
+    if probe and not lease.venue.isolated:
+        paths = [str(_PROBE), env.get("PYTHONPATH") or lease.env.get("PYTHONPATH")]
         env |= {
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),
-            "DOGGEDLY_PROBE_CHECKOUT": os.path.realpath(bench.site.origin.repo),
-            "DOGGEDLY_PROBE_LANE": os.path.realpath(bench.path),
+            "DOGGEDLY_PROBE_CHECKOUT": os.path.realpath(lease.site.origin.repo),
+            "DOGGEDLY_PROBE_LANE": os.path.realpath(lease.path),
             "DOGGEDLY_PROBE_NOTES": str(notes),
         }
     if hidden:
-        await blocking(lay_over, bench.path, Path(hidden))
-    done = await bench.run_with_services(bench.relocated(command), timeout, env, files)
+        await blocking(lay_over, lease.path, Path(hidden))
+    done = await lease.run_with_services(lease.relocated(command), timeout, env, files)
     if notes.exists():
         raise SetupError(
             f"the check `{command}` imports {os.fsdecode(notes.read_bytes())} from your checkout, so it would "

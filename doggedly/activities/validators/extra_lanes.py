@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from doggedly.activities.context import blocking
-from doggedly.activities.lanes.lease import Bench, hold
+from doggedly.activities.lanes.lease import LaneLease, lease_lane
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.task.validators import hidden_files_of
@@ -18,10 +18,10 @@ _LEFT_OUT = (".git", "__pycache__", ".pytest_cache")
 
 
 @asynccontextmanager
-async def second_lane(bench: Bench, request: CheckRequest, lane: str, *, discard: bool) -> AsyncIterator[Bench]:
+async def second_lane(lease: LaneLease, request: CheckRequest, lane: str, *, discard: bool) -> AsyncIterator[LaneLease]:
     """With `discard`, nothing of it is left: reports and caches hold the names of tests too."""
-    with bench.clock.paused():
-        async with hold(bench.context, request.model_copy(update={"lane": lane})) as second:
+    with lease.clock.paused():
+        async with lease_lane(lease.context, request.model_copy(update={"lane": lane})) as second:
             try:
                 if discard:
                     await second.discard()
@@ -33,16 +33,16 @@ async def second_lane(bench: Bench, request: CheckRequest, lane: str, *, discard
 
 
 @asynccontextmanager
-async def lane_for(bench: Bench, gate: Gate, request: CheckRequest) -> AsyncIterator[tuple[Bench, Gate]]:
+async def lane_for(lease: LaneLease, gate: Gate, request: CheckRequest) -> AsyncIterator[tuple[LaneLease, Gate]]:
     """A gate with hidden files gets a lane of its own, and the run's copy of them."""
     source = hidden_files_of(gate.validator)
     if source is None or request.mock:
-        yield bench, gate
+        yield lease, gate
         return
     gate = gate.model_copy(deep=True)
-    copy = await blocking(_pinned, bench, gate.id, Path(source))
+    copy = await blocking(_pinned, lease, gate.id, Path(source))
     gate.validator.config.hidden_files = str(copy)  # type: ignore[union-attr]
-    async with second_lane(bench, request, f"{request.lane}-hidden", discard=True) as second:
+    async with second_lane(lease, request, f"{request.lane}-hidden", discard=True) as second:
         yield second, gate
 
 
@@ -55,12 +55,12 @@ def lay_over(lane: Path, hidden: Path) -> None:
         shutil.copy(file, lane / name)
 
 
-def _pinned(bench: Bench, gate: str, source: Path) -> Path:
+def _pinned(lease: LaneLease, gate: str, source: Path) -> Path:
     """The copy that is made at the gate's first run, so that no later edit of the folder reaches the run."""
-    copy = bench.context.folder / "hidden" / files.key(source)
+    copy = lease.context.folder / "hidden" / files.key(source)
     if copy.is_dir():
         return copy
-    if why := _why_not_hidden(bench, source) or _why_too_large(source):
+    if why := _why_not_hidden(lease, source) or _why_too_large(source):
         raise SetupError(f"hidden_files of {gate}: {source} {why}.")
     draft = files.scratch(copy.parent)
     try:
@@ -74,8 +74,8 @@ def _pinned(bench: Bench, gate: str, source: Path) -> Path:
     return copy
 
 
-def _why_not_hidden(bench: Bench, source: Path) -> str | None:
-    origin, move = bench.site.origin, "Move it out of the repository"
+def _why_not_hidden(lease: LaneLease, source: Path) -> str | None:
+    origin, move = lease.site.origin, "Move it out of the repository"
     repo = Path(origin.repo).resolve()
     if origin.shared:
         return "cannot reach a cluster's workers, as all that they share can be read by the agent. Run the task locally"
@@ -84,14 +84,14 @@ def _why_not_hidden(bench: Bench, source: Path) -> str | None:
     if repo.is_relative_to(source):
         return "holds the repository itself. Give the hidden files a folder of their own"
     shared = [
-        *(repo / entry for entry in bench.site.workspace.copy_in),
-        *(Path(mount.src) for mount in bench.site.environment.mounts),
+        *(repo / entry for entry in lease.site.workspace.copy_in),
+        *(Path(mount.src) for mount in lease.site.environment.mounts),
     ]
     if any(source.is_relative_to(path) or path.is_relative_to(source) for path in map(Path.resolve, shared)):
         return "overlaps with workspace.copy or a mount, which the agent gets. Move it elsewhere"
     if not source.is_relative_to(repo):
         return None
-    git, path = Hub(origin, bench.context.run, bench.shell_env).git, source.relative_to(repo)
+    git, path = Hub(origin, lease.context.run, lease.shell_env).git, source.relative_to(repo)
     if ".git" in path.parts:
         return f"is part of git's own folder. {move}"
     if git.text("rev-list", "-1", "--full-history", origin.base, "--", f":(literal){path}"):

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.paths import matching
 from doggedly.core.text import counted
 from doggedly.model.errors import SetupError
@@ -23,8 +23,8 @@ _LEFTOVERS = ("*.orig", "*.rej", "*.swp", "*~")
 _NAMED, _LISTED = 5, 50
 
 
-def judge_protected(bench: Bench, gate: str, patterns: list[str], commit: str) -> Verdict:
-    hub, base = _hub(bench), bench.site.origin.base
+def judge_protected(lease: LaneLease, gate: str, patterns: list[str], commit: str) -> Verdict:
+    hub, base = _hub(lease), lease.site.origin.base
     touched = matching(hub.changed(base, commit), patterns)
     if not touched:
         return Verdict(gate=gate, commit=commit, passed=True, summary="unchanged")
@@ -38,10 +38,10 @@ def judge_protected(bench: Bench, gate: str, patterns: list[str], commit: str) -
     return Verdict(gate=gate, commit=commit, passed=False, summary=f"changed {_some(touched)}", output="\n".join(lines))
 
 
-def judge_history(bench: Bench, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
+def judge_history(lease: LaneLease, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
     """With `require_clean`, the lane must be at the commit and set up."""
-    hub, commit = _hub(bench), request.commit
-    start = _start(bench, hub, config.base_ref, commit)
+    hub, commit = _hub(lease), request.commit
+    start = _start(lease, hub, config.base_ref, commit)
     if start is None:
         problem = f"base_ref `{config.base_ref}` names no commit in the history of the work"
         if request.stage == "baseline" and not _FROM_HEAD.fullmatch(config.base_ref or ""):
@@ -49,7 +49,7 @@ def judge_history(bench: Bench, gate: Gate, config: GitConfig, request: CheckReq
         return Verdict(gate=gate.id, commit=commit, passed=False, summary=problem)
     commits, changed = len(_messages(hub, start, commit)), len(hub.changed(start, commit))
     # What a person has overridden is not held against the work again.
-    forgiven = gate.base if gate.base not in ("", bench.site.origin.base) else start
+    forgiven = gate.base if gate.base not in ("", lease.site.origin.base) else start
     reverts = sum(bool(_REVERT.search(message)) for message in _messages(hub, forgiven, commit))
     faults = []
     if commits < config.min_commits:
@@ -59,22 +59,22 @@ def judge_history(bench: Bench, gate: Gate, config: GitConfig, request: CheckReq
     if reverts > config.max_revert_commits:
         faults.append(f"{counted(reverts, 'revert')}, and may have at most {config.max_revert_commits}")
     if config.require_clean:
-        faults += _untidiness(bench, hub, forgiven, commit)
+        faults += _untidiness(lease, hub, forgiven, commit)
     summary = "; ".join(faults) or f"{counted(commits, 'commit')}, {counted(changed, 'file')} changed"
     return Verdict(gate=gate.id, commit=commit, passed=not faults, summary=summary)
 
 
-def _hub(bench: Bench) -> Hub:
-    return Hub(bench.site.origin, bench.context.run, bench.shell_env)
+def _hub(lease: LaneLease) -> Hub:
+    return Hub(lease.site.origin, lease.context.run, lease.shell_env)
 
 
-def _start(bench: Bench, hub: Hub, ref: str | None, commit: str) -> str | None:
-    origin = bench.site.origin
+def _start(lease: LaneLease, hub: Hub, ref: str | None, commit: str) -> str | None:
+    origin = lease.site.origin
     if ref is None:
         return origin.base
     if relative := _FROM_HEAD.fullmatch(ref):
         return hub.git.commit_of(commit + relative[1])
-    user = Git.of_user(Path(origin.repo), bench.shell_env)
+    user = Git.of_user(Path(origin.repo), lease.shell_env)
     if not origin.is_git or (named := user.commit_of(ref)) is None:
         return None
     # The user's branch may have moved on to commits that the hub lacks.
@@ -95,14 +95,14 @@ def _added(hub: Hub, start: str, commit: str) -> set[str]:
     return _differing(hub, start, commit, "--diff-filter=A")
 
 
-def _untidiness(bench: Bench, hub: Hub, start: str, commit: str) -> Iterator[str]:
+def _untidiness(lease: LaneLease, hub: Hub, start: str, commit: str) -> Iterator[str]:
     if suspects := _differing(hub, start, commit, f"-G{_MARKER}"):
         found = readable(hub.git.run("grep", "-I", "-l", "-z", "-E", _MARKER, commit, "--", ok=(0, 1)).stdout)
         if marked := sorted(suspects & {entry.partition(":")[2] for entry in found.split("\0")}):
             yield f"conflict markers in {_some(marked)}"
     if leftovers := matching(sorted(_added(hub, start, commit)), _LEFTOVERS):
         yield f"leftover files: {_some(leftovers)}"
-    if stale := hub.changed(commit, bench.lane.snapshot(commit, f"set-up-{bench.path.name}")):
+    if stale := hub.changed(commit, lease.lane.snapshot(commit, f"set-up-{lease.path.name}")):
         yield f"set-up changes {_some(stale)}"
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from doggedly.activities.context import blocking
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.text import bounded, headline
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest
 from doggedly.model.payloads.verdicts import Verdict
@@ -22,7 +22,7 @@ _CHILD = Path(__file__).with_name("python_child.py")
 _PACKAGE = _CHILD.parents[2]
 
 
-class _Answer(Record):
+class _Answer(StoredModel):
     passed: bool | None = None
     """None leaves it to the score."""
     summary: str = ""
@@ -30,35 +30,35 @@ class _Answer(Record):
     details: str = ""
 
 
-async def judge_function(bench: Bench, gate: str, config: PythonConfig, request: CheckRequest) -> Verdict:
+async def judge_function(lease: LaneLease, gate: str, config: PythonConfig, request: CheckRequest) -> Verdict:
     if config.source is None:
         raise SetupError(f"validator {gate} has no source. Put the text of the function's file in its config.source.")
-    run, base, commit = bench.context.run, bench.site.origin.base, request.commit
-    changed = await blocking(Hub(bench.site.origin, run, bench.shell_env).changed, base, commit)
+    run, base, commit = lease.context.run, lease.site.origin.base, request.commit
+    changed = await blocking(Hub(lease.site.origin, run, lease.shell_env).changed, base, commit)
     context = {"commit": commit, "base": base, "changed": changed, "run": run, "goal": request.goal}
-    apart = bench.venue.apart
+    isolated = lease.venue.isolated
     call = {
         "function": config.function,
         "source": config.source,
-        "sys_path": [] if apart else [entry for entry in sys.path if Path(entry).is_absolute()],
-        "lane": os.path.realpath(bench.path),
+        "sys_path": [] if isolated else [entry for entry in sys.path if Path(entry).is_absolute()],
+        "lane": os.path.realpath(lease.path),
         "package": str(_PACKAGE.parent),
         "context": context | {"args": config.args},
     }
-    file = bench.scratch / "function.json"
+    file = lease.scratch / "function.json"
     answered = file.with_suffix(".answer")
     answered.unlink(missing_ok=True)
     file.write_text(json.dumps(call))
     # Isolated, so that no module in the lane can stand in for one that the function imports.
     command = shlex.join(
-        ["python3" if apart else sys.executable, "-I", "-B", "-u", "-X", "utf8", str(_CHILD), str(file)]
+        ["python3" if isolated else sys.executable, "-I", "-B", "-u", "-X", "utf8", str(_CHILD), str(file)]
     )
-    done = await bench.run_with_services(command, config.timeout_seconds, files=[_PACKAGE])
+    done = await lease.run_with_services(command, config.timeout_seconds, files=[_PACKAGE])
 
     verdict = Verdict(gate=gate, commit=commit, passed=False, command=config.function, output=done.output.strip())
     if done.code is None:
         verdict.summary = f"timed out after {done.seconds:.0f} s"
-    elif done.code == 127 and apart:
+    elif done.code == 127 and isolated:
         verdict.summary, verdict.missing_program = "python3 is not installed", True
     elif done.code or not answered.exists():
         verdict.summary = f"ended with exit {done.code} before it returned"

@@ -168,7 +168,7 @@ def resume(
 
     The exit codes are those of `run`.
     """
-    from doggedly.cli.launch.reload_script import mended
+    from doggedly.cli.launch.reload_script import reload_script
     from doggedly.cli.launch.task_flags import read_answers
     from doggedly.client.arguments import limits
 
@@ -176,7 +176,7 @@ def resume(
     given, attended = read_answers(answers), can_ask() and not (detach or unattended)
     with open_client() as client:
         found = client.get(run)
-        cursor, task = found.view().cursor, mended(found, source, keep=keep_source)
+        cursor, task = found.view().cursor, reload_script(found, source, keep=keep_source)
         try:
             found.resume(limits=raised, answers=given, unattended=unattended, attended=attended, yolo=yolo, task=task)
         except KeyboardInterrupt:
@@ -184,7 +184,7 @@ def resume(
             raise typer.Exit(1) from None
         if yolo:
             say(YOLO, err=True)
-        _see_off(found, detach, as_json, browse, cursor)
+        _follow_or_detach(found, detach, as_json, browse, cursor)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -206,10 +206,10 @@ def begin(start: Callable[[], "Run"], detach: bool, as_json: bool, browse: bool 
     except KeyboardInterrupt:
         say("\nInterrupted before the run began, so it is cancelled.", err=True)
         raise typer.Exit(1) from None
-    _see_off(started, detach, as_json, browse)
+    _follow_or_detach(started, detach, as_json, browse)
 
 
-def _see_off(run: "Run", detach: bool, as_json: bool, browse: bool, after: int = 0) -> NoReturn:
+def _follow_or_detach(run: "Run", detach: bool, as_json: bool, browse: bool, after: int = 0) -> NoReturn:
     """Follows a run from the cursor `after`, or with `detach` says how it stands."""
     from doggedly.cli.terminal.follow import conclude, follow
     from doggedly.views.wording import event_line

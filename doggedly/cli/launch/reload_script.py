@@ -13,7 +13,7 @@ from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.spec import Task
 
 
-def mended(run: Run, source: str | None, *, keep: bool) -> Task | None:
+def reload_script(run: Run, source: str | None, *, keep: bool) -> Task | None:
     """The task to resume with, or None for the one that it has."""
     if keep and source is not None:
         raise InputError("--keep-source reads no file. Leave out one of the two.")

@@ -18,7 +18,7 @@ from doggedly.model.payloads.questions import Question
 from doggedly.views.report.sessions import Named
 
 
-class Orders:
+class Actions:
     def __init__(self, run: Run, tell: Callable[[str], None]) -> None:
         self._run, self._tell = run, tell
 

@@ -10,9 +10,9 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack.connect import stack_status
 from doggedly.model.events import MachineDrawn
 from doggedly.model.views.run import RunView
-from doggedly.model.views.timeline import Course, Scope
+from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.drawing.figure import Figure
-from doggedly.views.drawing.runs import Standing, run_figure
+from doggedly.views.drawing.runs import NodeStatus, run_figure
 from doggedly.views.report.sessions import Named, named
 from doggedly.views.transcript import Row, row_of
 
@@ -30,7 +30,7 @@ class Scene:
     view: RunView
     sessions: dict[str, Named]
     plan_title: str
-    plan: list[Standing]
+    plan: list[NodeStatus]
 
     @property
     def running(self) -> list[Named]:
@@ -62,7 +62,7 @@ class Feed:
         title = kind.capitalize() + f" {view.goals_done:,}/{view.goals_total:,}" * (kind == "goals")
         return Scene(view, named(course), title, [one for node, one in standings.items() if node not in groups])
 
-    def _machine(self, course: Course) -> Figure | None:
+    def _machine(self, course: Timeline) -> Figure | None:
         match course.drawn and self._run.latest(1, Scope(first=course.drawn, last=course.drawn)):
             case [MachineDrawn(figure=figure)]:
                 return TypeAdapter(Figure).validate_python(figure)

@@ -9,7 +9,7 @@ from doggedly.cli.terminal.summary import colour, elapsed
 from doggedly.cli.watch.feed import ASLEEP
 from doggedly.core.text import clip, duration, one_line
 from doggedly.model.views.run import RunView
-from doggedly.views.drawing.runs import Standing, Status
+from doggedly.views.drawing.runs import NodeStatus, Status
 from doggedly.views.outcome import explanation, outcome
 from doggedly.views.report.sessions import Named, cost_of, seconds_of
 from doggedly.views.transcript import Row, Tone
@@ -70,7 +70,7 @@ def notice(view: RunView, told: Text | None, *, asleep: bool) -> list[Line]:
     return rows or [Line(Text(f"now: {', '.join(checks)}" * bool(checks), "dim"))]
 
 
-def stage(standing: Standing) -> Line:
+def stage(standing: NodeStatus) -> Line:
     """A goal, a state or a phase."""
     style = "bold" if standing.status in CURRENT else "dim" if standing.status in ("pending", "skipped") else ""
     left = Text.assemble(_MARKS[standing.status], " ", (one_line(standing.title), style))

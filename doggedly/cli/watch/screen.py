@@ -14,7 +14,7 @@ from textual.widgets import Footer
 from textual.worker import WorkerFailed
 
 from doggedly.cli.watch import lines
-from doggedly.cli.watch.actions import Orders
+from doggedly.cli.watch.actions import Actions
 from doggedly.cli.watch.dialog import Dialog
 from doggedly.cli.watch.feed import POLL_SECONDS, Feed
 from doggedly.cli.watch.panes import Listing, Transcript
@@ -26,7 +26,7 @@ from doggedly.views.report.sessions import Named
 _TOLD_SECONDS = 8
 
 
-class Watch(App[bool | BaseException]):
+class WatchApp(App[bool | BaseException]):
     """Its result is True if the time ran out, or the error that ended it."""
 
     CSS_PATH = "screen.tcss"
@@ -57,7 +57,7 @@ class Watch(App[bool | BaseException]):
     def __init__(self, run: Run, timeout: float | None = None, *, stay: bool = False) -> None:
         super().__init__()
         self._run, self._limit, self._stay = run, timeout, stay
-        self._feed, self._orders = Feed(run), Orders(run, self._tell)
+        self._feed, self._orders = Feed(run), Actions(run, self._tell)
         self._scene, self._cursor = self._feed.scene(), 0
         self._selected: str | None = None
         self._listed: list[str | None] = [None]
@@ -227,7 +227,7 @@ class Watch(App[bool | BaseException]):
 
 def show_until_ended(run: Run, timeout: float | None, *, stay: bool) -> bool:
     """True if the time ran out first."""
-    result = Watch(run, timeout, stay=stay).run()
+    result = WatchApp(run, timeout, stay=stay).run()
     if isinstance(result, BaseException):
         raise result
     return bool(result)

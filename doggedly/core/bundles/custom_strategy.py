@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 
-from doggedly.core.tasks.faults import Fault, Faulty, nearest, printable, quoted
+from doggedly.core.tasks.faults import Fault, InvalidInput, nearest, printable, quoted
 from doggedly.model.errors import InputError
 from doggedly.model.task.strategies import CustomConfig
 
@@ -29,7 +29,9 @@ def own_strategy(module: ModuleType, config: CustomConfig) -> OwnStrategy:
     try:
         state, settings = _models(getattr(module, name, None))
     except InputError as error:
-        raise Faulty([Fault(("function",), f"{quoted(config.function)} {error}. {_FORM.format(name=name)}")]) from None
+        raise InvalidInput(
+            [Fault(("function",), f"{quoted(config.function)} {error}. {_FORM.format(name=name)}")]
+        ) from None
     return OwnStrategy(getattr(module, name), state, _settings(settings, config.model_extra or {}))
 
 
@@ -76,5 +78,5 @@ def _settings(model: type[BaseModel] | None, given: dict[str, Any]) -> BaseModel
         details = [detail for detail in error.errors() if detail["type"] != "extra_forbidden" or detail["loc"][1:]]
         faults += [Fault(detail["loc"], printable(detail["msg"], 300)) for detail in details]
     if faults:
-        raise Faulty(faults)
+        raise InvalidInput(faults)
     return settings

@@ -101,7 +101,7 @@ class Import:
 
 
 @dataclass
-class Reading:
+class SourceFindings:
     faults: list[tuple[int, str]] = field(default_factory=list)
     imports: list[Import] = field(default_factory=list)
     assets: list[tuple[int, str]] = field(default_factory=list)
@@ -120,16 +120,16 @@ def _advice(name: str) -> str | None:
     return _ADVICE.get(name)
 
 
-def read_source(source: str) -> Reading:
-    reading = Reading()
+def read_source(source: str) -> SourceFindings:
+    reading = SourceFindings()
     try:
         tree = ast.parse(source)
         compile(tree, "", "exec", dont_inherit=True)
         _Reader(reading).scope(tree, {})
     except SyntaxError as error:
-        return Reading([(error.lineno or 1, f"SyntaxError: {error.msg}")])
+        return SourceFindings([(error.lineno or 1, f"SyntaxError: {error.msg}")])
     except (ValueError, RecursionError, MemoryError):
-        return Reading([(1, "cannot be read as Python. It has a NUL or is nested too deeply")])
+        return SourceFindings([(1, "cannot be read as Python. It has a NUL or is nested too deeply")])
     reading.faults = sorted(set(reading.faults))
     return reading
 
@@ -141,7 +141,7 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
 class _Reader:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: SourceFindings) -> None:
         self.reading = reading
 
     def scope(self, owner: ast.AST, outer: Names) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.validators import GoalGraphConfig
 
 
-def judge_goals(gate: str, commit: str, config: GoalGraphConfig, saved: Saved, finished: Collection[str]) -> Verdict:
+def judge_goals(gate: str, commit: str, config: GoalGraphConfig, saved: RunState, finished: Collection[str]) -> Verdict:
     """The goals in `finished` count as done. Groups are not counted."""
     status = {id: "done" if id in finished else was for id, (was, _) in saved.goals.items()}
     leaves = status.keys() - {parent for parent, _ in saved.links.values()}
@@ -37,7 +37,7 @@ def judge_goals(gate: str, commit: str, config: GoalGraphConfig, saved: Saved, f
     return Verdict(gate=gate, commit=commit, passed=not faults, summary="; ".join(faults) or standing, score=completion)
 
 
-def _needs(saved: Saved) -> dict[str, list[str]]:
+def _needs(saved: RunState) -> dict[str, list[str]]:
     """What each goal waits for: its own and its groups' dependencies, and for a group its members."""
     needs: dict[str, list[str]] = {id: [] for id in saved.goals}
     for id, (parent, depends_on) in saved.links.items():

@@ -8,10 +8,10 @@ from doggedly.core.goals.graph import Graph
 from doggedly.core.setup.unrunnable import leading_program
 from doggedly.core.tasks.walk import commands_in
 from doggedly.core.text import clip
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.proof import TestChange
 from doggedly.model.payloads.requests import Gate
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
@@ -38,7 +38,7 @@ _OWN_FAULT = re.compile(
 )
 
 
-class Ruling(Record):
+class GateDecision(StoredModel):
     """What the gates say of one commit."""
 
     commit: str
@@ -100,7 +100,7 @@ def plan_gates(goals: Iterable[Goal]) -> list[Gate]:
     ]
 
 
-def as_decided(gate: Gate, saved: Saved, base: str) -> Gate:
+def as_decided(gate: Gate, saved: RunState, base: str) -> Gate:
     """The gate, with what a person has decided about it."""
     validator = gate.validator
     if gate.id in saved.allow_failing and validator.type == "test_suite":
@@ -147,7 +147,7 @@ def distinct(gates: Iterable[Gate]) -> list[Gate]:
     return list(first.values())
 
 
-def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[str], *, last: bool) -> Ruling:
+def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[str], *, last: bool) -> GateDecision:
     """Weighs the verdicts on a commit against the gates that were green before it."""
 
     def blocks(gate: Gate, verdict: Verdict) -> bool:
@@ -166,7 +166,7 @@ def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[s
     if blocking and all(verdict.needs_person for _, verdict in blocking):
         wanted.add("pause_for_hitl")
     passed = {gate.id: verdict.passed for gate, verdict in found if not _is_goal(gate) and gate.id != PROTECTED}
-    return Ruling(
+    return GateDecision(
         commit=commit,
         action=next((action for on_fail, action in _ACTIONS.items() if on_fail in wanted), "accept"),
         failures=[verdict for _, verdict in blocking],

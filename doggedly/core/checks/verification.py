@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from doggedly.core.text import clip, headline
 from doggedly.model.payloads.proof import AgentReport, Findings, ProofKind, TestChange
 from doggedly.model.payloads.requests import Gate
-from doggedly.model.payloads.run import Proof, Saved
+from doggedly.model.payloads.run import Proof, RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 
@@ -38,7 +38,7 @@ def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Co
     )
 
 
-def why_unproven(saved: Saved, *, mock: bool) -> str | None:
+def why_unproven(saved: RunState, *, mock: bool) -> str | None:
     """What no later decision of a person's or of the judge's could mend."""
     if mock:
         return "this was a mock run"
@@ -51,7 +51,7 @@ def why_unproven(saved: Saved, *, mock: bool) -> str | None:
     return None
 
 
-def why_unverified(saved: Saved, *, mock: bool) -> str | None:
+def why_unverified(saved: RunState, *, mock: bool) -> str | None:
     """None if the run is verified. Nothing else decides that."""
     if why := why_unproven(saved, mock=mock):
         return why
@@ -62,17 +62,17 @@ def why_unverified(saved: Saved, *, mock: bool) -> str | None:
     return None
 
 
-def undecided_changes(saved: Saved) -> list[TestChange]:
+def undecided_changes(saved: RunState) -> list[TestChange]:
     return [change for change in saved.test_changes if not change.approved]
 
 
-def open_doubts(saved: Saved) -> list[str]:
+def open_doubts(saved: RunState) -> list[str]:
     if not (saved.proof and saved.conclusion):
         return []
     return [doubt for doubt in saved.proof.doubts if doubt not in saved.conclusion.settled_doubts]
 
 
-def findings(saved: Saved, *, mock: bool) -> Findings:
+def findings(saved: RunState, *, mock: bool) -> Findings:
     found, proof, conclusion = Findings(test_changes=saved.test_changes), saved.proof, saved.conclusion
     if conclusion:
         found.reviewed = conclusion.reviewed

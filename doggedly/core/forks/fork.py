@@ -11,7 +11,7 @@ from doggedly.core.goals.validate import FINAL_GOAL
 from doggedly.core.tasks.parse import takes_goals
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.forks import Inheritance, Parent
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import SingleConfig, Strategy
@@ -27,12 +27,12 @@ _NOTHING_OPEN = "Every goal is done already. For new work, fork with --prompt, -
 
 
 @dataclass(frozen=True)
-class Past:
+class ForkPoint:
     """A run as it stood at an accepted point."""
 
     parent: Parent
     task: Task
-    saved: Saved
+    saved: RunState
     goals: list[Goal]
     """Those that it showed, as a flat list."""
 
@@ -54,19 +54,19 @@ def kind_at(place: str) -> str:
     return place.rpartition("/")[2].rpartition(".")[2]
 
 
-def forked(past: Past, task: Task) -> tuple[Task, Saved]:
+def forked(past: ForkPoint, task: Task) -> tuple[Task, RunState]:
     """With the same prompt, goals and kind of strategy the work carries on. Otherwise the strategy starts anew."""
     old, done = past.task, past.done
     if (task.workspace.repo, task.workspace.ref) != (old.workspace.repo, old.workspace.ref):
         raise InputError("a fork keeps workspace.repo and workspace.ref. To start elsewhere, use `doggedly run`.")
-    saved = heir(past)
+    saved = inherited_state(past)
     same_job = task.prompt == old.prompt and _course(task.strategy) == _course(old.strategy)
     if same_job and task.goals == old.goals:
         saved.progress, saved.prefix = past.progress, past.saved.prefix
         goals = [goal for goal in past.goals if goal.id != FINAL_GOAL]
         goals = [goal for goal in goals if goal.id in done or not goal.id.startswith(REVIEW_GOAL)]
         idle = goals and task.strategy.kind in _UNDER_WAY and all(goal.id in done for goal in goals)
-        return task, endowed(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
+        return task, with_goals(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
 
     given = Graph(task.goals or ())
     done = finished(given, done) | (done - given.goals.keys())
@@ -85,14 +85,14 @@ def forked(past: Past, task: Task) -> tuple[Task, Saved]:
     earlier = [goal for goal in past.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
     if earlier:
         saved.prefix = next(f"f{n}." for n in count(2) if not any(g.id.startswith(f"g.f{n}.") for g in earlier))
-    return task, endowed(saved, task, [past], [*_detached(earlier), *kept.values()], done)
+    return task, with_goals(saved, task, [past], [*_detached(earlier), *kept.values()], done)
 
 
-def heir(past: Past) -> Saved:
+def inherited_state(past: ForkPoint) -> RunState:
     """What holds whatever the new run goes on to do. Budgets, questions and proofs do not."""
     was = past.saved.model_copy(deep=True)
     joining = was.joining if was.joining and was.joining.goal.id not in past.done else None
-    return Saved(
+    return RunState(
         origin=was.origin and was.origin.model_copy(update={"notices": []}),
         head=past.parent.commit,
         overridden=was.overridden,
@@ -105,9 +105,9 @@ def heir(past: Past) -> Saved:
     )
 
 
-def endowed(
-    saved: Saved, task: Task, pasts: Sequence[Past], goals: list[Goal], done: Collection[str], notice: str = ""
-) -> Saved:
+def with_goals(
+    saved: RunState, task: Task, pasts: Sequence[ForkPoint], goals: list[Goal], done: Collection[str], notice: str = ""
+) -> RunState:
     attempts = {id: n for past in reversed(pasts) for id, (_, n) in past.saved.goals.items()}
     saved.goals = {g.id: ("done", attempts.get(g.id, 0)) if g.id in done else ("pending", 0) for g in goals}
     if any(validator.type == "goal_graph" for validator in task.milestone_validators):

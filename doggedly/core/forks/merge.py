@@ -3,13 +3,13 @@
 from collections.abc import Container
 from itertools import count
 
-from doggedly.core.forks.fork import GOAL_LOOPS, Past, endowed, finished, heir, kind_at
+from doggedly.core.forks.fork import GOAL_LOOPS, ForkPoint, finished, inherited_state, kind_at, with_goals
 from doggedly.core.goals.attempts import renamed
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL, graph_faults
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.forks import Joining
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
 from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import Sequential, SequentialConfig, SingleConfig
@@ -41,12 +41,12 @@ def merged_task(ours: Task, theirs: Task) -> Task:
     return task
 
 
-def merged(ours: Past, theirs: Past) -> tuple[Task, Saved]:
+def merged(ours: ForkPoint, theirs: ForkPoint) -> tuple[Task, RunState]:
     """A goal is done if either run did it. Two different goals with one id are both kept."""
     for past in (ours, theirs):
-        if heir(past).joining:
+        if inherited_state(past).joining:
             raise InputError(f"run {past.parent.run} has not finished its own merge. Wait for it, or resume it.")
-    task, saved = merged_task(ours.task, theirs.task), heir(ours)
+    task, saved = merged_task(ours.task, theirs.task), inherited_state(ours)
     (goals, written), (others, also_written) = _goals(ours), _goals(theirs)
     names: dict[str, str] = {}
     taken = {*goals, *others}
@@ -77,10 +77,10 @@ def merged(ours: Past, theirs: Past) -> tuple[Task, Saved]:
     for goal in theirs.saved.goal_checks:
         if all(goal.check != own.check for own in saved.goal_checks):
             saved.goal_checks.append(goal.model_copy(update={"id": names.get(goal.id, goal.id)}))
-    return task, endowed(saved, task, [ours, theirs], list(graph.goals.values()), done)
+    return task, with_goals(saved, task, [ours, theirs], list(graph.goals.values()), done)
 
 
-def _goals(past: Past) -> tuple[dict[str, Goal], set[str]]:
+def _goals(past: ForkPoint) -> tuple[dict[str, Goal], set[str]]:
     """Every goal as fully as it is known, and the ids of those that the user wrote."""
     written = Graph(past.task.goals or ()).goals
     goals = {goal.id: goal for goal in past.goals if goal.id != FINAL_GOAL}

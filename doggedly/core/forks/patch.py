@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from doggedly.core.tasks.faults import Fault, Faulty
+from doggedly.core.tasks.faults import Fault, InvalidInput
 from doggedly.core.tasks.normalize import MAX_NESTING, TOO_DEEP
 from doggedly.core.tasks.parse import takes_goals
 from doggedly.core.tasks.validate import read
@@ -41,7 +41,7 @@ def _patched(value: Any, patch: Any, depth: int) -> Any:
     if not isinstance(patch, Mapping):
         return patch
     if depth > MAX_NESTING:
-        raise Faulty([Fault((), f"the mutation is {TOO_DEEP}")])
+        raise InvalidInput([Fault((), f"the mutation is {TOO_DEEP}")])
     result = dict(value) if isinstance(value, dict) else {}
     for key, part in patch.items():
         if part is None:

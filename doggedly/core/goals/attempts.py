@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Callable, Container, Iterable, Sequence
 
-from doggedly.core.checks.ratchet import Ruling, gate_name
+from doggedly.core.checks.ratchet import GateDecision, gate_name
 from doggedly.core.goals.graph import Graph
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
@@ -16,7 +16,7 @@ GATE_CHOICES = ("approve", "modify", "re_decompose", "abort")
 ALLOW_FAILING = "allow_failing"
 
 
-class Setback(Record):
+class Rejection(StoredModel):
     """Why an attempt was not accepted."""
 
     reason: str
@@ -35,7 +35,7 @@ class Setback(Record):
     """What the task says to do, if the attempts or the agent are going round in circles."""
 
 
-class Pursuit(Record):
+class GoalProgress(StoredModel):
     """A goal that has been begun and is not yet done."""
 
     commit: str | None = None
@@ -49,7 +49,7 @@ class Pursuit(Record):
     """How many rungs of the escalation ladder it has climbed."""
     way: int | None = None
     """The rung whose model, agent or strategy is in use."""
-    setback: Setback | None = None
+    setback: Rejection | None = None
     report: AgentReport | None = None
     """What its agents have said of `commit`."""
     stuck: bool = False
@@ -92,7 +92,7 @@ class Pursuit(Record):
         return "spin_detected" if self.setback.on_spin == "terminate_and_hitl" else "subgoal_max_attempts"
 
     def set_back(
-        self, setback: Setback, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
+        self, setback: Rejection, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
     ) -> None:
         self.commit, self.setback, self.recheck = commit, setback, False
         spins, switches = setback.on_spin, setback.on_spin == "switch_strategy"
@@ -136,19 +136,19 @@ class Pursuit(Record):
         self.rungs += not self.stuck
 
 
-def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
+def rejection_of(ruling: GateDecision, agent_error: str | None) -> Rejection | None:
     """None if the attempt is to be accepted.
 
     When the agent itself failed, gates that merely stayed green show nothing, so some check must show progress.
     """
     agent_error = agent_error and " ".join(agent_error.split())
     if ruling.accepted:
-        return Setback(reason=agent_error) if agent_error and not ruling.progress else None
+        return Rejection(reason=agent_error) if agent_error and not ruling.progress else None
     rest = ruling.failures[5:]
     *most, final = [gate_name(verdict.gate) for verdict in ruling.failures[:5]] + [f"{len(rest)} more"] * bool(rest)
     names = f"{', '.join(most)} and {final}" if most else final
     where = " in a clean checkout" if all(verdict.clean for verdict in ruling.failures) else ""
-    return Setback(
+    return Rejection(
         reason=f"{names} failed{where}" + (f", after {agent_error}" if agent_error else ""),
         failures=ruling.failures[:5] + [verdict.model_copy(update={"output": ""}) for verdict in rest],
         needs_person=ruling.action == "ask",
@@ -156,19 +156,19 @@ def setback_of(ruling: Ruling, agent_error: str | None) -> Setback | None:
     )
 
 
-def blockage(report: AgentReport | None) -> Setback | None:
+def blockage(report: AgentReport | None) -> Rejection | None:
     if report is None or report.outcome != "blocked":
         return None
-    return Setback(
+    return Rejection(
         reason=f"the agent is blocked: {' '.join(report.summary.split()) or 'it gave no reason'}", blocked=True
     )
 
 
-def idleness(ruling: Ruling, report: AgentReport | None) -> Setback | None:
+def idleness(ruling: GateDecision, report: AgentReport | None) -> Rejection | None:
     """For work that the gates accept, and that changes no file."""
     if ruling.turned_green or ruling.waived is not None or (report and report.outcome == "nothing_to_do"):
         return None
-    return Setback(reason="it changed no file, and turned no check green")
+    return Rejection(reason="it changed no file, and turned no check green")
 
 
 def parts_of(whole: str, plan: Sequence[Goal], taken: Container[str]) -> list[Goal]:

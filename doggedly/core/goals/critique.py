@@ -2,7 +2,7 @@
 
 from doggedly.core import prompts
 from doggedly.core.checks import ratchet
-from doggedly.core.goals.attempts import Pursuit, Setback
+from doggedly.core.goals.attempts import GoalProgress, Rejection
 from doggedly.core.text import clip, headline
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
@@ -23,14 +23,14 @@ Submit {"score": NUMBER, "verdict": "accept" or "revise", "summary": TEXT, "issu
 "severity": TEXT, "location": TEXT}], "suggestions": [TEXT]}. The score runs from 0 (useless) to 1 (finished)."""
 
 
-def builder_prompt(task: Task, goal: Goal, pursuit: Pursuit, command: str | None, *, last: bool) -> str:
+def builder_prompt(task: Task, goal: Goal, pursuit: GoalProgress, command: str | None, *, last: bool) -> str:
     due = ratchet.due(task.milestone_validators, sessions=0, last=last) + ratchet.protection(task.protected_paths)
     critic = f"The command `{command}` must exit 0" if command else "A critic reads your changes, and must accept them"
     text = f"{task.prompt}\n\n{critic}. If not, you are told why in another round."
     return prompts.work(text, goal, (), [gate.validator for gate in due], pursuit, whole=True, last=last)
 
 
-def critic_prompt(task: str, pursuit: Pursuit, threshold: float) -> str:
+def critic_prompt(task: str, pursuit: GoalProgress, threshold: float) -> str:
     failures = pursuit.setback.failures if pursuit.setback else []
     sections = {
         "The task": [task],
@@ -56,16 +56,16 @@ def verdict_from(critique: Critique, commit: str, threshold: float) -> Verdict:
     )
 
 
-def rejection(verdict: Verdict, gates: Setback | None) -> Setback:
+def rejection(verdict: Verdict, gates: Rejection | None) -> Rejection:
     """The critic's objection, with whatever the gates have against the same commit."""
     gist = headline(verdict.output, 200) if not verdict.command else ""
     reason = f"the critic did not accept it ({verdict.summary})" + (f": {gist}" if gist else "")
     if gates is None:
-        return Setback(reason=reason, failures=[verdict])
+        return Rejection(reason=reason, failures=[verdict])
     return gates.model_copy(update={"reason": f"{gates.reason}, and {reason}", "failures": [verdict, *gates.failures]})
 
 
-def round_line(number: int, setback: Setback | None) -> str:
+def round_line(number: int, setback: Rejection | None) -> str:
     return f"Round {number}: {headline(setback.reason, 400) if setback else 'accepted'}"
 
 

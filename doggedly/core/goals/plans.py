@@ -3,7 +3,7 @@
 from typing import Any
 
 from doggedly.core.goals.validate import graph_faults
-from doggedly.core.tasks.faults import Fault, Faulty, KeyPath, quoted
+from doggedly.core.tasks.faults import Fault, InvalidInput, KeyPath, quoted
 from doggedly.core.tasks.validate import read, size_faults
 from doggedly.model.task.goals import Goal, Plan
 
@@ -14,20 +14,20 @@ _PROGRESS = {"status", "attempts", "progress_pct", "version", "notes", "last_upd
 def read_plan(value: Any) -> list[Goal]:
     """The goals of `{"goals": [...]}` or of HorizonX's `{"version", "root", "nodes"}`, or an `InputError`."""
     if not isinstance(value, dict) or not value.keys() & {"goals", "nodes"}:
-        raise Faulty([Fault((), 'a plan has the form {"goals": [{"id": "g.first", "description": "..."}]}')])
+        raise InvalidInput([Fault((), 'a plan has the form {"goals": [{"id": "g.first", "description": "..."}]}')])
     if "goals" in value:
         return _checked(value)
     nodes = value["nodes"]
     if not isinstance(nodes, dict) or not all(isinstance(node, dict) for node in nodes.values()):
-        raise Faulty([Fault(("nodes",), "must map each goal's id to an object")])
+        raise InvalidInput([Fault(("nodes",), "must map each goal's id to an object")])
     goals, faults = _flat_goals(nodes)
     try:
         plan = _checked({"goals": goals})
-    except Faulty as error:
+    except InvalidInput as error:
         ids = list(nodes)
         faults += [Fault(_in_nodes(fault.path, ids), fault.message) for fault in error.faults]
     if faults:
-        raise Faulty(faults)
+        raise InvalidInput(faults)
     return plan
 
 
@@ -36,7 +36,7 @@ def _checked(value: Any) -> list[Goal]:
     if plan is not None:
         faults += size_faults(plan) or [fault.under("goals") for fault in graph_faults(plan.goals)]
     if plan is None or faults:
-        raise Faulty(faults)
+        raise InvalidInput(faults)
     return plan.goals
 
 

@@ -10,7 +10,7 @@ from doggedly.model.task.spec import RUN_SETTINGS
 
 
 @dataclass(frozen=True)
-class Outline:
+class MachineMetadata:
     machine: Machine
 
     @property

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from doggedly.core.policy.boundaries import Place
+from doggedly.core.policy.boundaries import PathBoundaries
 from doggedly.core.policy.shell_parser import plain
 from doggedly.core.text import headline
 
 
 @dataclass(frozen=True)
-class Act:
+class Action:
     kind: Literal["command", "write", "read", "fetch", "other"]
     subjects: tuple[str, ...] = ()
     """The spellings of the command, path or URL. An allow rule for a path has to match the first, the real one."""
@@ -18,25 +18,25 @@ class Act:
     reads_only: bool = False
     needs_listing: bool = True
     """Whether `allowed_tools` has to cover it. What a covered command does in turn needs no entry of its own."""
-    command: "Act | None" = None
+    command: "Action | None" = None
     """The command that writes this path, or that wraps this command."""
 
 
 def on_path(
-    place: Place,
+    place: PathBoundaries,
     path: str,
     cwd: str,
     how: Literal["read", "write", "replace", "delete"],
-    command: Act | None = None,
-) -> Act:
+    command: Action | None = None,
+) -> Action:
     """To replace or delete a link leaves what it points to alone."""
     real = place.locate(path, cwd, follow=how in ("read", "write"))
     subjects = () if real is None else (real, place.locate(path, cwd, follow=False) or real)
     if how == "read":
-        return Act("read", subjects, reads_only=True, needs_listing=command is None, command=command)
+        return Action("read", subjects, reads_only=True, needs_listing=command is None, command=command)
     verb, concern = "deletes" if how == "delete" else "writes", ""
     if real is None:
         concern = f"It {verb} {headline(plain(path), 200)}, and where that lies is known only when it runs."
     elif not place.may_write(real, whole_tree=how == "delete"):
         concern = f"It {verb} {headline(real, 200)}, outside the agent's folder."
-    return Act("write", subjects, concern, needs_listing=command is None, command=command)
+    return Action("write", subjects, concern, needs_listing=command is None, command=command)

@@ -15,7 +15,7 @@ _EXPANSION = re.compile(f"{MARK}[^{MARK}]*{MARK}?")
 
 
 @dataclass(frozen=True)
-class Place:
+class PathBoundaries:
     lane: str
     home: str
     writable: Sequence[str]

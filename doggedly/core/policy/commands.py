@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from doggedly.core.policy import outbound, read_only, writes
-from doggedly.core.policy.actions import Act, on_path
-from doggedly.core.policy.boundaries import Place, is_stream
+from doggedly.core.policy.actions import Action, on_path
+from doggedly.core.policy.boundaries import PathBoundaries, is_stream
 from doggedly.core.policy.options import split
 from doggedly.core.policy.shell_parser import MARK, Budget, Command, UnclosedQuote, parse, plain
 
@@ -51,7 +51,7 @@ class _Shell:
         return _Shell(self.cwd, dict(self.variables), self.depth + 1)
 
 
-def acts_of(command: str | Sequence[str], cwd: str, place: Place) -> list[Act]:
+def acts_of(command: str | Sequence[str], cwd: str, place: PathBoundaries) -> list[Action]:
     walk = _Walk(place)
     paths = {name: [value] for name, value in place.variables.items() if value.startswith("/")}
     shell = _Shell(cwd, paths | {"HOME": [place.home], "TMPDIR": ["/tmp"]})
@@ -63,9 +63,9 @@ def acts_of(command: str | Sequence[str], cwd: str, place: Place) -> list[Act]:
 
 
 class _Walk:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: PathBoundaries) -> None:
         self._place, self._budget = place, Budget()
-        self.acts: list[Act] = []
+        self.acts: list[Action] = []
 
     def script(self, text: str, shell: _Shell) -> None:
         self._budget.spend(len(text) // 200)
@@ -73,7 +73,7 @@ class _Walk:
             commands = parse(text, self._budget, shell.depth)
         except UnclosedQuote:
             # A shell runs the lines before the mistake. Without quotes, all of the text is judged as commands.
-            self.acts.append(Act("command"))
+            self.acts.append(Action("command"))
             commands = parse(re.sub("['\"]", "", text), self._budget, shell.depth)
         self.run(commands, shell)
 
@@ -100,7 +100,7 @@ class _Walk:
         raw = command.words[len(assignments) :]
         words = [value for word in raw for value in self._expand(word, shell, outputs)]
         if assignments:
-            self.acts.append(Act("command", needs_listing=False))
+            self.acts.append(Action("command", needs_listing=False))
             # Before a command they hold for it alone, but `read` still sets the variables of this shell.
             shell = shell.child() if raw and raw[0] not in ("read", "cd") else shell
             for name, value in assignments:
@@ -130,7 +130,7 @@ class _Walk:
         words: list[str],
         shell: _Shell,
         stdin: Lines,
-        wrapper: Act | None = None,
+        wrapper: Action | None = None,
         *,
         safe: bool = False,
         listed: bool = False,
@@ -145,7 +145,7 @@ class _Walk:
         script = _script(program, rest, stdin)
         carrier = script is not None or program in _BOOKKEEPING or (program in _WRAPPERS and bool(rest))
         concern = outbound.concern(program, rest)
-        act = Act(
+        act = Action(
             "command",
             (plain(" ".join(words)), plain(" ".join([program, *rest]))),
             concern,
@@ -164,7 +164,7 @@ class _Walk:
             self._wrapped(act, program, rest, shell, stdin)
         return read_only.printed(program, rest, stdin, cwd, self._place.lane)
 
-    def _files(self, act: Act, program: str, words: list[str], cwd: str) -> None:
+    def _files(self, act: Action, program: str, words: list[str], cwd: str) -> None:
         for path in read_only.shown(program, words):
             self._budget.spend(10 + len(path + cwd) // 20)
             self.acts.append(on_path(self._place, path, cwd, "read", act))
@@ -192,7 +192,7 @@ class _Walk:
         elif program in ("export", "local", "declare", "readonly"):
             shell.variables.update({found[1]: [found[2]] for found in map(_ASSIGNMENT.fullmatch, words) if found})
 
-    def _wrapped(self, act: Act, program: str, words: list[str], shell: _Shell, stdin: Lines) -> None:
+    def _wrapped(self, act: Action, program: str, words: list[str], shell: _Shell, stdin: Lines) -> None:
         """Follows a command that runs another."""
         inner: list[list[str]] = []
         listed = False

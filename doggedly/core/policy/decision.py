@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from doggedly.core.policy import calls
-from doggedly.core.policy.actions import Act
-from doggedly.core.policy.boundaries import Place
+from doggedly.core.policy.actions import Action
+from doggedly.core.policy.boundaries import PathBoundaries
 from doggedly.core.policy.patterns import Rule
 from doggedly.core.policy.shell_parser import Unreadable
 from doggedly.core.sessions.own_tools import is_own_tool
@@ -30,7 +30,7 @@ def decide(
     permissions: Permissions,
     tool: str,
     arguments: Mapping[str, Any],
-    place: Place,
+    place: PathBoundaries,
     *,
     access: Access = "write",
     allowed_tools: Sequence[str] | None = None,
@@ -44,11 +44,11 @@ def decide(
     try:
         return _judge(permissions, name, calls.acts(name, arguments, place), place, access, allowed_tools, yolo)
     except (Unreadable, ValueError, TypeError, OSError) as error:
-        unread = Act("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
+        unread = Action("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
         return _judge(permissions, name, [unread], place, access, allowed_tools, yolo)
 
 
-def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: Place) -> bool:
+def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> bool:
     """Whether a `deny` or `ask` rule covers a call. A call that cannot be read may hide what the rule is for."""
     acts, known = acts_in(tool, arguments, place), Rule(rule, place)
     if acts is None:
@@ -56,7 +56,7 @@ def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: Place) 
     return any(known.catches(tool_name(tool), act) for act in acts)
 
 
-def acts_in(tool: str, arguments: Mapping[str, Any], place: Place) -> list[Act] | None:
+def acts_in(tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> list[Action] | None:
     """The parts of a call, or None if it cannot be read."""
     try:
         return calls.acts(tool_name(tool), arguments, place)
@@ -67,8 +67,8 @@ def acts_in(tool: str, arguments: Mapping[str, Any], place: Place) -> list[Act] 
 def _judge(
     permissions: Permissions,
     tool: str,
-    acts: list[Act],
-    place: Place,
+    acts: list[Action],
+    place: PathBoundaries,
     access: Access,
     allowed_tools: Sequence[str] | None,
     yolo: bool,
@@ -103,7 +103,7 @@ def _judge(
     return Decision("ask" if reasons else "allow", " ".join(reasons), destructive)
 
 
-def _is_listed(rules: list[Rule], tool: str, acts: list[Act]) -> bool:
+def _is_listed(rules: list[Rule], tool: str, acts: list[Action]) -> bool:
     named = [rule for rule in rules if rule.names(tool)]
     # A redirection writes a file, which the entry of a file tool can allow.
     return bool(named) and all(

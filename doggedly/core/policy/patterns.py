@@ -8,8 +8,8 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from doggedly.core.paths import matching
-from doggedly.core.policy.actions import Act
-from doggedly.core.policy.boundaries import Place, within
+from doggedly.core.policy.actions import Action
+from doggedly.core.policy.boundaries import PathBoundaries, within
 from doggedly.model.task.permissions import split_rule
 
 _KINDS = {"bash": "command", "webfetch": "fetch"} | dict.fromkeys(("edit", "write", "patch"), "write")
@@ -19,7 +19,7 @@ _KINDS |= dict.fromkeys(("read", "grep", "glob"), "read")
 @dataclass(frozen=True)
 class Rule:
     text: str
-    place: Place
+    place: PathBoundaries
 
     @cached_property
     def _parts(self) -> tuple[str, str | None]:
@@ -31,11 +31,11 @@ class Rule:
         name = self._parts[0]
         return fnmatchcase(tool, name) or tool.startswith(f"{name}__") or (tool, _KINDS.get(name)) == ("patch", "write")
 
-    def catches(self, tool: str, act: Act) -> bool:
+    def catches(self, tool: str, act: Action) -> bool:
         """For `deny` and `ask`: any spelling is enough."""
         return self.names(tool) if self._parts[1] is None else self._matches(act, act.subjects)
 
-    def grants(self, tool: str, act: Act) -> bool:
+    def grants(self, tool: str, act: Action) -> bool:
         pattern = self._parts[1]
         if pattern is None:
             return self.names(tool)
@@ -45,7 +45,7 @@ class Rule:
         reaches = act.kind != "command" or (act.subjects and act.subjects[-1].partition(" ")[0] in pattern.split())
         return bool(reaches) and act.command is not None and self.grants(tool, act.command)
 
-    def _matches(self, act: Act, subjects: tuple[str, ...]) -> bool:
+    def _matches(self, act: Action, subjects: tuple[str, ...]) -> bool:
         name, pattern = self._parts
         if pattern is None or _KINDS.get(name) != act.kind:
             return False

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection
 
-from doggedly.model.task.limits import Mark, Resources, Spent, Total
+from doggedly.model.task.limits import BudgetThreshold, Resources, Spent, Total
 
 PERCENTS = (50, 75, 100)
 KEYS: dict[Total, str] = {
@@ -18,11 +18,11 @@ _SLACK = 1e-9
 """Ten calls of ten cents are a dollar, although their sum as floats is less."""
 
 
-def marks(spent: Spent, resources: Resources) -> list[Mark]:
+def marks(spent: Spent, resources: Resources) -> list[BudgetThreshold]:
     """Every threshold that has been reached."""
     limits = resources.totals()
     return [
-        Mark(total=total, limit=limits[total], spent=amount, percent=percent)
+        BudgetThreshold(total=total, limit=limits[total], spent=amount, percent=percent)
         for total, amount in spent.totals().items()
         for percent in PERCENTS
         if amount + _SLACK >= limits[total] * percent / 100
@@ -31,7 +31,7 @@ def marks(spent: Spent, resources: Resources) -> list[Mark]:
 
 def exhausted(
     spent: Spent, resources: Resources, *, starting: bool = False, early: Collection[Total] = ()
-) -> Mark | None:
+) -> BudgetThreshold | None:
     """The total that allows no more spending. The last session that the cap allows may run to its end."""
     reached = sorted(marks(spent, resources), key=lambda mark: -mark.percent)
     found = (mark for mark in reached if mark.percent == 100 or (mark.percent == 75 and mark.total in early))
@@ -41,10 +41,10 @@ def exhausted(
 def unconfirmed(resources: Resources, confirmed: Collection[str]) -> list[Total]:
     """The totals whose 75% a person has not yet let the run pass."""
     limits = resources.totals().items()
-    return [t for t, limit in limits if Mark(total=t, limit=limit, spent=0, percent=75).key not in confirmed]
+    return [t for t, limit in limits if BudgetThreshold(total=t, limit=limit, spent=0, percent=75).key not in confirmed]
 
 
-def lifted(mark: Mark, resources: Resources) -> bool:
+def lifted(mark: BudgetThreshold, resources: Resources) -> bool:
     """Whether the limit has been raised since."""
     return resources.totals()[mark.total] > max(mark.limit, mark.spent)
 
@@ -57,7 +57,7 @@ def amount(total: Total, value: float) -> str:
     return f"{value:,.0f} {total}"
 
 
-def standing(mark: Mark) -> str:
+def standing(mark: BudgetThreshold) -> str:
     used = f"{amount(mark.total, mark.spent)} of {amount(mark.total, mark.limit)}"
     if mark.percent < 100:
         return f"{mark.percent}% of {KEYS[mark.total]} is used: {used}"
@@ -65,12 +65,12 @@ def standing(mark: Mark) -> str:
     return f"{KEYS[mark.total]} is spent: {used}{over}"
 
 
-def question(mark: Mark) -> str:
+def question(mark: BudgetThreshold) -> str:
     offer = amount(mark.total, _offer(mark))
     return f"The budget {standing(mark)}.\n`raise` lifts it to {offer}, or to the number that you give as text."
 
 
-def raised(resources: Resources, mark: Mark, text: str | None) -> Resources | None:
+def raised(resources: Resources, mark: BudgetThreshold, text: str | None) -> Resources | None:
     """None if the text is not a number above what is spent."""
     limit = _read(text) if text else _offer(mark)
     if limit is None or limit <= mark.spent:
@@ -79,7 +79,7 @@ def raised(resources: Resources, mark: Mark, text: str | None) -> Resources | No
     return resources.model_copy(update={KEYS[mark.total]: math.ceil(limit) if whole else limit})
 
 
-def _offer(mark: Mark) -> float:
+def _offer(mark: BudgetThreshold) -> float:
     offer = max(mark.limit, mark.spent) * 1.5
     return math.ceil(offer) if mark.total in ("tokens", "sessions") else offer
 

@@ -9,7 +9,7 @@ from doggedly.core.spin import Detector
 from doggedly.core.text import counted, duration
 from doggedly.model.agents import Ending, EndingKind, Step, Usage
 from doggedly.model.payloads.requests import Guards
-from doggedly.model.task.limits import Spent, Used
+from doggedly.model.task.limits import SessionUsage, Spent
 from doggedly.model.task.spin import Spin
 
 GRACE_SECONDS = 2
@@ -23,10 +23,10 @@ class Nudge:
     text: str
 
 
-class Watch:
+class Watchdog:
     """Is told what happens, and collects what is to be done about it in `alarms` and `ending`."""
 
-    def __init__(self, guards: Guards, used: Used) -> None:
+    def __init__(self, guards: Guards, used: SessionUsage) -> None:
         self._guards, self._limits, self.used = guards, guards.resources, used
         self.alarms: list[Nudge | Spin] = []
         self.ending: Ending | None = None

@@ -1,6 +1,6 @@
 """Follows one session, and says when a layer crosses a threshold."""
 
-from doggedly.core.spin.layers import EditRevert, ExactLoop, SameError, Thrashing, Watch
+from doggedly.core.spin.layers import EditRevert, ExactLoop, SameError, SpinLayer, Thrashing
 from doggedly.core.spin.moves import Move, Pairing
 from doggedly.core.text import clip
 from doggedly.model.agents import Step
@@ -57,9 +57,9 @@ class Detector:
         return Spin(layer=watch.layer, hard=bool(hard), seen=watch.describe(count))
 
 
-def _watches(s: SpinDetection) -> list[Watch]:
+def _watches(s: SpinDetection) -> list[SpinLayer]:
     """Where two cross at once, the earlier one is reported."""
-    watches: list[Watch] = []
+    watches: list[SpinLayer] = []
     if s.edit_revert_enabled:
         watches.append(EditRevert(s.edit_revert_soft_threshold, s.edit_revert_hard_threshold, s.edit_revert_window))
     if s.exact_loop_enabled:

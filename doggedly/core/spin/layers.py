@@ -12,7 +12,7 @@ from doggedly.model.task.spin import Layer
 SHOWN_CALLS = 8
 
 
-class Watch(ABC):
+class SpinLayer(ABC):
     layer: ClassVar[Layer]
 
     def __init__(self, soft: int, hard: int, window: int) -> None:
@@ -31,7 +31,7 @@ class Watch(ABC):
         """What the latest count was of."""
 
 
-class ExactLoop(Watch):
+class ExactLoop(SpinLayer):
     """The same call gives the same result, and every move in between is a repeat too."""
 
     layer = "exact_loop"
@@ -63,7 +63,7 @@ class ExactLoop(Watch):
         return f"{what} {count} times, and nothing changed:\n{_listed(cycle)}"
 
 
-class EditRevert(Watch):
+class EditRevert(SpinLayer):
     """One change to a file is undone and redone, whatever happens in between."""
 
     layer = "edit_revert"
@@ -96,7 +96,7 @@ class EditRevert(Watch):
         return f"One change was undone or redone {count} times:\n{_listed(reversed(self._flips[:2]))}"
 
 
-class SameError(Watch):
+class SameError(SpinLayer):
     """Calls meet the same error.
 
     A new edit starts the count again. As not every edit can be told from its call, a call that is run again after
@@ -132,7 +132,7 @@ class SameError(Watch):
         return f"These calls met the same error {count} times:\n{_listed(self._met)}"
 
 
-class Thrashing(Watch):
+class Thrashing(SpinLayer):
     """Call after call, in any order, repeats a move, meets a known error, or searches and finds what was known."""
 
     layer = "tool_thrashing"

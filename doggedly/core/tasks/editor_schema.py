@@ -8,9 +8,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core.core_schema import ModelSchema
 
-from doggedly.core.tasks.json_schema import BARE_NAMES, Schema, Shapes
+from doggedly.core.tasks.json_schema import BARE_NAMES, Schema, SchemaReader
 from doggedly.core.tasks.normalize import COMMAND_KEYS
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.spec import Task
 
 _NOTES = ("description", "default")
@@ -21,7 +21,7 @@ class _Described(GenerateJsonSchema):
 
     def model_schema(self, schema: ModelSchema) -> Schema:
         described, model = super().model_schema(schema), schema["cls"]
-        for owner in reversed([base for base in model.__mro__ if issubclass(base, Written)]):
+        for owner in reversed([base for base in model.__mro__ if issubclass(base, ConfigModel)]):
             [source] = ast.parse(inspect.getsource(owner)).body
             for pair in pairwise(ast.iter_child_nodes(source)):
                 match pair:
@@ -33,7 +33,7 @@ class _Described(GenerateJsonSchema):
 
 def task_schema() -> Schema:
     root = Task.model_json_schema(schema_generator=_Described)
-    shapes = Shapes(root)
+    shapes = SchemaReader(root)
     short = {"type": "string", "pattern": ":"}
     names: dict[str, Schema] = {
         "kind": {"anyOf": [{"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]}, short]},
@@ -56,7 +56,7 @@ def task_schema() -> Schema:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
 
 
-def _at(shapes: Shapes, place: str) -> list[Schema]:
+def _at(shapes: SchemaReader, place: str) -> list[Schema]:
     found = [shapes.root]
     for key in place.split("."):
         options = [option for schema in found for option in shapes.options(schema)]

@@ -26,7 +26,7 @@ class Fault:
         return f"{place.removeprefix('.')}: {self.message}" if place else self.message
 
 
-class Faulty(InputError):
+class InvalidInput(InputError):
     """Lists faults by key path. A caller that has the file can turn `faults` into lines."""
 
     def __init__(self, faults: Sequence[Fault]) -> None:

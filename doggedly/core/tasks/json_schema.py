@@ -18,7 +18,7 @@ def within(place: str, key: str) -> str:
     return f"{place}.{key}" if place else key
 
 
-class Shapes:
+class SchemaReader:
     def __init__(self, root: Schema) -> None:
         self.root = root
 
@@ -64,5 +64,5 @@ def variants(mappings: list[Schema]) -> tuple[str, dict[str, Schema]] | None:
 
 
 @cache
-def shapes_of(model: type[BaseModel]) -> Shapes:
-    return Shapes(model.model_json_schema())
+def shapes_of(model: type[BaseModel]) -> SchemaReader:
+    return SchemaReader(model.model_json_schema())

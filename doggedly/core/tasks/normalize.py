@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from doggedly.core.tasks.faults import MAX_FAULTS, Fault, Faulty, KeyPath, nearest, quoted
-from doggedly.core.tasks.json_schema import BARE_NAMES, Schema, Shapes, variants, within
+from doggedly.core.tasks.faults import MAX_FAULTS, Fault, InvalidInput, KeyPath, nearest, quoted
+from doggedly.core.tasks.json_schema import BARE_NAMES, Schema, SchemaReader, variants, within
 from doggedly.model.task.validators import with_default_type
 
 MAX_NESTING = 64
@@ -27,10 +27,10 @@ class Unquoted:
     value: bool | int | float
 
 
-class Tidier:
+class Normalizer:
     """One pass over the data, beside its schema. What it cannot judge it leaves for the model to refuse."""
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: SchemaReader) -> None:
         self.shapes = shapes
         self.faults: list[Fault] = []
         self.explained: set[KeyPath] = set()
@@ -38,7 +38,7 @@ class Tidier:
 
     def tidy(self, value: Any, schema: Schema, path: KeyPath = (), place: str = "") -> Any:
         if len(path) > MAX_NESTING:
-            raise Faulty([Fault(path[:3], TOO_DEEP)])
+            raise InvalidInput([Fault(path[:3], TOO_DEEP)])
         options = self.shapes.options(schema)
         by_type = {option.get("type"): option for option in options}
         if isinstance(value, str) and "object" in by_type and (tag := BARE_NAMES.get(place.rpartition(".")[2])):
@@ -61,7 +61,7 @@ class Tidier:
         self.faults.append(Fault(path, message))
         self.explained.add(path)
         if len(self.faults) > MAX_FAULTS:
-            raise Faulty(self.faults)
+            raise InvalidInput(self.faults)
 
     def _list_of_one(self, value: Any, items: Schema, path: KeyPath, place: str) -> list[Any]:
         text = self.tidy(value, items, path, place)

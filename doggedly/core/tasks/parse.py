@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from doggedly.core.goals.validate import flatten, graph_faults
-from doggedly.core.tasks.faults import Fault, Faulty, KeyPath, nearest, quoted
+from doggedly.core.tasks.faults import Fault, InvalidInput, KeyPath, nearest, quoted
 from doggedly.core.tasks.json_schema import shapes_of
 from doggedly.core.tasks.validate import read, size_faults
 from doggedly.core.tasks.walk import parts
@@ -28,7 +28,7 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 def parse_task(data: Any) -> Task:
     """The task, or an `InputError` that lists every fault by its key path."""
     if not isinstance(data, dict):
-        raise Faulty([Fault((), "a task is a mapping of keys. The least is `prompt: What is to be done`")])
+        raise InvalidInput([Fault((), "a task is a mapping of keys. The least is `prompt: What is to be done`")])
     task, faults = read(Task, data, stand_ins={"prompt": "-"})
     if task is not None:
         faults += size_faults(task) or [
@@ -40,7 +40,7 @@ def parse_task(data: Any) -> Task:
             *_variable_faults(task),
         ]
     if task is None or faults:
-        raise Faulty(faults)
+        raise InvalidInput(faults)
     return task
 
 

@@ -7,7 +7,7 @@ from pydantic_core import ErrorDetails, PydanticSerializationError
 
 from doggedly.core.tasks.faults import MAX_FAULTS, Fault, KeyPath, quoted
 from doggedly.core.tasks.json_schema import shapes_of
-from doggedly.core.tasks.normalize import Tidier
+from doggedly.core.tasks.normalize import Normalizer
 from doggedly.model.task.goals import ID_PATTERN, TEXT_PATTERN
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -44,7 +44,7 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
     possible, so that the caller can check those further and report everything at once.
     """
     shapes = shapes_of(model)
-    tidier = Tidier(shapes)
+    tidier = Normalizer(shapes)
     data = tidier.tidy(data, shapes.root)
     try:
         return model.model_validate(data), tidier.faults
@@ -64,7 +64,7 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
 def read_partial(model: type[BaseModel], data: dict[str, Any]) -> tuple[dict[str, Any], list[Fault]]:
     """The data in its long form, with the faults that no other file's keys could mend."""
     shapes = shapes_of(model)
-    tidier = Tidier(shapes)
+    tidier = Normalizer(shapes)
     data = tidier.tidy(data, shapes.root)
     try:
         model.model_validate(data)
@@ -79,7 +79,7 @@ def _is_incomplete(detail: ErrorDetails) -> bool:
     return of_a_mapping and not any(isinstance(part, int) for part in detail["loc"])
 
 
-def _faults(details: list[ErrorDetails], data: Any, tidier: Tidier) -> list[Fault]:
+def _faults(details: list[ErrorDetails], data: Any, tidier: Normalizer) -> list[Fault]:
     # Each member of a union complains of the same value, and the one that got furthest knows best.
     found: dict[KeyPath, Fault] = {}
     for detail in details[: MAX_FAULTS * 4]:

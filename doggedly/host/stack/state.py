@@ -10,14 +10,14 @@ from pydantic import ValidationError
 
 from doggedly.host.files import write_private
 from doggedly.host.settings import Settings
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
 
 HOST = "127.0.0.1"
 NAMESPACE = "default"
 
 
-class StackState(Record):
+class StackState(StoredModel):
     """Written by the supervisor alone. It outlives its processes, so check their identities before relying on it."""
 
     supervisor: str | None = None

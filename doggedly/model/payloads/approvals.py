@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 
 
-class Plea(Record):
+class ApprovalRequest(StoredModel):
     id: str
     """A digest of the call or the question."""
     kind: Literal["permission", "question"]
@@ -20,7 +20,7 @@ class Plea(Record):
     secret: bool = False
 
 
-class Grant(Record):
+class Approval(StoredModel):
     plea: str
     allowed: bool = True
     text: str

@@ -2,18 +2,18 @@
 
 from datetime import datetime
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.task.goals import Goal
 
 
-class Parent(Record):
+class Parent(StoredModel):
     run: str
     commit: str
     cursor: int
     """The last of its events that counts."""
 
 
-class Inheritance(Record):
+class Inheritance(StoredModel):
     """What a new run has yet to take over from its parents."""
 
     parents: list[Parent]
@@ -22,14 +22,14 @@ class Inheritance(Record):
     notice: str = ""
 
 
-class Joining(Record):
+class Joining(StoredModel):
     """Another run's work, to be merged before anything else is done."""
 
     goal: Goal
     commit: str
 
 
-class Point(Record):
+class Point(StoredModel):
     """A place in a run that a fork can start from."""
 
     commit: str

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 
 HookKind = Literal["before_tool", "after_tool", "permission"]
 
@@ -17,7 +17,7 @@ SUBMIT_SCHEMA: dict[str, Any] = {
 """It is the same in every state, which keeps the prompt cache."""
 
 
-class Frame(Record):
+class Frame(StoredModel):
     """One machine's place and data."""
 
     state: str
@@ -25,7 +25,7 @@ class Frame(Record):
     visits: dict[str, int] = {}
 
 
-class Position(Record):
+class Position(StoredModel):
     frames: list[Frame]
     """The outermost machine first, then each one that is embedded in the one before."""
 
@@ -34,7 +34,7 @@ class Position(Record):
         return ".".join(frame.state for frame in self.frames)
 
 
-class Visit(Record):
+class Visit(StoredModel):
     """What makes a session one turn in a state."""
 
     state: str
@@ -47,7 +47,7 @@ class Visit(Record):
     hooks: list[HookKind] = []
 
 
-class HookCall(Record):
+class HookCall(StoredModel):
     machine: str
     kind: HookKind
     tool: str
@@ -56,7 +56,7 @@ class HookCall(Record):
     failed: bool = False
 
 
-class HookAnswer(Record):
+class HookAnswer(StoredModel):
     action: Literal["allow", "deny", "ask", "broken"] | None = None
     text: str = ""
     """A reason, or what the agent is to be told."""

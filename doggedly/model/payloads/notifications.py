@@ -1,13 +1,13 @@
 """What a notification is about, and the request to send one."""
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.proof import ProofKind
 from doggedly.model.payloads.questions import Question
-from doggedly.model.task.limits import Mark
+from doggedly.model.task.limits import BudgetThreshold
 from doggedly.model.task.notifications import ChannelType
 
 
-class Outcome(Record):
+class Outcome(StoredModel):
     status: str
     verified: bool = False
     proof: ProofKind | None = None
@@ -17,7 +17,7 @@ class Outcome(Record):
     commit: str | None = None
 
 
-class Notification(Record):
+class Notification(StoredModel):
     """One piece of news for one channel. It has one of `question`, `mark` and `outcome`."""
 
     id: str
@@ -25,5 +25,5 @@ class Notification(Record):
     type: ChannelType
     target: str
     question: Question | None = None
-    mark: Mark | None = None
+    mark: BudgetThreshold | None = None
     outcome: Outcome | None = None

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 
 ProofKind = Literal["fixed", "new_tests", "nothing_broke"]
 
 
-class AgentReport(Record):
+class AgentReport(StoredModel):
     """How a working agent says that its session went. It decides nothing that a check can."""
 
     outcome: Literal["done", "blocked", "nothing_to_do"] | None = None
@@ -19,7 +19,7 @@ class AgentReport(Record):
     """Why original tests had to change."""
 
 
-class TestChange(Record):
+class TestChange(StoredModel):
     """A change to original tests that an agent explained. It is accepted for now, and decided at the end."""
 
     __test__ = False
@@ -36,7 +36,7 @@ class TestChange(Record):
     approved: bool = False
 
 
-class Findings(Record):
+class Findings(StoredModel):
     """What the end of a run says of the delivered commit."""
 
     proof: ProofKind | None = None

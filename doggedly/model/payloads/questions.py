@@ -5,13 +5,13 @@ from datetime import datetime
 
 from pydantic import Field
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.task.limits import Spent
 
 MAX_ANSWER_CHARS = 50_000
 
 
-class Question(Record):
+class Question(StoredModel):
     id: str
     key: str = ""
     """The name under which `--answers` gives its answer."""
@@ -38,7 +38,7 @@ class Question(Record):
         return "DOGGEDLY_SECRET_" + re.sub(r"[^A-Z0-9]", "_", (self.key or self.id).upper())[:100]
 
 
-class Answer(Record):
+class Answer(StoredModel):
     """The payload of the `answer` signal."""
 
     question: str

@@ -5,15 +5,15 @@ from typing import Any
 from pydantic import Field
 
 from doggedly.model.agents import Access, AgentSpec, Ending, Role
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.events import CheckStage, Event
-from doggedly.model.payloads.approvals import Grant, Plea
+from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.forks import Parent
 from doggedly.model.payloads.machines import Visit
 from doggedly.model.payloads.proof import AgentReport
-from doggedly.model.payloads.run import Launch, Origin, Saved
+from doggedly.model.payloads.run import Origin, RunOptions, RunState
 from doggedly.model.task.environment import Environment
-from doggedly.model.task.limits import Mark, Resources, Spent, Summarizer, Total
+from doggedly.model.task.limits import BudgetThreshold, Resources, Spent, Summarizer, Total
 from doggedly.model.task.permissions import Permissions
 from doggedly.model.task.scripts import ShellResult
 from doggedly.model.task.spec import WorkspaceSpec
@@ -24,36 +24,36 @@ BAD_SETUP = "BadSetup"
 """The type of an activity's failure when the user must repair something."""
 
 
-class Registration(Record):
+class Registration(StoredModel):
     execution: str
     task: Any
-    launch: Launch
+    launch: RunOptions
     started: Event
 
 
-class Registered(Record):
+class Registered(StoredModel):
     accepted: bool
     """False if the id belongs to another run."""
     searchable: bool
     """Whether the namespace has our search attributes."""
 
 
-class Batch(Record):
+class Batch(StoredModel):
     events: dict[str, Event]
-    saved: Saved | None = None
+    saved: RunState | None = None
 
 
-class InheritRequest(Record):
+class InheritRequest(StoredModel):
     origin: Origin
     parents: list[Parent]
 
 
-class PinRequest(Record):
+class PinRequest(StoredModel):
     workspace: WorkspaceSpec
     dirty: bool
 
 
-class Site(Record):
+class LaneConfig(StoredModel):
     """All that an activity needs to make a lane for this run, on any host."""
 
     origin: Origin
@@ -66,8 +66,8 @@ class Site(Record):
     """For each detected step of set-up, how many of its ways failed on the base commit."""
 
 
-class LaneRequest(Record):
-    site: Site
+class LaneRequest(StoredModel):
+    site: LaneConfig
     lane: str
     commit: str
 
@@ -76,11 +76,11 @@ class SetUpRequest(LaneRequest):
     agents: list[AgentSpec]
 
 
-class SetUpResult(Record):
+class SetUpResult(StoredModel):
     fallbacks: dict[str, int] = {}
 
 
-class Evidence(Record):
+class Evidence(StoredModel):
     """Bulk that the activity appends to a prompt, so that it stays out of history."""
 
     diff_from: str | None = None
@@ -91,7 +91,7 @@ class Evidence(Record):
     goal: str | None = None
 
 
-class Guards(Record):
+class Guards(StoredModel):
     """What watches a session."""
 
     resources: Resources = Field(default_factory=Resources)
@@ -141,7 +141,7 @@ class SessionRequest(LaneRequest):
     evidence: Evidence | None = None
     visit: Visit | None = None
     """Set for a turn in a machine's state. A conversation that is carried on is then told the whole prompt."""
-    grants: list[Grant] = []
+    grants: list[Approval] = []
     """The decisions on what this session has been set aside for."""
     decision: str = ""
     """The latest of them, in words for the agent."""
@@ -154,17 +154,17 @@ class ShellRequest(LaneRequest):
     timeout: float
 
 
-class ShellOutcome(Record):
+class ShellOutcome(StoredModel):
     result: ShellResult
     start: str
     commit: str
 
 
-class Submission(Record):
+class Submission(StoredModel):
     value: Any
 
 
-class SessionResult(Record):
+class SessionResult(StoredModel):
     ending: Ending
     start: str
     commit: str
@@ -179,15 +179,15 @@ class SessionResult(Record):
     seconds: float = 0
     digest: str = ""
     """The last steps of a session that a fresh one must take over from."""
-    mark: Mark | None = None
+    mark: BudgetThreshold | None = None
     """The part of the budget that stopped it."""
-    plea: Plea | None = None
+    plea: ApprovalRequest | None = None
     """What it was deferred for."""
     snapshot: str | None = None
     """A commit of the files of a session that was set aside."""
 
 
-class Gate(Record):
+class Gate(StoredModel):
     """A validator or a goal's check, ready to run."""
 
     id: str
@@ -214,12 +214,12 @@ class PollRequest(LaneRequest):
     timeout: float
 
 
-class Merged(Record):
+class Merged(StoredModel):
     commit: str
     conflicts: list[str] = []
 
 
-class MergeRequest(Record):
+class MergeRequest(StoredModel):
     origin: Origin
     ours: str
     theirs: str
@@ -229,24 +229,24 @@ class MergeRequest(Record):
     """A resolver's commit, with the paths that had conflicts. If no marker is left, its files become the merge."""
 
 
-class ChangesRequest(Record):
+class ChangesRequest(StoredModel):
     origin: Origin
     since: str
     commit: str
 
 
-class Delivery(Record):
+class Delivery(StoredModel):
     origin: Origin
     commit: str
 
 
-class StandingRequest(Record):
+class QuestionContextRequest(StoredModel):
     origin: Origin
     head: str
     commit: str | None = None
 
 
-class Standing(Record):
+class QuestionContext(StoredModel):
     """What a person who is asked about a commit should know besides."""
 
     changes: str
@@ -254,7 +254,7 @@ class Standing(Record):
     tree: str | None = None
 
 
-class Artifacts(Record):
+class Artifacts(StoredModel):
     origin: Origin
     files: dict[str, str]
     """Base64, by path."""
@@ -264,7 +264,7 @@ HOST_LEFT = "HostLeft"
 """The type of an activity's failure when its worker shuts down."""
 
 
-class Claim(Record):
+class Claim(StoredModel):
     """A run's request for a host."""
 
     origin: Origin

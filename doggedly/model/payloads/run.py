@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.forks import Inheritance, Joining
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.proof import ProofKind, TestChange
@@ -22,7 +22,7 @@ RunStatus = Literal["running", "waiting", "paused", "succeeded", "failed", "stop
 EndStatus = Literal["succeeded", "failed", "stopped"]
 
 
-class Origin(Record):
+class Origin(StoredModel):
     """Where a run's work comes from and goes to."""
 
     repo: str
@@ -41,7 +41,7 @@ class Origin(Record):
     """The commits are on a cluster's git remote. The paths are those of the machine that pinned the base."""
 
 
-class Host(Record):
+class Host(StoredModel):
     """An activity worker of a cluster, with the disk that holds its lanes."""
 
     name: str
@@ -49,7 +49,7 @@ class Host(Record):
     """Its labels, and its agents beyond those of a plain install."""
 
 
-class Proof(Record):
+class Proof(StoredModel):
     """A commit that has been through the final gates."""
 
     commit: str
@@ -61,7 +61,7 @@ class Proof(Record):
     doubts: list[str] = []
 
 
-class Conclusion(Record):
+class Conclusion(StoredModel):
     """How the end of a run stands, once its strategy is done and its gates have passed."""
 
     changed: bool = True
@@ -78,7 +78,7 @@ class Conclusion(Record):
     """Work that the review or a person has asked for, and that is not yet done."""
 
 
-class Saved(Record):
+class RunState(StoredModel):
     """All that a run needs to carry on in a new execution, after continue-as-new or `resume`."""
 
     origin: Origin | None = None
@@ -145,7 +145,7 @@ class Saved(Record):
     """Each strategy's own state at its last checkpoint, by its place in the run."""
 
 
-class Launch(Record):
+class RunOptions(StoredModel):
     """The optional second argument of the workflow: what the command line adds to the task."""
 
     dirty: bool = False
@@ -162,7 +162,7 @@ class Launch(Record):
     """New limits, on `resume`."""
     answers: dict[str, str | list[str]] = {}
     """By question key. An entry is used once; a list gives one answer per visit."""
-    saved: Saved | None = None
+    saved: RunState | None = None
     """Where to carry on from."""
     caller: Caller | None = None
     """Set by the client, for the run's trace."""

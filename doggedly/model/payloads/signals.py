@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.questions import MAX_ANSWER_CHARS
 from doggedly.model.task.goals import Id
 from doggedly.model.task.limits import Total
@@ -16,7 +16,7 @@ MAX_MESSAGES = 50
 """How many may wait in a run's inbox."""
 
 
-class Message(Record):
+class Message(StoredModel):
     name: Id
     text: str = Field(default="", max_length=MAX_MESSAGE_CHARS)
     by: str | None = Field(default=None, max_length=200)
@@ -26,7 +26,7 @@ OrderKind = Literal["steer", "pause", "resume", "stop_session", "restart_session
 """Each is the name of a signal too."""
 
 
-class Order(Record):
+class Order(StoredModel):
     text: str = Field(default="", max_length=MAX_ANSWER_CHARS)
     """For `steer`."""
     session: str | None = Field(default=None, max_length=64)

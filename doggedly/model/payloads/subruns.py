@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.questions import Answer
-from doggedly.model.payloads.run import Launch
-from doggedly.model.task.limits import Mark, Resources
+from doggedly.model.payloads.run import RunOptions
+from doggedly.model.task.limits import BudgetThreshold, Resources
 from doggedly.model.task.spec import Task
 
 SUBRUN_WORKFLOW = "subrun"
 
 
-class Invocation(Record):
+class Invocation(StoredModel):
     """One start of a script's function."""
 
     file: str
@@ -26,9 +26,9 @@ class Invocation(Record):
     """Of the caller's cap on agent calls."""
 
 
-class SubrunInput(Record):
+class SubrunInput(StoredModel):
     task: Task
-    launch: Launch
+    launch: RunOptions
     config: Any
     invocation: Invocation
     lane: str
@@ -36,7 +36,7 @@ class SubrunInput(Record):
     """The replies that earlier executions of this child have had."""
 
 
-class SubrunResult(Record):
+class SubrunResult(StoredModel):
     commit: str
     value: Any = None
     calls: int = 0
@@ -45,19 +45,19 @@ class SubrunResult(Record):
     error_kind: str = ""
 
 
-class Relayed(Record):
+class Relayed(StoredModel):
     """A child's need for a person. Only the run's own workflow takes answers, so it does the asking."""
 
     child: str
     id: str
     question: dict[str, Any] | None = None
     """The arguments of `ask`."""
-    mark: Mark | None = None
+    mark: BudgetThreshold | None = None
     trouble: tuple[str, str] | None = None
     """A key and a text."""
 
 
-class RelayReply(Record):
+class RelayReply(StoredModel):
     id: str
     answer: Answer | None = None
     resources: Resources

@@ -1,9 +1,9 @@
 """What checks find."""
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 
 
-class Verdict(Record):
+class Verdict(StoredModel):
     """One gate's finding on one commit."""
 
     gate: str

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, model_validator
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Text
 
 MAX_BUNDLE_BYTES = 500_000
@@ -24,7 +24,7 @@ def _names_a_function(text: str) -> str:
 FunctionName = Annotated[Text, AfterValidator(_names_a_function)]
 
 
-class Bundle(Written):
+class Bundle(ConfigModel):
     """Python files with their assets."""
 
     entry: str

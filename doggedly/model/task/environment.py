@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Id, Text
 
 _ONLY_IN_CONTAINERS = ("image", "mounts", "pass_env", "network", "limits")
 
 
-class Mount(Written):
+class Mount(ConfigModel):
     """A file or folder of this machine that the container sees."""
 
     src: Text
@@ -29,7 +29,7 @@ class Mount(Written):
         return dst and posixpath.normpath(dst)
 
 
-class ContainerLimits(Written):
+class ContainerLimits(ConfigModel):
     """What one container may use. An agent and each command have a container of their own."""
 
     cpus: float | None = Field(default=None, ge=0.01)
@@ -48,7 +48,7 @@ class ContainerLimits(Written):
         return size[1] + size[2]
 
 
-class Service(Written):
+class Service(ConfigModel):
     """A program, such as a database, that runs in each lane while it has a session or a check."""
 
     name: Id
@@ -60,7 +60,7 @@ class Service(Written):
     """How long it may take to be ready."""
 
 
-class Environment(Written):
+class Environment(ConfigModel):
     """Where commands and agents run."""
 
     type: Literal["local", "podman", "docker"] = "local"

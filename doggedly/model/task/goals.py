@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 
 MAX_GOALS = 5000
 MAX_GOAL_DEPTH = 20
@@ -18,7 +18,7 @@ Id = Annotated[str, StringConstraints(strip_whitespace=True, pattern=ID_PATTERN,
 GoalStatus = Literal["pending", "in_progress", "done", "failed", "blocked", "skipped"]
 
 
-class Goal(Written):
+class Goal(ConfigModel):
     """One piece of the work. A goal with children is a group: only goals without children get sessions."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
@@ -51,7 +51,7 @@ class Goal(Written):
         return self.name or self.id
 
 
-class Plan(Written):
+class Plan(ConfigModel):
     """What a planner submits."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)

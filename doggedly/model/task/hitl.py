@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Text
 from doggedly.model.task.notifications import Channel, ChannelType, check_target
 
@@ -13,7 +13,7 @@ Trigger = Literal[
 ]
 
 
-class Hitl(Written):
+class Hitl(ConfigModel):
     """When a person is asked."""
 
     enabled: bool = True

@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from doggedly.model.base import Record, Written
+from doggedly.model.base import ConfigModel, StoredModel
 from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.task.goals import Text
 
 Total = Literal["usd", "tokens", "hours", "sessions"]
 
 
-class Resources(Written):
+class Resources(ConfigModel):
     """The run's budget, and the limits of each session."""
 
     max_total_usd: PositiveFloat = 100
@@ -53,7 +53,7 @@ class Resources(Written):
         }
 
 
-class Summarizer(Written):
+class Summarizer(ConfigModel):
     """What happens when a session's context fills up."""
 
     enabled: bool = True
@@ -71,7 +71,7 @@ class Summarizer(Written):
         return pct if pct <= 1 else pct / 100
 
 
-class Spent(Record):
+class Spent(StoredModel):
     """The ledger's totals for a run."""
 
     usd: float = 0
@@ -83,7 +83,7 @@ class Spent(Record):
         return {"usd": self.usd, "tokens": self.tokens, "hours": self.seconds / 3600, "sessions": self.sessions}
 
 
-class Used(Record):
+class SessionUsage(StoredModel):
     """What one session has used of its own limits, through all its crashes."""
 
     calls: int = 0
@@ -98,7 +98,7 @@ class Used(Record):
     last_words: str = ""
 
 
-class Mark(Record):
+class BudgetThreshold(StoredModel):
     """A point in one of the run's totals that has been reached."""
 
     total: Total

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Text
 
 ChannelType = Literal["console", "slack", "webhook", "email"]
@@ -43,7 +43,7 @@ def check_target(type: ChannelType, target: str | None, key: str) -> None:
         raise ValueError(f"for {type}, `{key}` must be {form}. `$NAME` takes it from a variable of your shell")
 
 
-class Channel(Written):
+class Channel(ConfigModel):
     """One place that is told."""
 
     type: ChannelType

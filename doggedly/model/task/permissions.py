@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Text
 
 _ALIASES = {
@@ -58,7 +58,7 @@ def _well_formed(rule: str) -> str:
 Rule = Annotated[Text, AfterValidator(_well_formed)]
 
 
-class Permissions(Written):
+class Permissions(ConfigModel):
     """Rules such as `Bash(git push *)`, on top of the default policy."""
 
     allow: list[Rule] = Field(default=[], max_length=500)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from doggedly.model.base import Record, Written
+from doggedly.model.base import ConfigModel, StoredModel
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.bundle import Bundle
 from doggedly.model.task.goals import Text
@@ -14,7 +14,7 @@ MAX_VALUE_BYTES = 1_000_000
 """Of a prompt, of arguments and of a result."""
 
 
-class ScriptConfig(Written):
+class ScriptConfig(ConfigModel):
     file: Text
     """The script's file or folder, relative to the task file."""
     args: dict[str, Any] = {}
@@ -34,7 +34,7 @@ class Checked(Verdict):
         return self.passed
 
 
-class ShellResult(Record):
+class ShellResult(StoredModel):
     exit_code: int | None
     """None if the command ran out of time."""
     stdout: str = ""
@@ -42,7 +42,7 @@ class ShellResult(Record):
     """Both streams, as they came."""
 
 
-class Budget(Record):
+class Budget(StoredModel):
     """What the whole run has spent, and what is left."""
 
     usd: float

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, StringConstraints
 
 from doggedly.model.agents import AgentSpec
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.environment import Environment
 from doggedly.model.task.goals import Goal, Id, Label, Text
 from doggedly.model.task.hitl import Hitl
@@ -24,7 +24,7 @@ RUN_SETTINGS = (
 """What a script or a machine may say of its run. All but `checks` are keys of a task."""
 
 
-class WorkspaceSpec(Written):
+class WorkspaceSpec(ConfigModel):
     """Where the work starts, and which ignored files go in and out."""
 
     repo: Text | None = None
@@ -41,7 +41,7 @@ class WorkspaceSpec(Written):
     """Files, folders or globs in which a new file may be over 50 MB without Git LFS."""
 
 
-class Task(Written):
+class Task(ConfigModel):
     """A job for a coding agent. Only `prompt` is required."""
 
     prompt: Text

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from doggedly.model.base import Record, Written
+from doggedly.model.base import ConfigModel, StoredModel
 from doggedly.model.task.goals import Text
 
 Layer = Literal["exact_loop", "edit_revert", "score_plateau", "semantic_progress", "bucketed_hash", "tool_thrashing"]
@@ -23,7 +23,7 @@ LADDERS = (
 """In each, no key may exceed the next."""
 
 
-class SpinDetection(Written):
+class SpinDetection(ConfigModel):
     """How an agent that goes round in circles is noticed, and what follows."""
 
     enabled: bool = True
@@ -116,7 +116,7 @@ def _default(key: str) -> int:
     return int(SpinDetection.model_fields[key].default)
 
 
-class Spin(Record):
+class Spin(StoredModel):
     """A threshold that was crossed."""
 
     layer: Layer

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from doggedly.model.agents import AgentSpec
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.bundle import Bundle, FunctionName
 from doggedly.model.task.goals import MAX_GOALS, Text
 from doggedly.model.task.scripts import ScriptConfig
@@ -23,7 +23,7 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
 Span = Annotated[tuple[Number, Number], AfterValidator(_in_order)]
 
 
-class StrategyBase(Written):
+class StrategyBase(ConfigModel):
     """What every kind of strategy takes."""
 
     repairs: ClassVar[bool] = True
@@ -39,7 +39,7 @@ class StrategyBase(Written):
     """A strategy that does each working step, in place of one session."""
 
 
-class Rung(Written):
+class Rung(ConfigModel):
     """One more way to try a goal whose attempts are used up."""
 
     split: bool = False
@@ -60,7 +60,7 @@ class Rung(Written):
         return spec.model_copy(update={"model": self.model or spec.model})
 
 
-class SingleConfig(Written):
+class SingleConfig(ConfigModel):
     max_attempts_per_goal: int = Field(default=3, ge=1)
     """Attempts that a goal gets before it escalates, or a person is asked."""
     escalation: list[Rung] = Field(default=[], max_length=20)
@@ -86,12 +86,12 @@ class DecompositionConfig(GraphConfig):
     """A plan with more goals to work on is sent back."""
 
 
-class CompositeConfig(Written):
+class CompositeConfig(ConfigModel):
     stages: list["Strategy"] = Field(min_length=1, max_length=50)
     """Each starts from what the one before it left."""
 
 
-class CustomConfig(Written):
+class CustomConfig(ConfigModel):
     """Every other key is a setting of the function's own."""
 
     model_config = ConfigDict(extra="allow")

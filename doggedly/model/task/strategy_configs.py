@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from doggedly.model.agents import AgentSpec
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Text
 from doggedly.model.task.validators import Direction, Measured, Seconds
 
 
-class RoundsConfig(Written):
+class RoundsConfig(ConfigModel):
     max_rounds: int = Field(default=4, ge=1)
     """Rounds of building and criticism, before a person is asked."""
     accept_threshold: float = Field(default=0.85, ge=0, le=1)
@@ -65,7 +65,7 @@ PLACEHOLDERS = ("base_prompt", "trigger_count", "metric_value", "trigger_output"
 _YEAR = 365 * 86_400
 
 
-class MonitorConfig(Written):
+class MonitorConfig(ConfigModel):
     trigger_command: Text | None = None
     """Fires when it exits 0."""
     trigger_metric_command: Text | None = None
@@ -111,14 +111,14 @@ class Metric(Measured):
     """A measurement that runs longer has failed. By default 1.2 times `fixed_minutes_per_iter`."""
 
 
-class EarlyStopping(Written):
+class EarlyStopping(ConfigModel):
     """The search ends when `window` iterations together have improved the best value by less than `delta`."""
 
     window: int = Field(default=10, ge=1, le=1000)
     delta: NonNegativeFloat = 0.001
 
 
-class RalphConfig(Written):
+class RalphConfig(ConfigModel):
     metric: Metric
     mutable_paths: list[Text] = []
     """The files, folders or globs that an iteration may change. By default any."""
@@ -138,7 +138,7 @@ class RalphConfig(Written):
         return self.metric.timeout_seconds or 72 * self.fixed_minutes_per_iter
 
 
-class TreeConfig(Written):
+class TreeConfig(ConfigModel):
     width: int = Field(default=3, ge=1, le=16)
     """Trials in a round. They run at once."""
     max_depth: int = Field(default=2, ge=1, le=100)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from doggedly.model.base import Record, Written
+from doggedly.model.base import ConfigModel, StoredModel
 from doggedly.model.task.goals import Text
 
 Outcome = Literal["passed", "failed", "broken", "not run", "skipped", "xfailed", "deselected"]
@@ -22,7 +22,7 @@ def _inside(text: str) -> str:
 Inside = Annotated[Text, AfterValidator(_inside)]
 
 
-class SuiteConfig(Written):
+class SuiteConfig(ConfigModel):
     command: Text
     """Runs the tests."""
     timeout_seconds: float = Field(default=1800, gt=0, le=604_800)
@@ -51,7 +51,7 @@ class SuiteConfig(Written):
     """A run of the command that is quicker fails."""
 
 
-class SuiteRun(Record):
+class SuiteRun(StoredModel):
     """One run of a suite's command."""
 
     code: int | None

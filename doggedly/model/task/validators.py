@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.task.bundle import FunctionName
 from doggedly.model.task.goals import Id, Text
 from doggedly.model.task.suite import SuiteConfig
@@ -19,7 +19,7 @@ PROTECTED = "protected_paths"
 """The id of the gate that guards a task's `protected_paths`."""
 
 
-class ShellConfig(Written):
+class ShellConfig(ConfigModel):
     command: Text
     """Passes when it exits 0."""
     timeout_seconds: Seconds = 1800
@@ -28,7 +28,7 @@ class ShellConfig(Written):
     """An untracked folder, found from the task file, that is laid over a checkout for this check alone."""
 
 
-class Measured(Written):
+class Measured(ConfigModel):
     command: Text | None = None
     """Prints the number, as the last one on stdout."""
     measurement: Text | None = None
@@ -60,7 +60,7 @@ class MetricConfig(Measured):
         return f"{bound} {self.threshold:.10g}"
 
 
-class GitConfig(Written):
+class GitConfig(ConfigModel):
     min_commits: int = Field(default=0, ge=0)
     """Merges are not counted."""
     max_revert_commits: int = Field(default=0, ge=0)
@@ -71,7 +71,7 @@ class GitConfig(Written):
     """The work adds no conflict markers or leftover files, and set-up changes no committed file."""
 
 
-class GoalGraphConfig(Written):
+class GoalGraphConfig(ConfigModel):
     min_completion_pct: Percent = 0
     """How many of the goals must be done. A value of at most 1 is a fraction."""
     max_blocked_pct: Percent = 1
@@ -80,7 +80,7 @@ class GoalGraphConfig(Written):
     require_no_cycles: bool = False
 
 
-class JudgeConfig(Written):
+class JudgeConfig(ConfigModel):
     rubric: Text
     """What the work is scored against."""
     model: Text | None = None
@@ -93,7 +93,7 @@ class JudgeConfig(Written):
     """A judge that takes longer is ended, and the validator fails."""
 
 
-class PythonConfig(Written):
+class PythonConfig(ConfigModel):
     function: FunctionName
     """`file.py:function` or `module:function`, found from the task file."""
     args: dict[str, Any] = {}
@@ -106,7 +106,7 @@ class PythonConfig(Written):
     """The text of the function's file. Filled in when the task is loaded."""
 
 
-class ValidatorBase(Written):
+class ValidatorBase(ConfigModel):
     vouches: ClassVar[bool] = True
     """Whether its pass can make a run verified."""
 

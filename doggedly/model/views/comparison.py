@@ -1,6 +1,6 @@
 """Two runs side by side."""
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import GoalStatus
 from doggedly.model.views.run import RunSummary
@@ -15,7 +15,7 @@ class ComparedRun(RunSummary):
     """Each gate's latest verdict, without its output. It is on a rejected attempt if its commit says so."""
 
 
-class Comparison(Record):
+class Comparison(StoredModel):
     a: ComparedRun
     b: ComparedRun
     stat: str | None = None

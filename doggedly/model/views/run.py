@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.events import PlannedGoal
 from doggedly.model.payloads.forks import Parent
 from doggedly.model.payloads.proof import ProofKind, TestChange
@@ -21,7 +21,7 @@ class GoalView(PlannedGoal):
     """The commit of its latest attempt, accepted or not."""
 
 
-class UsageView(Record):
+class UsageView(StoredModel):
     usd: float | None = None
     """None when no price is known."""
     tokens: int = 0
@@ -31,7 +31,7 @@ class UsageView(Record):
     """Model calls that `usd` leaves out because their price is unknown."""
 
 
-class RunSummary(Record):
+class RunSummary(StoredModel):
     """The short form, for lists."""
 
     id: str
@@ -89,13 +89,13 @@ class RunView(RunSummary):
     """The last event that this view includes."""
 
 
-class GoalState(Record):
+class GoalState(StoredModel):
     id: str
     status: GoalStatus
     attempts: int
 
 
-class LiveStatus(Record):
+class LiveStatus(StoredModel):
     """The answer to the workflow's `status` query. It reflects every signal sent before the query."""
 
     status: RunStatus

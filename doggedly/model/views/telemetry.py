@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Literal
 
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 
 Attributes = dict[str, str | bool | int | float]
 
 
-class Caller(Record):
+class Caller(StoredModel):
     """A client's request to start or resume a run."""
 
     at: datetime
@@ -16,7 +16,7 @@ class Caller(Record):
     """The span that the client itself ran in, in W3C's form."""
 
 
-class Span(Record):
+class Span(StoredModel):
     id: int
     parent: int | None
     name: str
@@ -30,13 +30,13 @@ class Span(Record):
     """A `traceparent`."""
 
 
-class OpenSession(Record):
+class OpenSession(StoredModel):
     span: Span
     calls: dict[str, Span] = {}
     """Tool calls with no result yet, by their id."""
 
 
-class Trace(Record):
+class Trace(StoredModel):
     """The spans that are open after some event. It is all that the next event needs."""
 
     execution: str = ""

@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import Literal
 
 from doggedly.model.agents import Role
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.events import CheckStage
 
 
-class SessionSpan(Record):
+class SessionSpan(StoredModel):
     id: str
     label: str
     role: Role
@@ -28,7 +28,7 @@ class SessionSpan(Record):
     window: int | None = None
 
 
-class NodeVisit(Record):
+class NodeVisit(StoredModel):
     """One attempt at a goal, one stay in a state, or one agent call of a script."""
 
     first: int
@@ -46,7 +46,7 @@ class NodeVisit(Record):
     sessions: list[str] = []
 
 
-class CheckResult(Record):
+class CheckResult(StoredModel):
     cursor: int
     at: datetime
     gate: str
@@ -59,7 +59,7 @@ class CheckResult(Record):
     by_exit_code: bool = False
 
 
-class SpinWarning(Record):
+class SpinWarning(StoredModel):
     cursor: int
     at: datetime
     session: str | None = None
@@ -67,7 +67,7 @@ class SpinWarning(Record):
     seen: str
 
 
-class Spend(Record):
+class Spend(StoredModel):
     """The totals so far."""
 
     at: datetime
@@ -75,13 +75,13 @@ class Spend(Record):
     tokens: int = 0
 
 
-class Reading(Record):
+class MetricPoint(StoredModel):
     at: datetime
     value: float
     best: float | None = None
 
 
-class Course(Record):
+class Timeline(StoredModel):
     cursor: int = 0
     sessions: dict[str, SessionSpan] = {}
     visits: list[NodeVisit] = []
@@ -90,12 +90,12 @@ class Course(Record):
     spins: list[SpinWarning] = []
     spend: list[Spend] = []
     """Thinned out as it grows, like each of `metrics`."""
-    metrics: dict[str, list[Reading]] = {}
+    metrics: dict[str, list[MetricPoint]] = {}
     drawn: int | None = None
     """The cursor of the latest `machine.drawn`."""
 
 
-class Scope(Record):
+class Scope(StoredModel):
     """A part of a run's events: those from `first` to `last`, and of these sessions or this goal if any is named."""
 
     first: int = 1

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Literal
 
 from doggedly.core.text import counted, one_line
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.views.run import RunView
-from doggedly.model.views.timeline import Course
+from doggedly.model.views.timeline import Timeline
 from doggedly.views.drawing.figure import Arrow, Box, Figure, every
 from doggedly.views.drawing.goals import goal_figure
 
@@ -17,14 +17,16 @@ _OF_GOALS: dict[str, Status] = {"in_progress": "active", "done": "done", "failed
 _OF_RUNS: dict[str, Status] = {"running": "active", "waiting": "waiting", "paused": "waiting", "succeeded": "done"}
 
 
-class Standing(Record):
+class NodeStatus(StoredModel):
     title: str
     about: str = ""
     note: str = ""
     status: Status = "pending"
 
 
-def run_figure(view: RunView, course: Course, machine: Figure | None) -> tuple[GraphKind, Figure, dict[str, Standing]]:
+def run_figure(
+    view: RunView, course: Timeline, machine: Figure | None
+) -> tuple[GraphKind, Figure, dict[str, NodeStatus]]:
     """With the standing of each box, by its `node`."""
     visits = Counter(visit.node for visit in course.visits)
     if machine and (view.strategy == "machine" or not view.goals):
@@ -36,28 +38,28 @@ def run_figure(view: RunView, course: Course, machine: Figure | None) -> tuple[G
     return "phases", Figure(boxes, [Arrow(one.id, other.id) for one, other in pairwise(boxes)]), phases
 
 
-def _goals(view: RunView) -> dict[str, Standing]:
+def _goals(view: RunView) -> dict[str, NodeStatus]:
     asked, found = {question.goal for question in view.questions}, {}
     for goal in view.goals:
         status = "waiting" if goal.id in asked else _OF_GOALS.get(goal.status, "pending")
         note = "blocked" if goal.status == "blocked" else counted(goal.attempts, "attempt") * (goal.attempts > 1)
         title = one_line(goal.name or goal.id, 80)
         about = goal.id if title != goal.id else one_line(goal.description, 80)
-        found[goal.id] = Standing(title=title, about=about, note=note, status=status)
+        found[goal.id] = NodeStatus(title=title, about=about, note=note, status=status)
     return found
 
 
-def _states(view: RunView, machine: Figure, visits: Counter[str]) -> dict[str, Standing]:
+def _states(view: RunView, machine: Figure, visits: Counter[str]) -> dict[str, NodeStatus]:
     found = {}
     for box in (box for box in every(machine.boxes) if box.node):
         here = f"{view.state}.".startswith(f"{box.node}.")
         status = _OF_RUNS.get(view.status, "failed") if here else "visited" if visits[box.node] else "pending"
         note = counted(visits[box.node], "visit") * (visits[box.node] > 1)
-        found[box.node] = Standing(title=box.lines[0], about=", ".join(box.lines[1:]), note=note, status=status)
+        found[box.node] = NodeStatus(title=box.lines[0], about=", ".join(box.lines[1:]), note=note, status=status)
     return found
 
 
-def _phases(view: RunView, course: Course, visits: Counter[str]) -> dict[str, Standing]:
+def _phases(view: RunView, course: Timeline, visits: Counter[str]) -> dict[str, NodeStatus]:
     """A call may name a phase that the script never enters."""
     running, found = Counter(visit.node for visit in course.visits if visit.open), {}
     passed = view.phases[: view.phases.index(view.phase)] if view.phase in view.phases else []
@@ -66,6 +68,6 @@ def _phases(view: RunView, course: Course, visits: Counter[str]) -> dict[str, St
         if running[name] or name == view.phase:
             status = _OF_RUNS.get(view.status, "failed")
         note = f"{running[name]} running" if running[name] else ""
-        found[name] = Standing(title=name, about=counted(visits[name], "call") * bool(visits[name]), note=note)
+        found[name] = NodeStatus(title=name, about=counted(visits[name], "call") * bool(visits[name]), note=note)
         found[name].status = status
     return found

@@ -9,7 +9,7 @@ from doggedly.model import events as e
 from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.payloads.questions import Answer, Question
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.views.timeline import Course
+from doggedly.model.views.timeline import Timeline
 from doggedly.views.projections.timeline import trace
 
 REPORTED_TYPES = frozenset(kind.model_fields["type"].default for kind in get_args(get_args(e.Event)[0])) - {"step"}
@@ -25,8 +25,8 @@ class Decision:
 
 
 @dataclass
-class Chronicle:
-    course: Course = field(default_factory=Course)
+class ReportData:
+    course: Timeline = field(default_factory=Timeline)
     latest: dict[str, Verdict] = field(default_factory=dict)
     baseline: dict[str, Verdict] = field(default_factory=dict)
     flaky: dict[tuple[str, str], None] = field(default_factory=dict)

@@ -8,13 +8,13 @@ from doggedly.core.text import one_line
 from doggedly.model import events as e
 from doggedly.model.views.timeline import (
     CheckResult,
-    Course,
+    MetricPoint,
     NodeVisit,
-    Reading,
     Scope,
     SessionSpan,
     Spend,
     SpinWarning,
+    Timeline,
 )
 
 COURSE_VERSION = 2
@@ -29,10 +29,10 @@ COURSE_TYPES = frozenset(
     }
 )
 _VERDICTS = ("accepted", "overridden", "rejected")
-_Point = TypeVar("_Point", Spend, Reading)
+_Point = TypeVar("_Point", Spend, MetricPoint)
 
 
-def trace(course: Course, events: Iterable[e.Event]) -> Course:
+def trace(course: Timeline, events: Iterable[e.Event]) -> Timeline:
     """Brings `course` up to date, in place, with the events that follow its cursor."""
     visits = _Visits(course)
     for event in events:
@@ -43,7 +43,7 @@ def trace(course: Course, events: Iterable[e.Event]) -> Course:
     return course
 
 
-def scope_of(course: Course, name: str) -> Scope | None:
+def scope_of(course: Timeline, name: str) -> Scope | None:
     """The events of the session or the visit with this id."""
     if span := course.sessions.get(name):
         return Scope(first=span.first, last=span.last, sessions=[span.id])
@@ -59,7 +59,7 @@ def scope_of(course: Course, name: str) -> Scope | None:
     )
 
 
-def _sessions(course: Course, event: e.Event) -> None:
+def _sessions(course: Timeline, event: e.Event) -> None:
     match event:
         case e.SessionStarted():
             about = event.model_dump(include={"label", "role", "agent", "model"})
@@ -85,23 +85,23 @@ def _sessions(course: Course, event: e.Event) -> None:
             course.drawn = event.cursor
 
 
-def _numbers(course: Course, event: e.Event) -> None:
+def _numbers(course: Timeline, event: e.Event) -> None:
     match event:
         case e.UsageRecorded(usage=call):
             before = course.spend[-1] if course.spend else Spend(at=event.at)
             usd = round(before.usd + (call.usd or 0), 9)
             _plot(course.spend, Spend(at=max(event.at, before.at), usd=usd, tokens=before.tokens + call.tokens))
         case e.Measured(value=float(value)):
-            _measure(course, event.metric, Reading(at=event.at, value=value, best=event.best))
+            _measure(course, event.metric, MetricPoint(at=event.at, value=value, best=event.best))
         case e.CheckEnded(verdict=verdict):
             about = verdict.model_dump(include={"gate", "commit", "passed", "seconds", "by_exit_code"})
             about |= event.model_dump(include={"cursor", "at", "stage", "goal"})
             course.checks = [*course.checks, CheckResult(summary=one_line(verdict.summary, 300), **about)][-MAX_LISTED:]
             if verdict.score is not None and not verdict.gate.startswith("goal:"):
-                _measure(course, f"score of {verdict.gate}", Reading(at=event.at, value=verdict.score))
+                _measure(course, f"score of {verdict.gate}", MetricPoint(at=event.at, value=verdict.score))
 
 
-def _measure(course: Course, name: str, reading: Reading) -> None:
+def _measure(course: Timeline, name: str, reading: MetricPoint) -> None:
     if name in course.metrics or len(course.metrics) < MAX_METRICS:
         _plot(course.metrics.setdefault(name, []), reading)
 
@@ -116,7 +116,7 @@ def _plot(points: list[_Point], point: _Point) -> None:
 
 
 class _Visits:
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: Timeline) -> None:
         self.all = course.visits
 
     @cached_property

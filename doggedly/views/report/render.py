@@ -12,7 +12,7 @@ from doggedly.model.views.run import GoalView, RunView
 from doggedly.views.outcome import explanation, outcome
 from doggedly.views.outputs import result_text
 from doggedly.views.projections.edits import Edit
-from doggedly.views.projections.report import Chronicle, Decision, Setback
+from doggedly.views.projections.report import Decision, ReportData, Setback
 from doggedly.views.report import lead
 from doggedly.views.report.chart import plot
 from doggedly.views.report.markdown import ROWS, block, bullets, table, wrapped_block
@@ -37,7 +37,7 @@ class Changes:
 
 def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], changes: Changes) -> str:
     """Stays within a few pages however long the run was. `task` is the task as plain JSON."""
-    past = Chronicle()
+    past = ReportData()
     past.read(events)
     sections = {
         "What was done": lead.what_was_done(past.reports),
@@ -92,7 +92,7 @@ def _asked(view: RunView, task: Mapping[str, Any]) -> list[str]:
     return [wrapped_block(prompt, 4000)]
 
 
-def _goals(view: RunView, past: Chronicle) -> list[str]:
+def _goals(view: RunView, past: ReportData) -> list[str]:
     groups = {goal.parent_id for goal in view.goals}
     goals = [goal for goal in view.goals if goal.id not in groups]
     tally = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in Counter(g.status for g in goals).items())
@@ -115,7 +115,7 @@ def _notable_first(goal: GoalView) -> tuple[bool, int, bool]:
     return goal.status != "failed", -max(goal.attempts, 1), goal.status == "done"
 
 
-def _way(past: Chronicle) -> list[str]:
+def _way(past: ReportData) -> list[str]:
     states = [visit.node for visit in past.course.visits if visit.kind == "state"]
     parts = []
     for title, names in (("States", states), ("Phases", past.phases)):
@@ -130,7 +130,7 @@ def _files(view: RunView, changes: Changes) -> list[str]:
     ]
 
 
-def _checks(view: RunView, past: Chronicle) -> list[str]:
+def _checks(view: RunView, past: ReportData) -> list[str]:
     rows = []
     for verdict in sorted(past.latest.values(), key=lambda v: (v.gate.startswith("goal:"), v.passed)):
         before = past.baseline.get(verdict.gate)
@@ -147,7 +147,7 @@ def _found(verdict: Verdict) -> str:
     return f"{'passed' if verdict.passed else '**failed**'} {escaped(finding(verdict, 80), 300)}".strip()
 
 
-def _allowed_failures(past: Chronicle) -> list[str]:
+def _allowed_failures(past: ReportData) -> list[str]:
     parts = []
     for verdict in (one for one in past.latest.values() if one.passed and one.allowed_failures):
         tests, more = counted(verdict.allowed_failures, "test"), verdict.allowed_failures - len(verdict.failing)
@@ -157,7 +157,7 @@ def _allowed_failures(past: Chronicle) -> list[str]:
     return parts
 
 
-def _test_changes(changes: Changes, past: Chronicle) -> list[str]:
+def _test_changes(changes: Changes, past: ReportData) -> list[str]:
     files = sorted(changes.tests.items(), key=lambda item: ("deleted", "changed", "added").index(item[1]))
     parts = bullets([f"{done.capitalize()}: {escaped(path)}" for path, done in files])
     if not parts and changes.stat.strip():
@@ -166,7 +166,7 @@ def _test_changes(changes: Changes, past: Chronicle) -> list[str]:
     return parts + [f"A person had to look at {escaped(v.commit[:8])}: {escaped(v.summary, 500)}" for v in doubted]
 
 
-def _override(event: e.WorkAccepted, decision: Decision | None, past: Chronicle) -> str:
+def _override(event: e.WorkAccepted, decision: Decision | None, past: ReportData) -> str:
     rejections = [one for one in past.setbacks if isinstance(one, e.AttemptRejected) and one.goal == event.goal]
     earlier = [one for one in rejections if one.cursor <= event.cursor]
     why = f", although {_reason(earlier[-1])}" if earlier else ", although it had failed"
@@ -180,7 +180,7 @@ def _who(decision: Decision) -> str:
     return _BY_NOBODY.get(answer.via) or f"by {escaped(answer.by or f'someone unnamed, through {answer.via}')}"
 
 
-def _decisions(past: Chronicle) -> list[str]:
+def _decisions(past: ReportData) -> list[str]:
     lines, told = [], [decision for _, decision in past.overrides]
     for decision in (one for one in past.decisions if one not in told):
         answer, question = decision.answer, decision.question
@@ -193,7 +193,7 @@ def _decisions(past: Chronicle) -> list[str]:
     return lines
 
 
-def _setbacks(past: Chronicle) -> list[str]:
+def _setbacks(past: ReportData) -> list[str]:
     parts = bullets(list(map(_setback, past.setbacks)))
     for verdict in past.outputs:
         parts += [f"Output of {escaped(verdict.gate)} on {escaped(verdict.commit[:8])}:"]

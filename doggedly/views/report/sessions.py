@@ -7,7 +7,7 @@ from datetime import datetime
 
 from doggedly.core.text import duration, escaped, one_line
 from doggedly.model.views.run import RunSummary, UsageView
-from doggedly.model.views.timeline import Course, SessionSpan
+from doggedly.model.views.timeline import SessionSpan, Timeline
 from doggedly.views.report.markdown import ROWS, table
 from doggedly.views.wording import cost
 
@@ -19,7 +19,7 @@ class Named:
     span: SessionSpan
 
 
-def named(course: Course) -> dict[str, Named]:
+def named(course: Timeline) -> dict[str, Named]:
     """By id, numbered in the order of their starts."""
     returns = (visit for visit in course.visits if visit.kind == "state" and visit.number > 1)
     again = {id: f" ({visit.label})" for visit in returns for id in visit.sessions}
@@ -40,7 +40,7 @@ def seconds_of(span: SessionSpan, now: datetime) -> float:
     return ((span.ended_at or now) - span.started_at).total_seconds()
 
 
-def spending(view: RunSummary, course: Course) -> list[str]:
+def spending(view: RunSummary, course: Timeline) -> list[str]:
     """A table by goal, state or phase. Sessions that ran side by side each count their own time."""
     groups: dict[str, list[SessionSpan]] = defaultdict(list)
     for visit in course.visits:

@@ -36,7 +36,7 @@ class Thread(BaseModel):
     effort: str | None = None
 
 
-class Stay(BaseModel):
+class StateVisit(BaseModel):
     """One visit to a state."""
 
     since: datetime | None = None
@@ -53,17 +53,17 @@ class Stay(BaseModel):
     """Taken from the inbox, and not yet acted on."""
 
 
-class Progress(BaseModel):
+class MachineProgress(BaseModel):
     position: Position | None = None
     steps: int = 0
-    stay: Stay = Stay()
+    stay: StateVisit = StateVisit()
     threads: dict[str, Thread] = {}
     unproven: bool = False
     """The last check failed, so the work stays off the branch."""
 
 
-class Walk:
-    def __init__(self, machine: Machine, state: Progress, job: Job[ScriptConfig], work: Workspace) -> None:
+class MachineExecution:
+    def __init__(self, machine: Machine, state: MachineProgress, job: Job[ScriptConfig], work: Workspace) -> None:
         self.machine, self.state, self.job, self.work = machine, state, job, work
 
     @property
@@ -119,7 +119,7 @@ class Walk:
         succeeds = isinstance(node, Final) and node.outcome == "success" and len(onward.frames) == 1
         if (succeeds or not state.unproven) and self.work.commit != self.job.workspace.commit:
             await self.job.workspace.adopt(self.work, message=f"Leave {left}")
-        state.position, state.steps, state.stay = onward, state.steps + 1, Stay(news=news)
+        state.position, state.steps, state.stay = onward, state.steps + 1, StateVisit(news=news)
         visit = onward.frames[-1].visits[onward.frames[-1].state]
         current().emit(StateEntered(at=workflow.now(), state=onward.path, visit=visit, previous=left, by=by))
         await checkpoint(state)

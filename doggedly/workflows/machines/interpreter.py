@@ -13,8 +13,8 @@ from doggedly.core.machines.graph import exits_toward_success
 from doggedly.model.errors import RunFailed, Unanswered
 from doggedly.model.payloads.requests import Artifacts
 from doggedly.model.task.scripts import MAX_VALUE_BYTES
-from doggedly.workflows.machines.agent_state import attend
-from doggedly.workflows.machines.execution import Walk
+from doggedly.workflows.machines.agent_state import run_agent_state
+from doggedly.workflows.machines.execution import MachineExecution
 from doggedly.workflows.primitives.checkpoints import checkpoint, log
 from doggedly.workflows.primitives.messages import receive
 from doggedly.workflows.primitives.questions import ask
@@ -24,114 +24,118 @@ from doggedly.workflows.scripts.values import as_json
 MAX_MOCK_STEPS = 200
 
 
-async def interpret(walk: Walk, inputs: dict[str, Any]) -> None:
-    if walk.state.position is None:
-        await walk.move(step.start(walk.machine, inputs), "start")
-    while not (isinstance(node := walk.node, Final) and len(walk.position.frames) == 1):
-        if current().launch.mock and walk.state.steps > MAX_MOCK_STEPS:
+async def interpret(execution: MachineExecution, inputs: dict[str, Any]) -> None:
+    if execution.state.position is None:
+        await execution.move(step.start(execution.machine, inputs), "start")
+    while not (isinstance(node := execution.node, Final) and len(execution.position.frames) == 1):
+        if current().launch.mock and execution.state.steps > MAX_MOCK_STEPS:
             raise RunFailed(f"made-up submits reached no final state in {MAX_MOCK_STEPS} steps")
         try:
-            await _advance(walk)
+            await _advance(execution)
         except Refuse as refusal:  # Nobody is there to be told, and to try again.
-            raise RunFailed(f"{node.where}: the state `{walk.position.path}` cannot be left: {refusal}") from None
+            raise RunFailed(f"{node.where}: the state `{execution.position.path}` cannot be left: {refusal}") from None
         await current().recorder.flush()  # A loop of states that never waits would hold the worker.
     assert isinstance(node, Final)
-    await _hand_over(walk, node)
-    current().saved.result = as_json(step.output_of(walk.machine, walk.position), f"{node.where}: the output")
+    await _hand_over(execution, node)
+    current().saved.result = as_json(step.output_of(execution.machine, execution.position), f"{node.where}: the output")
     if node.outcome == "failure":
-        raise RunFailed(f"the machine ended in the state `{walk.position.path}`, which is a failure")
+        raise RunFailed(f"the machine ended in the state `{execution.position.path}`, which is a failure")
 
 
-async def _advance(walk: Walk) -> None:
-    node = walk.node
+async def _advance(execution: MachineExecution) -> None:
+    node = execution.node
     if isinstance(node, Final):
-        await _hand_over(walk, node)
-        name, output = walk.position.frames[-1].state, step.output_of(walk.machine, walk.position)
-        outer = step.ascend(walk.position)
-        host = step.node_at(walk.machine, outer)
+        await _hand_over(execution, node)
+        name, output = execution.position.frames[-1].state, step.output_of(execution.machine, execution.position)
+        outer = step.ascend(execution.position)
+        host = step.node_at(execution.machine, outer)
         typed = exits_of(host)[name].payload
-        await walk.take(name, step.read(host, name, to_jsonable_python(output)) if typed else output, outer)
-    elif walk.state.stay.since is None:
+        await execution.take(name, step.read(host, name, to_jsonable_python(output)) if typed else output, outer)
+    elif execution.state.stay.since is None:
         if entry := node.entry:
-            data = walk.data()
-            returned = await walk.call("entry", lambda: entry(data))
-            walk.state.position = step.with_data(walk.machine, walk.position, step.changed(data, returned))
-        walk.state.stay.since = workflow.now()
+            data = execution.data()
+            returned = await execution.call("entry", lambda: entry(data))
+            execution.state.position = step.with_data(
+                execution.machine, execution.position, step.changed(data, returned)
+            )
+        execution.state.stay.since = workflow.now()
         if entry or (isinstance(node, Timed) and node.timeout is not None):
-            await checkpoint(walk.state)
+            await checkpoint(execution.state)
     elif isinstance(node, State):
-        await attend(walk, node)
+        await run_agent_state(execution, node)
     elif isinstance(node, Choice | Input):
-        await _ask(walk, node)
+        await _ask(execution, node)
     elif isinstance(node, Wait):
-        await _wait(walk, node)
+        await _wait(execution, node)
     elif isinstance(node, Embed):
-        await walk.move(step.descend(walk.machine, walk.position), "embed")
+        await execution.move(step.descend(execution.machine, execution.position), "embed")
     else:
         assert isinstance(node, Action)
-        await walk.take("then", None)
+        await execution.take("then", None)
 
 
-async def _ask(walk: Walk, node: Choice | Input) -> None:
-    position, default = walk.position, node.default
+async def _ask(execution: MachineExecution, node: Choice | Input) -> None:
+    position, default = execution.position, node.default
     choices, secret = (list(node.options), False) if isinstance(node, Choice) else ([], node.secret)
     if current().launch.mock and default is None and not secret:
-        near = exits_toward_success(step.machine_at(walk.machine, position), position.frames[-1].state)
+        near = exits_toward_success(step.machine_at(execution.machine, position), position.frames[-1].state)
         default = near[0] if choices else "mock"
     try:
         reply = await ask(
-            step.rendered(node.question, walk.data()),
+            step.rendered(node.question, execution.data()),
             key=position.path,
             choices=choices,
             default=default,
             secret=secret,
-            timeout=walk.seconds_left(node.timeout),
-            commit=walk.work.commit,
+            timeout=execution.seconds_left(node.timeout),
+            commit=execution.work.commit,
         )
     except Unanswered:
         if node.timed_out is None:
             raise
-        await walk.time_out(node)
+        await execution.time_out(node)
         return
     try:
         exit = str(reply) if choices else "then"
-        await walk.take(exit, step.read(node, exit, str(reply)) if exits_of(node)[exit].payload else reply)
+        await execution.take(exit, step.read(node, exit, str(reply)) if exits_of(node)[exit].payload else reply)
     except Refuse as refusal:
         if reply == default and reply.by is None:
             raise
-        await _stay_on(walk, f"The answer to {position.path} was refused: {refusal}")
+        await _stay_on(execution, f"The answer to {position.path} was refused: {refusal}")
 
 
-async def _wait(walk: Walk, node: Wait) -> None:
+async def _wait(execution: MachineExecution, node: Wait) -> None:
     if current().launch.mock:
-        exit = exits_toward_success(step.machine_at(walk.machine, walk.position), walk.position.frames[-1].state)[0]
+        exit = exits_toward_success(
+            step.machine_at(execution.machine, execution.position), execution.position.frames[-1].state
+        )[0]
         schema = prompts.schemas(node.on)[exit]
-        await walk.take(exit, step.read(node, exit, fabricate(schema)) if schema else "")
+        await execution.take(exit, step.read(node, exit, fabricate(schema)) if schema else "")
         return
-    stay = walk.state.stay
+    stay = execution.state.stay
     if (message := stay.message) is None or message.name not in node.on:
         with current().idling(f"waiting for a message: {', '.join(node.on)}"):
-            stay.message = await receive(*node.on, timeout=walk.seconds_left(node.timeout))
-        await (checkpoint(walk.state) if stay.message else walk.time_out(node))
+            stay.message = await receive(*node.on, timeout=execution.seconds_left(node.timeout))
+        await (checkpoint(execution.state) if stay.message else execution.time_out(node))
         return
     try:
         typed = node.on[message.name].payload
-        await walk.take(message.name, step.read(node, message.name, message.text or {}) if typed else message.text)
+        await execution.take(message.name, step.read(node, message.name, message.text or {}) if typed else message.text)
     except Refuse as refusal:
-        await _stay_on(walk, f"The message {message.name} was refused: {refusal}")
+        await _stay_on(execution, f"The message {message.name} was refused: {refusal}")
 
 
-async def _stay_on(walk: Walk, why: str) -> None:
+async def _stay_on(execution: MachineExecution, why: str) -> None:
     """As a new turn, so that the next effect does not get the refused one's results."""
     log(why)
-    walk.state.stay.turns += 1
-    walk.state.stay.message = None
-    await checkpoint(walk.state)
+    execution.state.stay.turns += 1
+    execution.state.stay.message = None
+    await checkpoint(execution.state)
 
 
-async def _hand_over(walk: Walk, node: Final) -> None:
+async def _hand_over(execution: MachineExecution, node: Final) -> None:
     for name, make in node.artifacts.items():
-        content = make(walk.data())
+        content = make(execution.data())
         if not isinstance(content, str | bytes) or len(content) > MAX_VALUE_BYTES:
             raise RunFailed(f"{node.where}: the artifact {name} must be text or bytes of at most 1 MB")
         encoded = base64.b64encode(content.encode(errors="replace") if isinstance(content, str) else content)

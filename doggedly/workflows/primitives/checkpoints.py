@@ -21,7 +21,7 @@ S = TypeVar("S", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Place:
+class Scope:
     """Where in the run the code is: in which strategy, within which others."""
 
     name: str = ""
@@ -33,16 +33,16 @@ class Place:
     """For each of its sessions."""
 
 
-_place: ContextVar[Place | None] = ContextVar("place", default=None)
+_place: ContextVar[Scope | None] = ContextVar("place", default=None)
 
 
-def here() -> Place:
-    return _place.get() or Place()
+def scope() -> Scope:
+    return _place.get() or Scope()
 
 
 @contextmanager
-def entered(inner: Place) -> Iterator[None]:
-    outer = here()
+def entered(inner: Scope) -> Iterator[None]:
+    outer = scope()
     _place.set(inner)
     try:
         yield
@@ -56,7 +56,7 @@ def restored(
 ) -> Iterator[S]:
     """The state that was last checkpointed at this place in the run, or a new one. `workspace` goes back with it."""
     saved, name = current().saved, f"{place()}/{name}"
-    with entered(replace(here(), name=name, workspace=workspace, agent=agent, shown=shown)):
+    with entered(replace(scope(), name=name, workspace=workspace, agent=agent, shown=shown)):
         if workspace and name in saved.commits:
             workspace.rewind(saved.commits[name])
         yield kind.model_validate(saved.progress.get(name, {}))
@@ -72,7 +72,7 @@ def forget(name: str, timeout: float | None) -> Iterator[None]:
             for key in [key for key in kept if f"{key}/".startswith(f"{name}/")]:
                 del kept[key]
 
-    with entered(replace(here(), timeout=timeout or here().timeout)):
+    with entered(replace(scope(), timeout=timeout or scope().timeout)):
         try:
             yield
         except AgentFailed:
@@ -83,7 +83,7 @@ def forget(name: str, timeout: float | None) -> Iterator[None]:
 
 def place() -> str:
     """Names the strategy that is running, for keys that must be unique in the run."""
-    return here().name
+    return scope().name
 
 
 async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = True) -> None:
@@ -94,7 +94,7 @@ async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = Tr
     Without `store` nothing is written: the state survives a crash and continue-as-new, but maybe not a `resume`.
     """
     kernel = current()
-    if (workspace := here().workspace) and workspace is not kernel.root:
+    if (workspace := scope().workspace) and workspace is not kernel.root:
         kernel.saved.commits[place()] = workspace.commit
     kernel.saved.progress[place()] = state.model_dump(mode="json", exclude_defaults=True)
     kernel.saved.checkpoints += 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from temporalio import workflow
 
 from doggedly.core.checks import ratchet
-from doggedly.core.checks.ratchet import Ruling
+from doggedly.core.checks.ratchet import GateDecision
 from doggedly.core.checks.verification import proof_of
 from doggedly.core.goals.graph import Graph
 from doggedly.core.setup.advice import cannot_run
@@ -17,7 +17,7 @@ from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.validators import PROTECTED, ShellConfig, ShellValidator
-from doggedly.workflows.primitives.checkpoints import here
+from doggedly.workflows.primitives.checkpoints import scope
 from doggedly.workflows.primitives.workflow_validators import decide
 from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.runtime.contention import Overlap
@@ -37,7 +37,7 @@ async def check(command: str, *, workspace: Workspace | None = None, timeout: fl
     """Runs a shell command on the workspace's commit. Whatever the command changes is thrown away."""
     validator = ShellValidator(id="check", config=ShellConfig(command=command, timeout_seconds=timeout))
     gate = Gate(id="check", validator=validator)
-    [(_, verdict)] = await _run([gate], workspace or here().workspace or Workspace.root(), "attempt", with_output=True)
+    [(_, verdict)] = await _run([gate], workspace or scope().workspace or Workspace.root(), "attempt", with_output=True)
     return verdict
 
 
@@ -48,7 +48,7 @@ async def review(
     last: bool = False,
     waive: list[str] | None = None,
     decisive: bool = False,
-) -> Ruling:
+) -> GateDecision:
     """Runs the checks of `goals` and the validators that are due, and rules on the workspace's commit.
 
     `last` work must pass all that the user wrote, and then pass it again in a clean checkout. `waive` records that a
@@ -171,7 +171,7 @@ async def check_on_demand(id: str) -> Verdict:
     return verdict
 
 
-async def vet(commit: str, goal: str | None) -> Ruling:
+async def check_before_action(commit: str, goal: str | None) -> GateDecision:
     """Runs the `before_destructive_action` validators on a snapshot of an agent's files."""
     workspace, validators = Workspace(commit), current().task.milestone_validators
     gates = [Gate(id=v.id, validator=v) for v in validators if v.runs == "before_destructive_action"]

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from temporalio import workflow
 
-from doggedly.core.goals.attempts import Setback
+from doggedly.core.goals.attempts import Rejection
 from doggedly.core.spin import plateau
 from doggedly.model.events import AttemptRejected, GoalChanged, GoalsPlanned, PlannedGoal, ProgressNoted, SpinDetected
 from doggedly.model.task.goals import Goal, GoalStatus
-from doggedly.workflows.primitives.checkpoints import here, place
+from doggedly.workflows.primitives.checkpoints import place, scope
 from doggedly.workflows.runtime.kernel import current
 
 _SCORES_KEPT = 100
@@ -18,7 +18,7 @@ def show_goals(goals: Iterable[Goal]) -> None:
     """Adds the goals that the run does not know yet. Give groups before their children."""
     kernel = current()
     new = [goal for goal in goals if goal.id not in kernel.saved.goals]
-    if new and here().shown:
+    if new and scope().shown:
         kernel.saved.goals |= {goal.id: ("pending", 0) for goal in new}
         if any(validator.type == "goal_graph" for validator in kernel.task.milestone_validators):
             kernel.saved.links |= {goal.id: (goal.parent_id, goal.depends_on) for goal in new}
@@ -27,7 +27,7 @@ def show_goals(goals: Iterable[Goal]) -> None:
 
 
 def mark_goal(goal: str, status: GoalStatus, attempts: int | None = None) -> None:
-    if not here().shown:
+    if not scope().shown:
         return
     kernel = current()
     before = kernel.saved.goals[goal]
@@ -43,7 +43,7 @@ def note_progress(text: str) -> None:
     current().emit(ProgressNoted(at=workflow.now(), text=text))
 
 
-def note_setback(goal: str, attempt: int, commit: str, setback: Setback, *, plateau: bool = True) -> None:
+def note_setback(goal: str, attempt: int, commit: str, setback: Rejection, *, plateau: bool = True) -> None:
     """Records a rejected attempt, for the report and for `failures.jsonl`, and adds a score plateau to `setback`."""
     setback.needs_person &= "validator_paused" in current().task.hitl.triggers
     if plateau:
@@ -60,9 +60,9 @@ def note_setback(goal: str, attempt: int, commit: str, setback: Setback, *, plat
     )
 
 
-def _look_for_plateau(goal: str, setback: Setback) -> None:
+def _look_for_plateau(goal: str, setback: Rejection) -> None:
     kernel = current()
-    settings, scores = kernel.spin, kernel.saved.scores.setdefault(goal if here().shown else f"{place()}/{goal}", [])
+    settings, scores = kernel.spin, kernel.saved.scores.setdefault(goal if scope().shown else f"{place()}/{goal}", [])
     scores.append({verdict.gate: verdict.score for verdict in setback.failures if verdict.score is not None})
     del scores[:-_SCORES_KEPT]
     if settings.enabled and (spin := plateau(scores, settings)):

@@ -6,7 +6,7 @@ from doggedly.core.checks.ratchet import mocked
 from doggedly.model.events import Measured
 from doggedly.model.payloads.requests import PollRequest
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.workflows.primitives.checkpoints import here, place
+from doggedly.workflows.primitives.checkpoints import place, scope
 from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.runtime.kernel import current
 
@@ -14,7 +14,7 @@ from doggedly.workflows.runtime.kernel import current
 async def poll(command: str, *, workspace: Workspace | None = None, timeout: float = 300) -> Verdict:
     """Like `check`, for a command that is run again and again: it leaves no event, and the lane is not reset for it."""
     kernel = current()
-    workspace = workspace or here().workspace or kernel.root
+    workspace = workspace or scope().workspace or kernel.root
     if kernel.launch.mock:
         return mocked("poll", workspace.commit)
     with workspace.in_lane() as lane:

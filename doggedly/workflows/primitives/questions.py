@@ -13,7 +13,7 @@ from doggedly.core.text import clip, headline
 from doggedly.model.errors import RunFailed, Unanswered
 from doggedly.model.events import Notice, QuestionAnswered, QuestionAsked, QuestionClosed
 from doggedly.model.payloads.questions import Answer, Question
-from doggedly.model.payloads.requests import Standing, StandingRequest
+from doggedly.model.payloads.requests import QuestionContext, QuestionContextRequest
 from doggedly.model.task.hitl import Trigger
 from doggedly.workflows.runtime.kernel import Kernel, current
 from doggedly.workflows.runtime.notifications import announce
@@ -156,9 +156,9 @@ async def _open(kernel: Kernel, question: Question, timeout: float | None, *, no
 
 async def _add_standing(kernel: Kernel, question: Question) -> str | None:
     """Returns the tree of the question's commit."""
-    request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head, commit=question.commit)
+    request = QuestionContextRequest(origin=kernel.site.origin, head=kernel.saved.head, commit=question.commit)
     with suppress(RunFailed):  # The question matters more than its trimmings.
-        standing = await kernel.call("standing", request, Standing, "sum up for a person")
+        standing = await kernel.call("standing", request, QuestionContext, "sum up for a person")
         question.changes, question.spent = standing.changes, standing.spent
         return standing.tree
     return None

@@ -2,7 +2,7 @@
 
 from temporalio import workflow
 
-from doggedly.model.payloads.requests import Standing, StandingRequest
+from doggedly.model.payloads.requests import QuestionContext, QuestionContextRequest
 from doggedly.model.task.limits import Spent
 from doggedly.workflows.runtime.kernel import current, demands_proof
 
@@ -33,5 +33,5 @@ def has_judge() -> bool:
 async def spent() -> Spent:
     """What the whole run has used. Its seconds are those in which a session or a command ran."""
     kernel = current()
-    request = StandingRequest(origin=kernel.site.origin, head=kernel.saved.head)
-    return (await kernel.call("standing", request, Standing, "read the ledger")).spent
+    request = QuestionContextRequest(origin=kernel.site.origin, head=kernel.saved.head)
+    return (await kernel.call("standing", request, QuestionContext, "read the ledger")).spent

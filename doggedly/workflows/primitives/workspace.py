@@ -15,7 +15,7 @@ from doggedly.model.payloads.requests import ChangesRequest, LaneRequest, Merged
 from doggedly.workflows.runtime.kernel import current
 
 if TYPE_CHECKING:
-    from doggedly.core.checks.ratchet import Ruling
+    from doggedly.core.checks.ratchet import GateDecision
 
 _RESOLVER_SESSIONS = 2
 """For one conflict."""
@@ -38,7 +38,7 @@ class Workspace:
         self.commit = commit
         self.lane: str | None = None
         """Where its ignored files are warm."""
-        self.ruling: Ruling | None = None
+        self.ruling: GateDecision | None = None
         """What the gates last said of it."""
         self.report: AgentReport | None = None
         """What the agents that worked in it have said."""

@@ -9,18 +9,18 @@ from temporalio.common import RetryPolicy
 
 from doggedly.model.events import Event
 from doggedly.model.payloads.requests import Batch
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 
 STORE_TIMEOUT = timedelta(minutes=2)
 STORE_RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=30))
 
 
-class Recorder:
+class WorkflowEventWriter:
     """It uses a local activity, whose input stays out of history and which costs a tenth of a remote one."""
 
     def __init__(self) -> None:
         self._pending: dict[str, Event] = {}
-        self._saved: Saved | None = None
+        self._saved: RunState | None = None
         self._seen: Counter[str] = Counter()
         self._writing = False
 
@@ -35,7 +35,7 @@ class Recorder:
         self._seen[digest] += 1
         self._pending[f"{digest}:{self._seen[digest]}"] = event
 
-    def save(self, saved: Saved) -> None:
+    def save(self, saved: RunState) -> None:
         """The state is read when it is written, so it is never behind the events that go with it."""
         self._saved = saved
 

@@ -15,24 +15,24 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from doggedly.core.placement import host_queue
 from doggedly.core.text import headline
 from doggedly.model.agents import AgentSpec
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import Halted, RunFailed, SetupError
 from doggedly.model.payloads.machines import HookAnswer, HookCall
 from doggedly.model.payloads.questions import Answer
-from doggedly.model.payloads.requests import BAD_SETUP, Merged, Site
-from doggedly.model.payloads.run import Host, Launch, Saved
+from doggedly.model.payloads.requests import BAD_SETUP, LaneConfig, Merged
+from doggedly.model.payloads.run import Host, RunOptions, RunState
 from doggedly.model.task.hitl import Trigger
-from doggedly.model.task.limits import Mark, Resources
+from doggedly.model.task.limits import BudgetThreshold, Resources
 from doggedly.model.task.spec import Task
 from doggedly.model.task.spin import SpinDetection
 from doggedly.model.task.strategies import Strategy
 from doggedly.workflows.runtime.contention import RUNS_COMMANDS, Contention, Overlap
-from doggedly.workflows.runtime.event_writer import Recorder
+from doggedly.workflows.runtime.event_writer import WorkflowEventWriter
 from doggedly.workflows.runtime.lanes import Lanes
 from doggedly.workflows.runtime.placement import HOST_PATIENCE, Placement
 
 if TYPE_CHECKING:
-    from doggedly.core.checks.ratchet import Ruling
+    from doggedly.core.checks.ratchet import GateDecision
     from doggedly.workflows.primitives.workspace import Workspace
     from doggedly.workflows.scripts.child_signals import Child, Parent
 
@@ -47,17 +47,17 @@ _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
 
 class Kernel:
     task: Task
-    site: Site
+    site: LaneConfig
     root: "Workspace"
-    vet: Callable[[str, str | None], Awaitable["Ruling"]]
+    vet: Callable[[str, str | None], Awaitable["GateDecision"]]
     resolve: Callable[["Workspace", Merged, tuple[str, str], str, str | None], Awaitable[bool]]
     strategy_of: Callable[[Strategy], Callable[[Any, Any], Awaitable[None]]]
     """These three are needed by the primitives, and are themselves built on them."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: RunOptions) -> None:
         self.launch = launch
-        self.saved = launch.saved or Saved()
-        self.recorder = Recorder()
+        self.saved = launch.saved or RunState()
+        self.recorder = WorkflowEventWriter()
         self.emit = self.recorder.emit
         self.in_flight = 0
         """Activities and timers. With none, the run is either waiting for a person or ready to continue-as-new."""
@@ -73,7 +73,7 @@ class Kernel:
         """No session starts, until a person has answered."""
         self.aborted: Halted | None = None
         """That person's `abort`, which holds for every session."""
-        self.mark: Mark | None = None
+        self.mark: BudgetThreshold | None = None
         """The part of the budget that a person is being asked about."""
         self.pins = 0
         """Waits in the midst of a call, which a new execution would not come back to."""
@@ -159,7 +159,7 @@ class Kernel:
     def history_is_long(self) -> bool:
         return self.wants_new_history or workflow.info().is_continue_as_new_suggested()
 
-    async def make_room(self, request: Record | None) -> None:
+    async def make_room(self, request: StoredModel | None) -> None:
         """Temporal ends a workflow whose one task schedules over 4 MiB, so large requests wait for the next task."""
         size = len(request.model_dump_json().encode()) if request else 0
         while True:
@@ -173,7 +173,7 @@ class Kernel:
     async def call(
         self,
         activity: str,
-        request: Record | None,
+        request: StoredModel | None,
         result: type[T],
         summary: str,
         *,
@@ -207,7 +207,7 @@ class Kernel:
             raise RunFailed(f"{summary}: {message}") from error
 
     async def _attempt(
-        self, activity: str, request: Record | None, result: type[T], summary: str, host: Host | None
+        self, activity: str, request: StoredModel | None, result: type[T], summary: str, host: Host | None
     ) -> asyncio.Task[T]:
         """Returns the activity once it has ended."""
         await self.recorder.flush()

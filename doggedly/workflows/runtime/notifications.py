@@ -11,7 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_
 from doggedly.model.events import Notice, RunEnded
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.questions import Question
-from doggedly.model.task.limits import Mark
+from doggedly.model.task.limits import BudgetThreshold
 from doggedly.views.notifications import notifications
 from doggedly.workflows.runtime.kernel import Kernel
 
@@ -20,7 +20,7 @@ _ONE_TRY = timedelta(seconds=45)
 _AT_THE_END = timedelta(seconds=10)
 
 
-def announce(kernel: Kernel, what: Question | Mark | RunEnded) -> None:
+def announce(kernel: Kernel, what: Question | BudgetThreshold | RunEnded) -> None:
     info = workflow.info()
     if kernel.launch.mock or "/" in info.workflow_id or not hasattr(kernel, "task"):
         return

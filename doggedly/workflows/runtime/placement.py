@@ -9,7 +9,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, TimeoutError, TimeoutType
 
 from doggedly.core.placement import claim_queue, fitting, needs_of
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import RunFailed
 from doggedly.model.events import Notice
 from doggedly.model.payloads.requests import HOST_LEFT, Claim, SessionRequest, SetUpRequest
@@ -29,7 +29,7 @@ class Placement:
         self._kernel = kernel
         self._claiming = asyncio.Lock()
 
-    async def host_for(self, request: Record | None) -> Host | None:
+    async def host_for(self, request: StoredModel | None) -> Host | None:
         """None where any worker will do: off a cluster, and for tidying up after a host that is gone."""
         saved = self._kernel.saved
         if not (saved.origin and saved.origin.shared):
@@ -56,7 +56,7 @@ class Placement:
             self._kernel.emit(Notice(at=workflow.now(), level="warning", text=f"The worker {host.name} {how}."))
         return True
 
-    def _agents(self, request: Record) -> list[str]:
+    def _agents(self, request: StoredModel) -> list[str]:
         if isinstance(request, SessionRequest):
             return [request.agent.type]
         if isinstance(request, SetUpRequest):

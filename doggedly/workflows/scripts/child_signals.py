@@ -13,7 +13,7 @@ from doggedly.model.errors import Halted, RunFailed, Unanswered
 from doggedly.model.payloads.questions import Answer
 from doggedly.model.payloads.subruns import Relayed, RelayReply
 from doggedly.workflows.primitives.questions import ask
-from doggedly.workflows.primitives.sessions.interruptions import clear
+from doggedly.workflows.primitives.sessions.interruptions import resolve_halt
 from doggedly.workflows.runtime.kernel import Kernel, join
 
 SIGNALS = ("child_needs", "child_waits")
@@ -71,7 +71,7 @@ class Child:
                 given = await ask(**need.question)
                 reply.answer = Answer(question=need.id, choice=given, text=given.text, by=given.by)
             else:
-                await clear(kernel, need.mark or AskPerson(*need.trouble or ("", "")), kernel.halts)
+                await resolve_halt(kernel, need.mark or AskPerson(*need.trouble or ("", "")), kernel.halts)
                 await workflow.wait_condition(lambda: not kernel.halted)
         except RunFailed as error:
             reply.error, reply.unanswered = str(error), error.key if isinstance(error, Unanswered) else None

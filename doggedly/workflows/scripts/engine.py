@@ -43,7 +43,7 @@ StartSubrun = Callable[["DurableEngine", Script[Any] | str, Arguments], Awaitabl
 
 class DurableEngine:
     def __init__(self, invocation: Invocation, concurrency: int, max_calls: int, start_subrun: StartSubrun) -> None:
-        self.kernel, self.workspace = current(), checkpoints.here().workspace or current().root
+        self.kernel, self.workspace = current(), checkpoints.scope().workspace or current().root
         self.calls, self.max_calls = 0, max_calls
         self.halt: Halted | None = None
         """The run fails with it, even if the script catches it."""
@@ -92,7 +92,7 @@ class DurableEngine:
     async def agent(self, prompt: str, schema: Any, validate: Callable[[Any], object] | None, options: Options) -> Any:
         if (size := len(prompt.encode(errors="replace"))) > MAX_VALUE_BYTES:
             raise InputError(f"the prompt has {size:,} bytes, and the limit is 1 MB. Put the bulk in a file")
-        given = AgentSpec.model_validate(options.get("agent") or checkpoints.here().agent or self.kernel.task.agent)
+        given = AgentSpec.model_validate(options.get("agent") or checkpoints.scope().agent or self.kernel.task.agent)
         chosen: dict[str, Any] = {"model": options.get("model"), "reasoning_effort": options.get("effort")}
         if subagent := options.get("subagent"):
             chosen["extra"] = given.extra | {"subagent": subagent}

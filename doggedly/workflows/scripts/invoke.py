@@ -47,7 +47,7 @@ class Invoker:
             ENGINE.set(engine)
             own = invocation.scope.count("/sub") and script.settings.get("agent")
             with checkpoints.entered(
-                replace(checkpoints.here(), agent=AgentSpec.model_validate(own) if own else checkpoints.here().agent)
+                replace(checkpoints.scope(), agent=AgentSpec.model_validate(own) if own else checkpoints.scope().agent)
             ):
                 try:
                     return as_json(await script(*arguments_for(script, invocation.args)), f"{script.where}: the result")

@@ -10,7 +10,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ChildWorkflowError
 
 from doggedly.model import errors
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.subruns import SUBRUN_WORKFLOW, Invocation, SubrunInput, SubrunResult
 from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.strategies import Single
@@ -58,7 +58,7 @@ class Subruns:
 
     async def _run_child(self, kernel: Kernel, invocation: Invocation, commit: str, lane: str) -> SubrunResult:
         id = workflow.info().workflow_id.partition("/")[0] + invocation.scope
-        saved = Saved(
+        saved = RunState(
             origin=kernel.saved.origin,
             hosts=kernel.saved.hosts,
             head=commit,
@@ -66,7 +66,7 @@ class Subruns:
             confirmed=kernel.saved.confirmed,
             failed=kernel.saved.failed,
         )
-        task = kernel.task.model_copy(update={"agent": checkpoints.here().agent or kernel.task.agent})
+        task = kernel.task.model_copy(update={"agent": checkpoints.scope().agent or kernel.task.agent})
         request = SubrunInput(
             task=task.model_copy(update={"strategy": Single(), "goals": None}),
             launch=kernel.launch.model_copy(update={"saved": saved, "answers": {}}),

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from doggedly.core import prompts
 from doggedly.core.goals import critique
-from doggedly.core.goals.attempts import Pursuit, Setback, blockage, setback_of
+from doggedly.core.goals.attempts import GoalProgress, Rejection, blockage, rejection_of
 from doggedly.core.text import headline
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import RunFailed
@@ -33,7 +33,7 @@ from doggedly.workflows.primitives import (
     show_goals,
     work,
 )
-from doggedly.workflows.strategies.shared.attempt import apply_reply, offer, squashes
+from doggedly.workflows.strategies.shared.attempt import apply_reply, merge_if_gates_pass, squashes
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Critic:
     model: str | None = None
 
 
-class Progress(BaseModel):
-    pursuit: Pursuit = Field(default_factory=Pursuit)
+class RoundsProgress(BaseModel):
+    pursuit: GoalProgress = Field(default_factory=GoalProgress)
     """Its attempts are the rounds."""
     built: bool = False
     """The pursuit's commit waits for the critic."""
@@ -57,7 +57,7 @@ class Progress(BaseModel):
 
 
 class Rounds:
-    def __init__(self, state: Progress, job: Job[RoundsConfig], critic: Critic, *, notes: bool = False) -> None:
+    def __init__(self, state: RoundsProgress, job: Job[RoundsConfig], critic: Critic, *, notes: bool = False) -> None:
         self.state, self.pursuit, self.job, self.critic, self.notes = state, state.pursuit, job, critic, notes
         self.goal = Goal(id=job.goal_id("g.task"), name=job.task.name or headline(job.task.prompt))
 
@@ -101,10 +101,10 @@ class Rounds:
                 await self._objection(workspace, number) if pursuit.waived is None and not pursuit.recheck else None
             )
         except AgentFailed as failure:
-            setback, broke = Setback(reason=f"the critic gave no verdict: {headline(str(failure), 200)}"), True
+            setback, broke = Rejection(reason=f"the critic gave no verdict: {headline(str(failure), 200)}"), True
         if setback is None:
             error = AgentFailed(state.error) if state.error and pursuit.waived is None else None
-            setback = await offer(
+            setback = await merge_if_gates_pass(
                 self.job,
                 workspace,
                 goal,
@@ -127,13 +127,13 @@ class Rounds:
             await checkpoint(state)
             raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
 
-    async def _objection(self, workspace: Workspace, number: int) -> Setback | None:
+    async def _objection(self, workspace: Workspace, number: int) -> Rejection | None:
         if blocked := blockage(workspace.report):
             return blocked
         verdict = await self._verdict(workspace, number)
         if verdict.passed:
             return None
-        return critique.rejection(verdict, setback_of(await review(workspace, [self.goal]), None))
+        return critique.rejection(verdict, rejection_of(await review(workspace, [self.goal]), None))
 
     async def _verdict(self, workspace: Workspace, number: int) -> Verdict:
         job, critic, threshold = self.job, self.critic, self.job.config.accept_threshold
@@ -172,11 +172,11 @@ class Rounds:
         apply_reply(pursuit, reply)
 
 
-async def pair(state: Progress, job: Job[PairConfig]) -> None:
+async def pair(state: RoundsProgress, job: Job[PairConfig]) -> None:
     await Rounds(state, job, Critic(agent=job.config.navigator, model=job.config.navigator_model)).run()
 
 
-async def self_critique(state: Progress, job: Job[SelfCritiqueConfig]) -> None:
+async def self_critique(state: RoundsProgress, job: Job[SelfCritiqueConfig]) -> None:
     config = job.config
     critic = Critic(command=config.critic_command, is_judge=config.critic_type == "llm", model=config.critic_model)
     await Rounds(state, job, critic, notes=config.write_progress).run()

@@ -5,15 +5,15 @@ from doggedly.core.text import headline
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.strategies import DecompositionConfig, SequentialConfig, SingleConfig
 from doggedly.workflows.primitives import Job, checkpoint
-from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, Progress
+from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress
 from doggedly.workflows.strategies.shared.planner import plan_task
 
 
-async def single(state: Progress, job: Job[SingleConfig]) -> None:
+async def single(state: GraphProgress, job: Job[SingleConfig]) -> None:
     await GoalLoop(state, job, [Goal(id=job.goal_id("g.task"), name=job.task.name or headline(job.task.prompt))]).run()
 
 
-async def sequential(state: Progress, job: Job[SequentialConfig]) -> None:
+async def sequential(state: GraphProgress, job: Job[SequentialConfig]) -> None:
     task = job.task
     if not task.goals and not state.added:
         prompt = prompts.plan(task.prompt, task.milestone_validators, job.config.target_subgoals)
@@ -22,7 +22,7 @@ async def sequential(state: Progress, job: Job[SequentialConfig]) -> None:
     await GoalLoop(state, job, task.goals or ()).run(job.config.max_parallel)
 
 
-async def decomposition(state: Progress, job: Job[DecompositionConfig]) -> None:
+async def decomposition(state: GraphProgress, job: Job[DecompositionConfig]) -> None:
     config = job.config
     if not state.added:
         prompt = prompts.plan(job.task.prompt, job.task.milestone_validators, most=config.max_subgoals)

@@ -11,7 +11,7 @@ from doggedly.model.errors import InputError
 from doggedly.model.events import MachineDrawn
 from doggedly.model.task.scripts import ScriptConfig
 from doggedly.views.drawing.machines import machine_figure
-from doggedly.workflows.machines.execution import Progress, Walk
+from doggedly.workflows.machines.execution import MachineExecution, MachineProgress
 from doggedly.workflows.machines.interpreter import interpret
 from doggedly.workflows.primitives.checkpoints import restored
 from doggedly.workflows.primitives.jobs import Job
@@ -33,8 +33,8 @@ async def run(state: Stateless, job: Job[ScriptConfig]) -> None:
         current().emit(MachineDrawn(at=workflow.now(), figure=asdict(machine_figure(machine))))
         with (
             job.workspace.fork().reserved() as work,
-            restored("states", Progress, work, job.task.agent, shown=job.within is None) as progress,
+            restored("states", MachineProgress, work, job.task.agent, shown=job.within is None) as progress,
         ):
-            await interpret(Walk(machine, progress, job, work), job.config.args)
+            await interpret(MachineExecution(machine, progress, job, work), job.config.args)
 
     await guarded(call)

@@ -5,10 +5,10 @@ import re
 from pydantic import BaseModel
 
 from doggedly.core.checks.metric import meets
-from doggedly.core.goals.attempts import Setback
+from doggedly.core.goals.attempts import Rejection
 from doggedly.core.prompts import fenced
 from doggedly.core.text import counted, figure
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.signals import TRIGGER
 from doggedly.model.payloads.verdicts import Verdict
@@ -25,12 +25,12 @@ from doggedly.workflows.primitives import (
     receive,
     rest,
 )
-from doggedly.workflows.strategies.shared.trials import Tries
+from doggedly.workflows.strategies.shared.trials import Trials
 
 _PLACEHOLDER = re.compile(r"\{(" + "|".join(PLACEHOLDERS) + r")\}")
 
 
-class Cause(Record):
+class Cause(StoredModel):
     """What fired."""
 
     what: str
@@ -72,7 +72,7 @@ def brief(task: str, config: MonitorConfig, cause: Cause, count: int) -> str:
     return _PLACEHOLDER.sub(lambda found: values[found[1]], template)
 
 
-class Watch(BaseModel):
+class MonitorProgress(BaseModel):
     responses: int = 0
     cause: Cause | None = None
     """What has fired and has had no response yet."""
@@ -80,12 +80,12 @@ class Watch(BaseModel):
     cool_at: float = 0
     blind: str = ""
     """Why the last poll could not tell. It is said once, not at every poll."""
-    setback: Setback | None = None
+    setback: Rejection | None = None
     """Why the last response was dropped."""
 
 
-async def run(state: Watch, job: Job[MonitorConfig]) -> None:
-    config, tries = job.config, Tries(job, "response", state.responses)
+async def run(state: MonitorProgress, job: Job[MonitorConfig]) -> None:
+    config, tries = job.config, Trials(job, "response", state.responses)
     with job.workspace.fork().reserved() as lane:
         while state.responses != (1 if is_mock() else config.max_triggers):
             await checkpoint(state, store=False)
@@ -109,7 +109,7 @@ async def run(state: Watch, job: Job[MonitorConfig]) -> None:
     tries.finish(f"The monitor ended after {counted(state.responses, 'response')}.")
 
 
-async def _watch(state: Watch, config: MonitorConfig, workspace: Workspace) -> Cause | None:
+async def _watch(state: MonitorProgress, config: MonitorConfig, workspace: Workspace) -> Cause | None:
     """Waits for a message or for the next poll."""
 
     async def look(command: str | None) -> Verdict | None:

@@ -2,20 +2,20 @@
 
 import math
 
-from doggedly.core.goals.attempts import Setback
+from doggedly.core.goals.attempts import Rejection
 from doggedly.core.paths import matching
 from doggedly.core.text import counted, duration, figure, one_line
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.strategy_configs import Aim, RalphConfig
 from doggedly.workflows.primitives import AgentFailed, Job, Workspace, check, checkpoint, note_measurement, spent
-from doggedly.workflows.strategies.shared.trials import Tries
+from doggedly.workflows.strategies.shared.trials import Trials
 
 TRIES_TOLD = 30
 
 
-class Search(Record):
+class Search(StoredModel):
     begun: float | None = None
     """The run's working seconds when the search began. None until the baseline is measured."""
     iterations: int = 0
@@ -23,14 +23,14 @@ class Search(Record):
     """The best value after each of the latest iterations, and before the first of them."""
     tries: list[str] = []
     """The latest iterations, a line each."""
-    setback: Setback | None = None
+    setback: Rejection | None = None
     """Why the last one was not kept."""
 
     @property
     def best(self) -> float | None:
         return self.bests[-1]
 
-    def record(self, config: RalphConfig, changed: list[str], value: float | None, setback: Setback | None) -> None:
+    def record(self, config: RalphConfig, changed: list[str], value: float | None, setback: Rejection | None) -> None:
         self.iterations, self.setback = self.iterations + 1, setback
         self.bests = [*self.bests[-config.early_stopping.window :], self.best if setback else value]
         files = f" (changed {one_line(', '.join(changed))})" if changed else ""
@@ -86,7 +86,7 @@ def brief(task: str, config: RalphConfig, search: Search) -> str:
 
 
 async def run(state: Search, job: Job[RalphConfig]) -> None:
-    config, metric, tries = job.config, job.config.metric, Tries(job, "iteration", state.iterations)
+    config, metric, tries = job.config, job.config.metric, Trials(job, "iteration", state.iterations)
     with job.workspace.fork().reserved() as lane:
         if state.begun is None:
             begun, baseline = (await spent()).seconds, await _measure(config, lane)
@@ -107,20 +107,20 @@ async def run(state: Search, job: Job[RalphConfig]) -> None:
     tries.finish(f"Stopped {ending}. The best {metric.name} is {figure(state.best)}.")
 
 
-async def _iterate(state: Search, job: Job[RalphConfig], tries: Tries, trial: Workspace, seconds: float) -> None:
+async def _iterate(state: Search, job: Job[RalphConfig], tries: Trials, trial: Workspace, seconds: float) -> None:
     config, metric, number, start = job.config, job.config.metric, state.iterations + 1, trial.commit
     prompt = brief(job.task.prompt, config, state)
     error = await tries.make(number, prompt, trial, after=state.setback, timeout=seconds)
     changed, value = await trial.changed_since(start), None
-    setback: Setback | None
+    setback: Rejection | None
     if why := why_unmeasured(config, changed):
-        setback = Setback(reason=why + (f", after {error}" if error else ""))
+        setback = Rejection(reason=why + (f", after {error}" if error else ""))
     else:
         verdict = await _measure(config, trial)
         if (value := verdict.number) is None:
-            setback = Setback(reason=f"the measurement gave no number ({verdict.summary})", failures=[verdict])
+            setback = Rejection(reason=f"the measurement gave no number ({verdict.summary})", failures=[verdict])
         elif gain(metric.direction, state.best, value) <= 0:
-            setback = Setback(reason=f"{figure(value)} is no better than {figure(state.best)}")
+            setback = Rejection(reason=f"{figure(value)} is no better than {figure(state.best)}")
         else:
             setback = await tries.keep(number, trial)
         best = state.best if setback else value

@@ -11,11 +11,11 @@ from doggedly.workflows.runtime.kernel import current
 from doggedly.workflows.scripts.invoke import Invoker
 
 
-class Progress(BaseModel):
+class ScriptProgress(BaseModel):
     restarted: Invocation | None = None
 
 
-async def run(state: Progress, job: Job[ScriptConfig]) -> None:
+async def run(state: ScriptProgress, job: Job[ScriptConfig]) -> None:
     config, kernel = job.config, current()
     if config.bundle is None:
         raise InputError("the script has no source. Put its files in strategy.config.bundle.")

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 
 from doggedly.core.checks.llm_judge import Opinion, judge_prompt
-from doggedly.core.goals.attempts import Setback, setback_of
+from doggedly.core.goals.attempts import Rejection, rejection_of
 from doggedly.core.text import counted, figure, one_line
-from doggedly.model.base import Record
+from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import Evidence
 from doggedly.model.payloads.verdicts import Verdict
@@ -24,7 +24,7 @@ from doggedly.workflows.primitives import (
     place,
     review,
 )
-from doggedly.workflows.strategies.shared.trials import Tries
+from doggedly.workflows.strategies.shared.trials import Trials
 
 RUBRIC = "How completely and how well the work does the task. Correctness counts most, and then simplicity."
 _LOSERS_TOLD = 20
@@ -38,14 +38,14 @@ _APPROACHES = (
 )
 
 
-class Trial(Record):
+class Trial(StoredModel):
     number: int
     score: float | None = None
     red: int = 0
     """How many gates still fail on it that must pass in the end."""
     remark: str = ""
     """What the judge said of it."""
-    setback: Setback | None = None
+    setback: Rejection | None = None
     """Why it cannot win, or did not."""
 
     @property
@@ -53,7 +53,7 @@ class Trial(Record):
         return -self.red, self.score or 0
 
 
-class Search(Record):
+class Search(StoredModel):
     base: str = ""
     """The commit that the search began at."""
     floor: float | None = None
@@ -62,7 +62,7 @@ class Search(Record):
     best: Trial | None = None
     losers: list[str] = []
 
-    def remember(self, config: TreeConfig, trial: Trial, setback: Setback) -> None:
+    def remember(self, config: TreeConfig, trial: Trial, setback: Rejection) -> None:
         said = "".join(f" {one_line(v.output[-400:] or v.summary, 400)}" for v in setback.failures[:2])
         way = one_line(approach(config, trial.number))
         line = f"- Trial {trial.number} ({way}): {setback.reason}.{said} {trial.remark}"
@@ -118,7 +118,7 @@ def brief(task: str, config: TreeConfig, search: Search, number: int) -> str:
 
 
 async def run(state: Search, job: Job[TreeConfig]) -> None:
-    config, tries = job.config, Tries(job, "trial", state.rounds * job.config.width)
+    config, tries = job.config, Trials(job, "trial", state.rounds * job.config.width)
     if not state.base:
         if command := config.scorer_command:
             start = await check(command, workspace=job.workspace, timeout=config.scorer_timeout_seconds)
@@ -138,7 +138,7 @@ async def run(state: Search, job: Job[TreeConfig]) -> None:
     tries.finish(f"Trial {state.best.number} won with a score of {figure(state.best.score)}. The aim was {aim}.")
 
 
-async def _round(state: Search, job: Job[TreeConfig], tries: Tries) -> None:
+async def _round(state: Search, job: Job[TreeConfig], tries: Trials) -> None:
     config = job.config
     trials = [Trial(number=state.rounds * config.width + n + 1) for n in range(config.width)]
     best = state.best.score if state.best else state.floor
@@ -152,7 +152,7 @@ async def _round(state: Search, job: Job[TreeConfig], tries: Tries) -> None:
         for trial in ranked(trials):
             if trial.setback is None:
                 why = why_not(config, state, trial)
-                trial.setback = Setback(reason=why) if why else await tries.keep(trial.number, forks[trial.number])
+                trial.setback = Rejection(reason=why) if why else await tries.keep(trial.number, forks[trial.number])
                 state.best = state.best if trial.setback else trial
     for trial in trials:
         fork, best = forks[trial.number], best if trial.setback else trial.score
@@ -162,25 +162,25 @@ async def _round(state: Search, job: Job[TreeConfig], tries: Tries) -> None:
             tries.drop(trial.number, fork, trial.setback)
 
 
-async def _try(state: Search, job: Job[TreeConfig], tries: Tries, trial: Trial, fork: Workspace) -> None:
+async def _try(state: Search, job: Job[TreeConfig], tries: Trials, trial: Trial, fork: Workspace) -> None:
     config, task = job.config, job.task
     error = await tries.make(trial.number, brief(task.prompt, config, state, trial.number), fork)
     ruling = await review(fork)
     trial.red = sum(gate.id in ruling.red and gate.on_fail != "continue" for gate in task.milestone_validators)
-    if (setback := setback_of(ruling, str(error) if error else None)) and not setback.needs_person:
+    if (setback := rejection_of(ruling, str(error) if error else None)) and not setback.needs_person:
         trial.setback = setback
     elif config.scorer_command:
         verdict = await check(config.scorer_command, workspace=fork, timeout=config.scorer_timeout_seconds)
         trial.score = score_of(verdict)
         if trial.score is None:
-            trial.setback = Setback(reason=f"the scorer gave no score ({verdict.summary})", failures=[verdict])
+            trial.setback = Rejection(reason=f"the scorer gave no score ({verdict.summary})", failures=[verdict])
     elif has_judge():
         await _have_judged(state, job, tries, trial, fork)
     else:
         trial.score = ruling.score or 0
 
 
-async def _have_judged(state: Search, job: Job[TreeConfig], tries: Tries, trial: Trial, fork: Workspace) -> None:
+async def _have_judged(state: Search, job: Job[TreeConfig], tries: Trials, trial: Trial, fork: Workspace) -> None:
     try:
         opinion = await judge(
             judge_prompt(job.task.prompt, (), RUBRIC, ()),
@@ -195,6 +195,6 @@ async def _have_judged(state: Search, job: Job[TreeConfig], tries: Tries, trial:
             timeout=job.config.scorer_timeout_seconds,
         )
     except AgentFailed as error:
-        trial.setback = Setback(reason=f"the judge gave no score: {one_line(str(error))}")
+        trial.setback = Rejection(reason=f"the judge gave no score: {one_line(str(error))}")
     else:
         trial.score, trial.remark = opinion.score, one_line(" ".join([opinion.reason, *opinion.concerns]), 600)

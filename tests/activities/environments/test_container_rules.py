@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doggedly.activities.environments import container_rules
-from doggedly.core.tasks.faults import Faulty
+from doggedly.core.tasks.faults import InvalidInput
 from doggedly.core.tasks.parse import parse_task
 from doggedly.model.task.environment import Environment, Mount
 
@@ -28,7 +28,7 @@ BOX = {"type": "podman", "image": "python:3.12"}
     ],
 )
 def test_a_mistake_is_named(environment, said):
-    with pytest.raises(Faulty) as error:
+    with pytest.raises(InvalidInput) as error:
         parse_task({"prompt": "Work.", "environment": environment})
     assert said in " ".join(map(str, error.value.faults))
 

@@ -7,7 +7,7 @@ from doggedly.core.checks.goal_graph import judge_goals
 from doggedly.core.tasks.parse import can_be_verified, parse_task
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.requests import Gate
-from doggedly.model.payloads.run import Saved
+from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.spec import Task
 from doggedly.model.task.validators import GoalGraphConfig
@@ -102,7 +102,7 @@ def test_gates_that_pass_without_work_show_no_progress():
 )
 def test_the_goal_graph(config, passed, summary):
     statuses = {"a": "done", "b": "in_progress", "c": "failed", "group": "pending", "d": "pending", "e": "pending"}
-    saved = Saved(
+    saved = RunState(
         goals={id: (status, 0) for id, status in statuses.items()},
         links={"group": (None, ["c"]), "d": ("group", []), "e": (None, ["d"])},
     )
@@ -111,7 +111,7 @@ def test_the_goal_graph(config, passed, summary):
 
 
 def test_a_cycle_of_goals():
-    saved = Saved(goals=dict.fromkeys("ab", ("pending", 0)), links={"a": (None, ["b"]), "b": (None, ["a"])})
+    saved = RunState(goals=dict.fromkeys("ab", ("pending", 0)), links={"a": (None, ["b"]), "b": (None, ["a"])})
     assert "cycle" in judge_goals("g", "c", GoalGraphConfig(require_no_cycles=True), saved, []).summary
 
 

@@ -5,7 +5,7 @@ from doggedly.core.checks.ratchet import diff_in, explained
 from doggedly.core.checks.verification import commit_message, findings, proof_of, why_unverified, with_earlier
 from doggedly.model.payloads.proof import AgentReport, TestChange
 from doggedly.model.payloads.requests import Gate
-from doggedly.model.payloads.run import Conclusion, Proof, Saved
+from doggedly.model.payloads.run import Conclusion, Proof, RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 
@@ -36,7 +36,7 @@ def test_the_strongest_evidence_names_the_proof():
 @given(st.lists(st.booleans(), min_size=8, max_size=8))
 def test_a_run_is_verified_only_if_nothing_speaks_against_it(faults):
     mock, overridden, unvouched, moved, unchanged, undecided, doubted, _ = faults
-    saved = Saved(
+    saved = RunState(
         head="other" if moved else "c",
         overridden=overridden,
         proof=Proof(commit="c", verified=not unvouched, doubts=["a", "b"]),

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doggedly.core.checks.ratchet import Ruling
-from doggedly.core.goals.attempts import Pursuit, Setback, parts_of, setback_of
+from doggedly.core.checks.ratchet import GateDecision
+from doggedly.core.goals.attempts import GoalProgress, Rejection, parts_of, rejection_of
 from doggedly.core.goals.graph import Graph, graph_faults
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
@@ -16,12 +16,12 @@ def failed(gate, **fields):
 
 def fail(pursuit, gate="t", **fields):
     pursuit.attempts += pursuit.waived is None
-    pursuit.set_back(Setback(reason="no", failures=[failed(gate)], **fields), "c", allowed=2)
+    pursuit.set_back(Rejection(reason="no", failures=[failed(gate)], **fields), "c", allowed=2)
     return pursuit.stuck
 
 
 def test_a_person_is_asked_when_attempts_run_out_and_grants_one_more():
-    pursuit = Pursuit()
+    pursuit = GoalProgress()
     assert [fail(pursuit), fail(pursuit)] == [False, True]
     pursuit.decide("modify", "Try the lexer.")
     assert (pursuit.stuck, pursuit.advice, fail(pursuit)) == (False, ["Try the lexer."], True)
@@ -30,7 +30,7 @@ def test_a_person_is_asked_when_attempts_run_out_and_grants_one_more():
 
 
 def test_an_approval_covers_only_the_failures_that_were_shown_on_that_commit():
-    pursuit = Pursuit()
+    pursuit = GoalProgress()
     assert fail(pursuit, needs_person=True)
     pursuit.decide("approve", None)
     assert (pursuit.waived, fail(pursuit, "other")) == (["t"], True)
@@ -41,16 +41,18 @@ def test_an_approval_covers_only_the_failures_that_were_shown_on_that_commit():
 
 
 def test_after_an_agents_error_a_check_must_show_progress():
-    assert setback_of(Ruling(commit="c", action="accept"), None) is None
-    assert setback_of(Ruling(commit="c", action="accept"), "it gave up") == Setback(reason="it gave up")
-    assert setback_of(Ruling(commit="c", action="accept", progress=True), "it gave up") is None
+    assert rejection_of(GateDecision(commit="c", action="accept"), None) is None
+    assert rejection_of(GateDecision(commit="c", action="accept"), "it gave up") == Rejection(reason="it gave up")
+    assert rejection_of(GateDecision(commit="c", action="accept", progress=True), "it gave up") is None
 
 
 def test_a_setback_holds_every_failure_but_few_outputs():
-    setback = setback_of(Ruling(commit="c", action="ask", failures=[*map(failed, "abcdefg")]), None)
+    setback = rejection_of(GateDecision(commit="c", action="ask", failures=[*map(failed, "abcdefg")]), None)
     assert (setback.reason, setback.needs_person, setback.fatal) == ("a, b, c, d, e and 2 more failed", True, False)
     assert [verdict.output for verdict in setback.failures] == ["boom"] * 5 + [""] * 2
-    setback = setback_of(Ruling(commit="c", action="abort", failures=[failed("goal:a", clean=True)]), "a timeout")
+    setback = rejection_of(
+        GateDecision(commit="c", action="abort", failures=[failed("goal:a", clean=True)]), "a timeout"
+    )
     assert (setback.reason, setback.fatal) == ("the check of a failed in a clean checkout, after a timeout", True)
 
 
@@ -76,9 +78,9 @@ def test_splitting_again_and_again_keeps_the_graph_valid(first, picks):
 @pytest.mark.parametrize("on_spin", [None, "switch_strategy", "terminate_and_retry"])
 @pytest.mark.parametrize("ladder", [[], [Rung(split=True)], [Rung(split=True), Rung(model="large")]])
 def test_a_goal_that_brings_in_a_commit_never_loses_it(on_spin, ladder):
-    pursuit = Pursuit(commit="theirs", given="theirs")
+    pursuit = GoalProgress(commit="theirs", given="theirs")
     while not pursuit.stuck:
         pursuit.attempts += 1
-        pursuit.set_back(Setback(reason="red", on_spin=on_spin), "merged", 2, ladder)
+        pursuit.set_back(Rejection(reason="red", on_spin=on_spin), "merged", 2, ladder)
         assert (pursuit.replan, pursuit.commit in ("theirs", "merged")) == (False, True)
     assert "re_decompose" not in pursuit.choices

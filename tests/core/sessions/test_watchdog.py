@@ -4,15 +4,15 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from doggedly.core.sessions import budget
-from doggedly.core.sessions.watchdog import GRACE_SECONDS, Watch
+from doggedly.core.sessions.watchdog import GRACE_SECONDS, Watchdog
 from doggedly.model.agents import Step, Usage
 from doggedly.model.payloads.requests import Guards
-from doggedly.model.task.limits import Mark, Resources, Spent, Summarizer, Used
+from doggedly.model.task.limits import BudgetThreshold, Resources, SessionUsage, Spent, Summarizer
 
 
 def watch(used=None, summarizer=None, timeout=None, **resources):
     guards = Guards(resources=Resources(**resources), summarizer=Summarizer(**summarizer or {}), timeout=timeout)
-    return Watch(guards, used or Used())
+    return Watchdog(guards, used or SessionUsage())
 
 
 def call(w, n, tool="Bash"):
@@ -74,12 +74,15 @@ def test_a_full_context_allows_one_call_and_a_submit():
 
 
 def test_a_sessions_limits_go_on_from_before_a_crash():
-    steps = watch(Used(calls=5), max_steps_per_session=5)
+    steps = watch(SessionUsage(calls=5), max_steps_per_session=5)
     call(steps, 1)
-    minutes, timed = watch(Used(seconds=59), max_minutes_per_session=1), watch(Used(seconds=59), timeout=60)
+    minutes, timed = (
+        watch(SessionUsage(seconds=59), max_minutes_per_session=1),
+        watch(SessionUsage(seconds=59), timeout=60),
+    )
     wait(minutes, 1)
     wait(timed, 1)
-    tokens = watch(Used(tokens=90), max_tokens_per_session=100)
+    tokens = watch(SessionUsage(tokens=90), max_tokens_per_session=100)
     call(tokens, 1)
     answer(tokens, 1)
     tokens.usage(Usage(output_tokens=10), None)
@@ -110,7 +113,7 @@ def test_a_spent_budget_lets_an_agent_end_its_turn_and_nothing_more(more):
     [(None, 9), ("$20", 20), (" 1,500.5 USD", 1500.5), ("2k", 2000), ("6", None), ("7,5", None), ("$", None)],
 )
 def test_raising(text, limit):
-    raised = budget.raised(Resources(), Mark(total="usd", limit=5, spent=6, percent=100), text)
+    raised = budget.raised(Resources(), BudgetThreshold(total="usd", limit=5, spent=6, percent=100), text)
     assert (raised and raised.max_total_usd) == limit
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doggedly.core.goals.attempts import Setback
+from doggedly.core.goals.attempts import Rejection
 from doggedly.core.tasks.parse import parse_task
 from doggedly.model.errors import InputError
 from doggedly.model.events import Measured
@@ -29,7 +29,7 @@ def test_ralph_stops_exactly_when_a_window_gains_too_little(values, window, delt
     search, bests = ralph.Search(bests=[20]), [20]
     for value in values:
         better = ralph.gain("minimize", search.best, value) > 0
-        search.record(config, ["a"], value, None if better else Setback(reason="no"))
+        search.record(config, ["a"], value, None if better else Rejection(reason="no"))
         bests.append(bests[-1] if value is None else min(bests[-1], value))
         stale = len(bests) > window and bests[-window - 1] - bests[-1] < max(delta, 1)
         assert (search.best, bool(ralph.why_stop(config, search, 1))) == (bests[-1], stale)

@@ -13,7 +13,7 @@ from acp.connection import Connection
 from doggedly.activities.agents.acp import calls, process
 from doggedly.activities.agents.acp.calls import Json
 from doggedly.activities.agents.acp.dialect import Dialect
-from doggedly.activities.agents.acp.permissions import Gate
+from doggedly.activities.agents.acp.permissions import PermissionBridge
 from doggedly.activities.agents.acp.session_setup import open_conversation
 from doggedly.activities.agents.acp.submit_server import serving
 from doggedly.activities.agents.acp.transcript import Transcript
@@ -36,7 +36,7 @@ BY_STOP_REASON = {
 async def converse(command: list[str], dialect: Dialect) -> Ending:
     session = dialect.session
     # A container sees the scratch folder. Elsewhere there is a socket, for whose address that path may be too long.
-    parent = session.scratch if session.venue.apart else None
+    parent = session.scratch if session.venue.isolated else None
     with tempfile.TemporaryDirectory(prefix="doggedly-", dir=parent, ignore_cleanup_errors=True) as private:
         async with serving(Path(private), session, dialect.runtime) as ours:
             dialect.servers |= ours
@@ -53,7 +53,7 @@ class _Conversation:
         assert child.stdin
         self._dialect, self._session, self._runtime, self._child = dialect, dialect.session, dialect.runtime, child
         self._transcript = Transcript(dialect)
-        self._gate = Gate(dialect, self._transcript)
+        self._gate = PermissionBridge(dialect, self._transcript)
         self._connection = Connection(self._handle, child.stdin, child.stdout)
         self._ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._one_request = asyncio.Lock()

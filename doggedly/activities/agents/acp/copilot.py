@@ -16,7 +16,7 @@ from doggedly.activities.agents.acp.driver import Preset
 from doggedly.activities.agents.common.endings import BY_STATUS
 from doggedly.activities.agents.common.limits import clip
 from doggedly.activities.agents.common.settings import effort, host
-from doggedly.activities.agents.common.settings_snapshot import Start, down_to
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
 from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import SERVER
@@ -184,7 +184,9 @@ class Copilot(Preset):
         finally:
             copilot_hooks.put_back(session.top)
 
-    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    def disclose(
+        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+    ) -> dict[str, list[str]]:
         lines = []
         if hooks := ", ".join(map(str, copilot_hooks.hook_files(start.files, folder))):
             lines.append(f"the hooks in {hooks}: a hook could let a call pass the policy")

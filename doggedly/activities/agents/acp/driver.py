@@ -76,7 +76,7 @@ class Acp:
         command, extra = self.read(session.spec)
         if session.access == "read" and isinstance(extra, AcpExtra) and not extra.asks_first:
             return Ending(kind="errored", detail=UNENFORCEABLE.format("a session that may only read"))
-        if session.venue.apart:
+        if session.venue.isolated:
             kept = {name: value for name, value in session.env.items() if name not in self.state_variables}
             session = replace(session, env=kept)
         await asyncio.to_thread(_load)

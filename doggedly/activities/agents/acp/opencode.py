@@ -11,7 +11,7 @@ from doggedly.activities.agents.acp import jsonc, opencode_settings
 from doggedly.activities.agents.acp.calls import Act, Call
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
-from doggedly.activities.agents.common.settings_snapshot import Start, down_to
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import OWN_TOOLS
@@ -87,7 +87,9 @@ class OpenCode(Preset):
     installer = "npm install --global opencode-ai"
     log_in = "Run `opencode auth login`, or set your provider's key."
 
-    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    def disclose(
+        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+    ) -> dict[str, list[str]]:
         lines = []
         for name, config in opencode_settings.repository_files(start, folder).items():
             if keys := [key for key in config if key not in ("$schema", "permission", "instructions")]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from doggedly.activities.agents.acp import jsonc
 from doggedly.activities.agents.acp.calls import Json
-from doggedly.activities.agents.common.settings_snapshot import Start, as_first_read, down_to, text_of
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, as_first_read, down_to, text_of
 from doggedly.core.policy import Place, acts_in
 from doggedly.model.task.permissions import tool_name
 
@@ -17,12 +17,12 @@ _BUILT_IN = {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"
 _KEYS = {"write": "edit", "patch": "edit", "agent": "task"}
 
 
-def repository_files(start: Start, folder: Path) -> dict[str, Json]:
+def repository_files(start: SettingsSnapshot, folder: Path) -> dict[str, Json]:
     names = (each / inner / name for each in down_to(folder) for inner in ("", ".opencode") for name in NAMES)
     return {str(name): jsonc.parse(text_of(start.files / name)) for name in names if (start.files / name).is_file()}
 
 
-def layers(start: Start, folder: Path) -> list[list[Any]]:
+def layers(start: SettingsSnapshot, folder: Path) -> list[list[Any]]:
     """The user's `permission` values, and the repository's. Each list is judged alone, so neither loosens the other."""
     own = as_first_read(start, "opencode", lambda: {"permissions": _users(start.env)})["permissions"]
     return [[_BUILT_IN, *own], [found.get("permission") for found in repository_files(start, folder).values()]]

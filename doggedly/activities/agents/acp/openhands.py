@@ -16,7 +16,7 @@ from doggedly.activities.agents.acp.driver import Preset
 from doggedly.activities.agents.acp.settings import PresetExtra, servers
 from doggedly.activities.agents.common.limits import clip
 from doggedly.activities.agents.common.settings import effort
-from doggedly.activities.agents.common.settings_snapshot import Start
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import SERVER
@@ -92,7 +92,7 @@ class _Dialect(Dialect):
             "OPENHANDS_CONVERSATIONS_DIR": str(self._conversations),
             "OPENHANDS_WORK_DIR": str(session.cwd),
             # Sessions would share one tmux server, with the environment and the tag of the first.
-            "TMUX_TMPDIR": "/tmp" if session.venue.apart else str(private),
+            "TMUX_TMPDIR": "/tmp" if session.venue.isolated else str(private),
         }
 
     def choices(self) -> dict[str, str | None]:
@@ -232,7 +232,9 @@ class OpenHands(Preset):
         super().preflight(spec, env, cwd)
         _settings(env, spec.model, None)
 
-    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    def disclose(
+        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+    ) -> dict[str, list[str]]:
         name = folder / ".openhands/hooks.json"
         return {"Hooks": [f"those in {name}"]} if (start.files / name).is_file() else {}
 

@@ -15,7 +15,7 @@ ARGUMENTS_SECONDS = 10
 READING = ("read", "grep", "glob", "todowrite", *OWN_TOOLS)
 
 
-class Gate:
+class PermissionBridge:
     def __init__(self, dialect: Dialect, transcript: Transcript) -> None:
         self._dialect, self._transcript, self._session = dialect, transcript, dialect.session
         self.denials: list[str] = []

@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from doggedly.activities.agents.common.prices import Price
 from doggedly.activities.agents.common.settings import existing, mcp_servers
 from doggedly.activities.environments.container_rules import is_system_path
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import InputError
 from doggedly.model.task.goals import Text
 
 
-class Extra(Written):
+class Extra(ConfigModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     prices: dict[str, Price] = Field(default={})

@@ -25,7 +25,7 @@ async def serving(folder: Path, session: Session, runtime: Runtime) -> AsyncIter
         yield {}
         return
     server, tasks, listener = _server(session, runtime), list[asyncio.Task[None]](), None
-    if session.venue.apart:
+    if session.venue.isolated:
         command = spool.relay(folder)
         listening = spool.listen(folder, lambda lines: tasks.append(asyncio.create_task(_serve(server, lines))))
         tasks.append(asyncio.create_task(listening))

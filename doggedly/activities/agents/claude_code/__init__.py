@@ -8,7 +8,7 @@ from pathlib import Path
 
 from doggedly.activities.agents.claude_code import config, diagnosis, disclosure, launch, settings
 from doggedly.activities.agents.common.prices import price
-from doggedly.activities.agents.common.settings_snapshot import Start
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import REPORT
@@ -33,10 +33,12 @@ class ClaudeCode:
                 f"Run: {diagnosis.install()}"
             )
 
-    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    def disclose(
+        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+    ) -> dict[str, list[str]]:
         return disclosure.rows(start, folder, container=container)
 
-    def variables(self, start: Start, folder: Path) -> dict[str, str]:
+    def variables(self, start: SettingsSnapshot, folder: Path) -> dict[str, str]:
         return config.read(start, start.checkout, folder, start.checkout, container=True).env
 
     def needs(self, spec: AgentSpec) -> Needs:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from doggedly.activities.agents.claude_code import rules, user_files
 from doggedly.activities.agents.claude_code.user_files import LOCAL, LOGIN_KEYS, Json, listed, mapping
-from doggedly.activities.agents.common.settings_snapshot import Start, down_to
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
 from doggedly.core.sessions.own_tools import SERVER
 
 PROVIDER = re.compile(
@@ -75,13 +75,13 @@ class _Layer:
     own: bool = True
 
 
-def read(start: Start, lane: Path, folder: Path, stand_in: Path, *, container: bool = False) -> Config:
+def read(start: SettingsSnapshot, lane: Path, folder: Path, stand_in: Path, *, container: bool = False) -> Config:
     """`folder` is the working folder, relative to the lane. The session will find the start's files in `stand_in`."""
     return _Reader(start, lane, folder, stand_in, container).read()
 
 
 class _Reader:
-    def __init__(self, start: Start, lane: Path, folder: Path, stand_in: Path, container: bool) -> None:
+    def __init__(self, start: SettingsSnapshot, lane: Path, folder: Path, stand_in: Path, container: bool) -> None:
         self._start, self._lane, self._folder, self._container = start, lane, folder, container
         self._stand_in, self._config = stand_in, Config()
 

@@ -10,11 +10,11 @@ from doggedly.activities.agents.claude_code import frames, launch, user_files
 from doggedly.activities.agents.claude_code.background import Background
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.frames import Frame
-from doggedly.activities.agents.claude_code.permissions import Gate
+from doggedly.activities.agents.claude_code.permissions import PermissionBridge
 from doggedly.activities.agents.claude_code.process import Process
 from doggedly.activities.agents.claude_code.settings import ClaudeExtra
 from doggedly.activities.agents.claude_code.tools import Toolset
-from doggedly.activities.agents.claude_code.usage import Ledger
+from doggedly.activities.agents.claude_code.usage import UsageTracker
 from doggedly.activities.agents.common.endings import early_exit
 from doggedly.activities.agents.common.settings import read_extra
 from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
@@ -49,8 +49,8 @@ class _Conversation:
         self._session, self._runtime, self._id, self._resume = session, runtime, conversation, resume
         self._extra = read_extra(ClaudeExtra, session.spec)
         self._config, self._background = found, Background(runtime, session.seconds_left)
-        self._gate = Gate(session, runtime, self._extra.permission_mode, found)
-        self._ledger = Ledger(runtime, self._extra.prices, launch.projects(session), conversation)
+        self._gate = PermissionBridge(session, runtime, self._extra.permission_mode, found)
+        self._ledger = UsageTracker(runtime, self._extra.prices, launch.projects(session), conversation)
         self._ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._last: Ending | None = None
         self._unanswered: set[str] = set()

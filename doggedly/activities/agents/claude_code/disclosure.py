@@ -10,7 +10,7 @@ from doggedly.activities.agents.claude_code import config, stand_in, user_files
 from doggedly.activities.agents.claude_code.config import Config
 from doggedly.activities.agents.claude_code.user_files import Json, listed
 from doggedly.activities.agents.common.settings import host
-from doggedly.activities.agents.common.settings_snapshot import Start, down_to
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
 from doggedly.core.secrets import Redactor
 
 KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "apiKeyHelper", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -47,7 +47,7 @@ def cloud(env: Mapping[str, object]) -> str | None:
     return next((name for name in CLOUDS if str(env.get(name)).lower() in ("1", "true", "yes", "on")), None)
 
 
-def rows(start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+def rows(start: SettingsSnapshot, folder: Path, *, container: bool) -> dict[str, list[str]]:
     found = config.read(start, start.checkout, folder, start.checkout, container=container)
     unseen = "your Claude Code login, if the keychain has one" if sys.platform == "darwin" else "none was found"
     hooks = [f"{event}: {_hook(hook)}" for event, hook in found.written_hooks]
@@ -61,7 +61,7 @@ def rows(start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]
     return {title: [redactor.text(line) for line in lines] for title, lines in shown.items() if lines}
 
 
-def left_out(found: Config, start: Start, folder: Path) -> list[str]:
+def left_out(found: Config, start: SettingsSnapshot, folder: Path) -> list[str]:
     lines = list(found.left_out)
     for claude in (user_files.config_dir(start.env), *(start.files / each / ".claude" for each in down_to(folder))):
         for path in stand_in.definitions_in(claude):

@@ -57,7 +57,7 @@ def needs(spec: AgentSpec) -> Needs:
 
 def configure(session: Session, extra: settings.ClaudeExtra) -> Config:
     """Reads the settings, and lays out the files that Claude Code is to find. It blocks."""
-    start, folder, container = session.settings_files, session.folder, session.venue.apart
+    start, folder, container = session.settings_files, session.folder, session.venue.isolated
     session.scratch.mkdir(parents=True, exist_ok=True)
     target = _stand_in(session)
     found = config.read(start, session.top, folder, target, container=container)

@@ -35,7 +35,7 @@ CALL_ALONE = (
 )
 
 
-class Gate:
+class PermissionBridge:
     def __init__(self, session: Session, runtime: Runtime, permission_mode: str, found: Config) -> None:
         self._session, self._runtime, self._mode = session, runtime, permission_mode
         self._ask_rules, self._has_hooks = found.ask, "PreToolUse" in found.hooks

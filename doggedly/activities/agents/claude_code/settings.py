@@ -13,7 +13,7 @@ from doggedly.activities.agents.claude_code.tools import SPELLINGS
 from doggedly.activities.agents.common.prices import Price
 from doggedly.activities.agents.common.settings import effort, existing, mcp_config, mcp_servers, read_extra
 from doggedly.model.agents import AgentSpec, Effort
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import InputError
 from doggedly.model.task.goals import Text
 
@@ -34,7 +34,7 @@ OWNED_FLAGS = {
 }
 
 
-class ClaudeExtra(Written):
+class ClaudeExtra(ConfigModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     effort: Effort | None = None

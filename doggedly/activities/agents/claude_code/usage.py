@@ -25,7 +25,7 @@ FIGURES = (
 )
 
 
-class Ledger:
+class UsageTracker:
     def __init__(self, runtime: Runtime, prices: Mapping[str, Price], projects: Path, conversation: str) -> None:
         self._runtime, self._prices = runtime, prices
         self._projects, self._conversation = projects, conversation

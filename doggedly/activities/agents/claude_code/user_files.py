@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from doggedly.activities.agents.common.settings_snapshot import (
     INSTRUCTIONS,
-    Start,
+    SettingsSnapshot,
     as_first_read,
     kept_in,
     text_of,
@@ -68,7 +68,7 @@ def own_settings(path: Path, shown: Path | None = None) -> Json:
         ) from None
 
 
-def settings(start: Start) -> Json:
+def settings(start: SettingsSnapshot) -> Json:
     """The user's settings.json, with their own MCP servers by project under `projects`."""
 
     def part(*, login: bool) -> Json:
@@ -78,13 +78,13 @@ def settings(start: Start) -> Json:
     return rules | as_first_read(start, _LOGIN, lambda: part(login=True))
 
 
-def forget_login(start: Start) -> None:
+def forget_login(start: SettingsSnapshot) -> None:
     """The next session reads it again, so that a person can replace a key that was refused."""
     if start.kept:
         (start.kept / f"{_LOGIN}.json").unlink(missing_ok=True)
 
 
-def instructions(start: Start, scratch: Path) -> Path:
+def instructions(start: SettingsSnapshot, scratch: Path) -> Path:
     """A copy of the user's instructions, skills, sub-agents and commands, laid out as a project's `.claude`."""
     copy = (start.kept or scratch) / "claude-code"
     with FileLock(copy.with_name("lock")):
@@ -120,7 +120,7 @@ def _state_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or home(env), ".claude.json")
 
 
-def _read(start: Start) -> Json:
+def _read(start: SettingsSnapshot) -> Json:
     found, state = own_settings(config_dir(start.env) / "settings.json"), {}
     with suppress(OSError, ValueError):  # Claude Code owns this file, and repairs it.
         state = read_json(_state_file(start.env))
@@ -132,7 +132,7 @@ def _read(start: Start) -> Json:
     return found | {"mcpServers": mapping(state.get("mcpServers")), "projects": projects}
 
 
-def _copy_instructions(start: Start, target: Path) -> None:
+def _copy_instructions(start: SettingsSnapshot, target: Path) -> None:
     source = config_dir(start.env)
     (target / "rules" / "user").mkdir(parents=True)
     for tree in _TREES:

@@ -11,7 +11,7 @@ from doggedly.activities.agents.codex import home, launch, own_settings, setting
 from doggedly.activities.agents.codex.conversation import LOG_IN, Conversation
 from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.settings import read_extra
-from doggedly.activities.agents.common.settings_snapshot import Start
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.host.install import install_command
@@ -52,7 +52,9 @@ class Codex:
         if extra.sandbox != "danger-full-access" and (said := complaint("sandbox", "/bin/sh", "-c", ":")) is not None:
             raise SetupError(launch.NO_SANDBOX.format(said))
 
-    def disclose(self, spec: AgentSpec, start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    def disclose(
+        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+    ) -> dict[str, list[str]]:
         return own_settings.rows(start, folder, container=container)
 
     def needs(self, spec: AgentSpec) -> Needs:

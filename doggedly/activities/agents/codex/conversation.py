@@ -8,9 +8,9 @@ from typing import Any
 
 from doggedly.activities.agents.codex import home, items, launch, settings, thread
 from doggedly.activities.agents.codex.own_settings import Limits
-from doggedly.activities.agents.codex.permissions import Gate
+from doggedly.activities.agents.codex.permissions import PermissionBridge
 from doggedly.activities.agents.codex.rpc import Client, Json, RefusedError
-from doggedly.activities.agents.codex.usage import Ledger
+from doggedly.activities.agents.codex.usage import UsageTracker
 from doggedly.activities.agents.common.endings import early_exit
 from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.common.settings import effort, read_extra
@@ -29,8 +29,8 @@ class Conversation:
         self._limits = limits
         self._session, self._runtime = session, runtime
         self._extra = read_extra(settings.CodexExtra, session.spec)
-        self._gate = Gate(session, runtime, self._tell, limits)
-        self._ledger = Ledger(runtime, self._extra.prices)
+        self._gate = PermissionBridge(session, runtime, self._tell, limits)
+        self._ledger = UsageTracker(runtime, self._extra.prices)
         self._thread = ""
         self._turns: dict[str, str | None] = {}
         """The turn that each thread is in. Sub-agents have threads of their own."""

@@ -59,7 +59,7 @@ def needs(extra: CodexExtra) -> Needs:
 
 
 def environment(session: Session) -> dict[str, str]:
-    mirror = None if session.venue.apart else home.mirrored(home.users(session.env))
+    mirror = None if session.venue.isolated else home.mirrored(home.users(session.env))
     return {**session.env, **({"CODEX_HOME": str(mirror)} if mirror else {})}
 
 

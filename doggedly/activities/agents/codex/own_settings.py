@@ -12,7 +12,7 @@ from typing import Any
 from doggedly.activities.agents.codex import home
 from doggedly.activities.agents.codex.rpc import Json
 from doggedly.activities.agents.common.settings import host
-from doggedly.activities.agents.common.settings_snapshot import Start, as_first_read, down_to, text_of
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, as_first_read, down_to, text_of
 
 _MAX_SPELLINGS = 200
 _BY_DECISION = {"forbidden": "deny", "prompt": "ask"}
@@ -27,7 +27,7 @@ class Limits:
     """The entries of the user's permission profile that deny a path."""
 
 
-def limits(start: Start, lane: Path, folder: Path) -> Limits:
+def limits(start: SettingsSnapshot, lane: Path, folder: Path) -> Limits:
     def users() -> Json:
         files = sorted(home.users(start.env).glob("rules/*.rules"))
         return {
@@ -47,7 +47,7 @@ def limits(start: Start, lane: Path, folder: Path) -> Limits:
     return Limits(deny, ask, own["unreadable"] | twins)
 
 
-def rows(start: Start, folder: Path, *, container: bool) -> dict[str, list[str]]:
+def rows(start: SettingsSnapshot, folder: Path, *, container: bool) -> dict[str, list[str]]:
     env, config, left_out = start.env, _config(start.env), []
     own = home.users(env) / "config.toml"
     for name in (f"{each / '.codex' / file}" for each in down_to(folder) for file in ("config.toml", "hooks.json")):

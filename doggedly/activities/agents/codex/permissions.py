@@ -16,7 +16,7 @@ from doggedly.model.agents import Permission
 READ_ONLY = "This session may only read."
 
 
-class Gate:
+class PermissionBridge:
     def __init__(
         self, session: Session, runtime: Runtime, tell: Callable[[str, str, str], Awaitable[bool]], limits: Limits
     ) -> None:

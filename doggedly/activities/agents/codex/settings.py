@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from doggedly.activities.agents.common.prices import Price
 from doggedly.activities.agents.common.settings import effort, existing, mcp_config, mcp_servers, read_extra
 from doggedly.model.agents import AgentSpec
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import InputError
 
 BY_POLICY = "Remove it: the task's `permissions` decide on each call, and by default the agent works unasked."
@@ -33,7 +33,7 @@ READERS = {"read": ("cat", "head", "tail", "nl", "wc"), "grep": ("rg", "grep"), 
 """Codex has no tools for reading, so these commands stand in for them."""
 
 
-class CodexExtra(Written):
+class CodexExtra(ConfigModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     sandbox: Literal["workspace-write", "danger-full-access"] = "workspace-write"

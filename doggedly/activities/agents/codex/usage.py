@@ -24,7 +24,7 @@ IN_TRANSCRIPT = {
 }
 
 
-class Ledger:
+class UsageTracker:
     def __init__(self, runtime: Runtime, prices: Mapping[str, Price]) -> None:
         self._runtime, self._prices = runtime, prices
         self._turns: set[str] = set()

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from doggedly.model.agents import Usage
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 
 
-class Price(Written):
+class Price(ConfigModel):
     """US dollars per million tokens."""
 
     input: float = Field(ge=0)

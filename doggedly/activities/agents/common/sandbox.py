@@ -1,14 +1,14 @@
 """Gives an agent what it needs in a venue."""
 
 from doggedly.activities.agents.registry import load_agent
-from doggedly.activities.environments.venue import Venue
+from doggedly.activities.environments.venue import Sandbox
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import SetupError
 
 
-def admit(venue: Venue, spec: AgentSpec) -> Venue:
+def sandbox_for(venue: Sandbox, spec: AgentSpec) -> Sandbox:
     """A driver without `needs` would start its program on the worker, whatever the task asks for."""
-    if not venue.apart:
+    if not venue.isolated:
         return venue
     if not (needs := getattr(load_agent(spec.type), "needs", None)):
         raise SetupError(

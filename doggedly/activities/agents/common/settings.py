@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from doggedly.core.sessions.own_tools import SERVER
 from doggedly.model.agents import AgentSpec, Effort
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import InputError
 
 BUDGET_EFFORTS: dict[int, Effort] = {2000: "low", 6000: "medium", 16000: "high"}
@@ -62,7 +62,7 @@ def mcp_servers(path: str | None) -> dict[str, Any]:
     return servers
 
 
-Extra = TypeVar("Extra", bound=Written)
+Extra = TypeVar("Extra", bound=ConfigModel)
 
 
 def read_extra(model: type[Extra], spec: AgentSpec) -> Extra:

@@ -33,7 +33,7 @@ _PATH = re.compile(r"[\w.@+/-]+")
 
 
 @dataclass(frozen=True)
-class Start:
+class SettingsSnapshot:
     """Where an agent's settings are read from."""
 
     files: Path
@@ -50,13 +50,13 @@ class Start:
     """Those that the task sets, which no settings file replaces."""
 
 
-def of_checkout(top: Path, folder: Path, env: Mapping[str, str]) -> Start:
+def of_checkout(top: Path, folder: Path, env: Mapping[str, str]) -> SettingsSnapshot:
     """What a run would begin with now."""
     names = _untracked(top, (top / folder).resolve().relative_to(top.resolve()).as_posix(), env)
-    return Start(top, top, env, frozenset(names))
+    return SettingsSnapshot(top, top, env, frozenset(names))
 
 
-def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Start:
+def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> SettingsSnapshot:
     """Copies the files the first time: from the base commit, but settings and untracked files from the checkout."""
     kept, checkout = kept_in(run_folder), Path(origin.repo)
     kept.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -72,10 +72,10 @@ def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Start:
             untracked = _untracked(checkout, origin.folder, env) if at_hand else []
             _take_untracked(checkout, copy, untracked)
             listing.write_bytes(nul_joined(untracked))
-    return Start(copy, checkout, env, frozenset(_names(listing)), kept)
+    return SettingsSnapshot(copy, checkout, env, frozenset(_names(listing)), kept)
 
 
-def as_first_read(start: Start, name: str, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def as_first_read(start: SettingsSnapshot, name: str, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """What `read` returned the first time that the run asked for `name`."""
     if start.kept is None:
         return read()

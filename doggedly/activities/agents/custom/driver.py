@@ -19,13 +19,13 @@ from doggedly.activities.agents.custom import lines
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs, named_files
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import SetupError
 
 STDERR_TAIL_BYTES = 4000
 
 
-class CustomExtra(Written):
+class CustomExtra(ConfigModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     command: list[str] = Field(min_length=1)

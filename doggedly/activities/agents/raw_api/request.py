@@ -12,7 +12,7 @@ from doggedly.activities.agents.common.settings import claude_effort, effort, re
 from doggedly.activities.agents.common.submit_tool import input_schema
 from doggedly.activities.agents.protocol import Session
 from doggedly.model.agents import AgentSpec, Effort
-from doggedly.model.base import Written
+from doggedly.model.base import ConfigModel
 from doggedly.model.errors import InputError
 
 DEFAULT_MODEL = "claude-sonnet-4-6"
@@ -22,7 +22,7 @@ CACHED = {"cache_control": {"type": "ephemeral"}}
 _SHAPES = ("type", "$ref", "anyOf", "oneOf", "allOf")
 
 
-class RawExtra(Written):
+class RawExtra(ConfigModel):
     effort: Effort | None = None
     system_prompt: str | None = None
     append_system_prompt: str | None = None

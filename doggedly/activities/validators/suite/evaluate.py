@@ -2,7 +2,7 @@
 
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.validators.command import verdict_of
 from doggedly.activities.validators.suite.evidence import with_evidence
 from doggedly.activities.validators.suite.execute import run_suite
@@ -21,12 +21,12 @@ from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.suite import SuiteConfig, SuiteRun
 
 
-async def judge_suite(bench: Bench, gate: Gate, request: CheckRequest) -> Verdict:
+async def judge_suite(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict:
     """The lane is at `request.commit` and set up. It may be left at another commit."""
     assert gate.validator.type == "test_suite"
     written, folder = gate.validator.config, request.site.origin.folder
-    config = in_folder(written, folder, (bench.path / (written.test_dir or "")).is_dir())
-    suite = Suite(bench, config, request)
+    config = in_folder(written, folder, (lease.path / (written.test_dir or "")).is_dir())
+    suite = Suite(lease, config, request)
     verdict = await _judge(suite, gate)
     return await with_evidence(suite, verdict) if gate.prove and verdict.passed else verdict
 
@@ -36,7 +36,7 @@ async def _judge(suite: Suite, gate: Gate) -> Verdict:
     commit, origin, folder = request.commit, gate.base or request.site.origin.base, request.site.origin.folder
 
     earlier = await suite.recall(commit)
-    new, done = await run_suite(suite.bench, config, probe=request.stage != "attempt")
+    new, done = await run_suite(suite.lease, config, probe=request.stage != "attempt")
     await suite.keep(commit, new)
     plain = verdict_of(gate.id, commit, config.command, done)
     if request.stage == "baseline" and not plain.missing_program and (why := why_not_allowed(gate.id, config, new)):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
-from doggedly.activities.lanes.lease import Bench
+from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.validators.command import run_checked
 from doggedly.activities.validators.suite.runners import PLUGIN, RUNNERS, Added, Recording, Runner, read_bytes
 from doggedly.core.checks.suite.reports import journal_facts, read_facts, read_junit, with_junit
@@ -23,19 +23,19 @@ _HOOKS = Path(__file__).with_name("hooks")
 _LOOKUP_SECONDS = 120
 
 
-async def run_suite(bench: Bench, config: SuiteConfig, *, probe: bool = False) -> tuple[SuiteRun, Finished]:
+async def run_suite(lease: LaneLease, config: SuiteConfig, *, probe: bool = False) -> tuple[SuiteRun, Finished]:
     """With `allow_failing`, the runners exit 0 for the failures that they record, and the caller judges those.
 
     So later steps of the command run, and its exit code stands for all that is not a recorded test.
     """
-    for stale in await blocking(_junit_reports, bench, config):
+    for stale in await blocking(_junit_reports, lease, config):
         stale.unlink()
-    recording = await blocking(_recording, bench, config)
+    recording = await blocking(_recording, lease, config)
     runners = [] if config.junit_xml and not config.allow_failing else _runners(recording)
-    env = await blocking(_install, recording, runners, await _installed(bench, runners))
+    env = await blocking(_install, recording, runners, await _installed(lease, runners))
     files = [PLUGIN, recording.lane.parent / "conftest.py"] if runners else []
     done = await run_checked(
-        bench, config.command, config.timeout_seconds, probe=probe, env=env, files=files, hidden=config.hidden_files
+        lease, config.command, config.timeout_seconds, probe=probe, env=env, files=files, hidden=config.hidden_files
     )
 
     def read() -> SuiteRun:
@@ -44,28 +44,28 @@ async def run_suite(bench: Bench, config: SuiteConfig, *, probe: bool = False) -
         run = read_facts([*journals, *logs], done.code, str(recording.lane))
         if not config.junit_xml:
             return run
-        paths = _junit_reports(bench, config)
-        reports = {readable(str(path.relative_to(bench.path))): read_bytes(path) for path in paths}
+        paths = _junit_reports(lease, config)
+        reports = {readable(str(path.relative_to(lease.path))): read_bytes(path) for path in paths}
         return with_junit(run, read_junit(reports, done.code))
 
     return await blocking(read), done
 
 
-def _junit_reports(bench: Bench, config: SuiteConfig) -> list[Path]:
+def _junit_reports(lease: LaneLease, config: SuiteConfig) -> list[Path]:
     """The JUnit reports among the files that a path, a folder or a glob names, from the top or the working folder."""
     paths: set[Path] = set()
-    for start in {bench.path, bench.cwd} if (named := config.junit_xml or "") else ():
+    for start in {lease.path, lease.cwd} if (named := config.junit_xml or "") else ():
         pattern = f"{glob.escape(named)}/**/*.xml" if (start / named).is_dir() else named
         paths |= {start / name for name in (named, *glob.glob(pattern, root_dir=start, recursive=True))}  # noqa: PTH207
-    inside = (path for path in paths if path.is_file() and path.parent.resolve().is_relative_to(bench.path.resolve()))
+    inside = (path for path in paths if path.is_file() and path.parent.resolve().is_relative_to(lease.path.resolve()))
     return [path for path in inside if b"<testsuite" in read_bytes(path, 65_536).replace(b"\0", b"")]
 
 
-def _recording(bench: Bench, config: SuiteConfig) -> Recording:
+def _recording(lease: LaneLease, config: SuiteConfig) -> Recording:
     # A container sees these folders only at the paths that they were mounted by.
-    lane, scratch = (path if bench.venue.apart else path.resolve() for path in (bench.path, bench.scratch))
-    tracked = Git.of_user(bench.path, bench.shell_env).records("ls-files", "-z")
-    return Recording(lane, scratch / "hooks", tracked, bench.env, config.allow_failing)
+    lane, scratch = (path if lease.venue.apart else path.resolve() for path in (lease.path, lease.scratch))
+    tracked = Git.of_user(lease.path, lease.shell_env).records("ls-files", "-z")
+    return Recording(lane, scratch / "hooks", tracked, lease.env, config.allow_failing)
 
 
 def _runners(recording: Recording) -> list[Runner]:
@@ -73,13 +73,13 @@ def _runners(recording: Recording) -> list[Runner]:
     return [runner(recording) for runner in RUNNERS if re.search(runner.marks, paths, re.MULTILINE)]
 
 
-async def _installed(bench: Bench, runners: Sequence[Runner]) -> list[str]:
+async def _installed(lease: LaneLease, runners: Sequence[Runner]) -> list[str]:
     """A shim for a program that is missing would make `command -v` lie."""
     programs = [runner.program for runner in runners if runner.program]
-    if not programs or not bench.venue.apart:
-        return [program for program in programs if shutil.which(program, path=bench.env.get("PATH"))]
+    if not programs or not lease.venue.apart:
+        return [program for program in programs if shutil.which(program, path=lease.env.get("PATH"))]
     lookup = "; ".join(f"command -v {program} >/dev/null && echo {program}" for program in programs)
-    found = (await bench.run(lookup, _LOOKUP_SECONDS)).stdout.split()
+    found = (await lease.run(lookup, _LOOKUP_SECONDS)).stdout.split()
     return [program for program in programs if program in found]
 
 

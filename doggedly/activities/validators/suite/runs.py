@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
-from doggedly.activities.lanes.lease import Bench, SetupFailed
+from doggedly.activities.lanes.lease import LaneLease, SetupFailed
 from doggedly.activities.validators.extra_lanes import second_lane
 from doggedly.activities.validators.suite.execute import run_suite
 from doggedly.activities.validators.suite.overlay import Overlay, count_in_files
@@ -26,9 +26,9 @@ _EARLIER = "earlier"
 
 
 class Suite:
-    def __init__(self, bench: Bench, config: SuiteConfig, request: CheckRequest) -> None:
-        self.bench, self.config, self.request = bench, config, request
-        self.hub = Hub(request.site.origin, bench.context.run, bench.shell_env)
+    def __init__(self, lease: LaneLease, config: SuiteConfig, request: CheckRequest) -> None:
+        self.lease, self.config, self.request = lease, config, request
+        self.hub = Hub(request.site.origin, lease.context.run, lease.shell_env)
         self._trees = cache(self.hub.git.tree_of)
 
     async def recall(self, commit: str) -> SuiteRun | None:
@@ -57,10 +57,10 @@ class Suite:
         if known := await self.recall(commit):
             return known
         hidden = bool(self.config.hidden_files)
-        async with second_lane(self.bench, self.request, _EARLIER + "-hidden" * hidden, discard=hidden) as bench:
-            await bench.check_out(commit)
-            await bench.set_up()
-            run, _ = await run_suite(bench, self.config)
+        async with second_lane(self.lease, self.request, _EARLIER + "-hidden" * hidden, discard=hidden) as lease:
+            await lease.check_out(commit)
+            await lease.set_up()
+            run, _ = await run_suite(lease, self.config)
         await self.keep(commit, run)
         return run
 
@@ -137,12 +137,12 @@ class Suite:
         return shortfalls(config, tests=tests, assertions=assertions, seconds=done.seconds)
 
     async def run_at(self, commit: str) -> tuple[SuiteRun, Finished]:
-        await self.bench.check_out(commit)
-        return await run_suite(self.bench, self.config)
+        await self.lease.check_out(commit)
+        return await run_suite(self.lease, self.config)
 
     def _cache(self, commit: str) -> Path:
         config = self.config
         # With `allow_failing` more of the command runs, and its exit code means something else.
         key = "\0".join([self._trees(commit), config.command, config.junit_xml or "", str(config.allow_failing)])
         key += config.hidden_files or ""
-        return self.bench.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+        return self.lease.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"

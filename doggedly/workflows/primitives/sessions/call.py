@@ -12,7 +12,7 @@ from doggedly.model.agents import Access, AgentSpec, Role
 from doggedly.model.errors import AgentFailed
 from doggedly.model.payloads.machines import SUBMIT_SCHEMA, Visit
 from doggedly.model.payloads.requests import Evidence, Guards, SessionRequest
-from doggedly.workflows.primitives.checkpoints import here
+from doggedly.workflows.primitives.checkpoints import scope
 from doggedly.workflows.primitives.sessions.retries import Conversation, Outcome
 from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.runtime.kernel import Kernel, current
@@ -84,7 +84,7 @@ async def step(prompt: str, **options: Unpack[AgentOptions]) -> None:
 
 async def _call(prompt: str, fields: dict[str, Any], parse: Callable[[Any], Any], options: AgentOptions) -> Outcome:
     kernel = current()
-    target = options.get("workspace") or here().workspace or kernel.root
+    target = options.get("workspace") or scope().workspace or kernel.root
     work = target.fork()
     with work.in_lane() as work.lane:
         request = _request(kernel, prompt, work, options).model_copy(update=fields)
@@ -113,7 +113,7 @@ async def judge(prompt: str, *, schema: type[T], **options: Unpack[AgentOptions]
 
 
 def _request(kernel: Kernel, prompt: str, work: Workspace, options: AgentOptions) -> SessionRequest:
-    spec = AgentSpec.model_validate(options.get("agent") or here().agent or kernel.task.agent)
+    spec = AgentSpec.model_validate(options.get("agent") or scope().agent or kernel.task.agent)
     task, spin = kernel.task, kernel.spin
     assert work.lane
     request = SessionRequest(
@@ -136,7 +136,7 @@ def _request(kernel: Kernel, prompt: str, work: Workspace, options: AgentOptions
         guards=Guards(
             spin=spin,
             summarizer=task.summarizer,
-            timeout=options.get("timeout") or here().timeout,
+            timeout=options.get("timeout") or scope().timeout,
             permissions=task.permissions,
             yolo=kernel.launch.yolo,
             unattended=not kernel.may_ask(),

@@ -9,11 +9,11 @@ from doggedly.core import prompts
 from doggedly.core.sessions import budget
 from doggedly.core.sessions.recovery import INTERRUPTIONS, AskPerson, recover
 from doggedly.core.text import headline
-from doggedly.model.errors import Halted, Starved, Unanswered
+from doggedly.model.errors import CannotStartSession, Halted, Unanswered
 from doggedly.model.events import Notice
-from doggedly.model.payloads.approvals import Plea
+from doggedly.model.payloads.approvals import ApprovalRequest
 from doggedly.model.payloads.requests import Guards, SessionRequest, SessionResult
-from doggedly.model.task.limits import Mark
+from doggedly.model.task.limits import BudgetThreshold
 from doggedly.workflows.primitives.checkpoints import sleep
 from doggedly.workflows.primitives.questions import ask
 from doggedly.workflows.primitives.sessions.approvals import decide_on
@@ -23,7 +23,7 @@ from doggedly.workflows.signals import set_limits
 _GRANTS_KEPT = 30
 
 
-async def see_through(kernel: Kernel, request: SessionRequest) -> SessionResult:
+async def run_session_with_recovery(kernel: Kernel, request: SessionRequest) -> SessionResult:
     request, streak, previous = request.model_copy(), 0, None
     while True:
         if kernel.halted or kernel.saved.paused:
@@ -37,28 +37,30 @@ async def see_through(kernel: Kernel, request: SessionRequest) -> SessionResult:
             return result
         streak, previous = streak + 1 if result.ending.kind == previous else 1, result.ending.kind
         move = result.plea or result.mark or recover(result.ending, streak, workflow.time())
-        if isinstance(move, Plea):
-            await _plead(kernel, move, request, result.snapshot)
-        elif isinstance(move, Mark | AskPerson):
+        if isinstance(move, ApprovalRequest):
+            await _request_approval(kernel, move, request, result.snapshot)
+        elif isinstance(move, BudgetThreshold | AskPerson):
             streak = 0
-            await clear(kernel, move, halts)
+            await resolve_halt(kernel, move, halts)
         elif move.seconds:
             until = workflow.now() + timedelta(seconds=move.seconds)
             await sleep(move.seconds, reason=f"{move.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
 
 
-async def clear(kernel: Kernel, wall: Mark | AskPerson, halts: int) -> None:
+async def resolve_halt(kernel: Kernel, wall: BudgetThreshold | AskPerson, halts: int) -> None:
     """Sessions that began after the same number of `halts` share one question, and try again once it is answered."""
     if kernel.halted or kernel.halts != halts:
         return
     with kernel.halt():
         try:
             if kernel.parent:
-                await kernel.parent.need(**{"mark": wall} if isinstance(wall, Mark) else {"trouble": astuple(wall)})
+                await kernel.parent.need(
+                    **{"mark": wall} if isinstance(wall, BudgetThreshold) else {"trouble": astuple(wall)}
+                )
             else:
-                await (_ask_about_budget(kernel, wall) if isinstance(wall, Mark) else _have_repaired(wall))
+                await (_ask_about_budget(kernel, wall) if isinstance(wall, BudgetThreshold) else _have_repaired(wall))
         except Unanswered as error:
-            raise Starved(str(error), error.key) from None
+            raise CannotStartSession(str(error), error.key) from None
         except Halted as halt:
             kernel.aborted = halt
             raise
@@ -72,7 +74,9 @@ def _with_budget(kernel: Kernel, guards: Guards) -> Guards:
     return guards.model_copy(update={"resources": resources, "early": early, "alerted": alerted})
 
 
-async def _plead(kernel: Kernel, plea: Plea, request: SessionRequest, snapshot: str | None) -> None:
+async def _request_approval(
+    kernel: Kernel, plea: ApprovalRequest, request: SessionRequest, snapshot: str | None
+) -> None:
     with kernel.pinned():
         grant = await decide_on(kernel, plea, request, snapshot)
     grant.serial = workflow.uuid4().hex[:12]
@@ -87,7 +91,7 @@ async def _have_repaired(trouble: AskPerson) -> None:
         raise Halted(f"aborted: {headline(trouble.text, 300)}")
 
 
-async def _ask_about_budget(kernel: Kernel, mark: Mark) -> None:
+async def _ask_about_budget(kernel: Kernel, mark: BudgetThreshold) -> None:
     if budget.lifted(mark, kernel.resources):
         return
     if mark.percent < 100:

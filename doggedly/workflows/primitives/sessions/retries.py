@@ -14,7 +14,7 @@ from doggedly.model.payloads.requests import Evidence, SessionRequest, SessionRe
 from doggedly.model.task.limits import Summarizer
 from doggedly.workflows.primitives.checkpoints import log
 from doggedly.workflows.primitives.questions import ask
-from doggedly.workflows.primitives.sessions.interruptions import see_through
+from doggedly.workflows.primitives.sessions.interruptions import run_session_with_recovery
 from doggedly.workflows.runtime.kernel import Kernel
 
 MAX_SUBMIT_TURNS = 3
@@ -52,7 +52,7 @@ class Conversation:
     async def _converse(self) -> Outcome:
         first_id, start, worked, timeout = self._request.id, None, 0.0, self._request.guards.timeout
         for number in range(2, MAX_SESSIONS + 2):
-            result = await see_through(self._kernel, self._request)
+            result = await run_session_with_recovery(self._kernel, self._request)
             began, result.start = result.start, (start := start or result.start)
             result.seconds = worked = worked + result.seconds
             completed = result.ending.kind == "completed"
@@ -143,6 +143,6 @@ class Conversation:
                     update={"summarizer": Summarizer(enabled=False), "timeout": _SUMMARY_SECONDS, "onlooker": None}
                 ),
             )
-            ending = (await see_through(self._kernel, asked)).ending
+            ending = (await run_session_with_recovery(self._kernel, asked)).ending
             text = (ending.kind == "completed" and ending.text.strip()) or text
         return clip(text, 4 * settings.max_tokens_per_summary)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from doggedly.core.checks.verification import commit_message
-from doggedly.core.goals.attempts import ALLOW_FAILING, Pursuit, Setback, idleness, setback_of
+from doggedly.core.goals.attempts import ALLOW_FAILING, GoalProgress, Rejection, idleness, rejection_of
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.strategies import SingleConfig
 from doggedly.workflows.primitives import Conflict, Job, Reply, Workspace, allow_failing, must_show_work, review, run_id
 
 
-def apply_reply(pursuit: Pursuit, reply: Reply) -> None:
+def apply_reply(pursuit: GoalProgress, reply: Reply) -> None:
     """Takes a person's choice at a stuck goal, other than `abort`."""
     if reply == ALLOW_FAILING:
         allow_failing(pursuit.failed_gates)
@@ -23,7 +23,7 @@ def squashes(config: object) -> bool:
     return must_show_work()
 
 
-async def offer(
+async def merge_if_gates_pass(
     job: Job[object],
     work: Workspace,
     goal: Goal,
@@ -35,7 +35,7 @@ async def offer(
     must_change: bool = False,
     advice: Sequence[str] = (),
     decisive: bool = False,
-) -> Setback | None:
+) -> Rejection | None:
     """Has the job's workspace adopt `work` if the gates accept the merged commit. If not, says why.
 
     `finishes` is called when the merge is made. It gives the goals whose checks must pass, and whether this is the
@@ -49,7 +49,7 @@ async def offer(
         goals, last = finishes() if finishes else ([goal], False)
         ruling = await review(merged, goals, last=last and job.final, waive=waive, decisive=decisive)
         setback, unchanged = (
-            setback_of(ruling, None if error is None else str(error)),
+            rejection_of(ruling, None if error is None else str(error)),
             merged.commit == job.workspace.commit,
         )
         # An inner step is judged with the whole attempt, and an ignored output is no part of a commit.
@@ -64,5 +64,5 @@ async def offer(
     try:
         await job.workspace.adopt(work, check=acceptable, message=message, squash=squash, goal=goal.id, about=about)
     except Conflict as conflict:
-        return Setback(reason=str(conflict), conflict=True)
+        return Rejection(reason=str(conflict), conflict=True)
     return setback

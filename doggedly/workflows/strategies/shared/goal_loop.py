@@ -7,10 +7,10 @@ from pydantic import BaseModel
 
 from doggedly.core import prompts
 from doggedly.core.checks import ratchet
-from doggedly.core.goals.attempts import Pursuit, blockage, parts_of
+from doggedly.core.goals.attempts import GoalProgress, blockage, parts_of
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL
-from doggedly.model.errors import RunFailed, Starved
+from doggedly.model.errors import CannotStartSession, RunFailed
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.strategies import SingleConfig
 from doggedly.workflows.primitives import (
@@ -28,21 +28,21 @@ from doggedly.workflows.primitives import (
     show_goals,
     work,
 )
-from doggedly.workflows.strategies.shared.attempt import apply_reply, offer, squashes
+from doggedly.workflows.strategies.shared.attempt import apply_reply, merge_if_gates_pass, squashes
 from doggedly.workflows.strategies.shared.planner import plan
 
 
-class Progress(BaseModel):
+class GraphProgress(BaseModel):
     added: list[Goal] = []
     """The goals that planners wrote."""
     split: dict[str, int] = {}
     """The goals that were split, each with the rungs that it had climbed."""
     done: list[str] = []
-    begun: dict[str, Pursuit] = {}
+    begun: dict[str, GoalProgress] = {}
 
 
 class GoalLoop:
-    def __init__(self, state: Progress, job: Job[SingleConfig], given: Sequence[Goal]) -> None:
+    def __init__(self, state: GraphProgress, job: Job[SingleConfig], given: Sequence[Goal]) -> None:
         self.state, self.job, self.given = state, job, given
         self.done = set(state.done)
         self.given_up: dict[str, RunFailed] = {}
@@ -78,7 +78,7 @@ class GoalLoop:
             if free <= 0:
                 break
             if id not in branches.running and id not in stuck and id not in self.given_up:
-                pursuit = self.state.begun.setdefault(id, Pursuit(rungs=self._rungs_above(id) or 0))
+                pursuit = self.state.begun.setdefault(id, GoalProgress(rungs=self._rungs_above(id) or 0))
                 branches.start(id, self._pursue(self.graph.goals[id], pursuit))
                 free -= 1
 
@@ -86,7 +86,7 @@ class GoalLoop:
         """None unless the goal is a part of one that was split."""
         return next((self.state.split[group] for group in self.graph.ancestors(id) if group in self.state.split), None)
 
-    async def _pursue(self, goal: Goal, pursuit: Pursuit) -> None:
+    async def _pursue(self, goal: Goal, pursuit: GoalProgress) -> None:
         try:
             with self.job.workspace.fork().reserved() as lane:
                 while not (pursuit.stuck or pursuit.replan or goal.id in self.done):
@@ -95,10 +95,10 @@ class GoalLoop:
                 await self._split(goal, pursuit)
         except Unanswered as error:  # The work that other goals have paid for is still checked and adopted.
             self.given_up[goal.id] = error
-            self.starved |= isinstance(error, Starved)
-            mark_goal(goal.id, "pending" if isinstance(error, Starved) else "failed")
+            self.starved |= isinstance(error, CannotStartSession)
+            mark_goal(goal.id, "pending" if isinstance(error, CannotStartSession) else "failed")
 
-    async def _try(self, goal: Goal, pursuit: Pursuit, workspace: Workspace) -> None:
+    async def _try(self, goal: Goal, pursuit: GoalProgress, workspace: Workspace) -> None:
         config, attempt = self.job.config, pursuit.attempts + pursuit.needs_work
         allowed = goal.max_attempts or config.max_attempts_per_goal
         for id in reversed(self.graph.ancestors(goal.id)):
@@ -107,7 +107,7 @@ class GoalLoop:
         works, workspace.report = pursuit.needs_work, pursuit.report if pursuit.commit else None
         error = await self._attempt(goal, pursuit, workspace, attempt) if works else None
         pursuit.report = workspace.report
-        setback = (blockage(workspace.report) if works else None) or await offer(
+        setback = (blockage(workspace.report) if works else None) or await merge_if_gates_pass(
             self.job,
             workspace,
             goal,
@@ -136,7 +136,9 @@ class GoalLoop:
             mark_goal(goal.id, "failed")
             raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
 
-    async def _attempt(self, goal: Goal, pursuit: Pursuit, workspace: Workspace, attempt: int) -> AgentFailed | None:
+    async def _attempt(
+        self, goal: Goal, pursuit: GoalProgress, workspace: Workspace, attempt: int
+    ) -> AgentFailed | None:
         """Returns the agent's own failure, if any: only the checks can say that it succeeded."""
         job, task, last = self.job, self.job.task, self.job.final and self._is_last()
         groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
@@ -161,7 +163,7 @@ class GoalLoop:
     def _is_last(self) -> bool:
         return len(self.done) == len(self.graph.leaves) - 1
 
-    async def _consult(self, goal: Goal, pursuit: Pursuit) -> None:
+    async def _consult(self, goal: Goal, pursuit: GoalProgress) -> None:
         question = prompts.stuck(goal, pursuit)
         if self.job.within:
             self.job.workspace.report = pursuit.report
@@ -186,7 +188,7 @@ class GoalLoop:
         apply_reply(pursuit, reply)
         await checkpoint(self.state)
 
-    async def _split(self, goal: Goal, pursuit: Pursuit) -> None:
+    async def _split(self, goal: Goal, pursuit: GoalProgress) -> None:
         prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=pursuit)
         name, label = f"{goal.id} split {pursuit.attempts}", f"Split {goal.title}"
         try:

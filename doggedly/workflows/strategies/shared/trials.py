@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from doggedly.core import prompts
 from doggedly.core.checks import ratchet
-from doggedly.core.goals.attempts import Pursuit, Setback
+from doggedly.core.goals.attempts import GoalProgress, Rejection
 from doggedly.core.text import headline
 from doggedly.model.errors import RunFailed
 from doggedly.model.task.goals import Goal
@@ -22,10 +22,10 @@ from doggedly.workflows.primitives import (
     show_goals,
     work,
 )
-from doggedly.workflows.strategies.shared.attempt import offer, squashes
+from doggedly.workflows.strategies.shared.attempt import merge_if_gates_pass, squashes
 
 
-class Tries:
+class Trials:
     """The numbered tries at a job's one goal."""
 
     def __init__(self, job: Job[object], noun: str, made: int) -> None:
@@ -41,13 +41,13 @@ class Tries:
         brief: str,
         workspace: Workspace,
         *,
-        after: Setback | None = None,
+        after: Rejection | None = None,
         timeout: float | None = None,
     ) -> AgentFailed | None:
         """Returns the agent's own failure, if any. `after` is why the try before it was dropped."""
         task, goal = self.job.task, self.goal
         due = ratchet.due(task.milestone_validators, sessions=0, last=False) + ratchet.protection(task.protected_paths)
-        past = Pursuit(attempts=number - 1, setback=after)
+        past = GoalProgress(attempts=number - 1, setback=after)
         prompt = prompts.work(brief, goal, (), [gate.validator for gate in due], past, whole=True, last=False)
         label, key = f"{goal.title} ({self.noun} {number})", f"{place()} {self.noun} {number}"
         mark_goal(goal.id, "in_progress", number)
@@ -66,9 +66,11 @@ class Tries:
             return error
         return None
 
-    async def keep(self, number: int, workspace: Workspace, error: AgentFailed | None = None) -> Setback | None:
+    async def keep(self, number: int, workspace: Workspace, error: AgentFailed | None = None) -> Rejection | None:
         """Offers a try to the gates, and to a person if a gate wants one. With nobody to ask, it is not kept."""
-        setback = await offer(self.job, workspace, self.goal, error=error, squash=squashes(self.job.config))
+        setback = await merge_if_gates_pass(
+            self.job, workspace, self.goal, error=error, squash=squashes(self.job.config)
+        )
         if setback is None or not setback.needs_person or self.job.within:
             return setback
         failures = "".join(f"\n\n{verdict.gate}: {verdict.summary}" for verdict in setback.failures)
@@ -91,9 +93,9 @@ class Tries:
         if reply == "reject":
             return setback.model_copy(update={"reason": f"{setback.reason}, and a person rejected it{words}"})
         waived = [verdict.gate for verdict in setback.failures]
-        return await offer(self.job, workspace, self.goal, waive=waived, squash=squashes(self.job.config))
+        return await merge_if_gates_pass(self.job, workspace, self.goal, waive=waived, squash=squashes(self.job.config))
 
-    def drop(self, number: int, workspace: Workspace, setback: Setback) -> None:
+    def drop(self, number: int, workspace: Workspace, setback: Rejection) -> None:
         note_setback(self.goal.id, number, workspace.commit, setback, plateau=False)
         if setback.fatal:
             self._fatal = RunFailed(f"{setback.reason} on {self.noun} {number}, and its on_fail is abort")
