@@ -1,14 +1,17 @@
 """Fetches a run's workflow histories, and replays histories on today's code."""
 
 import base64
+import json
 import lzma
 import re
 import sys
+import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from temporalio.client import Client
-from temporalio.worker import Replayer
+from filelock import FileLock
+from temporalio.client import Client, WorkflowHistory
+from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor, WorkflowOutboundInterceptor
 
 from doggedly.worker.plugin import replay_plugin
 
@@ -26,8 +29,31 @@ async def histories_of(home, run):
             return found
 
 
+def history_of(text):
+    started = json.loads(text)["events"][0]["workflowExecutionStartedEventAttributes"]
+    return WorkflowHistory.from_json(started["workflowId"], text)
+
+
 async def replay(history):
-    await Replayer(workflows=[], plugins=[replay_plugin()]).replay_workflow(history)
+    """Returns the ids that today's code gives the sessions and shell commands."""
+    ids = []
+
+    class Outbound(WorkflowOutboundInterceptor):
+        def start_activity(self, input):
+            if input.activity in ("session", "shell"):
+                ids.append(input.args[0].id)
+            return super().start_activity(input)
+
+    class Inbound(WorkflowInboundInterceptor):
+        def init(self, outbound):
+            super().init(Outbound(outbound))
+
+    class Listener(Interceptor):
+        def workflow_interceptor_class(self, input):
+            return Inbound
+
+    await Replayer(workflows=[], plugins=[replay_plugin()], interceptors=[Listener()]).replay_workflow(history)
+    return ids
 
 
 async def record(home, run, name):
@@ -36,6 +62,15 @@ async def record(home, run, name):
     if not path.exists() and len(text := (await histories_of(home, run))[-1].to_json()) < 600_000:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(lzma.compress(placeless(text, RECORDED.parents[1]).encode()))
+        await record_ids(path)
+
+
+async def record_ids(path):
+    """The ids in the history itself will not do: some hash a path that `placeless` has changed."""
+    ids, table = await replay(history_of(lzma.decompress(path.read_bytes()).decode())), path.with_name("ids.json")
+    with FileLock(Path(tempfile.gettempdir(), "doggedly-ids.lock")):
+        known = (json.loads(table.read_text()) if table.exists() else {}) | {path.name: ids}
+        table.write_text("{\n" + ",\n".join(f'"{name}": {json.dumps(known[name])}' for name in sorted(known)) + "\n}\n")
 
 
 def placeless(text, checkout):
