@@ -9,6 +9,7 @@ from doggedly.model.goals import Goal
 from doggedly.model.requests import Gate
 from doggedly.model.validators import OnFail, ShellValidator
 from doggedly.rules import ratchet
+from doggedly.rules.verification import proof_of
 
 
 def validator(id, **options):
@@ -68,8 +69,9 @@ def test_only_a_goal_check_that_repeats_another_exactly_is_dropped():
 
 def test_verified_needs_a_passing_check():
     advice = found("lint", False, on_fail="continue")
-    assert ratchet.verifies([found("t", True), advice])
-    assert not any(map(ratchet.verifies, ([], [advice], [found("t", True), found("u", False)])))
+    assert proof_of("c", [found("t", True), advice], ()).verified
+    for verdicts in ([], [advice], [found("t", True), found("u", False)]):
+        assert not proof_of("c", verdicts, ()).verified
 
 
 def test_the_score_is_a_weighted_mean():

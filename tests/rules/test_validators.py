@@ -12,6 +12,7 @@ from doggedly.rules import ratchet
 from doggedly.rules.goal_gate import judge_goals
 from doggedly.rules.lines import finding
 from doggedly.rules.task_check import can_be_verified, parse_task
+from doggedly.rules.verification import proof_of
 
 CONFIGS = {
     "shell": {"command": "x"},
@@ -67,7 +68,7 @@ def test_faults(validators, keys, message):
 @pytest.mark.parametrize("type", CONFIGS)
 def test_only_what_runs_the_work_can_verify_it(type):
     runs_it = type in ("shell", "metric", "python")
-    assert ratchet.verifies([found(type)]) == can_be_verified(task(written(type))) == runs_it
+    assert proof_of("c", [found(type)], ()).verified == can_be_verified(task(written(type))) == runs_it
     assert not can_be_verified(task(written(type, runs="on_demand")))
 
 

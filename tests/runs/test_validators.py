@@ -155,7 +155,7 @@ def test_a_judge_that_fails_is_no_pass_and_a_mock_run_asks_none(p):
 def test_a_judge_on_demand_keeps_to_the_budget_and_leaves_no_question(p):
     judge = p.agent("mark judged", "judge")
     review = typed("llm_judge", runs="on_demand", rubric="Good?")
-    view = p.run(p.task("say usage '{\"usd\":2}'", review, judge=judge, resources={"max_total_usd": 1}))
+    view = p.run(p.task("touch made; say usage '{\"usd\":2}'", review, judge=judge, resources={"max_total_usd": 1}))
     assert "did not finish" in p.cli("check", view["id"], "llm_judge", code=2).stderr
     assert (p.marked("judged"), p.json("show", view["id"])["questions"]) == ([], [])
 
