@@ -22,16 +22,6 @@ from doggedly.model.views.run import RunView
 _FILLERS = frozenset({"a", "an", "the", "please"})
 
 
-def folder(repo: str | Path | None) -> Path:
-    try:
-        path = Path(repo or ".").expanduser().resolve(strict=True)
-    except (OSError, RuntimeError, ValueError):
-        raise InputError(f"there is no folder {str(repo or '.')!r}. Name the repository to work on.") from None
-    if not path.is_dir():
-        raise InputError(f"{path} is a file. Name the repository's folder.")
-    return path
-
-
 def new_run_id(task: Task) -> str:
     """Such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
     title = unicodedata.normalize("NFKD", task.id or task.title).encode("ascii", "ignore").decode().lower()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from doggedly.client.arguments import folder
+from doggedly.loading.repo import repo_folder
 from doggedly.core.tasks.faults import InvalidInput
 from doggedly.core.tasks.layers import Data, Layer, Merged, merge, value_at
 from doggedly.core.tasks.parse import task_data
@@ -162,7 +162,7 @@ def _with_flags(own: list[Layer], overrides: Overrides) -> list[Layer]:
     if overrides.agent and not value_at(written, "strategy", "agent"):
         layers.append(Layer({"agent": overrides.agent}, "--agent", Path.cwd()))
     if overrides.repo:
-        layers.append(Layer({"workspace": {"repo": str(folder(overrides.repo))}}, "--repo", Path.cwd()))
+        layers.append(Layer({"workspace": {"repo": str(repo_folder(overrides.repo))}}, "--repo", Path.cwd()))
     if overrides.prompt:
         layers.append(_prompt_layer(overrides.prompt, named=bool(written.get("name"))))
     return layers

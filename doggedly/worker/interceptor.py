@@ -61,7 +61,7 @@ class TelemetryInterceptor(Interceptor):
             first = await asyncio.to_thread(next, self._store.events(context.run, types=["run.started"]), None)
             if isinstance(first, RunStarted):
                 logs.name_trace(context.run, trace_id(context.run, first.execution))
-                if not context.aside:
+                if not context.side_job:
                     self._meet(context.run)
                 self._met = self._met if len(self._met) < _MAX_EXECUTIONS else set()
                 self._met.add(execution)

@@ -10,7 +10,7 @@ from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from doggedly.core.goals.attempts import GoalProgress, rejection_of
 from doggedly.core.goals.validate import FINAL_GOAL
-from doggedly.core.tasks.execution import check_commands, parts
+from doggedly.core.tasks.walk import check_commands, parts
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError, RunFailed
 from doggedly.model.events import Notice, RunPrepared

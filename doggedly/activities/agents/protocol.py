@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import ProcessSpec, Sandbox
-from doggedly.core.policy import Place
+from doggedly.core.policy import PathBoundaries
 from doggedly.core.sessions.own_tools import REPORT, SUBMIT
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
 
@@ -103,9 +103,9 @@ class Session:
         return self.cwd.relative_to(self.top)
 
     @property
-    def place(self) -> Place:
+    def place(self) -> PathBoundaries:
         """For holding a call against the rules in the agent's own settings."""
-        return Place(str(self.top), self.env.get("HOME", "/"), ["/"], os.path.realpath)
+        return PathBoundaries(str(self.top), self.env.get("HOME", "/"), ["/"], os.path.realpath)
 
     @property
     def settings_files(self) -> SettingsSnapshot:

@@ -11,7 +11,7 @@ from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.session.event_writer import SessionEventWriter
 from doggedly.activities.session.hooks import StateHooks
 from doggedly.core import prompts
-from doggedly.core.policy import Decision, Place, decide, describe_call
+from doggedly.core.policy import Decision, PathBoundaries, decide, describe_call
 from doggedly.core.text import clip, storable
 from doggedly.model.agents import Permission
 from doggedly.model.events import PermissionDecided
@@ -112,13 +112,13 @@ class PermissionHandler:
         await self._journal.write()  # An approval is used up before its call runs, so no crash can run it twice.
         return Permission(decision="allow" if allowed else "deny", reason=reason)
 
-    def _place(self) -> Place:
+    def _place(self) -> PathBoundaries:
         lease, env = self._lease, self._lease.shell_env
         if lease.venue.isolated:
             guarded = lease.venue.shared()
-            return Place(str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded)
+            return PathBoundaries(str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded)
         folders = ["/tmp", "/var/tmp", env.get("TMPDIR"), *(self._request.agent.extra.get("additional_dirs") or ())]
-        return Place(
+        return PathBoundaries(
             lane=str(lease.path),
             home=env.get("HOME", "/"),
             writable=[folder for folder in folders if isinstance(folder, str) and folder],

@@ -127,11 +127,11 @@ def verify(
 
 def _detected_setup(task: "Task") -> tuple[list[str], list[str]]:
     """The commands, and warnings. A task is valid even if its repository is on another machine."""
-    from doggedly.client.arguments import folder
+    from doggedly.loading.repo import repo_folder
     from doggedly.workspace.setup import detected_commands
 
     try:
-        folder(task.workspace.repo)
+        repo_folder(task.workspace.repo)
         return detected_commands(task, os.environ), []
     except DoggedlyError as error:
         return [], [str(error)]

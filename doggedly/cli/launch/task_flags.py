@@ -10,7 +10,7 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.common import say
 from doggedly.cli.launch.prompt_flags import given_prompt
 from doggedly.cli.launch.target_flags import Words, clashes
-from doggedly.client.arguments import folder
+from doggedly.loading.repo import repo_folder
 from doggedly.core.sessions.budget import KEYS
 from doggedly.core.tasks.layers import agent_type
 from doggedly.core.tasks.parse import add_checks, parse_task, task_data
@@ -89,7 +89,7 @@ def _loaded(target: str | None, overrides: Overrides, args: str | None, words: W
     for note in clashes(found, words):
         say(note, err=True)
     data = task_data(found.given(read_object("--args", args, '{"name": "value"}'), words.others, words.taken))
-    data.setdefault("workspace", {})["repo"] = str(folder(found.task.workspace.repo))
+    data.setdefault("workspace", {})["repo"] = str(repo_folder(found.task.workspace.repo))
     return data
 
 

@@ -15,7 +15,7 @@ import pytest
 from doggedly.activities.agents.claude_code import ClaudeCode, rules
 from doggedly.activities.agents.common import settings_snapshot
 from doggedly.activities.agents.registry import disclosures_of
-from doggedly.core.policy import Place
+from doggedly.core.policy import PathBoundaries
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.run import Origin
@@ -287,7 +287,7 @@ async def test_with_hooks_a_persons_answer_arrives_and_a_refused_prompt_is_an_er
 def test_an_anchored_rule_covers_the_same_file_in_the_lane_and_in_the_checkout():
     random, names = Random(0), ["a", "b c", ".env", "x.pem"]
     places = {"root": Path("/repo/app"), "cwd": Path("/repo/app"), "home": Path("/home"), "checkout": Path("/repo")}
-    place = Place("/lane", "/home", [], os.path.normpath)
+    place = PathBoundaries("/lane", "/home", [], os.path.normpath)
     for _ in range(200):
         path = "/".join(random.choices(names, k=random.randint(1, 4)))
         rule = f"Read({random.choice(['', './', '/', '//repo/app/', '../app/'])}{path})"

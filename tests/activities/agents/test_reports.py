@@ -10,7 +10,7 @@ from doggedly.activities.agents.custom.driver import Custom
 from doggedly.activities.agents.mock import Mock
 from doggedly.activities.agents.protocol import CAPABILITIES
 from doggedly.activities.agents.registry import capabilities_of, report_instruction_of
-from doggedly.core.policy import Place, decide
+from doggedly.core.policy import PathBoundaries, decide
 from doggedly.core.sessions import agent_report
 from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.task.permissions import Permissions
@@ -91,6 +91,6 @@ def test_a_driver_that_knows_no_reports_is_asked_for_last_words():
 
 @pytest.mark.parametrize("tool", ["mcp__billing__report", "mcp__billing__submit", "mcp__x__doggedly__report", "report"])
 def test_only_our_own_tools_pass_every_rule(tool):
-    place = Place("/lane", "/home", [], str)
+    place = PathBoundaries("/lane", "/home", [], str)
     assert decide(Permissions(), tool, {}, place, allowed_tools=[]).action == "deny"
     assert decide(Permissions(), "mcp__doggedly__report", {}, place, allowed_tools=[]).action == "allow"

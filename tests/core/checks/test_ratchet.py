@@ -4,21 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-<<<<<<< HEAD:tests/core/checks/test_ratchet.py
 from doggedly.core.checks.verification import proof_of
 from doggedly.core.checks import ratchet
 from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.validators import OnFail, ShellValidator
-=======
-from doggedly.model.checks import Verdict
-from doggedly.model.goals import Goal
-from doggedly.model.requests import Gate
-from doggedly.model.validators import OnFail, ShellValidator
-from doggedly.rules import ratchet
-from doggedly.rules.verification import proof_of
->>>>>>> main:tests/rules/test_ratchet.py
 
 
 def validator(id, **options):

@@ -7,24 +7,12 @@ from doggedly.core.checks import ratchet
 from doggedly.core.checks.goal_graph import judge_goals
 from doggedly.core.tasks.parse import can_be_verified, parse_task
 from doggedly.model.errors import InputError
-<<<<<<< HEAD:tests/core/checks/test_validators.py
 from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.spec import Task
 from doggedly.model.task.validators import GoalGraphConfig
 from doggedly.views.wording import finding
-=======
-from doggedly.model.requests import Gate
-from doggedly.model.run import Saved
-from doggedly.model.task import Task
-from doggedly.model.validators import GoalGraphConfig
-from doggedly.rules import ratchet
-from doggedly.rules.goal_gate import judge_goals
-from doggedly.rules.lines import finding
-from doggedly.rules.task_check import can_be_verified, parse_task
-from doggedly.rules.verification import proof_of
->>>>>>> main:tests/rules/test_validators.py
 
 CONFIGS = {
     "shell": {"command": "x"},

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from doggedly.core.policy import Place, decide, describe_call
+from doggedly.core.policy import PathBoundaries, decide, describe_call
 from doggedly.model.task.permissions import Permissions
 
 LANE = "/tmp/state/lanes/one"
@@ -18,7 +18,7 @@ def resolve(path):
     return path.replace(f"{LANE}/link", "/srv", 1) if f"{path}/".startswith(f"{LANE}/link/") else path
 
 
-PLACE = Place(LANE, "/home/me", ["/tmp"], resolve, guarded=["/tmp/state", "/tmp/checkout"])
+PLACE = PathBoundaries(LANE, "/home/me", ["/tmp"], resolve, guarded=["/tmp/state", "/tmp/checkout"])
 
 
 def call(tool, arguments, *, allow=(), ask=(), deny=(), **options):

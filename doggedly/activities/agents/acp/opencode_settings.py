@@ -9,7 +9,7 @@ from typing import Any
 from doggedly.activities.agents.acp import jsonc
 from doggedly.activities.agents.acp.calls import Json
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, as_first_read, down_to, text_of
-from doggedly.core.policy import Place, acts_in
+from doggedly.core.policy import PathBoundaries, acts_in
 from doggedly.model.task.permissions import tool_name
 
 NAMES = ("opencode.json", "opencode.jsonc")
@@ -28,7 +28,7 @@ def layers(start: SettingsSnapshot, folder: Path) -> list[list[Any]]:
     return [[_BUILT_IN, *own], [found.get("permission") for found in repository_files(start, folder).values()]]
 
 
-def verdict(layers: list[list[Any]], tool: str, arguments: Mapping[str, Any], place: Place) -> tuple[str, str] | None:
+def verdict(layers: list[list[Any]], tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> tuple[str, str] | None:
     """`deny` or `ask` with its rule, if the settings say so of a part of a call. The last matching rule counts."""
     name = tool_name(tool)
     key = "_".join(tool.split("__")[1:]) if tool.startswith("mcp__") else _KEYS.get(name, name)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from doggedly.core.policy import Place, caught_by
+from doggedly.core.policy import PathBoundaries, caught_by
 from doggedly.model.task.permissions import split_rule, tool_name
 
 _ON_PATHS = ("read", "grep", "glob", "edit", "write")
@@ -33,7 +33,7 @@ def anchored(rule: str, *, root: Path, cwd: Path, home: Path, checkout: Path, la
     return [f"{rule.partition('(')[0].strip()}(/{each})" for each in dict.fromkeys(paths)]
 
 
-def asking(rules: Sequence[str], tool: str, arguments: Mapping[str, Any], place: Place) -> str | None:
+def asking(rules: Sequence[str], tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> str | None:
     """The first of the anchored `ask` rules that covers a call."""
     for rule in rules:
         name, pattern = split_rule(rule)
