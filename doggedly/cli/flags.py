@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from doggedly.model.errors import InputError
 from doggedly.model.limits import Total
 from doggedly.model.task import Task
 from doggedly.rules.budget import KEYS
+from doggedly.rules.faults import printable
 from doggedly.rules.layers import agent_type
 from doggedly.rules.task_check import parse_task
 from doggedly.workspace.setup import detected_commands
@@ -81,6 +83,9 @@ def _loaded(target: str | None, overrides: Overrides, args: str | None, words: W
         raise InputError("to read the prompt from stdin: doggedly run --prompt -")
     found = open_target(target, overrides, defaults=True)
     if target is not None and (problem := prompt_problem(found, target)):
+        if words.others and not words.others[0].startswith("-"):  # Such as `doggedly run fix the parser`.
+            sentence = shlex.quote(printable(" ".join([target, *words.others]), 300))
+            problem += f"\nIf all of it is the prompt: doggedly run --prompt {sentence}"
         raise InputError(problem)
     if found.stack.files:
         say(f"note: defaults come from {' and '.join(found.stack.files)}", err=True)

@@ -1,9 +1,12 @@
 """What a scripted model is asked and what it answers, in no provider's format."""
 
+import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
+
+FINAL_REVIEW = "Your job: final review"
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,19 @@ def submit(value: Any) -> Call:
 def report(outcome: str, summary: str, **more: Any) -> Call:
     """A call of Doggedly's report tool. `more` may hold `caveats`, `commit_message` and `test_changes`."""
     return Call("mcp__doggedly__report", {"outcome": outcome, "summary": summary, **more})
+
+
+def default_review(script: Script, request: Request) -> str | Call | None:
+    """The answer to a final review that the script has no key for: nothing is missing."""
+    if callable(script) or f"# {FINAL_REVIEW}\n" not in request.prompt:
+        return None
+    if isinstance(script, Mapping) and FINAL_REVIEW in script:
+        return None
+    found = json.dumps({"missing": []})
+    tool = next((name for name in request.tools if name.endswith("submit")), None)
+    if request.step or tool is None:
+        return found
+    return Call(tool, {"json": found} if tool == "doggedly__submit" else {"missing": []})
 
 
 def choose(script: Script, request: Request, served: set[Once]) -> Answer | Callable[[Request], Answer]:

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from doggedly.testing import anthropic, completions, responses
-from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, choose
+from doggedly.testing.script import Call, HttpError, Once, Reply, Request, Script, Tokens, choose, default_review
 
 POLL_SECONDS = 0.05
 FORMATS = {"/v1/messages": anthropic, "/v1/chat/completions": completions}
@@ -57,6 +57,8 @@ class ScriptedModel:
     def _answer(self, request: Request) -> Reply | HttpError:
         if request.side:
             return Reply("A scripted answer to a side request.", tokens=Tokens(10, 10))
+        if (review := default_review(self.script, request)) is not None:
+            return Reply(calls=[review]) if isinstance(review, Call) else Reply(review)
         try:
             with self._lock:
                 self.requests.append(request)

@@ -147,7 +147,7 @@ def test_old_openhands_keys_that_say_what_happens_are_accepted(tmp_path):
 
 def test_copilot_is_offered_only_the_allowed_tools():
     rules = ["Read", "Bash(git *)", "mcp__docs__find"]
-    assert copilot.offered(rules, read_only=True) == ["doggedly-submit", "view"]
+    assert copilot.offered(rules, read_only=True) == ["doggedly-submit", "doggedly-report", "view"]
     assert {"bash", "view", "docs-find"} < set(copilot.offered(rules, read_only=False))
 
 

@@ -50,6 +50,6 @@ def test_tasks_load_and_commands_exist(page):
             command = getattr(command, "commands", {}).get(words[0] if words else "", command)
             flags = {word.partition("=")[0] for word in words if word.startswith("--")}
             unknown += flags - options_of(command).keys() - OF_TARGETS
-        else:
+        elif not (ROOT / "doggedly" / "bundled" / f"{name}.yaml").exists():
             unknown.append(name)
     assert unknown == []

@@ -53,6 +53,7 @@ def test_the_client(p, model):
         p, "-c", f"{starting}\n{watching}\nimport asyncio\nasyncio.run(watch(run.id))", **model.env(p.root)
     )
     assert [part for part in ("succeeded True", "tests/test_lexer.py", "run.ended") if part not in printed] == []
+    assert "not reviewed" not in next(p.root.glob("path/to/project/.doggedly/runs/*/report.md")).read_text().lower()
 
 
 def test_the_test_with_a_scripted_model(p):

@@ -8,6 +8,7 @@ from doggedly.rules.suite.special_cases import literals, name_of, source_of, spe
 from doggedly.rules.suite.suppressions import without_suppressions
 
 TEST = literals("assert half(8) == 4; assert add(1, 2) == 3; assert slug('Big Cat') == 'big-cat'; assert f(0) == 1")
+TEST |= literals("call({'method': 'PUT', 'member': 'm1'})")
 
 
 def doubted(text, old=""):
@@ -45,6 +46,7 @@ def test_a_line_that_singles_out_a_test_is_found(code):
     "code",
     [
         "return a / 2",
+        "if request['method'] == 'PUT':\n    store(body['member'])",
         "if n == 0:\n    return 1",
         "if a % 2 == 0:\n    return a // 2",
         "if len(parts) == 3:\n    return parts[0]",

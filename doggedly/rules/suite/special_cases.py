@@ -20,6 +20,8 @@ _COMPARED_AFTER = re.compile(
 _COMPARED_BEFORE = re.compile(rf"{_CLOSE}(?:[=!]==?|=>|->|\.(?:equals|includes|contains|has)\(|\sin\s)")
 _LOOP = re.compile(r"\bfor [\w, ()]+ in ")
 _KEY = re.compile(rf"(?:^|[{{,])[\s(\[-]*(?:{_MARK}\s*,\s*)*\Z")
+_SUBSCRIPT = re.compile(r"[\w\])](?:\[|\.get\()$")
+"""Comes before the name of a field, which is neither an input nor an answer."""
 _SIZE = re.compile(r"(?:\blen\(.*\)|\.(?:length|size|len|count)(?:\(.*\))?|%\s*\S+|argc)\s*[=!]==?\s*$")
 _CONSTANT = re.compile(r"\s*(?:(?:const|let|var|static|final|private|pub|int)\s+)*(\w+)\s*(?::[^=]+)?=\s*(\S.*?);?\s*$")
 _PARAMETERS = r"\((?!\s*(?:&?(?:mut )?self|cls)?\s*\))[^()]*\)"
@@ -40,7 +42,8 @@ _MEDDLES = re.compile(
 )
 _ALWAYS_EQUAL = re.compile(r"def __eq__\(.*\).*:\s*return True\s*$|__eq__\W+lambda [^:]*: True")
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/\*|\*\s)")
-_COMMON = {"0", "1"}
+_COMMON = {"0", "1", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+"""Values that honest code compares with all the time."""
 _MAX_BODY_LINES, _MAX_LINE_CHARS = 300, 400
 
 
@@ -113,6 +116,8 @@ def _use_of(
     compared, keys, sizes, others = set[str](), set[str](), set[str](), set[str]()
     for index, value in enumerate(values):
         before, after = _MARK.join(parts[: index + 1]), _MARK.join(parts[index + 1 :])
+        if _SUBSCRIPT.search(before):
+            continue
         if _SIZE.search(before):
             sizes.add(value)
         elif _COMPARED_AFTER.search(_LOOP.sub("", before)) or _COMPARED_BEFORE.match(after):
