@@ -4,7 +4,6 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError

@@ -17,6 +17,7 @@ from doggedly.core.tasks.parse import parse_task, task_data
 from doggedly.host.processes import current_tag
 from doggedly.host.secrets.shell_env import drop_env, save_env
 from doggedly.loading.pin import pin_functions
+from doggedly.loading.repo import repo_folder
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event
 from doggedly.model.payloads.forks import Point
@@ -73,7 +74,7 @@ class AsyncClient:
         task = parse_task(task_data(task) if isinstance(task, Task) else dict(task))
         pin_functions(task, Path.cwd(), scripts_pinned=True)
         data = task_data(task)
-        data.setdefault("workspace", {})["repo"] = str(arguments.folder(repo or task.workspace.repo))
+        data.setdefault("workspace", {})["repo"] = str(repo_folder(repo or task.workspace.repo))
         launch = arguments.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
 
         return await _start(self._records, task, data, launch, env)
@@ -340,9 +341,7 @@ class AsyncRun:
 
         `repo` is the top folder of another clone than the one that the run was started from.
         """
-        return await asyncio.to_thread(
-            self._records.hand_over, await self.view(), arguments.folder(repo) if repo else None
-        )
+        return await asyncio.to_thread(self._records.hand_over, await self.view(), repo_folder(repo) if repo else None)
 
     async def clean(self, *, forget: bool = False) -> bool:
         """Frees the lanes of a run that has ended, and says if there was anything to free.

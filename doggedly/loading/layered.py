@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from doggedly.loading.repo import repo_folder
 from doggedly.core.tasks.faults import InvalidInput
 from doggedly.core.tasks.layers import Data, Layer, Merged, merge, value_at
 from doggedly.core.tasks.parse import task_data
@@ -20,6 +19,7 @@ from doggedly.loading.defaults import (
 )
 from doggedly.loading.lookup import entry_of
 from doggedly.loading.prompts import Prompt, is_prompt_file, read_prompt
+from doggedly.loading.repo import repo_folder
 from doggedly.loading.scriptfile import resolve_agent, script_task, with_scripts
 from doggedly.loading.taskfile import assemble, is_script, read_document, real_path, task_layer
 from doggedly.model.errors import InputError

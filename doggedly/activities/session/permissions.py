@@ -116,7 +116,9 @@ class PermissionHandler:
         lease, env = self._lease, self._lease.shell_env
         if lease.venue.isolated:
             guarded = lease.venue.shared()
-            return PathBoundaries(str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded)
+            return PathBoundaries(
+                str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded
+            )
         folders = ["/tmp", "/var/tmp", env.get("TMPDIR"), *(self._request.agent.extra.get("additional_dirs") or ())]
         return PathBoundaries(
             lane=str(lease.path),

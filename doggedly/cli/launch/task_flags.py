@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.common import say
 from doggedly.cli.launch.prompt_flags import given_prompt
 from doggedly.cli.launch.target_flags import Words, clashes
-from doggedly.loading.repo import repo_folder
 from doggedly.core.sessions.budget import KEYS
+from doggedly.core.tasks.faults import printable
 from doggedly.core.tasks.layers import agent_type
 from doggedly.core.tasks.parse import add_checks, parse_task, task_data
 from doggedly.loading.layered import Overrides
+from doggedly.loading.repo import repo_folder
 from doggedly.loading.target import open_target, prompt_problem
 from doggedly.model.errors import InputError
 from doggedly.model.task.limits import Total
@@ -81,6 +83,9 @@ def _loaded(target: str | None, overrides: Overrides, args: str | None, words: W
         raise InputError("to read the prompt from stdin: doggedly run --prompt -")
     found = open_target(target, overrides, defaults=True)
     if target is not None and (problem := prompt_problem(found, target)):
+        if words.others and not words.others[0].startswith("-"):  # Such as `doggedly run fix the parser`.
+            sentence = shlex.quote(printable(" ".join([target, *words.others]), 300))
+            problem += f"\nIf all of it is the prompt: doggedly run --prompt {sentence}"
         raise InputError(problem)
     if found.stack.files:
         say(f"note: defaults come from {' and '.join(found.stack.files)}", err=True)

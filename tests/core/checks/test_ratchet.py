@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doggedly.core.checks.verification import proof_of
 from doggedly.core.checks import ratchet
+from doggedly.core.checks.verification import proof_of
 from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal

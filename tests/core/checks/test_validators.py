@@ -2,9 +2,9 @@
 
 import pytest
 
-from doggedly.core.checks.verification import proof_of
 from doggedly.core.checks import ratchet
 from doggedly.core.checks.goal_graph import judge_goals
+from doggedly.core.checks.verification import proof_of
 from doggedly.core.tasks.parse import can_be_verified, parse_task
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.requests import Gate
