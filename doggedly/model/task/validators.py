@@ -109,6 +109,12 @@ class PythonConfig(ConfigModel):
 class ValidatorBase(ConfigModel):
     vouches: ClassVar[bool] = True
     """Whether its pass can make a run verified."""
+    in_workflow: ClassVar[bool] = False
+    """Whether the workflow decides it, with no command. It then has no baseline and no run in a clean checkout."""
+    needs_judge: ClassVar[bool] = False
+    """Whether it costs a session of the judge. It then sees only a commit that nothing else has rejected."""
+    reads_goal_links: ClassVar[bool] = False
+    """Whether the run's state must keep each goal's group and dependencies for it."""
 
     id: Id
     """Names the validator in verdicts and reports."""
@@ -184,6 +190,8 @@ class GoalGraphValidator(ValidatorBase):
     """Sets limits on how the run's goals stand."""
 
     vouches = False
+    in_workflow = True
+    reads_goal_links = True
     type: Literal["goal_graph"] = "goal_graph"
     config: GoalGraphConfig = Field(default_factory=GoalGraphConfig)
 
@@ -195,6 +203,8 @@ class JudgeValidator(ValidatorBase):
     """Has the judge score the work against a rubric."""
 
     vouches = False
+    in_workflow = True
+    needs_judge = True
     type: Literal["llm_judge"] = "llm_judge"
     config: JudgeConfig
 
