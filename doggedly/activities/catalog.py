@@ -201,7 +201,9 @@ class Work(_Services):
         if request.resolved:
             merged = await blocking(hub.settle, request.ours, request.theirs, request.resolved.commit, message)
         else:
-            merged = await blocking(hub.merge, request.ours, request.theirs, message, squash=request.squash)
+            merged = await blocking(
+                hub.merge, request.ours, request.theirs, message, squash=request.squash, start=request.start
+            )
         return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
 
     @activity.defn

@@ -225,6 +225,8 @@ class MergeRequest(Record):
     theirs: str
     message: str
     squash: bool = False
+    start: str | None = None
+    """For a session's or a command's result: the commit that it began at."""
     resolved: Merged | None = None
     """A resolver's commit, with the paths that had conflicts. If no marker is left, its files become the merge."""
 

@@ -43,6 +43,7 @@ class Workspace:
         self.report: AgentReport | None = None
         """What the agents that worked in it have said."""
         self._contains: str | None = None
+        self._start: str | None = None
         self._reserved: str | None = None
         self._adopting = asyncio.Lock()
 
@@ -105,12 +106,12 @@ class Workspace:
                 ours, theirs = self.commit, other.commit
                 merged = Merged(commit=theirs)
                 if squash or other._contains != ours:
-                    merged = await _merge(ours, theirs, message, squash=squash)
+                    merged = await _merge(ours, theirs, message, squash=squash, start=other._start)
                 if not merged.conflicts:
                     other.commit, other._contains = merged.commit, ours
                     return await self._advance(other, check, goal)
             other.commit = await _resolved(other, merged, (ours, theirs), message, goal, about)
-            other._contains = ours
+            other._contains, other._start = ours, None
         raise Conflict(merged.conflicts)
 
     async def take_in(self, work: "Workspace", start: str, commit: str, message: str) -> None:
@@ -119,7 +120,7 @@ class Workspace:
             self.lane = work.lane
             return
         made = work.fork(commit)
-        made._contains = start
+        made._contains = made._start = start
         await self.adopt(made, message=message)
 
     async def _advance(
@@ -138,11 +139,23 @@ class Workspace:
 
 
 async def _merge(
-    ours: str, theirs: str, message: str, *, squash: bool = False, resolved: Merged | None = None
+    ours: str,
+    theirs: str,
+    message: str,
+    *,
+    squash: bool = False,
+    start: str | None = None,
+    resolved: Merged | None = None,
 ) -> Merged:
     kernel = current()
     request = MergeRequest(
-        origin=kernel.site.origin, ours=ours, theirs=theirs, message=message, squash=squash, resolved=resolved
+        origin=kernel.site.origin,
+        ours=ours,
+        theirs=theirs,
+        message=message,
+        squash=squash,
+        start=start,
+        resolved=resolved,
     )
     return await kernel.call("merge", request, Merged, f"merge: {message}")
 

@@ -77,13 +77,19 @@ class Hub:
     def survey(self, commit: str, tree: str | None = None) -> Survey:
         return survey(self.git, commit, self.folder / "ignores", tree)
 
-    def merge(self, ours: str, theirs: str, message: str, *, squash: bool = False) -> Merge:
-        """Merges without a lane. With `squash`, a clean result has `ours` as its only parent."""
+    def merge(self, ours: str, theirs: str, message: str, *, squash: bool = False, start: str | None = None) -> Merge:
+        """Merges without a lane. With `squash`, a clean result has `ours` as its only parent.
+
+        `start` is the commit that the work of `theirs` began at.
+        """
         base = self.git.maybe("merge-base", ours, theirs)
         if base == theirs:
             return Merge(ours, [])
         if base == ours and (not squash or self._is_squashed(ours, theirs, message)):
             merged = Merge(theirs, [])
+        elif start and base != start and self.git.tree_of(start) == self.git.tree_of(ours):
+            # After a reset in Temporal, `ours` is `start` squashed anew. Git would see two unrelated changes.
+            merged = Merge(self.make_commit(self.git.tree_of(theirs), [ours], message), [])
         else:
             tree, conflicts = self._merge_trees(ours, theirs, message)
             squash = squash and not conflicts

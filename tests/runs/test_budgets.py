@@ -138,8 +138,9 @@ def test_claude_code_is_stopped_within_one_call_of_the_budget(p, model):
 
 
 def test_a_refused_key_asks_at_once(p, model):
-    model.script = lambda request: "Done." if p.marked("repaired") else HttpError(401)
-    view = p.run(claude_task(p, model), code=3)
+    steps = [bash("touch made"), "Done."]
+    model.script = lambda request: steps[request.step] if p.marked("repaired") else HttpError(401)
+    view = p.run(claude_task(p, model, review=False), code=3)
     assert view["questions"][0]["key"] == "key"
     (p.marks / "repaired").write_text("x")
     p.cli("answer", view["id"], "retry")

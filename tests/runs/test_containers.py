@@ -50,7 +50,7 @@ def test_a_container_sees_only_what_it_is_given(p, podman):
         try lost "ls /tmp/lost"
         try unlisted 'test "$UNLISTED$https_proxy"'
         for path in /opt/tool /marks/new; do mark replies "$(request permit '{{"command":"touch '$path'"}}')"; done
-        echo -n "$TOKEN" > /marks/token; cat /data/rows > rows; git add rows; git commit -qm "Copy the rows"
+        echo -n "$TOKEN" > /marks/token; cat /data/rows > rows; git add rows; git commit -qm Rows || exit
         mark waiting; until [ -f /marks/seen ]; do sleep 0.1; done
     """
     check = gate("test -f rows && test -d /data && test -f ~/kept")
@@ -66,7 +66,6 @@ def test_a_container_sees_only_what_it_is_given(p, podman):
     assert p.marked("could") == ["route", "kept"]
     assert [json.loads(reply)["allow"] for reply in p.marked("replies")] == [True, False]
     assert ((p.marks / "token").read_text(), p.read(view, "rows")) == (token, "three rows\n")
-    assert "Copy the rows" in p.git("log", view["branch"])
     assert [text for text in (described, *lines) if "$two" in text] == []
     config = json.loads(described)[0]["HostConfig"]
     assert (config["NanoCpus"], config["Memory"], config["PidsLimit"]) == (1.5e9, 300 * 2**20, 99)

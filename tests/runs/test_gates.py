@@ -33,7 +33,7 @@ def test_a_gate_may_opt_out_of_the_clean_checkout_and_its_outputs_be_kept(p):
 
 
 def test_the_last_goal_may_not_break_an_earlier_goals_check(p):
-    script = "touch g.a; if [ $GOAL.$ATTEMPT = g.b.1 ]; then rm g.a; fi"
+    script = "touch g.a $GOAL; if [ $GOAL.$ATTEMPT = g.b.1 ]; then rm g.a; fi"
     view = p.run(p.task(script, goals=[goal("a", check="test -f g.a"), goal("b")]))
     assert rejections(p, view) == [("g.b", "the check of g.a failed in a clean checkout")]
 
@@ -46,7 +46,7 @@ def test_a_check_changes_neither_the_commit_nor_the_next_check(p):
 
 
 def test_on_fail_decides_what_a_failure_leads_to(p):
-    advised = p.run(p.task("true", gate("true"), gate("false", "style", on_fail="continue")))
+    advised = p.run(p.task("touch made", gate("true"), gate("false", "style", on_fail="continue")))
     assert (advised["verified"], advised["sessions"]) == (True, 1)
     assert p.run(p.task("true", gate("false", on_fail="abort")), code=1)["sessions"] == 1
     assert p.run(p.task("true", gate("false", on_fail="pause_for_hitl")), code=3)["sessions"] == 1
@@ -54,7 +54,7 @@ def test_on_fail_decides_what_a_failure_leads_to(p):
 
 def test_a_check_that_hangs_is_ended_and_fails(p):
     hanging = {"id": "tests", "config": {"command": "test -f fixed || sleep 200", "timeout_seconds": 1}}
-    view = p.run(p.task('[[ $PROMPT == *"timed out"* ]] && touch fixed; true', hanging))
+    view = p.run(p.task('[[ $ATTEMPT = 2 && $PROMPT == *"timed out"* ]] && touch fixed; true', hanging))
     assert (view["sessions"], p.processes(view["id"])) == (2, [])
 
 

@@ -75,7 +75,7 @@ def test_a_mock_run_starts_nothing_and_delivers_nothing(p):
 
 def test_a_planner_that_carries_on_is_not_taken_to_have_written_goals_json(p):
     script = f"""
-        [ $ROLE = planner ] || exit 0
+        [ $ROLE = planner ] || exec touch made
         mark planner; first && sleep 100
         first silence || say submit '{json.dumps({"goals": [goal("planned")]})}'
     """

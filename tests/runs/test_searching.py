@@ -108,7 +108,7 @@ def test_nothing_fires_in_a_cooldown_and_only_a_monitor_takes_triggers(p):
     assert "4,000 characters" in p.cli("trigger", run, "x" * 4001, code=2).stderr
     assert (p.json("show", run)["sessions"], len(p.marked("polls"))) == (1, 1)
     p.cli("stop", run)
-    assert "has no monitor" in p.cli("trigger", p.run(p.task("true"))["id"], code=2).stderr
+    assert "has no monitor" in p.cli("trigger", p.run(p.task("touch made"))["id"], code=2).stderr
 
 
 def test_they_nest_and_a_mock_run_of_them_ends(p):

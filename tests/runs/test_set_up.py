@@ -30,7 +30,7 @@ def test_an_editable_install_is_refused_with_the_fix(p):
     (venv / packages / "mylib.pth").write_text(str(p.repo / "src"))
     check = gate(f"{venv}/bin/python -c 'import mylib'")
     assert "editable install" in p.refusal(p.task("true", check))
-    assert p.run(p.task("true", check, environment={"env": {"PYTHONPATH": "src"}}))["verified"]
+    assert p.run(p.task("touch made", check, environment={"env": {"PYTHONPATH": "src"}}))["verified"]
 
 
 def test_uncommitted_files_are_named_or_with_dirty_included(p):
@@ -50,7 +50,7 @@ def test_a_plain_folder_gets_its_result_as_a_copy(p):
 
 def test_the_shells_variables_reach_the_agent_and_no_record(p):
     p.env["API_TOKEN"] = "s3cr3t-value"
-    view = p.run(p.task("mark token $API_TOKEN"))
+    view = p.run(p.task("mark token $API_TOKEN; touch made"))
     assert p.marked("token") == ["s3cr3t-value"]
     stored = [path for path in p.home.settings.home.rglob("*") if path.is_file() and "hubs" not in path.parts]
     assert view["status"] == "succeeded"
@@ -59,10 +59,10 @@ def test_the_shells_variables_reach_the_agent_and_no_record(p):
 
 def test_a_file_of_set_up_is_committed_once_a_session_has_changed_it(p):
     made = "for name in settings unused; do [ -f $name ] || echo plain > $name; done; printf '\\0' > data.db"
-    script = "touch unused; echo rows >> data.db; [ $GOAL = g.a ] || echo spicy >> settings"
+    script = "touch unused $GOAL; echo rows >> data.db; [ $GOAL = g.a ] || echo spicy >> settings"
     task = p.task(script, gate("grep spicy settings"), goals=[goal("a"), goal("b")])
     view = p.run(task, "--setup", made)
-    assert (p.files(view), p.read(view, "settings")) == ({"settings"}, "plain\nspicy\n")
+    assert (p.files(view), p.read(view, "settings")) == ({"g.a", "g.b", "settings"}, "plain\nspicy\n")
 
 
 def test_a_step_that_make_is_told_to_ignore_is_no_missing_program(p):

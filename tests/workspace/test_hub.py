@@ -18,6 +18,14 @@ def test_fast_forward_squash_and_merge(started):
     assert hub.git.text("log", "-1", "--format=%s", merged.commit) == "Both"
 
 
+def test_a_result_applies_to_its_start_when_that_has_been_squashed_anew(started):
+    hub, work = started.hub, started.session("echo 1 >c; touch d")
+    start, again = (hub.merge(started.base, work, message, squash=True).commit for message in ("Once", "Twice"))
+    theirs = started.session("echo 2 >c; rm d", start)
+    merged = hub.merge(again, theirs, "M", start=start)
+    assert (merged.conflicts, parents(started, merged.commit), hub.changed(theirs, merged.commit)) == ([], [again], [])
+
+
 def test_a_conflict_is_a_commit_to_resolve(started):
     ours, theirs = started.session("echo 1 >b; rm src/a"), started.session("echo 2 >b; echo 2 >src/a")
     merged = started.hub.merge(ours, theirs, "M", squash=True)
