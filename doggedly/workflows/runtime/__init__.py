@@ -1,1 +1,1 @@
-"""The kernel: the state of one workflow execution, and its way to activities."""
+"""The kernel and its parts. Each part owns some fields of the run's state, and no other code assigns to them."""

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 from temporalio import workflow
 
-RUNS_COMMANDS = ("session", "check", "shell")
-"""The activities that can hold a port, a file or a database that a check needs."""
 
 
 @dataclass(eq=False)
@@ -27,8 +25,9 @@ class Contention:
 
     @contextmanager
     def running(self, overlap: Overlap) -> Iterator[None]:
-        for each in [overlap, *self._running] if self._running else ():
-            each.happened = True
+        if self._running:
+            for each in [overlap, *self._running]:
+                each.happened = True
         self._running.append(overlap)
         try:
             yield

@@ -1,4 +1,4 @@
-"""Which lane an activity gets. Low numbers come first, so a run has as many lanes as it ever needed at once."""
+"""Allocates lanes to activities. Low numbers come first, so a run has as many lanes as it ever needed at once."""
 
 import itertools
 from collections import Counter
@@ -15,7 +15,7 @@ class Lanes:
 
     @contextmanager
     def take(self, preferred: str | None = None, own: str | None = None, prefix: str = "") -> Iterator[str]:
-        """For one activity. Of the reserved lanes, it may have only the caller's `own`."""
+        """A lane for one activity. Of the reserved lanes, only the caller's `own` may be taken."""
         name = self._free(preferred, own, prefix)
         self._busy.add(name)
         try:
@@ -25,7 +25,7 @@ class Lanes:
 
     @contextmanager
     def reserve(self, preferred: str | None, own: str | None) -> Iterator[str]:
-        """For a line of work. It may take over its parent's `own` lane, if no sibling has."""
+        """A lane for a workspace, which may take over its parent's `own` lane if no sibling has."""
         name = self._free(preferred, own if self._reserved[own or ""] == 1 else None, "")
         self._reserved[name] += 1
         try:

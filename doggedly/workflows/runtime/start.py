@@ -1,0 +1,75 @@
+"""What the run starts from: its pinned base, its set-up, and what a fork takes over from its parents."""
+
+from doggedly.core.tasks.walk import check_commands
+from doggedly.model.payloads.forks import Inheritance, Joining
+from doggedly.model.payloads.requests import LaneConfig
+from doggedly.model.payloads.run import Origin, RunState
+from doggedly.model.task.environment import Environment
+from doggedly.model.task.spec import Task
+
+
+class RunStart:
+    """Owns `origin`, `setup_fallbacks`, `searchable`, `inheritance`, `joining` and `prefix` of the run's state."""
+
+    def __init__(self, state: RunState, task: Task, *, mock: bool) -> None:
+        self._state = state
+        self._task = task
+        self._mock = mock
+        self._lane_config: LaneConfig | None = None
+
+    @property
+    def is_pinned(self) -> bool:
+        return self._state.origin is not None
+
+    @property
+    def origin(self) -> Origin:
+        """Without its notices, which requests need not repeat."""
+        return self.lane_config.origin
+
+    @property
+    def origin_with_notices(self) -> Origin:
+        assert self._state.origin
+        return self._state.origin
+
+    @property
+    def lane_config(self) -> LaneConfig:
+        if self._lane_config is None:
+            task = self._task
+            self._lane_config = LaneConfig(
+                origin=self.origin_with_notices.model_copy(update={"notices": []}),
+                workspace=task.workspace,
+                environment=Environment(env=task.environment.env, setup_commands=[]) if self._mock else task.environment,
+                handoff_files=task.handoff_files,
+                checks=check_commands(task),
+                setup_fallbacks=self._state.setup_fallbacks,
+            )
+        return self._lane_config
+
+    @property
+    def is_searchable(self) -> bool:
+        return self._state.searchable
+
+    @property
+    def inheritance(self) -> Inheritance | None:
+        return self._state.inheritance
+
+    @property
+    def joining(self) -> Joining | None:
+        return self._state.joining
+
+    @property
+    def goal_prefix(self) -> str:
+        return self._state.prefix
+
+    def note_registered(self, *, searchable: bool) -> None:
+        self._state.searchable = searchable
+
+    def pin(self, origin: Origin) -> None:
+        self._state.origin = origin
+
+    def note_set_up(self, fallbacks: dict[str, int]) -> None:
+        self._state.setup_fallbacks = fallbacks
+        self._lane_config = None
+
+    def note_inherited(self) -> None:
+        self._state.inheritance = None
