@@ -1,153 +1,68 @@
-"""The primitives that shape a run's course: `checkpoint`, `sleep`, `log` and `Branches`."""
+"""The primitives that save a strategy's progress and bring it back: `checkpoint` and `restored`."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from types import TracebackType
-from typing import Any, Literal, Self, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import BaseModel
-from temporalio import workflow
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import AgentFailed
-from doggedly.model.events import Notice, PhasesPlanned
-from doggedly.workflows.primitives.workspace import Workspace
-from doggedly.workflows.runtime.kernel import current, join
+from doggedly.workflows.primitives.base_workspace import BaseWorkspace, is_root, restore
+from doggedly.workflows.primitives.scope import entered, place, scope
+from doggedly.workflows.runtime.kernel import current
 
 S = TypeVar("S", bound=BaseModel)
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Where in the run the code is: in which strategy, within which others."""
-
-    name: str = ""
-    workspace: Workspace | None = None
-    agent: AgentSpec | None = None
-    shown: bool = True
-    """Whether its goals are the run's."""
-    timeout: float | None = None
-    """For each of its sessions."""
-
-
-_place: ContextVar[Scope | None] = ContextVar("place", default=None)
-
-
-def scope() -> Scope:
-    return _place.get() or Scope()
-
-
-@contextmanager
-def entered(inner: Scope) -> Iterator[None]:
-    outer = scope()
-    _place.set(inner)
-    try:
-        yield
-    finally:
-        _place.set(outer)
-
-
-@contextmanager
-def restored(
-    name: str, kind: type[S], workspace: Workspace | None = None, agent: AgentSpec | None = None, *, shown: bool = True
-) -> Iterator[S]:
-    """The state that was last checkpointed at this place in the run, or a new one. `workspace` goes back with it."""
-    saved, name = current().saved, f"{place()}/{name}"
-    with entered(replace(scope(), name=name, workspace=workspace, agent=agent, shown=shown)):
-        if workspace and name in saved.commits:
-            workspace.rewind(saved.commits[name])
-        yield kind.model_validate(saved.progress.get(name, {}))
-
-
-@contextmanager
-def forget(name: str, timeout: float | None) -> Iterator[None]:
-    """Drops the state of an inner step once it has ended, so that a run of many steps does not grow."""
-    saved, name = current().saved, f"{place()}/{name}"
-
-    def drop() -> None:
-        for kept in (saved.progress, saved.commits, saved.scores):
-            for key in [key for key in kept if f"{key}/".startswith(f"{name}/")]:
-                del kept[key]
-
-    with entered(replace(scope(), timeout=timeout or scope().timeout)):
-        try:
-            yield
-        except AgentFailed:
-            drop()
-            raise
-    drop()
-
-
-def place() -> str:
-    """Names the strategy that is running, for keys that must be unique in the run."""
-    return scope().name
 
 
 async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = True) -> None:
     """Saves a strategy's progress. It may never return: the strategy is then called again with this state.
 
     Whatever was under way in other branches is begun again from the saved state, so give their `agent` calls a `key`.
-    With `afresh` it never returns, and the run's history begins anew.
+    With `afresh` it never returns, and the workflow continues as new.
     Without `store` nothing is written: the state survives a crash and continue-as-new, but maybe not a `resume`.
     """
-    kernel = current()
-    if (workspace := scope().workspace) and workspace is not kernel.root:
-        kernel.saved.commits[place()] = workspace.commit
-    kernel.saved.progress[place()] = state.model_dump(mode="json", exclude_defaults=True)
-    kernel.saved.checkpoints += 1
+    kernel, workspace = current(), scope().workspace
+    commit = workspace.commit if workspace and not is_root(workspace) else None
+    kernel.checkpoints.save(place(), state.model_dump(mode="json", exclude_defaults=True), commit)
     if store:
-        kernel.recorder.save(kernel.saved)
-    kernel.wants_new_history |= afresh
-    if kernel.history_is_long:
-        await asyncio.Future()
+        kernel.events.save_state()
+    if afresh:
+        kernel.quiescence.request_new_history()
+    if kernel.quiescence.history_is_long:
+        await asyncio.Future()  # Parks this branch until continue-as-new.
 
 
-async def sleep(seconds: float, *, reason: str | None = None) -> None:
-    """Waits on a durable timer. `reason` is shown as the run's."""
-    kernel = current()
-    kernel.delays += [reason] if reason else []
-    try:
-        with kernel.busy():
-            await workflow.sleep(seconds, summary=reason)
-    finally:
-        if reason:
-            kernel.delays.remove(reason)
+@contextmanager
+def restored(
+    name: str, kind: type[S], workspace: BaseWorkspace | None = None, agent: AgentSpec | None = None, *, shown: bool = True
+) -> Iterator[S]:
+    """Enters the inner place `name`, and gives the state that was last checkpointed there, or a new one.
+
+    A fork that is given as `workspace` is saved by each checkpoint in the block, and goes back with the state.
+    """
+    checkpoints, inner = current().checkpoints, f"{place()}/{name}"
+    with entered(replace(scope(), place=inner, workspace=workspace, agent=agent, shown=shown)):
+        if workspace and (commit := checkpoints.commit_at(inner)) is not None:
+            restore(workspace, commit)
+        yield kind.model_validate(checkpoints.progress_at(inner))
 
 
-def show_phases(names: Sequence[str]) -> None:
-    """Says which phases are to come."""
-    if names:
-        current().emit(PhasesPlanned(at=workflow.now(), names=[str(name)[:100] for name in names[:100]]))
+@contextmanager
+def inner_step(name: str, timeout: float | None) -> Iterator[None]:
+    """Drops the checkpoints under `name` once the step has ended, so that a run of many steps does not grow."""
+    kernel, inner = current(), f"{place()}/{name}"
 
+    def forget() -> None:
+        kernel.checkpoints.forget(inner)
+        kernel.goals.forget_scores(inner)
 
-def log(text: str, *, level: Literal["info", "warning"] = "info") -> None:
-    """Adds a line to the run's events."""
-    current().emit(Notice(at=workflow.now(), level=level, text=text))
-
-
-class Branches:
-    """Named pieces of work that run side by side. Leaving the block cancels the rest and waits until they are gone."""
-
-    def __init__(self) -> None:
-        self.running: dict[str, asyncio.Task[None]] = {}
-
-    def start(self, name: str, work: Coroutine[Any, Any, None]) -> None:
-        self.running[name] = asyncio.create_task(work)
-
-    async def next(self) -> None:
-        """Waits until a branch ends, and raises its error if it has one."""
-        done, _ = await workflow.wait(list(self.running.values()), return_when=asyncio.FIRST_COMPLETED)
-        for name, task in list(self.running.items()):
-            if task in done:
-                self.running.pop(name).result()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        await join(list(self.running.values()), cancel=True)
+    with entered(replace(scope(), timeout=timeout or scope().timeout)):
+        try:
+            yield
+        except AgentFailed:
+            forget()
+            raise
+    forget()

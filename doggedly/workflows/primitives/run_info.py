@@ -1,10 +1,12 @@
-"""The primitives that tell a strategy how its run stands."""
+"""The primitives that tell a strategy about its run: the time, the id and the spend."""
 
 from temporalio import workflow
 
+from doggedly.model.payloads.activities import QUESTION_CONTEXT
 from doggedly.model.payloads.requests import QuestionContext, QuestionContextRequest
 from doggedly.model.task.limits import Spent
-from doggedly.workflows.runtime.kernel import current, demands_proof
+from doggedly.workflows.runtime.kernel import current
+from doggedly.workflows.runtime import patches
 
 
 def now() -> float:
@@ -14,7 +16,7 @@ def now() -> float:
 
 def is_mock() -> bool:
     """Whether agents and commands are only imitated, so that nothing is worth waiting for."""
-    return current().launch.mock
+    return current().options.mock
 
 
 def run_id() -> str:
@@ -23,7 +25,7 @@ def run_id() -> str:
 
 def must_show_work() -> bool:
     """Whether a goal is to be one commit that changes something. A mock agent's need not."""
-    return not is_mock() and demands_proof()
+    return not is_mock() and patches.demands_proof()
 
 
 def has_judge() -> bool:
@@ -33,5 +35,5 @@ def has_judge() -> bool:
 async def spent() -> Spent:
     """What the whole run has used. Its seconds are those in which a session or a command ran."""
     kernel = current()
-    request = QuestionContextRequest(origin=kernel.site.origin, head=kernel.saved.head)
-    return (await kernel.call("standing", request, QuestionContext, "read the ledger")).spent
+    request = QuestionContextRequest(origin=kernel.start.origin, head=kernel.acceptance.head)
+    return (await kernel.activities.run(QUESTION_CONTEXT, request, "read the ledger")).spent

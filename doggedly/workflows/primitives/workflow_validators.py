@@ -1,70 +1,72 @@
-"""The gates that the workflow itself decides on, where the others go to an activity."""
+"""The validators that the workflow decides itself, because they read its state or need a session of the judge."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from temporalio import workflow
 
-from doggedly.core.checks.goal_graph import judge_goals
 from doggedly.core.checks.llm_judge import Opinion, judge_prompt, verdict_from
-from doggedly.core.checks.ratchet import mocked
 from doggedly.core.text import clip, headline
 from doggedly.model.errors import AgentFailed
-from doggedly.model.events import CheckEnded, CheckStage, CheckStarted
-from doggedly.model.payloads.requests import Evidence, Gate
+from doggedly.model.events import CheckStage
+from doggedly.model.payloads.requests import Evidence
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
-from doggedly.model.task.validators import GoalGraphValidator, JudgeConfig, JudgeValidator
-from doggedly.workflows.primitives.sessions.call import judge
-from doggedly.workflows.primitives.workspace import Workspace
+from doggedly.model.task.validators import GoalGraphValidator, JudgeValidator
+from doggedly.workflows.primitives.base_workspace import BaseWorkspace
+from doggedly.workflows.primitives.sessions.approvals import ActionCheck
+from doggedly.workflows.primitives.sessions.call import AgentOptions, as_judge, call_agent
 from doggedly.workflows.runtime.kernel import current
 
 
-async def decide(
-    gate: Gate,
-    workspace: Workspace,
-    stage: CheckStage,
-    goals: Sequence[Goal] = (),
-    evidence: Sequence[Verdict] = (),
-    *,
-    whole: bool = True,
-) -> Verdict:
-    """Rules on a `goal_graph` or `llm_judge` gate. With `whole`, a judge sees all of the run's changes."""
-    kernel, validator = current(), gate.validator
-    commit, goal, started = workspace.commit, goals[0].id if goals else None, workflow.time()
-    kernel.emit(CheckStarted(at=workflow.now(), gate=gate.id, stage=stage, commit=commit, goal=goal))
-    if kernel.launch.mock:
-        verdict = mocked(gate.id, commit)
-    elif isinstance(validator, GoalGraphValidator):
-        verdict = judge_goals(gate.id, commit, validator.config, kernel.saved, [goal.id for goal in goals])
-    else:
-        assert isinstance(validator, JudgeValidator)
-        prompt = judge_prompt(kernel.task.prompt, goals, validator.config.rubric, evidence)
-        since = kernel.site.origin.base if whole else kernel.saved.head
-        # The name lets a commit that is offered again get its first opinion, at no cost.
-        key = f"judge {gate.id} {since} {commit} {workflow.info().workflow_id if stage == 'on_demand' else goal}"
-        seen = Evidence(diff_from=since, steps=validator.config.max_trajectory_steps, goal=goal)
-        verdict = await _ask_judge(gate.id, validator.config, prompt, workspace, key, seen)
-    verdict.seconds = round(workflow.time() - started, 3)
-    kernel.emit(CheckEnded(at=workflow.now(), stage=stage, goal=goal, verdict=verdict))
-    return verdict
+@dataclass(frozen=True)
+class Subject:
+    """The work that a gate is to decide on."""
+
+    gate: str
+    workspace: BaseWorkspace
+    stage: CheckStage
+    goals: Sequence[Goal]
+    evidence: Sequence[Verdict]
+    """The verdicts of the other gates."""
+    whole: bool
+    """Whether all of the run's changes count, or only those since the head."""
+    check_action: ActionCheck
+
+    @property
+    def goal(self) -> str | None:
+        return self.goals[0].id if self.goals else None
 
 
-async def _ask_judge(
-    gate: str, config: JudgeConfig, prompt: str, workspace: Workspace, key: str, seen: Evidence
-) -> Verdict:
+async def _goal_graph(validator: GoalGraphValidator, subject: Subject) -> Verdict:
+    finishing = [goal.id for goal in subject.goals]
+    return current().goals.judge(subject.gate, subject.workspace.commit, validator.config, finishing)
+
+
+async def _llm_judge(validator: JudgeValidator, subject: Subject) -> Verdict:
+    kernel, config, gate, commit = current(), validator.config, subject.gate, subject.workspace.commit
+    prompt = judge_prompt(kernel.task.prompt, subject.goals, config.rubric, subject.evidence)
+    since = kernel.start.origin.base if subject.whole else kernel.acceptance.head
+    caller = workflow.info().workflow_id if subject.stage == "on_demand" else subject.goal
+    options: AgentOptions = {
+        "model": config.model,
+        "label": f"Judge {gate}",
+        # The key lets a commit that is offered again get its first opinion, at no cost.
+        "key": f"judge {gate} {since} {commit} {caller}",
+        "goal": subject.goal,
+        "timeout": config.timeout_seconds,
+        "evidence": Evidence(diff_from=since, steps=config.max_trajectory_steps, goal=subject.goal),
+    }
     try:
-        opinion = await judge(
-            prompt,
-            schema=Opinion,
-            model=config.model,
-            workspace=workspace,
-            label=f"Judge {gate}",
-            key=key,
-            goal=seen.goal,
-            timeout=config.timeout_seconds,
-            evidence=seen,
-        )
+        opinion = await call_agent(prompt, subject.workspace, subject.check_action, as_judge(options), Opinion)
     except AgentFailed as error:
         summary = f"the judge gave no score: {headline(str(error), 200)}"
-        return Verdict(gate=gate, commit=workspace.commit, passed=False, summary=summary, output=clip(str(error), 4000))
-    return verdict_from(gate, workspace.commit, config, opinion)
+        return Verdict(gate=gate, commit=commit, passed=False, summary=summary, output=clip(str(error), 4000))
+    return verdict_from(gate, commit, config, opinion)
+
+
+DECIDERS: dict[str, Callable[[Any, Subject], Awaitable[Verdict]]] = {
+    "goal_graph": _goal_graph,
+    "llm_judge": _llm_judge,
+}

@@ -1,1 +1,1 @@
-"""The `agent` primitive, with its retries, interruptions and approvals."""
+"""What lies below the `agent` primitive: the call, its retries, interruptions and approvals."""

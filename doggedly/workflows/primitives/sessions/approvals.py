@@ -1,48 +1,54 @@
-"""Decides on what a session was set aside for: a tool call that needs permission, or the agent's own question."""
+"""Decides on the request that a session was deferred for: a tool call that needs permission, or the agent's own question."""
+
+from collections.abc import Awaitable, Callable
 
 from doggedly.core import prompts
+from doggedly.core.checks.ratchet import GateDecision
 from doggedly.core.goals.attempts import rejection_of
 from doggedly.model.errors import Halted, Unanswered
 from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.requests import SessionRequest
 from doggedly.workflows.primitives.questions import ask
-from doggedly.workflows.runtime.kernel import Kernel
 
 
-async def decide_on(kernel: Kernel, plea: ApprovalRequest, request: SessionRequest, snapshot: str | None) -> Approval:
+ActionCheck = Callable[[str, str | None], Awaitable[GateDecision]]
+"""Runs the `before_destructive_action` validators on a commit, for a goal."""
+
+
+async def decide_on(request: ApprovalRequest, session: SessionRequest, snapshot: str | None, check_action: ActionCheck) -> Approval:
     """`snapshot` is a commit of the agent's files as they are now."""
-    if plea.kind == "question":
-        return Approval(plea=plea.id, text=await _answer(plea, request))
-    doubt = plea.reason
-    if plea.vetted and snapshot is None and request.access == "write":
+    if request.kind == "question":
+        return Approval(plea=request.id, text=await _answer(request, session))
+    doubt = request.reason
+    if request.vetted and snapshot is None and session.access == "write":
         doubt = "The agent's files could not be committed, so the validators that must pass first have not run."
-    elif plea.vetted and (setback := rejection_of(await kernel.vet(snapshot or request.commit, request.goal), None)):
-        if setback.fatal:
-            raise Halted(f"{setback.reason} before a destructive action, and its on_fail is abort")
-        doubt = prompts.unvetted(setback)
-        if not setback.needs_person:
-            return Approval(plea=plea.id, allowed=False, text=doubt, once=True)
-    elif not plea.needs_person:
-        return Approval(plea=plea.id, text="its validators passed", once=True)
+    elif request.vetted and (rejection := rejection_of(await check_action(snapshot or session.commit, session.goal), None)):
+        if rejection.fatal:
+            raise Halted(f"{rejection.reason} before a destructive action, and its on_fail is abort")
+        doubt = prompts.unvetted(rejection)
+        if not rejection.needs_person:
+            return Approval(plea=request.id, allowed=False, text=doubt, once=True)
+    elif not request.needs_person:
+        return Approval(plea=request.id, text="its validators passed", once=True)
     try:
-        text = prompts.permission(plea.text, doubt)
-        reply = await ask(text, key="permission", choices=["approve", "deny"], commit=snapshot, goal=request.goal)
+        text = prompts.permission(request.text, doubt)
+        reply = await ask(text, key="permission", choices=["approve", "deny"], commit=snapshot, goal=session.goal)
     except Unanswered:
-        return Approval(plea=plea.id, allowed=False, text=prompts.unpermitted(doubt))
+        return Approval(plea=request.id, allowed=False, text=prompts.unpermitted(doubt))
     words = f"{reply.by or 'a person'} said {'yes' if reply == 'approve' else 'no'}"
     words += f": {reply.text}" if reply.text else ""
-    return Approval(plea=plea.id, allowed=reply == "approve", text=words, once=reply == "approve")
+    return Approval(plea=request.id, allowed=reply == "approve", text=words, once=reply == "approve")
 
 
-async def _answer(plea: ApprovalRequest, request: SessionRequest) -> str:
+async def _answer(request: ApprovalRequest, session: SessionRequest) -> str:
     try:
         reply = await ask(
-            f"The agent asks: {plea.text}",
-            key=plea.key,
-            choices=plea.choices,
-            open_ended=True,
-            secret=plea.secret,
-            goal=request.goal,
+            f"The agent asks: {request.text}",
+            key=request.key,
+            choices=request.choices,
+            allow_other=True,
+            secret=request.secret,
+            goal=session.goal,
         )
     except Unanswered:
         return prompts.NOBODY

@@ -1,4 +1,4 @@
-"""The `agent` primitive: one call, however many sessions, waits and repairs it takes."""
+"""One call of an agent: its request, its session id, and the adoption of its edits."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -12,14 +12,12 @@ from doggedly.model.agents import Access, AgentSpec, Role
 from doggedly.model.errors import AgentFailed
 from doggedly.model.payloads.machines import SUBMIT_SCHEMA, Visit
 from doggedly.model.payloads.requests import Evidence, Guards, SessionRequest
-from doggedly.workflows.primitives.checkpoints import scope
+from doggedly.workflows.primitives.scope import scope
+from doggedly.workflows.primitives.sessions.approvals import ActionCheck
 from doggedly.workflows.primitives.sessions.retries import Conversation, Outcome
-from doggedly.workflows.primitives.workspace import Workspace
+from doggedly.workflows.primitives.base_workspace import BaseWorkspace, adopt_result, in_lane, prefer_lane
 from doggedly.workflows.runtime.kernel import Kernel, current
 
-T = TypeVar("T")
-
-_FAILURES_KEPT = 5000
 
 
 class AgentOptions(TypedDict, total=False):
@@ -29,7 +27,7 @@ class AgentOptions(TypedDict, total=False):
     """By default the run's."""
     model: str | None
     access: Access
-    workspace: Workspace
+    workspace: BaseWorkspace
     """Gets the edits, even those of a failed agent. By default the run's, which gets them only on success."""
     role: Role
     goal: str | None
@@ -45,84 +43,73 @@ class AgentOptions(TypedDict, total=False):
     """A name that no other call of this run has. A finished call is never repeated under its name."""
 
 
-@overload
-async def agent(prompt: str, **options: Unpack[AgentOptions]) -> str: ...
-@overload
-async def agent(
-    prompt: str, *, schema: type[T], validate: Callable[[T], object] | None = None, **options: Unpack[AgentOptions]
-) -> T: ...
-async def agent(
+async def call_agent(
     prompt: str,
-    *,
+    target: BaseWorkspace,
+    check_action: ActionCheck,
+    options: AgentOptions,
     schema: type[Any] | None = None,
     validate: Callable[[Any], object] | None = None,
-    **options: Unpack[AgentOptions],
 ) -> Any:
-    """Has an agent work on the prompt. Returns its final text, or an instance of `schema`.
-
-    A result that misses the schema, or for which `validate` raises `ValueError`, goes back to the agent for repair.
-    """
+    """Returns the agent's final text, or an instance of `schema`. Raises `AgentFailed`."""
     adapter = TypeAdapter(schema) if schema else None
     fields = {"result_schema": adapter.json_schema()} if adapter else {}
-    outcome = await _call(prompt, fields, lambda raw: _parse(adapter, validate, raw), options)
+    outcome = await run_call(prompt, target, check_action, options, fields, lambda raw: _parse(adapter, validate, raw))
     if outcome.failure:
         raise outcome.failure
     return outcome.value if adapter else outcome.last.ending.text
 
 
-async def turn(prompt: str, visit: Visit, conversation: str | None, **options: Unpack[AgentOptions]) -> Outcome:
-    """One turn in a machine's state, in the given conversation, whether or not it ends with a submit."""
-    fields = {"result_schema": SUBMIT_SCHEMA, "visit": visit, "conversation": conversation}
-    return await _call(prompt, fields, lambda raw: raw, options)
-
-
-async def step(prompt: str, **options: Unpack[AgentOptions]) -> None:
-    """Work on a goal, of which the agent gives a report. That is left in the workspace, also if the agent fails."""
-    if failure := (await _call(prompt, {"reports": True}, lambda raw: raw, options)).failure:
-        raise failure
-
-
-async def _call(prompt: str, fields: dict[str, Any], parse: Callable[[Any], Any], options: AgentOptions) -> Outcome:
-    kernel = current()
-    target = options.get("workspace") or scope().workspace or kernel.root
-    work = target.fork()
-    with work.in_lane() as work.lane:
-        request = _request(kernel, prompt, work, options).model_copy(update=fields)
-        name = options.get("key") or kernel.call_id(
+async def run_call(
+    prompt: str,
+    target: BaseWorkspace,
+    check_action: ActionCheck,
+    options: AgentOptions,
+    fields: dict[str, Any],
+    parse: Callable[[Any], Any] = lambda raw: raw,
+) -> Outcome:
+    """The one path to a session. `fields` are added to the request, and `target` adopts the edits."""
+    kernel, work = current(), target.fork()
+    with in_lane(work) as lane:
+        prefer_lane(work, lane)
+        request = _request(kernel, prompt, lane, work.commit, options).model_copy(update=fields)
+        # A finished session is found again by this name. Renaming or reordering a field of the request changes it.
+        key = options.get("key") or kernel.calls.name_for(
             request.model_dump_json(exclude={"site", "lane", "guards"}, exclude_defaults=True)
         )
-        failures = kernel.saved.failed.get(name := hashlib.sha256(name.encode()).hexdigest()[:12], 0)
-        request.id = f"sess-{name}" + (f"-{failures + 1}" if failures else "")
-        outcome = await Conversation(kernel, request, parse).run()
-    kernel.saved.sessions += request.role == "worker"
+        name = hashlib.sha256(key.encode()).hexdigest()[:12]
+        failures = kernel.calls.failures_of(name)
+        request.id = f"sess-{name}-{failures + 1}" if failures else f"sess-{name}"
+        outcome = await Conversation(kernel, request, parse, check_action).run()
+    if request.role == "worker":
+        kernel.calls.count_worker_session()
     if request.access == "write" and (outcome.failure is None or "workspace" in options):
-        await target.take_in(work, outcome.last.start, outcome.last.commit, request.label)
+        await adopt_result(target, work, outcome.last.start, outcome.last.commit, request.label)
     if request.reports:
         target.report = with_earlier(outcome.last.report, target.report)
     if outcome.failure:
-        kernel.saved.failed = dict([*kernel.saved.failed.items(), (name, failures + 1)][-_FAILURES_KEPT:])
+        kernel.calls.note_failures({name: failures + 1})
     return outcome
 
 
-async def judge(prompt: str, *, schema: type[T], **options: Unpack[AgentOptions]) -> T:
-    """Has the task's judge answer, in a read-only session."""
+def as_judge(options: AgentOptions) -> AgentOptions:
+    """The options of a read-only session of the task's judge."""
     if (spec := current().judge()) is None:
         raise AgentFailed("the task has no judge. Add one, such as `judge: claude_code`")
     defaults: AgentOptions = {"agent": spec, "role": "judge", "access": "read"}
-    return await agent(prompt, schema=schema, **(defaults | options))
+    return defaults | options
 
 
-def _request(kernel: Kernel, prompt: str, work: Workspace, options: AgentOptions) -> SessionRequest:
+def _request(kernel: Kernel, prompt: str, lane: str, commit: str, options: AgentOptions) -> SessionRequest:
     spec = AgentSpec.model_validate(options.get("agent") or scope().agent or kernel.task.agent)
     task, spin = kernel.task, kernel.spin
-    assert work.lane
     request = SessionRequest(
-        site=kernel.site,
-        lane=work.lane,
-        commit=work.commit,
+        site=kernel.start.lane_config,
+        lane=lane,
+        commit=commit,
         id="",
         agent=AgentSpec(type="mock")
-        if kernel.launch.mock
+        if kernel.options.mock
         else spec.model_copy(update={"model": options.get("model") or spec.model}),
         prompt=prompt,
         label=options.get("label") or headline(prompt),
@@ -138,7 +125,7 @@ def _request(kernel: Kernel, prompt: str, work: Workspace, options: AgentOptions
             summarizer=task.summarizer,
             timeout=options.get("timeout") or scope().timeout,
             permissions=task.permissions,
-            yolo=kernel.launch.yolo,
+            yolo=kernel.options.yolo,
             unattended=not kernel.may_ask(),
             may_ask=kernel.may_ask("agent_request") and options.get("role") != "judge",
             vetted=any(validator.runs == "before_destructive_action" for validator in task.milestone_validators),

@@ -1,4 +1,4 @@
-"""Sees one session through whatever interrupts it: crashes, outages, usage limits, a spent budget and people."""
+"""Retries one session after an interruption: a crash, an outage, a usage limit, a spent budget or an approval."""
 
 from dataclasses import astuple
 from datetime import timedelta
@@ -11,103 +11,99 @@ from doggedly.core.sessions.recovery import INTERRUPTIONS, AskPerson, recover
 from doggedly.core.text import headline
 from doggedly.model.errors import CannotStartSession, Halted, Unanswered
 from doggedly.model.events import Notice
-from doggedly.model.payloads.approvals import ApprovalRequest
+from doggedly.model.payloads.activities import SESSION
+from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.requests import Guards, SessionRequest, SessionResult
 from doggedly.model.task.limits import BudgetThreshold
-from doggedly.workflows.primitives.checkpoints import sleep
+from doggedly.workflows.primitives.waits import sleep
 from doggedly.workflows.primitives.questions import ask
-from doggedly.workflows.primitives.sessions.approvals import decide_on
+from doggedly.workflows.primitives.sessions.approvals import ActionCheck, decide_on
 from doggedly.workflows.runtime.kernel import Kernel
-from doggedly.workflows.signals import set_limits
 
-_GRANTS_KEPT = 30
+_APPROVALS_KEPT = 30
 
 
-async def run_session_with_recovery(kernel: Kernel, request: SessionRequest) -> SessionResult:
-    request, streak, previous = request.model_copy(), 0, None
+async def run_session_with_recovery(kernel: Kernel, request: SessionRequest, check_action: ActionCheck) -> SessionResult:
+    request = request.model_copy()
+    streak, previous = 0, None
     while True:
-        if kernel.halted or kernel.saved.paused:
-            with kernel.pinned():
-                await workflow.wait_condition(lambda: not (kernel.halted or kernel.saved.paused))
-        if kernel.aborted:
-            raise kernel.aborted
-        halts, request.guards = kernel.halts, _with_budget(kernel, request.guards)
-        result = await kernel.call("session", request, SessionResult, f"{request.role}: {request.label}")
+        await kernel.halts.wait_until_sessions_may_start()
+        generation = kernel.halts.generation
+        request.guards = _with_budget(kernel, request.guards)
+        result = await kernel.activities.run(SESSION, request, f"{request.role}: {request.label}")
         if result.ending.kind not in INTERRUPTIONS:
             return result
-        streak, previous = streak + 1 if result.ending.kind == previous else 1, result.ending.kind
-        move = result.plea or result.mark or recover(result.ending, streak, workflow.time())
-        if isinstance(move, ApprovalRequest):
-            await _request_approval(kernel, move, request, result.snapshot)
-        elif isinstance(move, BudgetThreshold | AskPerson):
+        streak = streak + 1 if result.ending.kind == previous else 1
+        previous = result.ending.kind
+        remedy = result.plea or result.mark or recover(result.ending, streak, workflow.time())
+        if isinstance(remedy, ApprovalRequest):
+            with kernel.quiescence.uninterruptible():
+                approval = await decide_on(remedy, request, result.snapshot, check_action)
+            _add_approval(request, remedy, approval)
+        elif isinstance(remedy, BudgetThreshold | AskPerson):
             streak = 0
-            await resolve_halt(kernel, move, halts)
-        elif move.seconds:
-            until = workflow.now() + timedelta(seconds=move.seconds)
-            await sleep(move.seconds, reason=f"{move.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
+            await resolve_halt(kernel, remedy, generation)
+        elif remedy.seconds:
+            until = workflow.now() + timedelta(seconds=remedy.seconds)
+            await sleep(remedy.seconds, reason=f"{remedy.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
 
 
-async def resolve_halt(kernel: Kernel, wall: BudgetThreshold | AskPerson, halts: int) -> None:
-    """Sessions that began after the same number of `halts` share one question, and try again once it is answered."""
-    if kernel.halted or kernel.halts != halts:
+async def resolve_halt(kernel: Kernel, cause: BudgetThreshold | AskPerson, generation: int) -> None:
+    """Asks a person once for all sessions that started in this `generation` of halts. They then try again."""
+    halts = kernel.halts
+    if halts.is_halted or halts.generation != generation:
         return
-    with kernel.halt():
+    with halts.halt():
         try:
-            if kernel.parent:
-                await kernel.parent.need(
-                    **{"mark": wall} if isinstance(wall, BudgetThreshold) else {"trouble": astuple(wall)}
-                )
-            else:
-                await (_ask_about_budget(kernel, wall) if isinstance(wall, BudgetThreshold) else _have_repaired(wall))
+            await _ask_about(kernel, cause)
         except Unanswered as error:
             raise CannotStartSession(str(error), error.key) from None
-        except Halted as halt:
-            kernel.aborted = halt
+        except Halted as error:
+            halts.abort(error)
             raise
 
 
 def _with_budget(kernel: Kernel, guards: Guards) -> Guards:
-    resources, saved = kernel.resources, kernel.saved
-    early = budget.unconfirmed(resources, saved.confirmed) if kernel.may_ask("budget_threshold_75") else []
+    halts = kernel.halts
+    early = budget.unconfirmed(halts.resources, halts.confirmed) if kernel.may_ask("budget_threshold_75") else []
     announced = any(channel.type != "console" for channel in kernel.task.hitl.channels)
-    alerted = list(saved.alerts) if announced else None
-    return guards.model_copy(update={"resources": resources, "early": early, "alerted": alerted})
+    alerted = halts.alerts if announced else None
+    return guards.model_copy(update={"resources": halts.resources, "early": early, "alerted": alerted})
 
 
-async def _request_approval(
-    kernel: Kernel, plea: ApprovalRequest, request: SessionRequest, snapshot: str | None
-) -> None:
-    with kernel.pinned():
-        grant = await decide_on(kernel, plea, request, snapshot)
-    grant.serial = workflow.uuid4().hex[:12]
-    request.grants = [*request.grants[-_GRANTS_KEPT:], grant]
-    request.decision = prompts.decided(
-        plea.text, grant.text, allowed=None if plea.kind == "question" else grant.allowed
-    )
+def _add_approval(session: SessionRequest, request: ApprovalRequest, approval: Approval) -> None:
+    approval.serial = workflow.uuid4().hex[:12]
+    session.grants = [*session.grants[-_APPROVALS_KEPT:], approval]
+    allowed = None if request.kind == "question" else approval.allowed
+    session.decision = prompts.decided(request.text, approval.text, allowed=allowed)
 
 
-async def _have_repaired(trouble: AskPerson) -> None:
-    if await ask(trouble.text, key=trouble.key, choices=["retry", "abort"]) == "abort":
-        raise Halted(f"aborted: {headline(trouble.text, 300)}")
+async def _ask_about(kernel: Kernel, cause: BudgetThreshold | AskPerson) -> None:
+    if isinstance(cause, BudgetThreshold):
+        await (kernel.parent.request(mark=cause) if kernel.parent else _ask_about_budget(kernel, cause))
+    elif kernel.parent:
+        await kernel.parent.request(trouble=astuple(cause))
+    elif await ask(cause.text, key=cause.key, choices=["retry", "abort"]) == "abort":
+        raise Halted(f"aborted: {headline(cause.text, 300)}")
 
 
-async def _ask_about_budget(kernel: Kernel, mark: BudgetThreshold) -> None:
-    if budget.lifted(mark, kernel.resources):
+async def _ask_about_budget(kernel: Kernel, threshold: BudgetThreshold) -> None:
+    if budget.lifted(threshold, kernel.halts.resources):
         return
-    if mark.percent < 100:
-        if await ask(f"{budget.standing(mark)}. Go on?", key="budget_75", choices=["continue", "abort"]) == "abort":
-            raise Halted(f"aborted: {budget.standing(mark)}")
-        kernel.saved.confirmed.append(mark.key)
+    if threshold.percent < 100:
+        if await ask(f"{budget.standing(threshold)}. Go on?", key="budget_75", choices=["continue", "abort"]) == "abort":
+            raise Halted(f"aborted: {budget.standing(threshold)}")
+        kernel.halts.confirm(threshold)
         return
-    kernel.mark = mark
-    while not budget.lifted(mark, kernel.resources):
-        reply = await ask(budget.question(mark), key="budget", choices=["raise", "abort"])
+    kernel.halts.note_threshold_in_question(threshold)
+    while not budget.lifted(threshold, kernel.halts.resources):
+        reply = await ask(budget.question(threshold), key="budget", choices=["raise", "abort"])
         if reply == "abort":
-            raise Halted(f"aborted: {budget.standing(mark)}")
-        if budget.lifted(mark, kernel.resources):
+            raise Halted(f"aborted: {budget.standing(threshold)}")
+        if budget.lifted(threshold, kernel.halts.resources):
             return
-        if raised := budget.raised(kernel.resources, mark, reply.text):
-            set_limits(kernel, {mark.total: raised.totals()[mark.total]})
+        if raised := budget.raised(kernel.halts.resources, threshold, reply.text):
+            kernel.halts.set_limits({threshold.total: raised.totals()[threshold.total]})
         else:
-            text = f"{headline(reply.text or '')!r} is not a number above {budget.amount(mark.total, mark.spent)}."
-            kernel.emit(Notice(at=workflow.now(), level="warning", text=text))
+            text = f"{headline(reply.text or '')!r} is not a number above {budget.amount(threshold.total, threshold.spent)}."
+            kernel.events.log(text, "warning")

@@ -1,4 +1,4 @@
-"""The sessions of one `agent` call: fresh ones after a rollover or a spin, more turns after a stall or a refusal."""
+"""Retries within one `agent` call: a new session after a rollover or a spin, a new turn after a stall or refusal."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,8 +12,9 @@ from doggedly.core.text import clip, headline
 from doggedly.model.errors import AgentFailed, Halted, InputError, Spinning
 from doggedly.model.payloads.requests import Evidence, SessionRequest, SessionResult
 from doggedly.model.task.limits import Summarizer
-from doggedly.workflows.primitives.checkpoints import log
+from doggedly.workflows.primitives.events import log
 from doggedly.workflows.primitives.questions import ask
+from doggedly.workflows.primitives.sessions.approvals import ActionCheck
 from doggedly.workflows.primitives.sessions.interruptions import run_session_with_recovery
 from doggedly.workflows.runtime.kernel import Kernel
 
@@ -27,8 +28,10 @@ _SUMMARY_SECONDS = 600
 
 @dataclass(frozen=True)
 class Outcome:
+    """How an agent call ended."""
+
     last: SessionResult
-    """Its `start` is that of the first session, and its `seconds` are those of all."""
+    """The last session's result, with the `start` of the first session and the `seconds` of all."""
     value: Any = None
     failure: AgentFailed | None = None
 
@@ -38,8 +41,11 @@ class Outcome:
 
 
 class Conversation:
-    def __init__(self, kernel: Kernel, request: SessionRequest, parse: Callable[[Any], Any]) -> None:
-        self._kernel, self._request, self._parse = kernel, request, parse
+    def __init__(self, kernel: Kernel, request: SessionRequest, parse: Callable[[Any], Any], check_action: ActionCheck) -> None:
+        self._kernel = kernel
+        self._request = request
+        self._parse = parse
+        self._check_action = check_action
         self._endings: Counter[str] = Counter()
 
     async def run(self) -> Outcome:
@@ -50,11 +56,14 @@ class Conversation:
         return outcome
 
     async def _converse(self) -> Outcome:
-        first_id, start, worked, timeout = self._request.id, None, 0.0, self._request.guards.timeout
+        first_id, timeout = self._request.id, self._request.guards.timeout
+        first_start, worked = None, 0.0
         for number in range(2, MAX_SESSIONS + 2):
-            result = await run_session_with_recovery(self._kernel, self._request)
-            began, result.start = result.start, (start := start or result.start)
-            result.seconds = worked = worked + result.seconds
+            result = await run_session_with_recovery(self._kernel, self._request, self._check_action)
+            began = result.start
+            first_start = first_start or began
+            worked += result.seconds
+            result.start, result.seconds = first_start, worked
             completed = result.ending.kind == "completed"
             self._endings["unfit" if completed and result.unfit else result.ending.kind] += 1
             self._request.screened = (self._request.screened or began) if result.unfit else None
@@ -90,7 +99,7 @@ class Conversation:
         return {"conversation": result.conversation, "follow_up": prompts.refused(refusal)}
 
     async def _after_being_ended(self, result: SessionResult) -> dict[str, Any]:
-        """What is different about the next session."""
+        """The fields in which the next session's request differs. Raises if there is to be none."""
         kind, detail = result.ending.kind, clip(result.ending.detail, 2000)
         if kind in ROLLOVERS:
             return {"conversation": None, "follow_up": prompts.CARRIED_OVER, "summary": await self._summary(result)}
@@ -143,6 +152,7 @@ class Conversation:
                     update={"summarizer": Summarizer(enabled=False), "timeout": _SUMMARY_SECONDS, "onlooker": None}
                 ),
             )
-            ending = (await run_session_with_recovery(self._kernel, asked)).ending
-            text = (ending.kind == "completed" and ending.text.strip()) or text
+            ending = (await run_session_with_recovery(self._kernel, asked, self._check_action)).ending
+            if ending.kind == "completed" and ending.text.strip():
+                text = ending.text.strip()
         return clip(text, 4 * settings.max_tokens_per_summary)
