@@ -42,8 +42,8 @@ if TYPE_CHECKING:
     from doggedly.model.task.spec import Task as Task
     from doggedly.model.views.run import RunSummary as RunSummary
     from doggedly.model.views.run import RunView as RunView
+    from doggedly.workflows.primitives.base_workspace import Conflict as Conflict
     from doggedly.workflows.primitives.questions import Reply as Reply
-    from doggedly.workflows.primitives.workspace import Conflict as Conflict
     from doggedly.workflows.primitives.workspace import Workspace as Workspace
     from doggedly.workflows.scripts.api import Profile as Profile
     from doggedly.workflows.scripts.api import agent as agent
@@ -107,7 +107,7 @@ _MODULES = {
     "parallel": "workflows.scripts.fanout",
     "pipeline": "workflows.scripts.fanout",
     "Workspace": "workflows.primitives.workspace",
-    "Conflict": "workflows.primitives.workspace",
+    "Conflict": "workflows.primitives.base_workspace",
     "AgentFailed": "model.errors",
     "CommandFailed": "model.errors",
     "Unanswered": "model.errors",

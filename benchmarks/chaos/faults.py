@@ -16,7 +16,7 @@ import psutil
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.user import Followed
 from doggedly.host.stack.connect import stack_status
-from doggedly.workflows.runtime.kernel import HEARTBEAT_TIMEOUT
+from doggedly.workflows.runtime.activities import HEARTBEAT_TIMEOUT
 
 VICTIMS = ("workflow worker", "activity worker", "server", "supervisor", "agent", "database")
 _BEYOND_THE_HEARTBEAT = 0.25

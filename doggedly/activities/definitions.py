@@ -1,4 +1,4 @@
-"""The activities, under the names by which workflows call them. Those names are in histories, so they stay."""
+"""The worker's function for each activity that `model.payloads.activities` declares."""
 
 import asyncio
 import base64
@@ -6,7 +6,7 @@ import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from temporalio import activity
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
@@ -26,10 +26,11 @@ from doggedly.core.setup import advice
 from doggedly.host.secrets.answers import drop_secrets
 from doggedly.host.secrets.shell_env import drop_env
 from doggedly.host.settings import Settings
-from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError
 from doggedly.model.events import Notice
+from doggedly.model.payloads import activities as declared
 from doggedly.model.payloads import requests as r
+from doggedly.model.payloads.activities import Activity, Request, Result
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.requests import Claim
 from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Host, Origin
@@ -42,14 +43,23 @@ from doggedly.workspace.git import DiskFull
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over
 
-T = TypeVar("T")
+S = TypeVar("S")
+_Method: TypeAlias = Callable[[S, Request], Awaitable[Result]]
 
 _MAX_CHANGES = 10_000
 
 
+def _implements(
+    declaration: Activity[Request, Result],
+) -> Callable[[_Method[S, Request, Result]], _Method[S, Request, Result]]:
+    """Defines an activity under its declared name. The type checker holds the method to the declaration."""
+    return activity.defn(name=declaration.name)
+
+
 class _Services:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._store = settings, Store(settings.store_url)
+        self._settings = settings
+        self._store = Store(settings.store_url)
 
     def _context(self) -> Context:
         return context_of(self._settings, self._store)
@@ -61,7 +71,7 @@ class _Services:
 class StoreActivities(_Services):
     """Local activities: they run in the workflow worker, and touch only the store."""
 
-    @activity.defn
+    @_implements(declared.REGISTER)
     async def register(self, request: r.Registration) -> r.Registered:
         run, first = self._context().run, {f"{request.execution}:started": request.started}
         accepted = await asyncio.to_thread(
@@ -69,7 +79,7 @@ class StoreActivities(_Services):
         )
         return r.Registered(accepted=accepted, searchable=await self._searchable())
 
-    @activity.defn
+    @_implements(declared.RECORD)
     async def record(self, batch: r.Batch) -> None:
         execution = activity.info().workflow_run_id
         keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
@@ -90,13 +100,21 @@ class StoreActivities(_Services):
         return all(name in known.custom_attributes for name in (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE))
 
 
-def _hosted(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
-    @functools.wraps(function)
-    async def wrapper(work: "Activities", request: StoredModel) -> T:
-        async with work._slots.serving(work._context(), request):
-            return await function(work, request)
+def _on_host(
+    declaration: Activity[Request, Result],
+) -> Callable[[_Method["Activities", Request, Result]], _Method["Activities", Request, Result]]:
+    """Defines an activity that heartbeats, and that needs a slot on the host which has the run's lanes."""
 
-    return wrapper
+    def define(method: _Method["Activities", Request, Result]) -> _Method["Activities", Request, Result]:
+        @functools.wraps(method)
+        async def in_slot(self: "Activities", request: Request) -> Result:
+            assert request is not None
+            async with self._slots.serving(self._context(), request):
+                return await method(self, request)
+
+        return _implements(declaration)(supervised(in_slot))
+
+    return define
 
 
 class Activities(_Services):
@@ -107,12 +125,12 @@ class Activities(_Services):
     def _context(self) -> Context:
         return replace(super()._context(), host=self._slots.host.name if self._settings.hub else "")
 
-    @activity.defn
+    @_implements(declared.CLAIM)
     @supervised
     async def claim(self, request: Claim) -> Host:
         return await self._slots.take_on(self._context(), request)
 
-    @activity.defn
+    @_implements(declared.PIN)
     @supervised
     async def pin(self, request: r.PinRequest) -> Origin:
         context, spec = self._context(), request.workspace
@@ -132,15 +150,11 @@ class Activities(_Services):
             remote=self._settings.hub,
         )
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.INHERIT)
     async def inherit(self, request: r.InheritRequest) -> None:
         await blocking(inherit, self._context(), request)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.SET_UP)
     async def set_up(self, request: r.SetUpRequest) -> r.SetUpResult:
         context = self._context()
         async with lease_lane(context, request) as lease:
@@ -155,33 +169,23 @@ class Activities(_Services):
             await lease.end_processes()
             return r.SetUpResult(fallbacks=lease.memory.setup_fallbacks)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.SESSION)
     async def session(self, request: r.SessionRequest) -> r.SessionResult:
         return await run_session(self._context(), request)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.SHELL)
     async def shell(self, request: r.ShellRequest) -> r.ShellOutcome:
         return await run_shell(self._context(), request)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.CHECK)
     async def check(self, request: r.CheckRequest) -> list[Verdict]:
         return await run_checks(self._context(), request)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.POLL)
     async def poll(self, request: r.PollRequest) -> Verdict:
         return await run_poll(self._context(), request)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.VACATE)
     async def vacate(self, request: r.LaneRequest) -> None:
         """Removes the lane and the folder of work beside the run."""
         context = self._context()
@@ -190,9 +194,7 @@ class Activities(_Services):
             await lease.discard()
         await blocking(files.remove, context.folder)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.MERGE)
     async def merge(self, request: r.MergeRequest) -> r.Merged:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
@@ -205,9 +207,7 @@ class Activities(_Services):
             )
         return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.CHANGES)
     async def changes(self, request: r.ChangesRequest) -> list[str]:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
@@ -215,10 +215,8 @@ class Activities(_Services):
             raise InputError(f"the work changes {len(paths):,} files, and at most {_MAX_CHANGES:,} can be listed.")
         return paths
 
-    @activity.defn
-    @supervised
-    @_hosted
-    async def standing(self, request: r.QuestionContextRequest) -> r.QuestionContext:
+    @_on_host(declared.QUESTION_CONTEXT)
+    async def question_context(self, request: r.QuestionContextRequest) -> r.QuestionContext:
         context = self._context()
         hub = Hub(request.origin, context.run, context.shell_env())
         changes = await blocking(hub.summary, request.head, request.commit) if request.commit else ""
@@ -227,9 +225,7 @@ class Activities(_Services):
             changes=changes, tree=tree, spent=await blocking(Ledger(self._store.db, context.run).spent)
         )
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.KEEP)
     async def keep(self, request: r.LaneRequest) -> list[str]:
         context = self._context()
         async with lease_lane(context, request) as lease:
@@ -237,26 +233,22 @@ class Activities(_Services):
         await blocking(_send_artifacts, context, request.site.origin)
         return kept[:100]
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.ARTIFACTS)
     async def artifacts(self, request: r.Artifacts) -> None:
         context = self._context()
         await blocking(_write_artifacts, context.folder / "artifacts", request)
         await blocking(_send_artifacts, context, request.origin)
 
-    @activity.defn
-    @supervised
-    @_hosted
+    @_on_host(declared.DELIVER)
     async def deliver(self, request: r.Delivery) -> str | None:
         context = self._context()
         return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
 
-    @activity.defn
+    @_implements(declared.NOTIFY)
     async def notify(self, request: Notification) -> None:
         await notify(self._context(), request)
 
-    @activity.defn
+    @_implements(declared.FINISH)
     @supervised
     async def finish(self, _: None = None) -> None:
         await blocking(_finish, self._context())

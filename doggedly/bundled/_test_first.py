@@ -25,8 +25,8 @@ from doggedly.workflows.primitives import (
     is_mock,
     log,
     mark_goal,
-    note_setback,
     place,
+    reject_attempt,
     review,
     run_id,
     show_goals,
@@ -139,7 +139,7 @@ async def _write_tests(state: State, job: Job[Config]) -> None:
         failure = "this is a mock run" if is_mock() else await _see_red(job, trial)
     except AgentFailed as objection:
         state.objection = str(objection)
-        note_setback(RED.id, attempt, trial.commit, Rejection(reason=state.objection), plateau=False)
+        reject_attempt(RED.id, attempt, trial.commit, Rejection(reason=state.objection), plateau=False)
     else:
         message = commit_message(RED, trial.report, run_id())
         await job.workspace.adopt(trial, message=message, squash=True, goal=RED.id)

@@ -7,26 +7,25 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from doggedly.core import fake_data as fabricating
+from doggedly.core import fake_data
 from doggedly.core.answers import chosen, take_given
 from doggedly.core.checks.metric import read_number
 from doggedly.core.text import headline
 from doggedly.loading.bundle import collect, inspect_bundle
 from doggedly.model.errors import Halted, Unanswered
 from doggedly.model.payloads.questions import Answer, Question
-from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.limits import Resources
-from doggedly.model.task.scripts import Budget, ShellResult
+from doggedly.model.task.scripts import Budget, Checked, ShellResult
 from doggedly.workflows.primitives.questions import Reply
-from doggedly.workflows.primitives.workspace import Workspace
+from doggedly.workflows.primitives.results import as_json
+from doggedly.workflows.primitives.workspace import REHEARSED_ROOT, Workspace
 from doggedly.workflows.scripts.api import ENGINE, Arguments, Options, Restart
 from doggedly.workflows.scripts.definition import DEFAULT_MAX_CALLS, Script, script_of
-from doggedly.workflows.scripts.values import arguments_for, as_json
+from doggedly.workflows.scripts.values import arguments_for
 
 MAX_RESTARTS = 1000
 Scripted = Mapping[str, Any] | Callable[["Recorded"], Any]
@@ -93,22 +92,25 @@ def rehearse(
     script = engine.find(bundle.entry)
     engine.max_calls = script.settings.get("max_calls", DEFAULT_MAX_CALLS)
     engine.resources = Resources.model_validate(script.settings.get("resources", {}))
-    root = Workspace("base")
 
-    async def adopt(target: Workspace, other: Workspace, *, check: Any = None, **options: Any) -> bool:
-        await engine.note("adopt", options.get("message", "Merge work"), options)
-        if check and not await check(other):
-            return False
-        target.commit = other.commit
-        return True
+    class RehearsedWorkspace(Workspace):
+        async def adopt(self, other: Workspace, *, check: Any = None, **options: Any) -> bool:
+            await engine.note("adopt", options.get("message", "Merge work"), options)
+            if check and not await check(other):
+                return False
+            self._commit = other.commit
+            return True
 
-    async def changed_since(target: Workspace, commit: str) -> list[str]:
-        if not fabricate:
-            raise engine.halt(Unscripted("a rehearsal has no files. With fabricate=True, `changed_since` is empty"))
-        return []
+        async def changed_since(self, commit: str) -> list[str]:
+            if not fabricate:
+                raise engine.halt(Unscripted("a rehearsal has no files. With fabricate=True, `changed_since` is empty"))
+            return []
 
-    with patch.multiple(Workspace, root=staticmethod(lambda: root), adopt=adopt, changed_since=changed_since):
-        engine.record.result = asyncio.run(engine.run(script, args))
+    async def run() -> Any:
+        REHEARSED_ROOT.set(RehearsedWorkspace("base"))
+        return await engine.run(script, args)
+
+    engine.record.result = asyncio.run(run())
     return engine.record
 
 
@@ -170,7 +172,7 @@ class _Engine:
             raise self.halt(Halted(f"the script made more than {self.max_calls:,} agent calls"))
         answer = self._answer(self._agents, await self.note("agent", prompt, {**options, "schema": schema}))
         adapter: TypeAdapter[Any] = TypeAdapter(schema or str)
-        raw = fabricating.fabricate(adapter.json_schema()) if answer is _NONE else to_jsonable_python(answer)
+        raw = fake_data.fabricate(adapter.json_schema()) if answer is _NONE else to_jsonable_python(answer)
         try:
             value = adapter.validate_python(raw)
             if validate:
@@ -181,7 +183,9 @@ class _Engine:
 
     async def ask(self, text: str, **options: Any) -> Reply:
         await self.note("ask", text, options)
-        question = Question(id="q", text=text, **{key: options[key] for key in ("key", "choices", "open_ended")})
+        question = Question(
+            id="q", text=text, key=options["key"], choices=options["choices"], open_ended=options["allow_other"]
+        )
         given = take_given(self._answers, question.key)
         given = options["default"] if given is None else given
         if given is None and options["timeout"] is not None and not self._fabricate:
@@ -205,9 +209,9 @@ class _Engine:
             raise self.halt(Unscripted(f"a command's answer is an exit code, text or a ShellResult, not {answer!r}"))
         return answer
 
-    async def check(self, command: str, workspace: Workspace | None, timeout: float) -> Verdict:
+    async def check(self, command: str, workspace: Workspace | None, timeout: float) -> Checked:
         done = await self._command("check", command, workspace, timeout)
-        return Verdict(
+        return Checked(
             gate="check",
             commit=(workspace or Workspace.root()).commit,
             passed=done.exit_code == 0,

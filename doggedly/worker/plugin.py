@@ -16,13 +16,15 @@ from doggedly.workflows.subrun_workflow import SubrunWorkflow
 from doggedly.workflows.task_workflow import TaskWorkflow
 from doggedly.workflows.user_code.sandbox import runner
 
+WORKFLOWS = (TaskWorkflow, SubrunWorkflow, CheckWorkflow)
+
 
 def replay_plugin() -> SimplePlugin:
     """The workflows alone, for `temporalio.worker.Replayer`."""
     return SimplePlugin(
         "doggedly",
         data_converter=data_converter(),
-        workflows=[TaskWorkflow, SubrunWorkflow],
+        workflows=WORKFLOWS,
         workflow_runner=runner(),
         interceptors=[ResetInterceptor()],
     )
@@ -43,7 +45,7 @@ def doggedly_plugin(
     return SimplePlugin(
         "doggedly",
         data_converter=data_converter(),
-        workflows=[TaskWorkflow, SubrunWorkflow, CheckWorkflow],
+        workflows=WORKFLOWS,
         workflow_runner=runner(),
         activities=StoreActivities(settings).all(),
         interceptors=[TelemetryInterceptor(settings, exporters.meet), ResetInterceptor()],

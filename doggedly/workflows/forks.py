@@ -1,48 +1,48 @@
-"""How a fork or a merge begins: it takes over from its parents, and joins their code."""
+"""The start of a fork or a merge: it inherits its parents' state, and merges their code."""
 
 from temporalio import workflow
 
 from doggedly.core.goals.attempts import GoalProgress, Rejection
-from doggedly.model.events import GoalChanged, GoalsPlanned, Notice, PlannedGoal, RunForked, RunPrepared
+from doggedly.model.events import GoalChanged, GoalsPlanned, PlannedGoal, RunForked, RunPrepared
+from doggedly.model.payloads.activities import INHERIT
 from doggedly.model.payloads.requests import InheritRequest
-from doggedly.model.task.strategies import SingleConfig
-from doggedly.workflows.primitives.checkpoints import restored
-from doggedly.workflows.primitives.jobs import Job
+from doggedly.workflows.primitives import Job, Workspace, restored
 from doggedly.workflows.runtime.kernel import Kernel
-from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress
+from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress, goal_loop_config
 
 
 async def inherit(kernel: Kernel) -> None:
-    saved = kernel.saved
-    if (inheritance := saved.inheritance) is None:
+    if (inheritance := kernel.start.inheritance) is None:
         return
-    assert saved.origin
-    kernel.recorder.save(saved)
-    request = InheritRequest(origin=saved.origin, parents=inheritance.parents)
-    await kernel.call("inherit", request, type(None), "take over from the parent")
-    now, saved.inheritance = workflow.now(), None
-    kernel.emit(RunPrepared(at=now, origin=saved.origin))
-    kernel.emit(RunForked(at=now, parents=inheritance.parents, commit=saved.head, overridden=saved.overridden))
+    events, acceptance, origin = kernel.events, kernel.acceptance, kernel.start.origin_with_notices
+    events.save_state()
+    request = InheritRequest(origin=origin, parents=inheritance.parents)
+    await kernel.activities.run(INHERIT, request, "take over from the parent")
+    kernel.start.note_inherited()
+    now = workflow.now()
+    events.emit(RunPrepared(at=now, origin=origin))
+    events.emit(
+        RunForked(at=now, parents=inheritance.parents, commit=acceptance.head, overridden=acceptance.is_overridden)
+    )
     if planned := [PlannedGoal.model_validate(goal, from_attributes=True) for goal in inheritance.goals]:
-        kernel.emit(GoalsPlanned(at=now, goals=planned))
-    for goal, (status, attempts) in saved.goals.items():
+        events.emit(GoalsPlanned(at=now, goals=planned))
+    for goal, (status, attempts) in kernel.goals.statuses.items():
         if status == "done":
-            kernel.emit(GoalChanged(at=now, goal=goal, status=status, attempts=attempts))
+            events.emit(GoalChanged(at=now, goal=goal, status=status, attempts=attempts))
     if inheritance.notice:
-        kernel.emit(Notice(at=now, text=inheritance.notice))
-    kernel.recorder.save(saved)
+        events.log(inheritance.notice)
+    events.save_state()
 
 
 async def join_parents(kernel: Kernel) -> None:
-    """The other run's head is offered like a goal's attempt, so a conflict or a red gate takes the usual course."""
-    saved, config = kernel.saved, kernel.task.strategy.config
-    if (joining := saved.joining) is None:
+    """Offers the other run's head like a goal's attempt, so that a conflict or a red gate is handled as usual."""
+    if (joining := kernel.start.joining) is None:
         return
     goal = joining.goal
     with restored("merge", GraphProgress) as state:
         if not (state.begun or state.done):
             unmerged = Rejection(reason=goal.title, conflict=True)
             state.begun[goal.id] = GoalProgress(commit=joining.commit, given=joining.commit, setback=unmerged)
-        last = all(status == "done" for id, (status, _) in saved.goals.items() if id != goal.id)
-        job = Job(kernel.task, config if isinstance(config, SingleConfig) else SingleConfig(), kernel.root, final=last)
+        last = all(status == "done" for id, (status, _) in kernel.goals.statuses.items() if id != goal.id)
+        job = Job(kernel.task, goal_loop_config(kernel.task), Workspace.root(), final=last)
         await GoalLoop(state, job, [goal]).run()

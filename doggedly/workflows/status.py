@@ -1,4 +1,4 @@
-"""Keeps the world told: the run's status in the store and in Temporal's Web UI, and its branch."""
+"""Publishes the run's status: as events in the store, as search attributes, and in Temporal's Web UI."""
 
 from typing import Literal
 
@@ -9,7 +9,6 @@ from doggedly.core.text import headline
 from doggedly.model.events import RunEnded, StatusChanged
 from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
 from doggedly.model.views.run import GoalState, LiveStatus
-from doggedly.workflows.primitives.questions import waiting_questions
 from doggedly.workflows.runtime.kernel import Kernel
 
 _STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
@@ -24,31 +23,32 @@ class StatusPublisher:
         self._ended: RunEnded | None = None
 
     def live_status(self) -> LiveStatus:
-        saved = self._kernel.saved
-        status, reason = (self._ended.status, self._ended.reason) if self._ended else self._standing()
+        kernel = self._kernel
+        status, reason = (self._ended.status, self._ended.reason) if self._ended else self._status()
         return LiveStatus(
             status=status,
             reason=reason,
-            commit=saved.head or None,
-            goals=[GoalState(id=id, status=status, attempts=n) for id, (status, n) in saved.goals.items()],
-            questions=waiting_questions(self._kernel),
+            commit=kernel.acceptance.head or None,
+            goals=[GoalState(id=id, status=status, attempts=n) for id, (status, n) in kernel.goals.statuses.items()],
+            questions=kernel.questions.waiting(),
         )
 
     async def run(self) -> None:
         kernel = self._kernel
-        told: _Status | None = None if kernel.launch.continued else ("running", None)
-        doing: list[str] = []
+        published: _Status | None = None if kernel.options.continued else ("running", None)
+        running: list[str] = []
         while True:
-            await workflow.wait_condition(lambda: self._standing() != told or kernel.doing != doing)  # noqa: B023
-            standing, doing = self._standing(), list(kernel.doing)
-            if standing != told:
-                told = standing
-                kernel.emit(StatusChanged(at=workflow.now(), status=told[0], reason=told[1]))
-                self._index_status(told[0])
-            workflow.set_current_details(self._details(*standing))
+            await workflow.wait_condition(lambda: self._status() != published or kernel.activities.running != running)  # noqa: B023
+            running = kernel.activities.running
+            status, reason = self._status()
+            if (status, reason) != published:
+                published = status, reason
+                kernel.events.emit(StatusChanged(at=workflow.now(), status=status, reason=reason))
+                self._index_status(status)
+            workflow.set_current_details(self._details(status, reason))
 
     def index(self, strategy: str) -> None:
-        if self._kernel.saved.searchable:
+        if self._kernel.start.is_searchable:
             workflow.upsert_search_attributes([_STATUS.value_set("running"), _STRATEGY.value_set(strategy)])
 
     def announce(self, ended: RunEnded) -> None:
@@ -56,29 +56,33 @@ class StatusPublisher:
         self._index_status(ended.status)
         workflow.set_current_details(self._details("verified" if ended.verified else ended.status, ended.reason))
 
-    def _standing(self) -> _Status:
+    def _status(self) -> _Status:
         kernel = self._kernel
-        if kernel.saved.paused and not kernel.doing:
+        if kernel.halts.is_paused and not kernel.activities.running:
             return "paused", None
-        if not kernel.in_flight and (questions := waiting_questions(kernel)) and not kernel.carried_questions:
+        if (
+            not kernel.quiescence.is_busy
+            and (questions := kernel.questions.waiting())
+            and not kernel.questions.has_carried
+        ):
             return "waiting", headline(questions[0].text, 200)
-        return "running", next(iter(kernel.delays), None)
+        return "running", kernel.quiescence.idle_reason
 
     def _index_status(self, status: str) -> None:
-        if self._kernel.saved.searchable:
+        if self._kernel.start.is_searchable:
             workflow.upsert_search_attributes([_STATUS.value_set(status)])
 
     def _details(self, status: str, reason: str | None) -> str:
         """Markdown for the Web UI. Words that are not ours go in code spans."""
-        saved = self._kernel.saved
+        kernel = self._kernel
         lines = [f"**{status}**" + (f": {_code(reason)}" if reason else "")]
-        if self._kernel.launch.continued:  # The static summary does not survive continue-as-new.
-            lines.insert(0, _code(self._kernel.task.title))
-        if saved.goals:
-            done = sum(status == "done" for status, _ in saved.goals.values())
-            lines.append(f"{done} of {len(saved.goals)} goals done, at commit {_code(saved.head[:10])}")
-        lines += [f"Now: {_code(step)}" for step in self._kernel.doing[:10]]
-        for question in waiting_questions(self._kernel)[:10]:
+        if kernel.options.continued:  # The static summary does not survive continue-as-new.
+            lines.insert(0, _code(kernel.task.title))
+        if goals := kernel.goals.statuses:
+            done = sum(status == "done" for status, _ in goals.values())
+            lines.append(f"{done} of {len(goals)} goals done, at commit {_code(kernel.acceptance.head[:10])}")
+        lines += [f"Now: {_code(step)}" for step in kernel.activities.running[:10]]
+        for question in kernel.questions.waiting()[:10]:
             choices = ", ".join(question.choices) or "any text"
             lines.append(f"Question {_code(question.id)} ({_code(choices)}): {_code(question.text)}")
         return "\n\n".join(lines)

@@ -1,8 +1,6 @@
 """A state in which an agent works: one turn at a time, until it submits an exit that holds."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,11 +12,7 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import Halted, RunFailed
 from doggedly.model.payloads.machines import Visit
 from doggedly.workflows.machines.execution import MachineExecution, Thread
-from doggedly.workflows.primitives.checkpoints import checkpoint, log, place
-from doggedly.workflows.primitives.questions import ask
-from doggedly.workflows.primitives.sessions.call import turn
-from doggedly.workflows.primitives.sessions.retries import Outcome
-from doggedly.workflows.runtime.kernel import current
+from doggedly.workflows.primitives import Outcome, ask, checkpoint, is_mock, log, place, turn
 
 MAX_MISSES = 3
 
@@ -26,7 +20,7 @@ MAX_MISSES = 3
 async def run_agent_state(execution: MachineExecution, node: State) -> None:
     """Does the next thing that the state needs, and checkpoints."""
     stay, spec = execution.state.stay, AgentSpec.model_validate(node.agent or execution.job.task.agent)
-    if current().launch.mock or spec.type == "mock":
+    if is_mock() or spec.type == "mock":
         await _mock_submit(execution, node)
         return
     if stay.said is not None:
@@ -76,18 +70,19 @@ async def _session(execution: MachineExecution, node: State, spec: AgentSpec) ->
         machine=place(),
         hooks=hooks.kinds(node.hooks),
     )
-    with _hooked(execution, node):
-        outcome = await turn(
-            f"{prompt}\n\n{stay.news}".strip(),
-            visit,
-            thread.conversation,
-            agent=spec.model_copy(update={key: value for key, value in settings.items() if value}),
-            access=node.access,
-            workspace=execution.work,
-            label=path,
-            timeout=None if node.timeout is None else node.timeout - stay.seconds,
-            key=f"{place()} {execution.state.steps} {stay.turns}",
-        )
+    own_hooks = node.hooks
+    outcome = await turn(
+        f"{prompt}\n\n{stay.news}".strip(),
+        visit,
+        thread.conversation,
+        (lambda call: hooks.consult(own_hooks, execution.data, call)) if own_hooks else None,
+        agent=spec.model_copy(update={key: value for key, value in settings.items() if value}),
+        access=node.access,
+        workspace=execution.work,
+        label=path,
+        timeout=None if node.timeout is None else node.timeout - stay.seconds,
+        key=f"{place()} {execution.state.steps} {stay.turns}",
+    )
     thread.conversation = outcome.last.conversation
     return outcome
 
@@ -103,18 +98,6 @@ def _thread(execution: MachineExecution, node: State, spec: AgentSpec) -> Thread
             raise RunFailed(f"{node.where}: the folder {str(folder)!r} is not inside the workspace")
         thread.conversation, thread.folder = None, "/".join(folder.parts)
     return thread
-
-
-@contextmanager
-def _hooked(execution: MachineExecution, node: State) -> Iterator[None]:
-    """While the session runs, it asks the hooks through the workflow's `hook` query."""
-    served, name = current().hooks, place()
-    if own := node.hooks:
-        served[name] = lambda call: hooks.consult(own, execution.data, call)
-    try:
-        yield
-    finally:
-        served.pop(name, None)
 
 
 async def _consult(execution: MachineExecution, node: State) -> None:

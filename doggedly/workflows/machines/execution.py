@@ -1,4 +1,4 @@
-"""A machine on its way: its saved progress, and how an exit is taken."""
+"""A machine's execution: its saved progress, and its transitions."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
@@ -14,17 +14,9 @@ from doggedly.model.errors import RunFailed
 from doggedly.model.events import StateEntered
 from doggedly.model.payloads.machines import Position
 from doggedly.model.payloads.signals import Message
-from doggedly.model.payloads.subruns import Invocation
 from doggedly.model.task.scripts import ScriptConfig
-from doggedly.workflows.primitives.checkpoints import checkpoint, place
-from doggedly.workflows.primitives.checks import check
-from doggedly.workflows.primitives.jobs import Job
-from doggedly.workflows.primitives.workspace import Workspace
-from doggedly.workflows.runtime.kernel import current
-from doggedly.workflows.scripts.api import ENGINE
-from doggedly.workflows.scripts.definition import DEFAULT_CONCURRENCY, DEFAULT_MAX_CALLS
-from doggedly.workflows.scripts.engine import DurableEngine
-from doggedly.workflows.scripts.subruns import Subruns
+from doggedly.workflows.primitives import Job, Workspace, check, checkpoint, emit, place
+from doggedly.workflows.scripts.invoke import call_effect
 
 
 class Thread(BaseModel):
@@ -64,7 +56,10 @@ class MachineProgress(BaseModel):
 
 class MachineExecution:
     def __init__(self, machine: Machine, state: MachineProgress, job: Job[ScriptConfig], work: Workspace) -> None:
-        self.machine, self.state, self.job, self.work = machine, state, job, work
+        self.machine = machine
+        self.state = state
+        self.job = job
+        self.work = work
 
     @property
     def position(self) -> Position:
@@ -98,14 +93,10 @@ class MachineExecution:
                 news = f"You are here because {prompts.failed_check(verdict)}"
                 await self.move(step.step(self.machine, at, step.CheckFailed(exit)), f"{exit}: its check failed", news)
                 return
-        before = self.work.commit
-        try:
+        with self.work.reverting_on(Refuse):
             if effect := way.effect:
                 result = await self.call("effect", lambda: call_with(effect, step.data_at(self.machine, at), submitted))
             onward = step.step(self.machine, at, step.Taken(exit, submitted, result))
-        except Refuse:
-            self.work.commit = before
-            raise
         await self.move(onward, exit)
 
     async def time_out(self, node: Timed) -> None:
@@ -119,26 +110,14 @@ class MachineExecution:
         succeeds = isinstance(node, Final) and node.outcome == "success" and len(onward.frames) == 1
         if (succeeds or not state.unproven) and self.work.commit != self.job.workspace.commit:
             await self.job.workspace.adopt(self.work, message=f"Leave {left}")
-        state.position, state.steps, state.stay = onward, state.steps + 1, StateVisit(news=news)
+        state.position = onward
+        state.steps += 1
+        state.stay = StateVisit(news=news)
         visit = onward.frames[-1].visits[onward.frames[-1].state]
-        current().emit(StateEntered(at=workflow.now(), state=onward.path, visit=visit, previous=left, by=by))
+        emit(StateEntered(at=workflow.now(), state=onward.path, visit=visit, previous=left, by=by))
         await checkpoint(state)
 
     async def call(self, what: str, function: Callable[[], Awaitable[Any]]) -> Any:
         """Awaits an effect or an entry action. If it is begun again after a stop, its finished calls are not."""
-        kernel, state = current(), self.state
-        invocation = Invocation(file="", scope=f"{place()} {state.steps} {state.stay.turns} {what}")
-        config = self.job.config
-        width = config.concurrency or DEFAULT_CONCURRENCY
-        engine = DurableEngine(invocation, width, DEFAULT_MAX_CALLS, Subruns(config).start)
-        decided, token = set(kernel.saved.decided), ENGINE.set(engine)
-        with kernel.pinned():
-            try:
-                result = await function()
-            finally:
-                await engine.close()
-        ENGINE.reset(token)
-        if engine.halt:
-            raise engine.halt
-        kernel.saved.decided = {key: answer for key, answer in kernel.saved.decided.items() if key in decided}
-        return result
+        name = f"{place()} {self.state.steps} {self.state.stay.turns} {what}"
+        return await call_effect(self.job.config, name, function)

@@ -1,6 +1,5 @@
-"""Takes a machine from state to state. What follows what is decided in `rules.machines.step`."""
+"""The interpreter, which takes a machine from state to state. `core.machines.step` decides the transitions."""
 
-import base64
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -11,15 +10,19 @@ from doggedly.core.machines import prompts, step
 from doggedly.core.machines.definition import Action, Choice, Embed, Final, Input, Refuse, State, Timed, Wait, exits_of
 from doggedly.core.machines.graph import exits_toward_success
 from doggedly.model.errors import RunFailed, Unanswered
-from doggedly.model.payloads.requests import Artifacts
-from doggedly.model.task.scripts import MAX_VALUE_BYTES
 from doggedly.workflows.machines.agent_state import run_agent_state
 from doggedly.workflows.machines.execution import MachineExecution
-from doggedly.workflows.primitives.checkpoints import checkpoint, log
-from doggedly.workflows.primitives.messages import receive
-from doggedly.workflows.primitives.questions import ask
-from doggedly.workflows.runtime.kernel import current
-from doggedly.workflows.scripts.values import as_json
+from doggedly.workflows.primitives import (
+    ask,
+    checkpoint,
+    flush,
+    idle,
+    is_mock,
+    log,
+    receive,
+    set_result,
+    write_artifact,
+)
 
 MAX_MOCK_STEPS = 200
 
@@ -28,16 +31,16 @@ async def interpret(execution: MachineExecution, inputs: dict[str, Any]) -> None
     if execution.state.position is None:
         await execution.move(step.start(execution.machine, inputs), "start")
     while not (isinstance(node := execution.node, Final) and len(execution.position.frames) == 1):
-        if current().launch.mock and execution.state.steps > MAX_MOCK_STEPS:
+        if is_mock() and execution.state.steps > MAX_MOCK_STEPS:
             raise RunFailed(f"made-up submits reached no final state in {MAX_MOCK_STEPS} steps")
         try:
             await _advance(execution)
         except Refuse as refusal:  # Nobody is there to be told, and to try again.
             raise RunFailed(f"{node.where}: the state `{execution.position.path}` cannot be left: {refusal}") from None
-        await current().recorder.flush()  # A loop of states that never waits would hold the worker.
+        await flush()  # A loop of states that never waits would hold the worker.
     assert isinstance(node, Final)
-    await _hand_over(execution, node)
-    current().saved.result = as_json(step.output_of(execution.machine, execution.position), f"{node.where}: the output")
+    await _write_artifacts(execution, node)
+    set_result(step.output_of(execution.machine, execution.position), what=f"{node.where}: the output")
     if node.outcome == "failure":
         raise RunFailed(f"the machine ended in the state `{execution.position.path}`, which is a failure")
 
@@ -45,7 +48,7 @@ async def interpret(execution: MachineExecution, inputs: dict[str, Any]) -> None
 async def _advance(execution: MachineExecution) -> None:
     node = execution.node
     if isinstance(node, Final):
-        await _hand_over(execution, node)
+        await _write_artifacts(execution, node)
         name, output = execution.position.frames[-1].state, step.output_of(execution.machine, execution.position)
         outer = step.ascend(execution.position)
         host = step.node_at(execution.machine, outer)
@@ -77,7 +80,7 @@ async def _advance(execution: MachineExecution) -> None:
 async def _ask(execution: MachineExecution, node: Choice | Input) -> None:
     position, default = execution.position, node.default
     choices, secret = (list(node.options), False) if isinstance(node, Choice) else ([], node.secret)
-    if current().launch.mock and default is None and not secret:
+    if is_mock() and default is None and not secret:
         near = exits_toward_success(step.machine_at(execution.machine, position), position.frames[-1].state)
         default = near[0] if choices else "mock"
     try:
@@ -101,11 +104,11 @@ async def _ask(execution: MachineExecution, node: Choice | Input) -> None:
     except Refuse as refusal:
         if reply == default and reply.by is None:
             raise
-        await _stay_on(execution, f"The answer to {position.path} was refused: {refusal}")
+        await _stay_in_state(execution, f"The answer to {position.path} was refused: {refusal}")
 
 
 async def _wait(execution: MachineExecution, node: Wait) -> None:
-    if current().launch.mock:
+    if is_mock():
         exit = exits_toward_success(
             step.machine_at(execution.machine, execution.position), execution.position.frames[-1].state
         )[0]
@@ -114,7 +117,7 @@ async def _wait(execution: MachineExecution, node: Wait) -> None:
         return
     stay = execution.state.stay
     if (message := stay.message) is None or message.name not in node.on:
-        with current().idling(f"waiting for a message: {', '.join(node.on)}"):
+        with idle(f"waiting for a message: {', '.join(node.on)}"):
             stay.message = await receive(*node.on, timeout=execution.seconds_left(node.timeout))
         await (checkpoint(execution.state) if stay.message else execution.time_out(node))
         return
@@ -122,22 +125,17 @@ async def _wait(execution: MachineExecution, node: Wait) -> None:
         typed = node.on[message.name].payload
         await execution.take(message.name, step.read(node, message.name, message.text or {}) if typed else message.text)
     except Refuse as refusal:
-        await _stay_on(execution, f"The message {message.name} was refused: {refusal}")
+        await _stay_in_state(execution, f"The message {message.name} was refused: {refusal}")
 
 
-async def _stay_on(execution: MachineExecution, why: str) -> None:
-    """As a new turn, so that the next effect does not get the refused one's results."""
+async def _stay_in_state(execution: MachineExecution, why: str) -> None:
+    """Counts a new turn, so that the next effect does not get the refused one's results."""
     log(why)
     execution.state.stay.turns += 1
     execution.state.stay.message = None
     await checkpoint(execution.state)
 
 
-async def _hand_over(execution: MachineExecution, node: Final) -> None:
+async def _write_artifacts(execution: MachineExecution, node: Final) -> None:
     for name, make in node.artifacts.items():
-        content = make(execution.data())
-        if not isinstance(content, str | bytes) or len(content) > MAX_VALUE_BYTES:
-            raise RunFailed(f"{node.where}: the artifact {name} must be text or bytes of at most 1 MB")
-        encoded = base64.b64encode(content.encode(errors="replace") if isinstance(content, str) else content)
-        request = Artifacts(origin=current().site.origin, files={name: encoded.decode()})
-        await current().call("artifacts", request, type(None), f"write {name}")
+        await write_artifact(name, make(execution.data()), what=f"{node.where}: the artifact")

@@ -210,11 +210,23 @@ async def adopt_result(target: BaseWorkspace, work: BaseWorkspace, start: str, c
 
 
 async def _merge(
-    ours: str, theirs: str, message: str, *, squash: bool = False, start: str | None = None, resolved: Merged | None = None
+    ours: str,
+    theirs: str,
+    message: str,
+    *,
+    squash: bool = False,
+    start: str | None = None,
+    resolved: Merged | None = None,
 ) -> Merged:
     kernel = current()
     request = MergeRequest(
-        origin=kernel.start.origin, ours=ours, theirs=theirs, message=message, squash=squash, start=start, resolved=resolved
+        origin=kernel.start.origin,
+        ours=ours,
+        theirs=theirs,
+        message=message,
+        squash=squash,
+        start=start,
+        resolved=resolved,
     )
     return await kernel.activities.run(MERGE, request, f"merge: {message}")
 

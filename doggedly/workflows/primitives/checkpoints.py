@@ -37,7 +37,12 @@ async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = Tr
 
 @contextmanager
 def restored(
-    name: str, kind: type[S], workspace: BaseWorkspace | None = None, agent: AgentSpec | None = None, *, shown: bool = True
+    name: str,
+    kind: type[S],
+    workspace: BaseWorkspace | None = None,
+    agent: AgentSpec | None = None,
+    *,
+    shown: bool = True,
 ) -> Iterator[S]:
     """Enters the inner place `name`, and gives the state that was last checkpointed there, or a new one.
 

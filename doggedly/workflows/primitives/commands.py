@@ -15,7 +15,9 @@ from doggedly.workflows.primitives.workspace import default_workspace
 from doggedly.workflows.runtime.kernel import current
 
 
-async def check(command: str, *, workspace: BaseWorkspace | None = None, timeout: Duration = COMMAND_TIMEOUT) -> Checked:
+async def check(
+    command: str, *, workspace: BaseWorkspace | None = None, timeout: Duration = COMMAND_TIMEOUT
+) -> Checked:
     """Runs a command on the workspace's commit, and throws away what it changes. The result is true if it passed."""
     validator = ShellValidator(id="check", config=ShellConfig(command=command, timeout_seconds=to_seconds(timeout)))
     gate = Gate(id="check", validator=validator)
@@ -30,7 +32,11 @@ async def poll(command: str, *, workspace: BaseWorkspace | None = None, timeout:
         return Checked(**dict(mocked("poll", workspace.commit)))
     with in_lane(workspace) as lane:
         request = PollRequest(
-            site=kernel.start.lane_config, lane=lane, commit=workspace.commit, command=command, timeout=to_seconds(timeout)
+            site=kernel.start.lane_config,
+            lane=lane,
+            commit=workspace.commit,
+            command=command,
+            timeout=to_seconds(timeout),
         )
         return Checked(**dict(await kernel.activities.run(POLL, request, "poll")))
 

@@ -90,5 +90,7 @@ async def check_before_action(commit: str, goal: str | None) -> GateDecision:
     workspace, validators = BaseWorkspace(commit), current().task.milestone_validators
     gates = [Gate(id=each.id, validator=each) for each in validators if each.runs == "before_destructive_action"]
     found = await run_gates(in_activity(gates), workspace, "attempt", goal)
-    found += [(gate, await decide_in_workflow(gate, workspace, "attempt")) for gate in gates if gate.validator.in_workflow]
+    found += [
+        (gate, await decide_in_workflow(gate, workspace, "attempt")) for gate in gates if gate.validator.in_workflow
+    ]
     return ratchet.rule(commit, found, (), last=False)

@@ -33,7 +33,16 @@ def note_measurement(
 ) -> None:
     """Adds a point to the report's plot. Attempt 0 is the start, and `best` is the value of the work that is kept."""
     current().events.emit(
-        Measured(at=workflow.now(), series=place(), metric=metric, value=value, best=best, goal=goal, attempt=attempt, commit=commit)
+        Measured(
+            at=workflow.now(),
+            series=place(),
+            metric=metric,
+            value=value,
+            best=best,
+            goal=goal,
+            attempt=attempt,
+            commit=commit,
+        )
     )
 
 
@@ -48,7 +57,14 @@ def reject_attempt(goal: str, attempt: int, commit: str, rejection: Rejection, *
     if plateau:
         rejection = _with_plateau(goal, rejection)
     kernel.events.emit(
-        AttemptRejected(at=workflow.now(), goal=goal, attempt=attempt, commit=commit, reason=rejection.reason, failures=rejection.failures)
+        AttemptRejected(
+            at=workflow.now(),
+            goal=goal,
+            attempt=attempt,
+            commit=commit,
+            reason=rejection.reason,
+            failures=rejection.failures,
+        )
     )
     return rejection
 

@@ -4,12 +4,12 @@ import inspect
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
-from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
 from doggedly.core.text import headline
+from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
 from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import Strategy
-from doggedly.workflows.primitives.checkpoints import inner_step, restored
 from doggedly.workflows.primitives.agents import agent_with_report
+from doggedly.workflows.primitives.checkpoints import inner_step, restored
 from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.runtime.kernel import current
 

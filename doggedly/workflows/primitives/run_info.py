@@ -3,10 +3,10 @@
 from temporalio import workflow
 
 from doggedly.model.payloads.activities import QUESTION_CONTEXT
-from doggedly.model.payloads.requests import QuestionContext, QuestionContextRequest
+from doggedly.model.payloads.requests import QuestionContextRequest
 from doggedly.model.task.limits import Spent
-from doggedly.workflows.runtime.kernel import current
 from doggedly.workflows.runtime import patches
+from doggedly.workflows.runtime.kernel import current
 
 
 def now() -> float:

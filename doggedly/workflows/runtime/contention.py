@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from temporalio import workflow
 
 
-
 @dataclass(eq=False)
 class Overlap:
     happened: bool = False

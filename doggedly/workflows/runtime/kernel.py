@@ -133,7 +133,9 @@ class Kernel:
                 return
             with suppress(TimeoutError):
                 # Branches that are ready but have not run yet look quiet too, so the quiet must last.
-                await workflow.wait_condition(lambda: not (is_quiet() and questions.has_carried), timeout=_QUIET_SECONDS)
+                await workflow.wait_condition(
+                    lambda: not (is_quiet() and questions.has_carried), timeout=_QUIET_SECONDS
+                )
                 continue
             questions.close_carried()
 

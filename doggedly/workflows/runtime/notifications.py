@@ -14,8 +14,8 @@ from doggedly.model.payloads.activities import NOTIFY
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.questions import Question
 from doggedly.model.payloads.run import RunState
-from doggedly.model.task.hitl import Channel
 from doggedly.model.task.limits import BudgetThreshold
+from doggedly.model.task.notifications import Channel
 from doggedly.views.notifications import notifications
 from doggedly.workflows.runtime.event_writer import WorkflowEventWriter
 

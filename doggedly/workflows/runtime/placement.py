@@ -26,7 +26,9 @@ _WORTH_TELLING_SECONDS = 3
 class Placement:
     """Owns `hosts` of the run's state."""
 
-    def __init__(self, state: RunState, task: Task, events: WorkflowEventWriter, quiescence: Quiescence, *, mock: bool) -> None:
+    def __init__(
+        self, state: RunState, task: Task, events: WorkflowEventWriter, quiescence: Quiescence, *, mock: bool
+    ) -> None:
         self._state = state
         self._task = task
         self._events = events

@@ -38,7 +38,9 @@ class RunStart:
             self._lane_config = LaneConfig(
                 origin=self.origin_with_notices.model_copy(update={"notices": []}),
                 workspace=task.workspace,
-                environment=Environment(env=task.environment.env, setup_commands=[]) if self._mock else task.environment,
+                environment=Environment(env=task.environment.env, setup_commands=[])
+                if self._mock
+                else task.environment,
                 handoff_files=task.handoff_files,
                 checks=check_commands(task),
                 setup_fallbacks=self._state.setup_fallbacks,

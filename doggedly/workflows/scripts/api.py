@@ -1,22 +1,23 @@
-"""The calls that a script makes. They go to an engine: the durable one, or in a unit test a scripted one."""
+"""The calls that a script makes. They go to an engine: the durable one, or in a test a scripted one."""
 
 import random as random_module
 import uuid
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal, NoReturn, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 from temporalio import workflow
 
 from doggedly.core.bundles.importer import locate
+from doggedly.core.calls import COMMAND_TIMEOUT, Duration, require_success, to_seconds, validate_question
 from doggedly.core.tasks.faults import nearest
-from doggedly.core.text import clip, headline
+from doggedly.core.text import headline
 from doggedly.model.agents import Access, Effort
-from doggedly.model.errors import CommandFailed, DoggedlyError
-from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.errors import DoggedlyError
 from doggedly.model.task.scripts import Budget, Checked, ShellResult
+from doggedly.workflows import primitives
 from doggedly.workflows.primitives.questions import Reply
 from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.scripts.definition import AgentLike, Script
@@ -68,7 +69,7 @@ class Engine(Protocol):
         self, prompt: str, schema: Any, validate: Callable[[Any], object] | None, options: Options
     ) -> Any: ...
     async def ask(self, text: str, **options: Any) -> Reply: ...
-    async def check(self, command: str, workspace: Workspace | None, timeout: float) -> Verdict: ...
+    async def check(self, command: str, workspace: Workspace | None, timeout: float) -> Checked: ...
     async def shell(self, command: str, workspace: Workspace | None, timeout: float) -> ShellResult: ...
     async def sleep(self, seconds: float) -> None: ...
     async def budget(self) -> Budget: ...
@@ -85,6 +86,10 @@ def _engine() -> Engine:
     if (engine := ENGINE.get(None)) is None:
         raise DoggedlyError("this call works only inside a running script. Start it with `doggedly run FILE`")
     return engine
+
+
+def _in_a_strategy() -> bool:
+    return ENGINE.get(None) is None and workflow.in_workflow()
 
 
 def profile(**settings: Unpack[Profile]) -> Profile:
@@ -125,37 +130,38 @@ async def ask(
     choices: Sequence[str] = (),
     allow_other: bool = False,
     default: str | None = None,
-    timeout: float | timedelta | None = None,
+    timeout: Duration | None = None,
     secret: bool = False,
 ) -> Reply:
     """Asks a person, and waits durably. `key` is its name in `--answers`. With no `choices`, any text is an answer."""
-    if isinstance(choices, str) or not all(isinstance(each, str) for each in (text, key, *choices, default or "")):
-        raise TypeError("ask() takes text for the question, its key and its default, and a list of texts as choices")
-    if default is not None and (secret or (choices and not allow_other and default not in choices)):
-        raise ValueError("ask()'s default must be one of its choices, and a secret question has none")
-    options = {"key": key, "choices": list(choices), "open_ended": allow_other, "default": default, "secret": secret}
-    return await _engine().ask(text, timeout=None if timeout is None else _seconds(timeout), **options)
+    validate_question(text, key, choices, default, allow_other=allow_other, secret=secret)
+    options: dict[str, Any] = {"key": key, "choices": list(choices), "allow_other": allow_other, "default": default}
+    options |= {"secret": secret, "timeout": None if timeout is None else to_seconds(timeout)}
+    return await (primitives.ask if _in_a_strategy() else _engine().ask)(text, **options)
 
 
-async def check(command: str, *, workspace: Workspace | None = None, timeout: float | timedelta = 1800) -> Checked:
-    """Runs a shell command on the workspace's commit, and throws away what it changes."""
-    return Checked(**dict(await _engine().check(command, workspace, _seconds(timeout))))
+async def check(command: str, *, workspace: Workspace | None = None, timeout: Duration = COMMAND_TIMEOUT) -> Checked:
+    """Runs a command on the workspace's commit, and throws away what it changes. The result is true if it passed."""
+    if _in_a_strategy():
+        return await primitives.check(command, workspace=workspace, timeout=timeout)
+    return await _engine().check(command, workspace, to_seconds(timeout))
 
 
 async def shell(
-    command: str, *, workspace: Workspace | None = None, timeout: float | timedelta = 1800, may_fail: bool = False
+    command: str, *, workspace: Workspace | None = None, timeout: Duration = COMMAND_TIMEOUT, may_fail: bool = False
 ) -> ShellResult:
     """Runs a command, and if it exits 0 merges what it changes. Else raises `CommandFailed`, unless `may_fail`."""
-    result = await _engine().shell(command, workspace, _seconds(timeout))
-    if result.exit_code != 0 and not may_fail:
-        how = "ran out of time" if result.exit_code is None else f"failed with exit {result.exit_code}"
-        raise CommandFailed(f"`{headline(command, 200)}` {how}\n{clip(result.output, 2000)}".strip())
+    if _in_a_strategy():
+        return await primitives.shell(command, workspace=workspace, timeout=timeout, may_fail=may_fail)
+    result = await _engine().shell(command, workspace, to_seconds(timeout))
+    if not may_fail:
+        require_success(command, result)
     return result
 
 
-async def sleep(duration: float | timedelta) -> None:
+async def sleep(duration: Duration) -> None:
     """Waits on a durable timer, for seconds or for months."""
-    await _engine().sleep(_seconds(duration))
+    await _engine().sleep(to_seconds(duration))
 
 
 async def budget() -> Budget:
@@ -200,13 +206,6 @@ def random() -> random_module.Random:
 
 def uuid4() -> uuid.UUID:
     return uuid.UUID(int=random().getrandbits(128), version=4)
-
-
-def _seconds(duration: float | timedelta) -> float:
-    seconds = duration.total_seconds() if isinstance(duration, timedelta) else float(duration)
-    if not 0 <= seconds <= 3650 * 86_400:
-        raise ValueError(f"a duration is from 0 seconds to ten years, not {duration!r}")
-    return seconds
 
 
 def _check_options(given: Mapping[str, Any], kind: type) -> None:

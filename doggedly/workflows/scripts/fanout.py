@@ -3,19 +3,18 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
-from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, Literal, TypeVar, overload
 
 from doggedly.core.bundles.callbacks import arity
 from doggedly.model.errors import Halted
+from doggedly.workflows.primitives.scope import scope, set_scope
 
 T = TypeVar("T")
 Errors = Literal["raise", "keep"]
 Stage = Callable[..., Any]
 
 MAX_BRANCHES = 20_000
-BRANCH: ContextVar[str] = ContextVar("branch", default="")
-"""The place of the running branch among those around it."""
 
 
 @overload
@@ -73,7 +72,7 @@ class _Failed:
 
 async def _branch(index: int, awaitable: Awaitable[Any]) -> tuple[Any] | _Failed:
     """Wraps the outcome, so that an exception which a branch returns is told from one that it raises."""
-    BRANCH.set(f"{BRANCH.get()}/{index}")
+    set_scope(replace(scope(), branch=f"{scope().branch}/{index}"))
     try:
         return (await awaitable,)
     except Halted:

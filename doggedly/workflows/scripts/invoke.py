@@ -1,5 +1,6 @@
-"""Calls a script's function, in the run's own workflow or in a child."""
+"""Calls user code that may make a script's calls: a script's function, or a machine's effect."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,13 +9,14 @@ from doggedly.model.payloads.subruns import Invocation
 from doggedly.model.task.bundle import Bundle
 from doggedly.model.task.scripts import ScriptConfig
 from doggedly.workflows import user_code
-from doggedly.workflows.primitives import checkpoints
+from doggedly.workflows.primitives.results import as_json
+from doggedly.workflows.primitives.scope import entered, scope
 from doggedly.workflows.runtime.kernel import current
 from doggedly.workflows.scripts.api import ENGINE, Restart
 from doggedly.workflows.scripts.definition import DEFAULT_CONCURRENCY, DEFAULT_MAX_CALLS, Script, script_of
 from doggedly.workflows.scripts.engine import DurableEngine
 from doggedly.workflows.scripts.subruns import Subruns
-from doggedly.workflows.scripts.values import arguments_for, as_json
+from doggedly.workflows.scripts.values import arguments_for
 
 
 @dataclass
@@ -45,10 +47,8 @@ class Invoker:
 
         async def call() -> Any:
             ENGINE.set(engine)
-            own = invocation.scope.count("/sub") and script.settings.get("agent")
-            with checkpoints.entered(
-                replace(checkpoints.scope(), agent=AgentSpec.model_validate(own) if own else checkpoints.scope().agent)
-            ):
+            own = script.settings.get("agent") if current().parent else None
+            with entered(replace(scope(), agent=AgentSpec.model_validate(own) if own else scope().agent)):
                 try:
                     return as_json(await script(*arguments_for(script, invocation.args)), f"{script.where}: the result")
                 except Restart as again:
@@ -56,7 +56,7 @@ class Invoker:
                     args = as_json(given, f"{script.where}: what is given to `restart`")
                     return invocation.model_copy(update={"args": args, "restarts": invocation.restarts + 1})
 
-        with current().pinned():  # Its state is on the stack, where no new execution would find it.
+        with current().quiescence.uninterruptible():  # The script's state is on the stack, which is not saved.
             try:
                 result = await user_code.guarded(call)
             finally:
@@ -65,3 +65,27 @@ class Invoker:
         if engine.halt:
             raise engine.halt
         return result
+
+
+def forget_calls() -> None:
+    """For a script that restarts: its answers and failures name calls that cannot come again."""
+    kernel = current()
+    kernel.questions.forget_answers()
+    kernel.calls.forget_failures()
+
+
+async def call_effect(config: ScriptConfig, name: str, function: Callable[[], Awaitable[Any]]) -> Any:
+    """Awaits a function that may make a script's calls. Begun again under `name`, it repeats no finished call."""
+    kernel, concurrency = current(), config.concurrency or DEFAULT_CONCURRENCY
+    engine = DurableEngine(Invocation(file="", scope=name), concurrency, DEFAULT_MAX_CALLS, Subruns(config).start)
+    with kernel.questions.forgetting_new_answers():
+        token = ENGINE.set(engine)
+        with kernel.quiescence.uninterruptible():
+            try:
+                result = await function()
+            finally:
+                await engine.close()
+        ENGINE.reset(token)
+        if engine.halt:
+            raise engine.halt
+    return result

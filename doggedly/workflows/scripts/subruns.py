@@ -10,21 +10,24 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ChildWorkflowError
 
 from doggedly.model import errors
-from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.subruns import SUBRUN_WORKFLOW, Invocation, SubrunInput, SubrunResult
 from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.strategies import Single
 from doggedly.workflows import user_code
-from doggedly.workflows.primitives import checkpoints
-from doggedly.workflows.runtime.kernel import Kernel, join
+from doggedly.workflows.primitives.base_workspace import adopt_result, lane_of
+from doggedly.workflows.primitives.results import as_json
+from doggedly.workflows.primitives.scope import scope
+from doggedly.workflows.runtime.kernel import Kernel
+from doggedly.workflows.runtime.tasks import join
 from doggedly.workflows.scripts.api import Arguments
-from doggedly.workflows.scripts.child_signals import Child
+from doggedly.workflows.scripts.child_signals import ChildLink
 from doggedly.workflows.scripts.definition import Script, script_of
 from doggedly.workflows.scripts.engine import DurableEngine
-from doggedly.workflows.scripts.values import arguments_for, as_json
+from doggedly.workflows.scripts.values import arguments_for
 
 _AT_ONCE = 16
-_KEPT_KINDS = (errors.Halted, errors.AgentFailed, errors.CommandFailed, errors.RunFailed)
+ERROR_KINDS = (errors.Halted, errors.AgentFailed, errors.CommandFailed, errors.RunFailed)
+"""The errors that keep their class on the way from a child to its parent. Histories hold their names."""
 
 
 class Subruns:
@@ -41,12 +44,12 @@ class Subruns:
         async with self._slots:
             invocation.scope, invocation.calls_left = f"/sub-{name}", max(0, engine.max_calls - engine.calls)
             with engine.workspace.fork().reserved() as work:
-                result = await self._run_child(engine.kernel, invocation, work.commit, work.lane or "")
+                result = await self._run_child(engine.kernel, invocation, work.commit, lane_of(work) or "")
                 engine.calls += result.calls
-                engine.kernel.saved.failed |= result.failed
-                await engine.workspace.take_in(work, work.commit, result.commit, f"Run {invocation.file}")
+                engine.kernel.calls.note_failures(result.failed)
+                await adopt_result(engine.workspace, work, work.commit, result.commit, f"Run {invocation.file}")
         if result.error is not None:
-            raise next(kind for kind in _KEPT_KINDS if kind.__name__ == result.error_kind)(result.error)
+            raise next(kind for kind in ERROR_KINDS if kind.__name__ == result.error_kind)(result.error)
         returns = script.hint("return")
         return TypeAdapter(returns).validate_python(result.value, by_name=True) if returns else result.value
 
@@ -58,24 +61,17 @@ class Subruns:
 
     async def _run_child(self, kernel: Kernel, invocation: Invocation, commit: str, lane: str) -> SubrunResult:
         id = workflow.info().workflow_id.partition("/")[0] + invocation.scope
-        saved = RunState(
-            origin=kernel.saved.origin,
-            hosts=kernel.saved.hosts,
-            head=commit,
-            resources=kernel.resources,
-            confirmed=kernel.saved.confirmed,
-            failed=kernel.saved.failed,
-        )
-        task = kernel.task.model_copy(update={"agent": checkpoints.scope().agent or kernel.task.agent})
+        task = kernel.task.model_copy(update={"agent": scope().agent or kernel.task.agent})
         request = SubrunInput(
             task=task.model_copy(update={"strategy": Single(), "goals": None}),
-            launch=kernel.launch.model_copy(update={"saved": saved, "answers": {}}),
+            launch=kernel.options_for_child(commit),
             config=self._config.model_copy(update={"args": {}}),
             invocation=invocation,
             lane=lane,
         )
-        with Child(kernel, id) as child:
-            await kernel.make_room(request)
+        child = ChildLink(kernel, id)
+        with child.connected():
+            await kernel.activities.make_room(request)
             running = asyncio.create_task(
                 workflow.execute_child_workflow(
                     SUBRUN_WORKFLOW,

@@ -7,8 +7,7 @@ from pydantic import BaseModel
 from doggedly.core.bundles.custom_strategy import own_strategy
 from doggedly.model.errors import InputError
 from doggedly.model.task.strategies import CustomConfig
-from doggedly.workflows.primitives import Job
-from doggedly.workflows.primitives.checkpoints import restored
+from doggedly.workflows.primitives import Job, restored
 from doggedly.workflows.user_code import guarded, load
 
 

@@ -1,8 +1,6 @@
 """`single`, `sequential` and `decomposition`: the goal loop, over one goal, the task's goals or a plan."""
 
 from doggedly.core import prompts
-from doggedly.core.text import headline
-from doggedly.model.task.goals import Goal
 from doggedly.model.task.strategies import DecompositionConfig, SequentialConfig, SingleConfig
 from doggedly.workflows.primitives import Job, checkpoint
 from doggedly.workflows.strategies.shared.goal_loop import GoalLoop, GraphProgress
@@ -10,7 +8,7 @@ from doggedly.workflows.strategies.shared.planner import plan_task
 
 
 async def single(state: GraphProgress, job: Job[SingleConfig]) -> None:
-    await GoalLoop(state, job, [Goal(id=job.goal_id("g.task"), name=job.task.name or headline(job.task.prompt))]).run()
+    await GoalLoop(state, job, [job.task_goal()]).run()
 
 
 async def sequential(state: GraphProgress, job: Job[SequentialConfig]) -> None:

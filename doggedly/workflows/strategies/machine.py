@@ -13,9 +13,7 @@ from doggedly.model.task.scripts import ScriptConfig
 from doggedly.views.drawing.machines import machine_figure
 from doggedly.workflows.machines.execution import MachineExecution, MachineProgress
 from doggedly.workflows.machines.interpreter import interpret
-from doggedly.workflows.primitives.checkpoints import restored
-from doggedly.workflows.primitives.jobs import Job
-from doggedly.workflows.runtime.kernel import current
+from doggedly.workflows.primitives import Job, emit, restored
 from doggedly.workflows.user_code import guarded, load
 
 
@@ -30,7 +28,7 @@ async def run(state: Stateless, job: Job[ScriptConfig]) -> None:
     async def call() -> None:
         machine = machine_of(load(bundle), bundle.entry)
         require_sound(machine)
-        current().emit(MachineDrawn(at=workflow.now(), figure=asdict(machine_figure(machine))))
+        emit(MachineDrawn(at=workflow.now(), figure=asdict(machine_figure(machine))))
         with (
             job.workspace.fork().reserved() as work,
             restored("states", MachineProgress, work, job.task.agent, shown=job.within is None) as progress,

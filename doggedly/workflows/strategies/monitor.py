@@ -40,19 +40,23 @@ class Cause(StoredModel):
 
 def cause_of(config: MonitorConfig, command: Verdict | None, metric: Verdict | None) -> Cause | None:
     """From one poll's verdicts. Either may fire."""
-    value = metric.number if metric else command.number if command else None
-    if command and command.passed:
+    value = next((verdict.number for verdict in (metric, command) if verdict is not None), None)
+    if command is not None and command.passed:
         return Cause(what="trigger_command exited 0", output=command.output, value=value)
-    if metric and value is not None and meets(value, config.trigger_direction, config.trigger_threshold):
+    if metric is not None and value is not None and meets(value, config.trigger_direction, config.trigger_threshold):
         return Cause(what=f"the metric is {figure(value)}", output=metric.output, value=value)
     return None
 
 
-def blindness(command: Verdict | None, metric: Verdict | None) -> str:
-    """Why a poll could not tell, if it could not."""
-    if command and (command.summary == "exit 126" or not command.summary.startswith("exit ")) and not command.passed:
+def why_poll_failed(command: Verdict | None, metric: Verdict | None) -> str:
+    """Why a poll says nothing about the trigger, or else an empty text."""
+    if (
+        command is not None
+        and not command.passed
+        and (command.summary == "exit 126" or not command.summary.startswith("exit "))
+    ):
         return f"trigger_command cannot run: {command.summary}"
-    if metric and metric.number is None:
+    if metric is not None and metric.number is None:
         return f"trigger_metric_command gives no number: {metric.summary}"
     return ""
 
@@ -85,7 +89,7 @@ class MonitorProgress(BaseModel):
 
 
 async def run(state: MonitorProgress, job: Job[MonitorConfig]) -> None:
-    config, tries = job.config, Trials(job, "response", state.responses)
+    config, trials = job.config, Trials(job, "response", state.responses)
     with job.workspace.fork().reserved() as lane:
         while state.responses != (1 if is_mock() else config.max_triggers):
             await checkpoint(state, store=False)
@@ -98,15 +102,15 @@ async def run(state: MonitorProgress, job: Job[MonitorConfig]) -> None:
                 continue
             number = state.responses + 1
             prompt = brief(job.task.prompt, config, state.cause, number)
-            error = await tries.make(number, prompt, workspace, after=state.setback)
-            if setback := await tries.keep(number, workspace, error):
-                tries.drop(number, workspace, setback)
-            state.responses, state.cause, state.setback = number, None, setback
+            error = await trials.make(number, prompt, workspace, after=state.setback)
+            if rejection := await trials.keep(number, workspace, error):
+                trials.drop(number, workspace, rejection)
+            state.responses, state.cause, state.setback = number, None, rejection
             state.poll_at, state.cool_at = now() + config.poll_interval_seconds, now() + config.cooldown_seconds
-            await tries.checkpoint(state)
+            await trials.checkpoint(state)
     if state.setback:
-        raise tries.failed(AgentFailed(f"the last response was not accepted: {state.setback.reason}"))
-    tries.finish(f"The monitor ended after {counted(state.responses, 'response')}.")
+        raise trials.failed(AgentFailed(f"the last response was not accepted: {state.setback.reason}"))
+    trials.finish(f"The monitor ended after {counted(state.responses, 'response')}.")
 
 
 async def _watch(state: MonitorProgress, config: MonitorConfig, workspace: Workspace) -> Cause | None:
@@ -114,7 +118,7 @@ async def _watch(state: MonitorProgress, config: MonitorConfig, workspace: Works
 
     async def look(command: str | None) -> Verdict | None:
         verdict = await poll(command, workspace=workspace, timeout=config.poll_timeout_seconds) if command else None
-        if verdict and verdict.missing_program and not state.poll_at:
+        if verdict is not None and verdict.missing_program and not state.poll_at:
             raise SetupError(f"the monitor's command `{command}` cannot run: {verdict.summary}.")
         return verdict
 
@@ -123,7 +127,7 @@ async def _watch(state: MonitorProgress, config: MonitorConfig, workspace: Works
     if message := await receive(TRIGGER, timeout=state.poll_at - now() if polls else None):
         return Cause(what="it was triggered" + (f" by {message.by}" if message.by else ""), output=message.text)
     command, metric = await look(config.trigger_command), await look(config.trigger_metric_command)
-    if (blind := blindness(command, metric)) and not state.blind:
+    if (blind := why_poll_failed(command, metric)) and not state.blind:
         log(f"{blind}. The monitor goes on polling.", level="warning")
     elif state.blind and not blind:
         log("The monitor's commands work again.")

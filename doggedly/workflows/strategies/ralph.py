@@ -30,11 +30,11 @@ class Search(StoredModel):
     def best(self) -> float | None:
         return self.bests[-1]
 
-    def record(self, config: RalphConfig, changed: list[str], value: float | None, setback: Rejection | None) -> None:
-        self.iterations, self.setback = self.iterations + 1, setback
-        self.bests = [*self.bests[-config.early_stopping.window :], self.best if setback else value]
+    def record(self, config: RalphConfig, changed: list[str], value: float | None, rejection: Rejection | None) -> None:
+        self.iterations, self.setback = self.iterations + 1, rejection
+        self.bests = [*self.bests[-config.early_stopping.window :], self.best if rejection else value]
         files = f" (changed {one_line(', '.join(changed))})" if changed else ""
-        outcome = f"dropped: {one_line(setback.reason)}" if setback else "kept"
+        outcome = f"dropped: {one_line(rejection.reason)}" if rejection else "kept"
         line = f"- Iteration {self.iterations}{files}: {figure(value)}, {outcome}"
         self.tries = [*self.tries, line][-TRIES_TOLD:]
 
@@ -86,48 +86,48 @@ def brief(task: str, config: RalphConfig, search: Search) -> str:
 
 
 async def run(state: Search, job: Job[RalphConfig]) -> None:
-    config, metric, tries = job.config, job.config.metric, Trials(job, "iteration", state.iterations)
+    config, metric, trials = job.config, job.config.metric, Trials(job, "iteration", state.iterations)
     with job.workspace.fork().reserved() as lane:
         if state.begun is None:
             begun, baseline = (await spent()).seconds, await _measure(config, lane)
             if baseline.missing_program:
-                raise tries.failed(SetupError(f"the metric `{metric.line}` cannot run: {baseline.summary}."))
+                raise trials.failed(SetupError(f"the metric `{metric.line}` cannot run: {baseline.summary}."))
             state.begun, state.bests = begun, [baseline.number]
             note_measurement(
-                metric.name, state.best, best=state.best, goal=tries.goal.id, attempt=0, commit=lane.commit
+                metric.name, state.best, best=state.best, goal=trials.goal.id, attempt=0, commit=lane.commit
             )
             await checkpoint(state)
         deadline = state.begun + 60 * config.total_minutes
         while not (why := why_stop(config, state, left := deadline - (await spent()).seconds)):
-            await _iterate(state, job, tries, lane.fork(job.workspace.commit), min(left, config.session_seconds))
-            await tries.checkpoint(state)
+            await _iterate(state, job, trials, lane.fork(job.workspace.commit), min(left, config.session_seconds))
+            await trials.checkpoint(state)
     ending = f"after {counted(state.iterations, 'iteration')}, as {why}"
     if state.best is None:
-        raise tries.failed(AgentFailed(f"no work that could be kept has a value of {metric.name}, {ending}"))
-    tries.finish(f"Stopped {ending}. The best {metric.name} is {figure(state.best)}.")
+        raise trials.failed(AgentFailed(f"no work that could be kept has a value of {metric.name}, {ending}"))
+    trials.finish(f"Stopped {ending}. The best {metric.name} is {figure(state.best)}.")
 
 
-async def _iterate(state: Search, job: Job[RalphConfig], tries: Trials, trial: Workspace, seconds: float) -> None:
+async def _iterate(state: Search, job: Job[RalphConfig], trials: Trials, trial: Workspace, seconds: float) -> None:
     config, metric, number, start = job.config, job.config.metric, state.iterations + 1, trial.commit
     prompt = brief(job.task.prompt, config, state)
-    error = await tries.make(number, prompt, trial, after=state.setback, timeout=seconds)
+    error = await trials.make(number, prompt, trial, after=state.setback, timeout=seconds)
     changed, value = await trial.changed_since(start), None
-    setback: Rejection | None
+    rejection: Rejection | None
     if why := why_unmeasured(config, changed):
-        setback = Rejection(reason=why + (f", after {error}" if error else ""))
+        rejection = Rejection(reason=why + (f", after {error}" if error else ""))
     else:
         verdict = await _measure(config, trial)
         if (value := verdict.number) is None:
-            setback = Rejection(reason=f"the measurement gave no number ({verdict.summary})", failures=[verdict])
+            rejection = Rejection(reason=f"the measurement gave no number ({verdict.summary})", failures=[verdict])
         elif gain(metric.direction, state.best, value) <= 0:
-            setback = Rejection(reason=f"{figure(value)} is no better than {figure(state.best)}")
+            rejection = Rejection(reason=f"{figure(value)} is no better than {figure(state.best)}")
         else:
-            setback = await tries.keep(number, trial)
-        best = state.best if setback else value
-        note_measurement(metric.name, value, best=best, goal=tries.goal.id, attempt=number, commit=trial.commit)
-    if setback:
-        tries.drop(number, trial, setback)
-    state.record(config, changed, value, setback)
+            rejection = await trials.keep(number, trial)
+        best = state.best if rejection else value
+        note_measurement(metric.name, value, best=best, goal=trials.goal.id, attempt=number, commit=trial.commit)
+    if rejection:
+        trials.drop(number, trial, rejection)
+    state.record(config, changed, value, rejection)
 
 
 async def _measure(config: RalphConfig, workspace: Workspace) -> Verdict:

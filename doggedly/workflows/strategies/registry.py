@@ -1,4 +1,4 @@
-"""The function of each kind of strategy."""
+"""The registry of strategies: the function of each kind."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any

@@ -62,10 +62,10 @@ class Search(StoredModel):
     best: Trial | None = None
     losers: list[str] = []
 
-    def remember(self, config: TreeConfig, trial: Trial, setback: Rejection) -> None:
-        said = "".join(f" {one_line(v.output[-400:] or v.summary, 400)}" for v in setback.failures[:2])
+    def remember(self, config: TreeConfig, trial: Trial, rejection: Rejection) -> None:
+        said = "".join(f" {one_line(v.output[-400:] or v.summary, 400)}" for v in rejection.failures[:2])
         way = one_line(approach(config, trial.number))
-        line = f"- Trial {trial.number} ({way}): {setback.reason}.{said} {trial.remark}"
+        line = f"- Trial {trial.number} ({way}): {rejection.reason}.{said} {trial.remark}"
         self.losers = [*self.losers, line.rstrip()][-_LOSERS_TOLD:]
 
     def is_over(self, config: TreeConfig) -> bool:
@@ -165,10 +165,10 @@ async def _round(state: Search, job: Job[TreeConfig], tries: Trials) -> None:
 async def _try(state: Search, job: Job[TreeConfig], tries: Trials, trial: Trial, fork: Workspace) -> None:
     config, task = job.config, job.task
     error = await tries.make(trial.number, brief(task.prompt, config, state, trial.number), fork)
-    ruling = await review(fork)
-    trial.red = sum(gate.id in ruling.red and gate.on_fail != "continue" for gate in task.milestone_validators)
-    if (setback := rejection_of(ruling, str(error) if error else None)) and not setback.needs_person:
-        trial.setback = setback
+    decision = await review(fork)
+    trial.red = sum(gate.id in decision.red and gate.on_fail != "continue" for gate in task.milestone_validators)
+    if (rejection := rejection_of(decision, str(error) if error else None)) and not rejection.needs_person:
+        trial.setback = rejection
     elif config.scorer_command:
         verdict = await check(config.scorer_command, workspace=fork, timeout=config.scorer_timeout_seconds)
         trial.score = score_of(verdict)
@@ -177,7 +177,7 @@ async def _try(state: Search, job: Job[TreeConfig], tries: Trials, trial: Trial,
     elif has_judge():
         await _have_judged(state, job, tries, trial, fork)
     else:
-        trial.score = ruling.score or 0
+        trial.score = decision.score or 0
 
 
 async def _have_judged(state: Search, job: Job[TreeConfig], tries: Trials, trial: Trial, fork: Workspace) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from temporalio import workflow
 from temporalio.worker.workflow_sandbox import RestrictedWorkflowAccessError
@@ -18,6 +18,7 @@ from doggedly.core.bundles.importer import Program
 from doggedly.core.bundles.step_limit import Meter
 from doggedly.model.errors import DoggedlyError, RunFailed
 from doggedly.model.task.bundle import Bundle
+from doggedly.workflows.runtime.kernel import current
 from doggedly.workflows.user_code.sandbox import overdue
 
 T = TypeVar("T")
@@ -51,17 +52,9 @@ class _Loaded:
     programs: dict[str, Program] = field(default_factory=dict)
 
 
-def _loaded() -> _Loaded:
-    """Kept on the workflow's object, as this module is shared by all runs."""
-    own = vars(workflow.instance())
-    if "user_code" not in own:
-        own["user_code"] = _Loaded()
-    return cast(_Loaded, own["user_code"])
-
-
 def load(bundle: Bundle, entry: str | None = None) -> ModuleType:
     """Imports the bundle's entry, or another of its files, once per execution. Raises `RunFailed`."""
-    loaded, digest = _loaded(), bundle.digest
+    loaded, digest = current().singleton(_Loaded), bundle.digest
     if digest not in loaded.programs:
         loaded.programs[digest] = Program(bundle, loaded.meter, workflow.unsafe.imports_passed_through)
     with blamed():
@@ -88,7 +81,7 @@ async def guarded(call: Callable[[], Awaitable[T]]) -> T:
 @contextmanager
 def blamed() -> Iterator[None]:
     """`guarded` for code that does not wait."""
-    meter = _loaded().meter
+    meter = current().singleton(_Loaded).meter
     try:
         yield
     except BaseException as error:

@@ -1,4 +1,4 @@
-"""Decides on the request that a session was deferred for: a tool call that needs permission, or the agent's own question."""
+"""Approvals: decides on a tool call that needs permission, or on the agent's own question."""
 
 from collections.abc import Awaitable, Callable
 
@@ -10,19 +10,22 @@ from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.requests import SessionRequest
 from doggedly.workflows.primitives.questions import ask
 
-
 ActionCheck = Callable[[str, str | None], Awaitable[GateDecision]]
 """Runs the `before_destructive_action` validators on a commit, for a goal."""
 
 
-async def decide_on(request: ApprovalRequest, session: SessionRequest, snapshot: str | None, check_action: ActionCheck) -> Approval:
+async def decide_on(
+    request: ApprovalRequest, session: SessionRequest, snapshot: str | None, check_action: ActionCheck
+) -> Approval:
     """`snapshot` is a commit of the agent's files as they are now."""
     if request.kind == "question":
         return Approval(plea=request.id, text=await _answer(request, session))
     doubt = request.reason
     if request.vetted and snapshot is None and session.access == "write":
         doubt = "The agent's files could not be committed, so the validators that must pass first have not run."
-    elif request.vetted and (rejection := rejection_of(await check_action(snapshot or session.commit, session.goal), None)):
+    elif request.vetted and (
+        rejection := rejection_of(await check_action(snapshot or session.commit, session.goal), None)
+    ):
         if rejection.fatal:
             raise Halted(f"{rejection.reason} before a destructive action, and its on_fail is abort")
         doubt = prompts.unvetted(rejection)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import Any, TypedDict, TypeVar, Unpack, overload
+from typing import Any, TypedDict
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -10,14 +10,12 @@ from doggedly.core.checks.verification import with_earlier
 from doggedly.core.text import headline
 from doggedly.model.agents import Access, AgentSpec, Role
 from doggedly.model.errors import AgentFailed
-from doggedly.model.payloads.machines import SUBMIT_SCHEMA, Visit
 from doggedly.model.payloads.requests import Evidence, Guards, SessionRequest
+from doggedly.workflows.primitives.base_workspace import BaseWorkspace, adopt_result, in_lane, prefer_lane
 from doggedly.workflows.primitives.scope import scope
 from doggedly.workflows.primitives.sessions.approvals import ActionCheck
 from doggedly.workflows.primitives.sessions.retries import Conversation, Outcome
-from doggedly.workflows.primitives.base_workspace import BaseWorkspace, adopt_result, in_lane, prefer_lane
 from doggedly.workflows.runtime.kernel import Kernel, current
-
 
 
 class AgentOptions(TypedDict, total=False):

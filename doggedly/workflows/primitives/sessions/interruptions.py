@@ -10,20 +10,21 @@ from doggedly.core.sessions import budget
 from doggedly.core.sessions.recovery import INTERRUPTIONS, AskPerson, recover
 from doggedly.core.text import headline
 from doggedly.model.errors import CannotStartSession, Halted, Unanswered
-from doggedly.model.events import Notice
 from doggedly.model.payloads.activities import SESSION
 from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.requests import Guards, SessionRequest, SessionResult
 from doggedly.model.task.limits import BudgetThreshold
-from doggedly.workflows.primitives.waits import sleep
 from doggedly.workflows.primitives.questions import ask
 from doggedly.workflows.primitives.sessions.approvals import ActionCheck, decide_on
+from doggedly.workflows.primitives.waits import sleep
 from doggedly.workflows.runtime.kernel import Kernel
 
 _APPROVALS_KEPT = 30
 
 
-async def run_session_with_recovery(kernel: Kernel, request: SessionRequest, check_action: ActionCheck) -> SessionResult:
+async def run_session_with_recovery(
+    kernel: Kernel, request: SessionRequest, check_action: ActionCheck
+) -> SessionResult:
     request = request.model_copy()
     streak, previous = 0, None
     while True:
@@ -91,7 +92,10 @@ async def _ask_about_budget(kernel: Kernel, threshold: BudgetThreshold) -> None:
     if budget.lifted(threshold, kernel.halts.resources):
         return
     if threshold.percent < 100:
-        if await ask(f"{budget.standing(threshold)}. Go on?", key="budget_75", choices=["continue", "abort"]) == "abort":
+        if (
+            await ask(f"{budget.standing(threshold)}. Go on?", key="budget_75", choices=["continue", "abort"])
+            == "abort"
+        ):
             raise Halted(f"aborted: {budget.standing(threshold)}")
         kernel.halts.confirm(threshold)
         return
@@ -105,5 +109,5 @@ async def _ask_about_budget(kernel: Kernel, threshold: BudgetThreshold) -> None:
         if raised := budget.raised(kernel.halts.resources, threshold, reply.text):
             kernel.halts.set_limits({threshold.total: raised.totals()[threshold.total]})
         else:
-            text = f"{headline(reply.text or '')!r} is not a number above {budget.amount(threshold.total, threshold.spent)}."
-            kernel.events.log(text, "warning")
+            spent = budget.amount(threshold.total, threshold.spent)
+            kernel.events.log(f"{headline(reply.text or '')!r} is not a number above {spent}.", "warning")

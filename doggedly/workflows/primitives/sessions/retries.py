@@ -41,7 +41,9 @@ class Outcome:
 
 
 class Conversation:
-    def __init__(self, kernel: Kernel, request: SessionRequest, parse: Callable[[Any], Any], check_action: ActionCheck) -> None:
+    def __init__(
+        self, kernel: Kernel, request: SessionRequest, parse: Callable[[Any], Any], check_action: ActionCheck
+    ) -> None:
         self._kernel = kernel
         self._request = request
         self._parse = parse

@@ -1,19 +1,91 @@
-"""What most strategies do with a piece of work: offer it to the gates."""
+"""The steps of an attempt that the strategies share: work, offer it to the gates, and consult a person."""
 
 from collections.abc import Callable, Sequence
 
+from doggedly.core import prompts
+from doggedly.core.checks import ratchet
 from doggedly.core.checks.verification import commit_message
-from doggedly.core.goals.attempts import ALLOW_FAILING, GoalProgress, Rejection, idleness, rejection_of
+from doggedly.core.goals.attempts import ALLOW_FAILING, idleness
+from doggedly.model.errors import CannotStartSession, RunFailed
 from doggedly.model.task.goals import Goal
+from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import SingleConfig
-from doggedly.workflows.primitives import Conflict, Job, Reply, Workspace, allow_failing, must_show_work, review, run_id
+from doggedly.workflows.primitives import (
+    AgentFailed,
+    Conflict,
+    GoalProgress,
+    Job,
+    Rejection,
+    Workspace,
+    allow_failing,
+    ask,
+    mark_goal,
+    must_show_work,
+    rejection_of,
+    review,
+    run_id,
+    work,
+)
 
 
-def apply_reply(pursuit: GoalProgress, reply: Reply) -> None:
-    """Takes a person's choice at a stuck goal, other than `abort`."""
+def work_prompt(
+    task: Task,
+    brief: str,
+    goal: Goal,
+    progress: GoalProgress,
+    *,
+    groups: Sequence[Goal] = (),
+    whole: bool = True,
+    last: bool = False,
+) -> str:
+    """The prompt for an attempt, which names the gates that are due on it."""
+    due = ratchet.due(task.milestone_validators, sessions=0, last=last) + ratchet.protection(task.protected_paths)
+    return prompts.work(brief, goal, groups, [gate.validator for gate in due], progress, whole=whole, last=last)
+
+
+async def attempt(
+    job: Job[object],
+    prompt: str,
+    workspace: Workspace,
+    goal: Goal,
+    number: int,
+    *,
+    label: str,
+    key: str,
+    timeout: float | None = None,
+) -> AgentFailed | None:
+    """Returns the agent's own failure, if any. It ends nothing, since only the checks can say how the work went."""
+    try:
+        await work(
+            job, prompt, workspace=workspace, goal=goal.id, attempt=number, label=label, key=key, timeout=timeout
+        )
+    except AgentFailed as error:
+        return error
+    return None
+
+
+async def consult(job: Job[object], goal: Goal, progress: GoalProgress, choices: Sequence[str]) -> None:
+    """Asks a person about a stuck goal, and applies the answer to `progress`. Raises `RunFailed` for `abort`.
+
+    An inner strategy asks nobody: it raises `AgentFailed`, so that the attempt that it is part of fails.
+    """
+    question = prompts.stuck(goal, progress)
+    if job.within:
+        job.workspace.report = progress.report
+        raise AgentFailed(question.partition("\n")[0])
+    reply = await ask(
+        question, key=goal.id, choices=choices, commit=progress.commit, goal=goal.id, trigger=progress.trigger
+    )
+    if reply == "abort":
+        raise RunFailed(f"aborted at {goal.id}" + (f": {reply.text}" if reply.text else ""))
     if reply == ALLOW_FAILING:
-        allow_failing(pursuit.failed_gates)
-    pursuit.decide(reply, reply.text)
+        allow_failing(progress.failed_gates)
+    progress.decide(reply, reply.text)
+
+
+def mark_unfinished(goal: Goal, error: Exception) -> None:
+    """A goal for which no session could start, as with a spent budget, has not failed."""
+    mark_goal(goal.id, "pending" if isinstance(error, CannotStartSession) else "failed")
 
 
 def squashes(config: object) -> bool:
@@ -25,7 +97,7 @@ def squashes(config: object) -> bool:
 
 async def merge_if_gates_pass(
     job: Job[object],
-    work: Workspace,
+    workspace: Workspace,
     goal: Goal,
     *,
     finishes: Callable[[], tuple[Sequence[Goal], bool]] | None = None,
@@ -36,33 +108,33 @@ async def merge_if_gates_pass(
     advice: Sequence[str] = (),
     decisive: bool = False,
 ) -> Rejection | None:
-    """Has the job's workspace adopt `work` if the gates accept the merged commit. If not, says why.
+    """Has the job's workspace adopt `workspace` if the gates accept the merged commit. If not, says why.
 
     `finishes` is called when the merge is made. It gives the goals whose checks must pass, and whether this is the
     last work. `error` is the agent's own failure, if any. `decisive` says that no attempt follows.
     With `squash` the work becomes one commit, and with `must_change` it is refused if it comes to nothing.
     """
-    setback = None
+    rejection = None
 
     async def acceptable(merged: Workspace) -> bool:
-        nonlocal setback
+        nonlocal rejection
         goals, last = finishes() if finishes else ([goal], False)
-        ruling = await review(merged, goals, last=last and job.final, waive=waive, decisive=decisive)
-        setback, unchanged = (
-            rejection_of(ruling, None if error is None else str(error)),
-            merged.commit == job.workspace.commit,
-        )
+        decision = await review(merged, goals, last=last and job.final, waive=waive, decisive=decisive)
+        rejection = rejection_of(decision, None if error is None else str(error))
+        unchanged = merged.commit == job.workspace.commit
         # An inner step is judged with the whole attempt, and an ignored output is no part of a commit.
-        if unchanged and must_change and not (setback or job.within or job.task.workspace.keep) and must_show_work():
-            setback = idleness(ruling, work.report)
-        if setback:
-            setback.unchanged = unchanged
-        return setback is None
+        if unchanged and must_change and not (rejection or job.within or job.task.workspace.keep) and must_show_work():
+            rejection = idleness(decision, workspace.report)
+        if rejection:
+            rejection.unchanged = unchanged
+        return rejection is None
 
     about = "\n\n".join(filter(None, [goal.title, goal.description, *advice]))
-    message = commit_message(goal, work.report, run_id()) if squash else goal.title
+    message = commit_message(goal, workspace.report, run_id()) if squash else goal.title
     try:
-        await job.workspace.adopt(work, check=acceptable, message=message, squash=squash, goal=goal.id, about=about)
+        await job.workspace.adopt(
+            workspace, check=acceptable, message=message, squash=squash, goal=goal.id, about=about
+        )
     except Conflict as conflict:
         return Rejection(reason=str(conflict), conflict=True)
-    return setback
+    return rejection

@@ -1,4 +1,4 @@
-"""Works through a graph of goals: attempt, check, adopt, escalate, and ask a person when a goal is stuck."""
+"""The goal loop: attempts each goal of a graph, retries and escalates it, and asks a person when it is stuck."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,12 +6,12 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from doggedly.core import prompts
-from doggedly.core.checks import ratchet
 from doggedly.core.goals.attempts import GoalProgress, blockage, parts_of
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL
 from doggedly.model.errors import CannotStartSession, RunFailed
 from doggedly.model.task.goals import Goal
+from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import SingleConfig
 from doggedly.workflows.primitives import (
     AgentFailed,
@@ -20,15 +20,20 @@ from doggedly.workflows.primitives import (
     Spinning,
     Unanswered,
     Workspace,
-    ask,
     checkpoint,
     mark_goal,
-    note_setback,
     place,
+    reject_attempt,
     show_goals,
-    work,
 )
-from doggedly.workflows.strategies.shared.attempt import apply_reply, merge_if_gates_pass, squashes
+from doggedly.workflows.strategies.shared.attempt import (
+    attempt,
+    consult,
+    mark_unfinished,
+    merge_if_gates_pass,
+    squashes,
+    work_prompt,
+)
 from doggedly.workflows.strategies.shared.planner import plan
 
 
@@ -41,14 +46,22 @@ class GraphProgress(BaseModel):
     begun: dict[str, GoalProgress] = {}
 
 
+def goal_loop_config(task: Task) -> SingleConfig:
+    """The settings for a goal that the runtime adds: the strategy's own, if it is a goal loop."""
+    config = task.strategy.config
+    return config if isinstance(config, SingleConfig) else SingleConfig()
+
+
 class GoalLoop:
     def __init__(self, state: GraphProgress, job: Job[SingleConfig], given: Sequence[Goal]) -> None:
-        self.state, self.job, self.given = state, job, given
+        self.state = state
+        self.job = job
+        self.given = given
         self.done = set(state.done)
         self.given_up: dict[str, RunFailed] = {}
-        self.starved = False
-        """No session can start, as when the budget is spent and nobody can raise it."""
-        self._draw_graph()
+        self._no_session_can_start = False
+        """As when the budget is spent, and nobody can raise it."""
+        self._rebuild_graph()
 
     async def run(self, width: int = 1) -> None:
         """A goal that waits for a person, or that nobody can be asked about, holds up only what depends on it."""
@@ -60,102 +73,98 @@ class GoalLoop:
                 await branches.next()
         for error in self.given_up.values():
             for leaf in self.graph.leaves:
-                if leaf not in self.done and leaf not in self.given_up and not self.starved:
+                if leaf not in self.done and leaf not in self.given_up and not self._no_session_can_start:
                     mark_goal(leaf, "blocked")
             raise error
 
-    def _draw_graph(self) -> None:
+    def _rebuild_graph(self) -> None:
         self.graph = Graph([*self.given, *self.state.added])
         show_goals(self.graph.goals.values())
 
     def _start_what_is_ready(self, branches: Branches, width: int) -> None:
-        stuck = [id for id, pursuit in self.state.begun.items() if pursuit.stuck]
+        stuck = [id for id, progress in self.state.begun.items() if progress.stuck]
         for id in stuck:
             if id not in branches.running and id not in self.given_up:
                 branches.start(id, self._consult(self.graph.goals[id], self.state.begun[id]))
-        free = 0 if self.starved else width - sum(id not in stuck for id in branches.running)
+        free = 0 if self._no_session_can_start else width - sum(id not in stuck for id in branches.running)
         for id in self.graph.ready(self.done):
             if free <= 0:
                 break
             if id not in branches.running and id not in stuck and id not in self.given_up:
-                pursuit = self.state.begun.setdefault(id, GoalProgress(rungs=self._rungs_above(id) or 0))
-                branches.start(id, self._pursue(self.graph.goals[id], pursuit))
+                progress = self.state.begun.setdefault(id, GoalProgress(rungs=self._rungs_above(id) or 0))
+                branches.start(id, self._work_on(self.graph.goals[id], progress))
                 free -= 1
 
     def _rungs_above(self, id: str) -> int | None:
         """None unless the goal is a part of one that was split."""
         return next((self.state.split[group] for group in self.graph.ancestors(id) if group in self.state.split), None)
 
-    async def _pursue(self, goal: Goal, pursuit: GoalProgress) -> None:
+    async def _work_on(self, goal: Goal, progress: GoalProgress) -> None:
         try:
             with self.job.workspace.fork().reserved() as lane:
-                while not (pursuit.stuck or pursuit.replan or goal.id in self.done):
-                    await self._try(goal, pursuit, lane.fork(pursuit.commit or self.job.workspace.commit))
-            if pursuit.replan:
-                await self._split(goal, pursuit)
+                while not (progress.stuck or progress.replan or goal.id in self.done):
+                    await self._try(goal, progress, lane.fork(progress.commit or self.job.workspace.commit))
+            if progress.replan:
+                await self._split(goal, progress)
         except Unanswered as error:  # The work that other goals have paid for is still checked and adopted.
             self.given_up[goal.id] = error
-            self.starved |= isinstance(error, CannotStartSession)
-            mark_goal(goal.id, "pending" if isinstance(error, CannotStartSession) else "failed")
+            self._no_session_can_start |= isinstance(error, CannotStartSession)
+            mark_unfinished(goal, error)
 
-    async def _try(self, goal: Goal, pursuit: GoalProgress, workspace: Workspace) -> None:
-        config, attempt = self.job.config, pursuit.attempts + pursuit.needs_work
+    async def _try(self, goal: Goal, progress: GoalProgress, workspace: Workspace) -> None:
+        config, works = self.job.config, progress.needs_work
+        number = progress.attempts + 1 if works else progress.attempts
         allowed = goal.max_attempts or config.max_attempts_per_goal
         for id in reversed(self.graph.ancestors(goal.id)):
             mark_goal(id, "in_progress")
-        mark_goal(goal.id, "in_progress", attempt)
-        works, workspace.report = pursuit.needs_work, pursuit.report if pursuit.commit else None
-        error = await self._attempt(goal, pursuit, workspace, attempt) if works else None
-        pursuit.report = workspace.report
-        setback = (blockage(workspace.report) if works else None) or await merge_if_gates_pass(
+        mark_goal(goal.id, "in_progress", number)
+        workspace.report = progress.report if progress.commit else None
+        error = await self._attempt(goal, progress, workspace, number) if works else None
+        progress.report = workspace.report
+        rejection = (blockage(workspace.report) if works else None) or await merge_if_gates_pass(
             self.job,
             workspace,
             goal,
             finishes=lambda: ([self.graph.goals[id] for id in self._finished_by(goal)], self._is_last()),
             error=error,
-            waive=pursuit.waived,
-            squash=squashes(config) and not pursuit.given,
-            must_change=not pursuit.given and goal.id != FINAL_GOAL,
-            advice=pursuit.advice,
-            decisive=attempt >= allowed,
+            waive=progress.waived,
+            squash=squashes(config) and not progress.given,
+            must_change=not progress.given and goal.id != FINAL_GOAL,
+            advice=progress.advice,
+            decisive=number >= allowed,
         )
-        if setback is None:
+        if rejection is None:
             for id in self._finished_by(goal):
                 mark_goal(id, "done")
             self.done.add(goal.id)
             self.state.done.append(goal.id)
             del self.state.begun[goal.id]
         else:
-            setback.on_spin = "switch_strategy" if isinstance(error, Spinning) else None
-            note_setback(goal.id, attempt, workspace.commit, setback)
-            pursuit.attempts = attempt
+            rejection.on_spin = "switch_strategy" if isinstance(error, Spinning) else None
+            rejection = reject_attempt(goal.id, number, workspace.commit, rejection)
+            progress.attempts = number
             may_split = self._rungs_above(goal.id) is None
-            pursuit.set_back(setback, workspace.commit, allowed, config.escalation, may_split=may_split)
+            progress.set_back(rejection, workspace.commit, allowed, config.escalation, may_split=may_split)
         await checkpoint(self.state)
-        if setback and setback.fatal:
+        if rejection and rejection.fatal:
             mark_goal(goal.id, "failed")
-            raise RunFailed(f"{setback.reason} on {goal.id}, and its on_fail is abort")
+            raise RunFailed(f"{rejection.reason} on {goal.id}, and its on_fail is abort")
 
     async def _attempt(
-        self, goal: Goal, pursuit: GoalProgress, workspace: Workspace, attempt: int
+        self, goal: Goal, progress: GoalProgress, workspace: Workspace, number: int
     ) -> AgentFailed | None:
-        """Returns the agent's own failure, if any: only the checks can say that it succeeded."""
         job, task, last = self.job, self.job.task, self.job.final and self._is_last()
         groups = [self.graph.goals[id] for id in self.graph.ancestors(goal.id)]
-        due = ratchet.due(task.milestone_validators, sessions=0, last=last) + ratchet.protection(task.protected_paths)
-        validators, whole = [gate.validator for gate in due], len(self.graph.goals) == 1
-        prompt = prompts.work(task.prompt, goal, groups, validators, pursuit, whole=whole, last=last)
-        if pursuit.way is not None:
-            rung = job.config.escalation[pursuit.way]
+        prompt = work_prompt(
+            task, task.prompt, goal, progress, groups=groups, whole=len(self.graph.goals) == 1, last=last
+        )
+        if progress.way is not None:
+            rung = job.config.escalation[progress.way]
             job = replace(job, task=task.model_copy(update={"agent": rung.agent_for(task.agent)}))
             job = replace(job, inner=rung.strategy or job.inner)
-        label = goal.title if attempt == 1 else f"{goal.title} (attempt {attempt})"
-        key = f"{place()} {goal.id} {attempt}"
-        try:
-            await work(job, prompt, workspace=workspace, goal=goal.id, attempt=attempt, label=label, key=key)
-        except AgentFailed as error:
-            return error
-        return None
+        label = goal.title if number == 1 else f"{goal.title} (attempt {number})"
+        key = f"{place()} {goal.id} {number}"
+        return await attempt(job, prompt, workspace, goal, number, label=label, key=key)
 
     def _finished_by(self, goal: Goal) -> list[str]:
         return [goal.id, *self.graph.completes(goal.id, self.done)]
@@ -163,41 +172,28 @@ class GoalLoop:
     def _is_last(self) -> bool:
         return len(self.done) == len(self.graph.leaves) - 1
 
-    async def _consult(self, goal: Goal, pursuit: GoalProgress) -> None:
-        question = prompts.stuck(goal, pursuit)
-        if self.job.within:
-            self.job.workspace.report = pursuit.report
-            self.given_up[goal.id] = AgentFailed(question.partition("\n")[0])
-            return
+    async def _consult(self, goal: Goal, progress: GoalProgress) -> None:
         try:
-            reply = await ask(
-                question,
-                key=goal.id,
-                choices=pursuit.choices,
-                commit=pursuit.commit,
-                goal=goal.id,
-                trigger=pursuit.trigger,
-            )
-        except Unanswered as error:
+            await consult(self.job, goal, progress, progress.choices)
+        except (AgentFailed, Unanswered) as error:
             self.given_up[goal.id] = error
-            mark_goal(goal.id, "failed")
+            mark_unfinished(goal, error)
             return
-        if reply == "abort":
-            mark_goal(goal.id, "failed")
-            raise RunFailed(f"aborted at {goal.id}" + (f": {reply.text}" if reply.text else ""))
-        apply_reply(pursuit, reply)
+        except RunFailed as error:
+            mark_unfinished(goal, error)
+            raise
         await checkpoint(self.state)
 
-    async def _split(self, goal: Goal, pursuit: GoalProgress) -> None:
-        prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=pursuit)
-        name, label = f"{goal.id} split {pursuit.attempts}", f"Split {goal.title}"
+    async def _split(self, goal: Goal, progress: GoalProgress) -> None:
+        prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=progress)
+        name, label = f"{goal.id} split {progress.attempts}", f"Split {goal.title}"
         try:
             parts = await plan(self.job, prompt, name=name, label=label, goal=goal.id)
         except AgentFailed as error:
-            pursuit.not_split(str(error), self.job.config.escalation)
+            progress.not_split(str(error), self.job.config.escalation)
         else:
             self.state.added += parts_of(goal.id, parts, taken=self.graph.goals)
-            self.state.split[goal.id] = pursuit.rungs
+            self.state.split[goal.id] = progress.rungs
             del self.state.begun[goal.id]
-            self._draw_graph()
+            self._rebuild_graph()
         await checkpoint(self.state)
