@@ -8,8 +8,10 @@ from types import SimpleNamespace
 from ruamel.yaml import YAML
 
 from doggedly.testing import bash
+from doggedly.testing.conformance import Recorder
 from doggedly.views.notifications import signature
 from tests.support.manual import blocks
+from tests.support.runtime import make_session
 
 
 def defined(page, index=0):
@@ -68,8 +70,9 @@ def test_the_webhooks_receiver():
 
 
 async def test_the_agent_and_its_suite(tmp_path):
-    steps = []
-    session, runtime = SimpleNamespace(cwd=tmp_path, prompt="Note this."), SimpleNamespace(step=steps.append)
-    ending = await defined("agents.md").Notary().run(session, runtime)
-    assert (ending.kind, len(steps), (tmp_path / "NOTE.md").read_text()) == ("completed", 1, "Note this.")
+    assert blocks("agents.md", "python")[0].startswith("from doggedly.driver import ")
+    notary, session, runtime = defined("agents.md").Notary(), make_session(tmp_path, "notary", "Note this."), Recorder()
+    notary.preflight(notary.resolve(session.spec, tmp_path), session.env, session.cwd)
+    ending = await notary.run(session, runtime)
+    assert (ending.kind, len(runtime.steps), (session.cwd / "NOTE.md").read_text()) == ("completed", 1, "Note this.")
     assert defined("testing.md", 1).TestNotary().command("ls").input == {"line": "ls"}

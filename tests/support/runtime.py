@@ -1,7 +1,6 @@
 """A Runtime that records what a driver reports, and a Session to go with it."""
 
-from doggedly.activities.agents.protocol import Session
-from doggedly.model.agents import AgentSpec
+from doggedly.driver import AgentSpec, Session
 from doggedly.testing.conformance import Recorder, until
 
 __all__ = ["Recorder", "make_session", "until"]
