@@ -23,7 +23,8 @@ async def run_poll(context: Context, request: PollRequest) -> Verdict:
                 await lease.set_up()
             except SetupFailed as error:
                 return Verdict(gate="poll", commit=request.commit, passed=False, summary=str(error))
-            lease.remember(polled=request.commit)
+            with lease.edit_state() as state:
+                state.polled = request.commit
         done = await run_checked(lease, request.command, request.timeout, probe=False)
     verdict = verdict_of("poll", request.commit, request.command, done)
     return verdict.model_copy(update={"output": clip(verdict.output, _OUTPUT_CHARS), "stdout": ""})

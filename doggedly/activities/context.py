@@ -5,6 +5,7 @@ import errno
 import functools
 import itertools
 import os
+import shutil
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
@@ -29,6 +30,7 @@ from doggedly.model.events import Event
 from doggedly.model.payloads.requests import BAD_SETUP, LaneRequest, SessionRequest
 from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions, Superseded
+from doggedly.workspace.git import DiskFull, GitError
 from doggedly.workspace.remote import HubUnreachable
 
 P = ParamSpec("P")
@@ -174,7 +176,13 @@ async def _heartbeat() -> None:
 def _is_transient(error: Exception) -> bool:
     """A database or a hub that is down, or a disk that is full, is waited out."""
     outages = sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | HubUnreachable
-    return tells_of_full_disk(str(error)) or isinstance(error, outages)
+    return isinstance(error, outages) or _is_full_disk(error)
+
+
+def _is_full_disk(error: Exception) -> bool:
+    if isinstance(error, shutil.Error | GitError):  # `copytree` and a remote hub give the cause only as text.
+        return tells_of_full_disk(str(error))
+    return isinstance(error, DiskFull) or (isinstance(error, OSError) and error.errno == errno.ENOSPC)
 
 
 def tells_of_full_disk(message: str) -> bool:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
+from typing import Protocol, runtime_checkable
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -25,6 +26,13 @@ from doggedly.workspace.hub import Hub
 
 _BETWEEN_ACTIVITIES_SECONDS = 3
 """So long after its last activity, a run is expected to want a slot again."""
+
+
+@runtime_checkable
+class _HasOrigin(Protocol):
+    """A request, or a lane's configuration, that names a repository."""
+
+    origin: Origin
 
 
 class WorkerSlots:
@@ -61,8 +69,8 @@ class WorkerSlots:
         """Makes a request's origin this machine's, and has work in a lane wait for a slot."""
         try:
             holder = request.site if isinstance(request, LaneRequest) else request
-            if isinstance(origin := getattr(holder, "origin", None), Origin) and origin.shared:
-                setattr(holder, "origin", await self._mirrored(context, origin))  # noqa: B010
+            if isinstance(holder, _HasOrigin) and holder.origin.shared:
+                holder.origin = await self._mirrored(context, holder.origin)
             if isinstance(request, LaneRequest):
                 async with self._counted(context.run), self._slots:
                     yield

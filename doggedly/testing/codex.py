@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from doggedly.testing.script import Call
+from doggedly.testing.script import CODEX_SUBMIT, Call
 from doggedly.testing.server import ScriptedModel
 
 QUIET = """\
@@ -38,7 +38,7 @@ def add_file(path: str | os.PathLike[str], text: str) -> Call:
 
 
 def submit(value: Any) -> Call:
-    return Call("doggedly__submit", {"json": json.dumps(value)})
+    return Call(CODEX_SUBMIT, {"json": json.dumps(value)})
 
 
 def report(outcome: str, summary: str, **more: Any) -> Call:

@@ -6,7 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from doggedly.core.sessions.own_tools import REPORT, SERVER, SUBMIT
+
 FINAL_REVIEW = "Your job: final review"
+CODEX_SUBMIT = f"{SERVER}__submit"
+_SUBMIT_SPELLINGS = (SUBMIT, CODEX_SUBMIT, f"{SERVER}-submit", f"{SERVER}_submit", "submit")
+"""The submit tool as Claude Code, Codex, Copilot, OpenCode and OpenHands offer it to their models."""
 
 
 @dataclass(frozen=True)
@@ -104,12 +109,12 @@ def bash(command: str) -> Call:
 
 def submit(value: Any) -> Call:
     """A call of Doggedly's submit tool. A result that is not an object goes under `value`, as the tool asks."""
-    return Call("mcp__doggedly__submit", value if isinstance(value, dict) else {"value": value})
+    return Call(SUBMIT, value if isinstance(value, dict) else {"value": value})
 
 
 def report(outcome: str, summary: str, **more: Any) -> Call:
     """A call of Doggedly's report tool. `more` may hold `caveats`, `commit_message` and `test_changes`."""
-    return Call("mcp__doggedly__report", {"outcome": outcome, "summary": summary, **more})
+    return Call(REPORT, {"outcome": outcome, "summary": summary, **more})
 
 
 def default_review(script: Script, request: Request) -> str | Call | None:
@@ -119,10 +124,10 @@ def default_review(script: Script, request: Request) -> str | Call | None:
     if isinstance(script, Mapping) and FINAL_REVIEW in script:
         return None
     found = json.dumps({"missing": []})
-    tool = next((name for name in request.tools if name.endswith("submit")), None)
+    tool = next((name for name in _SUBMIT_SPELLINGS if name in request.tools), None)
     if request.step or tool is None:
         return found
-    return Call(tool, {"json": found} if tool == "doggedly__submit" else {"missing": []})
+    return Call(tool, {"json": found} if tool == CODEX_SUBMIT else {"missing": []})
 
 
 def choose(script: Script, request: Request, served: set[Once]) -> Answer | Callable[[Request], Answer]:

@@ -6,7 +6,8 @@ import urllib.request
 
 import pytest
 
-from doggedly.testing import Call, HttpError, Once, ScriptedModel
+from doggedly.testing import Call, HttpError, Once, Request, ScriptedModel
+from doggedly.testing.script import FINAL_REVIEW, Turn, default_review
 
 
 def ask(model, *turns):
@@ -45,3 +46,9 @@ def test_a_mistake_in_the_script_fails_the_test(script, mistake):
     with pytest.raises((AssertionError, KeyError), match=mistake), ScriptedModel(script) as model:
         status = ask(model, "parser")
     assert status == 400
+
+
+@pytest.mark.parametrize("ours", ["mcp__doggedly__submit", "doggedly-submit", "doggedly_submit", "submit"])
+def test_the_final_review_goes_to_our_own_submit_tool(ours):
+    request = Request("m", "", [Turn("user", f"# {FINAL_REVIEW}\n")], ["mcp__billing__submit", ours], {})
+    assert default_review([], request) == Call(ours, {"missing": []})

@@ -2,8 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from doggedly.activities.lanes.paths import LanePaths
 from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
 from doggedly.activities.lanes.services import Services
 from doggedly.activities.lanes.setup import SetupFailed
+from doggedly.activities.lanes.state import LaneState
 from doggedly.activities.lanes.virtualenvs import Virtualenvs
 from doggedly.activities.lanes.work_clock import WorkClock
 from doggedly.core.goals.handoff import file_names
@@ -31,7 +32,6 @@ from doggedly.host.files import write_private
 from doggedly.host.keep_awake import awake
 from doggedly.host.processes import new_tag
 from doggedly.host.secrets.answers import load_secrets
-from doggedly.model.base import StoredModel
 from doggedly.model.errors import EngineDown
 from doggedly.model.payloads.requests import LaneRequest
 from doggedly.workspace.files import remove
@@ -46,36 +46,6 @@ T = TypeVar("T")
 
 _MAX_PRODUCTS = 200
 _MAX_PRODUCT_BYTES = 5_000_000
-
-
-class LaneState(StoredModel):
-    """What a lane remembers between attempts. It is kept beside the lane, out of the agent's way."""
-
-    session: str | None = None
-    """The unfinished session whose files the lane holds."""
-    laid: dict[str, str] = {}
-    """The handoff files as that session got them."""
-    goals: str = ""
-    """A digest of `goals.json` as that session got it."""
-    polled: str | None = None
-    """The commit that it was readied at for polls, if nothing else has used it since."""
-    set_up: str | None = None
-    """A fingerprint of what the last set-up depended on."""
-    setup_commands: list[str] = []
-    """Those that worked in it."""
-    setup_failures: list[str] = []
-    setup_fallbacks: dict[str, int] = {}
-    """Of detected commands that the lane does without."""
-    virtualenvs: list[Path] = []
-    port: int | None = None
-    service_files: list[str] = []
-    """Files that the services made and that nothing ignores. They stay out of commits."""
-    products: list[str] = []
-    """Files that set-up made and that nothing ignores. They stay, and stay out of commits."""
-    untouched: dict[str, str] = {}
-    """Digests of those that are text, as the unfinished session got them."""
-    taken: list[str] = []
-    """Those that a session has changed, which made them its work."""
 
 
 class LaneLease:
@@ -95,8 +65,8 @@ class LaneLease:
         self.shell_env = context.shell_env() | self.tag.env()
         self._secrets = load_secrets(context.settings, context.run)
         self.redactor = context.redactor(request)
-        self._memory_file = self.path.with_name(f"{request.lane}.json")
-        stored = self._memory_file.read_bytes() if self._memory_file.exists() else b""
+        self._state_file = self.path.with_name(f"{request.lane}.json")
+        stored = self._state_file.read_bytes() if self._state_file.exists() else b""
         self.memory = LaneState.model_validate_json(stored or b"{}")
         self._services = Services(self.cwd, self.scratch, self._launch)
         self._commit = request.commit
@@ -184,11 +154,14 @@ class LaneLease:
         """Text, or a JSON value, without the run's secret answers and the values of its secret variables."""
         return cast(T, self.redactor.json(value))
 
-    def remember(self, **facts: object) -> None:
-        memory = self.memory.model_copy(update=facts)
-        if memory != self.memory:
-            self.memory = memory
-            write_private(self._memory_file, memory.model_dump_json().encode())
+    @contextmanager
+    def edit_state(self) -> Iterator[LaneState]:
+        """Yields a copy of the lane's state, and saves the copy if the block changed it. The block must not await."""
+        state = self.memory.model_copy(deep=True)
+        yield state
+        if state != self.memory:
+            self.memory = state
+            write_private(self._state_file, state.model_dump_json().encode())
 
     async def run(
         self,
@@ -248,8 +221,7 @@ class LaneLease:
                 if failure := await self._services.start(service.model_copy(update=commands)):
                     return self.redacted(failure)
         finally:
-            made = [path for path in await blocking(self._untracked) if path not in before]
-            self.remember(service_files=[*self.memory.service_files, *made])
+            await self._record_service_files(before)
         return None
 
     async def try_services(self) -> None:
@@ -257,8 +229,12 @@ class LaneLease:
             before = set(await blocking(self._untracked))
             if (done := await self.run_with_services(":", setup.SETUP_SECONDS)).code != 0:
                 raise SetupFailed(f"{clip(done.output.strip(), 4000)}\nCorrect it under environment.services.")
-            made = [path for path in await blocking(self._untracked) if path not in before]
-            self.remember(service_files=[*self.memory.service_files, *made])
+            await self._record_service_files(before)
+
+    async def _record_service_files(self, untracked_before: set[str]) -> None:
+        made = [path for path in await blocking(self._untracked) if path not in untracked_before]
+        with self.edit_state() as state:
+            state.service_files += made
 
     async def end_processes(self) -> None:
         mine, self.serving = self.tag, False
@@ -272,37 +248,54 @@ class LaneLease:
         remove(self.scratch)
         self.scratch.mkdir(mode=0o700)
         self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
-        self.remember(port=claim_ports(self.context.settings.home, self.path, self.memory.port))
+        with self.edit_state() as state:
+            state.port = claim_ports(self.context.settings.home, self.path, state.port)
 
     async def check_out(self, commit: str) -> None:
-        self.remember(session=None, laid={}, polled=None)
+        with self.edit_state() as state:
+            state.forget_session()
+            state.polled = None
+            if not self.path.exists():
+                state.forget_set_up()
         self._commit = commit
-        if not self.path.exists():
-            self.remember(set_up=None, products=[], service_files=[])
         if await blocking(self.lane.checkout, commit):
-            self.remember(set_up=None, products=[], service_files=[])
+            with self.edit_state() as state:
+                state.forget_set_up()
 
     async def set_up(self, *, at_start: bool = False) -> bool:
         """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
         await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
         if self.memory.set_up == await blocking(self._fingerprint):
             return False
-        self.remember(set_up=None)
+        with self.edit_state() as state:
+            state.set_up = None
         environment, project = self.site.environment, await blocking(self.project)
         own = environment.setup_commands or []
         if not self.venue.isolated:
-            self.remember(virtualenvs=await blocking(self._virtualenvs.make, project, own))
+            virtualenvs = await blocking(self._virtualenvs.make, project, own)
+            with self.edit_state() as state:
+                state.virtualenvs = virtualenvs
         detects = environment.detects_setup
         done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
         if not self.venue.isolated:
             await blocking(caches.copy_hard_links, self.path, project.files)
-        self.remember(setup_commands=done.ran, setup_failures=done.failures, setup_fallbacks=done.fallbacks)
+        with self.edit_state() as state:
+            state.setup_commands = done.ran
+            state.setup_failures = done.failures
+            state.setup_fallbacks = done.fallbacks
         if ran := bool(done.ran or done.failures):
-            self.remember(products=[*self.memory.products, *await blocking(self._untracked)])
+            products = await blocking(self._untracked)
+            with self.edit_state() as state:
+                state.products += products
             if detects:  # An install may rewrite a lock file, and a check must see the commit's.
                 await blocking(self.lane.checkout, self._commit)
-        self.remember(set_up=await blocking(self._fingerprint))
+        await self._record_set_up()
         return ran
+
+    async def _record_set_up(self) -> None:
+        fingerprint = await blocking(self._fingerprint)
+        with self.edit_state() as state:
+            state.set_up = fingerprint
 
     async def prepare_session(self, commit: str) -> list[str]:
         """Checks out and sets up the lane for a new session. Returns what the agent must be told of it."""
@@ -310,7 +303,7 @@ class LaneLease:
         try:
             if await self.set_up():  # What set-up changes in committed files is not the session's work.
                 await self.check_out(commit)
-                self.remember(set_up=await blocking(self._fingerprint))
+                await self._record_set_up()
         except SetupFailed as error:
             return [f"Your folder is not fully set up, and the checks will fail until that is mended: {error}"]
         return []
@@ -321,17 +314,21 @@ class LaneLease:
 
     def release_edited_products(self) -> None:
         """Lets the next commit have the files of set-up that the session has changed, such as a lock file."""
-        before, products = self.memory.untouched, self.memory.products
+        before = self.memory.untouched
         if edited := [name for name, now in self.product_digests().items() if before.get(name, now) != now]:
-            kept = [name for name in products if name not in edited]
-            self.remember(products=kept, taken=sorted({*self.memory.taken, *edited}))
+            with self.edit_state() as state:
+                state.products = [name for name in state.products if name not in edited]
+                state.taken = sorted({*state.taken, *edited})
 
     async def discard(self) -> None:
         await blocking(self.lane.remove)
         await blocking(remove, self.home)
         await blocking(remove, self._virtualenv)
         await blocking(remove, self._build)
-        self.remember(session=None, laid={}, set_up=None, products=[], service_files=[], virtualenvs=[])
+        with self.edit_state() as state:
+            state.forget_session()
+            state.forget_set_up()
+            state.virtualenvs = []
 
     def _fingerprint(self) -> str:
         parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files(), str(self.memory.port)]

@@ -5,6 +5,7 @@ Either way, an install in the lane changes nothing of the user's, and no other l
 """
 
 import csv
+import errno
 import io
 import json
 import os
@@ -24,7 +25,7 @@ from doggedly.core.setup.project import Project, upwards
 from doggedly.core.setup.relocation import Relocation, words_of
 from doggedly.model.errors import SetupError
 from doggedly.workspace import files
-from doggedly.workspace.git import Env
+from doggedly.workspace.git import DiskFull, Env
 
 _MAKER = Path(__file__).with_name("scripts") / "make_virtualenv.py"
 _MAKES_ONE = re.compile(r"-m\s*venv|\b(virtualenv|uv(?!\s+(pip|tool)\s)|poetry|pipenv|pdm)\s")
@@ -125,10 +126,9 @@ class Virtualenvs:
         try:
             shutil.copytree(source, draft, symlinks=True)
         except shutil.Error as error:
-            why = error.args[0][0][2]
-            raise (OSError if "Errno 28" in why else SetupError)(
-                f"cannot copy the environment {source}: {why}"
-            ) from None
+            _, _, why = error.args[0][0]  # `copytree` keeps only the text of each failure.
+            kind = DiskFull if f"[Errno {errno.ENOSPC}]" in why else SetupError
+            raise kind(f"cannot copy the environment {source}: {why}") from None
         moves = [Relocation([str(source), str(source.resolve())], str(target)), self.relocation]
         for script in (draft / "bin").iterdir():
             _relocate_script(script, moves, source, target)

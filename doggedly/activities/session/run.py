@@ -133,8 +133,13 @@ async def _open(lease: LaneLease, handoff: Handoff, request: SessionRequest, kno
     ):
         commit, news = checkpoint, [*news, prompts.CARRIED_OVER, request.decision]
     news += await lease.prepare_session(commit)
-    (laid, goals), untouched = await blocking(lambda: (handoff.lay(request.summary), lease.product_digests()))
-    lease.remember(laid=laid, goals=goals, untouched=untouched, session=request.id)
+    notes, goals_digest = await blocking(handoff.lay, request.summary)
+    product_digests = await blocking(lease.product_digests)
+    with lease.edit_state() as state:
+        state.session = request.id
+        state.laid = notes
+        state.goals = goals_digest
+        state.untouched = product_digests
     return _Opening(start, None if known else request.conversation, news)
 
 

@@ -14,7 +14,7 @@ from doggedly.activities.agents.acp.driver import COMMON, Preset
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
-from doggedly.core.sessions.own_tools import OWN_TOOLS
+from doggedly.core.sessions.own_tools import is_own_tool
 from doggedly.model.agents import AgentSpec
 
 PERMISSIONS = {
@@ -59,7 +59,7 @@ class _Dialect(Dialect):
     def _rule(self, act: Act, action: str) -> str | None:
         arguments = {"cwd": str(self.session.cwd)} | act.arguments
         found = opencode_settings.verdict(self._permissions, act.tool, arguments, self.session.place)
-        return found[1] if found and found[0] == action and act.tool not in OWN_TOOLS else None
+        return found[1] if found and found[0] == action and not is_own_tool(act.tool) else None
 
     def is_complete(self, call: Call) -> bool:
         return call.fields.get("status") not in (None, "pending")  # Its request can overtake the arguments.

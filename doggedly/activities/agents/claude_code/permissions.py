@@ -22,7 +22,7 @@ from doggedly.activities.agents.common.submit_tool import input_schema, is_wrapp
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.core.policy import decide
 from doggedly.core.sessions import agent_report
-from doggedly.core.sessions.own_tools import OWN_TOOLS, SERVER
+from doggedly.core.sessions.own_tools import SERVER, is_own_tool
 from doggedly.model.agents import Permission
 from doggedly.model.task.permissions import Permissions
 
@@ -114,7 +114,7 @@ class PermissionBridge:
             return {"permissionDecision": permission.decision, "permissionDecisionReason": permission.reason}
         if name == tools.QUESTION:
             return await self._ask(arguments, call)
-        if name in OWN_TOOLS or self._toolset.names(name) or self._mode_allows(name, arguments):
+        if is_own_tool(name) or self._toolset.names(name) or self._mode_allows(name, arguments):
             self._approved[call] = arguments
             return {"permissionDecision": "allow"}
         return {}  # A rule with arguments or the permission mode decides, and Claude Code knows how to read those.
@@ -132,7 +132,7 @@ class PermissionBridge:
     async def _permit(self, name: str, arguments: dict[str, Any], call: str, ask: str = "") -> Permission:
         if call in self._folders:
             arguments = arguments | {"cwd": self._folders[call]}
-        if self._ask_rules and not ask and name not in (*OWN_TOOLS, tools.QUESTION):
+        if self._ask_rules and not ask and not is_own_tool(name) and name != tools.QUESTION:
             located = {"cwd": str(self._session.cwd)} | arguments
             rule = await asyncio.to_thread(rules.asking, self._ask_rules, name, located, self._place)
             ask = f"The rule {rule} of Claude Code's settings asks first." if rule else ""
@@ -158,7 +158,7 @@ class PermissionBridge:
         """Claude Code asks about some calls, such as an edit in .claude, even when a hook has allowed them."""
         if (call := context.tool_use_id or "") not in self._approved:
             return PermissionResultDeny(message=NOT_ALLOWED)
-        if name in (*OWN_TOOLS, tools.QUESTION):
+        if is_own_tool(name) or name == tools.QUESTION:
             return PermissionResultAllow(updated_input=self._approved[call])  # With the person's answers.
         changed = self._has_hooks and arguments != self._approved[call]
         ask = self._hook_questions.pop(call, "")

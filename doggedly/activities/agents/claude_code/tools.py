@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from doggedly.activities.agents.protocol import Session
-from doggedly.core.sessions.own_tools import OWN_TOOLS
+from doggedly.core.sessions.own_tools import is_own_tool
 
 QUESTION = "AskUserQuestion"
 READ_ONLY = ("Read", "Grep", "Glob", QUESTION)
@@ -44,4 +44,4 @@ class Toolset:
         return self.rules is None or self.names(f"{prefix}__") or any(rule.startswith(prefix) for rule in self.rules)
 
     def has(self, tool: str) -> bool:
-        return self.rules is None or tool in OWN_TOOLS or tool in self.built_in or self.names(tool)
+        return self.rules is None or is_own_tool(tool) or tool in self.built_in or self.names(tool)

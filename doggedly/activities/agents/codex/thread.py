@@ -10,10 +10,10 @@ from doggedly.activities.agents.codex.rpc import Json
 from doggedly.activities.agents.codex.settings import CodexExtra
 from doggedly.activities.agents.protocol import Session
 from doggedly.core.sessions import agent_report
+from doggedly.core.sessions.own_tools import SERVER
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.model.task.permissions import split_rule
 
-NAMESPACE = "doggedly"
 # A thread keeps its first tools for good, while each turn may want another result. So the schema goes in the message.
 SUBMIT = {
     "type": "function",
@@ -37,12 +37,12 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 def tools(session: Session) -> list[Json]:
     ours = [SUBMIT, REPORT] if session.reports else [SUBMIT]
-    return [{"type": "namespace", "name": NAMESPACE, "description": "The runtime that runs you.", "tools": ours}]
+    return [{"type": "namespace", "name": SERVER, "description": "The runtime that runs you.", "tools": ours}]
 
 
 def submit_instruction(schema: Json) -> str:
     return (
-        f"Hand in your result by calling the submit tool of {NAMESPACE}. A result that is only written out is lost. "
+        f"Hand in your result by calling the submit tool of {SERVER}. A result that is only written out is lost. "
         f"It must fit this JSON Schema:\n{json.dumps(schema)}"
     )
 
@@ -64,7 +64,7 @@ def parameters(
     config = {
         "sandbox_workspace_write.writable_roots": roots,
         # In code mode a script does not wait for a slow tool.
-        "features.code_mode.direct_only_tool_namespaces": [NAMESPACE],
+        "features.code_mode.direct_only_tool_namespaces": [SERVER],
         **{f"shell_environment_policy.set.{name}": value for name, value in _tag(session).items()},
         **_provider(own, key),
         **_servers(session, own.get("mcp_servers") or {}, servers),
