@@ -12,7 +12,9 @@ from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.scripts import ShellResult
 from doggedly.store.command_results import CommandResults
 
-_OUTPUT_CHARS = 4000
+_POLL_OUTPUT_CHARS = 4000
+MAX_STDOUT_CHARS = 200_000
+MAX_OUTPUT_CHARS = 16_000
 
 
 async def run_poll(context: Context, request: PollRequest) -> Verdict:
@@ -27,17 +29,13 @@ async def run_poll(context: Context, request: PollRequest) -> Verdict:
                 state.polled = request.commit
         done = await run_checked(lease, request.command, request.timeout, probe=False)
     verdict = verdict_of("poll", request.commit, request.command, done)
-    return verdict.model_copy(update={"output": clip(verdict.output, _OUTPUT_CHARS), "stdout": ""})
-
-
-MAX_STDOUT_CHARS = 200_000
-MAX_OUTPUT_CHARS = 16_000
+    return verdict.model_copy(update={"output": clip(verdict.output, _POLL_OUTPUT_CHARS), "stdout": ""})
 
 
 async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
-    outcomes = CommandResults(context.store.db, context.run)
+    results = CommandResults(context.store.db, context.run)
     async with lease_lane(context, request) as lease:
-        if stored := await blocking(outcomes.get, request.id):
+        if stored := await blocking(results.get, request.id):
             return ShellOutcome.model_validate_json(stored)
         await lease.check_out(request.commit)
         if await lease.set_up():  # What set-up changes in committed files is not the command's work.
@@ -49,12 +47,13 @@ async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
         outcome = ShellOutcome(result=result, start=request.commit, commit=request.commit)
         if done.code == 0:
             message = f"{headline(request.command)}\n\nDoggedly-Run: {context.run}"
-            made = await blocking(commit_screened, lease, request.commit, message, request.id)
-            if made.reasons:
-                result.exit_code, result.output = 1, f"{result.output}\n{failure(made.reasons)}".strip()
+            screened = await blocking(commit_screened, lease, request.commit, message, request.id)
+            if screened.reasons:
+                result.exit_code = 1
+                result.output = f"{result.output}\n{failure(screened.reasons)}".strip()
             else:
-                outcome.commit = made.commit
-                await blocking(outcomes.keep, request.id, request.commit, outcome.model_dump_json())
+                outcome.commit = screened.commit
+                await blocking(results.keep, request.id, request.commit, outcome.model_dump_json())
         command = lease.redacted(request.command)
         await context.emit(CommandRan(at=now(), command=command, exit_code=result.exit_code, output=result.output))
         return outcome

@@ -1,4 +1,4 @@
-"""What every activity is given, and the two hazards that every one of them meets."""
+"""An activity's context, and the helpers for its heartbeats, retries and blocking calls."""
 
 import asyncio
 import errno
@@ -37,7 +37,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _MAX_FAULTS = 6
-_PATIENCE_SECONDS = 60
+_OUTAGE_SECONDS = 60
 
 log = structlog.get_logger("doggedly.activities")
 
@@ -72,23 +72,24 @@ class Context:
         return load_env(self.settings, self._owner)
 
     def redactor(self, request: object = None) -> Redactor:
-        """Knows the secrets of this worker, the run's shell and answers, and the request's environment and agents."""
-        environments = [dict(os.environ), self.shell_env()]
+        """A redactor for the secrets of this worker, the run's shell and answers, and the request's settings."""
+        shell_env = self.shell_env()
+        environments = [dict(os.environ), shell_env]
         if isinstance(request, LaneRequest):
             environments.append(request.site.environment.env)
         if isinstance(request, SessionRequest) and isinstance(env := request.agent.extra.get("env"), dict):
             environments.append({name: str(value) for name, value in env.items()})
         is_claude = isinstance(request, SessionRequest) and request.agent.type == "claude_code"
-        environments += user_files.variables(self.folder, environments[1] if is_claude else None)
+        environments += user_files.variables(self.folder, shell_env if is_claude else None)
         return Redactor(*environments, answers=load_secrets(self.settings, self.run))
 
     async def emit(self, *events: Event) -> None:
-        """Stores what this very attempt did. A retry does its work anew, so it has events of its own."""
+        """Stores this attempt's events. A retry does its work anew, so it has events of its own."""
         await blocking(self.store.append, self.run, {fresh_key(): event for event in events})
 
 
 def context_of(settings: Settings, store: Store) -> Context:
-    """The running activity's. A subrun's activities are its run's."""
+    """The context of the running activity. A subrun's activities belong to its parent run."""
     info = activity.info()
     run, _, side_job = (info.workflow_id or "").partition("/")
     return Context(settings, store, run, "" if side_job.startswith("sub-") else side_job, info.workflow_run_id or "")
@@ -108,8 +109,8 @@ async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
 
 
 async def retry_outages(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Like `blocking`, but sits out a brief outage. A retry would cost the agent its turn."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Like `blocking`, but retries through a brief outage. A retry of the activity would cost the agent its turn."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:
             return await blocking(function, *args, **kwargs)
@@ -120,6 +121,7 @@ async def retry_outages(function: Callable[P, T], *args: P.args, **kwargs: P.kwa
 
 
 async def uninterrupted(work: Awaitable[T]) -> T:
+    """Delays a cancellation until `work` is done."""
     task = asyncio.ensure_future(work)
     try:
         return await asyncio.shield(task)
@@ -138,7 +140,7 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
     @functools.wraps(function)
     async def wrapper(*args: Any) -> T:
         info = activity.info()
-        beating = asyncio.create_task(_heartbeat())
+        heartbeats = asyncio.create_task(_heartbeat())
         try:
             return await function(*args)
         except ApplicationError:
@@ -152,10 +154,11 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
             raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=final) from None
         except Exception as error:
             log.exception("activity failed", attempt=info.attempt)
-            hopeless = not _is_transient(error) and next(_faults(info.workflow_run_id, info.activity_id)) >= _MAX_FAULTS
-            raise ApplicationError(_message(error), type=type(error).__name__, non_retryable=hopeless) from error
+            faults = 0 if _is_transient(error) else next(_faults(info.workflow_run_id, info.activity_id))
+            final = faults >= _MAX_FAULTS
+            raise ApplicationError(_message(error), type=type(error).__name__, non_retryable=final) from error
         finally:
-            beating.cancel()
+            heartbeats.cancel()
 
     return wrapper
 

@@ -1,4 +1,4 @@
-"""Gives a fork or a merge its own hold on all that it takes from its parents."""
+"""The `inherit` activity: copies the parents' commits, git settings, records and artifacts to a fork or a merge."""
 
 import shutil
 
@@ -16,13 +16,13 @@ def inherit(context: Context, request: InheritRequest) -> None:
     for parent in request.parents:
         mirrored(request.origin, parent.run, settings.hubs, settings.hub, env)
     with hub_lock(hub.path):
-        for parent in reversed(request.parents):  # The first has the last word.
-            theirs = Hub(request.origin, parent.run, env)
-            if not (context.store.exists(parent.run) and theirs.folder.is_dir()):
+        for parent in reversed(request.parents):  # In a conflict, the first parent wins.
+            parent_hub = Hub(request.origin, parent.run, env)
+            if not (context.store.exists(parent.run) and parent_hub.folder.is_dir()):
                 raise InputError(f"run {parent.run} has been forgotten, so nothing can start from it.")
-            hub.keep_commits_of(theirs)
+            hub.keep_commits_of(parent_hub)
             hub.folder.mkdir(exist_ok=True)
-            theirs.profile.save(hub.folder / "profile.json")
+            parent_hub.profile.save(hub.folder / "profile.json")
     if hub.remote:
         share_profile(hub)
     forks.inherit(context.store.db, context.run, request.parents)

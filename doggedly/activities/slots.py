@@ -1,4 +1,4 @@
-"""This worker as a host of runs: its slots, and on a cluster the runs that it takes on."""
+"""The worker's slots for work in lanes, and on a cluster its claims of runs."""
 
 import asyncio
 import os
@@ -54,7 +54,7 @@ class WorkerSlots:
         return self._working.total() + len(self._expected.keys() - self._working.keys()) >= self._settings.most_at_once
 
     async def take_on(self, context: Context, claim: Claim) -> Host:
-        """A refusal is retried by Temporal, and so reaches another worker."""
+        """Claims a run for this host. Temporal retries a refusal, which so reaches another worker."""
         if missing := [need for need in claim.needs if need not in self.host.has]:
             raise ApplicationError(f"{self.host.name} lacks {', '.join(missing)}")
         if self.is_full:
@@ -66,7 +66,7 @@ class WorkerSlots:
 
     @asynccontextmanager
     async def serving(self, context: Context, request: StoredModel) -> AsyncIterator[None]:
-        """Makes a request's origin this machine's, and has work in a lane wait for a slot."""
+        """Points a request's origin at this machine's mirror, and has work in a lane wait for a slot."""
         try:
             holder = request.site if isinstance(request, LaneRequest) else request
             if isinstance(holder, _HasOrigin) and holder.origin.shared:

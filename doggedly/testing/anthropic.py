@@ -16,7 +16,7 @@ ERROR_TYPES = {
     529: "overloaded_error",
 }
 FILLER = "No response requested."
-"""What Claude Code puts in the model's mouth when it resumes an interrupted turn."""
+"""The assistant message that Claude Code inserts when it resumes an interrupted turn."""
 COMPACTION = "Your task is to create a detailed summary of"
 
 

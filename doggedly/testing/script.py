@@ -56,7 +56,7 @@ class HttpError:
 
 @dataclass(frozen=True, eq=False)
 class Once:
-    """A mishap that is served one time before the entry that follows it. It takes no step of the script."""
+    """A failure that is served one time before the entry that follows it. It takes no step of the script."""
 
     answer: "Reply | HttpError"
 
@@ -65,7 +65,7 @@ class Once:
 class Turn:
     role: Literal["user", "model"]
     text: str = ""
-    """Without what the agent program adds by itself."""
+    """The text, without what the agent program adds by itself."""
     results: Sequence[str] = ()
     """The results of tool calls."""
 
@@ -81,7 +81,7 @@ class Request:
     body: Mapping[str, Any]
     """The provider's own JSON."""
     side: bool = False
-    """The agent program's own errand, such as a title or a summary."""
+    """Whether this is the agent program's own request, such as for a title or a summary."""
 
     @property
     def prompt(self) -> str:
@@ -95,7 +95,7 @@ class Request:
     @property
     def step(self) -> int:
         """How many answers the conversation already holds."""
-        return sum(turn.role == "model" for turn in self.turns)
+        return sum(1 for turn in self.turns if turn.role == "model")
 
 
 Answer: TypeAlias = str | Call | Reply | HttpError
@@ -154,7 +154,8 @@ def _conversation(scripts: Mapping[str, Sequence[Entry]], request: Request) -> t
             step += 1
         elif turn.text:
             key = next((key for key in scripts if key in turn.text and (key or chosen is None)), chosen)
-            chosen, step = key, step if key == chosen else 0
+            if key != chosen:
+                chosen, step = key, 0
     if chosen is None:
         raise AssertionError(f"No key of the script, {list(scripts)}, is in the prompt: {request.prompt[:500]!r}")
     return scripts[chosen], step

@@ -1,0 +1,1 @@
+"""The agent drivers, their protocols and their registry."""

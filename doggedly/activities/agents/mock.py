@@ -56,7 +56,7 @@ class Mock:
         return spec
 
     def preflight(self, spec: AgentSpec, env: Mapping[str, str], cwd: Path) -> None:
-        """It needs nothing."""
+        """The mock agent needs nothing."""
 
     def needs(self, spec: AgentSpec) -> Needs:
         return Needs()

@@ -1,4 +1,4 @@
-"""The seam between the runtime and an agent program."""
+"""The protocols between the runtime and an agent's driver. `doggedly.driver` exports them."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -77,8 +77,9 @@ class Session:
     state: str | None = None
     """The state of a machine that this is a turn in."""
     usd_left: float | None = None
-    """For an agent that has a spending cap of its own."""
+    """What is left of the budget, for an agent that has a spending cap of its own."""
     venue: Sandbox = field(default_factory=Local)
+    """The sandbox in which the agent's processes run."""
     lane: Path | None = None
     """The top of the lane, if that is not `cwd`."""
     start: SettingsSnapshot | None = None
@@ -90,8 +91,13 @@ class Session:
 
     @property
     def own_tools(self) -> list[str]:
-        """Those of Doggedly's tools that the agent is to have."""
-        return [SUBMIT] * (self.schema is not None) + [REPORT] * self.reports
+        """The names of Doggedly's own tools that the agent gets."""
+        tools = []
+        if self.schema is not None:
+            tools.append(SUBMIT)
+        if self.reports:
+            tools.append(REPORT)
+        return tools
 
     @property
     def top(self) -> Path:
@@ -104,7 +110,7 @@ class Session:
 
     @property
     def place(self) -> PathBoundaries:
-        """For holding a call against the rules in the agent's own settings."""
+        """The boundaries for matching a call against the rules in the agent's own settings."""
         return PathBoundaries(str(self.top), self.env.get("HOME", "/"), ["/"], os.path.realpath)
 
     @property
@@ -195,12 +201,12 @@ class Described(Protocol):
         """Looks at the program and at the login that `env` leads to. It spends nothing and uses no network."""
 
     def disclose(
-        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+        self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
         """Rows for the consent, by title. Those of `Left out` also become notices of the run. None holds a secret.
 
         `folder` is the working folder, relative to the top. It is quick, and uses no network.
         """
 
-    def variables(self, start: SettingsSnapshot, folder: Path) -> dict[str, str]:
-        """Those that the driver takes from its settings files into a container. They count as the user's shell's do."""
+    def variables(self, snapshot: SettingsSnapshot, folder: Path) -> dict[str, str]:
+        """The variables that the driver takes from its settings files into a container, as if from the user's shell."""

@@ -36,11 +36,11 @@ class Container:
     scratch: Path
     home: Path
     objects: Path
-    """The hub's, which the lane's .git borrows."""
+    """The hub's git objects, which the lane's .git borrows."""
     checkout: Path
     needs: Needs = field(default_factory=Needs)
     services: Sequence[Service] = ()
-    """They start in each container, as containers share no loopback."""
+    """The services start in each container, as containers share no loopback."""
     images: dict[str, dict[str, str]] = field(default_factory=dict)
     """The variables of the image, once the engine has been asked."""
     isolated = True
@@ -128,13 +128,13 @@ class Container:
         return self.images[image]
 
     def _mounts(self) -> list[Mount]:
-        theirs = [*self.spec.mounts, *(Mount(src=str(folder)) for folder in self.needs.folders)]
-        for mount in theirs:
+        requested = [*self.spec.mounts, *(Mount(src=str(folder)) for folder in self.needs.folders)]
+        for mount in requested:
             if not (Path(mount.src).is_absolute() and Path(mount.src).exists()):
                 raise SetupError(f"Cannot mount {mount.src}. Give the absolute path of a file or folder that exists.")
             real = mount.model_copy(update={"src": os.path.realpath(mount.src)})
             if why := rules.unmountable(real, self.tag.home, os.path.realpath(self.checkout)):
                 raise SetupError(f"Cannot mount {mount.src}: {why}")
-        ours = [Mount(src=str(path), read_only=True) for path in (self.objects, *self.needs.files)]
-        ours += [Mount(src=str(path)) for path in (self.lane, self.scratch, self.home)]
-        return list({mount.dst or mount.src: mount for mount in (*theirs, *ours)}.values())
+        built_in = [Mount(src=str(path), read_only=True) for path in (self.objects, *self.needs.files)]
+        built_in += [Mount(src=str(path)) for path in (self.lane, self.scratch, self.home)]
+        return list({mount.dst or mount.src: mount for mount in (*requested, *built_in)}.values())

@@ -1,4 +1,4 @@
-"""What a container is given, and what it may not be."""
+"""A container's options, start script and forbidden mounts, as pure functions."""
 
 import csv
 import io
@@ -26,7 +26,7 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def options(spec: Environment, mounts: Sequence[Mount], uid: int, gid: int) -> list[str]:
-    """Those of the engine's `run` command."""
+    """The options of the engine's `run` command."""
     limits, podman = spec.limits, spec.type == "podman"
     values = {
         "user": f"{uid}:{gid}",
@@ -43,7 +43,9 @@ def options(spec: Environment, mounts: Sequence[Mount], uid: int, gid: int) -> l
 
 
 def _bind(mount: Mount) -> str:
-    fields = ["type=bind", f"src={mount.src}", f"dst={mount.dst or mount.src}", *["readonly"] * mount.read_only]
+    fields = ["type=bind", f"src={mount.src}", f"dst={mount.dst or mount.src}"]
+    if mount.read_only:
+        fields.append("readonly")
     csv.writer(line := io.StringIO()).writerow(fields)
     return line.getvalue().removesuffix("\r\n")
 
@@ -76,12 +78,12 @@ def with_services(services: Sequence[Service], cwd: str, logs: str) -> str:
 
 
 def is_system_path(path: str) -> bool:
-    """Whether it names the image's own file, and not one to bring in."""
+    """Whether a path names the image's own file, and not one to bring in."""
     return bool(_SYSTEM.match(path))
 
 
 def unmountable(mount: Mount, home: str, checkout: str) -> str | None:
-    """All three paths are real ones."""
+    """Why a mount is refused, if it is. All three paths must have their links resolved."""
     source = PurePosixPath(mount.src)
     if source.is_relative_to(home) or PurePosixPath(home).is_relative_to(source):
         return f"it would show the Doggedly home, {home}, which holds keys and every run. Mount another folder."

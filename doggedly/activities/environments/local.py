@@ -19,7 +19,7 @@ _HEAD, _TAIL = 16_000, 1_000_000
 @dataclass(frozen=True)
 class Finished:
     code: int | None
-    """None if it ran out of time."""
+    """None if the command ran out of time."""
     output: str
     """Both streams, as they came."""
     stdout: str
@@ -35,7 +35,7 @@ class Local:
         return self
 
     def verify(self) -> None:
-        """The worker itself runs here."""
+        """There is nothing to verify, as the worker itself runs here."""
 
     def shell(self, command: str) -> list[str]:
         return [shutil.which("bash") or "/bin/sh", "-c", command]
@@ -68,8 +68,9 @@ def lane_env(
 async def run_command(
     launch: ProcessSpec, cwd: Path, timeout: float, end_all: Callable[[], Awaitable[object]]
 ) -> Finished:
-    """It is over when its shell exits, whoever still holds its pipes. `end_all` then ends what it left running."""
-    started, output, stdout = time.monotonic(), _Capture(), _Capture()
+    """Runs a command until its shell exits, whoever still holds its pipes. `end_all` then ends what is left."""
+    started = time.monotonic()
+    output, stdout = _Capture(), _Capture()
     with _Pipe(output, stdout) as out, _Pipe(output) as err:
         process = await asyncio.create_subprocess_exec(
             *launch.argv,

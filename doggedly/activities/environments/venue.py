@@ -1,6 +1,6 @@
-"""The seam between a lane's work and the place where its processes run.
+"""The `Sandbox` protocol: the place where a lane's processes run.
 
-A venue shows the lane, its scratch folder and whatever else is needed at the paths that they have on the worker.
+A sandbox shows the lane, its scratch folder and whatever else is needed at the paths that they have on the worker.
 It runs nothing itself: it names a command for the worker to start, whose streams, signals and exit code stand for
 those of the real process. For a remote sandbox that command would be a client that also carries the files.
 """
@@ -16,24 +16,24 @@ from doggedly.activities.environments.container_rules import is_system_path
 
 @dataclass(frozen=True)
 class Needs:
-    """What a program needs of the worker's machine in order to run apart from it."""
+    """What a program needs of the worker's machine in order to run in an isolated sandbox."""
 
     files: Sequence[str | Path] = ()
     """Absolute paths of files or folders that it reads."""
     folders: Sequence[str | Path] = ()
-    """Those that it writes. Its own state belongs under HOME, which lasts as long as the lane."""
+    """Folders that it writes. Its own state belongs under HOME, which lasts as long as the lane."""
     logins: Sequence[str] = ()
     """Variables of which one must be set. They are taken from the user's shell."""
     variables: Sequence[str] = ()
-    """Further ones to take, if they are set."""
+    """Further variables to take, if they are set."""
     online: bool = False
-    """Whether it must reach a model's provider."""
+    """Whether the program must reach a model's provider."""
     trial: Sequence[str] = ()
     """A command that spends nothing, and succeeds if the program can start."""
 
 
 def named_files(words: Iterable[str]) -> list[str]:
-    """The worker's files that a command line names by an absolute path. One in a system folder is the venue's own."""
+    """The worker's files that a command line names by an absolute path. One in a system folder is the image's."""
     return [word for word in words if word.startswith("/") and not is_system_path(word) and os.path.isfile(word)]  # noqa: PTH113
 
 
@@ -48,17 +48,17 @@ class ProcessSpec:
 class Sandbox(Protocol):
     @property
     def isolated(self) -> bool:
-        """Whether the worker's own files and programs are out of its reach."""
+        """Whether the worker's own files and programs are out of reach."""
 
     @property
     def env(self) -> dict[str, str]:
         """The whole environment of a process here. It may block."""
 
     def granting(self, needs: Needs) -> "Sandbox":
-        """The same place, with these needs met instead of any others."""
+        """The same sandbox, with these needs met instead of any others."""
 
     def verify(self) -> None:
-        """Raises `SetupError` unless the place works and its needs are met. It blocks, and spends nothing."""
+        """Raises `SetupError` unless the sandbox works and its needs are met. It blocks, and spends nothing."""
 
     def shell(self, command: str) -> list[str]:
         """The arguments that run a command line here."""

@@ -1,1 +1,1 @@
-"""What a lane has besides its files: a Python environment, ports and services."""
+"""A lane's lease, and what a lane has besides its files: set-up, a Python environment, ports and services."""

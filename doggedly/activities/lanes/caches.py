@@ -1,4 +1,4 @@
-"""Keeps a lane from sharing files with the user through the caches of managers that no variable tells to copy."""
+"""Keeps a lane from sharing files with the user through package caches: Bun's, Cargo's, and hard links."""
 
 import os
 import posixpath

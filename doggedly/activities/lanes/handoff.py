@@ -1,4 +1,4 @@
-"""Lays the handoff files into a lane, and reads back what a session added."""
+"""Writes the handoff files into a lane, and reads back what a session added."""
 
 import json
 import threading
@@ -28,7 +28,7 @@ class Handoff:
         self.folder = lease.path if lease.site.handoff_files else lease.path / HANDOFF_FOLDER
 
     def lay(self, summary: str = "") -> tuple[dict[str, str], str]:
-        """Writes the files as the run so far adds up. Returns the texts of the notes, and a digest of the goals."""
+        """Writes the files from the run's records. Returns the texts of the notes, and a digest of the goals."""
         counts = {
             name: handoff.MAX_NOTES if name in handoff.LOGS else 1 for name in self._names if name != handoff.GOALS
         }
@@ -48,7 +48,7 @@ class Handoff:
                 self._write(name, text)
             else:  # A file of the user's own naming that no session has written: the project may have one.
                 texts[name] = self._read(self.folder / name)
-        lock, view = _followed(self._store, self._run, self._lease.context.execution)
+        lock, view = _cached_view(self._store, self._run, self._lease.context.execution)
         with lock:
             goals = handoff.goals_file(self._store.view(self._run, view).goals)
         self._write(handoff.GOALS, goals)
@@ -83,6 +83,6 @@ class Handoff:
 
 
 @lru_cache(maxsize=64)
-def _followed(store: Store, run: str, execution: str) -> tuple[threading.Lock, RunView]:
-    """A view for each session to bring up to date, which is far quicker than to load one with thousands of goals."""
+def _cached_view(store: Store, run: str, execution: str) -> tuple[threading.Lock, RunView]:
+    """A cached run view, with its lock. To update it is far quicker than to load a view with thousands of goals."""
     return threading.Lock(), store.view(run)

@@ -1,4 +1,4 @@
-"""A bench is a lane while one attempt holds it: locked, set up, and cleared of processes before and after."""
+"""The lease of a lane by one activity attempt: the lane is locked, set up, and cleared of leftover processes."""
 
 import asyncio
 import hashlib
@@ -77,7 +77,8 @@ class LaneLease:
     def lane(self) -> Lane:
         site = self.site
         private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self._left_out]
-        private += (virtualenvs := self._listed_virtualenvs)
+        virtualenvs = self._listed_virtualenvs
+        private += virtualenvs
         copy = [entry for entry in site.workspace.copy_in if entry not in virtualenvs]
         return Lane(self.path, site.origin, self.context.run, self.shell_env, copy=copy, private=private)
 
@@ -171,11 +172,12 @@ class LaneLease:
         files: Sequence[Path] = (),
         before_end: Callable[[], Awaitable[None]] | None = None,
     ) -> Finished:
-        """`files` are those of the worker's that the command reads. All the lane's processes end with it."""
+        """Runs a command, then ends all the lane's processes. `files` are the worker's files that the command reads."""
 
         async def end() -> None:
             try:
-                await before_end() if before_end else None
+                if before_end:
+                    await before_end()
             finally:
                 await self.end_processes()
 
@@ -185,7 +187,7 @@ class LaneLease:
     async def run_with_services(
         self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
     ) -> Finished:
-        """They are started anew for each command, so that they serve the very files that it is given."""
+        """Runs a command with the services, which start anew so that they serve the same files as the command sees."""
         if failure := await self.start_services():
             await self.end_processes()
             return Finished(1, failure, "", 0)
@@ -201,14 +203,15 @@ class LaneLease:
         self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
     ) -> ProcessSpec:
         def launch() -> ProcessSpec:
-            venue = self.venue.granting(Needs(files=files))
-            return venue.launch(venue.shell(command), self.cwd, venue.env | dict(env or {}))
+            sandbox = self.venue.granting(Needs(files=files))
+            return sandbox.launch(sandbox.shell(command), self.cwd, sandbox.env | dict(env or {}))
 
         return await blocking(launch)
 
     async def start_services(self) -> str | None:
-        """Returns why one did not start. In a container they start with the next process."""
-        self.serving = bool(services := self.site.environment.services)
+        """Starts the services, or returns why one failed. In a container they start with the next process."""
+        services = self.site.environment.services
+        self.serving = bool(services)
         if not services or self.venue.isolated:
             return None
         before = set(await blocking(self._untracked))
@@ -237,14 +240,15 @@ class LaneLease:
             state.service_files += made
 
     async def end_processes(self) -> None:
-        mine, self.serving = self.tag, False
+        own = self.tag
+        self.serving = False
         await self._services.stop()
-        if not await blocking(end_attempts, Path(mine.home), lambda tag: (tag.run, tag.lane) == (mine.run, mine.lane)):
+        if not await blocking(end_attempts, Path(own.home), lambda tag: (tag.run, tag.lane) == (own.run, own.lane)):
             engine = self.site.environment.type
             raise EngineDown(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
 
-    def take_up(self) -> None:
-        """Gives the lane its ports, an empty scratch folder, and what keeps it out of the managers' shared folders."""
+    def prepare(self) -> None:
+        """Gives the lane its ports, an empty scratch folder, and variables that avoid shared package caches."""
         remove(self.scratch)
         self.scratch.mkdir(mode=0o700)
         self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
@@ -269,7 +273,8 @@ class LaneLease:
             return False
         with self.edit_state() as state:
             state.set_up = None
-        environment, project = self.site.environment, await blocking(self.project)
+        environment = self.site.environment
+        project = await blocking(self.project)
         own = environment.setup_commands or []
         if not self.venue.isolated:
             virtualenvs = await blocking(self._virtualenvs.make, project, own)
@@ -337,7 +342,8 @@ class LaneLease:
         return digest(" ".join([*parts, *(name for name in self.memory.taken if not (self.path / name).exists())]))
 
     def _untracked(self) -> list[str]:
-        git, listing = Git.of_user(self.path, self.shell_env), ("ls-files", "-z", "--others", "--exclude-standard")
+        git = Git.of_user(self.path, self.shell_env)
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
         paths = git.records(*listing)
         if len(paths) > _MAX_PRODUCTS:
             paths = git.records(*listing, "--directory", "--no-empty-directory")
@@ -357,7 +363,7 @@ def _small_text(path: Path) -> str | None:
 
 @asynccontextmanager
 async def lease_lane(context: Context, request: LaneRequest) -> AsyncIterator[LaneLease]:
-    """Waits for the lane's last holder to let go, and ends whatever that left running."""
+    """Takes the lane's lock, and ends the processes that its last holder left running."""
     lanes = context.folder / "lanes"
     lanes.mkdir(parents=True, exist_ok=True)
     lock = FileLock(lanes / f"{request.lane}.lock", thread_local=False)
@@ -369,7 +375,7 @@ async def lease_lane(context: Context, request: LaneRequest) -> AsyncIterator[La
         if held.exists():  # The last attempt died, perhaps with its processes running.
             await lease.end_processes()
         held.touch()
-        await blocking(lease.take_up)
+        await blocking(lease.prepare)
         try:
             with awake.held() if context.settings.keep_awake else nullcontext():
                 async with lease.clock.running():

@@ -1,4 +1,4 @@
-"""Decides which paths into the user's checkout are to lead into a lane."""
+"""Decides which paths into the user's checkout are rewritten to point into a lane."""
 
 import os
 import re
@@ -24,13 +24,16 @@ class LanePaths:
     folder: str
     env: Env
     in_base: Callable[[str], bool]
-    """Given a path from the top."""
+    """Whether the base commit has a path, given from the top of the repository."""
     commands: Sequence[str] = ()
-    """The user's, which may spell the checkout's path in their own way."""
+    """The user's commands, which may spell the checkout's path in their own way."""
 
     @cached_property
     def everything(self) -> Relocation:
-        """In a repository of dotfiles only the working folder counts, as all the user's tools lie in the rest."""
+        """The relocation of the whole checkout.
+
+        In a repository of dotfiles only the working folder moves, as all the user's tools lie in the rest.
+        """
         home = Path(os.path.realpath(self.env.get("HOME") or "/"))
         for inside in ("", self.folder):
             if not home.is_relative_to(top := self.checkout / inside):
@@ -39,12 +42,12 @@ class LanePaths:
 
     @property
     def of_variables(self) -> Relocation:
-        """A file that git does not hold, such as a key, is read where it is. A database would be written to."""
+        """The relocation for variables. An untracked file, such as a key, stays, unless it is a database."""
 
         def stays(inside: str) -> bool:
             path = Path(self.everything.sources[0], inside)
             return (
-                self._is_users_own(inside)
+                self._is_untracked_file(inside)
                 and path.suffix.lower() not in _DATABASES
                 and not _start_of(path).startswith(b"SQLite format")
             )
@@ -53,11 +56,11 @@ class LanePaths:
 
     @property
     def of_commands(self) -> Relocation:
-        """A script that git does not hold runs where it is, unless it would then work on the checkout."""
+        """The relocation for commands. An untracked script stays, unless it would then work on the checkout."""
 
         def stays(inside: str) -> bool:
             path = Path(self.everything.sources[0], inside)
-            if not (self._is_users_own(inside) and (os.access(path, os.X_OK) or path.suffix in _SCRIPTS)):
+            if not (self._is_untracked_file(inside) and (os.access(path, os.X_OK) or path.suffix in _SCRIPTS)):
                 return False
             script = _start_of(path)
             if self.everything.shell(text := os.fsdecode(script)) != text and b"\0" not in script:
@@ -66,7 +69,7 @@ class LanePaths:
 
         return replace(self.everything, stays=stays)
 
-    def _is_users_own(self, inside: str) -> bool:
+    def _is_untracked_file(self, inside: str) -> bool:
         path = Path(self.everything.sources[0], inside)
         if INSTALLED.search(inside) or not os.path.isfile(path) or Path(self.everything.target, inside).exists():  # noqa: PTH113
             return False

@@ -30,10 +30,10 @@ def claim_ports(home: Path, lane: Path, before: int | None) -> int:
     claims.mkdir(exist_ok=True)
     with FileLock(claims / "lock"):
         # Failed runs keep their lanes, so in the end a lane that is not in use gives way.
-        for marks in (("held", "json"), ("held",)):
+        for suffixes in (("held", "json"), ("held",)):
             for port in blocks:
                 other = files.read(claims / str(port))
-                taken = other not in ("", owner) and any(Path(f"{other}.{mark}").exists() for mark in marks)
+                taken = other not in ("", owner) and any(Path(f"{other}.{suffix}").exists() for suffix in suffixes)
                 if not taken and _is_free(port):
                     files.write(claims / str(port), owner)
                     return port

@@ -1,4 +1,4 @@
-"""Makes the commit of a session or a command. Files enter a run in no other way, so this is where they are screened."""
+"""Commits and screens the work of a session or a command. Files enter a run in no other way."""
 
 import os
 
@@ -10,7 +10,8 @@ from doggedly.workspace.screening import Screen, Screened
 
 def commit_screened(lease: LaneLease, start: str, message: str, name: str, since: str | None = None) -> Screened:
     """Commits the lane under `name`. `since` is the last commit that was not rejected, if `start` was."""
-    site, message = lease.site, lease.redacted(message)
+    site = lease.site
+    message = lease.redacted(message)
     commit = lease.lane.commit(start, message, name)
     hub = Hub(site.origin, lease.context.run, lease.shell_env)
     secrets = {os.fsencode(value): variable for value, variable in lease.redactor.variables().items()}

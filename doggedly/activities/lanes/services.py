@@ -16,20 +16,20 @@ from doggedly.model.task.environment import Service
 _STOP_SECONDS = 10
 _POLL_SECONDS = 0.1
 _LOG_BYTES = 3000
-_DOUBT_SECONDS = 1
+_WATCH_SECONDS = 1
 """How long to watch a service that has not been seen to come up, for a failure."""
 
 
 class Services:
-    """They carry the attempt's tag, so whatever `stop` leaves is ended with its other processes."""
+    """A lane's services. They carry the attempt's tag, so whatever `stop` leaves ends with its other processes."""
 
     def __init__(self, cwd: Path, logs: Path, launch: Callable[[str], Awaitable[ProcessSpec]]) -> None:
         self._cwd, self._logs, self._launch = cwd, logs, launch
         self._running: list[asyncio.subprocess.Process] = []
-        self._doubted: list[tuple[Service, asyncio.subprocess.Process]] = []
+        self._unconfirmed: list[tuple[Service, asyncio.subprocess.Process]] = []
 
     async def start(self, service: Service) -> str | None:
-        """Returns once it is ready, or with the reason why it is not."""
+        """Starts a service and waits until it is ready. Returns the reason if it is not."""
         launch, log = await self._launch(service.command), self._log(service)
         with log.open("wb") as output:
             process = await asyncio.create_subprocess_exec(
@@ -43,7 +43,7 @@ class Services:
             )
         self._running.append(process)
         if service.ready is None:
-            return await self._doubt(service, process)
+            return await self._watch_for_failure(service, process)
         probe, deadline = await self._launch(service.ready), time.monotonic() + service.timeout_seconds
         is_first = True
         while True:
@@ -52,23 +52,25 @@ class Services:
             if process.returncode:
                 return self._ended(service, process)
             if done.code == 0:
-                return await self._doubt(service, process) if is_first else None
+                return await self._watch_for_failure(service, process) if is_first else None
             is_first = False
             if time.monotonic() > deadline:
                 said = f"{_tail(log)}\n`{service.ready}` says: {clip(done.output.strip(), 1000) or 'nothing'}"
                 return f"the service {service.name} was not ready after {service.timeout_seconds:g} s:\n{said.strip()}"
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _doubt(self, service: Service, process: asyncio.subprocess.Process) -> str | None:
+    async def _watch_for_failure(self, service: Service, process: asyncio.subprocess.Process) -> str | None:
         """What answers at once may be the user's own server, on a port that this one is about to find taken."""
-        self._doubted.append((service, process))
+        self._unconfirmed.append((service, process))
         with suppress(TimeoutError):
-            await asyncio.wait_for(process.wait(), _DOUBT_SECONDS)
+            await asyncio.wait_for(process.wait(), _WATCH_SECONDS)
         return next(iter(self.never_up()), None)
 
     def never_up(self) -> list[str]:
         """The failures of the services that were not seen to come up. A check's result then says nothing."""
-        return [self._ended(service, process) for service, process in self._doubted if (process.returncode or 0) > 0]
+        return [
+            self._ended(service, process) for service, process in self._unconfirmed if (process.returncode or 0) > 0
+        ]
 
     def _ended(self, service: Service, process: asyncio.subprocess.Process) -> str:
         return f"the service {service.name} ended with exit {process.returncode}:\n{_tail(self._log(service))}"
@@ -77,8 +79,8 @@ class Services:
         return self._logs / f"service-{service.name}.log"
 
     async def stop(self) -> None:
-        """Asks them to end, last first, so that a database can close its files and `docker compose up` clean up."""
-        self._doubted.clear()
+        """Sends SIGTERM, last first, so that a database can close its files and `docker compose up` clean up."""
+        self._unconfirmed.clear()
         while self._running:
             process = self._running.pop()
             if process.returncode is None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 SETUP_SECONDS = 3600
 _EXIT_SECONDS = 2
-"""For the helpers of a command that has ended, to end too."""
+"""The time that a finished command's child processes get to exit."""
 
 
 class SetupFailed(SetupError):
@@ -28,12 +28,12 @@ class SetupFailed(SetupError):
 class Outcome:
     ran: list[str] = field(default_factory=list)
     fallbacks: dict[str, int] = field(default_factory=dict)
-    """By the key of a detected step, how many of its ways failed."""
+    """By the key of a detected step, how many of its commands failed."""
     failures: list[str] = field(default_factory=list)
 
 
 async def run_own(lease: "LaneLease", commands: list[str], *, at_start: bool) -> Outcome:
-    """What a command leaves running is ended with it. At the start of a run, that is refused."""
+    """Runs the task's set-up commands. A process left running is ended, and at the start of a run is an error."""
     for command in commands:
         left: list[str] = []
 
@@ -54,17 +54,18 @@ async def run_own(lease: "LaneLease", commands: list[str], *, at_start: bool) ->
 
 async def run_detected(lease: "LaneLease", project: Project) -> Outcome:
     """A step that worked on the base commit must go on working. Any other may fail, as the checks may not need it."""
-    outcome, known = Outcome(), lease.site.setup_fallbacks
+    outcome = Outcome()
+    base_fallbacks = lease.site.setup_fallbacks
     for step in await blocking(detection.detect, project):
-        failed = known.get(step.key, 0)
+        failed = base_fallbacks.get(step.key, 0)
         for command in step.lines(project.folder)[failed:]:
             done = await lease.run(command, SETUP_SECONDS)
-            if done.code and step.key in known:  # A registry that did not answer must not cost an attempt.
+            if done.code and step.key in base_fallbacks:  # A registry that did not answer must not cost an attempt.
                 done = await lease.run(command, SETUP_SECONDS)
             if done.code == 0:
                 outcome.ran.append(command)
                 break
-            if step.key in known:
+            if step.key in base_fallbacks:
                 raise SetupFailed(_failure(command, done))
             failed += 1
             outcome.failures.append(_failure(command, done))

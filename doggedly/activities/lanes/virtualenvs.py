@@ -34,7 +34,7 @@ _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.jso
 """The files by which an editable install finds its source."""
 _MAX_SCRIPT_BYTES = 200_000
 _MAX_SHEBANG = 120
-_ASK_SECONDS = 60
+_COMMAND_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ class Virtualenvs:
     checkout: Path
     lane: Path
     beside: Path
-    """The place for one that has none in the lane."""
+    """The folder for an environment that has no place inside the lane."""
     env: Env
-    """The user's own."""
+    """The variables of the user's shell."""
     relocation: Relocation
     commands: Sequence[str] = ()
-    """The user's, which may name an environment by its path."""
+    """The user's commands, which may name an environment by its path."""
     listed: Sequence[str] = ()
-    """Those under `workspace.copy`, where a plain copy's programs would still work on the user's."""
+    """The environments under `workspace.copy`. The programs of a plain copy would still change the original."""
 
     def outside(self) -> Relocation:
         """Leads from the environment in use to the lane's copy, if it lies outside the checkout."""
@@ -93,7 +93,7 @@ class Virtualenvs:
         return moved if moved not in (path, Path(self.relocation.target)) else None
 
     def _places(self, project: Project, *, own_set_up: bool) -> dict[Path, Path]:
-        """Where each of the user's is copied to. A set-up that makes its own finds the lane without one."""
+        """Where each environment is copied to. A set-up that makes its own finds the lane without one."""
         active = self._active()
         places = {active: (None if own_set_up else self._place_in_lane(active)) or self.beside} if active else {}
         if own_set_up:
@@ -116,7 +116,7 @@ class Virtualenvs:
                     places[self.checkout / path] = self.lane / path
         own = next((folder for folder in near if folder in manifests), None)
         if not places and own is not None and python.manager_of(project, own) == "poetry":
-            found = Path(self._ask(["poetry", "env", "info", "--path"], self.checkout / own).strip() or "/")
+            found = Path(self._output_of(["poetry", "env", "info", "--path"], self.checkout / own).strip() or "/")
             places = {found: self.lane / own / ".venv"} if (found / "pyvenv.cfg").is_file() else {}
         return places
 
@@ -150,13 +150,13 @@ class Virtualenvs:
         draft.rename(target)
 
     def _overlay(self, cwd: Path) -> None:
-        """The interpreter is asked in the user's own folder, by which a version manager such as pyenv chooses it."""
+        """Makes an empty environment on top of the Python on PATH. `cwd` is the user's, as pyenv chooses by folder."""
         path = self.env.get("PATH", os.defpath)
         programs = {name: Path(found) for name in ("python", "python3") if (found := shutil.which(name, path=path))}
         entries = [Path(entry) for entry in path.split(os.pathsep)]
         program = min(programs.values(), key=lambda found: entries.index(found.parent), default=None)
         files.remove(self.beside)
-        if not (program and (answer := self._ask([str(program), "-B", str(_MAKER), str(self.beside)], cwd))):
+        if not (program and (answer := self._output_of([str(program), "-B", str(_MAKER), str(self.beside)], cwd))):
             files.remove(self.beside)
             return
         facts, scripts = json.loads(answer.splitlines()[-1]), self.beside / "bin"
@@ -195,12 +195,12 @@ class Virtualenvs:
                         folder / "src" if (folder / "src").is_dir() and any((folder / "src").rglob("*.py")) else folder
                     )
 
-    def _ask(self, command: list[str], cwd: Path) -> str:
+    def _output_of(self, command: list[str], cwd: Path) -> str:
         """What a program prints, or nothing if it fails."""
         env = {name: value for name, value in self.env.items() if name != "PYTHONPATH"}
         with suppress(OSError, subprocess.SubprocessError):
             where = cwd if cwd.is_dir() else self.lane
-            done = subprocess.run(command, cwd=where, env=env, input=b"", capture_output=True, timeout=_ASK_SECONDS)
+            done = subprocess.run(command, cwd=where, env=env, input=b"", capture_output=True, timeout=_COMMAND_SECONDS)
             return "" if done.returncode else os.fsdecode(done.stdout)
         return ""
 
@@ -238,7 +238,7 @@ def _relocate_record(record: Path, source: Path, target: Path) -> None:
 
 
 def _rewrite(path: Path, text: str) -> None:
-    """Replaces the file, which may be a link to the user's."""
+    """Replaces the file and does not write through it, as it may be a link to the user's."""
     if text != files.read(path):
         mode = path.stat().st_mode
         files.write(path, text)

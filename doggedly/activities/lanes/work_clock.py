@@ -28,7 +28,7 @@ class WorkClock:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For the time in which the same activity holds a second lane, which has a clock of its own."""
+        """Stops the clock while the same activity holds a second lane, which has a clock of its own."""
         self._paused = True
         try:
             yield

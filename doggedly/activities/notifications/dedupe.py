@@ -1,4 +1,4 @@
-"""Sends a thing once, whoever else tries to."""
+"""Sends each notification once, however many processes try."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ TIMEOUT_SECONDS = 8
 
 
 class TryLater(Exception):
-    """A failure that may pass. Any other is a `SetupError`. Neither quotes a URL or a password."""
+    """A transient failure. Any other is a `SetupError`. Neither quotes a URL or a password."""
 
     def __init__(self, why: str, seconds: float | None = None) -> None:
         super().__init__(why)
@@ -18,16 +18,18 @@ class TryLater(Exception):
 
 
 class Held(TryLater):
-    """Another process is sending it."""
+    """Another process holds the lock on this notification."""
 
 
-def once(posts: SentNotifications, key: str, send: Callable[[str], str | None], version: int = 1) -> SentNotification:
-    """`send` is given the place of an older version, if there is one, and returns the place of its own."""
-    if (post := posts.hold(key)) is None:
+def once(
+    notifications: SentNotifications, key: str, send: Callable[[str], str | None], version: int = 1
+) -> SentNotification:
+    """Calls `send` unless this version was sent. `send` gets an older version's address, and returns the new one's."""
+    if (sent := notifications.hold(key)) is None:
         raise Held("another process is sending it")
     try:
-        if post.version < version:
-            post = SentNotification(version, send(post.place) or "")
+        if sent.version < version:
+            sent = SentNotification(version, send(sent.place) or "")
     finally:
-        posts.release(key, post)
-    return post
+        notifications.release(key, sent)
+    return sent

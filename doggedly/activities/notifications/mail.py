@@ -25,10 +25,10 @@ def send_mail(to: str, id: str, subject: str, text: str, env: Mapping[str, str])
     mail["Auto-Submitted"] = "auto-generated"
     mail.set_content(text, cte="quoted-printable")
     try:
-        refused = _hand_in(mail, user, password, env)
+        refused = _send_smtp(mail, user, password, env)
     except smtplib.SMTPRecipientsRefused as error:
-        passing = all(code < 500 for code, _ in error.recipients.values())
-        raise (TryLater if passing else SetupError)("the mail server refused every recipient") from None
+        transient = all(code < 500 for code, _ in error.recipients.values())
+        raise (TryLater if transient else SetupError)("the mail server refused every recipient") from None
     except smtplib.SMTPAuthenticationError as error:
         raise (TryLater if error.smtp_code < 500 else SetupError)("the mail server refused the login") from None
     except smtplib.SMTPResponseException as error:
@@ -42,7 +42,7 @@ def send_mail(to: str, id: str, subject: str, text: str, env: Mapping[str, str])
         raise SetupError(f"the mail server refused {len(refused)} of the recipients, and took the others")
 
 
-def _hand_in(mail: EmailMessage, user: str, password: str, env: Mapping[str, str]) -> Mapping[str, object]:
+def _send_smtp(mail: EmailMessage, user: str, password: str, env: Mapping[str, str]) -> Mapping[str, object]:
     host, security = _setting(env, "HOST"), _setting(env, "SECURITY").lower() or "starttls"
     if not host:
         raise SetupError("set DOGGEDLY_SMTP_HOST in the shell that starts the run")

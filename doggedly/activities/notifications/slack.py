@@ -1,4 +1,4 @@
-"""Brings a run's Slack thread up to date with its events. The bot and the `notify` activity both do it with this."""
+"""Brings a run's Slack thread up to date with its events. The bot and the `notify` activity both use this."""
 
 import json
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from doggedly.store.sent_notifications import SentNotification, SentNotification
 from doggedly.views.slack.blocks import Json
 from doggedly.views.slack.thread import TYPES, Entry, thread
 
-_PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_TRANSIENT = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _FIXES = {
     "not_in_channel": ". Invite the app to the channel",
     "channel_not_found": ". Check the channel's name, and invite the app to it",
@@ -44,7 +44,7 @@ class Slack:
         # A message that someone has deleted needs no update.
         if reply.get("ok") or error == "message_not_found":
             return reply
-        raise (TryLater if error in _PASSING else SetupError)(f"Slack said {error}{_FIXES.get(error, '')}")
+        raise (TryLater if error in _TRANSIENT else SetupError)(f"Slack said {error}{_FIXES.get(error, '')}")
 
 
 def channels_with_a_thread(store: Store, run: str) -> list[str]:
@@ -52,16 +52,17 @@ def channels_with_a_thread(store: Store, run: str) -> list[str]:
 
 
 def update_thread(slack: Slack, store: Store, run: str, channel: str) -> None:
-    """A question may be answered while it is being posted, so this goes on until the run has no more news."""
+    """A question may be answered while it is being posted, so this repeats until the run has no new events."""
     events: list[Event] = []
-    while news := list(store.events(run, events[-1].cursor if events else 0, TYPES)):
-        events += news
+    while new_events := list(store.events(run, events[-1].cursor if events else 0, TYPES)):
+        events += new_events
         _show(slack, store, run, channel.lower() if channel.startswith("#") else channel, events)
 
 
 def _show(slack: Slack, store: Store, run: str, channel: str, events: list[Event]) -> None:
-    posts = SentNotifications(store.db, run)
-    (first, replies), sent = thread(store.view(run), events), posts.sent()
+    notifications = SentNotifications(store.db, run)
+    first, replies = thread(store.view(run), events)
+    sent = notifications.sent()
 
     def show(entry: Entry, where: Json) -> SentNotification:
         def send(place: str) -> str:
@@ -73,7 +74,7 @@ def _show(slack: Slack, store: Store, run: str, channel: str, events: list[Event
             return json.dumps({"channel": reply["channel"], "ts": reply["ts"]})
 
         known = sent.get(key := f"{channel} {entry.key}", SentNotification())
-        return known if known.version >= entry.version else once(posts, key, send, entry.version)
+        return known if known.version >= entry.version else once(notifications, key, send, entry.version)
 
     if replies := [entry for entry in replies if not entry.stale or f"{channel} {entry.key}" in sent]:
         top = json.loads(show(first, {"channel": channel}).place)

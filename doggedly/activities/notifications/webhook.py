@@ -14,7 +14,7 @@ from doggedly.views.notifications import signature
 
 _LONGEST_WAIT = 3600
 
-# It would log each URL, and a webhook's URL is a secret.
+# httpx would log each URL, and a webhook's URL is a secret.
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 

@@ -1,4 +1,4 @@
-"""The runtime's side of a running session: it takes the agent's steps and answers its requests."""
+"""The `Runtime` of a running session, which records the agent's steps and answers its requests."""
 
 import asyncio
 import time
@@ -26,7 +26,7 @@ from doggedly.model.task.spin import Spin
 
 _RECENT_STEPS = 100
 _TICK_SECONDS = 0.25
-_ORDERED = {
+_ENDING_BY_ORDER = {
     "pause": Ending(kind="paused"),
     "stop_session": Ending(kind="errored", detail="a person stopped its session"),
     "restart_session": Ending(kind="session_limit", detail="a person restarted it"),
@@ -50,60 +50,61 @@ class SessionRuntime:
         self.submission: Submission | None = None
         self.refusal: str | None = None
         self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
-        self.watch = Watchdog(request.guards, used)
-        self.journal = SessionEventWriter(lease.context, request.id, request.guards, spent, used)
+        self.watchdog = Watchdog(request.guards, used)
+        self.events = SessionEventWriter(lease.context, request.id, request.guards, spent, used)
         self._hooks = StateHooks(request.visit)
-        self.permissions = PermissionHandler(lease, request, self.journal, used, self._hooks)
+        self.permissions = PermissionHandler(lease, request, self.events, used, self._hooks)
         self._steers: asyncio.Queue[str] = asyncio.Queue()
-        self._alarmed = asyncio.Event()
+        self._alarm_raised = asyncio.Event()
         self._hook_failure: Ending | None = None
         self._unpriced: list[str] = []
         self._with_tokens: set[str] = set()
 
-    async def guard(self) -> Ending:
-        """Acts on the watch's alarms, and returns when the session must end."""
-        then = time.monotonic()
+    async def run_watchdog(self) -> Ending:
+        """Acts on the watchdog's alarms, and returns when the session must end."""
+        last_tick = time.monotonic()
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TICK_SECONDS):
-                    await self._alarmed.wait()
-            self._alarmed.clear()
-            before, then = then, time.monotonic()
-            self.watch.tick(then - before)
-            self._act()
-            if self.watch.ending:
-                return self.watch.ending
+                    await self._alarm_raised.wait()
+            self._alarm_raised.clear()
+            tick = time.monotonic()
+            self.watchdog.tick(tick - last_tick)
+            last_tick = tick
+            self._handle_alarms()
+            if self.watchdog.ending:
+                return self.watchdog.ending
 
-    async def oversee(self, work: Awaitable[Ending]) -> Ending:
+    async def await_turn(self, work: Awaitable[Ending]) -> Ending:
         """An agent's turn does not count until the hooks have seen its last call."""
         ending = await work
         await self._hooks.ended.join()
         return self._hook_failure or ending
 
-    async def keep_hooking(self) -> None:
+    async def run_after_tool_hooks(self) -> None:
         while True:
             answer = await self._hooks.after(*await self._hooks.ended.get())
             if answer.action:
                 self._hook_failure = Ending(kind="errored", detail=answer.text)
-                self.watch.end(self._hook_failure)
-                self._act()
+                self.watchdog.end(self._hook_failure)
+                self._handle_alarms()
             elif answer.text:
                 self._steers.put_nowait(answer.text)
             self._hooks.ended.task_done()
 
-    def obey(self, order: OrderGiven) -> None:
-        self.watch.used.heard = order.cursor
+    def apply_order(self, order: OrderGiven) -> None:
+        self.watchdog.used.heard = order.cursor
         if order.kind == "steer" and self._request.role != "judge":
             self._steers.put_nowait(prompts.steer(order.text))
-        self.watch.end(_ORDERED.get(order.kind))
-        self._act()
+        self.watchdog.end(_ENDING_BY_ORDER.get(order.kind))
+        self._handle_alarms()
 
     async def close(self) -> None:
-        """Stores what is left, once the agent is gone."""
+        """Stores the remaining events, once the agent has exited."""
         for model in set(self._unpriced):
             key, text = ("unpriced", _UNPRICED) if model in self._with_tokens else ("uncounted", _UNCOUNTED)
-            self.journal.add_once(f"{key}:{model}", Notice(at=now(), level="warning", text=text.format(model)))
-        await self.journal.write()
+            self.events.add_once(f"{key}:{model}", Notice(at=now(), level="warning", text=text.format(model)))
+        await self.events.write()
 
     def step(self, step: Step) -> None:
         step = Step(
@@ -115,35 +116,36 @@ class SessionRuntime:
         self.recent.append(step)
         said = step.content.get("text") if step.type == "thought" else None
         if self._request.reports and isinstance(said, str) and said.strip():
-            self.watch.used.last_words = agent_report.last_words(said)
+            self.watchdog.used.last_words = agent_report.last_words(said)
         self._hooks.see(step)
-        self.journal.add(StepRecorded(at=now(), session=self._request.id, step=step))
-        self.watch.step(step)
-        self._act()
+        self.events.add(StepRecorded(at=now(), session=self._request.id, step=step))
+        self.watchdog.step(step)
+        self._handle_alarms()
 
     def usage(
         self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
     ) -> None:
-        if self.charge(call, usage, model, settles, context_window):
-            self.watch.usage(usage, context_window)
-            self.watch.spent(self.journal.spent)
-            self._act()
+        if self.record_usage(call, usage, model, settles, context_window):
+            self.watchdog.usage(usage, context_window)
+            self.watchdog.spent(self.events.spent)
+            self._handle_alarms()
 
-    def charge(self, call: str, usage: Usage, model: str | None, settles: int, window: int | None = None) -> bool:
-        """Enters a model call in the ledger. False if it is there already."""
+    def record_usage(self, call: str, usage: Usage, model: str | None, settles: int, window: int | None = None) -> bool:
+        """Records a model call's usage. False if the call was recorded before."""
         event = UsageRecorded(
             at=now(), session=self._request.id, model=model, usage=usage, settles=settles, context_window=window
         )
-        if new := self.journal.add_once(f"usage:{self._request.id}:{call[:200]}", event):
+        if new := self.events.add_once(f"usage:{self._request.id}:{call[:200]}", event):
             del self._unpriced[:settles]
             name = model or "the agent's model"
-            self._unpriced += [name] * (usage.usd is None)
+            if usage.usd is None:
+                self._unpriced.append(name)
             if usage.tokens:
                 self._with_tokens.add(name)
         return new
 
     def alive(self) -> None:
-        self.watch.alive()
+        self.watchdog.alive()
 
     async def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
@@ -155,24 +157,24 @@ class SessionRuntime:
             self.refusal = self._redacted(refusal_of_exit(value, self._request.visit.exits))
         if self.refusal is None:
             self.submission = Submission(value=self._redacted(value))
-            self.watch.submitted()
+            self.watchdog.submitted()
         return self.refusal
 
     def report(self, value: Any) -> str | None:
         if refusal := agent_report.refusal(value):
             return self._redacted(refusal)
         texts = {key: item if key == "outcome" else self._redacted(item) for key, item in value.items()}
-        self.watch.used.report = agent_report.read(texts)
-        self.journal.write_soon()
+        self.watchdog.used.report = agent_report.read(texts)
+        self.events.write_soon()
         return None
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
         # The next model call follows this tool's result, so this is the moment to learn what other sessions spent.
-        await self.journal.write()
+        await self.events.write()
         await self._hooks.ended.join()
-        self.watch.spent(self.journal.spent)
-        if not self.watch.may_call(tool):
-            self._alarmed.set()
+        self.watchdog.spent(self.events.spent)
+        if not self.watchdog.may_call(tool):
+            self._alarm_raised.set()
             await asyncio.Future()  # An answer would let the agent go on. The session is about to be ended.
         return await self.permissions.permit(tool, arguments, ask)
 
@@ -184,16 +186,16 @@ class SessionRuntime:
     async def next_steer(self) -> str:
         return await self._steers.get()
 
-    def _act(self) -> None:
-        session, watch = self._request.id, self.watch
-        while watch.alarms:
-            alarm = watch.alarms.pop(0)
+    def _handle_alarms(self) -> None:
+        session, watchdog = self._request.id, self.watchdog
+        while watchdog.alarms:
+            alarm = watchdog.alarms.pop(0)
             if not isinstance(alarm, Spin):
-                self.journal.add(AgentNudged(at=now(), session=session, text=alarm.text))
+                self.events.add(AgentNudged(at=now(), session=session, text=alarm.text))
                 self._steers.put_nowait(alarm.text)
                 continue
-            self.journal.add(SpinDetected(at=now(), session=session, goal=self._request.goal, spin=alarm))
+            self.events.add(SpinDetected(at=now(), session=session, goal=self._request.goal, spin=alarm))
             if not alarm.hard:
                 self._steers.put_nowait(prompts.spin_warning(alarm.seen))
-        if watch.ending:
-            self._alarmed.set()
+        if watchdog.ending:
+            self._alarm_raised.set()

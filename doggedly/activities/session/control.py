@@ -1,4 +1,4 @@
-"""Brings a person's orders to a session. The workflow records them, and the session reads the store."""
+"""Passes steers, pauses and stops to a session. The workflow records these orders, and the session polls the store."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from doggedly.model.events import OrderGiven
 
 _POLL_SECONDS = 0.4
 _ORDERS_READ = 200
-_STANDING_STEERS = 20
+_MAX_STEERS = 20
 
 
 class SessionControl:
@@ -21,25 +21,25 @@ class SessionControl:
 
     @property
     def steers(self) -> list[str]:
-        """They hold for the sessions that follow too."""
+        """The latest steers, which apply to later sessions too."""
         steers = (order for order in self._past if order.kind == "steer")
-        return [order.text for order in steers if self._session.startswith(order.session or "")][-_STANDING_STEERS:]
+        return [order.text for order in steers if self._session.startswith(order.session or "")][-_MAX_STEERS:]
 
     def paused(self) -> bool:
-        """The pause may have come while this attempt was on its way. A new start of the run lifts it."""
+        """Whether the run was paused, perhaps after this attempt was scheduled. A new start lifts a pause."""
         switches = [order for order in self._past if order.kind in ("pause", "resume")]
         if not switches or switches[-1].kind == "resume":
             return False
         return switches[-1].cursor > self._store.latest(self._run, "run.started", 1)[0].cursor
 
-    async def follow(self, heard: int, obey: Callable[[OrderGiven], None]) -> None:
-        """Passes on the orders beyond the cursor `heard`, also those given while the session was set aside."""
-        orders = [order for order in self._past if order.cursor > heard and order.kind != "pause"]
+    async def follow(self, seen: int, apply: Callable[[OrderGiven], None]) -> None:
+        """Passes on the orders beyond the cursor `seen`, also those given while the session was suspended."""
+        orders = [order for order in self._past if order.cursor > seen and order.kind != "pause"]
         cursor = self.cursor
         while True:
             for order in orders:
                 if order.session in (None, self._session):
-                    obey(order)
+                    apply(order)
             await asyncio.sleep(_POLL_SECONDS)
             orders, cursor = await retry_outages(self._since, cursor)
 

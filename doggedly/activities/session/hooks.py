@@ -1,4 +1,4 @@
-"""Asks a state's hooks about a session's tool calls. They are the workflow's code, so it asks by query."""
+"""Runs a machine state's hooks on a session's tool calls. Hooks are workflow code, so each call is a query."""
 
 import asyncio
 from datetime import timedelta
@@ -39,7 +39,7 @@ class StateHooks:
     async def ask(
         self, kind: HookKind, tool: str, arguments: dict[str, Any], output: str = "", failed: bool = False
     ) -> HookAnswer:
-        """Waits for as long as no worker answers."""
+        """Queries a hook, and retries for as long as no worker answers."""
         if not (self._visit and kind in self._visit.hooks) or is_own_tool(tool):
             return HookAnswer()
         arguments = bounded(arguments, _MAX_BYTES)

@@ -24,19 +24,19 @@ _MAX_CHOICES = 20
 
 
 class PermissionHandler:
-    """What it cannot decide becomes `plea`, with which the session is set aside until the workflow has decided."""
+    """A call or a question that needs the workflow becomes `pending`, and the session is suspended until the answer."""
 
     def __init__(
         self,
         lease: LaneLease,
         request: SessionRequest,
-        journal: SessionEventWriter,
+        events: SessionEventWriter,
         used: SessionUsage,
         hooks: StateHooks,
     ) -> None:
         self._hooks = hooks
-        self._lease, self._request, self._journal, self._used = lease, request, journal, used
-        self.plea: ApprovalRequest | None = None
+        self._lease, self._request, self._events, self._used = lease, request, events, used
+        self.pending: ApprovalRequest | None = None
 
     async def permit(self, tool: str, arguments: dict[str, Any], ask: str = "") -> Permission:
         request, guards = self._request, self._request.guards
@@ -49,7 +49,7 @@ class PermissionHandler:
             guards.permissions,
             tool,
             arguments,
-            self._place(),
+            self._boundaries(),
             access=request.access,
             allowed_tools=request.agent.allowed_tools,
             yolo=guards.yolo,
@@ -57,39 +57,40 @@ class PermissionHandler:
         if ask and decision.action != "deny":
             reason = f"{ask} {decision.reason}".strip()
             decision = Decision("allow", "", True) if guards.yolo else Decision("ask", reason, True)
-        decision = await self._hooked(decision, tool, arguments)
-        asks, vetted = decision.action == "ask", decision.destructive and guards.vetted
+        decision = await self._apply_hooks(decision, tool, arguments)
+        needs_person = decision.action == "ask"
+        vetted = decision.destructive and guards.vetted
         if decision.action == "allow" and not vetted:
             return Permission(decision="allow")
         call = self._lease.redacted(storable(describe_call(tool, arguments)))
         # Claude Code's Bash tool has a description, which a model words anew each time.
-        id = _digest(tool, {key: value for key, value in arguments.items() if key != "description"})
+        request_id = _digest(tool, {key: value for key, value in arguments.items() if key != "description"})
         if decision.action == "deny":
-            return await self._decided(call, allowed=False, reason=decision.reason)
-        if asks and guards.unattended:
-            return await self._decided(call, allowed=False, reason=prompts.unpermitted(decision.reason))
-        if grant := self._take(id):
-            return await self._decided(call, allowed=grant.allowed, reason=grant.text)
+            return await self._record_decision(call, allowed=False, reason=decision.reason)
+        if needs_person and guards.unattended:
+            return await self._record_decision(call, allowed=False, reason=prompts.unpermitted(decision.reason))
+        if approval := self._take_approval(request_id):
+            return await self._record_decision(call, allowed=approval.allowed, reason=approval.text)
         reason = self._lease.redacted(storable(decision.reason))
-        self.plea = ApprovalRequest(
-            id=id, kind="permission", text=call, reason=reason, needs_person=asks, vetted=vetted
+        self.pending = ApprovalRequest(
+            id=request_id, kind="permission", text=call, reason=reason, needs_person=needs_person, vetted=vetted
         )
         return Permission(decision="defer")
 
     def ask(self, question: str, choices: list[str], key: str, secret: bool) -> str | None:
         if not self._request.guards.may_ask:
             return prompts.NOBODY
-        if grant := self._take(id := _digest(question, choices)):
-            return grant.text
+        if approval := self._take_approval(request_id := _digest(question, choices)):
+            return approval.text
         text, *choices = (self._lease.redacted(storable(words)) for words in (question, *choices[:_MAX_CHOICES]))
         offered = [] if secret else [choice[:300] for choice in choices]
-        self.plea = ApprovalRequest(
-            id=id, kind="question", text=clip(text, 10_000), choices=offered, key=key, secret=secret
+        self.pending = ApprovalRequest(
+            id=request_id, kind="question", text=clip(text, 10_000), choices=offered, key=key, secret=secret
         )
         return None
 
-    async def _hooked(self, decision: Decision, tool: str, arguments: dict[str, Any]) -> Decision:
-        """`before_tool` can only tighten the policy. `permission` stands in for the person that it would ask."""
+    async def _apply_hooks(self, decision: Decision, tool: str, arguments: dict[str, Any]) -> Decision:
+        """`before_tool` can only tighten the policy. `permission` answers where the policy would ask a person."""
         if decision.action == "deny":
             return decision
         answer = await self._hooks.ask("before_tool", tool, arguments)
@@ -99,20 +100,20 @@ class PermissionHandler:
             return decision
         return replace(decision, action="deny" if answer.action == "broken" else answer.action, reason=answer.text)
 
-    def _take(self, plea: str) -> Approval | None:
-        unused = (grant for grant in self._request.grants if grant.serial not in self._used.grants)
-        grant = next((grant for grant in unused if grant.plea == plea), None)
-        if grant and grant.once:
-            self._used.grants.append(grant.serial)
-        return grant
+    def _take_approval(self, request_id: str) -> Approval | None:
+        unused = (approval for approval in self._request.grants if approval.serial not in self._used.grants)
+        approval = next((approval for approval in unused if approval.plea == request_id), None)
+        if approval and approval.once:
+            self._used.grants.append(approval.serial)
+        return approval
 
-    async def _decided(self, call: str, *, allowed: bool, reason: str) -> Permission:
+    async def _record_decision(self, call: str, *, allowed: bool, reason: str) -> Permission:
         event = PermissionDecided(at=now(), session=self._request.id, call=call, allowed=allowed, reason=reason)
-        self._journal.add(event)
-        await self._journal.write()  # An approval is used up before its call runs, so no crash can run it twice.
+        self._events.add(event)
+        await self._events.write()  # An approval is used up before its call runs, so no crash can run it twice.
         return Permission(decision="allow" if allowed else "deny", reason=reason)
 
-    def _place(self) -> PathBoundaries:
+    def _boundaries(self) -> PathBoundaries:
         lease, env = self._lease, self._lease.shell_env
         if lease.venue.isolated:
             guarded = lease.venue.shared()

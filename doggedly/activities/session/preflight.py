@@ -3,9 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from doggedly.activities.agents.common import settings_snapshot as start_files
 from doggedly.activities.agents.common.sandbox import sandbox_for
-from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, of_run
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.context import blocking, now
 from doggedly.activities.environments.container_rules import unreachable
@@ -22,37 +21,40 @@ _MAX_NOTICES = 20
 async def preflight(lease: LaneLease, spec: AgentSpec) -> None:
     agent = await blocking(load_agent, spec.type)
     await blocking(agent.resolve, spec, lease.cwd)
-    start = await blocking(take_settings, lease, spec)
+    snapshot = await blocking(snapshot_settings, lease, spec)
     if lease.venue.isolated:
-        await blocking((await blocking(_admitted, lease, spec, start)).verify)
+        sandbox = await blocking(_agent_sandbox, lease, spec, snapshot)
+        await blocking(sandbox.verify)
     else:
         await blocking(agent.preflight, spec, lease.env, lease.cwd)
 
 
-def take_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
-    """The agent's settings as the run first saw them. What is left out of them is said once."""
+def snapshot_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
+    """The agent's settings as the run first saw them. Each setting that is left out gets one notice."""
     context, agent, container = lease.context, load_agent(spec.type), lease.venue.isolated
     variables = lease.site.environment.env
-    start = start_files.of_run(lease.site.origin, context.folder, lease.shell_env)
-    start = replace(start, env=lease.shell_env | ({} if container else variables), task_variables=frozenset(variables))
+    snapshot = of_run(lease.site.origin, context.folder, lease.shell_env)
+    snapshot = replace(
+        snapshot, env=lease.shell_env | ({} if container else variables), task_variables=frozenset(variables)
+    )
     if hasattr(agent, "disclose"):
-        lines = agent.disclose(spec, start, Path(lease.site.origin.folder), container=container).get("Left out", [])
+        lines = agent.disclose(spec, snapshot, Path(lease.site.origin.folder), container=container).get("Left out", [])
         if len(lines) > _MAX_NOTICES:
             lines[_MAX_NOTICES:] = [f"{len(lines) - _MAX_NOTICES:,} more"]
         texts = [clip(storable(f"Left out for {spec.type}: {line}."), 1000) for line in lines]
         if texts:
             context.store.append(context.run, {f"left-out:{digest(t)}": Notice(at=now(), text=t) for t in texts})
-    return start
+    return snapshot
 
 
-def _admitted(lease: LaneLease, spec: AgentSpec, start: SettingsSnapshot) -> Sandbox:
+def _agent_sandbox(lease: LaneLease, spec: AgentSpec, snapshot: SettingsSnapshot) -> Sandbox:
     """A login or a gateway may come from the agent's settings, which the container knows nothing of."""
-    agent, venue = load_agent(spec.type), sandbox_for(lease.venue, spec)
+    agent, sandbox = load_agent(spec.type), sandbox_for(lease.venue, spec)
     if not (hasattr(agent, "variables") and hasattr(agent, "needs")):
-        return venue
-    needs, variables = agent.needs(spec), agent.variables(start, Path(lease.site.origin.folder))
+        return sandbox
+    needs, variables = agent.needs(spec), agent.variables(snapshot, Path(lease.site.origin.folder))
     if why := unreachable(lease.site.environment, {name: variables.get(name, "") for name in needs.variables}):
         raise SetupError(why)
     others = [name for name in needs.variables if name not in variables]
     logins = () if any(map(variables.get, needs.logins)) else needs.logins
-    return venue.granting(replace(needs, logins=logins, variables=others))
+    return sandbox.granting(replace(needs, logins=logins, variables=others))

@@ -1,4 +1,4 @@
-"""Puts together all that an agent is told at the start of a session."""
+"""Builds the prompt with which a session starts."""
 
 import os
 from collections.abc import Sequence
@@ -19,7 +19,9 @@ from doggedly.workspace.hub import Hub
 _SESSIONS_SEARCHED = 500
 
 
-def brief(lease: LaneLease, handoff: Handoff, request: SessionRequest, follow_up: str, steers: Sequence[str]) -> str:
+def build_prompt(
+    lease: LaneLease, handoff: Handoff, request: SessionRequest, follow_up: str, steers: Sequence[str]
+) -> str:
     parts = [request.prompt]
     if wanted := request.evidence:
         hub = Hub(lease.site.origin, lease.context.run, lease.shell_env)

@@ -1,4 +1,4 @@
-"""One session of an agent in a lane: begun or carried on, checkpointed, and turned into a commit."""
+"""Runs one agent session in a lane: starts or resumes it, takes checkpoints, and commits the result."""
 
 import asyncio
 import math
@@ -17,9 +17,9 @@ from doggedly.activities.lanes.lease import LaneLease, lease_lane
 from doggedly.activities.lanes.screening import commit_screened
 from doggedly.activities.session.agent_runtime import SessionRuntime
 from doggedly.activities.session.control import SessionControl
-from doggedly.activities.session.preflight import take_settings
-from doggedly.activities.session.prompt import brief
-from doggedly.activities.session.spin_judge import keep_reading
+from doggedly.activities.session.preflight import snapshot_settings
+from doggedly.activities.session.prompt import build_prompt
+from doggedly.activities.session.spin_judge import run_spin_judge
 from doggedly.core import prompts
 from doggedly.core.goals.handoff import SUMMARY
 from doggedly.core.sessions import agent_report, budget
@@ -39,14 +39,16 @@ from doggedly.workspace.hub import Hub
 
 CHECKPOINT_SECONDS = 60
 _GRACE_SECONDS = 3
-"""For a driver that is cut short, to have its agent save the conversation."""
+"""The time that a cancelled driver gets to have its agent save the conversation."""
 
 
 @dataclass(frozen=True)
 class _Opening:
+    """How a session begins: its start commit, and the conversation to resume."""
+
     start: str
     conversation: str | None
-    news: list[str]
+    messages: list[str]
     """What the agent must be told besides its prompt."""
 
 
@@ -54,45 +56,48 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
     sessions, ledger = context.sessions, Ledger(context.store.db, context.run)
     resources = request.guards.resources
     async with lease_lane(context, request) as lease:
-        known, spent = await blocking(lambda: (sessions.get(request.id), ledger.spent()))
-        if known and known.result:
-            return known.result
-        if mark := budget.exhausted(spent, resources, starting=not known, early=request.guards.early):
-            return _not_begun(request, "over_budget", mark)
-        orders = await blocking(SessionControl, context, request.id)
-        if await blocking(orders.paused):
-            return _not_begun(request, "paused")
+        row = await blocking(sessions.get, request.id)
+        spent = await blocking(ledger.spent)
+        if row and row.result:
+            return row.result
+        if threshold := budget.exhausted(spent, resources, starting=not row, early=request.guards.early):
+            return _not_started(request, "over_budget", threshold)
+        control = await blocking(SessionControl, context, request.id)
+        if await blocking(control.paused):
+            return _not_started(request, "paused")
         handoff = Handoff(lease)
-        opening = await _open(lease, handoff, request, known)
-        opening.news.append(await lease.start_services() or "")
-        used = known.used if known and known.used.heard else SessionUsage(heard=orders.cursor)
-        session = await blocking(_describe, lease, handoff, request, opening, orders, spent, used)
-        started = _started(request, session, opening.start, resumed=bool(known))
+        opening = await _prepare_lane(lease, handoff, request, row)
+        opening.messages.append(await lease.start_services() or "")
+        used = row.used if row and row.used.heard else SessionUsage(heard=control.cursor)
+        session = await blocking(_build_session, lease, handoff, request, opening, control, spent, used)
+        started = _started(request, session, opening.start, resumed=bool(row))
         started.prompt, started.label = lease.redacted([started.prompt, started.label])
         if not await blocking(sessions.begin, fresh_key(), started, resources.max_sessions):
             most = resources.max_sessions
-            return _not_begun(
+            return _not_started(
                 request, "over_budget", BudgetThreshold(total="sessions", limit=most, spent=most, percent=100)
             )
-        if known and known.conversation != opening.conversation:
+        if row and row.conversation != opening.conversation:
             await blocking(sessions.set_conversation, request.id, opening.conversation)
         runtime = SessionRuntime(lease, request, opening.conversation, spent, used)
         try:
-            ending = await _attend(lease, session, runtime, orders, request, opening.start)
+            ending = await _run_agent(lease, session, runtime, control, request, opening.start)
         except asyncio.CancelledError:
-            await uninterrupted(_set_aside(lease, request, opening.start, Ending(kind="crashed"), "stopped"))
+            await uninterrupted(_suspend(lease, request, opening.start, Ending(kind="crashed"), "stopped"))
             raise
         result = _result(lease, ending, request, runtime, opening.start)
         if result.ending.kind in INTERRUPTIONS:
-            result.snapshot = await _set_aside(lease, request, opening.start, result.ending, result.ending.kind)
+            result.snapshot = await _suspend(lease, request, opening.start, result.ending, result.ending.kind)
         else:
-            await retry_outages(_conclude, lease, handoff, request, runtime, result)
+            await retry_outages(_commit_and_finish, lease, handoff, request, runtime, result)
         return result
 
 
-def _not_begun(request: SessionRequest, why: EndingKind, mark: BudgetThreshold | None = None) -> SessionResult:
+def _not_started(request: SessionRequest, why: EndingKind, threshold: BudgetThreshold | None = None) -> SessionResult:
     report = AgentReport() if request.reports else None
-    return SessionResult(ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=mark, report=report)
+    return SessionResult(
+        ending=Ending(kind=why), start=request.commit, commit=request.commit, mark=threshold, report=report
+    )
 
 
 def _result(
@@ -105,34 +110,36 @@ def _result(
         start=start,
         commit=start,
         conversation=runtime.conversation_id,
-        seconds=runtime.watch.used.seconds,
+        seconds=runtime.watchdog.used.seconds,
     )
     if request.reports:
-        used = runtime.watch.used
+        used = runtime.watchdog.used
         result.report = used.report or AgentReport(summary=agent_report.last_words(ending.text) or used.last_words)
     if ending.kind == "over_budget":
-        result.mark = budget.exhausted(runtime.journal.spent, request.guards.resources, early=request.guards.early)
+        result.mark = budget.exhausted(runtime.events.spent, request.guards.resources, early=request.guards.early)
         ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
     if ending.kind == "deferred":
-        result.plea = runtime.permissions.plea
+        result.plea = runtime.permissions.pending
     if ending.kind in ROLLOVERS:
         result.digest = evidence.digest(list(runtime.recent))
     return result
 
 
-async def _open(lease: LaneLease, handoff: Handoff, request: SessionRequest, known: SessionRow | None) -> _Opening:
-    """Makes the lane ready. A conversation holds the lane's paths and latest edits, so it goes on only in that lane."""
-    news = [request.follow_up]
-    last_here = known and known.holder.startswith(f"{lease.context.host}/")
-    if known and last_here and lease.memory.session == request.id and lease.path.is_dir():
-        conversation = known.conversation or request.conversation
-        return _Opening(known.start, conversation, [*news, prompts.RESUMED, request.decision])
-    start = commit = known.start if known else request.commit
-    if known and (
-        checkpoint := await blocking(Hub(lease.site.origin, lease.context.run, lease.shell_env).resolve, request.id)
-    ):
-        commit, news = checkpoint, [*news, prompts.CARRIED_OVER, request.decision]
-    news += await lease.prepare_session(commit)
+async def _prepare_lane(
+    lease: LaneLease, handoff: Handoff, request: SessionRequest, row: SessionRow | None
+) -> _Opening:
+    """A conversation holds the lane's paths and latest edits, so it is resumed only in the same lane."""
+    messages = [request.follow_up]
+    same_host = row and row.holder.startswith(f"{lease.context.host}/")
+    if row and same_host and lease.memory.session == request.id and lease.path.is_dir():
+        conversation = row.conversation or request.conversation
+        return _Opening(row.start, conversation, [*messages, prompts.RESUMED, request.decision])
+    start = commit = row.start if row else request.commit
+    hub = Hub(lease.site.origin, lease.context.run, lease.shell_env)
+    if row and (checkpoint := await blocking(hub.resolve, request.id)):
+        commit = checkpoint
+        messages += [prompts.CARRIED_OVER, request.decision]
+    messages += await lease.prepare_session(commit)
     notes, goals_digest = await blocking(handoff.lay, request.summary)
     product_digests = await blocking(lease.product_digests)
     with lease.edit_state() as state:
@@ -140,21 +147,22 @@ async def _open(lease: LaneLease, handoff: Handoff, request: SessionRequest, kno
         state.laid = notes
         state.goals = goals_digest
         state.untouched = product_digests
-    return _Opening(start, None if known else request.conversation, news)
+    return _Opening(start, None if row else request.conversation, messages)
 
 
-def _describe(
+def _build_session(
     lease: LaneLease,
     handoff: Handoff,
     request: SessionRequest,
     opening: _Opening,
-    orders: SessionControl,
+    control: SessionControl,
     spent: Spent,
     used: SessionUsage,
 ) -> Session:
-    follow_up = "\n\n".join(filter(None, opening.news))
-    prompt, visit = brief(lease, handoff, request, follow_up, orders.steers), request.visit
-    venue = sandbox_for(lease.venue, request.agent)
+    follow_up = "\n\n".join(filter(None, opening.messages))
+    prompt = build_prompt(lease, handoff, request, follow_up, control.steers)
+    visit = request.visit
+    sandbox = sandbox_for(lease.venue, request.agent)
     seconds = min(request.guards.resources.max_minutes_per_session * 60, request.guards.timeout or math.inf)
     return Session(
         id=request.id,
@@ -163,11 +171,11 @@ def _describe(
         prompt=prompt,
         cwd=_folder(lease.path, visit.folder) if visit and visit.folder else lease.cwd,
         lane=lease.path,
-        start=take_settings(lease, request.agent),
+        start=snapshot_settings(lease, request.agent),
         seconds_left=seconds - used.seconds,
         state=visit.state if visit else None,
-        env=venue.env,
-        venue=venue,
+        env=sandbox.env,
+        venue=sandbox,
         scratch=lease.scratch,
         handoff_dir=handoff.folder,
         role=request.role,
@@ -190,34 +198,37 @@ def _folder(lane: Path, name: str) -> Path:
     return lane / name
 
 
-async def _attend(
+async def _run_agent(
     lease: LaneLease,
     session: Session,
     runtime: SessionRuntime,
-    orders: SessionControl,
+    control: SessionControl,
     request: SessionRequest,
     start: str,
 ) -> Ending:
     """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
     agent = await blocking(load_agent, session.spec.type)
-    working = asyncio.create_task(runtime.oversee(agent.run(session, runtime)))
-    chores: list[Coroutine[Any, Any, Any]] = [runtime.guard(), runtime.journal.keep_writing(runtime.watch.spent)]
-    chores.append(orders.follow(runtime.watch.used.heard, runtime.obey))
-    chores.append(runtime.keep_hooking())
+    working = asyncio.create_task(runtime.await_turn(agent.run(session, runtime)))
+    background: list[Coroutine[Any, Any, Any]] = [
+        runtime.run_watchdog(),
+        runtime.events.keep_writing(runtime.watchdog.spent),
+    ]
+    background.append(control.follow(runtime.watchdog.used.heard, runtime.apply_order))
+    background.append(runtime.run_after_tool_hooks())
     if judge := request.guards.onlooker:
-        chores.append(keep_reading(session, runtime, judge, request.guards.spin.semantic_check_every_n_steps))
+        background.append(run_spin_judge(session, runtime, judge, request.guards.spin.semantic_check_every_n_steps))
     if session.access == "write":
-        chores.append(_keep_checkpointing(lease, start, session.id))
-    tasks = [working, *map(asyncio.create_task, chores)]
+        background.append(_keep_checkpointing(lease, start, session.id))
+    tasks = [working, *map(asyncio.create_task, background)]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         ending: Ending = (working if working in done else done.pop()).result()
         return ending
     finally:
-        await uninterrupted(_wind_up(lease, runtime, tasks))
+        await uninterrupted(_stop_agent(lease, runtime, tasks))
 
 
-async def _wind_up(lease: LaneLease, runtime: SessionRuntime, tasks: list[asyncio.Task[Any]]) -> None:
+async def _stop_agent(lease: LaneLease, runtime: SessionRuntime, tasks: list[asyncio.Task[Any]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks[:1], timeout=_GRACE_SECONDS)
@@ -240,14 +251,14 @@ async def _checkpoint(lease: LaneLease, start: str, name: str) -> str | None:
         return None
 
 
-async def _set_aside(lease: LaneLease, request: SessionRequest, start: str, ending: Ending, outcome: str) -> str | None:
+async def _suspend(lease: LaneLease, request: SessionRequest, start: str, ending: Ending, outcome: str) -> str | None:
     """Leaves the lane as it is, for the same session to carry on."""
     commit = await _checkpoint(lease, start, request.id) if request.access == "write" else None
     await blocking(lease.context.sessions.set_aside, fresh_key(), _ended(request, outcome, ending.detail, commit))
     return commit
 
 
-def _conclude(
+def _commit_and_finish(
     lease: LaneLease, handoff: Handoff, request: SessionRequest, runtime: SessionRuntime, result: SessionResult
 ) -> None:
     result.submission, result.refusal = runtime.submission, runtime.refusal
@@ -261,8 +272,8 @@ def _conclude(
         message = f"{request.label}\n\nDoggedly-Run: {lease.context.run}\nDoggedly-Session: {request.id}"
         lease.release_edited_products()
         try:
-            made = commit_screened(lease, result.start, message, request.id, request.screened)
-            result.commit, result.unfit = made.commit, made.reasons
+            screened = commit_screened(lease, result.start, message, request.id, request.screened)
+            result.commit, result.unfit = screened.commit, screened.reasons
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
             result.commit = request.screened or result.start

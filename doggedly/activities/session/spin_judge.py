@@ -19,7 +19,7 @@ from doggedly.model.events import Notice
 from doggedly.views import evidence
 
 _POLL_SECONDS = 0.25
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 class SpinOpinion(BaseModel):
@@ -28,34 +28,34 @@ class SpinOpinion(BaseModel):
     reason: str
 
 
-async def keep_reading(session: Session, runtime: SessionRuntime, judge: AgentSpec, every: int) -> None:
-    """Runs beside the agent, which does not wait for it."""
-    used = runtime.watch.used
+async def run_spin_judge(session: Session, runtime: SessionRuntime, judge: AgentSpec, every: int) -> None:
+    """Asks the judge after each `every` tool calls. The agent does not wait for the answer."""
+    used = runtime.watchdog.used
     while True:
         due = used.calls + every
         while used.calls < due:
             await asyncio.sleep(_POLL_SECONDS)
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                reading = await _read(session, runtime, judge)
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                opinion = await _ask_judge(session, runtime, judge)
         except Exception as error:  # A judge that fails must not end healthy work.
             log.warning("the spin judge failed", error=str(error))
             text = f"The judge could not read a session for spin: {str(error) or 'it took too long'}"
-            runtime.journal.add_once("spin-judge-failed", Notice(at=now(), level="warning", text=text))
+            runtime.events.add_once("spin-judge-failed", Notice(at=now(), level="warning", text=text))
         else:
-            runtime.watch.judged(reading.spinning, reading.confidence, reading.reason)
+            runtime.watchdog.judged(opinion.spinning, opinion.confidence, opinion.reason)
 
 
-async def _read(session: Session, runtime: SessionRuntime, judge: AgentSpec) -> SpinOpinion:
-    folder = session.scratch / "onlooker"
+async def _ask_judge(session: Session, runtime: SessionRuntime, judge: AgentSpec) -> SpinOpinion:
+    folder = session.scratch / "spin-judge"
     (empty := folder / "work").mkdir(parents=True, exist_ok=True)
-    side_job = _Aside(runtime)
-    venue = await blocking(sandbox_for, session.venue, judge)
-    asked = replace(
+    judge_runtime = _JudgeRuntime(runtime)
+    sandbox = await blocking(sandbox_for, session.venue, judge)
+    judge_session = replace(
         session,
         spec=judge,
-        venue=venue,
-        env=venue.env,
+        venue=sandbox,
+        env=sandbox.env,
         prompt=prompts.spin_reading(session.prompt) + evidence.appendix(None, list(runtime.recent)),
         cwd=empty,
         lane=None,
@@ -68,27 +68,28 @@ async def _read(session: Session, runtime: SessionRuntime, judge: AgentSpec) -> 
         follow_up="",
         reports=False,
     )
-    ending = await (await blocking(load_agent, judge.type)).run(asked, side_job)
-    if side_job.reading is None:
+    agent = await blocking(load_agent, judge.type)
+    ending = await agent.run(judge_session, judge_runtime)
+    if judge_runtime.opinion is None:
         raise ValueError(ending.detail or "it submitted nothing")
-    return side_job.reading
+    return judge_runtime.opinion
 
 
-class _Aside:
+class _JudgeRuntime:
     """The judge's runtime. Only its cost and its result are kept."""
 
     def __init__(self, runtime: SessionRuntime) -> None:
         self._runtime = runtime
-        self.reading: SpinOpinion | None = None
+        self.opinion: SpinOpinion | None = None
 
     def usage(
         self, call: str, usage: Usage, *, model: str | None = None, context_window: int | None = None, settles: int = 0
     ) -> None:
-        self._runtime.charge(call, usage, model, settles)
+        self._runtime.record_usage(call, usage, model, settles)
 
     def submit(self, value: Any) -> str | None:
         if not (refusal := refusal_of(value, SpinOpinion.model_json_schema())):
-            self.reading = SpinOpinion.model_validate(value)
+            self.opinion = SpinOpinion.model_validate(value)
         return refusal
 
     async def permit(self, tool: str, arguments: dict[str, Any], call: str, *, ask: str = "") -> Permission:
@@ -103,13 +104,13 @@ class _Aside:
         return await asyncio.Future()
 
     async def conversation(self, conversation: str) -> None:
-        """A reading is never resumed."""
+        """The judge is never resumed."""
 
     def step(self, step: Step) -> None:
-        """Its steps are not the session's."""
+        """The judge's steps are not recorded."""
 
     def report(self, value: Any) -> None:
-        """It is asked for none."""
+        """The judge is not asked for a report."""
 
     def alive(self) -> None:
-        """Nor are its signs of life."""
+        """The judge's activity must not hide a stall of the session."""

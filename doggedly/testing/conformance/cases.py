@@ -25,11 +25,11 @@ from doggedly.testing.server import ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"answer": {"type": "integer"}}, "required": ["answer"]}
 SIDE_TOKENS = 100
-"""An agent may or may not count its own errands, such as a title."""
+"""An agent may or may not count its side requests, such as a title."""
 
 
 class Conformance:
-    """Subclass this as `TestYourAgent`, and override the rig: what stands above `trial`.
+    """Subclass this as `TestYourAgent`, and override the members above `trial`.
 
     The defaults fit Claude Code. A case is skipped as a gap unless the agent declares its capability.
     """
@@ -95,7 +95,7 @@ class Conformance:
         assert _saw(trial, "one-two")
 
     def test_submit(self, trial: Trial) -> None:
-        runtime = _Choosy(SCHEMA)
+        runtime = _RefusingRecorder(SCHEMA)
         answers = [self.submit({"answer": answer}) for answer in (2, 1, "a word")]
         for _ in range(3):  # An agent that ends its turn after a refusal is told of it, as the runtime would.
             runtime.steers, told = asyncio.Queue(), runtime.refusal
@@ -104,7 +104,7 @@ class Conformance:
             if runtime.submitted:
                 break
         assert (ending.kind, runtime.submitted) == ("completed", [{"answer": 2}]), ending.detail
-        assert _saw(trial, _Choosy.REFUSAL)
+        assert _saw(trial, _RefusingRecorder.REFUSAL)
 
     def test_report(self, trial: Trial) -> None:
         answers = [self.report("perhaps", "Unsure."), self.report("blocked", "No database.", caveats=["Untested."])]
@@ -169,7 +169,7 @@ class Conformance:
             assert working.cancelled()
 
         trial.run([self.command(f"sleep {seconds}"), Reply("Never.", wait=threading.Event())], Recorder(), cancel)
-        asyncio.run(until(lambda: not any(map(_lives, started)), seconds=30))
+        asyncio.run(until(lambda: not any(map(_is_alive, started)), seconds=30))
 
     def test_resume(self, trial: Trial) -> None:
         async def kill(working: asyncio.Task[Ending]) -> None:
@@ -195,7 +195,7 @@ class Conformance:
             runtime.steers = asyncio.Queue()  # A queue belongs to one event loop.
             trial.run(lambda _: Reply("Done again.", tokens=tokens), runtime, None, **again)
         calls, counted = len(trial.model.requests), runtime.calls.values()
-        assert calls == len(work) + 1 + ("resume" in declared)
+        assert calls == len(work) + (2 if "resume" in declared else 1)
         assert sum(usage.input_tokens for usage in counted) == pytest.approx(3000 * calls, abs=SIDE_TOKENS)
         assert sum(usage.output_tokens for usage in counted) == pytest.approx(700 * calls, abs=SIDE_TOKENS)
         assert sum(usage.cache_read_tokens for usage in counted) == 2000 * calls
@@ -213,7 +213,7 @@ class Conformance:
         _ends_as("unavailable", trial, Reply("Half an", cut="inside"))
 
 
-class _Choosy(Recorder):
+class _RefusingRecorder(Recorder):
     """Refuses a result that fits the schema, which only the runtime can know to be wrong."""
 
     REFUSAL = "The answer must be even."
@@ -252,7 +252,7 @@ def _arguments(process: psutil.Process) -> list[str]:
     return []
 
 
-def _lives(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -19,7 +19,9 @@ Meanwhile = Callable[[asyncio.Task[Ending]], Awaitable[None]]
 
 class Trial:
     def __init__(self, agent: Agent, spec: AgentSpec, model: ScriptedModel, root: Path, env: Mapping[str, str]) -> None:
-        self.model, self.lane, self.defaults = model, root / "lane", dict[str, Any]()
+        self.model = model
+        self.lane = root / "lane"
+        self.defaults: dict[str, Any] = {}
         self._agent, self._spec, self._root = agent, agent.resolve(spec, root), root
         self._tag = Tag(home=str(root), worker=worker_id(), run="run-1", lane="1", nonce=os.urandom(8).hex())
         self._env = {"PATH": os.defpath, "HOME": str(root / "home"), **env, **self._tag.env()}
@@ -40,13 +42,13 @@ class Trial:
             **{"prompt": "Do the work.", "cwd": self.lane, **self.defaults, **fields},
         )
         self._agent.preflight(self._spec, self._env, self.lane)
-        return asyncio.run(self._attend(session, runtime, meanwhile))
+        return asyncio.run(self._run_agent(session, runtime, meanwhile))
 
     async def kill(self) -> None:
         """Kills every process that the agent started."""
         await asyncio.to_thread(end_processes, lambda tag: tag == self._tag)
 
-    async def _attend(self, session: Session, runtime: Recorder, meanwhile: Meanwhile | None) -> Ending:
+    async def _run_agent(self, session: Session, runtime: Recorder, meanwhile: Meanwhile | None) -> Ending:
         working = asyncio.create_task(self._agent.run(session, runtime))
         try:
             if meanwhile:

@@ -1,4 +1,4 @@
-"""What an agent's updates mean, as pure functions."""
+"""Translates ACP's tool call updates into policy calls and steps, as pure functions."""
 
 import json
 import re
@@ -72,11 +72,13 @@ def mcp_name(spelled: str, servers: Iterable[str]) -> str | None:
     return None
 
 
-def call_step(made: Act) -> Step:
-    lifted = {key.replace("filePath", "path"): made.arguments[key] for key in PATH_KEYS if key in made.arguments}
-    if made.tool == "Bash" and "command" in made.arguments:
-        lifted["command"] = made.arguments["command"]
-    return step("tool_call", {**lifted, "input": made.arguments}, tool=made.tool, call=made.call)
+def call_step(policy_call: Act) -> Step:
+    lifted = {
+        key.replace("filePath", "path"): policy_call.arguments[key] for key in PATH_KEYS if key in policy_call.arguments
+    }
+    if policy_call.tool == "Bash" and "command" in policy_call.arguments:
+        lifted["command"] = policy_call.arguments["command"]
+    return step("tool_call", {**lifted, "input": policy_call.arguments}, tool=policy_call.tool, call=policy_call.call)
 
 
 def result_step(call: Call) -> Step:

@@ -24,7 +24,9 @@ from doggedly.model.agents import Ending
 from doggedly.model.errors import SetupError
 
 GO_ON = "Carry on with the work, if any is left."
-SUBMIT = "Hand in your result by calling the submit tool of the doggedly server. One that is only written out is lost."
+SUBMIT_INSTRUCTION = (
+    "Hand in your result by calling the submit tool of the doggedly server. One that is only written out is lost."
+)
 SETTLE_SECONDS = 10
 DEFERRED = Ending(kind="deferred", detail="A tool call waits for a person.")
 BY_STOP_REASON = {
@@ -53,7 +55,7 @@ class _Conversation:
         assert child.stdin
         self._dialect, self._session, self._runtime, self._child = dialect, dialect.session, dialect.runtime, child
         self._transcript = Transcript(dialect)
-        self._gate = PermissionBridge(dialect, self._transcript)
+        self._permissions = PermissionBridge(dialect, self._transcript)
         self._connection = Connection(self._handle, child.stdin, child.stdout)
         self._ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._one_request = asyncio.Lock()
@@ -62,7 +64,10 @@ class _Conversation:
         self._in_turn = self._cancelled = False
 
     async def run(self) -> Ending:
-        tasks = [asyncio.create_task(work) for work in (self._talk(), self._listen(), self._settle(), self._watch())]
+        tasks = [
+            asyncio.create_task(work)
+            for work in (self._drive(), self._collect_steers(), self._await_deferral(), self._await_exit())
+        ]
         try:
             done, _ = await asyncio.wait([self._ended, *tasks], return_when=asyncio.FIRST_COMPLETED)
             ending = (self._ended if self._ended.done() else done.pop()).result()
@@ -78,14 +83,14 @@ class _Conversation:
                     self._dialect.turn_ended({})
                 await asyncio.gather(*tasks, self._connection.close(), return_exceptions=True)
 
-    async def _talk(self) -> Ending:
+    async def _drive(self) -> Ending:
         session, dialect = self._session, self._dialect
         try:
             conversation = await open_conversation(self._connection, dialect)
             await self._runtime.conversation(conversation)
             dialect.opened(conversation)
             text = (session.follow_up or CARRY_ON) if conversation == session.conversation else session.prompt
-            return await self._turns(text if session.schema is None else f"{text}\n\n{SUBMIT}")
+            return await self._turns(text if session.schema is None else f"{text}\n\n{SUBMIT_INSTRUCTION}")
         except SetupError as error:
             return Ending(kind="errored", detail=str(error))
         except RequestError as error:
@@ -103,10 +108,10 @@ class _Conversation:
                 return DEFERRED
             if ending := self._dialect.failure(None) or BY_STOP_REASON.get(reason):
                 return ending
-            if not (news := [*self._gate.denials, *self._steers]):
+            if not (messages := [*self._permissions.denials, *self._steers]):
                 break
-            text = "\n\n".join([*news, GO_ON])
-            self._gate.denials.clear()
+            text = "\n\n".join([*messages, GO_ON])
+            self._permissions.denials.clear()
             self._steers.clear()
         if reason != "end_turn":
             return Ending(kind="errored", text=self._transcript.answer, detail=f"The agent stopped: {reason}.")
@@ -116,7 +121,9 @@ class _Conversation:
         if text.lstrip().startswith("/"):  # The agent would run it as one of its own commands.
             text = f"The message is:\n{text}"
         self._transcript.open.clear()
-        self._transcript.answer, self._in_turn, self._cancelled = "", True, False
+        self._transcript.answer = ""
+        self._in_turn = True
+        self._cancelled = False
         prompt = {"sessionId": self._dialect.conversation, "prompt": [{"type": "text", "text": text}]}
         response = await self._connection.send_request("session/prompt", prompt) or {}
         self._in_turn = False
@@ -124,11 +131,11 @@ class _Conversation:
         self._dialect.turn_ended(response)
         return str(response.get("stopReason"))
 
-    async def _listen(self) -> Ending:
+    async def _collect_steers(self) -> Ending:
         while True:
             self._steers.append(await self._runtime.next_steer())
 
-    async def _settle(self) -> Ending:
+    async def _await_deferral(self) -> Ending:
         """Gives the agent the time to record that a deferred call did not run."""
         await self._deferred.wait()
         with suppress(TimeoutError):
@@ -137,9 +144,9 @@ class _Conversation:
                     await asyncio.sleep(process.POLL_SECONDS)
         return DEFERRED
 
-    async def _watch(self) -> Ending:
+    async def _await_exit(self) -> Ending:
         await process.exited(self._child)
-        await asyncio.sleep(process.EXIT_SECONDS)  # Its last words may still be in the pipe.
+        await asyncio.sleep(process.EXIT_SECONDS)  # Its last messages may still be in the pipe.
         return self._early_exit()
 
     def _early_exit(self) -> Ending:
@@ -160,7 +167,7 @@ class _Conversation:
         self._dialect.notice(notification)
         if not self._in_turn or not (call := self._transcript.take(notification["update"])):
             return  # Outside a turn an agent only replays its history.
-        if self._gate.is_breach(call) and not self._ended.done():
+        if self._permissions.is_breach(call) and not self._ended.done():
             detail = "The agent made a change without asking, so it cannot be held to read access or allowed_tools."
             self._ended.set_result(Ending(kind="errored", detail=detail))
         elif self._steers and not self._transcript.open:
@@ -171,7 +178,7 @@ class _Conversation:
         if self._cancelled or self._deferred.is_set() or not self._in_turn:
             return "cancelled"
         try:
-            decision = await self._gate.decide(request)
+            decision = await self._permissions.decide(request)
         except Exception as error:
             if not self._ended.done():
                 self._ended.set_exception(error)

@@ -50,7 +50,7 @@ for roots in "$SSL_CERT_FILE" "$SSL_CERT_DIR" /etc/ssl/certs/* /etc/ssl/*.pem /e
 done
 echo "Copilot needs root certificates, which the package ca-certificates holds."; exit 1
 """
-"""Slim images have none. It then fails as it does in an outage, which a run would wait out."""
+"""Slim images have no root certificates. Copilot then fails as it does in an outage, which a run would wait out."""
 
 
 class _Dialect(Dialect):
@@ -185,17 +185,17 @@ class Copilot(Preset):
             copilot_hooks.put_back(session.top)
 
     def disclose(
-        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+        self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
         lines = []
-        if hooks := ", ".join(map(str, copilot_hooks.hook_files(start.files, folder))):
+        if hooks := ", ".join(map(str, copilot_hooks.hook_files(snapshot.files, folder))):
             lines.append(f"the hooks in {hooks}: a hook could let a call pass the policy")
         for name in (each / name for each in down_to(folder) for name in (".mcp.json", ".github/mcp.json")):
-            if (start.files / name).is_file():
+            if (snapshot.files / name).is_file():
                 lines.append(f"the MCP servers in {name}: give the file as agent.mcp_config_path to use them")
-        key = next(filter(start.env.get, OWN_LOGINS if container else LOGINS), None)
+        key = next(filter(snapshot.env.get, OWN_LOGINS if container else LOGINS), None)
         login = f"{key} from your shell" if key else "your Copilot login"
-        if url := start.env.get("COPILOT_PROVIDER_BASE_URL"):
+        if url := snapshot.env.get("COPILOT_PROVIDER_BASE_URL"):
             login = f"the provider at {host(url)} (your shell)"
         return {"Login": [login]} | ({"Left out": lines} if lines else {})
 

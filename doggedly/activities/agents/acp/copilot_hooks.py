@@ -15,7 +15,7 @@ _AWAY = ".git/doggedly-copilot-hooks"
 
 
 def hook_files(top: Path, folder: Path) -> Iterator[Path]:
-    """Relative to `top`."""
+    """The files that define hooks, relative to `top`."""
     for parent in (top / each for each in down_to(folder)):
         found = sorted(parent.glob(".github/hooks/**/*.json"))
         for settings in (parent / ".github/copilot", parent / ".claude"):

@@ -1,4 +1,4 @@
-"""What ACP leaves to each agent. The base class holds the protocol's own reading, and a preset overrides it."""
+"""The behaviour that differs between ACP agents. The base class follows the protocol, and a preset overrides it."""
 
 import json
 import uuid
@@ -18,7 +18,7 @@ NO_SUBAGENTS = "A sub-agent's calls cannot be checked. Do the work yourself."
 
 
 class Dialect:
-    """One session's knowledge of its agent program."""
+    """The agent-specific part of one session."""
 
     interruptible = True
     """Whether a turn can be cancelled between two tool calls and then taken up again."""
@@ -67,7 +67,7 @@ class Dialect:
         return [calls.act(call.id, fields, self.servers)]
 
     def is_saved(self) -> bool:
-        """Whether its files are whole after a deferred call, so that it can be ended and later carry on."""
+        """Whether the agent has saved its state after a deferred call, so that it can be ended and resumed."""
         return True
 
     def refusal(self, act: Act) -> str | None:
@@ -104,7 +104,7 @@ class Dialect:
         return Ending(kind="key_refused") if code == AUTH_REQUIRED else None
 
     def exit_code(self, code: int | None, stderr: str) -> int | None:
-        """That of the agent itself, which a launcher may hide."""
+        """The exit code of the agent itself, which a launcher may hide."""
         return code
 
     def report(self, usage: Usage, model: str | None = None, call: str = "", window: int | None = None) -> None:

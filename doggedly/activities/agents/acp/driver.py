@@ -45,7 +45,7 @@ class Acp:
     trial: tuple[str, ...] = ()
     """Arguments with which the program starts and ends at once, if any are known."""
     state_variables: tuple[str, ...] = ()
-    """Those that move files which the worker reads. In a container they stay in HOME, which both can see."""
+    """Variables that move files which the worker reads. In a container the files stay in HOME, which both can see."""
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:
         extra = read_extra(AcpExtra, spec)

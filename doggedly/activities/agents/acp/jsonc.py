@@ -11,7 +11,7 @@ _LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
 
 def parse(text: str) -> Json:
-    """Empty if it is not an object."""
+    """The object in the text. Empty if there is none."""
     with suppress(ValueError, RecursionError):
         found = json.loads(_LAST_COMMA.sub(r"\1", _NOT_JSON.sub(r"\1", text)))
         return found if isinstance(found, dict) else {}

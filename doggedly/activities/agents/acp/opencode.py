@@ -35,8 +35,8 @@ REQUIRED = {
 
 class _Dialect(Dialect):
     def launch(self, private: Path) -> tuple[list[str], dict[str, str]]:
-        session, start = self.session, self.session.settings_files
-        self._permissions = opencode_settings.layers(start, session.folder)
+        session, snapshot = self.session, self.session.settings_files
+        self._permissions = opencode_settings.layers(snapshot, session.folder)
         config = jsonc.parse(session.env.get("OPENCODE_CONFIG_CONTENT", ""))
         # With the repository's settings off, OpenCode reads neither its instructions nor its skills.
         config["instructions"] = [*config.get("instructions", []), *_instructions(session)]
@@ -88,15 +88,15 @@ class OpenCode(Preset):
     log_in = "Run `opencode auth login`, or set your provider's key."
 
     def disclose(
-        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+        self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
         lines = []
-        for name, config in opencode_settings.repository_files(start, folder).items():
+        for name, config in opencode_settings.repository_files(snapshot, folder).items():
             if keys := [key for key in config if key not in ("$schema", "permission", "instructions")]:
                 lines.append(f"{', '.join(keys)} in {name}: a repository cannot set this")
-        for path in (path for each in down_to(folder) for path in sorted((start.files / each).glob(".opencode/*"))):
+        for path in (path for each in down_to(folder) for path in sorted((snapshot.files / each).glob(".opencode/*"))):
             if path.name.removesuffix("s") in ("agent", "command", "plugin", "tool", "mode"):
-                lines.append(f"{path.relative_to(start.files)}: these could act without asking")
+                lines.append(f"{path.relative_to(snapshot.files)}: these could act without asking")
         return {"Left out": lines} if lines else {}
 
     def needs(self, spec: AgentSpec) -> Needs:

@@ -17,31 +17,41 @@ _BUILT_IN = {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"
 _KEYS = {"write": "edit", "patch": "edit", "agent": "task"}
 
 
-def repository_files(start: SettingsSnapshot, folder: Path) -> dict[str, Json]:
+def repository_files(snapshot: SettingsSnapshot, folder: Path) -> dict[str, Json]:
     names = (each / inner / name for each in down_to(folder) for inner in ("", ".opencode") for name in NAMES)
-    return {str(name): jsonc.parse(text_of(start.files / name)) for name in names if (start.files / name).is_file()}
+    return {
+        str(name): jsonc.parse(text_of(snapshot.files / name)) for name in names if (snapshot.files / name).is_file()
+    }
 
 
-def layers(start: SettingsSnapshot, folder: Path) -> list[list[Any]]:
+def layers(snapshot: SettingsSnapshot, folder: Path) -> list[list[Any]]:
     """The user's `permission` values, and the repository's. Each list is judged alone, so neither loosens the other."""
-    own = as_first_read(start, "opencode", lambda: {"permissions": _users(start.env)})["permissions"]
-    return [[_BUILT_IN, *own], [found.get("permission") for found in repository_files(start, folder).values()]]
+    own = as_first_read(snapshot, "opencode", lambda: {"permissions": _users(snapshot.env)})["permissions"]
+    return [[_BUILT_IN, *own], [found.get("permission") for found in repository_files(snapshot, folder).values()]]
 
 
 def verdict(
-    layers: list[list[Any]], tool: str, arguments: Mapping[str, Any], place: PathBoundaries
+    layers: list[list[Any]], tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries
 ) -> tuple[str, str] | None:
     """`deny` or `ask` with its rule, if the settings say so of a part of a call. The last matching rule counts."""
     name = tool_name(tool)
     key = "_".join(tool.split("__")[1:]) if tool.startswith("mcp__") else _KEYS.get(name, name)
     kind = {"bash": "command", "edit": "write", "read": "read", "webfetch": "fetch"}.get(key)
-    parts = [act.subjects for act in acts_in(tool, arguments, place) or [] if act.kind == kind and act.subjects]
+    parts = [act.subjects for act in acts_in(tool, arguments, boundaries) or [] if act.kind == kind and act.subjects]
     found = []
-    for rules in (list(_rules(layer, key, place.home)) for layer in layers):
+    for rules in (list(_rules(layer, key, boundaries.home)) for layer in layers):
         for subjects in parts or [(str(arguments.get("command") or arguments.get("pattern") or "*"),)]:
-            texts = [*subjects, *(subject.removeprefix(f"{place.real_lane}/") for subject in subjects)]
+            texts = [*subjects, *(subject.removeprefix(f"{boundaries.real_lane}/") for subject in subjects)]
             found += [rule for rule in rules if any(_matches(text, rule[1]) for text in texts)][-1:]
-    return next(((action, f"{key}: {rule}") for action in ("deny", "ask") for it, rule in found if it == action), None)
+    return next(
+        (
+            (action, f"{key}: {rule}")
+            for action in ("deny", "ask")
+            for found_action, rule in found
+            if found_action == action
+        ),
+        None,
+    )
 
 
 def _users(env: Mapping[str, str]) -> list[Any]:

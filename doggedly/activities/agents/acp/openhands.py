@@ -85,8 +85,10 @@ class _Dialect(Dialect):
         history = self._events(session.conversation) if session.conversation else []
         begun = any(event.get("source") == "user" for event in history)
         if begun and not _pending(history) and (state := self._state(str(session.conversation))):
-            self._resumed, self._totals = True, _spent(state)
-        return ["--resume", str(session.conversation)] if self._resumed else [], {
+            self._resumed = True
+            self._totals = _spent(state)
+        arguments = ["--resume", str(session.conversation)] if self._resumed else []
+        return arguments, {
             **{name: value for name, value in env.items() if name != "TMUX"},
             "OPENHANDS_PERSISTENCE_DIR": str(copy),
             "OPENHANDS_CONVERSATIONS_DIR": str(self._conversations),
@@ -122,11 +124,11 @@ class _Dialect(Dialect):
         meta = notification.get("_meta") or {}
         if not (metrics := (meta.get("field_meta") or meta).get("openhands.dev/metrics")):
             return
-        then = self._totals
+        before = self._totals
         now = _usage(metrics["input_tokens"], metrics["output_tokens"], metrics["cache_read_tokens"], metrics["cost"])
-        if now.context_tokens > then.context_tokens:
+        if now.context_tokens > before.context_tokens:
             self._totals = now
-            added = {name: max(0, (value or 0) - getattr(then, name)) for name, value in now}
+            added = {name: max(0, (value or 0) - getattr(before, name)) for name, value in now}
             if self.conversation:  # It gives a model that it has no price for a cost of 0.
                 self.report(Usage(**added | {"usd": added["usd"] or None}), self._model)
 
@@ -233,10 +235,10 @@ class OpenHands(Preset):
         _settings(env, spec.model, None)
 
     def disclose(
-        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+        self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
         name = folder / ".openhands/hooks.json"
-        return {"Hooks": [f"those in {name}"]} if (start.files / name).is_file() else {}
+        return {"Hooks": [f"those in {name}"]} if (snapshot.files / name).is_file() else {}
 
     def needs(self, spec: AgentSpec) -> Needs:
         if not spec.model:
@@ -244,7 +246,7 @@ class OpenHands(Preset):
         return replace(super().needs(spec), logins=("LLM_API_KEY",), variables=("LLM_BASE_URL",), online=True)
 
     def version(self, program: str, env: Mapping[str, str]) -> str | None:
-        """From its Python environment, because `--version` first imports all of OpenHands."""
+        """Reads the version from the program's Python environment, as `--version` imports all of OpenHands."""
         sites = map(str, Path(program).resolve().parents[1].glob("lib/python*/site-packages"))
         return next((found.version for found in distributions(name=self.name, path=list(sites))), None)
 

@@ -7,12 +7,12 @@ from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import Dialect
 from doggedly.activities.agents.acp.transcript import Transcript
 from doggedly.core.policy import describe_call
-from doggedly.core.sessions.own_tools import OWN_TOOLS
+from doggedly.core.sessions.own_tools import is_own_tool
 from doggedly.model.agents import Permission
 from doggedly.model.task.permissions import tool_name
 
 ARGUMENTS_SECONDS = 10
-READING = ("read", "grep", "glob", "todowrite", *OWN_TOOLS)
+READING = ("read", "grep", "glob", "todowrite")
 
 
 class PermissionBridge:
@@ -39,9 +39,9 @@ class PermissionBridge:
                 continue
             permission = await self._permit(act)
             if permission.decision == "deny":
-                others = " The calls that you made along with it did not run either." * (len(acts) > 1)
-                made = describe_call(act.tool, act.arguments)[:2000]
-                self.denials.append(f"This call was denied: {made}\n{permission.reason}{others}")
+                others = " The calls that you made along with it did not run either." if len(acts) > 1 else ""
+                description = describe_call(act.tool, act.arguments)[:2000]
+                self.denials.append(f"This call was denied: {description}\n{permission.reason}{others}")
             if permission.decision != "allow":
                 return permission.decision
             call.allowed = act
@@ -54,7 +54,8 @@ class PermissionBridge:
         return limited and ran and not call.asked
 
     async def _permit(self, act: Act) -> Permission:
-        if self._session.access == "read" and tool_name(act.tool) not in READING:
+        only_reads = tool_name(act.tool) in READING or is_own_tool(act.tool)
+        if self._session.access == "read" and not only_reads:
             return Permission(decision="deny", reason="This session may only read files.")
         if reason := self._dialect.refusal(act):
             return Permission(decision="deny", reason=reason)

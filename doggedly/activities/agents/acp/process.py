@@ -1,4 +1,4 @@
-"""The agent's process."""
+"""Starts and stops an ACP agent's process."""
 
 import asyncio
 from collections.abc import Mapping, Sequence

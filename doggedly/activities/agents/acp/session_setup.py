@@ -14,23 +14,23 @@ KEYS = {"model": "agent.model", "thought_level": "agent.reasoning_effort"}
 
 async def open_conversation(connection: Connection, dialect: Dialect) -> str:
     session = dialect.session
-    hello = await connection.send_request("initialize", {"protocolVersion": VERSION, "clientCapabilities": {}})
-    if (version := hello.get("protocolVersion")) != VERSION:
+    initialized = await connection.send_request("initialize", {"protocolVersion": VERSION, "clientCapabilities": {}})
+    if (version := initialized.get("protocolVersion")) != VERSION:
         raise SetupError(f"The agent speaks version {version} of ACP, and Doggedly speaks version {VERSION}.")
-    able = hello.get("agentCapabilities") or {}
-    place = {"cwd": str(session.cwd), "mcpServers": (servers := dialect.wire_servers())}
+    capabilities = initialized.get("agentCapabilities") or {}
+    parameters = {"cwd": str(session.cwd), "mcpServers": (servers := dialect.wire_servers())}
     for server in servers:
-        if "type" in server and not (able.get("mcpCapabilities") or {}).get(server["type"]):
+        if "type" in server and not (capabilities.get("mcpCapabilities") or {}).get(server["type"]):
             raise SetupError(f"The agent cannot reach the MCP server {server['name']} by {server['type']}. Use stdio.")
     state = None
-    if session.conversation and able.get("loadSession") and dialect.resumed_at_launch() is None:
+    if session.conversation and capabilities.get("loadSession") and dialect.resumed_at_launch() is None:
         try:
-            loaded = await connection.send_request("session/load", place | {"sessionId": session.conversation})
+            loaded = await connection.send_request("session/load", parameters | {"sessionId": session.conversation})
             state = (loaded or {}) | {"sessionId": session.conversation}
         except RequestError as error:  # Agents have no common code for a conversation that is gone.
             if error.code == AUTH_REQUIRED:
                 raise
-    state = state or await connection.send_request("session/new", place)
+    state = state or await connection.send_request("session/new", parameters)
     for category, value in dialect.choices().items():
         if value is not None:
             state |= await _choose(connection, state, category, value) or {}

@@ -30,7 +30,7 @@ class Lines:
         self._requests = requests
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        with open(self._requests, "rb", opener=_plainly) as file:
+        with open(self._requests, "rb", opener=_open_safely) as file:
             line = b""
             while len(line) < MAX_LINE_BYTES:
                 line += file.readline(MAX_LINE_BYTES - len(line))
@@ -41,7 +41,7 @@ class Lines:
                     await asyncio.sleep(POLL_SECONDS)
 
     async def write(self, text: str) -> None:
-        with open(self._requests.with_suffix(".out"), "ab", opener=_plainly) as file:
+        with open(self._requests.with_suffix(".out"), "ab", opener=_open_safely) as file:
             file.write(text.encode())
 
     async def flush(self) -> None:
@@ -61,6 +61,6 @@ async def listen(folder: Path, connected: Callable[[Lines], object]) -> None:
         connected(Lines(requests))
 
 
-def _plainly(path: str, flags: int) -> int:
+def _open_safely(path: str, flags: int) -> int:
     """The agent can write in the folder. A link must not lead the worker out of it, nor a pipe hold it up."""
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)

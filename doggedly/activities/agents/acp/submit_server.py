@@ -24,7 +24,9 @@ async def serving(folder: Path, session: Session, runtime: Runtime) -> AsyncIter
     if not session.own_tools:
         yield {}
         return
-    server, tasks, listener = _server(session, runtime), list[asyncio.Task[None]](), None
+    server = _server(session, runtime)
+    tasks: list[asyncio.Task[None]] = []
+    listener = None
     if session.venue.isolated:
         command = spool.relay(folder)
         listening = spool.listen(folder, lambda lines: tasks.append(asyncio.create_task(_serve(server, lines))))
@@ -33,7 +35,9 @@ async def serving(folder: Path, session: Session, runtime: Runtime) -> AsyncIter
         path = str(folder / "mcp")
         command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), path]
         listener = await asyncio.start_unix_server(
-            lambda *ends: tasks.append(asyncio.create_task(_talk(server, *ends))), path, limit=spool.MAX_LINE_BYTES
+            lambda *ends: tasks.append(asyncio.create_task(_serve_socket(server, *ends))),
+            path,
+            limit=spool.MAX_LINE_BYTES,
         )
     try:
         yield {SERVER: settings.Server(command=command[0], args=command[1:])}
@@ -86,7 +90,7 @@ class _Lines:
             await self._writer.drain()
 
 
-async def _talk(server: Server[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _serve_socket(server: Server[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     try:
         await _serve(server, _Lines(reader, writer))
     finally:

@@ -34,12 +34,12 @@ class ClaudeCode:
             )
 
     def disclose(
-        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+        self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
-        return disclosure.rows(start, folder, container=container)
+        return disclosure.rows(snapshot, folder, container=container)
 
-    def variables(self, start: SettingsSnapshot, folder: Path) -> dict[str, str]:
-        return config.read(start, start.checkout, folder, start.checkout, container=True).env
+    def variables(self, snapshot: SettingsSnapshot, folder: Path) -> dict[str, str]:
+        return config.read(snapshot, snapshot.checkout, folder, snapshot.checkout, container=True).env
 
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(spec)

@@ -24,7 +24,7 @@ class Background:
         self._runtime = runtime
         self._deadline = None if seconds_left is None else time.monotonic() + seconds_left - MARGIN_SECONDS
         self.commands: dict[str, str] = {}
-        """The description of each one that runs, by its id."""
+        """The description of each running command, by its id."""
 
     def changed(self, tasks: list[Frame]) -> None:
         self.commands = {

@@ -1,4 +1,4 @@
-"""What the user's and the repository's settings files come to, in one lane.
+"""Merges the user's and the repository's Claude Code settings for one lane.
 
 Claude Code is not left to read them: it would take a repository's logins and allow rules, and each file as it is now.
 """
@@ -47,7 +47,7 @@ class Config:
     settings: Json = field(default_factory=dict)
     """The user's other keys, which go to Claude Code as they are."""
     preferences: Json = field(default_factory=dict)
-    """The repository's."""
+    """The repository's preferences, such as the model."""
     env: dict[str, str] = field(default_factory=dict)
     """For Claude Code's process."""
     command_env: dict[str, str] = field(default_factory=dict)
@@ -75,39 +75,38 @@ class _Layer:
     own: bool = True
 
 
-def read(start: SettingsSnapshot, lane: Path, folder: Path, stand_in: Path, *, container: bool = False) -> Config:
-    """`folder` is the working folder, relative to the lane. The session will find the start's files in `stand_in`."""
-    return _Reader(start, lane, folder, stand_in, container).read()
+def read(snapshot: SettingsSnapshot, lane: Path, folder: Path, stand_in: Path, *, container: bool = False) -> Config:
+    """`folder` is the working folder, relative to the lane. The session finds the snapshot's files in `stand_in`."""
+    return _Reader(snapshot, lane, folder, stand_in, container).read()
 
 
 class _Reader:
-    def __init__(self, start: SettingsSnapshot, lane: Path, folder: Path, stand_in: Path, container: bool) -> None:
-        self._start, self._lane, self._folder, self._container = start, lane, folder, container
+    def __init__(self, snapshot: SettingsSnapshot, lane: Path, folder: Path, stand_in: Path, container: bool) -> None:
+        self._snapshot, self._lane, self._folder, self._container = snapshot, lane, folder, container
         self._stand_in, self._config = stand_in, Config()
 
     def read(self) -> Config:
         layers = self._layers()
-        users_switch = [
-            layer.data["disableAllHooks"] for layer in layers if layer.own and "disableAllHooks" in layer.data
-        ]
+        switches = [layer.data["disableAllHooks"] for layer in layers if layer.own and "disableAllHooks" in layer.data]
+        user_disabled_hooks = bool(switches and switches[-1])
         for layer in layers:
             self._keys(layer)
             self._variables(layer)
             self._permissions(layer)
         for layer in layers:
-            if not (any(users_switch[-1:]) or (layer.data.get("disableAllHooks") and not layer.own)):
+            if not (user_disabled_hooks or (layer.data.get("disableAllHooks") and not layer.own)):
                 self._hooks(layer)
         self._servers(layers)
         return self._config
 
     def _layers(self) -> list[_Layer]:
-        start = self._start
-        layers = [_Layer(str(user_files.config_dir(start.env) / "settings.json"), user_files.settings(start))]
+        snapshot = self._snapshot
+        layers = [_Layer(str(user_files.config_dir(snapshot.env) / "settings.json"), user_files.settings(snapshot))]
         for folder in down_to(self._folder):
             for name in ((folder / each).as_posix() for each in (".claude/settings.json", LOCAL)):
-                if name.endswith(LOCAL) and name in start.untracked:
+                if name.endswith(LOCAL) and name in snapshot.untracked:
                     layers.append(
-                        _Layer(name, user_files.own_settings(start.files / name, start.checkout / name), folder)
+                        _Layer(name, user_files.own_settings(snapshot.files / name, snapshot.checkout / name), folder)
                     )
                 else:
                     layers.append(_Layer(name, self._repository_json(name), folder, own=False))
@@ -115,7 +114,7 @@ class _Reader:
 
     def _repository_json(self, name: str) -> Json:
         try:
-            return user_files.read_json(self._start.files / name)
+            return user_files.read_json(self._snapshot.files / name)
         except (OSError, ValueError, RecursionError) as error:
             self._config.left_out.append(f"{name}, which cannot be read: {error}")
             return {}
@@ -125,10 +124,11 @@ class _Reader:
             self._config.left_out.append(f"{', '.join(names)} in {layer.name}: {why}")
 
     def _keys(self, layer: _Layer) -> None:
-        config, rest = self._config, {key: value for key, value in layer.data.items() if key not in _READ_HERE}
+        config = self._config
+        rest = {key: value for key, value in layer.data.items() if key not in _READ_HERE}
         for glob in map(str, listed(layer.data.get("claudeMdExcludes"))):
             config.excluded += [
-                glob.replace(str(self._start.checkout), str(top)) for top in (self._stand_in, self._lane)
+                glob.replace(str(self._snapshot.checkout), str(top)) for top in (self._stand_in, self._lane)
             ]
         plugins = [name for name, enabled in mapping(layer.data.get("enabledPlugins")).items() if enabled]
         self._leave_out([f"the plugin {name}" for name in plugins], layer, "plugins are not loaded")
@@ -146,8 +146,8 @@ class _Reader:
         config, refused = self._config, []
         for name, given in mapping(layer.data.get("env")).items():
             value = given if isinstance(given, str) else json.dumps(given)
-            value = re.sub(f"{re.escape(str(self._start.checkout))}(?=[/:]|$)", lambda _: str(self._lane), value)
-            if name in self._start.task_variables:
+            value = re.sub(f"{re.escape(str(self._snapshot.checkout))}(?=[/:]|$)", lambda _: str(self._lane), value)
+            if name in self._snapshot.task_variables:
                 continue
             malformed = "\0" in value or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
             if malformed or _RUNTIME.fullmatch(name) or (self._container and name == "PATH"):
@@ -163,12 +163,17 @@ class _Reader:
         self._leave_out([f"env.{name}" for name in refused], layer, why)
 
     def _permissions(self, layer: _Layer) -> None:
-        config, start, given = self._config, self._start, mapping(layer.data.get("permissions"))
-        project = start.checkout / (self._folder if layer.folder is None else layer.folder)
-        root = user_files.config_dir(start.env) if layer.folder is None else project
-        places = {"root": root, "home": user_files.home(start.env), "checkout": start.checkout, "lane": self._lane}
+        config, snapshot, given = self._config, self._snapshot, mapping(layer.data.get("permissions"))
+        project = snapshot.checkout / (self._folder if layer.folder is None else layer.folder)
+        root = user_files.config_dir(snapshot.env) if layer.folder is None else project
+        places = {
+            "root": root,
+            "home": user_files.home(snapshot.env),
+            "checkout": snapshot.checkout,
+            "lane": self._lane,
+        }
         # A rule of the user's for `.env` is meant for the whole lane, also when the work starts in a package.
-        cwds = [start.checkout / folder for folder in down_to(self._folder)] if layer.folder is None else [project]
+        cwds = [snapshot.checkout / folder for folder in down_to(self._folder)] if layer.folder is None else [project]
         for kind, into in (("deny", config.permissions.setdefault("deny", [])), ("ask", config.ask)):
             for rule in (rule for rule in listed(given.get(kind)) if isinstance(rule, str)):
                 into += [each for cwd in cwds for each in rules.anchored(rule, cwd=cwd, **places) if each not in into]
@@ -211,7 +216,8 @@ class _Reader:
         return hook | {"command": shell_exports(exports) + command}
 
     def _script(self, found: re.Match[str], project: Path) -> str:
-        before, odd_quote = found.string[: found.start()], '"' * (found[0].count('"') % 2)
+        before = found.string[: found.start()]
+        odd_quote = '"' if found[0].count('"') % 2 else ""
         is_script = ".claude/" in found[2] or _BEFORE_A_SCRIPT.search(before)
         if not (is_script and (original := self._original(project / found[2]))):
             return found[0]
@@ -219,12 +225,12 @@ class _Reader:
         return (str(original) if is_quoted else shlex.quote(str(original))) + odd_quote
 
     def _original(self, path: Path) -> Path | None:
-        """Where the start's copy of a file of the lane is laid, if the lane's differs or is missing."""
+        """Where the snapshot's copy of a file of the lane is put, if the lane's differs or is missing."""
         path = Path(os.path.normpath(path))
-        if not path.is_relative_to(self._lane) or self._start.files == self._lane:
+        if not path.is_relative_to(self._lane) or self._snapshot.files == self._lane:
             return None
         name = path.relative_to(self._lane)
-        copy = self._start.files / name
+        copy = self._snapshot.files / name
         if not os.path.isfile(copy):  # noqa: PTH113
             return None
         # Scripts in a folder for hooks call each other.
@@ -236,7 +242,7 @@ class _Reader:
 
     def _servers(self, layers: list[_Layer]) -> None:
         config, user = self._config, layers[0].data
-        projects = [mapping(user["projects"].get(str(self._start.checkout / f))) for f in down_to(self._folder)]
+        projects = [mapping(user["projects"].get(str(self._snapshot.checkout / f))) for f in down_to(self._folder)]
         shared: Json = {}
         for folder in down_to(self._folder):
             shared |= mapping(self._repository_json((folder / ".mcp.json").as_posix()).get("mcpServers"))

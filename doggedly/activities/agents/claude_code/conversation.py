@@ -34,9 +34,9 @@ async def converse(session: Session, runtime: Runtime) -> Ending:
     conversation = resumed or str(uuid.uuid4())
     await runtime.conversation(conversation)
     extra = read_extra(ClaudeExtra, session.spec)
-    found = await asyncio.to_thread(launch.configure, session, extra)
+    configuration = await asyncio.to_thread(launch.configure, session, extra)
     try:
-        ending = await _Conversation(session, runtime, found, conversation, resume=resumed is not None).run()
+        ending = await _Conversation(session, runtime, configuration, conversation, resume=resumed is not None).run()
     finally:
         launch.clean_up(session)
     if ending.kind in ("key_refused", "account_empty"):
@@ -45,12 +45,15 @@ async def converse(session: Session, runtime: Runtime) -> Ending:
 
 
 class _Conversation:
-    def __init__(self, session: Session, runtime: Runtime, found: Config, conversation: str, *, resume: bool) -> None:
+    def __init__(
+        self, session: Session, runtime: Runtime, configuration: Config, conversation: str, *, resume: bool
+    ) -> None:
         self._session, self._runtime, self._id, self._resume = session, runtime, conversation, resume
         self._extra = read_extra(ClaudeExtra, session.spec)
-        self._config, self._background = found, Background(runtime, session.seconds_left)
-        self._gate = PermissionBridge(session, runtime, self._extra.permission_mode, found)
-        self._ledger = UsageTracker(runtime, self._extra.prices, launch.projects(session), conversation)
+        self._config = configuration
+        self._background = Background(runtime, session.seconds_left)
+        self._permissions = PermissionBridge(session, runtime, self._extra.permission_mode, configuration)
+        self._usage = UsageTracker(runtime, self._extra.prices, launch.projects(session), conversation)
         self._ended: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
         self._last: Ending | None = None
         self._unanswered: set[str] = set()
@@ -65,58 +68,59 @@ class _Conversation:
         session = self._session
         argv = launch.command(session, self._extra, self._config, self._id, resume=self._resume)
         try:
-            start = session.launch(argv, launch.environment(session, self._config))
+            launched = session.launch(argv, launch.environment(session, self._config))
             self._process = await Process.start(
-                start.argv, session.cwd, start.env, session.scratch / "claude.log", self._frame
+                launched.argv, session.cwd, launched.env, session.scratch / "claude.log", self._frame
             )
         except OSError as error:
             return Ending(kind="errored", detail=f"Could not start Claude Code: {error}")
-        client = ClaudeSDKClient(self._gate.options(), self._process)
-        talking = asyncio.create_task(self._talk(client))
+        client = ClaudeSDKClient(self._permissions.options(), self._process)
+        driving = asyncio.create_task(self._drive(client))
         waiting = asyncio.create_task(self._wait_for_background())
         try:
-            ends: list[asyncio.Future[Any]] = [self._ended, self._process.reading, talking, waiting]
+            ends: list[asyncio.Future[Any]] = [self._ended, self._process.reading, driving, waiting]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
             if self._ended.done():
                 return self._ended.result()
-            for task in (self._process.reading, talking, waiting):
+            for task in (self._process.reading, driving, waiting):
                 if task.done():
                     task.result()
             return early_exit("Claude Code", self._process.exit_code or 0, self._process.stderr_tail())
         finally:
-            talking.cancel()
+            driving.cancel()
             waiting.cancel()
             try:
-                await self._process.stop(patience=EXIT_SECONDS if self._ended.done() else 0)
+                await self._process.stop(grace_seconds=EXIT_SECONDS if self._ended.done() else 0)
             finally:
-                self._ledger.finish()
-                await asyncio.gather(talking, waiting, return_exceptions=True)
+                self._usage.finish()
+                await asyncio.gather(driving, waiting, return_exceptions=True)
                 await client.disconnect()
 
-    async def _talk(self, client: ClaudeSDKClient) -> None:
+    async def _drive(self, client: ClaudeSDKClient) -> None:
         await client.connect()
         await self._require_settings()
         usage = await self._process.request(subtype="get_usage", skip_behaviors=True)
-        self._ledger.baseline = usage.get("session", {}).get("model_usage") if self._resume else {}
+        self._usage.baseline = usage.get("session", {}).get("model_usage") if self._resume else {}
         # With a subscription this request also asks the provider about its limits, so it is not repeated then.
         self._live_cost = usage.get("rate_limits_available") is False
-        self._ledger.context_window = self._extra.context_window or (
+        self._usage.context_window = self._extra.context_window or (
             await self._process.request(subtype="get_context_usage", detail="summary")
         ).get("maxTokens")
-        self._gate.open.set()
+        self._permissions.open.set()
         about = await client.get_server_info() or {}
-        deferred, known = about.get("resumes_deferred_tool"), [agent["name"] for agent in about.get("agents", [])]
+        deferred = about.get("resumes_deferred_tool")
+        known = [agent["name"] for agent in about.get("agents", [])]
         if (name := self._extra.subagent) and name not in known:  # Claude Code would go on without it.
             self._end(Ending(kind="errored", detail=f"There is no sub-agent {name!r}. Choose from {', '.join(known)}."))
         elif not self._resume:
-            self._say(self._session.prompt)
+            self._send_message(self._session.prompt)
         elif not deferred:
-            self._say(self._session.follow_up or CARRY_ON)
+            self._send_message(self._session.follow_up or CARRY_ON)
         else:
-            # The call's result is the news. A queued message would make Claude Code drop a call that it defers.
+            # The model gets the call's result and no message. A queued one would make Claude Code drop a deferred call.
             await self._call_ended.wait()
         while True:
-            self._say(await self._runtime.next_steer())
+            self._send_message(await self._runtime.next_steer())
 
     async def _require_settings(self) -> None:
         """For one bad value Claude Code drops all that it was given, the deny rules and the login too."""
@@ -135,7 +139,7 @@ class _Conversation:
         def remind(text: str) -> None:
             nonlocal answer
             answer = self._last
-            self._say(text)
+            self._send_message(text)
 
         await self._background.wait(self._is_idle, remind)
         self._end(answer or self._last)
@@ -148,7 +152,7 @@ class _Conversation:
         if ending and not self._ended.done():
             self._ended.set_result(ending)
 
-    def _say(self, text: str) -> None:
+    def _send_message(self, text: str) -> None:
         key = str(uuid.uuid4())
         self._unanswered.add(key)
         # `client_composed` keeps a leading / from running as a command, and an @path from being read.
@@ -164,7 +168,7 @@ class _Conversation:
             case "stream_event" | "assistant" | "user":
                 self._message(frame)
             case "control_request":
-                self._gate.request(frame["request"])
+                self._permissions.request(frame["request"])
             case "system":
                 self._system(frame)
             case "rate_limit_event":
@@ -173,18 +177,18 @@ class _Conversation:
             case "command_lifecycle" if frame["state"] in ("completed", "cancelled", "discarded"):
                 self._unanswered.discard(frame["command_uuid"])
             case "result":
-                self._ledger.totals(frame.get("modelUsage") or {})
+                self._usage.totals(frame.get("modelUsage") or {})
                 self._unanswered.difference_update(frame.get("user_message_uuids") or [])
                 self._last = self._ending(frame)
-        done = self._is_idle() and (self._gate.submitted or not self._background.commands)
+        done = self._is_idle() and (self._permissions.submitted or not self._background.commands)
         if self._last and (done or self._last.kind != "completed"):
             self._end(self._last)
 
     def _ending(self, result: Frame) -> Ending:
-        if self._gate.interrupted:
+        if self._permissions.interrupted:
             return Ending(kind="deferred", detail="A tool call waits for a person.")
         ending = frames.ending(result, self._error, self._resets_at)
-        if ending.kind == "deferred" and not self._gate.deferred:
+        if ending.kind == "deferred" and not self._permissions.deferred:
             return Ending(
                 kind="errored", detail="A hook deferred a call, which nothing here would resume. Let it `ask`."
             )
@@ -193,11 +197,11 @@ class _Conversation:
     def _message(self, frame: Frame) -> None:
         if frame.get("parent_tool_use_id"):
             if frame["type"] != "stream_event":
-                self._ledger.read_subagents()
+                self._usage.read_subagents()
                 self._ask_cost()
         elif frame["type"] == "stream_event":
-            self._ledger.stream(frame["event"])
-            self._gate.stream(frame["event"])
+            self._usage.stream(frame["event"])
+            self._permissions.stream(frame["event"])
             if frame["event"]["type"] == "message_stop":
                 self._ask_cost()
         elif frame["type"] == "user":
@@ -205,14 +209,14 @@ class _Conversation:
         elif frame["type"] == "assistant":
             self._error = frame.get("error")
             if frame["message"].get("stop_reason"):
-                self._ledger.whole(frame["message"])
-                self._gate.whole(frames.blocks(frame))
+                self._usage.whole(frame["message"])
+                self._permissions.whole(frames.blocks(frame))
 
     def _ask_cost(self) -> None:
         """Without this the dollars would come only with the result, which a stopped session never reaches."""
-        if self._live_cost and self._ledger.has_unpriced:
+        if self._live_cost and self._usage.has_unpriced:
             self._process.request(subtype="get_usage", skip_behaviors=True).add_done_callback(
-                lambda answer: self._ledger.totals(answer.result().get("session", {}).get("model_usage", {}))
+                lambda answer: self._usage.totals(answer.result().get("session", {}).get("model_usage", {}))
             )
 
     def _system(self, frame: Frame) -> None:
@@ -225,7 +229,7 @@ class _Conversation:
                 self._background.changed(frame["tasks"])
                 self._idle = self._idle and not self._subagents and not finished  # Its result starts another turn.
             case "task_notification":
-                self._ledger.read_subagents()
+                self._usage.read_subagents()
             case "init" if self._last is None:
                 offered = {"Agent" if name == "Task" else name for name in frame["tools"]}
                 for name in set(Toolset.of(self._session).built_in) - offered:

@@ -36,8 +36,10 @@ def diagnose(env: Mapping[str, str]) -> Diagnosis:
 def _login(env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
     here = Path.cwd()
     top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    found = config.read(of_checkout(top, here, env), top, here.relative_to(top), top)
+    configuration = config.read(of_checkout(top, here, env), top, here.relative_to(top), top)
     # A cloud has its own ways to log in, and macOS keeps the login in the keychain.
-    if disclosure.cloud({**env, **found.env}):
+    if disclosure.cloud({**env, **configuration.env}):
         return "unknown"
-    return "found" if disclosure.login(found, env) else "unknown" if sys.platform == "darwin" else "missing"
+    if disclosure.login(configuration, env):
+        return "found"
+    return "unknown" if sys.platform == "darwin" else "missing"

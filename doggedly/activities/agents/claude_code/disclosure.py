@@ -23,12 +23,12 @@ CLOUDS = {
 _PLAIN = re.compile(r"-[a-z]|run|[a-z@/._-]+(@[\w.]+)?(?<!key)(?<!token)(?<!password)(?<!secret)")
 
 
-def login(found: Config, shell: Mapping[str, str]) -> str | None:
+def login(configuration: Config, shell: Mapping[str, str]) -> str | None:
     """The login that pays and where it is set, or None if there is none to be seen."""
-    given = {**shell, **found.env, "apiKeyHelper": found.settings.get("apiKeyHelper")}
+    given = {**shell, **configuration.env, "apiKeyHelper": configuration.settings.get("apiKeyHelper")}
 
     def source(name: str) -> str:
-        return found.origins.get(name, "your shell")
+        return configuration.origins.get(name, "your shell")
 
     def through(name: str) -> str:
         return f", through {host(url)} ({source(name)})" if (url := given.get(name)) else ""
@@ -47,26 +47,29 @@ def cloud(env: Mapping[str, object]) -> str | None:
     return next((name for name in CLOUDS if str(env.get(name)).lower() in ("1", "true", "yes", "on")), None)
 
 
-def rows(start: SettingsSnapshot, folder: Path, *, container: bool) -> dict[str, list[str]]:
-    found = config.read(start, start.checkout, folder, start.checkout, container=container)
+def rows(snapshot: SettingsSnapshot, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    configuration = config.read(snapshot, snapshot.checkout, folder, snapshot.checkout, container=container)
     unseen = "your Claude Code login, if the keychain has one" if sys.platform == "darwin" else "none was found"
-    hooks = [f"{event}: {_hook(hook)}" for event, hook in found.written_hooks]
+    hooks = [f"{event}: {_hook(hook)}" for event, hook in configuration.written_hooks]
     shown = {
-        "Login": [login(found, start.env) or unseen],
+        "Login": [login(configuration, snapshot.env) or unseen],
         "Hooks": list(dict.fromkeys(hooks)),
-        "MCP servers": [f"{name}: {_server(server)}" for name, server in found.servers.items()],
-        "Left out": left_out(found, start, folder),
+        "MCP servers": [f"{name}: {_server(server)}" for name, server in configuration.servers.items()],
+        "Left out": left_out(configuration, snapshot, folder),
     }
-    redactor = Redactor(start.env, found.env, *user_files.variables_in(found.servers))
+    redactor = Redactor(snapshot.env, configuration.env, *user_files.variables_in(configuration.servers))
     return {title: [redactor.text(line) for line in lines] for title, lines in shown.items() if lines}
 
 
-def left_out(found: Config, start: SettingsSnapshot, folder: Path) -> list[str]:
-    lines = list(found.left_out)
-    for claude in (user_files.config_dir(start.env), *(start.files / each / ".claude" for each in down_to(folder))):
+def left_out(configuration: Config, snapshot: SettingsSnapshot, folder: Path) -> list[str]:
+    lines = list(configuration.left_out)
+    for claude in (
+        user_files.config_dir(snapshot.env),
+        *(snapshot.files / each / ".claude" for each in down_to(folder)),
+    ):
         for path in stand_in.definitions_in(claude):
             if keys := stand_in.dropped_keys(path):
-                name = path.relative_to(start.files) if path.is_relative_to(start.files) else path
+                name = path.relative_to(snapshot.files) if path.is_relative_to(snapshot.files) else path
                 lines.append(f"{', '.join(keys)} in {name}: a skill or sub-agent cannot set this")
     return lines
 

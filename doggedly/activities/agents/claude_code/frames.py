@@ -1,4 +1,4 @@
-"""What Claude Code's frames mean, as pure functions."""
+"""Translates Claude Code's frames into steps and endings, as pure functions."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def steps(frame: Frame) -> list[Step]:
     if kind == "assistant" and frame.get("error"):
         return [_step("error", {"error": _text(blocks(frame))})]
     if kind == "assistant":
-        return [step for block in blocks(frame) if (step := _said(block))]
+        return [step for block in blocks(frame) if (step := _assistant_step(block))]
     if kind == "user":
         return [
             _step(
@@ -51,7 +51,7 @@ def steps(frame: Frame) -> list[Step]:
     return []
 
 
-def _said(block: Frame) -> Step | None:
+def _assistant_step(block: Frame) -> Step | None:
     if block["type"] == "tool_use":
         arguments = block["input"] if isinstance(block["input"], dict) else {}
         lifted = {key: arguments[key] for key in ("command", "file_path", "path") if key in arguments}

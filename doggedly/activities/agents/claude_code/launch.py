@@ -57,34 +57,41 @@ def needs(spec: AgentSpec) -> Needs:
 
 def configure(session: Session, extra: settings.ClaudeExtra) -> Config:
     """Reads the settings, and lays out the files that Claude Code is to find. It blocks."""
-    start, folder, container = session.settings_files, session.folder, session.venue.isolated
+    snapshot, folder, container = session.settings_files, session.folder, session.venue.isolated
     session.scratch.mkdir(parents=True, exist_ok=True)
     target = _stand_in(session)
-    found = config.read(start, session.top, folder, target, container=container)
+    configuration = config.read(snapshot, session.top, folder, target, container=container)
     if session.access == "read":  # These guard calls. The others format, build or commit.
-        found.hooks = {event: groups for event, groups in found.hooks.items() if event == "PreToolUse"}
-    users = user_files.instructions(start, session.scratch)
-    stand_in.lay(start.files, users, target, folder, container=container, own_tools=session.own_tools)
+        configuration.hooks = {event: groups for event, groups in configuration.hooks.items() if event == "PreToolUse"}
+    users = user_files.instructions(snapshot, session.scratch)
+    stand_in.lay(snapshot.files, users, target, folder, container=container, own_tools=session.own_tools)
     # Apart from the rest, since Claude Code drops a whole file for one bad value.
-    (target / folder / ".claude/settings.json").write_text(json.dumps(found.preferences), "utf-8")
-    return found
+    (target / folder / ".claude/settings.json").write_text(json.dumps(configuration.preferences), "utf-8")
+    return configuration
 
 
 def clean_up(session: Session) -> None:
-    """These may hold keys, and a run that fails keeps its scratch folders."""
+    """Removes the files that may hold keys, as a run that fails keeps its scratch folders."""
     for name in ("settings.json", "mcp.json", "variables.sh"):
         (session.scratch / name).unlink(missing_ok=True)
 
 
-def environment(session: Session, found: Config) -> dict[str, str]:
+def environment(session: Session, configuration: Config) -> dict[str, str]:
     # CLAUDECODE says that a run was started from another Claude Code, which would make this one act as nested.
-    env = DEFAULTS | {name: value for name, value in session.env.items() if name != "CLAUDECODE"} | found.env | REQUIRED
-    if "PATH" in found.env:  # The lane's own programs stay in front.
+    env = (
+        DEFAULTS
+        | {name: value for name, value in session.env.items() if name != "CLAUDECODE"}
+        | configuration.env
+        | REQUIRED
+    )
+    if "PATH" in configuration.env:  # The lane's own programs stay in front.
         own = [entry for entry in os.get_exec_path(session.env) if Path(entry).is_relative_to(session.top)]
         env["PATH"] = os.pathsep.join([*own, env["PATH"]])
-    if found.command_env:
+    if configuration.command_env:
         before = f". {shlex.quote(env['CLAUDE_ENV_FILE'])}\n" if env.get("CLAUDE_ENV_FILE") else ""
-        env["CLAUDE_ENV_FILE"] = str(_write(session, "variables.sh", before + config.shell_exports(found.command_env)))
+        env["CLAUDE_ENV_FILE"] = str(
+            _write(session, "variables.sh", before + config.shell_exports(configuration.command_env))
+        )
     return env
 
 
@@ -108,11 +115,13 @@ def can_resume(session: Session) -> bool:
 
 
 def command(
-    session: Session, extra: settings.ClaudeExtra, found: Config, conversation: str, *, resume: bool
+    session: Session, extra: settings.ClaudeExtra, configuration: Config, conversation: str, *, resume: bool
 ) -> list[str]:
     """Long and secret values go in files in the scratch folder, which this writes."""
-    file, toolset, asked = partial(_write, session), tools.Toolset.of(session), effort(session.spec, extra.effort)
-    usable = {name: server for name, server in found.servers.items() if toolset.has_server(name)}
+    file = partial(_write, session)
+    toolset = tools.Toolset.of(session)
+    asked = effort(session.spec, extra.effort)
+    usable = {name: server for name, server in configuration.servers.items() if toolset.has_server(name)}
     servers = usable | mcp_servers(session.spec.mcp_config_path) if session.access == "write" else {}
     given, extra_args = settings.split_settings(extra.extra_args, session.cwd)
     ours = {SERVER: {"type": "sdk", "name": SERVER, "alwaysLoad": True}}
@@ -124,13 +133,13 @@ def command(
         "resume" if resume else "session-id": conversation,
         "setting-sources": "project,local",
         "project-config-root": _stand_in(session) / session.folder,
-        "settings": file("settings.json", json.dumps(_settings(session, found, given))),
+        "settings": file("settings.json", json.dumps(_settings(session, configuration, given))),
         "add-dir": session.top,
         "agent": extra.subagent,
         "system-prompt-snapshot": "off",
         "system-prompt-file": file("system.md", extra.system_prompt),
         "append-system-prompt-file": file("append.md", "\n\n".join(filter(None, appended))),
-        # Claude Code refuses bypassPermissions as root, so the gate allows each call instead.
+        # Claude Code refuses bypassPermissions as root, so `PermissionBridge` allows each call instead.
         "permission-mode": "acceptEdits" if extra.permission_mode == "acceptEdits" else "default",
         "permission-prompt-tool": "stdio",
         "tools": None if toolset.rules is None else ",".join(toolset.built_in),
@@ -149,25 +158,26 @@ def command(
         *(f"--add-dir={folder}" for folder in extra.additional_dirs),
         *([f"--mcp-config={json.dumps({'mcpServers': ours})}"] if session.own_tools else []),
         *("--verbose", "--include-partial-messages", "--forward-subagent-text", "--strict-mcp-config"),
-        # A deferred call must wait until the gate is in place, and a replaced key must not lose the conversation.
+        # A deferred call must wait for `PermissionBridge`, and a replaced key must not lose the conversation.
         *(("--await-initialize", "--allow-account-switch") if resume else ()),
         *extra_args,
     ]
 
 
-def _settings(session: Session, found: Config, given: Json) -> Json:
+def _settings(session: Session, configuration: Config, given: Json) -> Json:
     """`given` is the task's own `--settings`."""
     # The folders above a lane are Doggedly's. Those above the user's checkout come with the user's own files.
     above = [str(folder / name) for folder in session.top.parents for name in (*INSTRUCTIONS, ".claude/**")]
-    tasks, permissions = mapping(given.get("permissions")), dict(found.permissions)
-    if "PreToolUse" in found.hooks:  # A hook can change a call. This brings the call to the gate in its last form.
+    tasks, permissions = mapping(given.get("permissions")), dict(configuration.permissions)
+    if "PreToolUse" in configuration.hooks:
+        # A hook can change a call. This brings the call to `PermissionBridge` in its last form.
         permissions["ask"] = ["*"]
     return {
-        **found.settings,
+        **configuration.settings,
         **given,
         "permissions": _joined(permissions, tasks),
-        "hooks": _joined(found.hooks, mapping(given.get("hooks"))),
-        "claudeMdExcludes": [*above, *found.excluded, *listed(given.get("claudeMdExcludes"))],
+        "hooks": _joined(configuration.hooks, mapping(given.get("hooks"))),
+        "claudeMdExcludes": [*above, *configuration.excluded, *listed(given.get("claudeMdExcludes"))],
         "disableSkillShellExecution": True,
     }
 

@@ -36,10 +36,11 @@ CALL_ALONE = (
 
 
 class PermissionBridge:
-    def __init__(self, session: Session, runtime: Runtime, permission_mode: str, found: Config) -> None:
+    def __init__(self, session: Session, runtime: Runtime, permission_mode: str, configuration: Config) -> None:
         self._session, self._runtime, self._mode = session, runtime, permission_mode
-        self._ask_rules, self._has_hooks = found.ask, "PreToolUse" in found.hooks
-        self._place = session.place
+        self._ask_rules = configuration.ask
+        self._has_hooks = "PreToolUse" in configuration.hooks
+        self._boundaries = session.place
         self._toolset = tools.Toolset.of(session)
         self._bypass = permission_mode == "bypassPermissions"
         self._approved: dict[str, dict[str, Any]] = {}
@@ -75,14 +76,14 @@ class PermissionBridge:
         if event["type"] == "message_start":
             self._calls_in_message = 0
             self._message_ended.clear()
-        elif event["type"] == "content_block_start":
-            self._calls_in_message += event["content_block"]["type"] == "tool_use"
+        elif event["type"] == "content_block_start" and event["content_block"]["type"] == "tool_use":
+            self._calls_in_message += 1
         elif event["type"] == "message_stop":
             self._message_ended.set()
 
     def whole(self, blocks: list[Frame]) -> None:
         """Takes note of a message that was not streamed."""
-        self._calls_in_message += sum(block["type"] == "tool_use" for block in blocks)
+        self._calls_in_message += sum(1 for block in blocks if block["type"] == "tool_use")
         self._message_ended.set()
 
     def request(self, request: Frame) -> None:
@@ -127,14 +128,14 @@ class PermissionBridge:
             return True
         if name in ("Agent", "Skill", "TaskStop") or (self._mode == "acceptEdits" and name in tools.EDITING):
             return True
-        return decide(Permissions(), name, arguments, self._place, access="read").action == "allow"
+        return decide(Permissions(), name, arguments, self._boundaries, access="read").action == "allow"
 
     async def _permit(self, name: str, arguments: dict[str, Any], call: str, ask: str = "") -> Permission:
         if call in self._folders:
             arguments = arguments | {"cwd": self._folders[call]}
         if self._ask_rules and not ask and not is_own_tool(name) and name != tools.QUESTION:
             located = {"cwd": str(self._session.cwd)} | arguments
-            rule = await asyncio.to_thread(rules.asking, self._ask_rules, name, located, self._place)
+            rule = await asyncio.to_thread(rules.asking, self._ask_rules, name, located, self._boundaries)
             ask = f"The rule {rule} of Claude Code's settings asks first." if rule else ""
         permission = await self._runtime.permit(name, arguments, call, ask=ask)
         if permission.decision == "allow" and ask:

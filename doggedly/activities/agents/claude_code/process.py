@@ -61,12 +61,12 @@ class Process(Transport):
         self.send({"type": "control_request", "request_id": key, "request": request})
         return answer
 
-    async def stop(self, *, patience: float) -> None:
+    async def stop(self, *, grace_seconds: float) -> None:
         """SIGTERM makes Claude Code save its transcript and end its commands. SIGKILL does neither."""
         try:
-            if patience:
+            if grace_seconds:
                 await self.end_input()
-                await asyncio.wait([self.reading], timeout=patience)
+                await asyncio.wait([self.reading], timeout=grace_seconds)
             with suppress(ProcessLookupError):
                 self._child.terminate()
             await asyncio.wait([self.reading], timeout=3)

@@ -33,7 +33,7 @@ def anchored(rule: str, *, root: Path, cwd: Path, home: Path, checkout: Path, la
     return [f"{rule.partition('(')[0].strip()}(/{each})" for each in dict.fromkeys(paths)]
 
 
-def asking(rules: Sequence[str], tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> str | None:
+def asking(rules: Sequence[str], tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> str | None:
     """The first of the anchored `ask` rules that covers a call."""
     for rule in rules:
         name, pattern = split_rule(rule)
@@ -43,7 +43,7 @@ def asking(rules: Sequence[str], tool: str, arguments: Mapping[str, Any], place:
         elif pattern and name not in (*_ON_PATHS, "bash", "webfetch"):
             caught = name == tool_name(tool)  # A pattern that only Claude Code can read asks about every call.
         else:
-            caught = caught_by(rule.replace("(//", "(/", 1) if name in _ON_PATHS else rule, tool, arguments, place)
+            caught = caught_by(rule.replace("(//", "(/", 1) if name in _ON_PATHS else rule, tool, arguments, boundaries)
         if caught:
             return rule
     return None

@@ -22,8 +22,8 @@ _KEPT_KEYS = (
     *("model", "effort", "context", "agent", "paths", "tools", "disallowedTools", "disallowed-tools", "skills"),
     *("maxTurns", "color", "background", "omitClaudeMd"),
 )
-_SAID_KEYS = ("hooks", "mcpServers", "permissionMode", "isolation", "memory")
-"""`allowed-tools` goes unsaid: it spares a person questions, and the default policy asks none."""
+_DISCLOSED_KEYS = ("hooks", "mcpServers", "permissionMode", "isolation", "memory")
+"""The dropped keys that are disclosed. `allowed-tools` is not: it spares questions, and the default asks none."""
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _ENTRY = re.compile(r"^([\w-]+)[ \t]*:.*\n(?:(?:[ \t].*|- .*|)\n)*", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"(?<!\S)!(`[^`]+`)|```!")
@@ -81,7 +81,7 @@ def definitions_in(claude: Path) -> Iterator[Path]:
 
 def dropped_keys(path: Path) -> list[str]:
     found = _FRONT_MATTER.match(text_of(path))
-    return [entry[1] for entry in _ENTRY.finditer(found[1] if found else "") if entry[1] in _SAID_KEYS]
+    return [entry[1] for entry in _ENTRY.finditer(found[1] if found else "") if entry[1] in _DISCLOSED_KEYS]
 
 
 def _copy(source: Path, target: Path, *, container: bool) -> None:
@@ -122,7 +122,7 @@ def _own_folder(folder: Path, top: Path) -> Path:
 
 
 def _tightened(text: str, *, own_tools: list[str]) -> str:
-    """Without the keys that grant or run something. Front matter is often not valid YAML, so it is read by lines."""
+    """Drops the keys that grant or run something. Front matter is often not valid YAML, so it is read by lines."""
     head = ""
     if found := _FRONT_MATTER.match(text):
         entries = {entry[1]: entry[0] for entry in _ENTRY.finditer(found[1]) if entry[1] in _KEPT_KEYS}
@@ -130,7 +130,9 @@ def _tightened(text: str, *, own_tools: list[str]) -> str:
             entries["tools"] = _with_tools(entries["tools"], own_tools)
         head, text = f"---\n{''.join(entries.values())}---", text[found.end() :]
     # Claude Code would run these commands without a tool call, so the policy would not see them.
-    return head + _INLINE_COMMAND.sub(lambda it: f"(run this with Bash for its output) {it[1] or '```'}", text)
+    return head + _INLINE_COMMAND.sub(
+        lambda command: f"(run this with Bash for its output) {command[1] or '```'}", text
+    )
 
 
 def _with_tools(entry: str, added: list[str]) -> str:

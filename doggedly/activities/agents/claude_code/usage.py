@@ -81,9 +81,11 @@ class UsageTracker:
         )
         if usd > self._reconciled + 1e-9:
             known = all(total.get("costBasis") != "unknown" for total in by_model.values())
-            owed, settled = Usage(usd=usd - self._reconciled), self._unsettled * known
+            owed = Usage(usd=usd - self._reconciled)
+            settled = self._unsettled if known else 0
             self._runtime.usage(uuid.uuid4().hex, owed, model=self._model, settles=settled)
-            self._reconciled, self._unsettled = usd, self._unsettled - settled
+            self._reconciled = usd
+            self._unsettled -= settled
 
     def finish(self) -> None:
         """Reports what is left, once the process has exited and its transcripts are whole."""
@@ -117,7 +119,9 @@ class UsageTracker:
         hour = (given.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
         usage.usd = price(model, usage, self._prices, hour_cache_tokens=hour)
         self._counted = self._counted.plus(usage)
-        self.has_unpriced |= usage.usd is None
-        self._unsettled += usage.usd is None
-        self._model = model if main else self._model
+        if usage.usd is None:
+            self.has_unpriced = True
+            self._unsettled += 1
+        if main:
+            self._model = model
         self._runtime.usage(message["id"], usage, model=model, context_window=self.context_window if main else None)

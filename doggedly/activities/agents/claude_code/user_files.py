@@ -68,29 +68,29 @@ def own_settings(path: Path, shown: Path | None = None) -> Json:
         ) from None
 
 
-def settings(start: SettingsSnapshot) -> Json:
+def settings(snapshot: SettingsSnapshot) -> Json:
     """The user's settings.json, with their own MCP servers by project under `projects`."""
 
     def part(*, login: bool) -> Json:
-        return {key: value for key, value in _read(start).items() if (key in LOGIN_KEYS) == login}
+        return {key: value for key, value in _read(snapshot).items() if (key in LOGIN_KEYS) == login}
 
-    rules = as_first_read(start, _RULES, lambda: part(login=False))
-    return rules | as_first_read(start, _LOGIN, lambda: part(login=True))
-
-
-def forget_login(start: SettingsSnapshot) -> None:
-    """The next session reads it again, so that a person can replace a key that was refused."""
-    if start.kept:
-        (start.kept / f"{_LOGIN}.json").unlink(missing_ok=True)
+    rules = as_first_read(snapshot, _RULES, lambda: part(login=False))
+    return rules | as_first_read(snapshot, _LOGIN, lambda: part(login=True))
 
 
-def instructions(start: SettingsSnapshot, scratch: Path) -> Path:
+def forget_login(snapshot: SettingsSnapshot) -> None:
+    """Has the next session read the login again, so that a person can replace a key that was refused."""
+    if snapshot.kept:
+        (snapshot.kept / f"{_LOGIN}.json").unlink(missing_ok=True)
+
+
+def instructions(snapshot: SettingsSnapshot, scratch: Path) -> Path:
     """A copy of the user's instructions, skills, sub-agents and commands, laid out as a project's `.claude`."""
-    copy = (start.kept or scratch) / "claude-code"
+    copy = (snapshot.kept or scratch) / "claude-code"
     with FileLock(copy.with_name("lock")):
         if not copy.exists():
             files.remove(draft := copy.with_suffix(".draft"))
-            _copy_instructions(start, draft)
+            _copy_instructions(snapshot, draft)
             draft.rename(copy)
     return copy
 
@@ -120,20 +120,20 @@ def _state_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or home(env), ".claude.json")
 
 
-def _read(start: SettingsSnapshot) -> Json:
-    found, state = own_settings(config_dir(start.env) / "settings.json"), {}
+def _read(snapshot: SettingsSnapshot) -> Json:
+    found, state = own_settings(config_dir(snapshot.env) / "settings.json"), {}
     with suppress(OSError, ValueError):  # Claude Code owns this file, and repairs it.
-        state = read_json(_state_file(start.env))
+        state = read_json(_state_file(snapshot.env))
     projects = {
         path: {key: project.get(key) for key in ("mcpServers", "disabledMcpServers", "disabledMcpjsonServers")}
         for path, project in mapping(state.get("projects")).items()
-        if Path(path).is_relative_to(start.checkout) and isinstance(project, dict)
+        if Path(path).is_relative_to(snapshot.checkout) and isinstance(project, dict)
     }
     return found | {"mcpServers": mapping(state.get("mcpServers")), "projects": projects}
 
 
-def _copy_instructions(start: SettingsSnapshot, target: Path) -> None:
-    source = config_dir(start.env)
+def _copy_instructions(snapshot: SettingsSnapshot, target: Path) -> None:
+    source = config_dir(snapshot.env)
     (target / "rules" / "user").mkdir(parents=True)
     for tree in _TREES:
         into = target / tree / "user" if tree == "rules" else target / tree
@@ -147,8 +147,10 @@ def _copy_instructions(start: SettingsSnapshot, target: Path) -> None:
         for entry in skill.iterdir():  # A skill may bring a whole program.
             if entry.name != "SKILL.md":
                 (copy / entry.name).symlink_to(entry.absolute())
-    above = [folder / name for folder in reversed(start.checkout.parents) for name in ("CLAUDE.md", "CLAUDE.local.md")]
-    own = [start.checkout / name for name in sorted(start.untracked) if Path(name).name in INSTRUCTIONS]
-    outside = [path for path in with_imports(own, home(start.env)) if not path.is_relative_to(start.checkout)]
-    for number, path in enumerate(with_imports([source / "CLAUDE.md", *above, *outside], home(start.env))):
+    above = [
+        folder / name for folder in reversed(snapshot.checkout.parents) for name in ("CLAUDE.md", "CLAUDE.local.md")
+    ]
+    own = [snapshot.checkout / name for name in sorted(snapshot.untracked) if Path(name).name in INSTRUCTIONS]
+    outside = [path for path in with_imports(own, home(snapshot.env)) if not path.is_relative_to(snapshot.checkout)]
+    for number, path in enumerate(with_imports([source / "CLAUDE.md", *above, *outside], home(snapshot.env))):
         (target / "rules" / "user" / f"{number:03}-{path.stem}.md").write_text(text_of(path), "utf-8")

@@ -53,9 +53,9 @@ class Codex:
             raise SetupError(launch.NO_SANDBOX.format(said))
 
     def disclose(
-        self, spec: AgentSpec, start: SettingsSnapshot, folder: Path, *, container: bool
+        self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
-        return own_settings.rows(start, folder, container=container)
+        return own_settings.rows(snapshot, folder, container=container)
 
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(read_extra(settings.CodexExtra, spec))

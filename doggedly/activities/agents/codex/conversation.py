@@ -18,7 +18,7 @@ from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending
 
 LOG_IN = "Log in with `codex login`, or set CODEX_API_KEY."
-HALT_SECONDS = 3
+INTERRUPT_SECONDS = 3
 RETRY_SECONDS = 60
 """Codex sits out a `retry-after` of any length without naming it. A long one would pass for a stall."""
 STDERR_TAIL_CHARS = 4000
@@ -29,14 +29,14 @@ class Conversation:
         self._limits = limits
         self._session, self._runtime = session, runtime
         self._extra = read_extra(settings.CodexExtra, session.spec)
-        self._gate = PermissionBridge(session, runtime, self._tell, limits)
-        self._ledger = UsageTracker(runtime, self._extra.prices)
+        self._permissions = PermissionBridge(session, runtime, self._steer_turn, limits)
+        self._usage = UsageTracker(runtime, self._extra.prices)
         self._thread = ""
         self._turns: dict[str, str | None] = {}
         """The turn that each thread is in. Sub-agents have threads of their own."""
         self._ended: asyncio.Queue[Json] = asyncio.Queue()
         self._questions: asyncio.Queue[tuple[str, Json]] = asyncio.Queue()
-        self._late: list[str] = []
+        self._unsent: list[str] = []
         self._steering = asyncio.Lock()
         self._text = ""
         self._retried = self._subscribed = False
@@ -50,39 +50,41 @@ class Conversation:
             child = await launch.spawn(self._session, self._extra, log)
         except OSError as error:
             return Ending(kind="errored", detail=f"Could not start Codex: {error}")
-        client = self._client = Client(child, self._notice, self._gate.request)
-        talking = asyncio.create_task(self._talk())
+        client = self._client = Client(child, self._notice, self._permissions.request)
+        driving = asyncio.create_task(self._drive())
         helpers = [client.answering, asyncio.create_task(self._steer()), asyncio.create_task(self._ask())]
         try:
-            ends: list[asyncio.Future[Any]] = [talking, self._gate.deferred, client.reading, *helpers]
+            ends: list[asyncio.Future[Any]] = [driving, self._permissions.deferred, client.reading, *helpers]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-            if self._gate.deferred.done():
+            if self._permissions.deferred.done():
                 return Ending(kind="deferred", detail="A tool call waits for a person.")
-            if talking.done():
-                return talking.result()
+            if driving.done():
+                return driving.result()
             for helper in filter(asyncio.Task.done, helpers):
                 helper.result()
             return early_exit("Codex", client.reading.result(), log.read_text("utf-8", "replace")[-STDERR_TAIL_CHARS:])
         except RefusedError as error:
             return Ending(kind="errored", detail=clip(f"Codex refused to start: {error}", 4000))
         finally:
-            for task in (talking, *helpers):
+            for task in (driving, *helpers):
                 task.cancel()
-            halting = asyncio.create_task(self._halt())
+            interrupting = asyncio.create_task(self._interrupt_all())
             try:
-                await asyncio.wait([halting, client.reading], timeout=HALT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(
+                    [interrupting, client.reading], timeout=INTERRUPT_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
             finally:
-                halting.cancel()
+                interrupting.cancel()
                 await client.close()
-                self._ledger.finish()
+                self._usage.finish()
 
-    async def _talk(self) -> Ending:
+    async def _drive(self) -> Ending:
         session, call = self._session, self._client.call
         about = {"name": "doggedly", "version": version("doggedly")}
         await call("initialize", clientInfo=about, capabilities={"experimentalApi": True})
         self._client.send(method="initialized")
-        # `account/read` would go to the network.
-        own, login = (await call("config/read"))["config"], await call("getAuthStatus")
+        own = (await call("config/read"))["config"]
+        login = await call("getAuthStatus")  # `account/read` would go to the network.
         if key := home.key_variable(session.env) if login["requiresOpenaiAuth"] else None:
             await call("account/login/start", type="apiKey", apiKey=session.env[key])
         elif login["requiresOpenaiAuth"] and not login["authMethod"]:
@@ -95,27 +97,29 @@ class Conversation:
         thread.sealed(session).mkdir(exist_ok=True)
         servers = settings.servers(session.spec.mcp_config_path)
         resumed = await self._open(thread.parameters(session, self._extra, own, key, servers, self._limits.unreadable))
-        said = [session.follow_up or CARRY_ON if resumed else session.prompt]
-        said += [] if session.schema is None else [thread.submit_instruction(session.schema)]
+        messages = [(session.follow_up or CARRY_ON) if resumed else session.prompt]
+        if session.schema is not None:
+            messages.append(thread.submit_instruction(session.schema))
         while True:
             async with self._steering:
-                said, self._late = [*said, *self._late], []
+                messages += self._unsent
+                self._unsent = []
                 began = await call(
-                    "turn/start", threadId=self._thread, input=_input(*said), effort=effort(session.spec)
+                    "turn/start", threadId=self._thread, input=_input(*messages), effort=effort(session.spec)
                 )
                 self._turns.setdefault(self._thread, began["turn"]["id"])
             turn = await self._ended.get()
             await self._questions.join()
             async with self._steering:
-                if turn["status"] != "completed" or not self._late:
+                if turn["status"] != "completed" or not self._unsent:
                     return self._ending(turn)
-                said = []
+                messages = []
                 del self._turns[self._thread]
 
     async def _open(self, parameters: Json) -> bool:
         """Opens the thread, and says whether it is the old one."""
         call, old = self._client.call, self._session.conversation
-        if resumed := await self._is_kept(old):
+        if resumed := await self._can_resume(old):
             opened = await call(
                 "thread/resume", threadId=old, cwd=str(self._session.cwd), excludeTurns=True, **parameters
             )
@@ -128,14 +132,14 @@ class Conversation:
                 ephemeral=self._extra.ephemeral,
                 **parameters,
             )
-        self._thread = self._ledger.main = opened["thread"]["id"]
-        self._ledger.models[self._thread] = opened["model"]
+        self._thread = self._usage.main = opened["thread"]["id"]
+        self._usage.models[self._thread] = opened["model"]
         if resumed and (transcript := opened["thread"].get("path")):
-            self._ledger.resumed(Path(transcript))
+            self._usage.resumed(Path(transcript))
         await self._runtime.conversation(self._thread)
         return resumed
 
-    async def _is_kept(self, thread: str | None) -> bool:
+    async def _can_resume(self, thread: str | None) -> bool:
         with suppress(RefusedError):  # Its transcript is gone, or its process was killed before it wrote one.
             return thread is not None and bool(await self._client.call("thread/read", threadId=thread))
         return False
@@ -149,28 +153,28 @@ class Conversation:
 
     async def _steer(self) -> None:
         while True:
-            await self._say(await self._runtime.next_steer())
+            await self._send_message(await self._runtime.next_steer())
 
     async def _ask(self) -> None:
         """Some models put a question in a message and work on. The answer follows as a steer."""
         while True:
             call, question = await self._questions.get()
-            answer = await self._gate.ask(question["title"], question.get("options") or [], call)
-            await self._say(f"You asked: {question['title']}\nThe answer is: {answer}")
+            answer = await self._permissions.ask(question["title"], question.get("options") or [], call)
+            await self._send_message(f"You asked: {question['title']}\nThe answer is: {answer}")
             self._questions.task_done()
 
-    async def _say(self, text: str) -> None:
+    async def _send_message(self, text: str) -> None:
         async with self._steering:
-            if not ((turn := self._turns.get(self._thread)) and await self._tell(self._thread, turn, text)):
-                self._late.append(text)
+            if not ((turn := self._turns.get(self._thread)) and await self._steer_turn(self._thread, turn, text)):
+                self._unsent.append(text)
 
-    async def _tell(self, thread: str, turn: str, text: str) -> bool:
+    async def _steer_turn(self, thread: str, turn: str, text: str) -> bool:
         with suppress(RefusedError):  # The turn is over.
             await self._client.call("turn/steer", threadId=thread, expectedTurnId=turn, input=_input(text))
             return True
         return False
 
-    async def _halt(self) -> None:
+    async def _interrupt_all(self) -> None:
         """An interrupt leaves the turn's commands running, and a long command outlives even a finished turn."""
         for id, turn in list(self._turns.items()):
             with suppress(RefusedError):
@@ -180,7 +184,7 @@ class Conversation:
                 await self._client.call("thread/backgroundTerminals/clean", threadId=id)
 
     def _notice(self, method: str, params: Json) -> None:
-        self._ledger.notice(method, params)
+        self._usage.notice(method, params)
         if method.startswith(("item/", "rawResponse")):
             self._runtime.alive()
         if self._giving_up and method.startswith(("item/", "rawResponse", "turn/")):
@@ -219,9 +223,9 @@ class Conversation:
         for step in items.completed(item) if done else items.started(item):
             self._runtime.step(step)
         if not done:
-            self._gate.running[item["id"]] = item
+            self._permissions.running[item["id"]] = item
             return
-        self._gate.running.pop(item["id"], None)
+        self._permissions.running.pop(item["id"], None)
         if item["type"] == "agentMessage" and thread == self._thread:
             self._text = item["text"]
             for index, question in enumerate(item.get("questions") or []):

@@ -1,4 +1,4 @@
-"""What Codex's items and errors mean, as pure functions."""
+"""Translates Codex's items and errors into steps and endings, as pure functions."""
 
 import json
 import shlex
@@ -96,7 +96,7 @@ def resets_at(limits: Json) -> float | None:
 
 
 def failure(error: Json, *, retried: bool, resets_at: float | None, subscribed: bool) -> Ending:
-    """Reads structured fields only. `retried` says that Codex took the failure for a passing one."""
+    """Reads structured fields only. `retried` says that Codex took the failure for a transient one."""
     info, detail = error.get("codexErrorInfo") or "other", clip(error.get("message", "The turn failed."), 4000)
     if isinstance(info, str):
         kind = BY_ERROR.get(info) or BY_ERROR.get(_provider_code(error)) or ("unavailable" if retried else "errored")

@@ -27,31 +27,31 @@ class Limits:
     """The entries of the user's permission profile that deny a path."""
 
 
-def limits(start: SettingsSnapshot, lane: Path, folder: Path) -> Limits:
+def limits(snapshot: SettingsSnapshot, lane: Path, folder: Path) -> Limits:
     def users() -> Json:
-        files = sorted(home.users(start.env).glob("rules/*.rules"))
+        files = sorted(home.users(snapshot.env).glob("rules/*.rules"))
         return {
             "rules": [rule for file in files for rule in _rules(file)],
-            "unreadable": _unreadable(_config(start.env)),
+            "unreadable": _unreadable(_config(snapshot.env)),
         }
 
-    own = as_first_read(start, "codex", users)
-    files = [file for each in down_to(folder) for file in sorted((start.files / each).glob(".codex/rules/*.rules"))]
+    own = as_first_read(snapshot, "codex", users)
+    files = [file for each in down_to(folder) for file in sorted((snapshot.files / each).glob(".codex/rules/*.rules"))]
     rules = [*own["rules"], *(rule for file in files for rule in _rules(file))]
-    twins = {
-        f"{lane}{path.removeprefix(str(start.checkout))}": access
+    in_lane = {
+        f"{lane}{path.removeprefix(str(snapshot.checkout))}": access
         for path, access in own["unreadable"].items()
-        if Path(path).is_relative_to(start.checkout)
+        if Path(path).is_relative_to(snapshot.checkout)
     }
     deny, ask = ([rule for kind, rule in rules if kind == wanted] for wanted in ("deny", "ask"))
-    return Limits(deny, ask, own["unreadable"] | twins)
+    return Limits(deny, ask, own["unreadable"] | in_lane)
 
 
-def rows(start: SettingsSnapshot, folder: Path, *, container: bool) -> dict[str, list[str]]:
-    env, config, left_out = start.env, _config(start.env), []
+def rows(snapshot: SettingsSnapshot, folder: Path, *, container: bool) -> dict[str, list[str]]:
+    env, config, left_out = snapshot.env, _config(snapshot.env), []
     own = home.users(env) / "config.toml"
     for name in (f"{each / '.codex' / file}" for each in down_to(folder) for file in ("config.toml", "hooks.json")):
-        if (start.files / name).is_file():
+        if (snapshot.files / name).is_file():
             left_out.append(f"{name}: of a repository's settings, only rules that forbid or prompt are taken")
     if config.get("hooks") or (home.users(env) / "hooks.json").is_file():
         left_out.append("your hooks: they act without asking")
@@ -71,7 +71,8 @@ def _login(env: Mapping[str, str], config: Json, own: Path, *, container: bool) 
         url = _table(_table(config, "model_providers"), name).get("base_url")
         return f"the provider {name} in {own}" + (f", through {host(str(url))}" if url else "")
     key = next(filter(env.get, ("CODEX_API_KEY", "OPENAI_API_KEY")), None) if container else home.key_variable(env)
-    url = (key and env.get("OPENAI_BASE_URL")) or config.get("openai_base_url")
+    url_from_shell = env.get("OPENAI_BASE_URL") if key else None
+    url = url_from_shell or config.get("openai_base_url")
     login = f"{key} from your shell" if key else "your Codex login"
     return login + (f", through {host(str(url))}" if url else "")
 

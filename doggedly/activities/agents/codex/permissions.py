@@ -18,10 +18,10 @@ READ_ONLY = "This session may only read."
 
 class PermissionBridge:
     def __init__(
-        self, session: Session, runtime: Runtime, tell: Callable[[str, str, str], Awaitable[bool]], limits: Limits
+        self, session: Session, runtime: Runtime, steer_turn: Callable[[str, str, str], Awaitable[bool]], limits: Limits
     ) -> None:
-        """`tell` puts a text into a thread's turn."""
-        self._session, self._runtime, self._tell = session, runtime, tell
+        """`steer_turn` puts a text into a thread's turn."""
+        self._session, self._runtime, self._steer_turn = session, runtime, steer_turn
         self._limits = limits
         self.running: dict[str, Json] = {}
         """The items that have started, by id. A request to approve a patch holds only the id."""
@@ -85,7 +85,9 @@ class PermissionBridge:
         if permission.decision == "allow":
             return "accept"
         # A decision has no field for its reason.
-        await self._tell(params["threadId"], params["turnId"], f"Your {tool} call was denied. {permission.reason}")
+        await self._steer_turn(
+            params["threadId"], params["turnId"], f"Your {tool} call was denied. {permission.reason}"
+        )
         return "decline"
 
     async def _caught(self, rules: list[str], tool: str, arguments: Json) -> str | None:

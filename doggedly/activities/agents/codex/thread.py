@@ -48,7 +48,7 @@ def submit_instruction(schema: Json) -> str:
 
 
 def sealed(session: Session) -> Path:
-    """A folder that a reader may not read.
+    """A folder that the sandbox's profile denies.
 
     With no such rule, Codex repeats outside the sandbox an accepted command that the sandbox stopped at once.
     """
@@ -58,7 +58,7 @@ def sealed(session: Session) -> Path:
 def parameters(
     session: Session, extra: CodexExtra, own: Json, key: str | None, servers: Mapping[str, Json], unreadable: Json
 ) -> Json:
-    """For starting a thread and for resuming it, which forgets some. `own` is the user's configuration."""
+    """The parameters to start a thread, and to resume it, which forgets some. `own` is the user's configuration."""
     roots = (own.get("sandbox_workspace_write") or {}).get("writable_roots") or []
     roots = [*roots, str(session.top), str(session.top / ".git"), *extra.additional_dirs]
     config = {

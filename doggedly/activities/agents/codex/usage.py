@@ -48,7 +48,8 @@ class UsageTracker:
         self._flush()
         for record in _records(*self._transcript) if self._transcript else []:
             given = {ours: record["usage"].get(theirs, 0) for ours, theirs in IN_TRANSCRIPT.items()}
-            self._counted[size := (given["inputTokens"], given["outputTokens"])] -= 1
+            size = (given["inputTokens"], given["outputTokens"])
+            self._counted[size] -= 1
             if self._counted[size] < 0:
                 self._held.append((record["response_id"], self.main, given))
         self._flush()
@@ -82,7 +83,8 @@ class UsageTracker:
                 cache_read_tokens=read,
                 cache_write_tokens=written,
             )
-            self._counted[given["inputTokens"], given["outputTokens"]] += thread == self.main
+            if thread == self.main:
+                self._counted[given["inputTokens"], given["outputTokens"]] += 1
             model = self.models.get(thread) or self.models[self.main]
             usage.usd = price(model, usage, self._prices)
             self._runtime.usage(call, usage, model=model, context_window=self._window if thread == self.main else None)

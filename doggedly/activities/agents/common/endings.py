@@ -1,4 +1,4 @@
-"""The ways to end that do not depend on the agent."""
+"""The endings that all drivers share: by HTTP status, and for an early exit."""
 
 from doggedly.model.agents import Ending, EndingKind
 

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from doggedly.core import text as texts
+from doggedly.core import text
 
 MAX_STEP_CHARS = 16_000
 """The most that one string in a step keeps. A whole step keeps about eight times as much."""
@@ -13,8 +13,8 @@ MAX_ITEMS = 200
 MAX_DEPTH = 12
 
 
-def clip(text: str, limit: int = MAX_STEP_CHARS) -> str:
-    return texts.storable(texts.clip(text, limit))
+def clip(value: str, limit: int = MAX_STEP_CHARS) -> str:
+    return text.storable(text.clip(value, limit))
 
 
 def clip_content(content: dict[str, Any]) -> dict[str, Any]:

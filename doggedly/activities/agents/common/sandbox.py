@@ -1,4 +1,4 @@
-"""Gives an agent what it needs in a venue."""
+"""Grants an agent's needs in a sandbox."""
 
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.environments.venue import Sandbox
@@ -6,12 +6,12 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import SetupError
 
 
-def sandbox_for(venue: Sandbox, spec: AgentSpec) -> Sandbox:
+def sandbox_for(sandbox: Sandbox, spec: AgentSpec) -> Sandbox:
     """A driver without `needs` would start its program on the worker, whatever the task asks for."""
-    if not venue.isolated:
-        return venue
+    if not sandbox.isolated:
+        return sandbox
     if not (needs := getattr(load_agent(spec.type), "needs", None)):
         raise SetupError(
             f"The agent {spec.type!r} cannot run in a container. Choose another, or set environment.type to local."
         )
-    return venue.granting(needs(spec))
+    return sandbox.granting(needs(spec))

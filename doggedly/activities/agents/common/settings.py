@@ -36,7 +36,7 @@ def claude_effort(asked: Effort | None) -> Effort | None:
 
 
 def host(url: str) -> str:
-    """The rest of an address may hold a key."""
+    """The host of a URL, for display. The rest of a URL may hold a key."""
     with suppress(ValueError):
         return urlsplit(url).netloc.rpartition("@")[2] or "an address"
     return "an address"

@@ -47,11 +47,11 @@ class SettingsSnapshot:
     kept: Path | None = None
     """A private folder in which a driver keeps the user's settings as it first read them."""
     task_variables: frozenset[str] = frozenset()
-    """Those that the task sets, which no settings file replaces."""
+    """The variables that the task sets, which no settings file replaces."""
 
 
 def of_checkout(top: Path, folder: Path, env: Mapping[str, str]) -> SettingsSnapshot:
-    """What a run would begin with now."""
+    """The snapshot that a run would begin with now."""
     names = _untracked(top, (top / folder).resolve().relative_to(top.resolve()).as_posix(), env)
     return SettingsSnapshot(top, top, env, frozenset(names))
 
@@ -65,22 +65,22 @@ def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Settings
         if not listing.exists():
             files.remove(copy)
             copy.mkdir()
-            at_hand = origin.is_git and (checkout / ".git").exists()
-            settings = [each / name for each in down_to(origin.folder) for name in _SETTINGS] if at_hand else []
+            has_checkout = origin.is_git and (checkout / ".git").exists()
+            settings = [each / name for each in down_to(origin.folder) for name in _SETTINGS] if has_checkout else []
             _export(origin, copy, env, {path for name in settings for path in _named(checkout, str(name))})
             _take_settings(checkout, copy, settings)
-            untracked = _untracked(checkout, origin.folder, env) if at_hand else []
+            untracked = _untracked(checkout, origin.folder, env) if has_checkout else []
             _take_untracked(checkout, copy, untracked)
             listing.write_bytes(nul_joined(untracked))
     return SettingsSnapshot(copy, checkout, env, frozenset(_names(listing)), kept)
 
 
-def as_first_read(start: SettingsSnapshot, name: str, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def as_first_read(snapshot: SettingsSnapshot, name: str, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """What `read` returned the first time that the run asked for `name`."""
-    if start.kept is None:
+    if snapshot.kept is None:
         return read()
-    with FileLock(start.kept / "lock"):
-        if not (path := start.kept / f"{name}.json").exists():
+    with FileLock(snapshot.kept / "lock"):
+        if not (path := snapshot.kept / f"{name}.json").exists():
             write_private(path, json.dumps(read()).encode())
         return dict(json.loads(path.read_bytes()))
 

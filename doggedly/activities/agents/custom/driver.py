@@ -62,7 +62,7 @@ class CustomExtra(ConfigModel):
 
 class Custom:
     capabilities = frozenset(CAPABILITIES) - {"read_only", "resume", "key_refused", "server_error", "cut_stream"}
-    """What its lines let a program do."""
+    """What the line protocol lets a program do."""
     report_instruction = 'Print it to standard output as one line of JSON, {"type": "report", "content": {FIELDS}}.'
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
@@ -109,7 +109,8 @@ class Custom:
             extra.command[0] = str(_in_repository(program, session.cwd))
         argv = [*extra.command, *([session.prompt] if extra.prompt_mode == "arg" else []), *extra.args]
         stdin = session.prompt.encode() if extra.prompt_mode == "stdin" else b""
-        output = _Output(runtime, extra, session, steers := Path(env["DOGGEDLY_STEER_FILE"]))
+        steers = Path(env["DOGGEDLY_STEER_FILE"])
+        output = _Output(runtime, extra, session, steers)
         steering = asyncio.create_task(_append_steers(runtime, steers))
         replying = asyncio.create_task(_reply(runtime, output.requests, Path(env["DOGGEDLY_REPLY_FILE"])))
 
@@ -224,7 +225,9 @@ class _Output:
     """Passes what the program prints to the runtime, and keeps what the ending needs."""
 
     def __init__(self, runtime: Runtime, extra: CustomExtra, session: Session, steers: Path) -> None:
-        self._runtime, self._jsonl, self._model = runtime, extra.output_format == "jsonl", session.spec.model
+        self._runtime = runtime
+        self._jsonl = extra.output_format == "jsonl"
+        self._model = session.spec.model
         self._parse_text = lines.parse_text_or_report if session.reports else lines.parse_text
         self._steers = steers
         self._window = extra.context_window

@@ -67,7 +67,7 @@ def _require_package() -> None:
 
 
 def _load() -> None:
-    """Takes seconds, in which the loop would send no heartbeat."""
+    """Loads the SDK and the price data. That takes seconds, in which the loop would send no heartbeat."""
     _require_package()
     importlib.import_module(f"{__name__}.call")
     price("claude", Usage(), {})

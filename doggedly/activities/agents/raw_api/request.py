@@ -33,7 +33,7 @@ class RawExtra(ConfigModel):
 
 
 def settings(spec: AgentSpec) -> RawExtra:
-    """With the effort that any of its three keys asks for."""
+    """The validated settings, with the effort that any of the three keys for it asks for."""
     for key in ("allowed_tools", "mcp_config_path"):
         if getattr(spec, key):
             raise InputError(f"agent.{key}: the raw_api agent has no tools. Remove the key, or use claude_code.")
