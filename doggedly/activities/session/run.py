@@ -212,9 +212,9 @@ async def _run_agent(
     background: list[Coroutine[Any, Any, Any]] = [
         runtime.run_watchdog(),
         runtime.events.keep_writing(runtime.watchdog.spent),
+        control.follow(runtime.watchdog.used.heard, runtime.apply_order),
+        runtime.run_after_tool_hooks(),
     ]
-    background.append(control.follow(runtime.watchdog.used.heard, runtime.apply_order))
-    background.append(runtime.run_after_tool_hooks())
     if judge := request.guards.onlooker:
         background.append(run_spin_judge(session, runtime, judge, request.guards.spin.semantic_check_every_n_steps))
     if session.access == "write":
