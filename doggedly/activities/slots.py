@@ -1,4 +1,4 @@
-"""This worker as a host of runs: its slots, and on a cluster the runs that it takes on."""
+"""The worker's slots for work in lanes, and on a cluster its claims of runs."""
 
 import asyncio
 import os
@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
+from typing import Protocol, runtime_checkable
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -25,6 +26,13 @@ from doggedly.workspace.hub import Hub
 
 _BETWEEN_ACTIVITIES_SECONDS = 3
 """So long after its last activity, a run is expected to want a slot again."""
+
+
+@runtime_checkable
+class _HasOrigin(Protocol):
+    """A request, or a lane's configuration, that names a repository."""
+
+    origin: Origin
 
 
 class WorkerSlots:
@@ -46,7 +54,7 @@ class WorkerSlots:
         return self._working.total() + len(self._expected.keys() - self._working.keys()) >= self._settings.most_at_once
 
     async def take_on(self, context: Context, claim: Claim) -> Host:
-        """A refusal is retried by Temporal, and so reaches another worker."""
+        """Claims a run for this host. Temporal retries a refusal, which so reaches another worker."""
         if missing := [need for need in claim.needs if need not in self.host.has]:
             raise ApplicationError(f"{self.host.name} lacks {', '.join(missing)}")
         if self.is_full:
@@ -58,11 +66,11 @@ class WorkerSlots:
 
     @asynccontextmanager
     async def serving(self, context: Context, request: StoredModel) -> AsyncIterator[None]:
-        """Makes a request's origin this machine's, and has work in a lane wait for a slot."""
+        """Points a request's origin at this machine's mirror, and has work in a lane wait for a slot."""
         try:
             holder = request.site if isinstance(request, LaneRequest) else request
-            if isinstance(origin := getattr(holder, "origin", None), Origin) and origin.shared:
-                setattr(holder, "origin", await self._mirrored(context, origin))  # noqa: B010
+            if isinstance(holder, _HasOrigin) and holder.origin.shared:
+                holder.origin = await self._mirrored(context, holder.origin)
             if isinstance(request, LaneRequest):
                 async with self._counted(context.run), self._slots:
                     yield

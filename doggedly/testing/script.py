@@ -6,7 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from doggedly.core.sessions.own_tools import REPORT, SERVER, SUBMIT
+
 FINAL_REVIEW = "Your job: final review"
+CODEX_SUBMIT = f"{SERVER}__submit"
+_SUBMIT_SPELLINGS = (SUBMIT, CODEX_SUBMIT, f"{SERVER}-submit", f"{SERVER}_submit", "submit")
+"""The submit tool as Claude Code, Codex, Copilot, OpenCode and OpenHands offer it to their models."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class HttpError:
 
 @dataclass(frozen=True, eq=False)
 class Once:
-    """A mishap that is served one time before the entry that follows it. It takes no step of the script."""
+    """A failure that is served one time before the entry that follows it. It takes no step of the script."""
 
     answer: "Reply | HttpError"
 
@@ -60,7 +65,7 @@ class Once:
 class Turn:
     role: Literal["user", "model"]
     text: str = ""
-    """Without what the agent program adds by itself."""
+    """The text, without what the agent program adds by itself."""
     results: Sequence[str] = ()
     """The results of tool calls."""
 
@@ -76,7 +81,7 @@ class Request:
     body: Mapping[str, Any]
     """The provider's own JSON."""
     side: bool = False
-    """The agent program's own errand, such as a title or a summary."""
+    """Whether this is the agent program's own request, such as for a title or a summary."""
 
     @property
     def prompt(self) -> str:
@@ -90,7 +95,7 @@ class Request:
     @property
     def step(self) -> int:
         """How many answers the conversation already holds."""
-        return sum(turn.role == "model" for turn in self.turns)
+        return sum(1 for turn in self.turns if turn.role == "model")
 
 
 Answer: TypeAlias = str | Call | Reply | HttpError
@@ -104,12 +109,12 @@ def bash(command: str) -> Call:
 
 def submit(value: Any) -> Call:
     """A call of Doggedly's submit tool. A result that is not an object goes under `value`, as the tool asks."""
-    return Call("mcp__doggedly__submit", value if isinstance(value, dict) else {"value": value})
+    return Call(SUBMIT, value if isinstance(value, dict) else {"value": value})
 
 
 def report(outcome: str, summary: str, **more: Any) -> Call:
     """A call of Doggedly's report tool. `more` may hold `caveats`, `commit_message` and `test_changes`."""
-    return Call("mcp__doggedly__report", {"outcome": outcome, "summary": summary, **more})
+    return Call(REPORT, {"outcome": outcome, "summary": summary, **more})
 
 
 def default_review(script: Script, request: Request) -> str | Call | None:
@@ -119,10 +124,10 @@ def default_review(script: Script, request: Request) -> str | Call | None:
     if isinstance(script, Mapping) and FINAL_REVIEW in script:
         return None
     found = json.dumps({"missing": []})
-    tool = next((name for name in request.tools if name.endswith("submit")), None)
+    tool = next((name for name in _SUBMIT_SPELLINGS if name in request.tools), None)
     if request.step or tool is None:
         return found
-    return Call(tool, {"json": found} if tool == "doggedly__submit" else {"missing": []})
+    return Call(tool, {"json": found} if tool == CODEX_SUBMIT else {"missing": []})
 
 
 def choose(script: Script, request: Request, served: set[Once]) -> Answer | Callable[[Request], Answer]:
@@ -149,7 +154,8 @@ def _conversation(scripts: Mapping[str, Sequence[Entry]], request: Request) -> t
             step += 1
         elif turn.text:
             key = next((key for key in scripts if key in turn.text and (key or chosen is None)), chosen)
-            chosen, step = key, step if key == chosen else 0
+            if key != chosen:
+                chosen, step = key, 0
     if chosen is None:
         raise AssertionError(f"No key of the script, {list(scripts)}, is in the prompt: {request.prompt[:500]!r}")
     return scripts[chosen], step

@@ -22,7 +22,7 @@ from doggedly.activities.agents.common.submit_tool import input_schema, is_wrapp
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.core.policy import decide
 from doggedly.core.sessions import agent_report
-from doggedly.core.sessions.own_tools import OWN_TOOLS, SERVER
+from doggedly.core.sessions.own_tools import SERVER, is_own_tool
 from doggedly.model.agents import Permission
 from doggedly.model.task.permissions import Permissions
 
@@ -36,10 +36,11 @@ CALL_ALONE = (
 
 
 class PermissionBridge:
-    def __init__(self, session: Session, runtime: Runtime, permission_mode: str, found: Config) -> None:
+    def __init__(self, session: Session, runtime: Runtime, permission_mode: str, configuration: Config) -> None:
         self._session, self._runtime, self._mode = session, runtime, permission_mode
-        self._ask_rules, self._has_hooks = found.ask, "PreToolUse" in found.hooks
-        self._place = session.place
+        self._ask_rules = configuration.ask
+        self._has_hooks = "PreToolUse" in configuration.hooks
+        self._boundaries = session.place
         self._toolset = tools.Toolset.of(session)
         self._bypass = permission_mode == "bypassPermissions"
         self._approved: dict[str, dict[str, Any]] = {}
@@ -75,14 +76,14 @@ class PermissionBridge:
         if event["type"] == "message_start":
             self._calls_in_message = 0
             self._message_ended.clear()
-        elif event["type"] == "content_block_start":
-            self._calls_in_message += event["content_block"]["type"] == "tool_use"
+        elif event["type"] == "content_block_start" and event["content_block"]["type"] == "tool_use":
+            self._calls_in_message += 1
         elif event["type"] == "message_stop":
             self._message_ended.set()
 
     def whole(self, blocks: list[Frame]) -> None:
         """Takes note of a message that was not streamed."""
-        self._calls_in_message += sum(block["type"] == "tool_use" for block in blocks)
+        self._calls_in_message += sum(1 for block in blocks if block["type"] == "tool_use")
         self._message_ended.set()
 
     def request(self, request: Frame) -> None:
@@ -114,7 +115,7 @@ class PermissionBridge:
             return {"permissionDecision": permission.decision, "permissionDecisionReason": permission.reason}
         if name == tools.QUESTION:
             return await self._ask(arguments, call)
-        if name in OWN_TOOLS or self._toolset.names(name) or self._mode_allows(name, arguments):
+        if is_own_tool(name) or self._toolset.names(name) or self._mode_allows(name, arguments):
             self._approved[call] = arguments
             return {"permissionDecision": "allow"}
         return {}  # A rule with arguments or the permission mode decides, and Claude Code knows how to read those.
@@ -127,14 +128,14 @@ class PermissionBridge:
             return True
         if name in ("Agent", "Skill", "TaskStop") or (self._mode == "acceptEdits" and name in tools.EDITING):
             return True
-        return decide(Permissions(), name, arguments, self._place, access="read").action == "allow"
+        return decide(Permissions(), name, arguments, self._boundaries, access="read").action == "allow"
 
     async def _permit(self, name: str, arguments: dict[str, Any], call: str, ask: str = "") -> Permission:
         if call in self._folders:
             arguments = arguments | {"cwd": self._folders[call]}
-        if self._ask_rules and not ask and name not in (*OWN_TOOLS, tools.QUESTION):
+        if self._ask_rules and not ask and not is_own_tool(name) and name != tools.QUESTION:
             located = {"cwd": str(self._session.cwd)} | arguments
-            rule = await asyncio.to_thread(rules.asking, self._ask_rules, name, located, self._place)
+            rule = await asyncio.to_thread(rules.asking, self._ask_rules, name, located, self._boundaries)
             ask = f"The rule {rule} of Claude Code's settings asks first." if rule else ""
         permission = await self._runtime.permit(name, arguments, call, ask=ask)
         if permission.decision == "allow" and ask:
@@ -158,7 +159,7 @@ class PermissionBridge:
         """Claude Code asks about some calls, such as an edit in .claude, even when a hook has allowed them."""
         if (call := context.tool_use_id or "") not in self._approved:
             return PermissionResultDeny(message=NOT_ALLOWED)
-        if name in (*OWN_TOOLS, tools.QUESTION):
+        if is_own_tool(name) or name == tools.QUESTION:
             return PermissionResultAllow(updated_input=self._approved[call])  # With the person's answers.
         changed = self._has_hooks and arguments != self._approved[call]
         ask = self._hook_questions.pop(call, "")
