@@ -12,7 +12,6 @@ from doggedly.cli import demo, watch
 from doggedly.cli.commands import (
     adapters,
     author,
-    check,
     compare,
     completion,
     control,
@@ -58,7 +57,6 @@ for group in (
     watch,
     compare,
     control,
-    check,
     stack,
     service,
     serve,

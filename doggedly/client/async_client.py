@@ -13,16 +13,15 @@ from doggedly.client import arguments, control, forks, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.reader import RunReader
+from doggedly.client.start import start_run
 from doggedly.core.tasks.parse import parse_task, task_data
 from doggedly.host.processes import current_tag
-from doggedly.host.secrets.shell_env import drop_env, save_env
 from doggedly.loading.pin import pin_functions
 from doggedly.loading.repo import repo_folder
-from doggedly.model.errors import InputError, SetupError
+from doggedly.model.errors import InputError
 from doggedly.model.events import Event
 from doggedly.model.payloads.forks import Point
 from doggedly.model.payloads.questions import Answer
-from doggedly.model.payloads.run import RunOptions
 from doggedly.model.payloads.signals import TRIGGER, Order, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.limits import Total
@@ -30,7 +29,6 @@ from doggedly.model.task.spec import Task
 from doggedly.model.views.comparison import Comparison
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.model.views.timeline import Scope, Timeline
-from doggedly.telemetry.variables import vet_telemetry
 from doggedly.views.projections.edits import Edit
 
 Answers = Mapping[str, str | list[str]]
@@ -77,7 +75,7 @@ class AsyncClient:
         data.setdefault("workspace", {})["repo"] = str(repo_folder(repo or task.workspace.repo))
         launch = arguments.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
 
-        return await _start(self._records, task, data, launch, env)
+        return AsyncRun(self._records, await start_run(self._records, task, data, launch, env))
 
     async def get(self, run: str) -> "AsyncRun":
         """The run with this id, or unique prefix of an id."""
@@ -88,7 +86,7 @@ class AsyncClient:
         store = self._records.store
         views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids(limit)])
         if reconcile:
-            views = await _reconciled(self._records, views)
+            views = await waiting.reconcile_views(self._records, views)
         return [RunSummary(**{name: getattr(view, name) for name in RunSummary.model_fields}) for view in views]
 
     async def inbox(self, *, reconcile: bool = False) -> builtins.list[InboxItem]:
@@ -96,7 +94,9 @@ class AsyncClient:
         store = self._records.store
         views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids()])
         views = [view for view in views if view.questions or view.status == "paused"]
-        return await asyncio.to_thread(inbox, store, await _reconciled(self._records, views) if reconcile else views)
+        return await asyncio.to_thread(
+            inbox, store, await waiting.reconcile_views(self._records, views) if reconcile else views
+        )
 
 
 class AsyncRun:
@@ -111,7 +111,7 @@ class AsyncRun:
     async def view(self, *, reconcile: bool = False) -> RunView:
         """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
         view = await asyncio.to_thread(self._records.view, self.id)
-        return (await _reconciled(self._records, [view]))[0] if reconcile else view
+        return (await waiting.reconcile_views(self._records, [view]))[0] if reconcile else view
 
     async def course(self) -> Timeline:
         """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
@@ -288,7 +288,7 @@ class AsyncRun:
         task, saved, was_mock = await asyncio.to_thread(forks.fork, self._records, self.id, at, mutation)
         options = {"unattended": unattended, "attended": attended, "yolo": yolo, "mock": mock or was_mock}
         launch = arguments.launch(answers, saved=saved, **options)
-        return await _start(self._records, task, task_data(task), launch, env)
+        return AsyncRun(self._records, await start_run(self._records, task, task_data(task), launch, env))
 
     async def merge(
         self,
@@ -306,7 +306,7 @@ class AsyncRun:
         theirs, budget = await self._id_of(other), arguments.limits(limits)
         task, saved, mock = await asyncio.to_thread(forks.merge, self._records, self.id, theirs, budget)
         launch = arguments.launch(answers, saved=saved, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
-        return await _start(self._records, task, task_data(task), launch, env)
+        return AsyncRun(self._records, await start_run(self._records, task, task_data(task), launch, env))
 
     async def compare(self, other: "AsyncRun | str", *, patch: bool = False) -> Comparison:
         """The two runs side by side, and how the other's accepted work differs from this one's."""
@@ -356,44 +356,6 @@ class AsyncRun:
     def _only_for_people(self, action: str) -> None:
         if current_tag(self._records.settings.home):
             raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
-
-
-async def _start(
-    records: RunReader, task: Task, data: dict[str, Any], launch: RunOptions, env: Mapping[str, str] | None
-) -> AsyncRun:
-    settings = records.settings
-    if not settings.hub:  # There only the workers' variables count.
-        vet_telemetry(os.environ if env is None else env)
-    server = await waiting.reach(records)
-    while True:
-        run = arguments.new_run_id(task)
-        if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
-            continue
-        if settings.hub and launch.saved is None:
-            launch.origin = await asyncio.to_thread(records.pin, run, parse_task(data).workspace, launch.dirty)
-        save_env(settings, run, dict(os.environ if env is None else env))
-        try:
-            if await server.start(run, task, data, launch):
-                await waiting.until_pinned(records, run)
-                return AsyncRun(records, run)
-        except BaseException:
-            # The caller gets no handle, so the run must not go on to spend.
-            with suppress(SetupError):
-                await server.cancel(run)
-            drop_env(settings, run)
-            raise
-        drop_env(settings, run)
-
-
-async def _reconciled(records: RunReader, views: list[RunView]) -> list[RunView]:
-    unfinished = [view for view in views if not view.ended]
-    if unfinished and (server := await waiting.reach_if_up(records)):
-        with suppress(SetupError):
-            for view in unfinished:
-                with suppress(Unknown):
-                    await waiting.reconcile(records, server, view.id)
-                await asyncio.to_thread(records.store.view, view.id, view)
-    return views
 
 
 def _name(by: str | None) -> str:

@@ -29,6 +29,9 @@ from doggedly.model.task.strategies import StrategyBase
 from doggedly.model.views.run import RunView
 from doggedly.telemetry.variables import vet_telemetry
 
+if TYPE_CHECKING:
+    from doggedly.client.temporal import Server
+
 _ABOUT_KEYS = ("key", "account")
 _SETTLING = ("question.answered", "question.closed")
 
@@ -144,10 +147,6 @@ async def send(records: RunReader, view: RunView, name: str, text: str, by: str 
         return False
 
     return bool(await waiting.receipt(taken))
-
-
-if TYPE_CHECKING:
-    from doggedly.client.temporal import Server
 
 
 async def signal(records: RunReader, view: RunView, name: str, payload: StoredModel) -> None:

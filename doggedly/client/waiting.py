@@ -76,6 +76,18 @@ async def reconcile(records: RunReader, server: "Server", run: str) -> None:
         records.warn(f"run {run} is {execution.trouble}\nIt carries on once the worker is repaired.")
 
 
+async def reconcile_views(records: RunReader, views: list[RunView]) -> list[RunView]:
+    """Reconciles the open runs if Temporal is up, and updates their views in place."""
+    unfinished = [view for view in views if not view.ended]
+    if unfinished and (server := await reach_if_up(records)):
+        with suppress(SetupError):
+            for view in unfinished:
+                with suppress(Unknown):
+                    await reconcile(records, server, view.id)
+                await asyncio.to_thread(records.store.view, view.id, view)
+    return views
+
+
 async def let_close(records: RunReader, view: RunView) -> None:
     """A workflow still hands over and tidies up after `run.ended`."""
     deadline = min(view.ended_at or datetime.now(UTC), datetime.now(UTC)) + _CLOSING

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from doggedly.workspace.clone import BRANCH
 from doggedly.workspace.git import Env, Git, GitError
 from doggedly.workspace.hub import Hub
+from doggedly.workspace.worktree.clone import BRANCH
 
 MAX_BRANCHES = 5000
 

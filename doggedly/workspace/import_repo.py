@@ -8,7 +8,7 @@ from doggedly.workspace import files, ignore, lfs
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.stage import set_entries, stage
+from doggedly.workspace.worktree.stage import set_entries, stage
 
 
 @dataclass(frozen=True)

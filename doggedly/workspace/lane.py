@@ -14,7 +14,7 @@ from doggedly.workspace.commit_scan import LOCK_FILE
 from doggedly.workspace.git import Env, GitError, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
-from doggedly.workspace.tree import Tree
+from doggedly.workspace.worktree.tree import Tree
 
 _SNAPSHOT_TRIES = 3
 

@@ -15,7 +15,7 @@ from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.hub import Hub, create_hub, hub_lock
 from doggedly.workspace.ignore import DEPENDENCIES, Private
 from doggedly.workspace.import_repo import RepoImport, Source
-from doggedly.workspace.stage import differences, stage
+from doggedly.workspace.worktree.stage import differences, stage
 
 MAX_FOLDER_FILES = 100_000
 MAX_FOLDER_BYTES = 2 * 1024**3

@@ -4,7 +4,7 @@ import tracemalloc
 from html.parser import HTMLParser
 
 from doggedly import Client
-from doggedly.cli.html_export import page
+from doggedly.cli.export.html_page import page
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.payloads.verdicts import Verdict

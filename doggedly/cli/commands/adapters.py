@@ -1,21 +1,16 @@
-"""The `adapters` command, and what a task's agents mean for its run."""
+"""The `adapters` command, which lists the agents."""
 
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from doggedly.cli.common import AsJson, say, say_json
-from doggedly.model.errors import DoggedlyError, InputError
-
-if TYPE_CHECKING:
-    from doggedly.model.task.spec import Task
+from doggedly.model.errors import DoggedlyError
 
 app = typer.Typer()
-OWN_STEPS = ("script", "machine", "custom")
-"""The strategies whose author knows whether a step needs tools."""
 
 
 @app.command(rich_help_panel="Write")
@@ -56,28 +51,3 @@ def state(agent: Mapping[str, Any]) -> str:
 
 def fix(agent: Mapping[str, Any]) -> str:
     return str(agent["install"] if not agent["installed"] else agent["log_in"] if agent["login"] == "missing" else "")
-
-
-def vet_agents(task: "Task") -> list[str]:
-    """Refuses an agent with no tools as a worker, and returns a warning for each that the caps cannot see."""
-    from doggedly.activities.agents.registry import capabilities_of, load_agent
-    from doggedly.core.tasks.walk import parts
-    from doggedly.model.agents import AgentSpec
-
-    unseen = set()
-    for path, spec in parts(task, AgentSpec):
-        agent = load_agent(spec.type)
-        replaced = path == ("agent",) and task.strategy.agent is not None
-        works = path[-1] == "agent" and not replaced and task.strategy.kind not in OWN_STEPS
-        if works and getattr(agent, "text_only", False):
-            raise InputError(
-                f"{'.'.join(map(str, path))}: {spec.type} has no tools, so it cannot do a task's work. "
-                "Use it as the `judge` or in a script, and choose an agent such as claude_code here."
-            )
-        if "usage" not in capabilities_of(agent) and spec.type != "mock":
-            unseen.add(spec.type)
-    return [
-        f"the agent {name} does not report all its usage, so the money and token caps cannot see what it spends. "
-        "Limit it with --max-hours or --max-sessions."
-        for name in sorted(unseen)
-    ]

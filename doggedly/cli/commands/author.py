@@ -88,7 +88,7 @@ def verify(
     ] = False,
 ) -> None:
     """Check a task file, a script, a machine or the defaults. No server and no model is started."""
-    from doggedly.cli.commands.adapters import vet_agents
+    from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.core.machines.verify import require_unattended
     from doggedly.loading.layered import Overrides
     from doggedly.loading.target import machine_in, open_target
@@ -101,7 +101,7 @@ def verify(
         if target is None and not found.stack.files:
             raise InputError("there are no defaults here to check. Name a file: doggedly verify task.yaml")
         flags = [flag.name for flag in found.flags(taken)]
-        warnings = [*found.stack.warnings, *vet_agents(found.task)]
+        warnings = [*found.stack.warnings, *check_agents(found.task)]
         machine = machine_in(found.task)
         if unattended and machine is None:
             raise InputError(UNPROVABLE)

@@ -1,4 +1,4 @@
-"""The commands that act on runs: answer, approve, steer, pause, restart, stop and clean."""
+"""The commands that act on runs: answer, approve, steer, trigger, send, pause, restart, stop, clean and check."""
 
 import os
 import sys
@@ -173,3 +173,23 @@ def clean(
                 raise typer.Exit(1)
         cleaned = counted(sum(run.clean(forget=forget) for run in chosen.values()), "run")
     say(f"Forgot {cleaned}." if forget else f"Freed the working copies of {cleaned}.")
+
+
+@app.command(rich_help_panel=PANEL)
+def check(
+    run: RunId,
+    validator: Annotated[str, typer.Argument(metavar="ID", help="One of the run's validators.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Run a validator on a run's accepted work. Exits 0 if it passes, and 1 if it fails."""
+    from doggedly.views.wording import finding
+
+    with open_client() as client:
+        verdict = client.get(run).check(validator)
+    if as_json:
+        say_json(verdict.model_dump(mode="json"))
+    else:
+        if verdict.output:
+            say(verdict.output)
+        say(f"{verdict.gate} {'passed' if verdict.passed else 'failed'} on {verdict.commit[:8]}{finding(verdict)}")
+    raise typer.Exit(0 if verdict.passed else 1)

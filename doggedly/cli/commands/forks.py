@@ -137,10 +137,10 @@ def merge(
 
 
 def _agree(task: "Task", start: str, options: dict[str, Any], *, skip: bool) -> None:
-    from doggedly.cli.commands.adapters import vet_agents
+    from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.cli.launch.consent import consent
 
-    for warning in vet_agents(task):
+    for warning in check_agents(task):
         say(f"warning: {warning}", err=True)
     if options["yolo"]:
         say(YOLO, err=True)

@@ -117,7 +117,7 @@ def _declares_commands(file: Path) -> bool:
 
 def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
     """Each command's description. Raises with the faults of all."""
-    from doggedly.cli.commands.adapters import vet_agents
+    from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.core.tasks.faults import listing
     from doggedly.loading.target import open_target
 
@@ -127,7 +127,7 @@ def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
         try:
             target = open_target(package.site / path)
             target.flags(taken)
-            vet_agents(target.task)
+            check_agents(target.task)
             descriptions[name] = target.description
         except InputError as error:
             faults += [f"{name}: {line}" for line in _within(package.site, str(error)).splitlines()]

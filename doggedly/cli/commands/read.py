@@ -189,10 +189,10 @@ def export(
     ] = Format.json,
 ) -> None:
     """Print a run's whole record: its view, its task and every event."""
-    from doggedly.cli.commands import export as exporting
+    from doggedly.cli.export.record import write_export
 
     with open_client() as client:
-        exporting.export(client.get(run), format, sys.stdout)
+        write_export(client.get(run), format, sys.stdout)
 
 
 def _note_if_asleep(runs: Sequence["RunSummary"]) -> None:

@@ -90,7 +90,7 @@ def run(
 
     Exit codes: 0 succeeded or detached, 1 failed or stopped, 2 bad input or set-up, 3 waiting for a person.
     """
-    from doggedly.cli.commands.adapters import vet_agents
+    from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.cli.launch.consent import consent
     from doggedly.cli.launch.task_flags import build_task, read_answers
     from doggedly.client.arguments import limits
@@ -132,7 +132,7 @@ def run(
         words=words,
         limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
     )
-    for warning in [] if mock else vet_agents(task):
+    for warning in [] if mock else check_agents(task):
         say(f"warning: {warning}", err=True)
     if yolo:
         say(YOLO, err=True)

@@ -13,12 +13,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from doggedly.workspace import files
-from doggedly.workspace.clone import Clone, tracked_but_ignored
 from doggedly.workspace.commit_scan import CommitScan
 from doggedly.workspace.git import GITLINK, Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.stage import as_checked_out, differences, removal, set_entries, stage
+from doggedly.workspace.worktree.clone import Clone, tracked_but_ignored
+from doggedly.workspace.worktree.stage import as_checked_out, differences, removal, set_entries, stage
 
 
 class Tree:

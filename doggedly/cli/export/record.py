@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, TextIO
 
-from doggedly.cli.html_export import page
+from doggedly.cli.export.html_page import page
 from doggedly.client.sync_client import Run
 
 
-def export(run: Run, format: str, out: TextIO) -> None:
+def write_export(run: Run, format: str, out: TextIO) -> None:
     if format in ("md", "html"):
         if isinstance(out, io.TextIOWrapper):
             out.reconfigure(encoding="utf-8")

@@ -29,7 +29,7 @@ def page(run: Run) -> Iterator[str]:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
     )
     environment.filters |= {one.__name__: one for one in (cost_of, diff_style, duration, figure, outcome, seconds_of)}
-    template = environment.from_string(files("doggedly.cli").joinpath("page.html").read_text(encoding="utf-8"))
+    template = environment.from_string(files("doggedly.cli.export").joinpath("page.html").read_text(encoding="utf-8"))
     return template.generate(
         view=view,
         now=datetime.now(UTC),

@@ -1,0 +1,1 @@
+"""A working tree on disk: its files, its index and the `.git` folder that the agent sees."""
