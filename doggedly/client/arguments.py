@@ -17,6 +17,7 @@ from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
 from doggedly.model.views.run import RunView
+from doggedly.views.projections.run import running_sessions
 
 _FILLERS = frozenset({"a", "an", "the", "please"})
 
@@ -54,11 +55,6 @@ def steering(text: str) -> str:
     if not 0 < len(text := text.strip()) <= MAX_ANSWER_CHARS:
         raise InputError(f"a steer needs some text, of at most {MAX_ANSWER_CHARS:,} characters.")
     return _encodable(text)
-
-
-def running_sessions(view: RunView) -> dict[str, str]:
-    """Their labels, by id."""
-    return {key: label for key, label in view.doing.items() if key.startswith("sess-") and "@" not in key}
 
 
 def session(view: RunView, wanted: str | None) -> str:

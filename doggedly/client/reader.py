@@ -17,7 +17,7 @@ from doggedly.model.payloads.run import EndStatus, Origin
 from doggedly.model.task.spec import WorkspaceSpec
 from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
-from doggedly.views.projections.edits import EDIT_EVENTS, Edit, edits
+from doggedly.views.projections.edits import EDIT_TYPES, Edit, edits
 from doggedly.views.projections.report import REPORTED_TYPES
 from doggedly.workspace import files, start
 from doggedly.workspace.cluster_sync import mirrored, receive_artifacts
@@ -102,10 +102,10 @@ class RunReader:
     def unmerged(self, run: str) -> list[Edit]:
         view = self.view(run)
         view = self.with_commits(view) if view.strategy == "script" else view
-        return unmerged(view, self.store.events(run, types=EDIT_EVENTS), os.environ)
+        return unmerged(view, self.store.events(run, types=EDIT_TYPES), os.environ)
 
     def _session_commits(self, run: str, wanted: str) -> tuple[str, str]:
-        calls = edits(self.store.events(run, types=EDIT_EVENTS))
+        calls = edits(self.store.events(run, types=EDIT_TYPES))
         fitting = [edit for edit in calls if edit.session == wanted]
         fitting = fitting or [
             edit for edit in calls if edit.session.startswith((wanted or "?", f"sess-{wanted or '?'}"))

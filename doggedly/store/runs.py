@@ -122,7 +122,7 @@ class Store:
 
     def course(self, run: str, since: Timeline | None = None) -> Timeline:
         """Its sessions, visits and numbers. For `since`, see `view`."""
-        return snapshots.COURSE.read(self.db, run, since)
+        return snapshots.TIMELINE.read(self.db, run, since)
 
     def delete(self, run: str) -> None:
         with self.db.writing() as connection:

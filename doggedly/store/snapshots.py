@@ -12,8 +12,8 @@ from doggedly.model.views.timeline import Timeline
 from doggedly.store import event_log
 from doggedly.store.database import Database
 from doggedly.store.tables import runs, views
-from doggedly.views.projections.run import FOLD_VERSION, FOLDED_TYPES, fold
-from doggedly.views.projections.timeline import COURSE_TYPES, COURSE_VERSION, trace
+from doggedly.views.projections.run import VIEW_TYPES, VIEW_VERSION, fold
+from doggedly.views.projections.timeline import TIMELINE_TYPES, TIMELINE_VERSION, fold_timeline
 
 _EVENTS_PER_SNAPSHOT = 100
 _EVENTS_UNREAD = 1000
@@ -57,12 +57,12 @@ class Projection(Generic[T]):
         return sa.and_(views.c.run == run, views.c.name == self.name)
 
 
-VIEW = Projection("view", FOLD_VERSION, FOLDED_TYPES, RunView, fold)
-COURSE = Projection("course", COURSE_VERSION, COURSE_TYPES, Timeline, trace)
+VIEW = Projection("view", VIEW_VERSION, VIEW_TYPES, RunView, fold)
+TIMELINE = Projection("course", TIMELINE_VERSION, TIMELINE_TYPES, Timeline, fold_timeline)
 
 
 def keep_up(db: Database, run: str, cursor: int, added: int) -> None:
     """Writers renew the snapshots now and then, or the first reader of an unwatched run would fold all of it."""
     if cursor // _EVENTS_UNREAD > (cursor - added) // _EVENTS_UNREAD:
         VIEW.read(db, run)
-        COURSE.read(db, run)
+        TIMELINE.read(db, run)

@@ -1,19 +1,20 @@
 """Turns a run's events into spans and measurements. Ids derive from cursors, so an event always gives the same."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Any
 
 from doggedly.core.text import headline
 from doggedly.model import events as e
 from doggedly.model.views.telemetry import Attributes, OpenSession, Span, Trace
 from doggedly.telemetry import metrics
+from doggedly.views.projections.handlers import EventHandlers
 
 MAX_OPEN_CALLS = 100
 _MAX_CHARS = 200
 _PROVIDERS = {"claude_code": "anthropic", "raw_api": "anthropic", "codex": "openai"}
 _NO_FAULT = ("completed", "paused", "deferred", "stopped", "session_limit", "context_full")
+_handlers: EventHandlers["Tracer"] = EventHandlers()
 
 
 def trace_id(run: str, execution: str) -> int:
@@ -31,9 +32,9 @@ class Tracer:
 
     def see(self, events: Iterable[e.Event]) -> None:
         for event in events:
-            if rule := _RULES.get(event.type):
-                rule(self, event)
+            _handlers.dispatch(self, event)
 
+    @_handlers.on(e.RunStarted)
     def _started(self, event: e.RunStarted) -> None:
         trace = self.trace
         self._finish(event.at, "lost", "its workflow closed without recording an end")
@@ -53,6 +54,7 @@ class Tracer:
         trace.workflow, trace.ended = self._span(event, f"invoke_workflow {event.name}", parent, attributes), False
         trace.root = trace.root or parent or trace.workflow.id
 
+    @_handlers.on(e.RunEnded)
     def _ended(self, event: e.RunEnded) -> None:
         if self.trace.workflow:
             self.trace.workflow.attributes["doggedly.verified"] = event.verified
@@ -70,6 +72,7 @@ class Tracer:
             self.measurements += metrics.of_run(trace.workflow)
         trace.ended = True
 
+    @_handlers.on(e.StatusChanged)
     def _status(self, event: e.StatusChanged) -> None:
         trace = self.trace
         if trace.ended and (last := trace.workflow):  # A reset in Temporal opens an ended run with no new start.
@@ -85,6 +88,7 @@ class Tracer:
             self.measurements += metrics.of_wait(self._close(wait, at))
         self.trace.wait = None
 
+    @_handlers.on(e.SessionStarted)
     def _session_started(self, event: e.SessionStarted) -> None:
         self._end_session(event.session, None, "lost")
         attributes = {
@@ -104,6 +108,7 @@ class Tracer:
         self.trace.sessions[event.session] = OpenSession(span=span)
         self.measurements += [] if event.resumed else metrics.of_new_session(span)
 
+    @_handlers.on(e.SessionEnded)
     def _session_ended(self, event: e.SessionEnded) -> None:
         self._end_session(event.session, event.at, event.outcome, event.detail)
 
@@ -116,6 +121,7 @@ class Tracer:
             self._close(session.span, end, outcome, None if outcome in _NO_FAULT else detail)
             self.measurements += metrics.of_session(session.span)
 
+    @_handlers.on(e.StepRecorded)
     def _step(self, event: e.StepRecorded) -> None:
         if not (session := self.trace.sessions.get(event.session)):
             return
@@ -135,6 +141,7 @@ class Tracer:
             }
             calls[key] = self._span(event, f"execute_tool {tool}", session.span.id, _given(attributes))
 
+    @_handlers.on(e.UsageRecorded)
     def _usage(self, event: e.UsageRecorded) -> None:
         usage, session = event.usage, self.trace.sessions.get(event.session)
         totals = session.span.attributes if session else {}
@@ -151,6 +158,7 @@ class Tracer:
         totals |= _given({"gen_ai.response.model": event.model})
         self.measurements += metrics.of_model_call(totals, usage)
 
+    @_handlers.on(e.CheckEnded)
     def _checked(self, event: e.CheckEnded) -> None:
         verdict = event.verdict
         attributes = {
@@ -167,20 +175,24 @@ class Tracer:
         self._close(span, event.at, "passed" if verdict.passed else "failed", error)
         self.measurements += metrics.of_gate(span)
 
+    @_handlers.on(e.SpinDetected)
     def _spun(self, event: e.SpinDetected) -> None:
         session, spin = self.trace.sessions.get(event.session or ""), event.spin
         attributes = {"doggedly.spin.layer": spin.layer, "doggedly.spin.hard": spin.hard, "doggedly.goal": event.goal}
         span = self._span(event, f"spin {spin.layer}", session.span.id if session else self._top, _given(attributes))
         self.measurements += metrics.of_spin(self._close(span, event.at))
 
+    @_handlers.on(e.QuestionAsked)
     def _asked(self, event: e.QuestionAsked) -> None:
         question = event.question
         attributes = _given({"doggedly.question.key": question.key or None, "doggedly.goal": question.goal})
         self.trace.questions.setdefault(question.id, self._span(event, "question", self._top, attributes))
 
+    @_handlers.on(e.QuestionAnswered)
     def _answered(self, event: e.QuestionAnswered) -> None:
         self._end_question(event.answer.question, event.at, "answered")
 
+    @_handlers.on(e.QuestionClosed)
     def _withdrawn(self, event: e.QuestionClosed) -> None:
         self._end_question(event.question, event.at, "closed")
 
@@ -206,22 +218,6 @@ class Tracer:
             span.attributes["error.type"], span.error = outcome, headline(error, _MAX_CHARS)
         self.spans.append(span.model_copy(update={"attributes": dict(span.attributes)}))
         return span
-
-
-_RULES: dict[str, Callable[[Tracer, Any], None]] = {
-    "run.started": Tracer._started,
-    "run.status": Tracer._status,
-    "run.ended": Tracer._ended,
-    "session.started": Tracer._session_started,
-    "session.ended": Tracer._session_ended,
-    "step": Tracer._step,
-    "usage": Tracer._usage,
-    "check.ended": Tracer._checked,
-    "spin.detected": Tracer._spun,
-    "question.asked": Tracer._asked,
-    "question.answered": Tracer._answered,
-    "question.closed": Tracer._withdrawn,
-}
 
 
 def _given(attributes: Mapping[str, str | float | None]) -> Attributes:

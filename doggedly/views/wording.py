@@ -11,6 +11,7 @@ from doggedly.model.payloads.forks import Parent
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.views.run import UsageView
 
+ASLEEP = "The local stack is down, so open runs stand still. `doggedly up` lets them carry on."
 _DIFF_STYLES = {"diff --git": "bold", "+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red"}
 _STAGES = {"baseline": " on the base commit", "attempt": "", "final": " in a clean checkout", "on_demand": " on demand"}
 
@@ -19,11 +20,12 @@ def diff_style(line: str) -> str:
     return next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
 
 
-def cost(usage: UsageView) -> str:
+def cost(usage: UsageView, *, unknown: str = "unknown", at_least: str = "at least ") -> str:
+    """The cost in dollars: `unknown` if no call had a price, and with `at_least` in front if only some had one."""
     if usage.usd is None or (usage.unpriced_calls and not usage.usd):
-        return "unknown"
+        return unknown
     amount = f"${usage.usd:.2g}" if 0.0001 <= usage.usd < 0.01 else f"${usage.usd:,.2f}"
-    return f"at least {amount}" if usage.unpriced_calls else amount
+    return f"{at_least}{amount}" if usage.unpriced_calls else amount
 
 
 def lineage(parents: Sequence[Parent]) -> str:

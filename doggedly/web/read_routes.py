@@ -21,6 +21,7 @@ from doggedly.views.transcript import Row, row_of
 from doggedly.views.wording import event_line
 from doggedly.web.queries import DashboardQueries, RunId, TheDesk
 from doggedly.web.schemas import Bootstrap, Card, Entry, Listed, Patch, Rows, Runs, Visits
+from doggedly.workspace.hub import cut_notice
 
 MAX_STREAMS = 100
 MAX_PATCH_BYTES = 500_000
@@ -95,7 +96,7 @@ def points(run: RunId, dashboard: TheDesk) -> list[Point]:
 def diff(run: RunId, dashboard: TheDesk, goal: str | None = None, session: str | None = None) -> Patch:
     """The accepted work. With `goal` or `session`, that attempt's or call's, accepted or not."""
     patch = dashboard.records.diff(run, goal, False, session, MAX_PATCH_BYTES)
-    kept = patch.removesuffix(f"[cut after {MAX_PATCH_BYTES} bytes]\n")
+    kept = patch.removesuffix(cut_notice(MAX_PATCH_BYTES))
     return Patch(patch=kept, cut=kept != patch)
 
 

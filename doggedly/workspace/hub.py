@@ -161,7 +161,7 @@ class Hub:
                 output = process.stdout.read(limit + 1)
                 if len(output) > limit:
                     process.kill()
-                    return f"{readable(output[:limit])}\n[cut after {limit} bytes]\n"
+                    return f"{readable(output[:limit])}\n{cut_notice(limit)}"
             if not process.returncode:
                 return readable(output)
         return readable(self.git.run(*args).stdout)
@@ -185,6 +185,11 @@ class Hub:
                 self.remote.push(f"{self.refs}*:{self.refs}*", prune=True)
             files.remove(self.folder)
             self.git.setting("gc.auto=6700", "gc.autoDetach=false").run("gc", "--auto", "--quiet", ok=None)
+
+
+def cut_notice(limit: int) -> str:
+    """The last line of a diff that was cut."""
+    return f"[cut after {limit} bytes]\n"
 
 
 def hub_lock(hub: Path) -> FileLock:

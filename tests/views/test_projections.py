@@ -1,3 +1,5 @@
+from typing import get_args
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -6,7 +8,8 @@ from doggedly.model.agents import Usage
 from doggedly.model.payloads.questions import Answer, Question
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.views.run import RunView, UsageView
-from doggedly.views.projections.run import fold
+from doggedly.views.projections.run import VIEW_TYPES, fold
+from doggedly.views.projections.timeline import TIMELINE_TYPES
 from tests.support.events import AT, EVENTS, ORIGIN
 
 START = e.RunStarted(at=AT, name="Job")
@@ -62,3 +65,18 @@ def test_an_unknown_price_is_never_zero():
 def test_folding_in_two_parts_through_json_changes_nothing(events, cut):
     first = view_of(*events[:cut]).model_dump_json(exclude_defaults=True)
     assert fold(RunView.model_validate_json(first), events[cut:]) == view_of(*events)
+
+
+def test_every_event_is_projected_or_known_to_show_only_in_the_transcript():
+    types = {kind.model_fields["type"].default for kind in get_args(get_args(e.Event)[0])}
+    assert types - VIEW_TYPES - TIMELINE_TYPES == {
+        "budget.threshold",
+        "command",
+        "message",
+        "notice",
+        "order",
+        "permission",
+        "progress.noted",
+        "session.nudged",
+        "step",
+    }

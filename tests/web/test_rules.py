@@ -1,6 +1,7 @@
-"""The course of a run, and its rows."""
+"""The timeline of a run, and its rows."""
 
 from datetime import timedelta
+from importlib.resources import files
 from itertools import pairwise
 
 import pytest
@@ -13,8 +14,9 @@ from doggedly.model.views.run import RunView
 from doggedly.model.views.timeline import Timeline
 from doggedly.views.drawing.runs import run_figure
 from doggedly.views.projections.run import fold
-from doggedly.views.projections.timeline import COURSE_TYPES, MAX_POINTS, trace
+from doggedly.views.projections.timeline import MAX_POINTS, TIMELINE_TYPES, fold_timeline
 from doggedly.views.transcript import PREVIEW_CHARS, row_of
+from doggedly.views.wording import ASLEEP
 from tests.support.events import AT, EVENTS
 
 _ID = st.sampled_from("abc")
@@ -43,11 +45,13 @@ def row(type, tool=None, **content):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(_ANY, max_size=25), st.integers(0, 25))
-def test_a_snapshot_and_the_traced_types_give_the_same_course(events, cut):
+def test_a_snapshot_and_the_handled_types_give_the_same_timeline(events, cut):
     events = numbered(events)
-    stored = trace(Timeline(), events[:cut]).model_dump_json(exclude_defaults=True)
-    resumed = trace(Timeline.model_validate_json(stored), (each for each in events[cut:] if each.type in COURSE_TYPES))
-    whole = trace(Timeline(), events)
+    stored = fold_timeline(Timeline(), events[:cut]).model_dump_json(exclude_defaults=True)
+    resumed = fold_timeline(
+        Timeline.model_validate_json(stored), (each for each in events[cut:] if each.type in TIMELINE_TYPES)
+    )
+    whole = fold_timeline(Timeline(), events)
     assert resumed.model_dump(exclude={"cursor"}) == whole.model_dump(exclude={"cursor"})
     assert sorted(session for visit in whole.visits for session in visit.sessions) == sorted(whole.sessions)
 
@@ -55,13 +59,13 @@ def test_a_snapshot_and_the_traced_types_give_the_same_course(events, cut):
 def test_an_attempt_holds_its_crashes_and_its_critic_but_not_a_fresh_count():
     rejected = e.AttemptRejected(at=AT, goal="g", attempt=1, commit="c", reason="no")
     events = [begin("a", goal="g"), begin("a", goal="g", resumed=True), begin("b", "critic", goal="g"), rejected]
-    visits = trace(Timeline(), numbered([*events, begin("c", "judge", goal="g"), begin("d", goal="g")])).visits
+    visits = fold_timeline(Timeline(), numbered([*events, begin("c", "judge", goal="g"), begin("d", goal="g")])).visits
     assert [(visit.sessions, visit.outcome) for visit in visits] == [(["a", "b", "c"], "rejected"), (["d"], "")]
 
 
 def test_spend_is_thinned_evenly_and_keeps_its_total():
     calls = [e.UsageRecorded(at=AT + timedelta(seconds=n), session="s", usage=Usage(usd=1)) for n in range(5000)]
-    spend = [point.usd for point in trace(Timeline(), calls).spend]
+    spend = [point.usd for point in fold_timeline(Timeline(), calls).spend]
     assert (spend[0], spend[-1], len(spend) <= MAX_POINTS) == (1, 5000, True)
     assert max(later - earlier for earlier, later in pairwise(spend)) <= 100
 
@@ -69,7 +73,7 @@ def test_spend_is_thinned_evenly_and_keeps_its_total():
 def test_phases_overlap_in_a_pipeline():
     planned = e.PhasesPlanned(at=AT, names=["Read", "Review", "Verify", "Fix"])
     events = [planned, e.PhaseStarted(at=AT, name="Review"), begin("a", phase="Review"), begin("b", phase="Verify")]
-    kind, _, standings = run_figure(fold(RunView(id="r"), events), trace(Timeline(), numbered(events)), None)
+    kind, _, standings = run_figure(fold(RunView(id="r"), events), fold_timeline(Timeline(), numbered(events)), None)
     assert (kind, [each.status for each in standings.values()]) == ("phases", ["done", "active", "active", "pending"])
 
 
@@ -93,3 +97,7 @@ def test_any_step_makes_a_short_plain_row(type, content):
     found = row(type, **content)
     assert len(found.text) <= PREVIEW_CHARS
     assert not set(found.title + found.text) & set("\x00\x07\x1b\r\u202e")
+
+
+def test_the_page_words_a_stack_that_is_down_as_the_command_line_does():
+    assert f'ASLEEP = "{ASLEEP}"' in (files("doggedly.web") / "static/js/format.js").read_text(encoding="utf-8")

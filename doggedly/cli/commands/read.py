@@ -198,6 +198,7 @@ def export(
 def _note_if_asleep(runs: Sequence["RunSummary"]) -> None:
     from doggedly.host.settings import Settings
     from doggedly.host.stack.connect import stack_status
+    from doggedly.views.wording import ASLEEP
 
     if any(run.status == "running" for run in runs) and not stack_status(Settings()).running:
-        say("note: the local stack is down, so open runs stand still. `doggedly up` lets them carry on.", err=True)
+        say(f"note: {ASLEEP}", err=True)

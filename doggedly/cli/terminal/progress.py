@@ -14,6 +14,7 @@ from doggedly.client.sync_client import Run
 from doggedly.core.text import duration, one_line
 from doggedly.model import events as e
 from doggedly.model.views.run import RunView
+from doggedly.views.projections.run import check_key
 from doggedly.views.wording import event_line, step_line
 
 _GOAL_ROWS = 12
@@ -74,7 +75,7 @@ class Progress:
             case e.SessionStarted():
                 self._since[event.session] = event.at
             case e.CheckStarted():
-                self._since[f"{event.gate}@{event.commit}"] = event.at
+                self._since[check_key(event.gate, event.commit)] = event.at
 
     def _panel(self) -> Group:
         view = self._view

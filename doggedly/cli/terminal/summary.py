@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.text import Text
 
 from doggedly.cli.terminal.questions import commands, listed, question_lines, rows
-from doggedly.client.arguments import running_sessions
 from doggedly.client.sync_client import Run
 from doggedly.core.text import counted, duration, one_line, plain
 from doggedly.model.views.run import GoalView, RunSummary, RunView
 from doggedly.views.outcome import caveats, evidence, explanation, outcome
 from doggedly.views.outputs import result_text
+from doggedly.views.projections.run import running_sessions
 from doggedly.views.wording import cost, lineage
 from doggedly.workspace.delivery import results_path
 from doggedly.workspace.results import output_folder

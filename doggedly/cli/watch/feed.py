@@ -19,7 +19,6 @@ from doggedly.views.transcript import Row, row_of
 POLL_SECONDS = 0.25
 TAIL = 400
 """How many of the latest events are shown."""
-ASLEEP = "The local stack is down, so the run stands still. `doggedly up` wakes it."
 _TEND_SECONDS = 5
 
 

@@ -6,14 +6,14 @@ from datetime import datetime
 from rich.text import Text
 
 from doggedly.cli.terminal.summary import colour, elapsed
-from doggedly.cli.watch.feed import ASLEEP
 from doggedly.core.text import clip, duration, one_line
 from doggedly.model.views.run import RunView
 from doggedly.views.drawing.runs import NodeStatus, Status
 from doggedly.views.outcome import explanation, outcome
-from doggedly.views.report.sessions import Named, cost_of, seconds_of
+from doggedly.views.projections.run import running_checks
+from doggedly.views.report.sessions import Named, seconds_of, usage_of
 from doggedly.views.transcript import Row, Tone
-from doggedly.views.wording import cost, diff_style
+from doggedly.views.wording import ASLEEP, cost, diff_style
 
 CURRENT: tuple[Status, ...] = ("waiting", "active", "failed")
 _DETAIL_LINES, _DETAIL_CHARS = 30, 3000
@@ -44,7 +44,7 @@ class Line:
 
 def heading(view: RunView) -> Line:
     status = Text(f" {outcome(view, brief=True)} ", f"bold reverse {colour(view)}")
-    spent = cost(view.usage).replace("unknown", "cost unknown")
+    spent = cost(view.usage, unknown="cost unknown")
     figures = [f"{_short(view.usage.tokens)} tokens"] * bool(view.usage.tokens) + [elapsed(view)]
     return Line(
         Text.assemble(status, " ", (one_line(view.name or view.id), "bold")),
@@ -66,7 +66,7 @@ def notice(view: RunView, told: Text | None, *, asleep: bool) -> list[Line]:
     if asleep and not view.ended:
         rows.append(Line(Text(ASLEEP, "yellow")))
     rows += [Line(told)] if told else []
-    checks = [one_line(label) for key, label in view.doing.items() if "@" in key]
+    checks = [one_line(label) for label in running_checks(view)]
     return rows or [Line(Text(f"now: {', '.join(checks)}" * bool(checks), "dim"))]
 
 
@@ -85,7 +85,7 @@ def session(one: Named, view: RunView, now: datetime) -> Line:
     span = one.span
     usual = {None: _MARKS["active"], "completed": _MARKS["pending"]}
     why = "" if span.outcome in usual else one_line(f"{span.outcome}: ".replace("_", " ")) + " "
-    price = cost_of([span], view).replace("unknown", "?").replace("at least ", "≥")
+    price = cost(usage_of([span], view), unknown="?", at_least="≥")
     return Line(
         Text.assemble(usual.get(span.outcome, ("!", "yellow")), (f" {one.number} ", "dim"), (why, "yellow"), one.title),
         Text(

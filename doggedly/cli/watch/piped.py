@@ -7,8 +7,9 @@ from doggedly.cli.common import say
 from doggedly.cli.terminal.progress import Progress
 from doggedly.cli.terminal.questions import commands, listed, rows
 from doggedly.cli.terminal.summary import print_lines, terminal
-from doggedly.cli.watch.feed import ASLEEP, POLL_SECONDS, TAIL, Feed
+from doggedly.cli.watch.feed import POLL_SECONDS, TAIL, Feed
 from doggedly.client.sync_client import Run
+from doggedly.views.wording import ASLEEP
 
 
 def print_until_ended(run: Run, timeout: float | None) -> bool:

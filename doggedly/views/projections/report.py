@@ -10,7 +10,7 @@ from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.payloads.questions import Answer, Question
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.views.timeline import Timeline
-from doggedly.views.projections.timeline import trace
+from doggedly.views.projections.timeline import fold_timeline
 
 REPORTED_TYPES = frozenset(kind.model_fields["type"].default for kind in get_args(get_args(e.Event)[0])) - {"step"}
 _OUTPUTS = 3
@@ -49,7 +49,7 @@ class ReportData:
     _ended: e.RunEnded | None = None
 
     def read(self, events: Iterable[e.Event]) -> None:
-        trace(self.course, map(self._take, events))
+        fold_timeline(self.course, map(self._take, events))
 
     def _take(self, event: e.Event) -> e.Event:
         self._take_setback(event)

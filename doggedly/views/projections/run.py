@@ -1,16 +1,16 @@
-"""The one fold that turns a run's events into its view."""
+"""The projection of a run's events into its `RunView`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, TypeVar
 
 from doggedly.core.text import one_line
 from doggedly.model import events as e
 from doggedly.model.payloads.proof import Findings
 from doggedly.model.views.run import GoalView, RunView
+from doggedly.views.projections.handlers import EventHandlers
 
-FOLD_VERSION = 2
-"""Raise it when the fold changes: views that were cached under another version are folded afresh."""
+VIEW_VERSION = 2
+"""Raise this when a handler changes: a snapshot of another version is rebuilt from the events."""
 _MAX_CAVEATS = 100
 
 
@@ -23,80 +23,115 @@ class _Fold:
         return {goal.id: goal for goal in self.view.goals}
 
 
-_E = TypeVar("_E", bound=e.BaseEvent)
-_RULES: dict[str, Callable[[_Fold, Any], None]] = {}
+_handlers = EventHandlers[_Fold]()
 
 
-def _on(kind: type[_E]) -> Callable[[Callable[[_Fold, _E], None]], None]:
-    return lambda rule: _RULES.update({kind.model_fields["type"].default: rule})
+def check_key(gate: str, commit: str) -> str:
+    """A running check's key in `RunView.doing`. The other keys there are the ids of sessions."""
+    return f"{gate}@{commit}"
 
 
-def _show(view: RunView, findings: Findings) -> None:
-    view.proof, view.proof_tests, view.by_exit_code = findings.proof, findings.tests, findings.by_exit_code
-    view.reviewed, view.caveats, view.test_changes = findings.reviewed, findings.caveats, findings.test_changes
+def running_checks(view: RunView) -> list[str]:
+    """The labels of the checks that are running."""
+    return [label for key, label in view.doing.items() if "@" in key]
 
 
-@_on(e.RunStarted)
+def running_sessions(view: RunView) -> dict[str, str]:
+    """The labels of the sessions that are running, by id."""
+    return {key: label for key, label in view.doing.items() if key.startswith("sess-") and "@" not in key}
+
+
+def _set_findings(view: RunView, findings: Findings) -> None:
+    view.proof = findings.proof
+    view.proof_tests = findings.tests
+    view.by_exit_code = findings.by_exit_code
+    view.reviewed = findings.reviewed
+    view.caveats = findings.caveats
+    view.test_changes = findings.test_changes
+
+
+@_handlers.on(e.RunStarted)
 def _started(state: _Fold, event: e.RunStarted) -> None:
     view = state.view
-    view.name, view.strategy, view.agent, view.tags = event.name, event.strategy, event.agent, event.tags
-    view.mock, view.execution, view.started_at = event.mock, event.execution, view.started_at or event.at
-    view.status, view.reason, view.ended_at, view.verified, view.bad_setup = "running", None, None, False, False
-    view.result, view.questions, view.doing = None, [], {}
-    _show(view, Findings())
+    view.name = event.name
+    view.strategy = event.strategy
+    view.agent = event.agent
+    view.tags = event.tags
+    view.mock = event.mock
+    view.execution = event.execution
+    view.started_at = view.started_at or event.at
+    view.status = "running"
+    view.reason = None
+    view.ended_at = None
+    view.verified = False
+    view.bad_setup = False
+    view.result = None
+    view.questions = []
+    view.doing = {}
+    _set_findings(view, Findings())
 
 
-@_on(e.RunPrepared)
+@_handlers.on(e.RunPrepared)
 def _prepared(state: _Fold, event: e.RunPrepared) -> None:
     view = state.view
     view.origin, view.commit = event.origin, event.origin.base
     view.branch = f"doggedly/{view.id}" if event.origin.is_git and not view.mock else None
 
 
-@_on(e.RunForked)
+@_handlers.on(e.RunForked)
 def _forked(state: _Fold, event: e.RunForked) -> None:
     state.view.parents, state.view.commit = event.parents, event.commit
 
 
-@_on(e.StatusChanged)
+@_handlers.on(e.StatusChanged)
 def _status(state: _Fold, event: e.StatusChanged) -> None:
     """A reset in Temporal opens an ended run again with no new start."""
     view = state.view
-    view.status, view.reason, view.ended_at, view.verified = event.status, event.reason, None, False
-    _show(view, Findings())
+    view.status = event.status
+    view.reason = event.reason
+    view.ended_at = None
+    view.verified = False
+    _set_findings(view, Findings())
 
 
-@_on(e.RunEnded)
+@_handlers.on(e.RunEnded)
 def _ended(state: _Fold, event: e.RunEnded) -> None:
     view = state.view
-    view.status, view.reason, view.ended_at, view.result = event.status, event.reason, event.at, event.result
-    view.verified, view.bad_setup, view.questions, view.doing = event.verified, event.bad_setup, [], {}
-    _show(view, event.findings or Findings())
+    view.status = event.status
+    view.reason = event.reason
+    view.ended_at = event.at
+    view.result = event.result
+    view.verified = event.verified
+    view.bad_setup = event.bad_setup
+    view.questions = []
+    view.doing = {}
+    _set_findings(view, event.findings or Findings())
     for goal in view.goals:
         if goal.status == "in_progress":
             goal.status = "pending"
 
 
-@_on(e.GoalsPlanned)
+@_handlers.on(e.GoalsPlanned)
 def _planned(state: _Fold, event: e.GoalsPlanned) -> None:
     for goal in event.goals:
         state.goals.setdefault(goal.id, GoalView(**goal.model_dump()))
     state.view.goals = list(state.goals.values())
 
 
-@_on(e.GoalChanged)
+@_handlers.on(e.GoalChanged)
 def _goal(state: _Fold, event: e.GoalChanged) -> None:
     if goal := state.goals.get(event.goal):
         goal.status, goal.attempts = event.status, event.attempts
 
 
-@_on(e.SessionStarted)
+@_handlers.on(e.SessionStarted)
 def _session_started(state: _Fold, event: e.SessionStarted) -> None:
-    state.view.sessions += not event.resumed
+    if not event.resumed:
+        state.view.sessions += 1
     state.view.doing[event.session] = event.label
 
 
-@_on(e.UsageRecorded)
+@_handlers.on(e.UsageRecorded)
 def _usage(state: _Fold, event: e.UsageRecorded) -> None:
     total, call = state.view.usage, event.usage
     total.tokens += call.tokens
@@ -108,79 +143,77 @@ def _usage(state: _Fold, event: e.UsageRecorded) -> None:
         total.usd = round((total.usd or 0) + call.usd, 9)
 
 
-@_on(e.SessionEnded)
+@_handlers.on(e.SessionEnded)
 def _session_ended(state: _Fold, event: e.SessionEnded) -> None:
     state.view.doing.pop(event.session, None)
     if event.commit and event.goal and (goal := state.goals.get(event.goal)):
         goal.commit = event.commit
 
 
-@_on(e.CheckStarted)
+@_handlers.on(e.CheckStarted)
 def _check_started(state: _Fold, event: e.CheckStarted) -> None:
     where = {
         "baseline": " at the start" if state.view.parents else " on the base commit",
         "final": " in a clean checkout",
     }.get(event.stage, "")
     if event.stage != "on_demand":
-        state.view.doing[f"{event.gate}@{event.commit}"] = f"check {event.gate}{where}"
+        state.view.doing[check_key(event.gate, event.commit)] = f"check {event.gate}{where}"
 
 
-@_on(e.CheckEnded)
+@_handlers.on(e.CheckEnded)
 def _check_ended(state: _Fold, event: e.CheckEnded) -> None:
-    state.view.doing.pop(f"{event.verdict.gate}@{event.verdict.commit}", None)
+    state.view.doing.pop(check_key(event.verdict.gate, event.verdict.commit), None)
 
 
-@_on(e.WorkAccepted)
+@_handlers.on(e.WorkAccepted)
 def _accepted(state: _Fold, event: e.WorkAccepted) -> None:
     view = state.view
     view.commit = event.commit
     if report := event.report:
         idle = f"The agent found nothing to do for {event.goal or 'the task'}: {one_line(report.summary, 300)}"
-        added = [idle] * (report.outcome == "nothing_to_do") + report.caveats
+        added = [idle, *report.caveats] if report.outcome == "nothing_to_do" else report.caveats
         view.agent_caveats = list(dict.fromkeys(view.agent_caveats + added))[:_MAX_CAVEATS]
 
 
-@_on(e.QuestionAsked)
+@_handlers.on(e.QuestionAsked)
 def _asked(state: _Fold, event: e.QuestionAsked) -> None:
     state.view.questions = [*(q for q in state.view.questions if q.id != event.question.id), event.question]
 
 
-@_on(e.QuestionAnswered)
+@_handlers.on(e.QuestionAnswered)
 def _answered(state: _Fold, event: e.QuestionAnswered) -> None:
     state.view.questions = [q for q in state.view.questions if q.id != event.answer.question]
 
 
-@_on(e.QuestionClosed)
+@_handlers.on(e.QuestionClosed)
 def _closed(state: _Fold, event: e.QuestionClosed) -> None:
     state.view.questions = [q for q in state.view.questions if q.id != event.question]
 
 
-@_on(e.PhasesPlanned)
+@_handlers.on(e.PhasesPlanned)
 def _phases(state: _Fold, event: e.PhasesPlanned) -> None:
     state.view.phases = list(dict.fromkeys([*state.view.phases, *event.names]))
 
 
-@_on(e.PhaseStarted)
+@_handlers.on(e.PhaseStarted)
 def _phase(state: _Fold, event: e.PhaseStarted) -> None:
     view = state.view
     view.phase, view.phases = event.name, list(dict.fromkeys([*view.phases, event.name]))[-100:]
 
 
-@_on(e.StateEntered)
+@_handlers.on(e.StateEntered)
 def _state(state: _Fold, event: e.StateEntered) -> None:
     state.view.state = event.state
 
 
-FOLDED_TYPES = frozenset(_RULES)
-"""The types that change a view. A reader need not load the others."""
+VIEW_TYPES = _handlers.types()
 
 
 def fold(view: RunView, events: Iterable[e.Event]) -> RunView:
     """Brings `view` up to date, in place, with the events that follow its cursor."""
     state = _Fold(view)
     for event in events:
-        if rule := _RULES.get(event.type):
-            rule(state, event)
+        _handlers.dispatch(state, event)
         view.cursor = event.cursor
     groups = {goal.parent_id for goal in view.goals}
     leaves = [goal.status for goal in view.goals if goal.id not in groups]

@@ -29,10 +29,14 @@ def named(course: Timeline) -> dict[str, Named]:
     }
 
 
-def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
-    """A span does not say whether all its calls had a price, so it is a lower bound if any call of the run had none."""
+def usage_of(spans: Iterable[SessionSpan], run: RunSummary) -> UsageView:
+    """The sessions' cost. It is a lower bound if any call of the run had no price, as a span does not say whose."""
     known = [span.usd for span in spans if span.usd is not None]
-    return cost(UsageView(usd=sum(known) if known else None, unpriced_calls=run.usage.unpriced_calls))
+    return UsageView(usd=sum(known) if known else None, unpriced_calls=run.usage.unpriced_calls)
+
+
+def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
+    return cost(usage_of(spans, run))
 
 
 def seconds_of(span: SessionSpan, now: datetime) -> float:
