@@ -79,7 +79,7 @@ class Saboteur:
             return self._lasting(victim, fault.seconds, lambda: asyncio.to_thread(start))
         return f"pid {processes[0].pid}"
 
-    async def relent(self) -> None:
+    async def wait_for_repairs(self) -> None:
         await asyncio.gather(*self._repairs)
 
     def _lasting(self, victim: str, seconds: float, repair: Repair) -> str:

@@ -34,7 +34,7 @@ async def play(rig: Rig, workloads: Sequence[str], faults: Iterable[Fault], coun
     async with AsyncClient(on_warning=lambda text: _log(f"warning: {text}")) as client:
         user = User(rig, client)
         async with asyncio.timeout(RECOVERY_SECONDS):
-            calm = await asyncio.gather(*map(user.see_through, workloads))
+            calm = await asyncio.gather(*map(user.run_to_end, workloads))
         undisturbed = {run.workload: user.evidence(run) for run in calm}
         for name, evidence in undisturbed.items():
             assert evidence.view.verified, f"{name} fails with no fault: {evidence.view.reason}"
@@ -58,13 +58,13 @@ async def _disturb(
 
     async def keep_running(workload: str) -> None:
         while not enough.is_set():
-            run = await user.see_through(workload)
+            run = await user.run_to_end(workload)
             _log(f"{run.id} has ended")
 
     runners = [asyncio.create_task(keep_running(workload)) for workload in workloads]
     saboteur = await _inject(rig, user, faults, count, tally)
     enough.set()
-    await saboteur.relent()
+    await saboteur.wait_for_repairs()
     done, stuck = await asyncio.wait(runners, timeout=RECOVERY_SECONDS)
     for runner in stuck:
         runner.cancel()

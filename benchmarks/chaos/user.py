@@ -51,18 +51,18 @@ class User:
     def open_runs(self) -> list[Followed]:
         return [run for run in self.runs if not run.over]
 
-    async def see_through(self, workload: str) -> Followed:
+    async def run_to_end(self, workload: str) -> Followed:
         env = os.environ | {"CHAOS_SHELL": "the user's shell"}
         task, repo = self._tasks[workload], self._rig.repo
-        handle = await self._persist("start", lambda: self._client.start(task, repo=repo, env=env))
+        handle = await self._retry("start", lambda: self._client.start(task, repo=repo, env=env))
         self.runs.append(run := Followed(handle.id, workload))
         while not run.over:
-            view = await self._persist("wait", handle.wait)
+            view = await self._retry("wait", handle.wait)
             for question in view.questions:
                 await self._answer(handle, run, question)
             if view.ended:
                 async with run.resetting:
-                    run.over = await self._persist("describe", lambda: self._is_closed(handle))
+                    run.over = await self._retry("describe", lambda: self._is_closed(handle))
                 await asyncio.sleep(0 if run.over else 0.5)
         deadline = time.monotonic() + _WIND_UP_SECONDS
         while (left := self._rig.processes(run.id)) and time.monotonic() < deadline:
@@ -104,7 +104,7 @@ class User:
         else:
             run.answered += [question.key] if question.key != "crash" else []
 
-    async def _persist(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
+    async def _retry(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
                 return await call()

@@ -32,7 +32,7 @@ def new_run_id(task: Task) -> str:
     return f"{'-'.join(words)[:room] or 'run'}-{secrets.token_hex(2)}"
 
 
-def launch(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions:
+def run_options(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions:
     try:
         return RunOptions(answers=dict(answers or {}), **options)
     except ValidationError:

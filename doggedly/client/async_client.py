@@ -40,7 +40,7 @@ class AsyncClient:
 
     def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
         """`home` defaults to DOGGEDLY_HOME. `on_warning` defaults to `warnings.warn`."""
-        self._records = RunReader(home, on_warning)
+        self._reader = RunReader(home, on_warning)
 
     async def __aenter__(self) -> Self:
         return self
@@ -49,7 +49,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        self._records.store.close()
+        self._reader.store.close()
 
     async def start(
         self,
@@ -73,57 +73,59 @@ class AsyncClient:
         pin_functions(task, Path.cwd(), scripts_pinned=True)
         data = task_data(task)
         data.setdefault("workspace", {})["repo"] = str(repo_folder(repo or task.workspace.repo))
-        launch = arguments.launch(answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
+        options = arguments.run_options(
+            answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock
+        )
 
-        return AsyncRun(self._records, await start_run(self._records, task, data, launch, env))
+        return AsyncRun(self._reader, await start_run(self._reader, task, data, options, env))
 
     async def get(self, run: str) -> "AsyncRun":
         """The run with this id, or unique prefix of an id."""
-        return AsyncRun(self._records, await asyncio.to_thread(self._records.store.find, run.strip()))
+        return AsyncRun(self._reader, await asyncio.to_thread(self._reader.store.find, run.strip()))
 
     async def list(self, limit: int | None = None, *, reconcile: bool = False) -> builtins.list[RunSummary]:
         """Newest first. For `reconcile`, see `AsyncRun.view`."""
-        store = self._records.store
+        store = self._reader.store
         views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids(limit)])
         if reconcile:
-            views = await waiting.reconcile_views(self._records, views)
+            views = await waiting.reconcile_views(self._reader, views)
         return [RunSummary(**{name: getattr(view, name) for name in RunSummary.model_fields}) for view in views]
 
     async def inbox(self, *, reconcile: bool = False) -> builtins.list[InboxItem]:
         """The open questions and the paused runs, oldest first. For `reconcile`, see `AsyncRun.view`."""
-        store = self._records.store
+        store = self._reader.store
         views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids()])
         views = [view for view in views if view.questions or view.status == "paused"]
         return await asyncio.to_thread(
-            inbox, store, await waiting.reconcile_views(self._records, views) if reconcile else views
+            inbox, store, await waiting.reconcile_views(self._reader, views) if reconcile else views
         )
 
 
 class AsyncRun:
     """A handle on one run. `AsyncClient.start` and `AsyncClient.get` make them."""
 
-    def __init__(self, records: RunReader, id: str) -> None:
-        self._records, self.id = records, id
+    def __init__(self, reader: RunReader, id: str) -> None:
+        self._reader, self.id = reader, id
 
     def __repr__(self) -> str:
         return f"AsyncRun({self.id!r})"
 
     async def view(self, *, reconcile: bool = False) -> RunView:
         """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
-        view = await asyncio.to_thread(self._records.view, self.id)
-        return (await waiting.reconcile_views(self._records, [view]))[0] if reconcile else view
+        view = await asyncio.to_thread(self._reader.view, self.id)
+        return (await waiting.reconcile_views(self._reader, [view]))[0] if reconcile else view
 
     async def course(self) -> Timeline:
         """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
-        return await asyncio.to_thread(self._records.store.course, self.id)
+        return await asyncio.to_thread(self._reader.store.timeline, self.id)
 
     async def latest(self, count: int, scope: Scope | None = None) -> list[Event]:
         """The newest events, or those of a part of the run, oldest first. Usage is left out."""
-        return await asyncio.to_thread(self._records.store.within, self.id, scope or Scope(), count, newest=True)
+        return await asyncio.to_thread(self._reader.store.within, self.id, scope or Scope(), count, newest=True)
 
     async def task(self) -> Any:
         """What the run was started with, as plain JSON."""
-        return (await asyncio.to_thread(self._records.store.definition, self.id))[0]
+        return (await asyncio.to_thread(self._reader.store.definition, self.id))[0]
 
     async def events(
         self, after: int = 0, *, follow: bool = False, types: Collection[str] | None = None
@@ -132,8 +134,8 @@ class AsyncRun:
         view = None
         while True:
             if follow:
-                view = await asyncio.to_thread(self._records.view, self.id, view)
-            while page := await asyncio.to_thread(self._records.page, self.id, after, types):
+                view = await asyncio.to_thread(self._reader.view, self.id, view)
+            while page := await asyncio.to_thread(self._reader.page, self.id, after, types):
                 after = page[-1].cursor
                 for event in page:
                     yield event
@@ -153,7 +155,7 @@ class AsyncRun:
         Raises `TimeoutError` after `timeout` seconds, and the run goes on. `on_change` is given each new view.
         It also returns with a view of which `until` is true, such as one with a question while other work goes on.
         """
-        return await waiting.Waiter(self._records, self.id, on_change, until).wait(timeout)
+        return await waiting.Waiter(self._reader, self.id, on_change, until).wait(timeout)
 
     async def answer(
         self,
@@ -172,7 +174,7 @@ class AsyncRun:
         """
         self._only_for_people("answer a question")
         typed = arguments.typed_answer(choice, text, question, _name(by), via)
-        return await control.answer(self._records, self.id, typed, env)
+        return await control.answer(self._reader, self.id, typed, env)
 
     async def steer(self, text: str, *, session: str | None = None, by: str | None = None) -> bool:
         """Tells the running sessions, or one of them, and those to come.
@@ -182,7 +184,7 @@ class AsyncRun:
         self._only_for_people("steer a run")
         text, view = arguments.steering(text), await self.view()
         session = None if session is None else arguments.session(view, session)
-        return await control.give(self._records, view, "steer", Order(text=text, session=session, by=_name(by)))
+        return await control.send_order(self._reader, view, "steer", Order(text=text, session=session, by=_name(by)))
 
     async def trigger(self, text: str = "", *, by: str | None = None) -> bool:
         """Fires the run's monitor."""
@@ -191,12 +193,12 @@ class AsyncRun:
     async def send(self, name: str, text: str = "", *, by: str | None = None) -> bool:
         """Leaves a message for the strategy that will `receive` it."""
         self._only_for_people("send a run a message")
-        return await control.send(self._records, await self.view(), name, text, _name(by))
+        return await control.send(self._reader, await self.view(), name, text, _name(by))
 
     async def pause(self, *, by: str | None = None) -> bool:
         """Sets the running sessions aside and lets checks finish. `wait` returns once the run is paused."""
         self._only_for_people("pause a run")
-        return await control.give(self._records, await self.view(), "pause", Order(by=_name(by)))
+        return await control.send_order(self._reader, await self.view(), "pause", Order(by=_name(by)))
 
     async def resume(
         self,
@@ -217,10 +219,11 @@ class AsyncRun:
         So is `task`, which is the run's own task with a script's corrected source.
         """
         self._only_for_people("resume a run")
-        options = {"unattended": unattended, "attended": attended, "yolo": yolo}
-        launch = arguments.launch(answers, limits=arguments.limits(limits), **options)
+        options = arguments.run_options(
+            answers, limits=arguments.limits(limits), unattended=unattended, attended=attended, yolo=yolo
+        )
         data = None if task is None else task_data(task)
-        await control.resume(self._records, self.id, launch, _name(by), os.environ if env is None else env, data)
+        await control.resume(self._reader, self.id, options, _name(by), os.environ if env is None else env, data)
 
     async def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
         """Commits a running session's work and ends its attempt. The id is needed if several are running."""
@@ -235,21 +238,21 @@ class AsyncRun:
     async def _order_session(self, kind: OrderKind, session: str | None, by: str | None) -> bool:
         view = await self.view()
         order = Order(session=arguments.session(view, session), by=_name(by))
-        return await control.give(self._records, view, kind, order)
+        return await control.send_order(self._reader, view, kind, order)
 
     async def stop(self, timeout: float | None = None) -> RunView:
         """Cancels the run and waits for its end. Accepted work stays on its branch."""
         self._only_for_people("stop a run")
         view = await self.view()
         if not view.ended:
-            server = await waiting.reach(self._records)
+            server = await waiting.reach(self._reader)
             try:
                 with suppress(Unknown):
                     await server.cancel(self.id)
-                await waiting.reconcile(self._records, server, self.id)
+                await waiting.reconcile(self._reader, server, self.id)
             except Unknown:
                 reason = "Temporal had no record of it"
-                await asyncio.to_thread(self._records.record_end, view, view.execution, "stopped", reason)
+                await asyncio.to_thread(self._reader.record_end, view, view.execution, "stopped", reason)
         async with asyncio.timeout(timeout):
             while not (view := await self.wait()).ended:
                 await asyncio.sleep(waiting.POLL_SECONDS)
@@ -261,11 +264,11 @@ class AsyncRun:
         The validator gets `env`, by default this process's variables.
         """
         self._only_for_people("run a validator on demand")
-        return await control.check(self._records, self.id, validator, os.environ if env is None else env)
+        return await control.check(self._reader, self.id, validator, os.environ if env is None else env)
 
     async def points(self) -> list[Point]:
         """Where a fork can start: the base, and each acceptance."""
-        return await asyncio.to_thread(forks.points_of, self._records, self.id)
+        return await asyncio.to_thread(forks.points_of, self._reader, self.id)
 
     async def fork(
         self,
@@ -285,10 +288,11 @@ class AsyncRun:
         a whole strategy block, or a `Task` in its place.
         """
         self._only_for_people("fork a run")
-        task, saved, was_mock = await asyncio.to_thread(forks.fork, self._records, self.id, at, mutation)
-        options = {"unattended": unattended, "attended": attended, "yolo": yolo, "mock": mock or was_mock}
-        launch = arguments.launch(answers, saved=saved, **options)
-        return AsyncRun(self._records, await start_run(self._records, task, task_data(task), launch, env))
+        task, state, was_mock = await asyncio.to_thread(forks.fork, self._reader, self.id, at, mutation)
+        options = arguments.run_options(
+            answers, saved=state, unattended=unattended, attended=attended, yolo=yolo, mock=mock or was_mock
+        )
+        return AsyncRun(self._reader, await start_run(self._reader, task, task_data(task), options, env))
 
     async def merge(
         self,
@@ -304,16 +308,18 @@ class AsyncRun:
         """Starts a new run that joins the code, goals and notes of the two, and does what neither has finished."""
         self._only_for_people("merge runs")
         theirs, budget = await self._id_of(other), arguments.limits(limits)
-        task, saved, mock = await asyncio.to_thread(forks.merge, self._records, self.id, theirs, budget)
-        launch = arguments.launch(answers, saved=saved, unattended=unattended, attended=attended, yolo=yolo, mock=mock)
-        return AsyncRun(self._records, await start_run(self._records, task, task_data(task), launch, env))
+        task, state, mock = await asyncio.to_thread(forks.merge, self._reader, self.id, theirs, budget)
+        options = arguments.run_options(
+            answers, saved=state, unattended=unattended, attended=attended, yolo=yolo, mock=mock
+        )
+        return AsyncRun(self._reader, await start_run(self._reader, task, task_data(task), options, env))
 
     async def compare(self, other: "AsyncRun | str", *, patch: bool = False) -> Comparison:
         """The two runs side by side, and how the other's accepted work differs from this one's."""
-        return await asyncio.to_thread(forks.compare, self._records, self.id, await self._id_of(other), patch)
+        return await asyncio.to_thread(forks.compare, self._reader, self.id, await self._id_of(other), patch)
 
     async def _id_of(self, run: "AsyncRun | str") -> str:
-        return await asyncio.to_thread(self._records.store.find, run.strip()) if isinstance(run, str) else run.id
+        return await asyncio.to_thread(self._reader.store.find, run.strip()) if isinstance(run, str) else run.id
 
     async def diff(
         self, goal: str | None = None, *, stat: bool = False, session: str | None = None, limit: int | None = None
@@ -322,26 +328,26 @@ class AsyncRun:
 
         Past `limit` bytes it is cut, and a last line says so.
         """
-        return await asyncio.to_thread(self._records.diff, self.id, goal, stat, session, limit)
+        return await asyncio.to_thread(self._reader.diff, self.id, goal, stat, session, limit)
 
     async def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
         """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
-        return await asyncio.to_thread(self._records.patch, self.id, goal, session)
+        return await asyncio.to_thread(self._reader.patch, self.id, goal, session)
 
     async def report(self) -> str:
         """The run as it stands, in Markdown. At its end this is `report.md`."""
-        return await asyncio.to_thread(self._records.report, self.id)
+        return await asyncio.to_thread(self._reader.report, self.id)
 
     async def unmerged(self) -> builtins.list[Edit]:
         """The agent calls outside goals whose edits are not in the accepted work."""
-        return await asyncio.to_thread(self._records.unmerged, self.id)
+        return await asyncio.to_thread(self._reader.unmerged, self.id)
 
     async def pull(self, *, repo: str | Path | None = None) -> list[str]:
         """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so.
 
         `repo` is the top folder of another clone than the one that the run was started from.
         """
-        return await asyncio.to_thread(self._records.hand_over, await self.view(), repo_folder(repo) if repo else None)
+        return await asyncio.to_thread(self._reader.hand_over, await self.view(), repo_folder(repo) if repo else None)
 
     async def clean(self, *, forget: bool = False) -> bool:
         """Frees the lanes of a run that has ended, and says if there was anything to free.
@@ -350,11 +356,11 @@ class AsyncRun:
         """
         self._only_for_people("clean up runs")
         if (view := await self.view()).ended:
-            await waiting.let_close(self._records, view)
-        return await asyncio.to_thread(self._records.clean, self.id, forget)
+            await waiting.let_close(self._reader, view)
+        return await asyncio.to_thread(self._reader.clean, self.id, forget)
 
     def _only_for_people(self, action: str) -> None:
-        if current_tag(self._records.settings.home):
+        if current_tag(self._reader.settings.home):
             raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
 
 

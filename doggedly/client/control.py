@@ -27,45 +27,47 @@ from doggedly.model.payloads.signals import MAX_MESSAGE_CHARS, MAX_MESSAGES, Mes
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.strategies import StrategyBase
 from doggedly.model.views.run import RunView
-from doggedly.telemetry.variables import vet_telemetry
+from doggedly.telemetry.variables import validate_telemetry
 
 if TYPE_CHECKING:
     from doggedly.client.temporal import Server
 
 _ABOUT_KEYS = ("key", "account")
-_SETTLING = ("question.answered", "question.closed")
+_SETTLING_TYPES = ("question.answered", "question.closed")
 
 
-async def answer(records: RunReader, run: str, typed: Answer, env: Mapping[str, str] | None) -> Answer:
+async def answer(reader: RunReader, run: str, typed: Answer, env: Mapping[str, str] | None) -> Answer:
     """`typed.question` is empty for the one open question."""
-    view, wanted = await asyncio.to_thread(records.view, run), typed.question.strip().casefold()
-    past = wanted and all(question.id.casefold() != wanted for question in view.questions)
-    if past and (fate := await asyncio.to_thread(_fate, records, run, wanted, 0, _SETTLING)):
-        raise _too_late(run, fate)
+    view, wanted = await asyncio.to_thread(reader.view, run), typed.question.strip().casefold()
+    not_open = wanted and all(question.id.casefold() != wanted for question in view.questions)
+    if not_open and (settled := await asyncio.to_thread(_settling_event, reader, run, wanted, 0, _SETTLING_TYPES)):
+        raise _too_late(run, settled)
     question = arguments.open_question(view, typed.question or None)
     sent = arguments.answer_to(run, question, typed)
-    server = await waiting.reach(records)
+    server = await waiting.reach(reader)
     if question.secret and sent.choice != f"${question.secret_variable}":
         if view.origin and view.origin.shared:
             name = question.secret_variable
             raise InputError(f"a secret cannot travel to a cluster. Set {name} on its workers, and answer '${name}'.")
-        sent.choice = save_secret(records.settings, run, question, sent.choice)
+        sent.choice = save_secret(reader.settings, run, question, sent.choice)
     if env is not None and question.key in _ABOUT_KEYS:
-        save_env(records.settings, run, env)
+        save_env(reader.settings, run, env)
     try:
         await server.signal(run, "answer", sent)
     except Unknown:
-        await waiting.reconcile(records, server, run)
+        await waiting.reconcile(reader, server, run)
         raise TooLate(f"run {run} has ended, so the answer changes nothing.") from None
 
-    fate = await waiting.receipt(lambda: _fate(records, run, question.id, view.cursor, (*_SETTLING, "run.ended")))
-    if fate is None or (isinstance(fate, QuestionAnswered) and fate.answer == sent):
+    settled = await waiting.receipt(
+        lambda: _settling_event(reader, run, question.id, view.cursor, (*_SETTLING_TYPES, "run.ended"))
+    )
+    if settled is None or (isinstance(settled, QuestionAnswered) and settled.answer == sent):
         return sent
-    raise _too_late(run, fate)
+    raise _too_late(run, settled)
 
 
-def _fate(records: RunReader, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
-    for event in records.store.events(run, after, types):
+def _settling_event(reader: RunReader, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
+    for event in reader.store.events(run, after, types):
         match event:
             case QuestionAnswered(answer=Answer(question=id)) | QuestionClosed(question=id) if id != question:
                 continue
@@ -73,43 +75,43 @@ def _fate(records: RunReader, run: str, question: str, after: int, types: tuple[
     return None
 
 
-def _too_late(run: str, fate: Event) -> TooLate:
-    if isinstance(fate, QuestionAnswered):
-        won = fate.answer
+def _too_late(run: str, settled: Event) -> TooLate:
+    if isinstance(settled, QuestionAnswered):
+        won = settled.answer
         who = f" by {one_line(won.by, 60)}" if won.by else ""
         why = f"question {won.question} was already answered{who} (via {one_line(won.via)}): {one_line(won.choice, 60)}"
-    elif isinstance(fate, QuestionClosed):
-        why = f"question {fate.question} is closed: {one_line(fate.reason).rstrip('.')}"
+    elif isinstance(settled, QuestionClosed):
+        why = f"question {settled.question} is closed: {one_line(settled.reason).rstrip('.')}"
     else:
-        assert isinstance(fate, RunEnded)
-        why = f"run {run} has ended ({fate.status})"
+        assert isinstance(settled, RunEnded)
+        why = f"run {run} has ended ({settled.status})"
     return TooLate(f"{why}. Your answer changes nothing.")
 
 
-async def check(records: RunReader, run: str, wanted: str, env: Mapping[str, str]) -> Verdict:
-    task, launch = await asyncio.to_thread(_standing, records, run)
+async def check(reader: RunReader, run: str, wanted: str, env: Mapping[str, str]) -> Verdict:
+    task, options = await asyncio.to_thread(_check_input, reader, run)
     validator = _validator(run, task, wanted.strip())
-    server, name = await waiting.reach(records), f"{run}/check-{secrets.token_hex(4)}"
-    save_env(records.settings, name, env)
+    server, name = await waiting.reach(reader), f"{run}/check-{secrets.token_hex(4)}"
+    save_env(reader.settings, name, env)
     try:
-        return await server.check(name, task, launch, validator)
+        return await server.check(name, task, options, validator)
     except BaseException:
         with suppress(SetupError):
             await server.cancel(name)
-        drop_env(records.settings, name)
+        drop_env(reader.settings, name)
         raise
 
 
-def _standing(records: RunReader, run: str) -> tuple[Any, RunOptions]:
+def _check_input(reader: RunReader, run: str) -> tuple[Any, RunOptions]:
     """The view is never behind the saved state, which is written only at checkpoints."""
-    view = records.view(run)
+    view = reader.view(run)
     if view.origin is None or view.commit is None:
         raise InputError(f"run {run} has no commit to check: it has not pinned its base (status: {view.status}).")
-    saved = records.store.saved(run) or RunState()
-    saved.origin, saved.head, saved.progress, saved.open_questions = view.origin, view.commit, {}, []
-    saved.goals = {goal.id: (goal.status, goal.attempts) for goal in view.goals}
-    saved.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in view.goals}
-    return records.store.definition(run)[0], RunOptions(saved=saved, mock=view.mock, unattended=True)
+    state = reader.store.saved(run) or RunState()
+    state.origin, state.head, state.progress, state.open_questions = view.origin, view.commit, {}, []
+    state.goals = {goal.id: (goal.status, goal.attempts) for goal in view.goals}
+    state.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in view.goals}
+    return reader.store.definition(run)[0], RunOptions(saved=state, mock=view.mock, unattended=True)
 
 
 def _validator(run: str, task: Any, wanted: str) -> str:
@@ -121,7 +123,7 @@ def _validator(run: str, task: Any, wanted: str) -> str:
     return alike[0]
 
 
-async def send(records: RunReader, view: RunView, name: str, text: str, by: str | None) -> bool:
+async def send(reader: RunReader, view: RunView, name: str, text: str, by: str | None) -> bool:
     """False if no worker has taken it yet."""
     run = view.id
     try:
@@ -129,15 +131,15 @@ async def send(records: RunReader, view: RunView, name: str, text: str, by: str 
     except ValidationError:
         limits = f"at most {MAX_MESSAGE_CHARS:,} characters of text, and a name of letters, digits, `_`, `.` and `-`"
         raise InputError(f"a message takes {limits}.") from None
-    task = parse_task((await asyncio.to_thread(records.store.definition, run))[0])
+    task = parse_task((await asyncio.to_thread(reader.store.definition, run))[0])
     if not any(strategy.listens for _, strategy in parts(task, StrategyBase)):
         raise InputError(
             f"run {run} has no monitor or machine, so nothing would respond. To tell its agents: doggedly steer"
         )
-    await signal(records, view, "message", message)
+    await signal(reader, view, "message", message)
 
     def taken() -> bool:
-        for event in records.store.events(run, view.cursor, ("message", "run.ended")):
+        for event in reader.store.events(run, view.cursor, ("message", "run.ended")):
             if not isinstance(event, MessageArrived):
                 raise TooLate(f"run {run} has ended, so the message changes nothing.")
             if event.message == message:
@@ -149,26 +151,26 @@ async def send(records: RunReader, view: RunView, name: str, text: str, by: str 
     return bool(await waiting.receipt(taken))
 
 
-async def signal(records: RunReader, view: RunView, name: str, payload: StoredModel) -> None:
+async def signal(reader: RunReader, view: RunView, name: str, payload: StoredModel) -> None:
     run = view.id
     if view.ended:
         again = "" if view.status == "succeeded" else f" To carry on: doggedly resume {run}"
         raise TooLate(f"run {run} has ended ({view.status}).{again}")
-    server = await waiting.reach(records)
+    server = await waiting.reach(reader)
     try:
         await server.signal(run, name, payload)
     except Unknown:
-        await waiting.reconcile(records, server, run)
+        await waiting.reconcile(reader, server, run)
         raise TooLate(f"run {run} has ended, so the order changes nothing.") from None
 
 
-async def give(records: RunReader, view: RunView, kind: OrderKind, order: Order) -> bool:
+async def send_order(reader: RunReader, view: RunView, kind: OrderKind, order: Order) -> bool:
     """False if no worker has taken it yet."""
     run = view.id
-    await signal(records, view, kind, order)
+    await signal(reader, view, kind, order)
 
     def taken() -> bool:
-        for event in records.store.events(run, view.cursor, ("order", "run.ended")):
+        for event in reader.store.events(run, view.cursor, ("order", "run.ended")):
             if not isinstance(event, OrderGiven):
                 raise TooLate(f"run {run} has ended, so the order changes nothing.")
             if (event.kind, event.text, event.session) == (kind, order.text, order.session):
@@ -179,58 +181,58 @@ async def give(records: RunReader, view: RunView, kind: OrderKind, order: Order)
 
 
 async def resume(
-    records: RunReader,
+    reader: RunReader,
     run: str,
-    launch: RunOptions,
+    options: RunOptions,
     by: str,
     env: Mapping[str, str],
     task: dict[str, object] | None = None,
 ) -> None:
-    """`launch` holds what the person asked for. Returns once the store has the run as open."""
-    if not records.settings.hub:
-        vet_telemetry(env)
-    view = await asyncio.to_thread(records.view, run)
+    """`options` holds what the person asked for. Returns once the store has the run as open."""
+    if not reader.settings.hub:
+        validate_telemetry(env)
+    view = await asyncio.to_thread(reader.view, run)
     if not view.ended:  # It may have been terminated.
-        await waiting.reconcile(records, await waiting.reach(records), run)
-        view = await asyncio.to_thread(records.view, run)
+        await waiting.reconcile(reader, await waiting.reach(reader), run)
+        view = await asyncio.to_thread(reader.view, run)
     if view.status == "succeeded":
         raise InputError(f"run {run} has succeeded, so there is nothing to resume. `doggedly run` starts a new one.")
     if view.ended:
-        if await _start_again(records, view, launch, env, task):
+        if await _start_again(reader, view, options, env, task):
             return
-        records.warn(f"someone else has just resumed run {run}.")
-        view = await asyncio.to_thread(records.view, run)
-        if view.ended and not (launch.limits or launch.answers):
+        reader.warn(f"someone else has just resumed run {run}.")
+        view = await asyncio.to_thread(reader.view, run)
+        if view.ended and not (options.limits or options.answers):
             return
     elif task is not None:
         raise InputError(f"an open run keeps its task. To end it first: doggedly stop {run}")
-    if launch.unattended or launch.yolo:
-        flag = "--yolo" if launch.yolo else "--unattended"
+    if options.unattended or options.yolo:
+        flag = "--yolo" if options.yolo else "--unattended"
         raise InputError(f"{flag} cannot change a run that is still open. To end it first: doggedly stop {run}")
     if not view.ended:
-        save_env(records.settings, run, env)
-    await give(records, view, "resume", Order(by=by, limits=launch.limits, answers=launch.answers))
+        save_env(reader.settings, run, env)
+    await send_order(reader, view, "resume", Order(by=by, limits=options.limits, answers=options.answers))
 
 
 async def _start_again(
-    records: RunReader, ended: RunView, launch: RunOptions, env: Mapping[str, str], task: dict[str, object] | None
+    reader: RunReader, ended: RunView, options: RunOptions, env: Mapping[str, str], task: dict[str, object] | None
 ) -> bool:
     """False if another client did so first. Temporal lets only one execution be open under an id."""
     run, started, begun = ended.id, False, time.monotonic()
     try:
         while True:
-            server = await waiting.reach(records)
+            server = await waiting.reach(reader)
             closed = await _is_closed(server, run)
-            view = await asyncio.to_thread(records.view, run)
+            view = await asyncio.to_thread(reader.view, run)
             if view.execution != ended.execution or not view.ended:
                 return started
             if started and closed:
-                raise SetupError(f"run {run} did not begin again: {(await server.describe(run)).trouble}")
+                raise SetupError(f"run {run} did not begin again: {(await server.describe(run)).problem}")
             if closed:
                 # Not sooner: the old workflow's last act is to delete its variables.
-                save_env(records.settings, run, env)
-                data, carried = await asyncio.to_thread(_carried, records, view, launch)
-                started = await server.start(run, parse_task(task or data), task or data, carried)
+                save_env(reader.settings, run, env)
+                data, resumed = await asyncio.to_thread(_resume_input, reader, view, options)
+                started = await server.start(run, parse_task(task or data), task or data, resumed)
             if time.monotonic() - begun > waiting.PICKUP_SECONDS:
                 seconds = waiting.PICKUP_SECONDS
                 raise SetupError(f"no worker took up run {run} within {seconds} s. Try `doggedly doctor`.")
@@ -248,11 +250,11 @@ async def _is_closed(server: "Server", run: str) -> bool:
     return True
 
 
-def _carried(records: RunReader, view: RunView, launch: RunOptions) -> tuple[dict[str, object], RunOptions]:
+def _resume_input(reader: RunReader, view: RunView, options: RunOptions) -> tuple[dict[str, object], RunOptions]:
     """A terminated run left its state as it was at the last checkpoint."""
-    data, before = records.store.definition(view.id)
-    saved = records.store.saved(view.id) or RunState()
-    if saved.origin is None and view.origin is not None:
-        saved.origin, saved.head = view.origin, view.origin.base
-    saved.paused, saved.open_questions, saved.early_answers = False, [], []
-    return data, launch.model_copy(update={"saved": saved, "mock": before.mock, "dirty": before.dirty})
+    data, previous = reader.store.definition(view.id)
+    state = reader.store.saved(view.id) or RunState()
+    if state.origin is None and view.origin is not None:
+        state.origin, state.head = view.origin, view.origin.base
+    state.paused, state.open_questions, state.early_answers = False, [], []
+    return data, options.model_copy(update={"saved": state, "mock": previous.mock, "dirty": previous.dirty})

@@ -27,9 +27,9 @@ from doggedly.store.forks import next_save
 from doggedly.workspace.hub import Hub
 
 
-def compare(records: RunReader, run: str, other: str, patch: bool) -> Comparison:
-    a, b = (records.with_commits(records.view(each)) for each in (run, other))
-    comparison = Comparison(a=_side(records, a), b=_side(records, b))
+def compare(reader: RunReader, run: str, other: str, patch: bool) -> Comparison:
+    a, b = (reader.with_commits(reader.view(each)) for each in (run, other))
+    comparison = Comparison(a=_compared(reader, a), b=_compared(reader, b))
     if a.origin and b.origin and a.commit and b.commit and a.origin.hub == b.origin.hub:
         hub = Hub(a.origin, run, os.environ)
         comparison.stat = hub.diff(a.commit, b.commit, stat=True)
@@ -37,15 +37,15 @@ def compare(records: RunReader, run: str, other: str, patch: bool) -> Comparison
     return comparison
 
 
-def _side(records: RunReader, view: RunView) -> ComparedRun:
-    side = ComparedRun(**{name: getattr(view, name) for name in RunSummary.model_fields})
+def _compared(reader: RunReader, view: RunView) -> ComparedRun:
+    compared = ComparedRun(**{name: getattr(view, name) for name in RunSummary.model_fields})
     now, groups = datetime.now(UTC), {goal.parent_id for goal in view.goals}
-    side.seconds = ((view.ended_at or now) - (view.started_at or now)).total_seconds()
-    side.goals = {goal.id: goal.status for goal in view.goals if goal.id not in groups}
-    for event in records.store.events(view.id, types=["check.ended"]):
+    compared.seconds = ((view.ended_at or now) - (view.started_at or now)).total_seconds()
+    compared.goals = {goal.id: goal.status for goal in view.goals if goal.id not in groups}
+    for event in reader.store.events(view.id, types=["check.ended"]):
         if isinstance(event, CheckEnded):
-            side.gates[event.verdict.gate] = event.verdict.model_copy(update={"output": "", "stdout": ""})
-    return side
+            compared.gates[event.verdict.gate] = event.verdict.model_copy(update={"output": "", "stdout": ""})
+    return compared
 
 
 Mutation = Task | Mapping[str, Any] | None
@@ -53,33 +53,33 @@ Mutation = Task | Mapping[str, Any] | None
 
 class Draft(NamedTuple):
     task: Task
-    saved: RunState
+    state: RunState
     mock: bool
 
 
-def points_of(records: RunReader, run: str) -> list[Point]:
-    view = records.view(run)
-    found = points.points(records.store.events(run, types=points.TYPES))
+def points_of(reader: RunReader, run: str) -> list[Point]:
+    view = reader.view(run)
+    found = points.points(reader.store.events(run, types=points.TYPES))
     if not found:
         raise InputError(f"run {run} has no commit to start from: it has not pinned its base (status: {view.status}).")
     return found
 
 
-def fork(records: RunReader, run: str, at: str | int | None, mutation: Mutation) -> Draft:
-    past, view = _past(records, run, at)
-    data = task_data(mutation) if isinstance(mutation, Task) else mutated(task_data(past.task), mutation or {})
+def fork(reader: RunReader, run: str, at: str | int | None, mutation: Mutation) -> Draft:
+    fork_point, view = _fork_point(reader, run, at)
+    data = task_data(mutation) if isinstance(mutation, Task) else mutated(task_data(fork_point.task), mutation or {})
     task = parse_task(data)
     pin_functions(task, Path.cwd())
-    return Draft(*forked(past, task), view.mock)
+    return Draft(*forked(fork_point, task), view.mock)
 
 
-def merge(records: RunReader, run: str, other: str, limits: Mapping[Total, float]) -> Draft:
+def merge(reader: RunReader, run: str, other: str, limits: Mapping[Total, float]) -> Draft:
     if run == other:
         raise InputError(f"both names stand for run {run}. Name two different runs.")
-    (ours, view), (theirs, their_view) = _past(records, run, None), _past(records, other, None)
+    (ours, view), (theirs, their_view) = _fork_point(reader, run, None), _fork_point(reader, other, None)
     if view.mock != their_view.mock:
         raise InputError(f"run {run if view.mock else other} is a mock run, which merges only with another mock run.")
-    view, their_view = records.with_commits(view), records.with_commits(their_view)
+    view, their_view = reader.with_commits(view), reader.with_commits(their_view)
     assert view.origin
     assert their_view.origin
     git = Hub(view.origin, run, os.environ).git
@@ -89,30 +89,30 @@ def merge(records: RunReader, run: str, other: str, limits: Mapping[Total, float
         raise InputError(
             f"runs {run} and {other} share no history. Merge a run with its fork, or two runs of one git repository."
         )
-    task, saved = merged(ours, theirs)
+    task, state = merged(ours, theirs)
     # What the user committed between the two starts is no run's doing, so no gate may hold it against the merge.
-    if saved.origin and git.is_ancestor(view.origin.base, their_view.origin.base):
-        saved.origin.base = their_view.origin.base
-    return Draft(with_limits(task, limits), saved, view.mock)
+    if state.origin and git.is_ancestor(view.origin.base, their_view.origin.base):
+        state.origin.base = their_view.origin.base
+    return Draft(with_limits(task, limits), state, view.mock)
 
 
 def with_limits(task: Task, limits: Mapping[Total, float]) -> Task:
     return parse_task(mutated(task_data(task), {"resources": {KEYS[total]: n for total, n in limits.items()}}))
 
 
-def _past(records: RunReader, run: str, at: str | int | None) -> tuple[ForkPoint, RunView]:
+def _fork_point(reader: RunReader, run: str, at: str | int | None) -> tuple[ForkPoint, RunView]:
     """With no `at`, all that the run has learnt since its last acceptance counts too."""
-    store, now = records.store, records.store.cursor(run)
-    found = points_of(records, run)
+    store, now = reader.store, reader.store.cursor(run)
+    found = points_of(reader, run)
     point = found[-1] if at is None else points.choose(run, found, str(at))
     until = max(now, point.cursor)
     if at is not None:
         later = next((each.cursor for each in found if each.cursor > point.cursor), until + 1)
         saved_at = next_save(store.db, run, point.cursor)
         until = saved_at if saved_at and saved_at < later else point.cursor
-    saved, view = store.saved(run, until) or RunState(), records.view(run)
-    saved.origin, saved.overridden = view.origin, saved.overridden or point.overridden
+    state, view = store.saved(run, until) or RunState(), reader.view(run)
+    state.origin, state.overridden = view.origin, state.overridden or point.overridden
     fields = Goal.model_fields.keys()
-    goals = [Goal.model_validate(goal.model_dump(include={*fields})) for goal in view.goals if goal.id in saved.goals]
+    goals = [Goal.model_validate(goal.model_dump(include={*fields})) for goal in view.goals if goal.id in state.goals]
     parent = Parent(run=run, commit=point.commit, cursor=until)
-    return ForkPoint(parent, parse_task(store.definition(run)[0]), saved, goals), view
+    return ForkPoint(parent, parse_task(store.definition(run)[0]), state, goals), view

@@ -73,14 +73,14 @@ class RunReader:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
     def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None, limit: int | None = None) -> str:
-        hub, start, end = self._span(run, goal, session)
+        hub, start, end = self._commit_range(run, goal, session)
         return hub.diff(start, end, stat=stat, limit=limit)
 
     def patch(self, run: str, goal: str | None, session: str | None) -> bytes:
-        hub, start, end = self._span(run, goal, session)
+        hub, start, end = self._commit_range(run, goal, session)
         return hub.patch(start, end)
 
-    def _span(self, run: str, goal: str | None, session: str | None) -> tuple[Hub, str, str]:
+    def _commit_range(self, run: str, goal: str | None, session: str | None) -> tuple[Hub, str, str]:
         if goal is not None and session is not None:
             raise InputError("give a goal or a session, and not both.")
         view = self.with_commits(self.view(run))

@@ -13,27 +13,27 @@ from doggedly.host.secrets.shell_env import drop_env, save_env
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.spec import Task
-from doggedly.telemetry.variables import vet_telemetry
+from doggedly.telemetry.variables import validate_telemetry
 
 
 async def start_run(
-    records: RunReader, task: Task, data: dict[str, Any], launch: RunOptions, env: Mapping[str, str] | None
+    reader: RunReader, task: Task, data: dict[str, Any], options: RunOptions, env: Mapping[str, str] | None
 ) -> str:
     """Returns the new run's id once its base commit is pinned. An id that is taken is replaced by another."""
-    settings = records.settings
+    settings = reader.settings
     if not settings.hub:  # There only the workers' variables count.
-        vet_telemetry(os.environ if env is None else env)
-    server = await waiting.reach(records)
+        validate_telemetry(os.environ if env is None else env)
+    server = await waiting.reach(reader)
     while True:
         run = arguments.new_run_id(task)
-        if settings.run_dir(run).exists() or await asyncio.to_thread(records.store.exists, run):
+        if settings.run_dir(run).exists() or await asyncio.to_thread(reader.store.exists, run):
             continue
-        if settings.hub and launch.saved is None:
-            launch.origin = await asyncio.to_thread(records.pin, run, parse_task(data).workspace, launch.dirty)
+        if settings.hub and options.saved is None:
+            options.origin = await asyncio.to_thread(reader.pin, run, parse_task(data).workspace, options.dirty)
         save_env(settings, run, dict(os.environ if env is None else env))
         try:
-            if await server.start(run, task, data, launch):
-                await waiting.until_pinned(records, run)
+            if await server.start(run, task, data, options):
+                await waiting.until_pinned(reader, run)
                 return run
         except BaseException:
             # The caller gets no handle, so the run must not go on to spend.

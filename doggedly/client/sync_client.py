@@ -73,7 +73,7 @@ class Client:
 
     def close(self) -> None:
         self._loop.close()
-        self._client._records.store.close()
+        self._client._reader.store.close()
 
     def start(
         self,
@@ -119,34 +119,34 @@ class Run:
     """A handle on one run. `Client.start` and `Client.get` make them."""
 
     def __init__(self, loop: _Loop, run: AsyncRun) -> None:
-        self._loop, self._run, self._records, self.id = loop, run, run._records, run.id
+        self._loop, self._run, self._reader, self.id = loop, run, run._reader, run.id
 
     def __repr__(self) -> str:
         return f"Run({self.id!r})"
 
     def view(self, *, reconcile: bool = False) -> RunView:
         """The run as the store has it. `reconcile` first asks Temporal, if it is up, whether an open run still is."""
-        return self._loop.call(self._run.view(reconcile=True)) if reconcile else self._records.view(self.id)
+        return self._loop.call(self._run.view(reconcile=True)) if reconcile else self._reader.view(self.id)
 
     def course(self) -> Timeline:
         """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
-        return self._records.store.course(self.id)
+        return self._reader.store.timeline(self.id)
 
     def latest(self, count: int, scope: Scope | None = None) -> list[Event]:
         """The newest events, or those of a part of the run, oldest first. Usage is left out."""
-        return self._records.store.within(self.id, scope or Scope(), count, newest=True)
+        return self._reader.store.within(self.id, scope or Scope(), count, newest=True)
 
     def task(self) -> Any:
         """What the run was started with, as plain JSON."""
-        return self._records.store.definition(self.id)[0]
+        return self._reader.store.definition(self.id)[0]
 
     def events(self, after: int = 0, *, follow: bool = False, types: Collection[str] | None = None) -> Iterator[Event]:
         """The events beyond the cursor `after`. With `follow`, also those to come, until the run has ended."""
         view = None
         while True:
             if follow:
-                view = self._records.view(self.id, view)
-            while page := self._records.page(self.id, after, types):
+                view = self._reader.view(self.id, view)
+            while page := self._reader.page(self.id, after, types):
                 after = page[-1].cursor
                 yield from page
             if view is None or view.ended:
@@ -284,19 +284,19 @@ class Run:
 
         Past `limit` bytes it is cut, and a last line says so.
         """
-        return self._records.diff(self.id, goal, stat, session, limit)
+        return self._reader.diff(self.id, goal, stat, session, limit)
 
     def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
         """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
-        return self._records.patch(self.id, goal, session)
+        return self._reader.patch(self.id, goal, session)
 
     def report(self) -> str:
         """The run as it stands, in Markdown. At its end this is `report.md`."""
-        return self._records.report(self.id)
+        return self._reader.report(self.id)
 
     def unmerged(self) -> builtins.list[Edit]:
         """The agent calls outside goals whose edits are not in the accepted work."""
-        return self._records.unmerged(self.id)
+        return self._reader.unmerged(self.id)
 
     def pull(self, *, repo: str | Path | None = None) -> list[str]:
         """Delivers the branch, and the results of a run that has ended. See `AsyncRun.pull`."""

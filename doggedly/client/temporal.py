@@ -32,11 +32,16 @@ from doggedly.model.task.spec import Task
 from doggedly.model.views.run import LiveStatus
 from doggedly.telemetry.variables import caller
 
-_PATIENCE = timedelta(seconds=20)
-_BRIEF = timedelta(seconds=5)
+_RPC_TIMEOUT = timedelta(seconds=20)
+_SHORT_RPC_TIMEOUT = timedelta(seconds=5)
 _STUCK_AFTER_TRIES = 3
 _MAX_INPUT_BYTES = 2_000_000
-_PASSING = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED, RPCStatusCode.UNKNOWN)
+_TRANSIENT = (
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.UNKNOWN,
+)
 _ENDS: dict[WorkflowExecutionStatus | None, tuple[EndStatus, str]] = {
     WorkflowExecutionStatus.TERMINATED: ("stopped", "terminated in Temporal"),
     WorkflowExecutionStatus.CANCELED: ("stopped", "cancelled in Temporal"),
@@ -52,7 +57,7 @@ class Execution:
 
     id: str
     end: EndStatus | None = None
-    trouble: str = ""
+    problem: str = ""
     """Why it closed, or why an open one is stuck."""
 
 
@@ -64,11 +69,11 @@ class Server:
     async def reach(cls, settings: Settings, *, start: bool) -> "Server":
         return cls(await connect(settings, start=start))
 
-    async def start(self, run: str, task: Task, data: dict[str, Any], launch: RunOptions) -> bool:
+    async def start(self, run: str, task: Task, data: dict[str, Any], options: RunOptions) -> bool:
         """False if the id is taken. With a saved state, an execution that failed or was stopped does not hold it."""
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
-        launch = launch.model_copy(update={"caller": caller()})
-        args = [data, launch.model_dump(mode="json", exclude_defaults=True)]
+        options = options.model_copy(update={"caller": caller()})
+        args = [data, options.model_dump(mode="json", exclude_defaults=True)]
         if len(json.dumps(args, separators=(",", ":"))) > _MAX_INPUT_BYTES:
             raise InputError("the task and its answers exceed 2 MB. Move long text into files of the repository.")
         details = [
@@ -78,30 +83,30 @@ class Server:
             f"Prompt: {task.prompt}",
         ]
         try:
-            async with _translated(run):
+            async with _translating_errors(run):
                 await self._client.start_workflow(
                     TASK_WORKFLOW,
                     args=args,
                     id=run,
                     task_queue=TASK_QUEUE,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE if launch.saved is None else reuse,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE if options.saved is None else reuse,
                     static_summary=escaped(task.title, 60),
                     static_details="\n\n".join(escaped(line, 2000) for line in details),
-                    rpc_timeout=_PATIENCE,
+                    rpc_timeout=_RPC_TIMEOUT,
                 )
         except WorkflowAlreadyStartedError:
             return False
         return True
 
-    async def check(self, name: str, task: Any, launch: RunOptions, validator: str) -> Verdict:
-        async with _translated(name):
+    async def check(self, name: str, task: Any, options: RunOptions, validator: str) -> Verdict:
+        async with _translating_errors(name):
             handle = await self._client.start_workflow(
                 CHECK_WORKFLOW,
-                args=[task, launch.model_dump(mode="json", exclude_defaults=True), validator],
+                args=[task, options.model_dump(mode="json", exclude_defaults=True), validator],
                 id=name,
                 task_queue=TASK_QUEUE,
                 static_summary=escaped(f"check {validator}", 60),
-                rpc_timeout=_PATIENCE,
+                rpc_timeout=_RPC_TIMEOUT,
             )
             try:
                 return Verdict.model_validate(await handle.result())
@@ -110,8 +115,8 @@ class Server:
                 raise SetupError(f"the check of {validator} did not finish: {cause}") from None
 
     async def describe(self, run: str) -> Execution:
-        async with _translated(run):
-            found = await self._client.get_workflow_handle(run).describe(rpc_timeout=_BRIEF)
+        async with _translating_errors(run):
+            found = await self._client.get_workflow_handle(run).describe(rpc_timeout=_SHORT_RPC_TIMEOUT)
             # A reset terminates the execution that it replaces, and may do so in the midst of this request.
             if found.status in _ENDS and not found.raw_description.workflow_extended_info.reset_run_id:
                 end, reason = _ENDS[found.status]
@@ -126,7 +131,9 @@ class Server:
         request = GetWorkflowExecutionHistoryReverseRequest(
             namespace=self._client.namespace, execution=found.raw_info.execution, maximum_page_size=5
         )
-        page = await self._client.workflow_service.get_workflow_execution_history_reverse(request, timeout=_BRIEF)
+        page = await self._client.workflow_service.get_workflow_execution_history_reverse(
+            request, timeout=_SHORT_RPC_TIMEOUT
+        )
         for event in page.history.events:
             if cause := (
                 event.workflow_execution_terminated_event_attributes.reason
@@ -144,7 +151,7 @@ class Server:
     async def _require_key(self, run: str) -> None:
         """A signal under a key that the workers lack would halt the run, and one under no key would be readable."""
         started = await anext(
-            self._client.get_workflow_handle(run).fetch_history_events(page_size=1, rpc_timeout=_PATIENCE)
+            self._client.get_workflow_handle(run).fetch_history_events(page_size=1, rpc_timeout=_RPC_TIMEOUT)
         )
         await self._client.data_converter.decode_wrapper(started.workflow_execution_started_event_attributes.input)
 
@@ -152,28 +159,28 @@ class Server:
         """None while no worker can answer."""
         with suppress(RPCError, WorkflowQueryFailedError):
             handle = self._client.get_workflow_handle(run)
-            return LiveStatus.model_validate(await handle.query("status", rpc_timeout=_BRIEF))
+            return LiveStatus.model_validate(await handle.query("status", rpc_timeout=_SHORT_RPC_TIMEOUT))
         with suppress(RPCError):  # The workers may lack the same key.
             await self._require_key(run)
         return None
 
     async def signal(self, run: str, name: str, payload: StoredModel) -> None:
-        async with _translated(run):
+        async with _translating_errors(run):
             await self._require_key(run)
             data = payload.model_dump(mode="json", exclude_none=True)
-            await self._client.get_workflow_handle(run).signal(name, data, rpc_timeout=_PATIENCE)
+            await self._client.get_workflow_handle(run).signal(name, data, rpc_timeout=_RPC_TIMEOUT)
 
     async def cancel(self, run: str) -> None:
-        async with _translated(run):
-            await self._client.get_workflow_handle(run).cancel(rpc_timeout=_PATIENCE)
+        async with _translating_errors(run):
+            await self._client.get_workflow_handle(run).cancel(rpc_timeout=_RPC_TIMEOUT)
 
     async def terminate(self, run: str, reason: str) -> None:
-        async with _translated(run):
-            await self._client.get_workflow_handle(run).terminate(reason=reason, rpc_timeout=_PATIENCE)
+        async with _translating_errors(run):
+            await self._client.get_workflow_handle(run).terminate(reason=reason, rpc_timeout=_RPC_TIMEOUT)
 
 
 @asynccontextmanager
-async def _translated(run: str) -> AsyncIterator[None]:
+async def _translating_errors(run: str) -> AsyncIterator[None]:
     try:
         yield
     except RPCError as error:
@@ -182,6 +189,6 @@ async def _translated(run: str) -> AsyncIterator[None]:
                 f"Temporal has no open workflow for run {run}. Check that TEMPORAL_ADDRESS is as it was at the start. "
                 f"If the run is lost, `doggedly stop {run}` records that it ended."
             ) from error
-        if error.status in _PASSING:
+        if error.status in _TRANSIENT:
             raise Unreachable(f"Temporal does not answer: {error.message}. Try `doggedly doctor`.") from error
         raise SetupError(f"Temporal refused a request about run {run}: {error.message}") from error

@@ -53,8 +53,8 @@ def new_tag(settings: Settings, run: str, lane: str) -> Tag:
 
 def current_tag(home: Path | None = None) -> Tag | None:
     """The tag of the nearest attempt, of this home if one is named, from which this process descends."""
-    elders = [os.getpid(), *(parent.pid for parent in psutil.Process().parents()), os.getsid(0)]
-    values = [os.environ.get(TAG_VARIABLE), *map(_tag_value, elders)]
+    ancestors = [os.getpid(), *(parent.pid for parent in psutil.Process().parents()), os.getsid(0)]
+    values = [os.environ.get(TAG_VARIABLE), *map(_tag_value, ancestors)]
     tags = filter(None, map(_parse, filter(None, values)))
     return next((tag for tag in tags if home is None or tag.home == str(home)), None)
 
@@ -98,28 +98,28 @@ def _freeze(match: Callable[[Tag], bool]) -> list[str]:
                 frozen[pid] = identity
 
     _for_each_tagged(match, stop)
-    family: list[int] = []
+    tree: list[int] = []
     known = 0
     while len(frozen) > known:
         known = len(frozen)
         # A signal takes a moment to land, in which a fork that is under way still completes.
         _wait(_is_still, frozen.values(), seconds=1)
-        family = _family(frozen)
-        for pid in family:
+        tree = _with_descendants(frozen)
+        for pid in tree:
             stop(pid)
-    return [frozen[pid] for pid in dict.fromkeys([*family, *frozen]) if pid in frozen]
+    return [frozen[pid] for pid in dict.fromkeys([*tree, *frozen]) if pid in frozen]
 
 
 def _for_each_tagged(match: Callable[[Tag], bool], act: Callable[[int], None]) -> None:
     seen = {os.getpid()}
-    patience = 50
+    retries = 50
     # Listing until nothing is new catches a process that keeps forking and exiting.
     while fresh := set(psutil.pids()) - seen:
         seen |= fresh
         for pid in sorted(fresh):
             value = _tag_value(pid)
-            if value is None and patience:
-                patience -= 1
+            if value is None and retries:
+                retries -= 1
                 seen.remove(pid)
                 time.sleep(0.002)
             elif value and (tag := _parse(value)) and match(tag):
@@ -143,16 +143,16 @@ def _tag_value(pid: int) -> str | None:
         return ""
 
 
-def _family(roots: Iterable[int]) -> list[int]:
+def _with_descendants(roots: Iterable[int]) -> list[int]:
     """The roots and their descendants, each after its parent.
 
     An orphan has lost its parent, but is still known to descend from the leader of its session.
     """
-    offspring: dict[int, list[int]] = defaultdict(list)
+    children: dict[int, list[int]] = defaultdict(list)
     for pid in set(psutil.pids()) - {0, os.getpid()}:
         with suppress(OSError, psutil.Error):
-            for elder in {psutil.Process(pid).ppid(), os.getsid(pid)} - {pid}:
-                offspring[elder].append(pid)
+            for ancestor in {psutil.Process(pid).ppid(), os.getsid(pid)} - {pid}:
+                children[ancestor].append(pid)
     order: list[int] = []
     seen: set[int] = set()
     pending = [(pid, False) for pid in roots]
@@ -162,7 +162,7 @@ def _family(roots: Iterable[int]) -> list[int]:
             order.append(pid)
         elif pid not in seen:
             seen.add(pid)
-            pending += [(pid, True), *((child, False) for child in offspring[pid])]
+            pending += [(pid, True), *((child, False) for child in children[pid])]
     return order[::-1]
 
 

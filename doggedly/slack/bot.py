@@ -37,7 +37,7 @@ async def serve(
         raise SetupError("HTTP mode needs SLACK_SIGNING_SECRET, from the app's Basic Information page.")
     if not address and not app_token:
         raise SetupError("Socket Mode needs SLACK_APP_TOKEN, which starts with xapp-. For HTTP mode, give --port.")
-    _try(slack, "auth.test", "SLACK_BOT_TOKEN")
+    _sign_in(slack, "auth.test", "SLACK_BOT_TOKEN")
 
     client = AsyncWebClient(slack.token, base_url=slack.url)
     client.retry_handlers.append(AsyncRateLimitErrorRetryHandler())
@@ -53,12 +53,12 @@ async def serve(
             async with _http(app, *address) if address else _socket(app, replace(slack, token=app_token)) as where:
                 say(f"The bot is listening {where}")
                 while not ending.is_set():
-                    pause = await asyncio.to_thread(follower.look)
+                    pause = await asyncio.to_thread(follower.poll)
                     with suppress(TimeoutError):
                         await asyncio.wait_for(ending.wait(), max(pause, _POLL_SECONDS))
 
 
-def _try(slack: Slack, method: str, variable: str) -> Json:
+def _sign_in(slack: Slack, method: str, variable: str) -> Json:
     """Bolt would go on trying a wrong token for ever."""
     try:
         return slack.call(method, {})
@@ -82,7 +82,7 @@ async def _http(app: AsyncApp, host: str, port: int) -> AsyncIterator[str]:
 
 @asynccontextmanager
 async def _socket(app: AsyncApp, slack: Slack) -> AsyncIterator[str]:
-    url = _try(slack, "apps.connections.open", "SLACK_APP_TOKEN")["url"]
+    url = _sign_in(slack, "apps.connections.open", "SLACK_APP_TOKEN")["url"]
     handler = AsyncSocketModeHandler(app, slack.token)
     handler.client.wss_uri = url
     try:

@@ -29,7 +29,7 @@ class Follower:
         self._seen: dict[str, int] = {}
         self._not_before: dict[str, float] = {}
 
-    def look(self) -> float:
+    def poll(self) -> float:
         """Goes once through the runs that have moved. Returns how long to leave Slack alone."""
         try:
             for run, cursor in reversed(self.store.cursors().items()):
@@ -44,9 +44,9 @@ class Follower:
         return 0
 
     def _follow(self, run: str, cursor: int) -> None:
-        news = list(self.store.events(run, self._seen.get(run, 0), TYPES))
+        new_events = list(self.store.events(run, self._seen.get(run, 0), TYPES))
         done = True
-        for channel in self._channels(run) if news else []:
+        for channel in self._channels(run) if new_events else []:
             try:
                 update_thread(self._slack, self.store, run, channel)
             except Held:

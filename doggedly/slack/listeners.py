@@ -31,7 +31,7 @@ class Listeners:
     async def clicked(self, ack: AsyncAck, body: Json, action: Json, client: AsyncWebClient) -> None:
         await ack()
         (run, id), channel = action["block_id"].split(), body["channel"]["id"]
-        async with _telling(client, channel, body["user"]["id"]):
+        async with _reporting_errors(client, channel, body["user"]["id"]):
             question = await self._question(body["user"], run, id)
             choice = question.choices[int(action["value"])] if question.choices else ""
             if takes_text(choice):
@@ -52,14 +52,14 @@ class Listeners:
             await ack(response_action="errors", errors={ACTION: str(error)})
             return
         await ack()
-        async with _telling(client, state["channel"], body["user"]["id"]):
+        async with _reporting_errors(client, state["channel"], body["user"]["id"]):
             await self._answer(body["user"], run, id, choice or text, text if choice else None)
 
     async def status(self, ack: AsyncAck, command: Json) -> None:
         words = command.get("text", "").split()
         words = words[1:] if words and words[0].lower() == "status" else words
         try:
-            self._admit(command["user_id"])
+            self._require_approver(command["user_id"])
             if words:
                 reply = slack_status.one_run(await (await self._runs.get(words[0])).view())
             else:
@@ -68,12 +68,12 @@ class Listeners:
             reply = note(str(error))
         await ack(**reply)
 
-    def _admit(self, user: str) -> None:
+    def _require_approver(self, user: str) -> None:
         if user not in self._approvers:
             raise InputError(f"You are not an approver. Whoever runs the bot can add you with --approver {user}")
 
     async def _question(self, user: Json, run: str, id: str) -> Question:
-        self._admit(user["id"])
+        self._require_approver(user["id"])
         view = await (await self._runs.get(run)).view()
         question = next((question for question in view.questions if question.id == id), None)
         if question is None:
@@ -88,7 +88,7 @@ class Listeners:
 
 
 @asynccontextmanager
-async def _telling(client: AsyncWebClient, channel: str, user: str) -> AsyncIterator[None]:
+async def _reporting_errors(client: AsyncWebClient, channel: str, user: str) -> AsyncIterator[None]:
     """Shows an error to that one person."""
     try:
         yield

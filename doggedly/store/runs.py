@@ -25,18 +25,18 @@ class Store:
     def close(self) -> None:
         self.db.engine.dispose()
 
-    def register(self, run: str, execution: str, task: Any, launch: RunOptions, first: Mapping[str, Event]) -> bool:
+    def register(self, run: str, execution: str, task: Any, options: RunOptions, first: Mapping[str, Event]) -> bool:
         """Enters a new or resumed run with its first events. False if the id belongs to another run."""
         definition = {
             "execution": execution,
             "task": json.dumps(task),
-            "launch": launch.model_dump_json(exclude={"saved", "answers"}),
+            "launch": options.model_dump_json(exclude={"saved", "answers"}),
         }
         with self.db.writing(in_turn=True) as connection:
             owner = connection.scalar(sa.select(runs.c.execution).where(runs.c.id == run))
             if owner is None:
                 connection.execute(sa.insert(runs).values(id=run, created=time.time(), **definition))
-            elif owner == execution or launch.saved is not None:
+            elif owner == execution or options.saved is not None:
                 connection.execute(sa.update(runs).where(runs.c.id == run).values(definition))
             else:
                 return False
@@ -120,7 +120,7 @@ class Store:
         """The run as it stands. A caller that keeps its last view passes it, and has it brought up to date in place."""
         return snapshots.VIEW.read(self.db, run, since)
 
-    def course(self, run: str, since: Timeline | None = None) -> Timeline:
+    def timeline(self, run: str, since: Timeline | None = None) -> Timeline:
         """Its sessions, visits and numbers. For `since`, see `view`."""
         return snapshots.TIMELINE.read(self.db, run, since)
 

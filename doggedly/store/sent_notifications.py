@@ -41,9 +41,9 @@ class SentNotifications:
             connection.execute(sa.update(posts).where(self._is(key)).values(held_until=time.time() + _HOLD_SECONDS))
         return SentNotification(row.version, row.place) if row else SentNotification()
 
-    def release(self, key: str, post: SentNotification) -> None:
+    def release(self, key: str, sent: SentNotification) -> None:
         with self._db.writing() as connection:
-            connection.execute(sa.update(posts).where(self._is(key)).values(held_until=0, **post._asdict()))
+            connection.execute(sa.update(posts).where(self._is(key)).values(held_until=0, **sent._asdict()))
 
     def _is(self, key: str) -> sa.ColumnElement[bool]:
         return sa.and_(posts.c.run == self._run, posts.c.key == key)

@@ -13,7 +13,7 @@ from doggedly.views.projections.handlers import EventHandlers
 MAX_OPEN_CALLS = 100
 _MAX_CHARS = 200
 _PROVIDERS = {"claude_code": "anthropic", "raw_api": "anthropic", "codex": "openai"}
-_NO_FAULT = ("completed", "paused", "deferred", "stopped", "session_limit", "context_full")
+_NORMAL_OUTCOMES = ("completed", "paused", "deferred", "stopped", "session_limit", "context_full")
 _handlers: EventHandlers["Tracer"] = EventHandlers()
 
 
@@ -118,7 +118,7 @@ class Tracer:
             end = at or session.span.end
             for call in session.calls.values():
                 self._close(call, end, "no_result")
-            self._close(session.span, end, outcome, None if outcome in _NO_FAULT else detail)
+            self._close(session.span, end, outcome, None if outcome in _NORMAL_OUTCOMES else detail)
             self.measurements += metrics.of_session(session.span)
 
     @_handlers.on(e.StepRecorded)
@@ -176,7 +176,7 @@ class Tracer:
         self.measurements += metrics.of_gate(span)
 
     @_handlers.on(e.SpinDetected)
-    def _spun(self, event: e.SpinDetected) -> None:
+    def _spin(self, event: e.SpinDetected) -> None:
         session, spin = self.trace.sessions.get(event.session or ""), event.spin
         attributes = {"doggedly.spin.layer": spin.layer, "doggedly.spin.hard": spin.hard, "doggedly.goal": event.goal}
         span = self._span(event, f"spin {spin.layer}", session.span.id if session else self._top, _given(attributes))

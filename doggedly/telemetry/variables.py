@@ -41,7 +41,7 @@ def otel_variables(env: Mapping[str, str]) -> Variables:
     return {name: value for name, value in env.items() if name.startswith("OTEL_") and value}
 
 
-def vet_telemetry(env: Mapping[str, str]) -> None:
+def validate_telemetry(env: Mapping[str, str]) -> None:
     """Refuses variables that ask for what cannot be sent."""
     for signal in get_args(Signal):
         if not (wanted := protocol(env, signal)):
@@ -64,16 +64,16 @@ def caller() -> Caller:
     return Caller(at=datetime.now(UTC), traceparent=os.environ.get("TRACEPARENT", "")[:200] or None)
 
 
-def enrol(settings: Settings, run: str, variables: Variables) -> None:
+def register_run(settings: Settings, run: str, variables: Variables) -> None:
     _folder(settings).mkdir(mode=0o700, exist_ok=True)
     write_private(_folder(settings) / run, json.dumps(variables, sort_keys=True).encode())
 
 
-def discharge(settings: Settings, run: str) -> None:
+def unregister_run(settings: Settings, run: str) -> None:
     (_folder(settings) / run).unlink(missing_ok=True)
 
 
-def enrolled(settings: Settings) -> dict[str, Variables]:
+def registered_runs(settings: Settings) -> dict[str, Variables]:
     runs = {}
     for file in _folder(settings).glob("[!.]*"):
         with suppress(OSError, ValueError):  # It has just been discharged, or a power cut emptied it.
@@ -81,8 +81,8 @@ def enrolled(settings: Settings) -> dict[str, Variables]:
     return runs
 
 
-def enrolled_with(settings: Settings, variables: Variables) -> list[str]:
-    return [run for run, own in enrolled(settings).items() if own == variables]
+def runs_registered_with(settings: Settings, variables: Variables) -> list[str]:
+    return [run for run, own in registered_runs(settings).items() if own == variables]
 
 
 def _folder(settings: Settings) -> Path:

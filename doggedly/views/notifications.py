@@ -21,21 +21,21 @@ from doggedly.views.outcome import outcome, outcome_of, remarks
 def notifications(
     channels: Sequence[Channel], what: Question | BudgetThreshold | RunEnded, execution: str, head: str
 ) -> list[Notification]:
-    news: dict[str, Any]
+    fields: dict[str, Any]
     if isinstance(what, Question):
         subject = what.id
-        news = {
+        fields = {
             "question": what.model_copy(update={"text": clip(what.text, 8000), "changes": clip(what.changes, 2000)})
         }
     elif isinstance(what, BudgetThreshold):
-        subject, news = f"{what.total} {what.limit} {what.percent}", {"mark": what}
+        subject, fields = f"{what.total} {what.limit} {what.percent}", {"mark": what}
     else:
         reason = what.reason and clip(what.reason, 2000)
         ended = outcome_of(what).model_copy(update={"reason": reason, "commit": head or None})
-        subject, news = "end", {"outcome": ended}
+        subject, fields = "end", {"outcome": ended}
     places = dict.fromkeys((channel.type, channel.target.strip()) for channel in channels if channel.target)
     return [
-        Notification(id=_digest(f"{execution} {subject} {type} {target}"), type=type, target=target, **news)
+        Notification(id=_digest(f"{execution} {subject} {type} {target}"), type=type, target=target, **fields)
         for type, target in places
     ]
 
@@ -59,13 +59,13 @@ def is_url(target: str) -> bool:
     return "://" in target
 
 
-def title(run: RunSummary, news: Notification) -> str:
-    if news.question:
-        return f"{run.id} asks: {one_line(headline(news.question.text, 120))}"
-    if news.mark:
-        return f"{run.id}: {budget.standing(news.mark)}"
-    assert news.outcome
-    return f"{run.id} {outcome(news.outcome)}"
+def title(run: RunSummary, notification: Notification) -> str:
+    if notification.question:
+        return f"{run.id} asks: {one_line(headline(notification.question.text, 120))}"
+    if notification.mark:
+        return f"{run.id}: {budget.standing(notification.mark)}"
+    assert notification.outcome
+    return f"{run.id} {outcome(notification.outcome)}"
 
 
 def facts(question: Question) -> list[str]:
@@ -89,26 +89,26 @@ def how_to_answer(run: str, question: Question) -> str:
     return f"To answer in a terminal: doggedly answer {run} {answer} --question {question.id}"
 
 
-def body(run: RunView, news: Notification) -> str:
+def body(run: RunView, notification: Notification) -> str:
     parts = [one_line(run.name)]
-    if question := news.question:
+    if question := notification.question:
         choices = one_line(", ".join(question.choices), 2000)
         parts += [question.text, question.changes, "\n".join(facts(question)), choices and f"Choices: {choices}"]
         parts.append(how_to_answer(run.id, question))
     else:
-        parts.append(title(run, news))
-        if news.outcome:
-            parts += [news.outcome.reason or "", *remarks(run), f"Branch: {run.branch}" if run.branch else ""]
+        parts.append(title(run, notification))
+        if notification.outcome:
+            parts += [notification.outcome.reason or "", *remarks(run), f"Branch: {run.branch}" if run.branch else ""]
         parts.append(f"To see more: doggedly show {run.id}")
     return plain("\n\n".join(filter(None, parts)))
 
 
-def payload(run: RunSummary, news: Notification) -> dict[str, Any]:
+def payload(run: RunSummary, notification: Notification) -> dict[str, Any]:
     """The body of a webhook."""
-    type = "question.asked" if news.question else "budget.threshold" if news.mark else "run.ended"
-    about = news.model_dump(mode="json", include={"question", "mark", "outcome"})
-    heading = {"id": news.id, "type": type, "run": run.id, "name": run.name, "branch": run.branch}
-    return {**heading, "text": title(run, news), **{key: value for key, value in about.items() if value}}
+    type = "question.asked" if notification.question else "budget.threshold" if notification.mark else "run.ended"
+    about = notification.model_dump(mode="json", include={"question", "mark", "outcome"})
+    heading = {"id": notification.id, "type": type, "run": run.id, "name": run.name, "branch": run.branch}
+    return {**heading, "text": title(run, notification), **{key: value for key, value in about.items() if value}}
 
 
 def signature(secret: str, timestamp: str, content: bytes) -> str:

@@ -13,4 +13,4 @@ if __name__ == "__main__" and not os.fork():
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     settings = Settings()
-    serve(settings, home_token(settings), "127.0.0.1", 0, let_go, idle_seconds=settings.idle_seconds)
+    serve(settings, home_token(settings), "127.0.0.1", 0, detach, idle_seconds=settings.idle_seconds)

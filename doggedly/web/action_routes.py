@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from doggedly.host.secrets.shell_env import load_env
 from doggedly.model.views.run import RunSummary
-from doggedly.web.queries import RunId, TheDesk
+from doggedly.web.queries import Dashboard, RunId
 from doggedly.web.schemas import Fork, Receipt, Reply, Resume, Signed, Steer
 
 _STOP_SECONDS = 5
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/runs/{run}", tags=["act"])
 
 
 @router.post("/reply")
-async def reply(run: RunId, dashboard: TheDesk, body: Reply) -> Receipt:
+async def reply(run: RunId, dashboard: Dashboard, body: Reply) -> Receipt:
     """Answers a question. The first valid answer wins, and a later one gets 409."""
     found = await dashboard.client.get(run)
     sent = await found.answer(body.choice, body.text, question=body.question, by=body.by, via="web")
@@ -23,27 +23,27 @@ async def reply(run: RunId, dashboard: TheDesk, body: Reply) -> Receipt:
 
 
 @router.post("/steer")
-async def steer(run: RunId, dashboard: TheDesk, body: Steer) -> Receipt:
+async def steer(run: RunId, dashboard: Dashboard, body: Steer) -> Receipt:
     """Tells the running sessions, or one of them, and those to come."""
     return Receipt(taken=await (await dashboard.client.get(run)).steer(body.text, session=body.session, by=body.by))
 
 
 @router.post("/pause")
-async def pause(run: RunId, dashboard: TheDesk, body: Signed | None = None) -> Receipt:
+async def pause(run: RunId, dashboard: Dashboard, body: Signed | None = None) -> Receipt:
     return Receipt(taken=await (await dashboard.client.get(run)).pause(by=body.by if body else None))
 
 
 @router.post("/resume")
-async def resume(run: RunId, dashboard: TheDesk, body: Resume | None = None) -> Receipt:
+async def resume(run: RunId, dashboard: Dashboard, body: Resume | None = None) -> Receipt:
     """Lifts a pause, sets new limits, or starts a stopped or failed run again with the server's variables."""
     found, body = await dashboard.client.get(run), body or Resume()
     cursor = (await found.view()).cursor
-    await found.resume(limits=body.limits, by=body.by, env=load_env(dashboard.records.settings, run))
+    await found.resume(limits=body.limits, by=body.by, env=load_env(dashboard.reader.settings, run))
     return Receipt(taken=(await found.view()).cursor > cursor)
 
 
 @router.post("/stop")
-async def stop(run: RunId, dashboard: TheDesk) -> Receipt:
+async def stop(run: RunId, dashboard: Dashboard) -> Receipt:
     """Ends the run. Accepted work stays on its branch."""
     found = await dashboard.client.get(run)
     with suppress(TimeoutError):
@@ -52,7 +52,7 @@ async def stop(run: RunId, dashboard: TheDesk) -> Receipt:
 
 
 @router.post("/fork", status_code=201)
-async def fork(run: RunId, dashboard: TheDesk, body: Fork | None = None) -> RunSummary:
+async def fork(run: RunId, dashboard: Dashboard, body: Fork | None = None) -> RunSummary:
     """Starts a new run from an accepted point, with this run's variables while it is open, and else the server's."""
-    body, env = body or Fork(), load_env(dashboard.records.settings, run)
+    body, env = body or Fork(), load_env(dashboard.reader.settings, run)
     return await (await (await dashboard.client.get(run)).fork(body.at, body.mutation, env=env)).view()

@@ -26,9 +26,9 @@ _COOKIE_SECONDS = 30 * 24 * 3600
 def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        tending = asyncio.create_task(dashboard.reconcile())
+        reconciling = asyncio.create_task(dashboard.reconcile())
         yield
-        tending.cancel()
+        reconciling.cancel()
         await dashboard.close()
 
     # FastAPI's own documentation pages load their scripts from a CDN.

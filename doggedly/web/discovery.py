@@ -54,18 +54,18 @@ def ticket(token: str) -> str:
 
 
 def announce(settings: Settings, token: str, url: str) -> None:
-    site = DashboardAddress(process=identify(os.getpid()), url=url, serves=_serves(settings, token))
-    write_private(settings.stack_dir / "web.json", site.model_dump_json().encode())
+    address = DashboardAddress(process=identify(os.getpid()), url=url, serves=_serves(settings, token))
+    write_private(settings.stack_dir / "web.json", address.model_dump_json().encode())
 
 
-def running_site(settings: Settings, token: str) -> str:
+def running_dashboard(settings: Settings, token: str) -> str:
     """The URL of this home's dashboard, which is started in the background if there is none."""
     make_folders(settings)
     with FileLock(settings.stack_dir / "web.lock"):
         with suppress(OSError, ValidationError):
-            site = DashboardAddress.model_validate_json((settings.stack_dir / "web.json").read_bytes())
-            if living_pid(site.process) and site.serves == _serves(settings, token):
-                return site.url
+            address = DashboardAddress.model_validate_json((settings.stack_dir / "web.json").read_bytes())
+            if living_pid(address.process) and address.serves == _serves(settings, token):
+                return address.url
         log = settings.logs / "web.log"
         with log.open("ab") as errors:
             started = subprocess.run(

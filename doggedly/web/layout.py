@@ -49,9 +49,9 @@ class Graph(StoredModel):
     edges: list[Edge] = []
 
 
-def laid_out(kind: GraphKind, figure: Figure, standings: Mapping[str, NodeStatus]) -> Graph:
+def laid_out(kind: GraphKind, figure: Figure, statuses: Mapping[str, NodeStatus]) -> Graph:
     blank = NodeStatus(title="")
-    nodes = {b.id: Node(id=b.node, shape=b.shape, **dict(standings.get(b.node, blank))) for b in every(figure.boxes)}
+    nodes = {b.id: Node(id=b.node, shape=b.shape, **dict(statuses.get(b.node, blank))) for b in every(figure.boxes)}
     graph = Graph(kind=kind, nodes=list(nodes.values()))
     if not nodes or len(nodes) + len(figure.arrows) > MAX_PARTS:
         return graph

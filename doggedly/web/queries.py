@@ -43,9 +43,9 @@ _log = structlog.get_logger()
 
 class DashboardQueries:
     def __init__(self, settings: Settings, temporal_ui: str | None = None) -> None:
-        self.records = RunReader(settings.home, _log.warning)
+        self.reader = RunReader(settings.home, _log.warning)
         self.client = AsyncClient(settings.home, on_warning=_log.warning)
-        self.store, self.streams = self.records.store, 0
+        self.store, self.streams = self.reader.store, 0
         self._temporal_ui, self._views, self._listing = temporal_ui, dict[str, RunView](), threading.Lock()
         self._written_limits = lru_cache(maxsize=256)(self._read_limits)
 
@@ -85,10 +85,10 @@ class DashboardQueries:
         return cards
 
     def bootstrap(self, run: str) -> Bootstrap:
-        view, course, stack = self.store.view(run), self.store.course(run), stack_status(self.records.settings)
-        drawn = self.store.event(run, course.drawn) if course.drawn else None
+        view, timeline, stack = self.store.view(run), self.store.timeline(run), stack_status(self.reader.settings)
+        drawn = self.store.event(run, timeline.drawn) if timeline.drawn else None
         machine = _FIGURE.validate_python(drawn.figure) if isinstance(drawn, MachineDrawn) else None
-        spans, last, saved = list(course.sessions.values()), self.store.event(run, view.cursor), self.store.saved(run)
+        spans, last, saved = list(timeline.sessions.values()), self.store.event(run, view.cursor), self.store.saved(run)
         limits = (saved and saved.resources) or self._written_limits(run, view.execution)
         ui = self._temporal_ui or stack.ui
         return Bootstrap(
@@ -102,12 +102,12 @@ class DashboardQueries:
             cards=self.cards([view]),
             spent=Ledger(self.store.db, run).spent().totals(),
             limits=limits.totals() if limits else {},
-            graph=laid_out(*run_figure(view, course, machine)),
+            graph=laid_out(*run_figure(view, timeline, machine)),
             sessions=[span for span in spans[:-MAX_SESSIONS] if span.last is None] + spans[-MAX_SESSIONS:],
-            checks=course.checks,
-            spins=course.spins,
-            spend=course.spend,
-            metrics=course.metrics,
+            checks=timeline.checks,
+            spins=timeline.spins,
+            spend=timeline.spend,
+            metrics=timeline.metrics,
             last_event_at=last.at if last else None,
             now=datetime.now(UTC),
             asleep=not (stack.running or view.ended),
@@ -126,10 +126,10 @@ async def _dashboard(request: Request) -> DashboardQueries:
     return dashboard
 
 
-TheDesk = Annotated[DashboardQueries, Depends(_dashboard)]
+Dashboard = Annotated[DashboardQueries, Depends(_dashboard)]
 
 
-def _run_id(run: str, dashboard: TheDesk) -> str:
+def _run_id(run: str, dashboard: Dashboard) -> str:
     try:
         return dashboard.store.find(run)
     except InputError as error:

@@ -19,7 +19,7 @@ from doggedly.views.outcome import outcome
 from doggedly.views.projections.timeline import scope_of
 from doggedly.views.transcript import Row, row_of
 from doggedly.views.wording import event_line
-from doggedly.web.queries import DashboardQueries, RunId, TheDesk
+from doggedly.web.queries import Dashboard, DashboardQueries, RunId
 from doggedly.web.schemas import Bootstrap, Card, Entry, Listed, Patch, Rows, Runs, Visits
 from doggedly.workspace.hub import cut_notice
 
@@ -38,7 +38,7 @@ router = APIRouter(tags=["read"])
 
 @router.get("/runs")
 def runs(
-    dashboard: TheDesk,
+    dashboard: Dashboard,
     q: Annotated[str, Query(max_length=200)] = "",
     status: RunStatus | Literal["needs_you", "all"] = "all",
     limit: Limit = 100,
@@ -54,7 +54,7 @@ def runs(
         ],
         total=len(fitting),
         counts=Counter(name for view in found for name in _filed_under(view)),
-        asleep=not stack_status(dashboard.records.settings).running,
+        asleep=not stack_status(dashboard.reader.settings).running,
     )
 
 
@@ -70,32 +70,32 @@ def _filed_under(view: RunView) -> list[str]:
 
 
 @router.get("/inbox")
-def inbox(dashboard: TheDesk) -> list[Card]:
+def inbox(dashboard: Dashboard) -> list[Card]:
     """The open questions and the paused runs, oldest first."""
     return dashboard.cards(dashboard.views())
 
 
 @router.get("/runs/{run}/bootstrap")
-def bootstrap(run: RunId, dashboard: TheDesk) -> Bootstrap:
+def bootstrap(run: RunId, dashboard: Dashboard) -> Bootstrap:
     return dashboard.bootstrap(run)
 
 
 @router.get("/runs/{run}/task")
-def task(run: RunId, dashboard: TheDesk) -> Any:
+def task(run: RunId, dashboard: Dashboard) -> Any:
     """What the run was started with."""
     return dashboard.store.definition(run)[0]
 
 
 @router.get("/runs/{run}/points")
-def points(run: RunId, dashboard: TheDesk) -> list[Point]:
+def points(run: RunId, dashboard: Dashboard) -> list[Point]:
     """Where a fork can start."""
-    return points_of(dashboard.records, run)
+    return points_of(dashboard.reader, run)
 
 
 @router.get("/runs/{run}/diff")
-def diff(run: RunId, dashboard: TheDesk, goal: str | None = None, session: str | None = None) -> Patch:
+def diff(run: RunId, dashboard: Dashboard, goal: str | None = None, session: str | None = None) -> Patch:
     """The accepted work. With `goal` or `session`, that attempt's or call's, accepted or not."""
-    patch = dashboard.records.diff(run, goal, False, session, MAX_PATCH_BYTES)
+    patch = dashboard.reader.diff(run, goal, False, session, MAX_PATCH_BYTES)
     kept = patch.removesuffix(cut_notice(MAX_PATCH_BYTES))
     return Patch(patch=kept, cut=kept != patch)
 
@@ -103,7 +103,7 @@ def diff(run: RunId, dashboard: TheDesk, goal: str | None = None, session: str |
 @router.get("/runs/{run}/events")
 def events(
     run: RunId,
-    dashboard: TheDesk,
+    dashboard: Dashboard,
     after: Cursor = 0,
     limit: Limit = 200,
     type: Annotated[list[str] | None, Query(max_length=50)] = None,
@@ -118,13 +118,13 @@ def events(
 
 
 @router.get("/runs/{run}/rows/recent")
-def recent_rows(run: RunId, dashboard: TheDesk, before: Before = None, limit: Limit = 200) -> Rows:
+def recent_rows(run: RunId, dashboard: Dashboard, before: Before = None, limit: Limit = 200) -> Rows:
     """The transcript of the last `limit` events, or of those before the cursor `before`."""
     return _rows(dashboard, run, None, before, limit)
 
 
 @router.get("/runs/{run}/rows/{cursor}")
-def whole_row(run: RunId, dashboard: TheDesk, cursor: Annotated[int, Path(ge=1, le=_MAX_CURSOR)]) -> Row:
+def whole_row(run: RunId, dashboard: Dashboard, cursor: Annotated[int, Path(ge=1, le=_MAX_CURSOR)]) -> Row:
     """One row with all of its text."""
     event = dashboard.store.event(run, cursor)
     if not (row := event and row_of(event, whole=True)):
@@ -133,9 +133,9 @@ def whole_row(run: RunId, dashboard: TheDesk, cursor: Annotated[int, Path(ge=1, 
 
 
 @router.get("/runs/{run}/visits")
-def visits(run: RunId, dashboard: TheDesk, node: str | None = None, limit: Limit = 100) -> Visits:
+def visits(run: RunId, dashboard: Dashboard, node: str | None = None, limit: Limit = 100) -> Visits:
     """The latest attempts, visits and calls, oldest first: all, or those of one goal, state or phase."""
-    found = dashboard.store.course(run).visits
+    found = dashboard.store.timeline(run).visits
     if node is not None:
         within, goals = {node}, dashboard.store.view(run).goals
         for goal in goals:  # A group comes before its goals.
@@ -145,7 +145,7 @@ def visits(run: RunId, dashboard: TheDesk, node: str | None = None, limit: Limit
 
 
 @router.get("/runs/{run}/visits/{visit}/rows")
-def visit_rows(run: RunId, dashboard: TheDesk, visit: str, before: Before = None, limit: Limit = 200) -> Rows:
+def visit_rows(run: RunId, dashboard: Dashboard, visit: str, before: Before = None, limit: Limit = 200) -> Rows:
     """As `rows/recent`, for one visit, named by its `first`, or for one session."""
     return _rows(dashboard, run, visit, before, limit)
 
@@ -153,7 +153,7 @@ def visit_rows(run: RunId, dashboard: TheDesk, visit: str, before: Before = None
 @router.get("/runs/{run}/stream", response_class=EventSourceResponse)
 async def stream(
     run: RunId,
-    dashboard: TheDesk,
+    dashboard: Dashboard,
     after: Cursor = 0,
     visit: str | None = None,
     last_event_id: Annotated[int | None, Header(ge=0, le=_MAX_CURSOR)] = None,
@@ -164,16 +164,16 @@ async def stream(
     """
     if dashboard.streams >= MAX_STREAMS:
         raise HTTPException(429, f"{MAX_STREAMS} streams are open. Close one.")
-    course = None if visit is None else await asyncio.to_thread(dashboard.store.course, run)
-    _scope(run, course, visit)
-    return EventSourceResponse(_follow(dashboard, run, course, visit, last_event_id or after), send_timeout=60)
+    timeline = None if visit is None else await asyncio.to_thread(dashboard.store.timeline, run)
+    _scope(run, timeline, visit)
+    return EventSourceResponse(_follow(dashboard, run, timeline, visit, last_event_id or after), send_timeout=60)
 
 
 async def _follow(
-    dashboard: DashboardQueries, run: str, course: Timeline | None, visit: str | None, after: int
+    dashboard: DashboardQueries, run: str, timeline: Timeline | None, visit: str | None, after: int
 ) -> AsyncIterator[ServerSentEvent]:
     def page(after: int, until: int) -> tuple[list[Row], int]:
-        scope = _scope(run, course and dashboard.store.course(run, course), visit)
+        scope = _scope(run, timeline and dashboard.store.timeline(run, timeline), visit)
         scope.first, scope.last = max(scope.first, after + 1), min(scope.last or until, until)
         found = dashboard.store.within(run, scope, _STREAM_PAGE, newest=False)
         return list(filter(None, map(row_of, found))), found[-1].cursor if len(found) == _STREAM_PAGE else until
@@ -195,16 +195,16 @@ async def _follow(
 
 def _rows(dashboard: DashboardQueries, run: str, visit: str | None, before: int | None, limit: int) -> Rows:
     cursor = dashboard.store.cursor(run)
-    scope = _scope(run, None if visit is None else dashboard.store.course(run), visit)
+    scope = _scope(run, None if visit is None else dashboard.store.timeline(run), visit)
     scope.last = min(scope.last or cursor, cursor, cursor if before is None else before - 1)
     found = dashboard.store.within(run, scope, limit + 1, newest=True)
     rows = list(filter(None, map(row_of, found[-limit:])))
     return Rows(rows=rows, before=found[1].cursor if len(found) > limit else None, cursor=cursor)
 
 
-def _scope(run: str, course: Timeline | None, visit: str | None) -> Scope:
-    if course is None or visit is None:
+def _scope(run: str, timeline: Timeline | None, visit: str | None) -> Scope:
+    if timeline is None or visit is None:
         return Scope()
-    if (scope := scope_of(course, visit)) is None:
+    if (scope := scope_of(timeline, visit)) is None:
         raise HTTPException(404, f"run {run} has no such visit or session.")
     return scope

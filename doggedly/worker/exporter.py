@@ -22,21 +22,28 @@ from doggedly.store.runs import Store
 from doggedly.store.sent_notifications import SentNotification, SentNotifications
 from doggedly.telemetry.otlp import Otlp
 from doggedly.telemetry.spans import Tracer, trace_id
-from doggedly.telemetry.variables import Variables, discharge, enrol, enrolled, enrolled_with, otel_variables
+from doggedly.telemetry.variables import (
+    Variables,
+    otel_variables,
+    register_run,
+    registered_runs,
+    runs_registered_with,
+    unregister_run,
+)
 
 EVENTS_PER_BATCH = 1000
 POLL_SECONDS = 1
 MAX_RETRY_SECONDS = 30
 IDLE_SECONDS = 600
-PARTING_SECONDS = 4
-PATIENCE = timedelta(days=1)
+SHUTDOWN_SECONDS = 4
+GIVE_UP_AFTER = timedelta(days=1)
 """How long after a run's end its collector is still tried."""
-_POST = "telemetry"
+_POSITION_KEY = "telemetry"
 
 log = structlog.get_logger("doggedly.worker.exporter")
 
 
-class NotTaken(Exception):
+class ExportFailed(Exception):
     """The collector is down, or refuses."""
 
 
@@ -50,7 +57,7 @@ class Exporter:
         """Returns after one last round once it is stopped, or when no run has needed it for a while."""
         needed, pause = time.monotonic(), float(POLL_SECONDS)
         while time.monotonic() - needed < IDLE_SECONDS:
-            last, runs = self.stopping.is_set(), enrolled_with(self._settings, self._variables)
+            last, runs = self.stopping.is_set(), runs_registered_with(self._settings, self._variables)
             needed = time.monotonic() if runs else needed
             pause = POLL_SECONDS if self.send(runs) else min(2 * pause, MAX_RETRY_SECONDS)
             if last:
@@ -64,9 +71,9 @@ class Exporter:
         for run in runs:
             try:
                 ended |= self._follow(run)
-            except NotTaken:
+            except ExportFailed:
                 taken = False
-                self._lose_patience(run)
+                self._give_up_if_overdue(run)
             except Exception:  # Such as a store that is down.
                 taken = False
                 log.exception("telemetry failed, and will be tried again", run=run)
@@ -77,44 +84,44 @@ class Exporter:
     def _follow(self, run: str) -> bool:
         """Sends what is new. True if the run has ended, and nothing is left."""
         if not (cursor := self._store.cursor(run)):  # It has been forgotten.
-            self._let_go(run, cursor)
+            self._unregister(run, cursor)
         while self._sent.get(run, 0) < cursor:
-            posts = SentNotifications(self._store.db, run)
-            if (post := posts.hold(_POST)) is None:  # Another worker's exporter is at it.
+            positions = SentNotifications(self._store.db, run)
+            if (position := positions.hold(_POSITION_KEY)) is None:  # Another worker's exporter is at it.
                 return False
             try:
-                post, tracer = self._send_batch(run, post)
+                position, tracer = self._send_batch(run, position)
             finally:
-                posts.release(_POST, post)
+                positions.release(_POSITION_KEY, position)
             self._otlp.measure(tracer.measurements)
-            self._sent[run] = post.version
-            if tracer.trace.ended and post.version >= cursor:
-                self._let_go(run, post.version)
+            self._sent[run] = position.version
+            if tracer.trace.ended and position.version >= cursor:
+                self._unregister(run, position.version)
                 return True
         return False
 
-    def _send_batch(self, run: str, post: SentNotification) -> tuple[SentNotification, Tracer]:
-        tracer = Tracer(run, Trace.model_validate_json(post.place or "{}"))
-        events = list(islice(self._store.events(run, post.version), EVENTS_PER_BATCH))
+    def _send_batch(self, run: str, position: SentNotification) -> tuple[SentNotification, Tracer]:
+        tracer = Tracer(run, Trace.model_validate_json(position.place or "{}"))
+        events = list(islice(self._store.events(run, position.version), EVENTS_PER_BATCH))
         tracer.see(events)
         id = trace_id(run, tracer.trace.execution)
         name_trace(run, id)
         if not self._otlp.send(id, tracer.spans):
-            raise NotTaken
-        return SentNotification(post.version + len(events), tracer.trace.model_dump_json()), tracer
+            raise ExportFailed
+        return SentNotification(position.version + len(events), tracer.trace.model_dump_json()), tracer
 
-    def _let_go(self, run: str, cursor: int) -> None:
-        variables = enrolled(self._settings).get(run)
-        discharge(self._settings, run)
+    def _unregister(self, run: str, cursor: int) -> None:
+        variables = registered_runs(self._settings).get(run)
+        unregister_run(self._settings, run)
         self._sent.pop(run, None)
-        if self._store.cursor(run) > cursor and run not in enrolled(self._settings):  # It was resumed just now.
-            enrol(self._settings, run, variables or self._variables)
+        if self._store.cursor(run) > cursor and run not in registered_runs(self._settings):  # It was resumed just now.
+            register_run(self._settings, run, variables or self._variables)
 
-    def _lose_patience(self, run: str) -> None:
+    def _give_up_if_overdue(self, run: str) -> None:
         view = self._store.view(run)
-        if view.ended_at and datetime.now(UTC) - view.ended_at > PATIENCE:
+        if view.ended_at and datetime.now(UTC) - view.ended_at > GIVE_UP_AFTER:
             log.error("the collector has not taken the run's spans for a day, so they are given up", run=run)
-            self._let_go(run, view.cursor)
+            self._unregister(run, view.cursor)
         else:
             log.warning("the collector did not take the run's spans, and will be tried again", run=run)
 
@@ -129,9 +136,9 @@ def main(home: str) -> None:
     try:
         otlp = Otlp()
     except Exception:  # Starting again would not mend it.
-        for run in enrolled_with(settings, variables):
+        for run in runs_registered_with(settings, variables):
             log.exception("the run's OTEL_* variables cannot be used, so it sends no telemetry", run=run)
-            discharge(settings, run)
+            unregister_run(settings, run)
         return
     exporter = Exporter(settings, Store(settings.store_url), otlp, variables)
 
@@ -146,7 +153,7 @@ def main(home: str) -> None:
     threading.Thread(target=lambda: over.put(os.read(0, 1)), daemon=True).start()
     over.get()
     exporter.stopping.set()
-    working.join(PARTING_SECONDS)
+    working.join(SHUTDOWN_SECONDS)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from doggedly.host.secrets.shell_env import load_env
 from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.host.stack.daemons import EXPORTER, python_command, worker_env
-from doggedly.telemetry.variables import Variables, enrol, enrolled, otel_variables
+from doggedly.telemetry.variables import Variables, otel_variables, register_run, registered_runs
 
 _RESTART_SECONDS = 10
 
@@ -25,7 +25,7 @@ class ExporterPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._enrolled = asyncio.Event()
+        self._registered = asyncio.Event()
         # On a cluster the workers' variables are the operator's choice. Locally they are some earlier shell's.
         self._own = otel_variables(os.environ) if cluster_config() else {}
 
@@ -33,8 +33,8 @@ class ExporterPool:
         """Has the run's telemetry sent, if it is to have any."""
         shell = load_env(self._settings, run)
         if variables := otel_variables(shell) or otel_variables(self._own | shell):
-            enrol(self._settings, run, variables)
-            self._enrolled.set()
+            register_run(self._settings, run, variables)
+            self._registered.set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -46,16 +46,16 @@ class ExporterPool:
 
     async def _keep(self) -> None:
         while True:
-            self._enrolled.clear()
+            self._registered.clear()
             self._processes = {name: process for name, process in self._processes.items() if process.poll() is None}
-            wanted = {json.dumps(variables): variables for variables in enrolled(self._settings).values()}
+            wanted = {json.dumps(variables): variables for variables in registered_runs(self._settings).values()}
             for name in wanted.keys() - self._processes.keys():
                 try:
                     self._processes[name] = self._spawn(wanted[name])
                 except OSError as error:
                     log.error("the exporter cannot start", error=str(error))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._enrolled.wait(), _RESTART_SECONDS if wanted or self._processes else None)
+                await asyncio.wait_for(self._registered.wait(), _RESTART_SECONDS if wanted or self._processes else None)
 
     def _spawn(self, variables: Variables) -> "subprocess.Popen[bytes]":
         env = {key: value for key, value in worker_env(self._settings).items() if not key.startswith("OTEL_")}

@@ -11,14 +11,14 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack.connect import connect
 from doggedly.host.stack.daemons import WORKER, python_command, worker_env
 from doggedly.model.errors import SetupError
-from doggedly.telemetry.variables import vet_telemetry
+from doggedly.telemetry.variables import validate_telemetry
 from doggedly.worker.restarting_process import RestartingProcess
 from doggedly.workspace.remote import require_hub
 
 
 def run_workers(settings: Settings, roles: Sequence[str]) -> None:
     """Works until it is told to stop. With one role this process becomes the worker, for others to supervise."""
-    vet_telemetry(os.environ)
+    validate_telemetry(os.environ)
     if len(roles) == 1:
         command = python_command(WORKER, roles[0])
         os.execve(command[0], command, worker_env(settings))

@@ -17,7 +17,7 @@ from doggedly.store.runs import Store
 Probe = Callable[[], Coroutine[None, None, str | None]]
 """Gives what is wrong, if anything is."""
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 def worker_probes(client: Client, store: Store, stopping: asyncio.Event) -> dict[str, Probe]:
@@ -46,17 +46,17 @@ def serve_probes(port: int, probes: Mapping[str, Probe]) -> None:
     loop = asyncio.get_running_loop()
 
     class Handler(BaseHTTPRequestHandler):
-        timeout = _PATIENCE_SECONDS
+        timeout = _TIMEOUT_SECONDS
 
         def do_GET(self) -> None:
             if self.path not in probes:
                 return self._reply(HTTPStatus.NOT_FOUND, f"try {' or '.join(probes)}")
             asking = asyncio.run_coroutine_threadsafe(probes[self.path](), loop)
             try:
-                fault = asking.result(_PATIENCE_SECONDS)
+                fault = asking.result(_TIMEOUT_SECONDS)
             except TimeoutError:
                 asking.cancel()
-                fault = f"no answer in {_PATIENCE_SECONDS} s"
+                fault = f"no answer in {_TIMEOUT_SECONDS} s"
             return self._reply(HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK, fault or "ok")
 
         def _reply(self, status: HTTPStatus, text: str) -> None:

@@ -28,10 +28,10 @@ log = structlog.get_logger("doggedly.activities")
 
 
 class TelemetryInterceptor(Interceptor):
-    def __init__(self, settings: Settings, meet: Callable[[str], None] = lambda run: None) -> None:
-        """`meet` is told of a run once for each execution, when the store has it."""
-        self._settings, self._store, self._meet = settings, Store(settings.store_url), meet
-        self._met: set[str | None] = set()
+    def __init__(self, settings: Settings, on_execution: Callable[[str], None] = lambda run: None) -> None:
+        """`on_execution` is called with a run's id once for each of its executions, as soon as the store has the run."""
+        self._settings, self._store, self._on_execution = settings, Store(settings.store_url), on_execution
+        self._announced: set[str | None] = set()
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
         return _Observed(next, self)
@@ -42,29 +42,29 @@ class TelemetryInterceptor(Interceptor):
         logs.REDACTOR.set(redactor)
         structlog.contextvars.bind_contextvars(run=context.run, activity=info.activity_type)
         if info.activity_type != "register":
-            await self._introduce(context, info.workflow_run_id)
+            await self._announce(context, info.workflow_run_id)
         try:
             result = await next.execute_activity(input)
         except ApplicationError as error:
             _raise_if_secret(error, redactor())
             raise
         if info.activity_type == "register" and result.accepted:
-            await self._introduce(context, info.workflow_run_id)
+            await self._announce(context, info.workflow_run_id)
         if not info.is_local:
             log.info("activity finished", attempt=info.attempt, seconds=round(time.monotonic() - began, 3))
         return result
 
-    async def _introduce(self, context: Context, execution: str | None) -> None:
-        if execution in self._met:
+    async def _announce(self, context: Context, execution: str | None) -> None:
+        if execution in self._announced:
             return
         with suppress(sa.exc.SQLAlchemyError, OSError):  # The next activity tries again.
             first = await asyncio.to_thread(next, self._store.events(context.run, types=["run.started"]), None)
             if isinstance(first, RunStarted):
                 logs.name_trace(context.run, trace_id(context.run, first.execution))
                 if not context.side_job:
-                    self._meet(context.run)
-                self._met = self._met if len(self._met) < _MAX_EXECUTIONS else set()
-                self._met.add(execution)
+                    self._on_execution(context.run)
+                self._announced = self._announced if len(self._announced) < _MAX_EXECUTIONS else set()
+                self._announced.add(execution)
 
 
 class _Observed(ActivityInboundInterceptor):

@@ -45,18 +45,20 @@ def listens(pid: int, *ports: int) -> bool:
 
 async def extend_retention(temporal: Path, address: str) -> bool:
     """The default would forget a run a day after it ends."""
-    return await _ask(temporal, address, "operator", "namespace", "update", "--retention", RETENTION) is not None
+    return await _run_cli(temporal, address, "operator", "namespace", "update", "--retention", RETENTION) is not None
 
 
 async def may_have_open_runs(temporal: Path, address: str) -> bool:
-    answer = await _ask(temporal, address, "workflow", "count", "--query", 'ExecutionStatus="Running"', "-o", "json")
+    answer = await _run_cli(
+        temporal, address, "workflow", "count", "--query", 'ExecutionStatus="Running"', "-o", "json"
+    )
     try:
         return answer is None or int(json.loads(answer).get("count", 0)) > 0
     except ValueError:
         return True
 
 
-async def _ask(temporal: Path, address: str, *arguments: str) -> bytes | None:
+async def _run_cli(temporal: Path, address: str, *arguments: str) -> bytes | None:
     """The command's output, or None if it failed."""
     try:
         process = await asyncio.create_subprocess_exec(

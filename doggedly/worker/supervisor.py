@@ -22,10 +22,10 @@ from doggedly.host.stack.state import (
     StackState,
     database,
     digest,
-    gate,
     installed_build,
     last_use,
     read_state,
+    stack_lock,
     write_state,
 )
 from doggedly.worker import server
@@ -49,7 +49,7 @@ class Supervisor:
         self.unfinished = settings.stack_dir / "creating"
         """Exists while the server sets up a new database."""
         self.stopping = asyncio.Event()
-        self.gate = gate(settings)
+        self.stack_lock = stack_lock(settings)
         # The server's own shutdown waits seconds for absent clients, and it commits every write before it answers.
         self.server = RestartingProcess("server", self._spawn_server, grace=0, changed=self._changed)
         self.workers = [
@@ -63,7 +63,7 @@ class Supervisor:
         serving = asyncio.create_task(self.server.keep_running())
         others = [
             *(asyncio.create_task(worker.keep_running()) for worker in self.workers),
-            *(asyncio.create_task(job) for job in (self._await_server(), self._keep_house(), self.stopping.wait())),
+            *(asyncio.create_task(job) for job in (self._await_server(), self._housekeeping(), self.stopping.wait())),
         ]
         done, _ = await asyncio.wait([serving, *others], return_when=asyncio.FIRST_COMPLETED)
         self.stopping.set()
@@ -110,7 +110,7 @@ class Supervisor:
         if self._owns_home():
             try:
                 write_state(self.settings, self.state())
-            except OSError as error:  # A full disk must not stop the supervision. `_keep_house` tries again.
+            except OSError as error:  # A full disk must not stop the supervision. `_housekeeping` tries again.
                 log.error("cannot record the stack's state", error=str(error))
 
     def _owns_home(self) -> bool:
@@ -163,7 +163,7 @@ class Supervisor:
                 await process.wait()
             await asyncio.sleep(0.03)
 
-    async def _keep_house(self) -> None:
+    async def _housekeeping(self) -> None:
         """Returns when the stack is no longer needed."""
         while self._owns_home() and not await self._is_idle():
             if read_state(self.settings) != self.state():
@@ -184,11 +184,11 @@ class Supervisor:
         elif not self._problem():
             return False
         with suppress(Timeout):
-            self.gate.acquire(blocking=False)
+            self.stack_lock.acquire(blocking=False)
             if self._unused():
                 log.info("idle")
                 return True
-            self.gate.release()
+            self.stack_lock.release()
         return False
 
     def _unused(self) -> bool:

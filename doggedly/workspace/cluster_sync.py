@@ -21,7 +21,7 @@ def share(origin: Origin, run: str, url: str, env: Env) -> Origin:
     origin = origin.model_copy(update={"shared": True})
     hub = Hub(origin, run, env)
     assert hub.remote
-    if lfs.is_in_use(hub, hub.survey(origin.base)):
+    if lfs.is_in_use(hub, hub.scan(origin.base)):
         raise SetupError("Git LFS files do not travel through a remote hub. Run this repository on one machine.")
     hub.remote.point_at(url)
     # An annotated tag is an object that no commit leads to.

@@ -31,29 +31,29 @@ class CommitScan:
     """All the .gitignore files as one."""
 
 
-def survey(git: Git, commit: str, cache: Path, tree: str | None = None) -> CommitScan:
+def scan_commit(git: Git, commit: str, cache: Path, tree: str | None = None) -> CommitScan:
     """`cache` is a folder for the texts of ignore files, which rarely change."""
-    found = CommitScan(tree or git.tree_of(commit))
+    scan = CommitScan(tree or git.tree_of(commit))
     ignores = {}
     for record in git.records("ls-tree", "-r", "-t", "-z", "--full-tree", commit):
         entry, _, path = record.partition("\t")
         mode, _, oid = entry.split(" ")
         folder, _, name = path.rpartition("/")
         if mode == "040000":
-            found.folders.append(path)
+            scan.folders.append(path)
         elif mode == GITLINK:
-            found.modules[path] = oid
+            scan.modules[path] = oid
         elif name == ".gitignore" and mode != "120000":
             ignores[folder] = oid
         elif name == ".gitattributes":
-            found.attributes.append(oid)
+            scan.attributes.append(oid)
         elif LOCK_FILE.fullmatch(name) or _REQUIREMENTS_FOLDER.search(path):
-            found.lock_files.append(path)
+            scan.lock_files.append(path)
     for oid, text in blobs(git, [oid for oid in ignores.values() if not (cache / oid).exists()]).items():
         files.write(cache / oid, text)
     # Sorting puts a folder before its subfolders, whose rules must come later to win.
-    found.ignores = "".join(ignore.rooted(folder, files.read(cache / oid)) for folder, oid in sorted(ignores.items()))
-    return found
+    scan.ignores = "".join(ignore.rooted(folder, files.read(cache / oid)) for folder, oid in sorted(ignores.items()))
+    return scan
 
 
 def blobs(git: Git, oids: list[str]) -> dict[str, str]:

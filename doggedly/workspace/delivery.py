@@ -73,7 +73,7 @@ def _send(hub: Hub, user: Git, commit: str, known: list[str]) -> None:
 
 def _send_modules(hub: Hub, user: Git, ref: str, commit: str, parent: str) -> None:
     """Gives each submodule that the run changed its commits, on a branch of the same name where that is free."""
-    for path, oid in hub.survey(commit).modules.items():
+    for path, oid in hub.scan(commit).modules.items():
         name = f"{parent}/{path}".removeprefix("/")
         if name not in hub.profile.modules or oid in hub.profile.module_commits:
             continue

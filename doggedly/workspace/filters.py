@@ -22,14 +22,14 @@ class NotFiltered(DoggedlyError):
 
 def filters_of(hub: Hub, module: str, paths: Collection[str], commits: Iterable[str]) -> dict[str, str]:
     """The name of the filter that the user's git would apply to a path, by the attributes of any of `commits`."""
-    profile = hub.profile
-    if not (paths and (defined := profile.filters.get(module))):
+    git_config = hub.profile
+    if not (paths and (defined := git_config.filters.get(module))):
         return {}
     # info/attributes outranks all other files, and the hub has no place for it.
-    first = _attribute(hub, paths, "--empty", profile.info_attributes.get(module, ""))
+    first = _attribute(hub, paths, "--empty", git_config.info_attributes.get(module, ""))
     found: dict[str, str] = {}
     for commit in dict.fromkeys(commits):
-        named = _attribute(hub, paths, commit, profile.attributes) | first
+        named = _attribute(hub, paths, commit, git_config.attributes) | first
         found = {path: name for path, name in named.items() if name in defined} | found
     return found
 

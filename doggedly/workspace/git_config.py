@@ -40,10 +40,10 @@ class GitConfig:
     @classmethod
     def of_user(cls, git: Git, env: Env) -> "GitConfig":
         config = dict(record.partition("\n")[::2] for record in git.records("config", "-z", "--list"))
-        profile = cls(has_hooks_path="core.hookspath" in config)
+        git_config = cls(has_hooks_path="core.hookspath" in config)
         name = env.get("GIT_AUTHOR_NAME") or config.get("author.name") or config.get("user.name")
         email = env.get("GIT_AUTHOR_EMAIL") or config.get("author.email") or config.get("user.email")
-        profile.name, profile.email = name or cls.name, email or env.get("EMAIL") or cls.email
+        git_config.name, git_config.email = name or cls.name, email or env.get("EMAIL") or cls.email
 
         def global_file(key: str, name: str) -> str:
             if key in config:
@@ -51,9 +51,9 @@ class GitConfig:
             folder = env.get("XDG_CONFIG_HOME") or (env.get("HOME") and f"{env['HOME']}/.config")
             return files.read(Path(folder, "git", name)) if folder else ""
 
-        profile.ignores = ignore.rooted("", global_file("core.excludesfile", "ignore"))
-        profile.attributes = global_file("core.attributesfile", "attributes")
-        return profile
+        git_config.ignores = ignore.rooted("", global_file("core.excludesfile", "ignore"))
+        git_config.attributes = global_file("core.attributesfile", "attributes")
+        return git_config
 
     def note_filters(self, module: str, git: Git, common: Path) -> None:
         """Their commands are left where they are, as one may hold a password."""

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
-from doggedly.workspace.commit_scan import CommitScan, survey
+from doggedly.workspace.commit_scan import CommitScan, scan_commit
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
 from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.remote import Remote
@@ -74,8 +74,8 @@ class Hub:
         options = [part for parent in parents for part in ("-p", parent)]
         return git.text("commit-tree", *options, tree, stdin=text.encode(errors="replace"))
 
-    def survey(self, commit: str, tree: str | None = None) -> CommitScan:
-        return survey(self.git, commit, self.folder / "ignores", tree)
+    def scan(self, commit: str, tree: str | None = None) -> CommitScan:
+        return scan_commit(self.git, commit, self.folder / "ignores", tree)
 
     def merge(self, ours: str, theirs: str, message: str, *, squash: bool = False) -> Merge:
         """Merges without a lane. With `squash`, a clean result has `ours` as its only parent."""

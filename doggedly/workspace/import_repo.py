@@ -42,7 +42,7 @@ class RepoImport:
     def take(self, source: Source, commit: str) -> None:
         """Copies `commit` and all that it needs, so that the run outlives the user's `git gc`."""
         self._fetch(source, commit)
-        found = self.hub.survey(commit)
+        found = self.hub.scan(commit)
         lfs.take(self.hub, source.git(self.env), commit, found)
         self.note_rules(source, found.ignores)
         for path, oid in found.modules.items():
@@ -109,7 +109,7 @@ class RepoImport:
 
     def commit_uncommitted(self, source: Source, commit: str, paths: list[str], private: Private) -> str:
         """A commit of `paths` on top of `commit`. The user's filters and line-ending settings apply."""
-        found = self.hub.survey(commit)
+        found = self.hub.scan(commit)
         links = {}
         for path in found.modules.keys() & paths:
             if (source.folder / path / ".git").exists():
@@ -129,7 +129,7 @@ class RepoImport:
             return commit
         commit = self.hub.make_commit(tree, [commit], "Uncommitted changes from before the run")
         self.hub.store(commit)
-        self.note_rules(source, self.hub.survey(commit, tree).ignores)
+        self.note_rules(source, self.hub.scan(commit, tree).ignores)
         return commit
 
     def _commit_module(self, parent: Source, path: str, private: Private) -> str:

@@ -34,7 +34,7 @@ class Lane:
 
     def checkout(self, commit: str) -> bool:
         """Leaves the lane exactly at `commit`, with its ignored files kept. True if it had to be made anew."""
-        self._tree.survey(commit)  # An unknown commit must fail before anything is removed.
+        self._tree.scan(commit)  # An unknown commit must fail before anything is removed.
         anew = not (files.is_folder(self.path) and self._tree.latest and any(self.path.iterdir()))
         if not anew:
             try:
@@ -126,7 +126,7 @@ def _raise_if_full(error: Exception) -> None:
 
 
 def _lock_files(tree: Tree, commit: str) -> Iterator[Path]:
-    yield from (tree.folder / path for path in tree.survey(commit).lock_files)
+    yield from (tree.folder / path for path in tree.scan(commit).lock_files)
     for module, oid in tree.modules(commit).values():
         yield from _lock_files(module, oid)
 

@@ -66,13 +66,13 @@ class Screen:
         in_files, in_messages = self._faults(final, since, commits, moved={change.old for change in changes})
         if reasons := [*reasons, *inner, *in_files]:
             return Screened(commit, reasons)
-        if final == changes and not in_messages and self._is_fit(commits, since, changes):
+        if final == changes and not in_messages and self._is_deliverable(commits, since, changes):
             return Screened(commit)
         entries = [f"{new.mode} {new.oid}\t{new.path}" for new, old in zip(final, changes, strict=True) if new != old]
         tree = self.hub.edited_tree(commit, entries)
         return Screened(since if tree == git.tree_of(since) else self.hub.make_commit(tree, [since], message))
 
-    def _is_fit(self, commits: Sequence[str], since: str, known: Sequence[_Change]) -> bool:
+    def _is_deliverable(self, commits: Sequence[str], since: str, known: Sequence[_Change]) -> bool:
         """Whether the commits on the way may be delivered too. `known` has been found fit."""
         if len(commits) < 2:
             return True

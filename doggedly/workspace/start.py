@@ -86,9 +86,9 @@ def _pin_here(
         create_hub(path, object_format, env)
         hub.profile = GitConfig.of_user(user, env)
         if source:
-            intake = RepoImport(hub, env)
-            origin.base = _pin_repository(intake, source, ref, dirty, copy)
-            origin.notices = intake.notices
+            importer = RepoImport(hub, env)
+            origin.base = _pin_repository(importer, source, ref, dirty, copy)
+            origin.notices = importer.notices
         else:
             origin.base = _pin_folder(hub, repo, ref, Private.of(copy), env)
         hub.store(origin.base, "base")
@@ -125,8 +125,8 @@ def _check_copy(top: Path, entry: str) -> None:
         raise InputError(f"workspace.copy: {entry!r} lies behind a symbolic link. Name the link itself.")
 
 
-def _pin_repository(intake: RepoImport, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:
-    hub, user = intake.hub, source.git(intake.env)
+def _pin_repository(importer: RepoImport, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:
+    hub, user = importer.hub, source.git(importer.env)
     if user.commit_of("refs/heads/doggedly"):
         raise SetupError(
             f"The branch `doggedly` in {source.folder} keeps git from creating doggedly/{hub.run}. "
@@ -146,19 +146,19 @@ def _pin_repository(intake: RepoImport, source: Source, ref: str, dirty: bool, c
                     f"workspace.copy: {entry!r} is tracked or holds tracked files, which every lane has already. "
                     "Name only files and folders that git ignores."
                 )
-        intake.take(source, base)
+        importer.take(source, base)
     else:
         base = hub.make_commit(hub.git.text("mktree"), [], "Start from an empty repository")
-        intake.note_rules(source)
-    if lacking := take_branches(hub, user, intake.env):
-        intake.notices.append(f"These branches could not be copied, so the run does not see them: {_some(lacking)}.")
+        importer.note_rules(source)
+    if lacking := take_branches(hub, user, importer.env):
+        importer.notices.append(f"These branches could not be copied, so the run does not see them: {_some(lacking)}.")
     private = Private.of(copy)
-    paths = intake.uncommitted(source, private) if at_head else []
+    paths = importer.uncommitted(source, private) if at_head else []
     if paths and dirty:
-        base = intake.commit_uncommitted(source, base, paths, private)
-        intake.notices.append(f"Uncommitted files are included as a first commit: {_some(paths)}.")
+        base = importer.commit_uncommitted(source, base, paths, private)
+        importer.notices.append(f"Uncommitted files are included as a first commit: {_some(paths)}.")
     elif paths:
-        intake.notices.append(f"Uncommitted files are left out: {_some(paths)}. Pass --dirty to include them.")
+        importer.notices.append(f"Uncommitted files are left out: {_some(paths)}. Pass --dirty to include them.")
     return base
 
 
@@ -200,5 +200,5 @@ def _pin_folder(hub: Hub, folder: Path, ref: str, private: Private, env: Env) ->
         index.unlink(missing_ok=True)
         excludes.unlink()
     base = hub.make_commit(tree, [], "Start from the folder's files")
-    hub.profile.excludes[""] = hub.survey(base, tree).ignores
+    hub.profile.excludes[""] = hub.scan(base, tree).ignores
     return base

@@ -14,7 +14,7 @@ from rich.console import Console
 from ruamel.yaml import YAML
 
 from doggedly import AsyncClient, Client, RunView
-from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.progress import ProgressDisplay
 from doggedly.cli.terminal.summary import goal_lines
 from doggedly.client import waiting
 from doggedly.host.processes import TAG_VARIABLE, new_tag
@@ -175,7 +175,7 @@ def test_the_live_panel_shows_the_current_step_as_text(r):
     screen = io.StringIO()
     with Client() as client:
         run = client.get(r.run)
-        progress = Progress(run, Console(file=screen, force_terminal=True, width=80, _environ={}), after=0)
+        progress = ProgressDisplay(run, Console(file=screen, force_terminal=True, width=80, _environ={}), after=0)
         with progress.shown():
             progress.update(run.view())
     assert "Bash [/bold][red]x" in screen.getvalue()

@@ -184,7 +184,7 @@ def test_a_long_run_is_read_in_parts_and_its_writer_keeps_the_folds_near(store, 
     store.append("long", {"end": ended("s")})
     last = store.cursor("long")
     assert [event.cursor for event in store.events("long", types=["notice"])][-1100:] == list(range(last - 1100, last))
-    scope = scope_of(store.course("long"), "s")
+    scope = scope_of(store.timeline("long"), "s")
     assert [event.type for event in store.within("long", scope, 9, newest=True)] == ["session.started", "session.ended"]
 
 

@@ -12,7 +12,7 @@ from doggedly.host.stack.daemons import EXPORTER, python_command
 from doggedly.model import events as e
 from doggedly.model.errors import SetupError
 from doggedly.telemetry.otlp import Otlp
-from doggedly.telemetry.variables import enrol, enrolled, protocol, vet_telemetry
+from doggedly.telemetry.variables import protocol, register_run, registered_runs, validate_telemetry
 from doggedly.worker import exporter
 from tests.support.recorded import Recorded
 
@@ -35,7 +35,7 @@ def new_exporter(run, collector, monkeypatch):
             monkeypatch.delenv(name)
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        enrol(run.settings, run.run, variables)
+        register_run(run.settings, run.run, variables)
         return exporter.Exporter(run.settings, run.store, Otlp(), variables)
 
     return new
@@ -53,7 +53,7 @@ def test_exporters_that_take_turns_send_each_span_once(run, collector, new_expor
     collector.whole_trace()
     assert (len(collector.spans), collector.total("doggedly.sessions")) == (3, 2)
     assert "shop" in {headers["x-team"] for headers in collector.headers}
-    assert enrolled(run.settings) == {}
+    assert registered_runs(run.settings) == {}
 
 
 @pytest.mark.parametrize("collector", ["grpc"], indirect=True)
@@ -67,7 +67,7 @@ def test_it_catches_up_after_an_outage(run, collector, new_exporter):
     run.end()
     sender, collector.down = new_exporter(), True
     assert not sender.send([run.run])
-    assert run.run in enrolled(run.settings)
+    assert run.run in registered_runs(run.settings)
     collector.down = False
     assert sender.send([run.run])
     collector.whole_trace()
@@ -78,14 +78,14 @@ def test_it_gives_up_a_day_after_the_end(run, collector, new_exporter):
     run.store.append(run.run, {"end": e.RunEnded(at=datetime.now(UTC) - timedelta(days=2), status="failed")})
     collector.down = True
     assert not new_exporter().send([run.run])
-    assert enrolled(run.settings) == {}
+    assert registered_runs(run.settings) == {}
 
 
 def test_a_forgotten_run_is_let_go(run, new_exporter):
     sender = new_exporter()
     run.store.delete(run.run)
     assert sender.send([run.run])
-    assert enrolled(run.settings) == {}
+    assert registered_runs(run.settings) == {}
 
 
 @pytest.mark.parametrize(
@@ -118,23 +118,23 @@ def test_what_turns_a_signal_on(env, expected):
 def test_a_missing_extra_gives_its_install_command(monkeypatch):
     ours = metadata.distribution("doggedly")
     monkeypatch.setattr(metadata.Distribution, "discover", lambda name: iter([ours] if name == "doggedly" else []))
-    vet_telemetry({})
+    validate_telemetry({})
     with pytest.raises(SetupError, match=r"pip install .*opentelemetry-exporter-otlp"):
-        vet_telemetry(ENDPOINT)
+        validate_telemetry(ENDPOINT)
 
 
 def test_an_endpoint_needs_its_scheme():
     with pytest.raises(SetupError, match="must be a URL"):
-        vet_telemetry({"OTEL_EXPORTER_OTLP_ENDPOINT": "localhost:4318"})
+        validate_telemetry({"OTEL_EXPORTER_OTLP_ENDPOINT": "localhost:4318"})
 
 
 def test_variables_that_the_sdk_refuses_are_logged_and_not_tried_again(run, collector):
     variables = collector.env | {"OTEL_METRIC_EXPORT_INTERVAL": "0"}
-    enrol(run.settings, run.run, variables)
+    register_run(run.settings, run.run, variables)
     run.settings.logs.mkdir(exist_ok=True)
     subprocess.run(python_command(EXPORTER, "", run.settings.home), env=run.env | variables, check=True)
     assert "interval value 0" in (run.settings.logs / "telemetry.log").read_text()
-    assert enrolled(run.settings) == {}
+    assert registered_runs(run.settings) == {}
 
 
 def test_only_the_exporter_imports_the_sdk():

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from doggedly.telemetry.variables import enrolled
+from doggedly.telemetry.variables import registered_runs
 from doggedly.testing import bash
 from tests.support.collector import values
 from tests.support.histories import histories_of
@@ -51,7 +51,7 @@ def test_a_run_is_one_trace_with_its_metrics_on_a_stack_that_knew_no_collector(p
     assert collector.total("doggedly.question.duration", outcome="answered") == 1
     assert collector.resources[0]["service.name"] == "nightly"
     assert {line["trace_id"] for line in log_lines(p.home, run)} == {root.trace_id.hex()}
-    until(lambda: run not in enrolled(p.home.settings))
+    until(lambda: run not in registered_runs(p.home.settings))
 
 
 def test_secrets_are_in_no_event_log_span_or_history(p, collector):
@@ -82,7 +82,7 @@ async def test_a_failure_holds_no_secret(p):
     failures = [event for event in history.events if "fail" in event.WhichOneof("attributes")]
     assert failures
     assert KEY not in str([failures, p.events(run), log_lines(p.home, run)])
-    assert run not in enrolled(p.home.settings)
+    assert run not in registered_runs(p.home.settings)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from doggedly.cli.terminal.summary import standing
+from doggedly.cli.terminal.summary import outcome_lines
 from doggedly.model import events as e
 from doggedly.model.payloads.proof import AgentReport, Findings, TestChange
 from doggedly.model.payloads.verdicts import Verdict
@@ -51,7 +51,7 @@ def views(*events):
     view = view_of(*events)
     (sent,) = notifications.notifications([Channel(type="webhook", target="$HOOK")], events[-1], "x", "c")
     return {
-        "terminal": "\n".join(map(str, standing(view))),
+        "terminal": "\n".join(map(str, outcome_lines(view))),
         "mail": notifications.body(view, sent),
         "Slack's thread": json.dumps(thread(view, events)[1][-1].message),
         "Slack's status": json.dumps(one_run(view)),

@@ -73,8 +73,8 @@ def test_spend_is_thinned_evenly_and_keeps_its_total():
 def test_phases_overlap_in_a_pipeline():
     planned = e.PhasesPlanned(at=AT, names=["Read", "Review", "Verify", "Fix"])
     events = [planned, e.PhaseStarted(at=AT, name="Review"), begin("a", phase="Review"), begin("b", phase="Verify")]
-    kind, _, standings = run_figure(fold(RunView(id="r"), events), fold_timeline(Timeline(), numbered(events)), None)
-    assert (kind, [each.status for each in standings.values()]) == ("phases", ["done", "active", "active", "pending"])
+    kind, _, statuses = run_figure(fold(RunView(id="r"), events), fold_timeline(Timeline(), numbered(events)), None)
+    assert (kind, [each.status for each in statuses.values()]) == ("phases", ["done", "active", "active", "pending"])
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ app = typer.Typer()
 @app.command(rich_help_panel="Write")
 def adapters(as_json: AsJson = False) -> None:
     """List the agents: what is installed, who is logged in, and what each can do. Spends nothing."""
-    found = list(survey(os.environ))
+    found = list(describe_agents(os.environ))
     if as_json:
         say_json(found)
         return
@@ -29,7 +29,7 @@ def adapters(as_json: AsJson = False) -> None:
             say(f"  {'fix':<11}{remedy}")
 
 
-def survey(env: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+def describe_agents(env: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     """Describes each agent. One whose driver is broken has an `error`, and does not hide the others."""
     from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis
     from doggedly.activities.agents.registry import agent_names, capabilities_of, diagnosis_of, load_agent

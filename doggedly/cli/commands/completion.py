@@ -39,7 +39,7 @@ _LINES = {
 @commands.command()
 def install(shell: Shell = None) -> None:
     """Add one line to your shell's start-up file."""
-    name, file = _start_up(shell)
+    name, file = _startup_file(shell)
     _rewrite(file, f"{_LINES[name]} {_MARK}\n")
     say(f"Completion is set up in {file}, for the next shell that you open.")
 
@@ -47,7 +47,7 @@ def install(shell: Shell = None) -> None:
 @commands.command()
 def uninstall(shell: Shell = None) -> None:
     """Remove that line."""
-    _, file = _start_up(shell)
+    _, file = _startup_file(shell)
     say(f"Removed completion from {file}." if _rewrite(file, "") else f"{file} has no completion for doggedly.")
 
 
@@ -60,7 +60,7 @@ def words(context: typer.Context, typed: Annotated[list[str], typer.Argument()])
                 print(word)
 
 
-def _start_up(shell: str | None) -> tuple[str, Path]:
+def _startup_file(shell: str | None) -> tuple[str, Path]:
     name = Path(shell or os.environ.get("SHELL", "")).name.strip().lower()
     if name not in _LINES:
         raise InputError("name your shell: bash, zsh or fish.")

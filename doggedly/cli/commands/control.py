@@ -121,7 +121,7 @@ def restart(run: RunId, session: Session = None) -> None:
 @app.command(rich_help_panel=PANEL)
 def stop(run: RunId, session: Session = None, timeout: Timeout = None, as_json: AsJson = False) -> None:
     """End a run and its agents, or with --session one attempt. Accepted work stays on its branch."""
-    from doggedly.cli.terminal.summary import next_steps, print_lines, standing, terminal
+    from doggedly.cli.terminal.summary import next_steps, outcome_lines, print_lines, terminal
 
     with open_client() as client:
         found = client.get(run)
@@ -142,7 +142,7 @@ def stop(run: RunId, session: Session = None, timeout: Timeout = None, as_json: 
         if as_json:
             say_json(view.model_dump(mode="json"))
         else:
-            print_lines(terminal(), [*standing(view), *(next_steps(view) if view.ended else [])])
+            print_lines(terminal(), [*outcome_lines(view), *(next_steps(view) if view.ended else [])])
     raise typer.Exit(0 if view.ended else 4)
 
 

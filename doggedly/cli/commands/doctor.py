@@ -159,7 +159,7 @@ def _setup() -> Finding:
 
 def _agents() -> Iterator[tuple[str, Finding]]:
     """Only the default agent has to be there."""
-    for agent in adapters.survey(os.environ):
+    for agent in adapters.describe_agents(os.environ):
         if agent["login"] == "not needed":
             continue
         remedy = adapters.fix(agent)

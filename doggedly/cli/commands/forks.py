@@ -96,7 +96,9 @@ def fork(
             limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
         )
         options: dict[str, Any] = {"unattended": unattended, "yolo": yolo, "answers": given}
-        _agree(task, f"{point.commit[:8]} of run {parent.id}", options, skip=yes or mock or parent.view().mock)
+        _require_consent(
+            task, f"{point.commit[:8]} of run {parent.id}", options, skip=yes or mock or parent.view().mock
+        )
         attended = can_ask() and not (detach or unattended)
         begin(lambda: parent.fork(at, task, attended=attended, mock=mock, **options), detach, as_json)
 
@@ -131,12 +133,12 @@ def merge(
     with open_client() as client:
         ours, theirs = client.get(run), client.get(other)
         task = with_limits(merged_task(parse_task(ours.task()), parse_task(theirs.task())), budget)
-        _agree(task, f"runs {ours.id} and {theirs.id}", options, skip=yes or ours.view().mock)
+        _require_consent(task, f"runs {ours.id} and {theirs.id}", options, skip=yes or ours.view().mock)
         attended = can_ask() and not (detach or unattended)
         begin(lambda: ours.merge(theirs, limits=budget, attended=attended, **options), detach, as_json)
 
 
-def _agree(task: "Task", start: str, options: dict[str, Any], *, skip: bool) -> None:
+def _require_consent(task: "Task", start: str, options: dict[str, Any], *, skip: bool) -> None:
     from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.cli.launch.consent import consent
 

@@ -25,11 +25,11 @@ def install(
     force: Annotated[bool, typer.Option("--force", help="Replace a package of that name from another source.")] = False,
 ) -> None:
     """Install or upgrade a package of machines, scripts and tasks. This runs its code with your rights."""
-    from doggedly.loading.packages import install as installing
+    from doggedly.loading.packages import install as installer
 
     taken = options_of(commands_of(context)["run"])
     try:
-        new, old = installing.install(source, lambda package: _verified(package, taken), force=force)
+        new, old = installer.install(source, lambda package: _verified(package, taken), force=force)
     except InputError as error:
         raise InputError(f"{error}\nNothing was installed.") from None
     say(f"Installed {new.name} {new.version}{f', in place of {old.version}' if old else ''}. Its commands:")
@@ -40,9 +40,9 @@ def install(
 @app.command(rich_help_panel=PANEL)
 def uninstall(name: Annotated[str, typer.Argument(metavar="PACKAGE", show_default=False)]) -> None:
     """Remove a package."""
-    from doggedly.loading.packages import install as installing
+    from doggedly.loading.packages import install as installer
 
-    say(f"Removed {installing.uninstall(name)}.")
+    say(f"Removed {installer.uninstall(name)}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -82,13 +82,13 @@ def verify_package(target: str, taken: Collection[str], *, as_json: bool, unatte
     """Returns False if the target is neither a package's folder nor the name of an installed one."""
     from doggedly.core.text import one_line
     from doggedly.loading.lookup import all_named, entry_of
-    from doggedly.loading.packages import install as installing
+    from doggedly.loading.packages import install as installer
     from doggedly.loading.packages.registry import find
 
     if os.path.isfile(target) or entry_of(Path(target)):  # noqa: PTH113 (pathlib's raises for a name that is too long)
         return False
     if _declares_commands(Path(target, "pyproject.toml")):
-        with installing.staged(str(Path(target).absolute())) as staged:
+        with installer.staged(str(Path(target).absolute())) as staged:
             package, commands = staged, _verified(staged, taken)
     elif all(each.name.casefold() != target.casefold() for each in all_named()) and (found := find(target)):
         found.refuse_if_changed()

@@ -103,11 +103,11 @@ def show(run: RunId, as_json: AsJson = False) -> None:
         doing_lines,
         goal_lines,
         next_steps,
+        outcome_lines,
         output_lines,
         phase_lines,
         print_lines,
         result_lines,
-        standing,
         terminal,
         unmerged_lines,
     )
@@ -122,7 +122,7 @@ def show(run: RunId, as_json: AsJson = False) -> None:
             return
         title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
         lines = [title, *phase_lines(view), *goal_lines(view, _GOAL_ROWS), *doing_lines(view), *result_lines(view)]
-        lines += [Text(), *standing(view), *output_lines(found, view), *next_steps(view), *unmerged_lines(found)]
+        lines += [Text(), *outcome_lines(view), *output_lines(found, view), *next_steps(view), *unmerged_lines(found)]
         print_lines(terminal(), lines)
 
 
@@ -167,12 +167,12 @@ def pull(
     ] = None,
 ) -> None:
     """Bring a run's branch up to date in your repository, and at its end its report too."""
-    from doggedly.cli.terminal.summary import print_lines, standing, terminal
+    from doggedly.cli.terminal.summary import outcome_lines, print_lines, terminal
 
     with open_client() as client:
         found = client.get(run)
         warnings = found.pull(repo=repo)
-        print_lines(terminal(), standing(found.view()))
+        print_lines(terminal(), outcome_lines(found.view()))
     for warning in warnings:
         say(f"warning: {warning}", err=True)
     raise typer.Exit(1 if warnings else 0)

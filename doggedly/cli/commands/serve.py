@@ -71,11 +71,11 @@ def need_web() -> None:
 def open_run(run: str) -> None:
     """The run has begun, so a dashboard that fails is only a warning."""
     from doggedly.host.settings import Settings
-    from doggedly.web.discovery import home_token, running_site, ticket
+    from doggedly.web.discovery import home_token, running_dashboard, ticket
 
     try:
         token = home_token(settings := Settings())
-        url = running_site(settings, token)
+        url = running_dashboard(settings, token)
     except SetupError as error:
         say(f"warning: {error}", err=True)
         return

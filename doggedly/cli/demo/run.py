@@ -14,7 +14,7 @@ from rich.text import Text
 from doggedly.cli.common import open_client, say
 from doggedly.cli.demo import project
 from doggedly.cli.terminal.follow import conclude
-from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.progress import ProgressDisplay
 from doggedly.cli.terminal.summary import print_lines, terminal
 from doggedly.client.sync_client import Run
 from doggedly.model.errors import SetupError
@@ -53,7 +53,7 @@ def run_demo(*, as_json: bool) -> int:
         except KeyboardInterrupt:
             say("\nInterrupted before the run began, so it is cancelled.", err=True)
             return 1
-        view = _attend(run, console)
+        view = _follow_to_end(run, console)
     code = conclude(view, as_json=as_json)
     if code == 0:
         print_lines(console, [Text(CLOSING)])
@@ -76,11 +76,11 @@ def _make_project(folder: Path, env: dict[str, str]) -> None:
         subprocess.run([*git, *arguments], cwd=folder, env=env | {"GIT_CONFIG_NOSYSTEM": "1"}, check=True)
 
 
-def _attend(run: Run, console: Console) -> RunView:
+def _follow_to_end(run: Run, console: Console) -> RunView:
     """However this is left, the run has ended, because its model is about to go."""
     try:
         say(f"run {run.id}", err=console.stderr)
-        progress = Progress(run, console, 0, "The model is scripted. Ctrl-C stops the run")
+        progress = ProgressDisplay(run, console, 0, "The model is scripted. Ctrl-C stops the run")
         with progress.shown():
             run.wait(on_change=progress.update)
     except KeyboardInterrupt:

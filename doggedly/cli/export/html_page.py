@@ -14,7 +14,7 @@ from markupsafe import Markup
 from doggedly.client.sync_client import Run
 from doggedly.core.text import duration, figure, plain
 from doggedly.views.outcome import outcome
-from doggedly.views.report.sessions import cost_of, named, seconds_of
+from doggedly.views.report.sessions import cost_of, numbered_sessions, seconds_of
 from doggedly.views.transcript import row_of
 from doggedly.views.wording import diff_style
 
@@ -34,7 +34,7 @@ def page(run: Run) -> Iterator[str]:
         view=view,
         now=datetime.now(UTC),
         report=_report(run.report()),
-        sessions=named(run.course()),
+        sessions=numbered_sessions(run.course()),
         patch=plain(run.diff(limit=_DIFF_BYTES)) if view.origin and not view.bad_setup else "",
         rows=(row for row in rows if row and (row.title or row.text or row.tool) and not row.own),
     )

@@ -9,7 +9,7 @@ from typing import Any
 from doggedly.cli.common import can_ask, open_client, say, say_json
 from doggedly.cli.launch.consent import consent
 from doggedly.cli.launch.task_flags import build_task
-from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.progress import ProgressDisplay
 from doggedly.cli.terminal.summary import terminal
 from doggedly.client.arguments import limits
 from doggedly.client.sync_client import Client
@@ -77,7 +77,7 @@ class _Runner:
         run = self.client.start(data, unattended=True, dirty=self.dirty)
         try:
             say(f"run {run.id}", err=self.as_json)
-            progress = Progress(run, terminal(err=self.as_json), 0, "Ctrl-C stops it")
+            progress = ProgressDisplay(run, terminal(err=self.as_json), 0, "Ctrl-C stops it")
             with progress.shown():
                 run.wait(on_change=progress.update)
         finally:

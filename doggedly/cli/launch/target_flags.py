@@ -15,7 +15,7 @@ HELP = ("--help", "-h")
 
 
 @dataclass
-class Words:
+class CommandLine:
     """A command line of `run`, taken apart."""
 
     taken: dict[str, bool]
@@ -36,8 +36,8 @@ def options_of(command: Any) -> dict[str, bool]:
     return found | dict.fromkeys(HELP, False)
 
 
-def split(command: Any, args: Sequence[str]) -> Words:
-    words, rest = Words(options_of(command)), iter(args)
+def split(command: Any, args: Sequence[str]) -> CommandLine:
+    words, rest = CommandLine(options_of(command)), iter(args)
     for word in rest:
         switches = word[:1] == "-" and word[1:] and all(f"-{letter}" in words.taken for letter in word[1:])
         if switches or word.partition("=")[0] in words.taken:
@@ -98,7 +98,7 @@ def help_text(typed: str, target: "Target", taken: Collection[str]) -> str:
     return "\n".join([*lines, "", "`doggedly run --help` lists the flags of every run."])
 
 
-def clashes(target: "Target", words: Words) -> list[str]:
+def clashes(target: "Target", words: CommandLine) -> list[str]:
     """A note for each flag of the command that was given, and that the target has too."""
     given = {word.partition("=")[0] for word in words.own}
     return [

@@ -10,7 +10,7 @@ from typing import Any
 from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.common import say
 from doggedly.cli.launch.prompt_flags import given_prompt
-from doggedly.cli.launch.target_flags import Words, clashes
+from doggedly.cli.launch.target_flags import CommandLine, clashes
 from doggedly.core.sessions.budget import KEYS
 from doggedly.core.tasks.faults import printable
 from doggedly.core.tasks.layers import agent_type
@@ -41,7 +41,7 @@ def build_task(
     repo: str | None = None,
     limits: Mapping[Total, float] | None = None,
     args: str | None = None,
-    words: Words | None = None,
+    words: CommandLine | None = None,
 ) -> Task:
     """Checks and set-up commands add to those of the file and its defaults. The other flags override them.
 
@@ -57,7 +57,7 @@ def build_task(
         raise InputError("--args are the arguments of a script. Name one, or leave them out.")
 
     overrides = Overrides(given_prompt(prompt, prompt_file), repo, agent and _name(agent), strategy and _name(strategy))
-    data = _loaded(target, overrides, args, words or Words({})) if start is None else _changed(start, overrides)
+    data = _loaded(target, overrides, args, words or CommandLine({})) if start is None else _changed(start, overrides)
     if setups:
         environment = data.setdefault("environment", {})
         detected = [] if start is None else _detected(parse_task(data))
@@ -76,7 +76,7 @@ def build_task(
     return task
 
 
-def _loaded(target: str | None, overrides: Overrides, args: str | None, words: Words) -> dict[str, Any]:
+def _loaded(target: str | None, overrides: Overrides, args: str | None, words: CommandLine) -> dict[str, Any]:
     if target is None and overrides.prompt is None:
         raise InputError('give a task file, or a prompt: doggedly run --prompt "Fix the tests" --check "pytest -q"')
     if target == "-":

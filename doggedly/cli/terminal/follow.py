@@ -7,13 +7,13 @@ from rich.text import Text
 
 from doggedly.cli.common import can_ask, say, say_json
 from doggedly.cli.terminal.answer_prompt import ask
-from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.progress import ProgressDisplay
 from doggedly.cli.terminal.summary import (
     next_steps,
+    outcome_lines,
     output_lines,
     print_lines,
     result_lines,
-    standing,
     terminal,
     unmerged_lines,
 )
@@ -27,7 +27,7 @@ _EXIT_CODES = {"succeeded": 0, "running": 0, "failed": 1, "stopped": 1, "waiting
 
 def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, after: int = 0) -> int:
     """Shows what happens beyond the cursor `after`, asks at the terminal if there is one, and prints the end."""
-    progress = Progress(run, terminal(err=as_json), after)
+    progress = ProgressDisplay(run, terminal(err=as_json), after)
     deadline = None if timeout is None else time.monotonic() + timeout
     left_open: set[str] = set()
 
@@ -64,7 +64,7 @@ def conclude(view: RunView, *, as_json: bool, shown: Collection[str] = (), run: 
         say(f"error: {view.reason}", err=True)
         return BAD_SETUP
     if not as_json:
-        lines = [*result_lines(view), Text(), *standing(view), *(output_lines(run, view) if run else [])]
+        lines = [*result_lines(view), Text(), *outcome_lines(view), *(output_lines(run, view) if run else [])]
         print_lines(
             terminal(), [*lines, *next_steps(view, shown), *(unmerged_lines(run) if run and view.ended else [])]
         )

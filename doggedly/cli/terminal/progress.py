@@ -21,7 +21,7 @@ _GOAL_ROWS = 12
 _ACTIVITIES = 4
 
 
-class Progress:
+class ProgressDisplay:
     def __init__(
         self,
         run: Run,

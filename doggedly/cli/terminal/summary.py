@@ -119,7 +119,7 @@ def unmerged_lines(run: Run) -> list[Text]:
     return rows(listed("Unmerged", [*ways[:_UNMERGED_ROWS], *more])) if ways else []
 
 
-def standing(view: RunView) -> list[Text]:
+def outcome_lines(view: RunView) -> list[Text]:
     """The outcome with its reason and its caveats, and where the work is."""
     why = explanation(view)
     lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]

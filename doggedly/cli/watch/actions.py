@@ -15,16 +15,16 @@ from doggedly.core.answers import meaning
 from doggedly.core.text import one_line
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.questions import Question
-from doggedly.views.report.sessions import Named
+from doggedly.views.report.sessions import NumberedSession
 
 
 class Actions:
-    def __init__(self, run: Run, tell: Callable[[str], None]) -> None:
-        self._run, self._tell = run, tell
+    def __init__(self, run: Run, show_message: Callable[[str], None]) -> None:
+        self._run, self._show_message = run, show_message
 
-    async def give(self, order: Callable[[], bool | None], done: str) -> None:
+    async def send_order(self, order: Callable[[], bool | None], done: str) -> None:
         kept = await asyncio.to_thread(order) is False
-        self._tell(done + " It is kept until a worker takes it." * kept)
+        self._show_message(done + " It is kept until a worker takes it." * kept)
 
     def answer(self, question: Question) -> Dialog:
         def deliver(choice: str, text: str | None) -> bool:
@@ -36,7 +36,7 @@ class Actions:
                 raise InputError("Type your answer." if not choices else "Choose an answer with ↑ and ↓.")
             if choice and needs_advice(question, choice) and not text.strip():
                 raise InputError("`modify` needs your advice for the agent.")
-            await self.give(partial(deliver, choice or text, text if choice else None), "Sent the answer.")
+            await self.send_order(partial(deliver, choice or text, text if choice else None), "Sent the answer.")
 
         own_words = question.open_ended or question.secret or not question.choices
         width = min(30, max(map(len, question.choices), default=0))
@@ -51,32 +51,32 @@ class Actions:
         body.rstrip()
         return Dialog(body, send, choices, prompt=prompt, secret=question.secret)
 
-    def steer(self, session: Named | None) -> Dialog:
+    def steer(self, session: NumberedSession | None) -> Dialog:
         async def send(_: str | None, text: str) -> None:
-            await self.give(
+            await self.send_order(
                 partial(self._run.steer, text, session=session.span.id if session else None), "Sent the steer."
             )
 
         whom = _name(session) if session else "the running sessions, and those to come"
         return Dialog(Text(f"Steer {whom}", "bold"), send, prompt="What the agent should know")
 
-    def stop(self, session: Named) -> Dialog:
+    def stop(self, session: NumberedSession) -> Dialog:
         effect = "Its work is committed and the checks judge it. The run goes on."
         return self._confirm("Stop", session, effect, self._run.stop_session)
 
-    def restart(self, session: Named) -> Dialog:
+    def restart(self, session: NumberedSession) -> Dialog:
         return self._confirm(
             "Restart", session, "A fresh conversation takes over its files.", self._run.restart_session
         )
 
-    def _confirm(self, verb: str, session: Named, effect: str, order: Callable[[str], bool]) -> Dialog:
+    def _confirm(self, verb: str, session: NumberedSession, effect: str, order: Callable[[str], bool]) -> Dialog:
         async def send(choice: str | None, _: str) -> None:
             if choice == "yes":
-                await self.give(partial(order, session.span.id), f"Told the session to {verb.lower()}.")
+                await self.send_order(partial(order, session.span.id), f"Told the session to {verb.lower()}.")
 
         body = Text.assemble((f"{verb} {_name(session)}?", "bold"), f"\n{effect}")
         return Dialog(body, send, {"yes": Text(f"{verb} it"), "no": Text("Leave it running")})
 
 
-def _name(session: Named) -> str:
+def _name(session: NumberedSession) -> str:
     return f"session {session.number} ({one_line(session.title, 60)})"

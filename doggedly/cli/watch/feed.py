@@ -13,61 +13,63 @@ from doggedly.model.views.run import RunView
 from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.drawing.figure import Figure
 from doggedly.views.drawing.runs import NodeStatus, run_figure
-from doggedly.views.report.sessions import Named, named
+from doggedly.views.report.sessions import NumberedSession, numbered_sessions
 from doggedly.views.transcript import Row, row_of
 
 POLL_SECONDS = 0.25
 TAIL = 400
 """How many of the latest events are shown."""
-_TEND_SECONDS = 5
+_CHECK_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Scene:
+class Snapshot:
     """All that is shown but the transcript."""
 
     view: RunView
-    sessions: dict[str, Named]
+    sessions: dict[str, NumberedSession]
     plan_title: str
     plan: list[NodeStatus]
 
     @property
-    def running(self) -> list[Named]:
+    def running(self) -> list[NumberedSession]:
         return [one for one in self.sessions.values() if one.span.last is None]
 
 
 class Feed:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._tended: float | None = None
+        self._checked_at: float | None = None
         self.asleep = False
 
-    def tend(self, view: RunView) -> None:
+    def check_stack(self, view: RunView) -> None:
         """Now and then looks for what writes no event: a stack that is down, or a workflow that was terminated."""
-        if view.ended or (self._tended and time.monotonic() - self._tended < _TEND_SECONDS):
+        if view.ended or (self._checked_at and time.monotonic() - self._checked_at < _CHECK_SECONDS):
             return
         self.asleep = not stack_status(Settings()).running
         self._run.view(reconcile=True)
-        self._tended = time.monotonic()
+        self._checked_at = time.monotonic()
 
-    def scene(self, known: Scene | None = None) -> Scene:
+    def snapshot(self, known: Snapshot | None = None) -> Snapshot:
         """`known` itself, if nothing has happened since."""
         view = self._run.view()
         if known and known.view.cursor == view.cursor:
             return known
-        course = self._run.course()
-        kind, _, standings = run_figure(view, course, self._machine(course))
+        timeline = self._run.course()
+        kind, _, statuses = run_figure(view, timeline, self._machine(timeline))
         groups = {goal.parent_id for goal in view.goals}
         title = kind.capitalize() + f" {view.goals_done:,}/{view.goals_total:,}" * (kind == "goals")
-        return Scene(view, named(course), title, [one for node, one in standings.items() if node not in groups])
+        return Snapshot(
+            view, numbered_sessions(timeline), title, [one for node, one in statuses.items() if node not in groups]
+        )
 
-    def _machine(self, course: Timeline) -> Figure | None:
-        match course.drawn and self._run.latest(1, Scope(first=course.drawn, last=course.drawn)):
+    def _machine(self, timeline: Timeline) -> Figure | None:
+        match timeline.drawn and self._run.latest(1, Scope(first=timeline.drawn, last=timeline.drawn)):
             case [MachineDrawn(figure=figure)]:
                 return TypeAdapter(Figure).validate_python(figure)
         return None
 
-    def rows(self, after: int, until: int, session: Named | None) -> tuple[list[Row], bool]:
+    def rows(self, after: int, until: int, session: NumberedSession | None) -> tuple[list[Row], bool]:
         """The last rows between two cursors, of the run or of one session, and whether that leaves any out."""
         scope = Scope(first=after + 1, last=until)
         if session:

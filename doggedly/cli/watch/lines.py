@@ -11,7 +11,7 @@ from doggedly.model.views.run import RunView
 from doggedly.views.drawing.runs import NodeStatus, Status
 from doggedly.views.outcome import explanation, outcome
 from doggedly.views.projections.run import running_checks
-from doggedly.views.report.sessions import Named, seconds_of, usage_of
+from doggedly.views.report.sessions import NumberedSession, seconds_of, usage_of
 from doggedly.views.transcript import Row, Tone
 from doggedly.views.wording import ASLEEP, cost, diff_style
 
@@ -52,7 +52,7 @@ def heading(view: RunView) -> Line:
     )
 
 
-def notice(view: RunView, told: Text | None, *, asleep: bool) -> list[Line]:
+def notice(view: RunView, message: Text | None, *, asleep: bool) -> list[Line]:
     """What a person should know first, or else which checks are running."""
     rows = []
     if view.questions:
@@ -65,23 +65,23 @@ def notice(view: RunView, told: Text | None, *, asleep: bool) -> list[Line]:
         rows.append(Line(Text(one_line(why), colour(view))))
     if asleep and not view.ended:
         rows.append(Line(Text(ASLEEP, "yellow")))
-    rows += [Line(told)] if told else []
+    rows += [Line(message)] if message else []
     checks = [one_line(label) for label in running_checks(view)]
     return rows or [Line(Text(f"now: {', '.join(checks)}" * bool(checks), "dim"))]
 
 
-def stage(standing: NodeStatus) -> Line:
+def plan_item(node: NodeStatus) -> Line:
     """A goal, a state or a phase."""
-    style = "bold" if standing.status in CURRENT else "dim" if standing.status in ("pending", "skipped") else ""
-    left = Text.assemble(_MARKS[standing.status], " ", (one_line(standing.title), style))
-    return Line(left, Text(standing.note, "dim"))
+    style = "bold" if node.status in CURRENT else "dim" if node.status in ("pending", "skipped") else ""
+    left = Text.assemble(_MARKS[node.status], " ", (one_line(node.title), style))
+    return Line(left, Text(node.note, "dim"))
 
 
 def everything() -> Line:
     return Line(Text("All sessions"), Text(f"{'tokens':>6} {'cost':>7} {'time':>7}", "dim"))
 
 
-def session(one: Named, view: RunView, now: datetime) -> Line:
+def session(one: NumberedSession, view: RunView, now: datetime) -> Line:
     span = one.span
     usual = {None: _MARKS["active"], "completed": _MARKS["pending"]}
     why = "" if span.outcome in usual else one_line(f"{span.outcome}: ".replace("_", " ")) + " "
@@ -94,13 +94,13 @@ def session(one: Named, view: RunView, now: datetime) -> Line:
     )
 
 
-def about(one: Named) -> str:
+def about(one: NumberedSession) -> str:
     span = one.span
     context = span.window and f"context {span.context / span.window:.0%}"
     return one_line(" · ".join(filter(None, [one.title, span.model or span.agent, context or "", span.id])))
 
 
-def margin(row: Row, one: Named | None, digits: int) -> Text:
+def margin(row: Row, one: NumberedSession | None, digits: int) -> Text:
     """The time, and the number of the session."""
     when = "" if row.kind == "result" else f"{row.at.astimezone():%H:%M:%S}"
     return Text(f"{when:8} {one.number if one and when else '':>{digits}}", "dim")

@@ -11,10 +11,10 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from doggedly.cli.watch import lines as wording
+from doggedly.cli.watch import lines
 from doggedly.cli.watch.feed import TAIL
 from doggedly.cli.watch.lines import Line
-from doggedly.views.report.sessions import Named
+from doggedly.views.report.sessions import NumberedSession
 from doggedly.views.transcript import Row
 
 _Item = TypeVar("_Item")
@@ -71,7 +71,7 @@ class Transcript(_Lines):
         self._earlier = Text(earlier, "dim")
         self._blocks: deque[tuple[Row, list[Text]]] = deque()
         self._cut, self._detailed, self._room = False, False, Size(0, 0)
-        self.sessions: Mapping[str, Named] = {}
+        self.sessions: Mapping[str, NumberedSession] = {}
         self.lines: list[Text] = []
 
     def replace(self, rows: Sequence[Row], *, cut: bool) -> None:
@@ -86,7 +86,7 @@ class Transcript(_Lines):
         while len(self._blocks) > TAIL * (1 if follow else 10):  # What is being read stays for a while.
             dropped += len(self._blocks.popleft()[1])
         self._cut |= bool(dropped)
-        self.lines = [self._earlier] * self._cut + [line for _, lines in self._blocks for line in lines]
+        self.lines = [self._earlier] * self._cut + [line for _, wrapped in self._blocks for line in wrapped]
         self._show(len(self.lines), self.lines.__getitem__)
         if follow or dropped:
             y = self.max_scroll_y if follow else self.scroll_y - dropped
@@ -107,8 +107,8 @@ class Transcript(_Lines):
         self.replace([row for row, _ in self._blocks], cut=self._cut)
 
     def _wrapped(self, row: Row) -> list[Text]:
-        margin = wording.margin(row, self.sessions.get(row.session or ""), max(2, len(str(len(self.sessions)))))
-        body, width = wording.body(row, detailed=self._detailed), max(20, self._room.width - len(margin) - 1)
+        margin = lines.margin(row, self.sessions.get(row.session or ""), max(2, len(str(len(self.sessions)))))
+        body, width = lines.body(row, detailed=self._detailed), max(20, self._room.width - len(margin) - 1)
         brief = row.kind in ("call", "result") and not self._detailed
-        lines = body.wrap(self.app.console, width, overflow="ellipsis" if brief else "fold", no_wrap=brief)
-        return [Text.assemble(" " * len(margin) if n else margin, " ", line) for n, line in enumerate(lines)]
+        wrapped = body.wrap(self.app.console, width, overflow="ellipsis" if brief else "fold", no_wrap=brief)
+        return [Text.assemble(" " * len(margin) if n else margin, " ", line) for n, line in enumerate(wrapped)]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from time import monotonic, sleep
 
 from doggedly.cli.common import say
-from doggedly.cli.terminal.progress import Progress
+from doggedly.cli.terminal.progress import ProgressDisplay
 from doggedly.cli.terminal.questions import commands, listed, rows
 from doggedly.cli.terminal.summary import print_lines, terminal
 from doggedly.cli.watch.feed import POLL_SECONDS, TAIL, Feed
@@ -15,24 +15,24 @@ from doggedly.views.wording import ASLEEP
 def print_until_ended(run: Run, timeout: float | None) -> bool:
     """True if the time ran out first."""
     console, feed, begun = terminal(), Feed(run), monotonic()
-    view, told = run.view(), set[str]()
+    view, printed = run.view(), set[str]()
     if skipped := max(0, view.cursor - TAIL):
         say(f"… {skipped:,} earlier events: doggedly export {run.id} --format html")
-    progress = Progress(run, console, skipped, live=False)
+    progress = ProgressDisplay(run, console, skipped, live=False)
     with suppress(KeyboardInterrupt):
         while True:
             progress.update(view)
             if view.ended:
                 return False
             was_asleep = feed.asleep
-            feed.tend(view)
+            feed.check_stack(view)
             if feed.asleep and not was_asleep:
                 say(ASLEEP, err=True)
             if timeout is not None and monotonic() - begun >= timeout:
                 return True
             for question in view.questions:
-                if question.id not in told:
-                    told.add(question.id)
+                if question.id not in printed:
+                    printed.add(question.id)
                     print_lines(console, rows(listed("Answer", commands(run.id, question, named=True))))
             sleep(POLL_SECONDS)
             view = run.view()

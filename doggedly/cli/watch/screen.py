@@ -21,9 +21,9 @@ from doggedly.cli.watch.panes import Listing, Transcript
 from doggedly.client.sync_client import Run
 from doggedly.core.text import one_line
 from doggedly.model.errors import DoggedlyError
-from doggedly.views.report.sessions import Named
+from doggedly.views.report.sessions import NumberedSession
 
-_TOLD_SECONDS = 8
+_MESSAGE_SECONDS = 8
 
 
 class WatchApp(App[bool | BaseException]):
@@ -57,11 +57,11 @@ class WatchApp(App[bool | BaseException]):
     def __init__(self, run: Run, timeout: float | None = None, *, stay: bool = False) -> None:
         super().__init__()
         self._run, self._limit, self._stay = run, timeout, stay
-        self._feed, self._orders = Feed(run), Actions(run, self._tell)
-        self._scene, self._cursor = self._feed.scene(), 0
+        self._feed, self._actions = Feed(run), Actions(run, self._show_message)
+        self._snapshot, self._cursor = self._feed.snapshot(), 0
         self._selected: str | None = None
         self._listed: list[str | None] = [None]
-        self._told, self._told_until = Text(), 0.0
+        self._message, self._message_until = Text(), 0.0
         self._reading = asyncio.Lock()
         self._heading, self._plan, self._sessions = Listing(id="heading"), Listing(id="plan"), Listing(id="sessions")
         self._transcript = Transcript(f"… earlier: doggedly export {one_line(run.id)} --format html")
@@ -84,20 +84,20 @@ class WatchApp(App[bool | BaseException]):
             self.set_timer(max(self._limit, POLL_SECONDS), lambda: self.exit(True))
 
     @property
-    def _session(self) -> Named | None:
-        return self._scene.sessions.get(self._selected or "")
+    def _session(self) -> NumberedSession | None:
+        return self._snapshot.sessions.get(self._selected or "")
 
     @work
     async def _follow(self) -> None:
         await self._read(afresh=True)
-        while self._stay or not self._scene.view.ended:
-            await asyncio.to_thread(self._feed.tend, self._scene.view)
+        while self._stay or not self._snapshot.view.ended:
+            await asyncio.to_thread(self._feed.check_stack, self._snapshot.view)
             await asyncio.sleep(POLL_SECONDS)
-            before, self._scene = self._scene, await asyncio.to_thread(self._feed.scene, self._scene)
-            if self._scene is not before:
+            before, self._snapshot = self._snapshot, await asyncio.to_thread(self._feed.snapshot, self._snapshot)
+            if self._snapshot is not before:
                 self._draw()
                 await self._read()
-            if any(question not in before.view.questions for question in self._scene.view.questions):
+            if any(question not in before.view.questions for question in self._snapshot.view.questions):
                 self.bell()
         self.exit(False)
 
@@ -107,30 +107,30 @@ class WatchApp(App[bool | BaseException]):
 
     async def _read(self, *, afresh: bool = False) -> None:
         async with self._reading:
-            after, until = 0 if afresh else self._cursor, self._scene.view.cursor
+            after, until = 0 if afresh else self._cursor, self._snapshot.view.cursor
             rows, cut = await asyncio.to_thread(self._feed.rows, after, until, self._session)
-            self._cursor, self._transcript.sessions = until, self._scene.sessions
+            self._cursor, self._transcript.sessions = until, self._snapshot.sessions
             if afresh or cut:
                 self._transcript.replace(rows, cut=cut)
             else:
                 self._transcript.add(rows)
 
     def _draw(self) -> None:
-        scene, view, now = self._scene, self._scene.view, datetime.now(UTC)
-        told = self._told if monotonic() < self._told_until else None
-        top = [lines.heading(view), *lines.notice(view, told, asleep=self._feed.asleep)]
+        snapshot, view, now = self._snapshot, self._snapshot.view, datetime.now(UTC)
+        message = self._message if monotonic() < self._message_until else None
+        top = [lines.heading(view), *lines.notice(view, message, asleep=self._feed.asleep)]
         self._heading.show(top, lambda line: line)
 
-        self._plan.border_title, self._plan.display = scene.plan_title, bool(scene.plan)
-        current = (n for status in lines.CURRENT for n, one in enumerate(scene.plan) if one.status == status)
-        self._plan.show(scene.plan, lines.stage, next(current, 0))
+        self._plan.border_title, self._plan.display = snapshot.plan_title, bool(snapshot.plan)
+        current = (n for status in lines.CURRENT for n, one in enumerate(snapshot.plan) if one.status == status)
+        self._plan.show(snapshot.plan, lines.plan_item, next(current, 0))
 
-        running_first = sorted(scene.sessions.values(), key=lambda one: (bool(one.span.last), -one.number))
+        running_first = sorted(snapshot.sessions.values(), key=lambda one: (bool(one.span.last), -one.number))
         self._listed = [None, *(one.span.id for one in running_first)]
-        self._sessions.border_title = "Sessions" + f", {len(scene.running)} running" * bool(scene.running)
+        self._sessions.border_title = "Sessions" + f", {len(snapshot.running)} running" * bool(snapshot.running)
         self._sessions.show(
             self._listed,
-            lambda id: lines.session(scene.sessions[id], view, now) if id else lines.everything(),
+            lambda id: lines.session(snapshot.sessions[id], view, now) if id else lines.everything(),
             self._listed.index(self._selected),
             marked=bool(self._selected),
         )
@@ -139,20 +139,20 @@ class WatchApp(App[bool | BaseException]):
             self._keys = offered
             self.refresh_bindings()
 
-    def _tell(self, text: str, style: str = "cyan") -> None:
+    def _show_message(self, text: str, style: str = "cyan") -> None:
         """Stands for a few seconds below the heading. A toast would cover the newest lines."""
-        self._told, self._told_until = Text(one_line(text), style), monotonic() + _TOLD_SECONDS
+        self._message, self._message_until = Text(one_line(text), style), monotonic() + _MESSAGE_SECONDS
         self._draw()
 
     def _offered(self) -> dict[str, bool]:
         """A key that can do nothing now is not offered."""
-        view = self._scene.view
+        view = self._snapshot.view
         return {
             "answer": bool(view.questions),
             "steer": not view.ended,
             "pause": not view.ended and view.status != "paused",
             "resume": view.status == "paused",
-            "session": bool(self._scene.running),
+            "session": bool(self._snapshot.running),
         }
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -189,7 +189,7 @@ class WatchApp(App[bool | BaseException]):
 
     @work
     async def action_answer(self) -> None:
-        questions = {question.id: question for question in self._scene.view.questions}
+        questions = {question.id: question for question in self._snapshot.view.questions}
         picked = list(questions)[:1] if len(questions) == 1 else []
 
         async def pick(choice: str | None, _: str) -> None:
@@ -199,30 +199,30 @@ class WatchApp(App[bool | BaseException]):
             menu = {id: Text(one_line(question.text, 70)) for id, question in questions.items()}
             await self.push_screen_wait(Dialog(Text("Which question?", "bold"), pick, menu))
         if picked:
-            self.push_screen(self._orders.answer(questions[picked[0]]))
+            self.push_screen(self._actions.answer(questions[picked[0]]))
 
     def action_steer(self) -> None:
-        self.push_screen(self._orders.steer(self._session if self._session in self._scene.running else None))
+        self.push_screen(self._actions.steer(self._session if self._session in self._snapshot.running else None))
 
     def action_session(self, verb: str) -> None:
-        fitting = [one for one in self._scene.running if self._selected in (None, one.span.id)]
+        fitting = [one for one in self._snapshot.running if self._selected in (None, one.span.id)]
         if len(fitting) == 1:
-            self.push_screen((self._orders.stop if verb == "stop" else self._orders.restart)(fitting[0]))
+            self.push_screen((self._actions.stop if verb == "stop" else self._actions.restart)(fitting[0]))
         else:
-            self._tell(f"Choose the running session to {verb}, with ↑ and ↓.")
+            self._show_message(f"Choose the running session to {verb}, with ↑ and ↓.")
 
     def action_pause(self) -> None:
-        self._give(self._run.pause, "Told the run to pause.")
+        self._send_order(self._run.pause, "Told the run to pause.")
 
     def action_resume(self) -> None:
-        self._give(self._run.resume, "Told the run to resume.")
+        self._send_order(self._run.resume, "Told the run to resume.")
 
     @work
-    async def _give(self, order: Callable[[], bool | None], done: str) -> None:
+    async def _send_order(self, order: Callable[[], bool | None], done: str) -> None:
         try:
-            await self._orders.give(order, done)
+            await self._actions.send_order(order, done)
         except DoggedlyError as error:
-            self._tell(str(error), "red")
+            self._show_message(str(error), "red")
 
 
 def show_until_ended(run: Run, timeout: float | None, *, stay: bool) -> bool:

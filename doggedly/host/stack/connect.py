@@ -21,11 +21,11 @@ from doggedly.host.stack.state import (
     NAMESPACE,
     StackState,
     digest,
-    gate,
     installed_build,
     last_use,
     make_folders,
     read_state,
+    stack_lock,
 )
 from doggedly.model.errors import SetupError
 
@@ -115,14 +115,14 @@ def stop_stack(settings: Settings) -> bool:
     """Ends all of this home's processes, and says whether there were any. Open runs carry on at the next start."""
     if not settings.stack_dir.is_dir():
         return bool(end_daemons(settings))
-    with gate(settings):
+    with stack_lock(settings):
         return bool(end_daemons(settings))
 
 
 def _claim(settings: Settings, *, start: bool) -> None:
     """Sees to it that a supervisor runs, and that it does not exit as idle for a whole idle period from now."""
     make_folders(settings)
-    with gate(settings):
+    with stack_lock(settings):
         last_use(settings).touch()
         state = read_state(settings)
         alive = living_pid(state.supervisor)

@@ -17,7 +17,7 @@ from doggedly.host.stack.daemons import python_command
 from doggedly.host.stack.state import digest, make_folders
 from doggedly.model.errors import SetupError
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 class Service(ABC):
@@ -98,10 +98,10 @@ class Systemd(Service):
         _require("systemctl", "--user", "disable", self.file.name)
 
     def is_enabled(self) -> bool:
-        return _ask("systemctl", "--user", "is-enabled", self.file.name).stdout.strip() == "enabled"
+        return _run("systemctl", "--user", "is-enabled", self.file.name).stdout.strip() == "enabled"
 
     def caveat(self) -> str | None:
-        if _ask("loginctl", "show-user", str(os.getuid()), "--property=Linger").stdout.strip() == "Linger=yes":
+        if _run("loginctl", "show-user", str(os.getuid()), "--property=Linger").stdout.strip() == "Linger=yes":
             return None
         return "It starts when you log in, and stops when you log out. To start at boot: loginctl enable-linger"
 
@@ -118,7 +118,7 @@ class Launchd(Service):
         _require("launchctl", "enable", f"gui/{os.getuid()}/{self.name}")
 
     def disable(self) -> None:
-        _ask("launchctl", "bootout", f"gui/{os.getuid()}/{self.name}")  # It is loaded only after a login.
+        _run("launchctl", "bootout", f"gui/{os.getuid()}/{self.name}")  # It is loaded only after a login.
 
     def is_enabled(self) -> bool:
         overrides = _require("launchctl", "print-disabled", f"gui/{os.getuid()}")
@@ -132,15 +132,15 @@ def service_of(settings: Settings) -> Service:
     return (Launchd if sys.platform == "darwin" else Systemd)(settings)
 
 
-def _ask(*command: str) -> subprocess.CompletedProcess[str]:
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(command, input="", capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS)
+        return subprocess.run(command, input="", capture_output=True, errors="replace", timeout=_TIMEOUT_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(command, 127, "", str(error))
 
 
 def _require(*command: str) -> str:
-    if (done := _ask(*command)).returncode:
+    if (done := _run(*command)).returncode:
         raise SetupError(
             f"`{' '.join(command)}` failed: {done.stderr.strip()[-1000:]}\nRun this in a login of your own, not "
             "under su or sudo. With neither systemd nor launchd, have cron run `doggedly up` at @reboot."

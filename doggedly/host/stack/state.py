@@ -64,7 +64,7 @@ def make_folders(settings: Settings) -> None:
         ) from None
 
 
-def gate(settings: Settings) -> FileLock:
+def stack_lock(settings: Settings) -> FileLock:
     """Held to start the stack, to stop it, and to announce a use of it, so that none of these overlap."""
     return FileLock(settings.stack_dir / "gate.lock")
 

@@ -15,24 +15,24 @@ def machine_figure(root: Machine, current: str | None = None) -> Figure:
 
     def draw(machine: Machine, prefix: str) -> tuple[list[Box], dict[str, str]]:
         """Its boxes, the first being its start, and the id at which each state is entered."""
-        boxes, doors, finals = [Box(next(ids), [], "start")], {}, {}
+        boxes, entries, finals = [Box(next(ids), [], "start")], {}, {}
         for name, node in machine.states.items():
             if isinstance(node, Embed):
                 within, finals[name] = draw(node.machine, f"{prefix}{name}.")
-                boxes.append(Box(next(ids), [name, *_facts(node)], "group", within=within, node=prefix + name))
-                doors[name] = within[0].id
+                boxes.append(Box(next(ids), [name, *_notes(node)], "group", within=within, node=prefix + name))
+                entries[name] = within[0].id
             else:
                 tone: Tone = "active" if prefix + name == current else "plain"
                 if isinstance(node, Final) and tone == "plain":
                     tone = "good" if node.outcome == "success" else "bad"
-                boxes.append(Box(next(ids), [name, *_facts(node)], _shape(node), tone, node=prefix + name))
-                doors[name] = boxes[-1].id
-        arrows.append(Arrow(boxes[0].id, doors[machine.initial]))
+                boxes.append(Box(next(ids), [name, *_notes(node)], _shape(node), tone, node=prefix + name))
+                entries[name] = boxes[-1].id
+        arrows.append(Arrow(boxes[0].id, entries[machine.initial]))
         for name, node in machine.states.items():
             for edge in edges_of(node):
-                source = finals.get(name, {}).get(edge.exit, doors[name])
-                arrows.append(Arrow(source, doors[edge.to], list(_label(node, edge)), dashed=edge.kind != "exit"))
-        return boxes, doors
+                source = finals.get(name, {}).get(edge.exit, entries[name])
+                arrows.append(Arrow(source, entries[edge.to], list(_label(node, edge)), dashed=edge.kind != "exit"))
+        return boxes, entries
 
     return Figure(draw(root, "")[0], arrows)
 
@@ -45,7 +45,7 @@ def _shape(node: Node) -> Shape:
     return "end" if isinstance(node, Final) else "action" if isinstance(node, Action) else "wait"
 
 
-def _facts(node: Node) -> list[str]:
+def _notes(node: Node) -> list[str]:
     text, facts = getattr(node, "prompt", None) or getattr(node, "question", None), []
     if isinstance(node, State):
         facts = ["read only" * (node.access == "read"), "open" * node.open, "clear" * node.clear, node.model or ""]

@@ -25,15 +25,15 @@ class NodeStatus(StoredModel):
 
 
 def run_figure(
-    view: RunView, course: Timeline, machine: Figure | None
+    view: RunView, timeline: Timeline, machine: Figure | None
 ) -> tuple[GraphKind, Figure, dict[str, NodeStatus]]:
     """With the standing of each box, by its `node`."""
-    visits = Counter(visit.node for visit in course.visits)
+    visits = Counter(visit.node for visit in timeline.visits)
     if machine and (view.strategy == "machine" or not view.goals):
         return "states", machine, _states(view, machine, visits)
     if view.goals:
         return "goals", goal_figure(view.goals, {}), _goals(view)
-    phases = _phases(view, course, visits)
+    phases = _phases(view, timeline, visits)
     boxes = [Box(f"n{index}", [name], "work", node=name) for index, name in enumerate(phases)]
     return "phases", Figure(boxes, [Arrow(one.id, other.id) for one, other in pairwise(boxes)]), phases
 
@@ -59,9 +59,9 @@ def _states(view: RunView, machine: Figure, visits: Counter[str]) -> dict[str, N
     return found
 
 
-def _phases(view: RunView, course: Timeline, visits: Counter[str]) -> dict[str, NodeStatus]:
+def _phases(view: RunView, timeline: Timeline, visits: Counter[str]) -> dict[str, NodeStatus]:
     """A call may name a phase that the script never enters."""
-    running, found = Counter(visit.node for visit in course.visits if visit.open), {}
+    running, found = Counter(visit.node for visit in timeline.visits if visit.open), {}
     passed = view.phases[: view.phases.index(view.phase)] if view.phase in view.phases else []
     for name in dict.fromkeys([*view.phases, *filter(None, visits)]):
         status: Status = "done" if visits[name] or name in passed else "pending"

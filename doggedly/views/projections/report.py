@@ -26,7 +26,7 @@ class Decision:
 
 @dataclass
 class ReportData:
-    course: Timeline = field(default_factory=Timeline)
+    timeline: Timeline = field(default_factory=Timeline)
     latest: dict[str, Verdict] = field(default_factory=dict)
     baseline: dict[str, Verdict] = field(default_factory=dict)
     flaky: dict[tuple[str, str], None] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class ReportData:
     _ended: e.RunEnded | None = None
 
     def read(self, events: Iterable[e.Event]) -> None:
-        fold_timeline(self.course, map(self._take, events))
+        fold_timeline(self.timeline, map(self._take, events))
 
     def _take(self, event: e.Event) -> e.Event:
         self._take_setback(event)

@@ -37,28 +37,28 @@ class Changes:
 
 def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], changes: Changes) -> str:
     """Stays within a few pages however long the run was. `task` is the task as plain JSON."""
-    past = ReportData()
-    past.read(events)
+    data = ReportData()
+    data.read(events)
     sections = {
-        "What was done": lead.what_was_done(past.reports),
-        "Caveats": lead.caveats(view, past.reports),
-        "Tests that were allowed to fail": _allowed_failures(past),
+        "What was done": lead.what_was_done(data.reports),
+        "Caveats": lead.caveats(view, data.reports),
+        "Tests that were allowed to fail": _allowed_failures(data),
         "Proof": lead.proof(view),
         "What was asked": _asked(view, task),
         "Result": [] if view.result is None else [block(result_text(view.result), 20_000)],
-        "What changed": [*_goals(view, past), *_way(past), *_files(view, changes)],
+        "What changed": [*_goals(view, data), *_states_and_phases(data), *_files(view, changes)],
         "Edits that were not merged": bullets(
             [f"{escaped(edit.label)}: `doggedly diff {view.id} --session {edit.session}`" for edit in changes.unmerged]
         ),
-        "Metric": [part for series in list(past.series.values())[-_PLOTS:] for part in plot(series)],
-        "Checks": _checks(view, past),
-        "Test changes": _test_changes(changes, past),
-        "Flaky tests": bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in past.flaky]),
-        "Overrides": bullets([_override(event, decision, past) for event, decision in past.overrides]),
-        "Answers and orders": bullets(_decisions(past)),
-        "What failed on the way": _setbacks(past),
-        "Warnings": bullets([escaped(text, 500) for text in dict.fromkeys(past.warnings)]),
-        "Cost and time": spending(view, past.course),
+        "Metric": [part for series in list(data.series.values())[-_PLOTS:] for part in plot(series)],
+        "Checks": _checks(view, data),
+        "Test changes": _test_changes(changes, data),
+        "Flaky tests": bullets([f"In {escaped(gate)}: {escaped(test)}" for gate, test in data.flaky]),
+        "Overrides": bullets([_override(event, decision, data) for event, decision in data.overrides]),
+        "Answers and orders": bullets(_decisions(data)),
+        "What failed on the way": _setbacks(data),
+        "Warnings": bullets([escaped(text, 500) for text in dict.fromkeys(data.warnings)]),
+        "Cost and time": spending(view, data.timeline),
         "Run": bullets(_facts(view, task)),
     }
     parts = [f"# {escaped(view.name or view.id)}", _verdict(view), _totals(view)]
@@ -92,7 +92,7 @@ def _asked(view: RunView, task: Mapping[str, Any]) -> list[str]:
     return [wrapped_block(prompt, 4000)]
 
 
-def _goals(view: RunView, past: ReportData) -> list[str]:
+def _goals(view: RunView, data: ReportData) -> list[str]:
     groups = {goal.parent_id for goal in view.goals}
     goals = [goal for goal in view.goals if goal.id not in groups]
     tally = ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in Counter(g.status for g in goals).items())
@@ -104,7 +104,7 @@ def _goals(view: RunView, past: ReportData) -> list[str]:
             escaped(g.name, 80),
             g.status.replace("_", " "),
             str(g.attempts),
-            past.accepted.get(g.id, "")[:8],
+            data.accepted.get(g.id, "")[:8],
         )
         for g in goals
     ]
@@ -115,10 +115,10 @@ def _notable_first(goal: GoalView) -> tuple[bool, int, bool]:
     return goal.status != "failed", -max(goal.attempts, 1), goal.status == "done"
 
 
-def _way(past: ReportData) -> list[str]:
-    states = [visit.node for visit in past.course.visits if visit.kind == "state"]
+def _states_and_phases(data: ReportData) -> list[str]:
+    states = [visit.node for visit in data.timeline.visits if visit.kind == "state"]
     parts = []
-    for title, names in (("States", states), ("Phases", past.phases)):
+    for title, names in (("States", states), ("Phases", data.phases)):
         shown = [*names[: ROWS // 2], "…", *names[-ROWS // 2 :]] if len(names) > ROWS else names
         parts += [f"{title}: {' → '.join(escaped(name, 60) for name in shown)}"] * bool(names)
     return parts
@@ -130,26 +130,32 @@ def _files(view: RunView, changes: Changes) -> list[str]:
     ]
 
 
-def _checks(view: RunView, past: ReportData) -> list[str]:
+def _checks(view: RunView, data: ReportData) -> list[str]:
     rows = []
-    for verdict in sorted(past.latest.values(), key=lambda v: (v.gate.startswith("goal:"), v.passed)):
-        before = past.baseline.get(verdict.gate)
+    for verdict in sorted(data.latest.values(), key=lambda v: (v.gate.startswith("goal:"), v.passed)):
+        before = data.baseline.get(verdict.gate)
         notes = ["the result"] * (verdict.commit == view.commit) + ["clean checkout"] * verdict.clean
         where = escaped(verdict.commit[:8]) + (f" ({', '.join(notes)})" if notes else "")
         names = escaped(verdict.gate), escaped(verdict.command, 120)
         rows.append(
-            (*names, _found(before) if before else "not run", _found(verdict), where, duration(verdict.seconds))
+            (
+                *names,
+                _passed_or_failed(before) if before else "not run",
+                _passed_or_failed(verdict),
+                where,
+                duration(verdict.seconds),
+            )
         )
     return table(("Check", "Command", "At the start", "Last run", "On commit", "Took"), rows) or ["No check ran."]
 
 
-def _found(verdict: Verdict) -> str:
+def _passed_or_failed(verdict: Verdict) -> str:
     return f"{'passed' if verdict.passed else '**failed**'} {escaped(finding(verdict, 80), 300)}".strip()
 
 
-def _allowed_failures(past: ReportData) -> list[str]:
+def _allowed_failures(data: ReportData) -> list[str]:
     parts = []
-    for verdict in (one for one in past.latest.values() if one.passed and one.allowed_failures):
+    for verdict in (one for one in data.latest.values() if one.passed and one.allowed_failures):
         tests, more = counted(verdict.allowed_failures, "test"), verdict.allowed_failures - len(verdict.failing)
         parts.append(f"{escaped(verdict.gate)} passed although {tests} failed, as on the base commit:")
         parts.append("\n".join(f"- {escaped(name, 300)}" for name in verdict.failing))
@@ -157,17 +163,17 @@ def _allowed_failures(past: ReportData) -> list[str]:
     return parts
 
 
-def _test_changes(changes: Changes, past: ReportData) -> list[str]:
+def _test_changes(changes: Changes, data: ReportData) -> list[str]:
     files = sorted(changes.tests.items(), key=lambda item: ("deleted", "changed", "added").index(item[1]))
     parts = bullets([f"{done.capitalize()}: {escaped(path)}" for path, done in files])
     if not parts and changes.stat.strip():
         parts.append("No test file was added, changed or deleted.")
-    doubted = list(past.doubted.values())[-5:]
+    doubted = list(data.doubted.values())[-5:]
     return parts + [f"A person had to look at {escaped(v.commit[:8])}: {escaped(v.summary, 500)}" for v in doubted]
 
 
-def _override(event: e.WorkAccepted, decision: Decision | None, past: ReportData) -> str:
-    rejections = [one for one in past.setbacks if isinstance(one, e.AttemptRejected) and one.goal == event.goal]
+def _override(event: e.WorkAccepted, decision: Decision | None, data: ReportData) -> str:
+    rejections = [one for one in data.setbacks if isinstance(one, e.AttemptRejected) and one.goal == event.goal]
     earlier = [one for one in rejections if one.cursor <= event.cursor]
     why = f", although {_reason(earlier[-1])}" if earlier else ", although it had failed"
     who = f" {_who(decision)}" if decision else ""
@@ -180,22 +186,22 @@ def _who(decision: Decision) -> str:
     return _BY_NOBODY.get(answer.via) or f"by {escaped(answer.by or f'someone unnamed, through {answer.via}')}"
 
 
-def _decisions(past: ReportData) -> list[str]:
-    lines, told = [], [decision for _, decision in past.overrides]
-    for decision in (one for one in past.decisions if one not in told):
+def _decisions(data: ReportData) -> list[str]:
+    lines, told = [], [decision for _, decision in data.overrides]
+    for decision in (one for one in data.decisions if one not in told):
         answer, question = decision.answer, decision.question
         asked = escaped(question.text.strip().partition("\n")[0] if question else answer.question, 120)
         words = f": {escaped(answer.text)}" if answer.text else ""
         lines.append(f"To “{asked}”: {escaped(answer.choice)} ({_who(decision)}){words}")
-    for order in (one for one in past.orders if one.kind in _ORDERS):
+    for order in (one for one in data.orders if one.kind in _ORDERS):
         who = f" by {escaped(order.by)}" if order.by else ""
         lines.append(_ORDERS[order.kind] + who + (f": {escaped(order.text, 300)}" if order.text else ""))
     return lines
 
 
-def _setbacks(past: ReportData) -> list[str]:
-    parts = bullets(list(map(_setback, past.setbacks)))
-    for verdict in past.outputs:
+def _setbacks(data: ReportData) -> list[str]:
+    parts = bullets(list(map(_setback, data.setbacks)))
+    for verdict in data.outputs:
         parts += [f"Output of {escaped(verdict.gate)} on {escaped(verdict.commit[:8])}:"]
         parts += [block(verdict.output, _OUTPUT_CHARS)]
     return parts

@@ -13,19 +13,19 @@ from doggedly.views.wording import cost
 
 
 @dataclass(frozen=True)
-class Named:
+class NumberedSession:
     number: int
     title: str
     span: SessionSpan
 
 
-def named(course: Timeline) -> dict[str, Named]:
+def numbered_sessions(timeline: Timeline) -> dict[str, NumberedSession]:
     """By id, numbered in the order of their starts."""
-    returns = (visit for visit in course.visits if visit.kind == "state" and visit.number > 1)
+    returns = (visit for visit in timeline.visits if visit.kind == "state" and visit.number > 1)
     again = {id: f" ({visit.label})" for visit in returns for id in visit.sessions}
     return {
-        id: Named(number, one_line(span.label + again.get(id, "")), span)
-        for number, (id, span) in enumerate(course.sessions.items(), 1)
+        id: NumberedSession(number, one_line(span.label + again.get(id, "")), span)
+        for number, (id, span) in enumerate(timeline.sessions.items(), 1)
     }
 
 
@@ -44,11 +44,11 @@ def seconds_of(span: SessionSpan, now: datetime) -> float:
     return ((span.ended_at or now) - span.started_at).total_seconds()
 
 
-def spending(view: RunSummary, course: Timeline) -> list[str]:
+def spending(view: RunSummary, timeline: Timeline) -> list[str]:
     """A table by goal, state or phase. Sessions that ran side by side each count their own time."""
     groups: dict[str, list[SessionSpan]] = defaultdict(list)
-    for visit in course.visits:
-        for span in (course.sessions[id] for id in visit.sessions):
+    for visit in timeline.visits:
+        for span in (timeline.sessions[id] for id in visit.sessions):
             groups[", ".join(filter(None, [visit.node, span.role * (span.role != "worker")])) or "agents"].append(span)
     parts = list(groups.items())
     if len(parts) > ROWS:

@@ -43,7 +43,7 @@ class Clone:
         self.path = folder / ".git"
         self.hub = hub
 
-    def lay(self, commit: str, index: Path, excludes: str, *, with_refs: bool) -> None:
+    def recreate(self, commit: str, index: Path, excludes: str, *, with_refs: bool) -> None:
         """Writes what `git clone --shared` would. Every session and check pays for this, so it starts no process."""
         files.remove(self.path)
         (self.path / "hooks").mkdir(parents=True)
@@ -68,18 +68,18 @@ class Clone:
         shutil.copy2(index, self.path / "index")
 
     def _config(self) -> str:
-        profile = self.hub.profile
+        git_config = self.hub.profile
         # The hub's own settings give the object format and what the file system can do.
         config = files.read(self.hub.path / "config").replace("\tbare = true\n", "") + _CONFIG
-        config += f"[user]\n\tname = {_quoted(profile.name)}\n\temail = {_quoted(profile.email)}\n"
-        if profile.has_hooks_path:  # Not otherwise, as `pre-commit install` refuses to work with it.
+        config += f"[user]\n\tname = {_quoted(git_config.name)}\n\temail = {_quoted(git_config.email)}\n"
+        if git_config.has_hooks_path:  # Not otherwise, as `pre-commit install` refuses to work with it.
             config += "[core]\n\thooksPath = .git/hooks\n"
         return config + (_LFS if self.hub.git.has_lfs() else "")
 
-    def tracked_but_ignored(self, git: Git, laid: Path) -> set[str] | None:
-        """Ignored files in the agent's index, or None if that is unreadable or still a copy of `laid`."""
+    def tracked_but_ignored(self, git: Git, original: Path) -> set[str] | None:
+        """Ignored files in the agent's index, or None if that is unreadable or still a copy of `original`."""
         index = self.path / "index"
-        if files.stamp(index) in (None, files.stamp(laid)):
+        if files.stamp(index) in (None, files.stamp(original)):
             return None
         try:
             return tracked_but_ignored(git.using(GIT_INDEX_FILE=index))
@@ -100,7 +100,7 @@ class Clone:
         lfs.gather(self.hub, self.path)
         return head
 
-    def is_fit(self, start: str, head: str, private: Private, modules: set[str]) -> bool:
+    def is_deliverable(self, start: str, head: str, private: Private, modules: set[str]) -> bool:
         """Whether the agent's commits can be delivered: on top of `start`, with no private file or unknown link."""
         if not self.hub.git.is_ancestor(start, head):
             return False

@@ -36,18 +36,18 @@ class Tree:
     def latest(self) -> str:
         return files.read(self.state / "latest")
 
-    def survey(self, commit: str) -> CommitScan:
+    def scan(self, commit: str) -> CommitScan:
         path = self.state / f"{commit}.survey"
         if path.exists():
             return CommitScan(**json.loads(path.read_bytes()))
-        found = self.hub.survey(commit, files.read(self.state / f"{commit}.tree"))
-        files.write(path, json.dumps(asdict(found)))
-        return found
+        scan = self.hub.scan(commit, files.read(self.state / f"{commit}.tree"))
+        files.write(path, json.dumps(asdict(scan)))
+        return scan
 
     def modules(self, commit: str) -> dict[str, tuple["Tree", str]]:
         """The submodules that the hub has, each with its commit, by path."""
         modules = {}
-        for path, oid in self.survey(commit).modules.items():
+        for path, oid in self.scan(commit).modules.items():
             name = f"{self.module}/{path}".removeprefix("/")
             if name in self.hub.profile.modules:
                 state = self.state / "modules" / files.key(path)
@@ -56,32 +56,32 @@ class Tree:
 
     def reset(self, commit: str) -> None:
         """Leaves the folder exactly at `commit`, apart from ignored files."""
-        found = self.survey(commit)
+        scan = self.scan(commit)
         moved = self.latest != commit or not self._index(commit).exists()
-        with self._git(found, self.latest) as (git, index):
+        with self._git(scan, self.latest) as (git, index):
             if moved:
                 git.run("read-tree", "--reset", "-u", commit)
-            self._tidy(git, commit, found)
+            self._tidy(git, commit, scan)
             self._remember(commit, index)
-        for path in found.folders:
+        for path in scan.folders:
             if os.path.lexists(f"{self.folder}/{path}/.git"):
                 files.remove(self.folder / path / ".git")
         modules = self.modules(commit)
-        for path in found.modules:
+        for path in scan.modules:
             if path not in modules:
                 files.remove(self.folder / path)
             files.make_folder(self.folder, Path(path))
         for module, oid in modules.values():
             module.reset(oid)
-        excludes = self._excludes(found) + "".join(f"{pattern}\n" for pattern in self.private.patterns())
-        self.clone.lay(commit, self._index(commit), excludes, with_refs=not self.module)
+        excludes = self._excludes(scan) + "".join(f"{pattern}\n" for pattern in self.private.patterns())
+        self.clone.recreate(commit, self._index(commit), excludes, with_refs=not self.module)
         for old in self.state.iterdir():
             if old.is_file() and not old.name.startswith((commit, "latest")):
                 old.unlink(missing_ok=True)
 
-    def _tidy(self, git: Git, commit: str, found: CommitScan) -> None:
+    def _tidy(self, git: Git, commit: str, scan: CommitScan) -> None:
         listing = differences(git, self.private, "--directory", "-t")
-        strays = [record for record in listing if record[2:] not in found.modules]
+        strays = [record for record in listing if record[2:] not in scan.modules]
         if not strays:
             return
         if any(not record.startswith("?") for record in strays):
@@ -90,23 +90,23 @@ class Tree:
         while ".gitignore" in git.text("clean", "-ffd", *self.private.options()):
             pass
         # A link that stood in for a folder made its files look present until now.
-        if {record[2:] for record in strays}.intersection(found.folders):
+        if {record[2:] for record in strays}.intersection(scan.folders):
             git.run("read-tree", "--reset", "-u", commit)
 
     def capture(self, start: str, message: str, *, final: bool) -> str:
         """Commits the folder on top of `start`. Only a `final` capture looks for the agent's own commits."""
-        found = self.survey(start)
+        scan = self.scan(start)
         links = self._capture_modules(start, message, final=final)
-        with self._git(found, start) as (git, index):
+        with self._git(scan, start) as (git, index):
             if not index.exists():
                 git.run("read-tree", start)
-            tree = self._write_tree(git, start, found, links)
-            if tree == found.tree:
+            tree = self._write_tree(git, start, scan, links)
+            if tree == scan.tree:
                 return start
             head = self.clone.head(start) if final else None
             if head and self.module and self.hub.git.tree_of(head) == tree and not self.private.paths:
                 commit = head  # A submodule may move to any commit, an older one too.
-            elif head and self.clone.is_fit(start, head, self.private, set(links.values())):
+            elif head and self.clone.is_deliverable(start, head, self.private, set(links.values())):
                 commit = head if self.hub.git.tree_of(head) == tree else self.hub.make_commit(tree, [head], message)
             else:
                 commit = self.hub.make_commit(tree, [start], message)
@@ -119,7 +119,7 @@ class Tree:
         """The commit of each submodule that is still one."""
         links = {}
         modules = self.modules(start)
-        for path, oid in self.survey(start).modules.items():
+        for path, oid in self.scan(start).modules.items():
             folder = self.folder / path
             if not folder.is_dir() or folder.resolve() != self.folder.resolve() / path:
                 continue
@@ -131,56 +131,56 @@ class Tree:
                     self.hub.store(links[path])
         return links
 
-    def _write_tree(self, git: Git, start: str, found: CommitScan, links: dict[str, str]) -> str:
-        entries = [removal(path, start) for path in found.modules if path not in links]
-        entries += [f"{GITLINK} {oid}\t{path}" for path, oid in links.items() if oid != found.modules[path]]
+    def _write_tree(self, git: Git, start: str, scan: CommitScan, links: dict[str, str]) -> str:
+        entries = [removal(path, start) for path in scan.modules if path not in links]
+        entries += [f"{GITLINK} {oid}\t{path}" for path, oid in links.items() if oid != scan.modules[path]]
         set_entries(git, entries)
         paths = {path for path in differences(git, self.private) if path not in links and not self.private.holds(path)}
-        if paths and found.attributes:
+        if paths and scan.attributes:
             paths -= as_checked_out(git, paths, files.scratch(self.state))
         forced = self.clone.tracked_but_ignored(git, self._index(start))
         if forced:
             paths |= {path for path in forced - tracked_but_ignored(git) if not self.private.bars(path)}
         if forced is not None and any(path.endswith(".gitignore") for path in paths):
-            dropped = self._dropped(git, found, forced)
+            dropped = self._dropped(git, scan, forced)
             set_entries(git, [removal(path, start) for path in dropped])
             paths -= dropped
         if not paths and not entries:
-            return found.tree
+            return scan.tree
         stage(git, paths, self.private, oid=start)
         return git.text("write-tree")
 
-    def _dropped(self, git: Git, found: CommitScan, forced: set[str]) -> set[str]:
+    def _dropped(self, git: Git, scan: CommitScan, forced: set[str]) -> set[str]:
         """Files that the agent began to ignore and took out of its index, as with `git rm --cached`."""
         dropped = {path for path in tracked_but_ignored(git) - forced if not self.private.holds(path)}
         if dropped:
-            dropped -= set(git.records("ls-files", "-z", "-ci", f"--exclude-from={self._excludes_file(found)}"))
+            dropped -= set(git.records("ls-files", "-z", "-ci", f"--exclude-from={self._excludes_file(scan)}"))
         return dropped
 
-    def _excludes(self, found: CommitScan) -> str:
+    def _excludes(self, scan: CommitScan) -> str:
         """Rules that rank below the .gitignore files on disk, and so still hold when one of those loses a line."""
-        vendored = any(path.rpartition("/")[2] == DEPENDENCIES for path in found.folders)
-        profile = self.hub.profile
-        rules = profile.ignores + profile.excludes.get(self.module, "")
-        if not rules.endswith(f"\n{found.ignores}") and rules != found.ignores:
-            rules += found.ignores
+        vendored = any(path.rpartition("/")[2] == DEPENDENCIES for path in scan.folders)
+        git_config = self.hub.profile
+        rules = git_config.ignores + git_config.excludes.get(self.module, "")
+        if not rules.endswith(f"\n{scan.ignores}") and rules != scan.ignores:
+            rules += scan.ignores
         return rules if vendored else f"{DEPENDENCIES}/\n{rules}"
 
-    def _excludes_file(self, found: CommitScan) -> Path:
-        rules = self._excludes(found)
+    def _excludes_file(self, scan: CommitScan) -> Path:
+        rules = self._excludes(scan)
         path = self.hub.folder / "ignores" / files.key(rules)
         if not path.exists():
             files.write(path, rules)
         return path
 
     @contextmanager
-    def _git(self, found: CommitScan, commit: str) -> Iterator[tuple[Git, Path]]:
+    def _git(self, scan: CommitScan, commit: str) -> Iterator[tuple[Git, Path]]:
         """Git on a copy of the index of `commit`, so that neither a crash nor a snapshot can leave a lock."""
         index = files.scratch(self.state)
         if self._index(commit).exists():
             shutil.copy2(self._index(commit), index)  # With its time, which tells git what it must read again.
         try:
-            yield self.hub.git.on(self.folder, index).setting(f"core.excludesFile={self._excludes_file(found)}"), index
+            yield self.hub.git.on(self.folder, index).setting(f"core.excludesFile={self._excludes_file(scan)}"), index
         finally:
             index.unlink(missing_ok=True)
 
