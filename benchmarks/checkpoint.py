@@ -38,7 +38,8 @@ def main(count: int) -> None:
             (repo / str(n // 100) / f"{n % 100}.txt").write_text(f"{n}\n")
         subprocess.run(f"git init -q && {COMMIT}", shell=True, cwd=repo, check=True)
         origin = pin(repo, run="bench", ref="HEAD", dirty=False, copy=[], hubs=root / "hubs", env=os.environ)
-        lane, commits = Lane(root / "lane", origin, "bench", os.environ), [origin.base]
+        lane = Lane(root / "lane", origin, "bench", os.environ)
+        commits = [origin.base]
         ours, gits = [], []
         for round in range(ROUNDS):
             lane.checkout(commits[-1])

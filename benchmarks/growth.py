@@ -18,7 +18,8 @@ AROUND = 40
 def main(count: int) -> None:
     with temporary_client() as (client, root):
         warm_up(client, root / "repo")
-        processes, sizes = workers(), []
+        processes = workers()
+        sizes = []
         run = client.start(task(count), repo=root / "repo")
         while not run.view().ended:
             sizes.append(sum(process.memory_info().rss for process in processes) / 2**20)

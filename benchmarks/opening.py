@@ -43,13 +43,15 @@ def calls(session: str, first: int) -> Iterator[e.Event]:
 
 def record(home: Path, steps: int) -> None:
     with closing(Store(Settings(home=home, store=None).store_url)) as store:
-        at, sessions = datetime.now(UTC), Sessions(store.db, "run")
+        at = datetime.now(UTC)
+        sessions = Sessions(store.db, "run")
         planned = e.GoalsPlanned(at=at, goals=[e.PlannedGoal(id=f"g.{n}") for n in range(GOALS)])
         store.register(
             "run", "", {"prompt": "Work."}, RunOptions(), {"a": e.RunStarted(at=at, name="Run"), "b": planned}
         )
         for n in range(steps // STEPS_PER_SESSION):
-            id, about = f"sess-{n}", {"goal": f"g.{n % GOALS}", "attempt": n // GOALS + 1, "commit": "c"}
+            id = f"sess-{n}"
+            about = {"goal": f"g.{n % GOALS}", "attempt": n // GOALS + 1, "commit": "c"}
             sessions.begin(id, e.SessionStarted(at=at, session=id, role="worker", label=id, agent="custom", **about))
             for first in range(0, STEPS_PER_SESSION, STEPS_PER_WRITE):
                 sessions.report(

@@ -73,7 +73,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sweep", action="store_true", help="move each hard threshold and window by one")
     arguments = parser.parse_args()
-    runs, defaults = load(arguments.folder), SpinDetection()
+    runs = load(arguments.folder)
+    defaults = SpinDetection()
     if not runs:
         parser.error(f"{arguments.folder} has no resolved/*.jsonl and no unresolved/*.jsonl")
     print("all", figures(runs, defaults))

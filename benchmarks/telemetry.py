@@ -20,7 +20,8 @@ SECRETS = {f"SERVICE_{n}_TOKEN": f"tok_{n}_8c1d55aa904f9a1c77e2" for n in range(
 
 
 def redaction_seconds(steps: list[str]) -> float:
-    contents, redactor = [json.loads(step)["content"] for step in steps], Redactor(SECRETS)
+    contents = [json.loads(step)["content"] for step in steps]
+    redactor = Redactor(SECRETS)
     started = time.process_time()
     for content in contents:
         redactor.json(content)

@@ -59,7 +59,9 @@ def summary(tally: Tally) -> str:
 
 
 def main() -> int:
-    given, tally, started = arguments(), Tally(), time.monotonic()
+    given = arguments()
+    tally = Tally()
+    started = time.monotonic()
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # Thaws and unmounts, as Ctrl-C does.
     Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))  # It would report each retried request.
     print(f"seed {given.seed}")
@@ -72,7 +74,7 @@ def main() -> int:
             print(f"{share} faults with the store on {store}")
             asyncio.run(play(rig, given.workloads, faults, share, tally))
     print(f"\nseed {given.seed}, {time.monotonic() - started:.0f} s\n{summary(tally)}")
-    return bool(tally.violations)
+    return 1 if tally.violations else 0
 
 
 if __name__ == "__main__":

@@ -39,7 +39,8 @@ class Fault:
 def kinds(rig: Rig) -> list[str]:
     victims = [victim for victim in VICTIMS if victim != "database" or rig.postgres]
     hits = [f"{verb} {victim}" for victim in victims for verb in ("kill", "freeze")]
-    return [*hits, *["reset run"] * 2, *["fill disk"] * (2 if rig.disk else 0)]
+    others = ["reset run", "reset run", "fill disk", "fill disk"] if rig.disk else ["reset run", "reset run"]
+    return [*hits, *others]
 
 
 def schedule(chance: random.Random, kinds: list[str], gap: float) -> Iterator[Fault]:
@@ -64,7 +65,8 @@ class Saboteur:
         if victim in self._broken:
             return None
         if verb == "reset":
-            return await self._reset(runs[int(fault.pick * len(runs))], fault.pick * len(runs) % 1)
+            index, within = divmod(fault.pick * len(runs), 1)  # One number picks the run and then its event.
+            return await self._reset(runs[int(index)], within)
         if verb == "fill":
             return self._lasting(victim, fault.seconds, self._fill())
         if not (processes := self._find(victim, runs, fault.pick)):
@@ -95,7 +97,8 @@ class Saboteur:
         return f"for {seconds:.1f} s"
 
     def _find(self, victim: str, runs: list[Followed], pick: float) -> list[psutil.Process]:
-        rig, pids = self._rig, stack_status(self._rig.settings).pids
+        rig = self._rig
+        pids = stack_status(self._rig.settings).pids
         with suppress(psutil.Error):
             if victim == "database":
                 assert rig.postgres
@@ -104,7 +107,7 @@ class Saboteur:
             if victim == "agent":
                 began = {int(mark.words[2]) for run in runs for mark in rig.marks(run.id) if mark.kind == "began"}
                 agents = rig.processes(among=began)
-                return agents and [agents[int(pick * len(agents))]]
+                return [agents[int(pick * len(agents))]] if agents else []
             if victim.endswith("worker"):
                 return [
                     worker for worker in map(psutil.Process, pids["workers"]) if victim.split()[0] in worker.cmdline()
@@ -114,7 +117,7 @@ class Saboteur:
         return []
 
     def _fill(self) -> Repair:
-        """It goes on taking what others free, as a program that fills a disk does."""
+        """Fills the disk, and keeps taking what others free, as a runaway program does."""
         assert self._rig.disk
         ballast = self._rig.disk / "ballast"
 
@@ -132,7 +135,7 @@ class Saboteur:
         return free
 
     async def _reset(self, run: Followed, pick: float) -> str | None:
-        """To any workflow task of the run's history, as an operator can in the Web UI."""
+        """Resets the run to any workflow task of its history, as an operator can in the Web UI."""
         async with run.resetting:
             history = None if run.over else await self._temporal("show", run.id, "--output", "json")
             events = json.loads(history)["events"] if history else []
@@ -153,7 +156,7 @@ class Saboteur:
 
 
 def _send(processes: list[psutil.Process], number: signal.Signals) -> bool:
-    """psutil refuses a pid that another process has taken since."""
+    """Sends a signal, and says if any process got it. psutil refuses a pid that has been reused."""
     hit = False
     for process in processes:
         with suppress(psutil.NoSuchProcess):

@@ -1,4 +1,4 @@
-"""One round: each workload once in peace, then over and over under faults, and then the verdict."""
+"""One round: each workload once undisturbed, then over and over under faults, and then the invariants."""
 
 import asyncio
 import itertools
@@ -17,7 +17,7 @@ from doggedly.host.stack.connect import stop_stack
 RECOVERY_SECONDS = 240
 """A run that has not ended this long after the last fault is stuck."""
 _BURST, _PROGRESS_SECONDS = 4, 45
-"""After so many faults with no agent at work, the next waits for one. Else a slow machine has all hit one moment."""
+"""After so many faults, the next waits for an agent's progress. On a slow machine they would all hit one step."""
 _VICTIM_SECONDS = 30
 """How long a fault waits for its victim to turn up."""
 
@@ -44,8 +44,10 @@ async def play(rig: Rig, workloads: Sequence[str], faults: Iterable[Fault], coun
         for run in user.runs:
             evidence = user.evidence(run)
             tally.violations += [f"{run.id}: {wrong}" for wrong in violations(evidence, undisturbed[run.workload])]
-            tally.violations += [] if run.over else [f"{run.id}: it has not ended"]
-            tally.runs += [] if run in calm else [(run.workload, evidence)]
+            if not run.over:
+                tally.violations.append(f"{run.id}: it has not ended")
+            if run not in calm:
+                tally.runs.append((run.workload, evidence))
         tally.refusals += user.refusals
     stop_stack(rig.settings)
     tally.violations += [f"no_process_left: {left} outlives the stack" for left in described(rig.processes())]
@@ -70,7 +72,8 @@ async def _disturb(
         runner.cancel()
     for runner in done:
         runner.result()
-    tally.violations += [f"{len(stuck)} workloads are stuck {RECOVERY_SECONDS} s after the last fault"] if stuck else []
+    if stuck:
+        tally.violations.append(f"{len(stuck)} workloads are stuck {RECOVERY_SECONDS} s after the last fault")
 
 
 async def _until_beyond(rig: Rig, progress: int) -> int:
@@ -82,7 +85,9 @@ async def _until_beyond(rig: Rig, progress: int) -> int:
 
 async def _inject(rig: Rig, user: User, faults: Iterable[Fault], count: int, tally: Tally) -> Saboteur:
     """A fault whose victim is not there, as an agent often is not, lies in wait while the next ones come."""
-    saboteur, one_at_a_time, goal = Saboteur(rig), asyncio.Lock(), tally.faults.total() + count
+    saboteur = Saboteur(rig)
+    one_at_a_time = asyncio.Lock()
+    goal = tally.faults.total() + count
 
     async def lie_in_wait(fault: Fault) -> None:
         deadline = time.monotonic() + _VICTIM_SECONDS

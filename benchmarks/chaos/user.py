@@ -95,14 +95,17 @@ class User:
 
     async def _answer(self, handle: AsyncRun, run: Followed, question: Question) -> None:
         """An answer that fails is not sent again, unless `wait` comes back with the same question."""
-        choice = "retry" if question.key == "crash" else "modify" if question.choices else ANSWER
+        choice = "modify" if question.choices else ANSWER
+        if question.key == "crash":
+            choice = "retry"
         try:
             await handle.answer(choice, ANSWER, question=question.id)
         except Exception as error:
             self.refusals[f"answer: {type(error).__name__}"] += 1
             await asyncio.sleep(0.5)
         else:
-            run.answered += [question.key] if question.key != "crash" else []
+            if question.key != "crash":
+                run.answered.append(question.key)
 
     async def _retry(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
         while True:

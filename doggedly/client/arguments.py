@@ -1,4 +1,4 @@
-"""Turns what a caller asks for into what the workflow is sent, or says what is wrong with it."""
+"""Validates a caller's arguments, and turns them into the workflow's input and signals."""
 
 import re
 import secrets
@@ -23,7 +23,7 @@ _FILLERS = frozenset({"a", "an", "the", "please"})
 
 
 def new_run_id(task: Task) -> str:
-    """Such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
+    """An id such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
     title = unicodedata.normalize("NFKD", task.id or task.title).encode("ascii", "ignore").decode().lower()
     words = [word for word in re.findall("[a-z0-9]+", title) if task.id or word not in _FILLERS]
     room = 80 if task.id else 28
@@ -40,14 +40,15 @@ def run_options(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions
 
 
 def limits(given: Mapping[Total, float | None] | None) -> dict[Total, float]:
-    """Without those that are None."""
+    """Validates the limits, and leaves out those that are None."""
     found = {total: limit for total, limit in (given or {}).items() if limit is not None}
     for total, limit in found.items():
         if total not in KEYS:
             raise InputError(f"there is no limit {one_line(str(total), 60)!r}. Choose from: {', '.join(KEYS)}.")
         whole = total in ("tokens", "sessions")
         if not (isinstance(limit, int | float) and 0 < limit <= 1e15 and not (whole and limit % 1)):
-            raise InputError(f"the limit on {total} must be a {'whole ' * whole}number above 0, and at most 1e15.")
+            kind = "whole number" if whole else "number"
+            raise InputError(f"the limit on {total} must be a {kind} above 0, and at most 1e15.")
     return found
 
 
@@ -78,7 +79,7 @@ def typed_answer(choice: str, text: str | None, question: str | None, by: str, v
 
 
 def _encodable(text: str) -> str:
-    """A command line in another encoding arrives with lone surrogates."""
+    """Replaces lone surrogates, which a command line in another encoding arrives with."""
     return text.encode(errors="replace").decode()
 
 

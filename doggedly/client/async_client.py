@@ -116,7 +116,7 @@ class AsyncRun:
         return (await waiting.reconcile_views(self._reader, [view]))[0] if reconcile else view
 
     async def course(self) -> Timeline:
-        """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
+        """The run's timeline: its sessions with their tokens and cost, its visits, checks, spend and metrics."""
         return await asyncio.to_thread(self._reader.store.timeline, self.id)
 
     async def latest(self, count: int, scope: Scope | None = None) -> list[Event]:
@@ -182,7 +182,8 @@ class AsyncRun:
         Like the other orders, it returns False if no worker has taken it yet. The server keeps it until one does.
         """
         self._only_for_people("steer a run")
-        text, view = arguments.steering(text), await self.view()
+        text = arguments.steering(text)
+        view = await self.view()
         session = None if session is None else arguments.session(view, session)
         return await control.send_order(self._reader, view, "steer", Order(text=text, session=session, by=_name(by)))
 
@@ -307,7 +308,8 @@ class AsyncRun:
     ) -> "AsyncRun":
         """Starts a new run that joins the code, goals and notes of the two, and does what neither has finished."""
         self._only_for_people("merge runs")
-        theirs, budget = await self._id_of(other), arguments.limits(limits)
+        theirs = await self._id_of(other)
+        budget = arguments.limits(limits)
         task, state, mock = await asyncio.to_thread(forks.merge, self._reader, self.id, theirs, budget)
         options = arguments.run_options(
             answers, saved=state, unattended=unattended, attended=attended, yolo=yolo, mock=mock

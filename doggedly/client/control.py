@@ -37,8 +37,9 @@ _SETTLING_TYPES = ("question.answered", "question.closed")
 
 
 async def answer(reader: RunReader, run: str, typed: Answer, env: Mapping[str, str] | None) -> Answer:
-    """`typed.question` is empty for the one open question."""
-    view, wanted = await asyncio.to_thread(reader.view, run), typed.question.strip().casefold()
+    """Signals an answer. `typed.question` is empty for the one open question."""
+    view = await asyncio.to_thread(reader.view, run)
+    wanted = typed.question.strip().casefold()
     not_open = wanted and all(question.id.casefold() != wanted for question in view.questions)
     if not_open and (settled := await asyncio.to_thread(_settling_event, reader, run, wanted, 0, _SETTLING_TYPES)):
         raise _too_late(run, settled)
@@ -67,6 +68,7 @@ async def answer(reader: RunReader, run: str, typed: Answer, env: Mapping[str, s
 
 
 def _settling_event(reader: RunReader, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
+    """The first event beyond `after` that answers or closes the question, or ends the run."""
     for event in reader.store.events(run, after, types):
         match event:
             case QuestionAnswered(answer=Answer(question=id)) | QuestionClosed(question=id) if id != question:
@@ -91,7 +93,8 @@ def _too_late(run: str, settled: Event) -> TooLate:
 async def check(reader: RunReader, run: str, wanted: str, env: Mapping[str, str]) -> Verdict:
     task, options = await asyncio.to_thread(_check_input, reader, run)
     validator = _validator(run, task, wanted.strip())
-    server, name = await waiting.reach(reader), f"{run}/check-{secrets.token_hex(4)}"
+    server = await waiting.reach(reader)
+    name = f"{run}/check-{secrets.token_hex(4)}"
     save_env(reader.settings, name, env)
     try:
         return await server.check(name, task, options, validator)
@@ -103,12 +106,15 @@ async def check(reader: RunReader, run: str, wanted: str, env: Mapping[str, str]
 
 
 def _check_input(reader: RunReader, run: str) -> tuple[Any, RunOptions]:
-    """The view is never behind the saved state, which is written only at checkpoints."""
+    """The task and options of a check on demand. The view wins, as the state is saved only at checkpoints."""
     view = reader.view(run)
     if view.origin is None or view.commit is None:
         raise InputError(f"run {run} has no commit to check: it has not pinned its base (status: {view.status}).")
     state = reader.store.saved(run) or RunState()
-    state.origin, state.head, state.progress, state.open_questions = view.origin, view.commit, {}, []
+    state.origin = view.origin
+    state.head = view.commit
+    state.progress = {}
+    state.open_questions = []
     state.goals = {goal.id: (goal.status, goal.attempts) for goal in view.goals}
     state.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in view.goals}
     return reader.store.definition(run)[0], RunOptions(saved=state, mock=view.mock, unattended=True)
@@ -124,7 +130,7 @@ def _validator(run: str, task: Any, wanted: str) -> str:
 
 
 async def send(reader: RunReader, view: RunView, name: str, text: str, by: str | None) -> bool:
-    """False if no worker has taken it yet."""
+    """Signals a message. False if no worker has taken it yet."""
     run = view.id
     try:
         message = Message(name=name, text=storable(text.strip()), by=by)
@@ -165,7 +171,7 @@ async def signal(reader: RunReader, view: RunView, name: str, payload: StoredMod
 
 
 async def send_order(reader: RunReader, view: RunView, kind: OrderKind, order: Order) -> bool:
-    """False if no worker has taken it yet."""
+    """Signals an order. False if no worker has taken it yet."""
     run = view.id
     await signal(reader, view, kind, order)
 
@@ -188,7 +194,7 @@ async def resume(
     env: Mapping[str, str],
     task: dict[str, object] | None = None,
 ) -> None:
-    """`options` holds what the person asked for. Returns once the store has the run as open."""
+    """Resumes a run with what the person asked for in `options`. Returns once the store has the run as open."""
     if not reader.settings.hub:
         validate_telemetry(env)
     view = await asyncio.to_thread(reader.view, run)
@@ -217,8 +223,10 @@ async def resume(
 async def _start_again(
     reader: RunReader, ended: RunView, options: RunOptions, env: Mapping[str, str], task: dict[str, object] | None
 ) -> bool:
-    """False if another client did so first. Temporal lets only one execution be open under an id."""
-    run, started, begun = ended.id, False, time.monotonic()
+    """Starts a new execution. False if another client did so first: Temporal allows one open execution an id."""
+    run = ended.id
+    started = False
+    begun = time.monotonic()
     try:
         while True:
             server = await waiting.reach(reader)
@@ -251,10 +259,12 @@ async def _is_closed(server: "Server", run: str) -> bool:
 
 
 def _resume_input(reader: RunReader, view: RunView, options: RunOptions) -> tuple[dict[str, object], RunOptions]:
-    """A terminated run left its state as it was at the last checkpoint."""
+    """The task and options of a resumed run. A terminated run's state is that of its last checkpoint."""
     data, previous = reader.store.definition(view.id)
     state = reader.store.saved(view.id) or RunState()
     if state.origin is None and view.origin is not None:
         state.origin, state.head = view.origin, view.origin.base
-    state.paused, state.open_questions, state.early_answers = False, [], []
+    state.paused = False
+    state.open_questions = []
+    state.early_answers = []
     return data, options.model_copy(update={"saved": state, "mock": previous.mock, "dirty": previous.dirty})

@@ -39,7 +39,8 @@ def compare(reader: RunReader, run: str, other: str, patch: bool) -> Comparison:
 
 def _compared(reader: RunReader, view: RunView) -> ComparedRun:
     compared = ComparedRun(**{name: getattr(view, name) for name in RunSummary.model_fields})
-    now, groups = datetime.now(UTC), {goal.parent_id for goal in view.goals}
+    now = datetime.now(UTC)
+    groups = {goal.parent_id for goal in view.goals}
     compared.seconds = ((view.ended_at or now) - (view.started_at or now)).total_seconds()
     compared.goals = {goal.id: goal.status for goal in view.goals if goal.id not in groups}
     for event in reader.store.events(view.id, types=["check.ended"]):
@@ -101,8 +102,9 @@ def with_limits(task: Task, limits: Mapping[Total, float]) -> Task:
 
 
 def _fork_point(reader: RunReader, run: str, at: str | int | None) -> tuple[ForkPoint, RunView]:
-    """With no `at`, all that the run has learnt since its last acceptance counts too."""
-    store, now = reader.store, reader.store.cursor(run)
+    """The run's task, state and goals at a point. With no `at`, what came after the last acceptance counts too."""
+    store = reader.store
+    now = reader.store.cursor(run)
     found = points_of(reader, run)
     point = found[-1] if at is None else points.choose(run, found, str(at))
     until = max(now, point.cursor)
@@ -110,8 +112,10 @@ def _fork_point(reader: RunReader, run: str, at: str | int | None) -> tuple[Fork
         later = next((each.cursor for each in found if each.cursor > point.cursor), until + 1)
         saved_at = next_save(store.db, run, point.cursor)
         until = saved_at if saved_at and saved_at < later else point.cursor
-    state, view = store.saved(run, until) or RunState(), reader.view(run)
-    state.origin, state.overridden = view.origin, state.overridden or point.overridden
+    state = store.saved(run, until) or RunState()
+    view = reader.view(run)
+    state.origin = view.origin
+    state.overridden = state.overridden or point.overridden
     fields = Goal.model_fields.keys()
     goals = [Goal.model_validate(goal.model_dump(include={*fields})) for goal in view.goals if goal.id in state.goals]
     parent = Parent(run=run, commit=point.commit, cursor=until)

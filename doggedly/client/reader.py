@@ -52,8 +52,9 @@ class RunReader:
         return view.model_copy(update={"origin": here})
 
     def pin(self, run: str, workspace: WorkspaceSpec, dirty: bool) -> Origin:
-        """For a cluster, whose workers cannot see this machine's repository."""
-        settings, repo = self.settings, Path(workspace.repo or "")
+        """Pins the base commit on this machine, because a cluster's workers cannot see the repository."""
+        settings = self.settings
+        repo = Path(workspace.repo or "")
         if not cluster_config():
             raise SetupError("DOGGEDLY_HUB is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.")
         settings.make_home()
@@ -92,7 +93,8 @@ class RunReader:
         return Hub(view.origin, run, os.environ), start, end
 
     def report(self, run: str) -> str:
-        view, (task, _) = self.with_commits(self.view(run)), self.store.definition(run)
+        view = self.with_commits(self.view(run))
+        (task, _) = self.store.definition(run)
 
         def events() -> Iterator[Event]:
             return takewhile(lambda event: event.cursor <= view.cursor, self.store.events(run, types=REPORTED_TYPES))
@@ -120,7 +122,7 @@ class RunReader:
         return fitting[0].start, fitting[0].end
 
     def _latest_attempt(self, view: RunView, wanted: str) -> tuple[str, str]:
-        """From where the goal's first session began, since a retry goes on from the attempt before it."""
+        """The commit range of a goal. It starts at the first session, as a retry goes on from the attempt before."""
         alike = [goal for goal in view.goals if goal.id.casefold() == wanted.casefold()]
         goal = next((goal for goal in alike if goal.id == wanted), alike[0] if alike else None)
         if goal is None:
@@ -145,7 +147,7 @@ class RunReader:
         return hand_over(view, lambda: self.store.events(view.id), task, self.settings.run_dir(view.id), os.environ)
 
     def record_end(self, seen: RunView, execution: str, status: EndStatus, reason: str) -> None:
-        """For a workflow that closed without a word, as a terminated one does.
+        """Records `run.ended` for a workflow that closed without doing so, as a terminated one does.
 
         `seen` is the view from before Temporal said so. A run that has been resumed since is left alone.
         """

@@ -119,7 +119,10 @@ class Run:
     """A handle on one run. `Client.start` and `Client.get` make them."""
 
     def __init__(self, loop: _Loop, run: AsyncRun) -> None:
-        self._loop, self._run, self._reader, self.id = loop, run, run._reader, run.id
+        self._loop = loop
+        self._run = run
+        self._reader = run._reader
+        self.id = run.id
 
     def __repr__(self) -> str:
         return f"Run({self.id!r})"
@@ -129,7 +132,7 @@ class Run:
         return self._loop.call(self._run.view(reconcile=True)) if reconcile else self._reader.view(self.id)
 
     def course(self) -> Timeline:
-        """Its sessions with their tokens and cost, its visits, and how its numbers moved."""
+        """The run's timeline: its sessions with their tokens and cost, its visits, checks, spend and metrics."""
         return self._reader.store.timeline(self.id)
 
     def latest(self, count: int, scope: Scope | None = None) -> list[Event]:

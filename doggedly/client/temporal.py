@@ -1,4 +1,4 @@
-"""All that a client says to Temporal. This module is slow to import, so it is imported only when needed."""
+"""The client's calls to Temporal. This module is slow to import, so it is imported only when needed."""
 
 import json
 from collections.abc import AsyncIterator
@@ -70,7 +70,7 @@ class Server:
         return cls(await connect(settings, start=start))
 
     async def start(self, run: str, task: Task, data: dict[str, Any], options: RunOptions) -> bool:
-        """False if the id is taken. With a saved state, an execution that failed or was stopped does not hold it."""
+        """Starts the workflow. False if the id is taken. A resumed run reuses its failed or stopped execution's."""
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
         options = options.model_copy(update={"caller": caller()})
         args = [data, options.model_dump(mode="json", exclude_defaults=True)]
@@ -149,14 +149,17 @@ class Server:
         return str((await self._client.data_converter.decode([failure.encoded_attributes]))[0]["message"])
 
     async def _require_key(self, run: str) -> None:
-        """A signal under a key that the workers lack would halt the run, and one under no key would be readable."""
+        """Raises unless this client can decrypt the run's input.
+
+        A signal under a key that the workers lack would halt the run, and one under no key would be readable.
+        """
         started = await anext(
             self._client.get_workflow_handle(run).fetch_history_events(page_size=1, rpc_timeout=_RPC_TIMEOUT)
         )
         await self._client.data_converter.decode_wrapper(started.workflow_execution_started_event_attributes.input)
 
     async def status(self, run: str) -> LiveStatus | None:
-        """None while no worker can answer."""
+        """Queries the workflow's status. None while no worker can answer."""
         with suppress(RPCError, WorkflowQueryFailedError):
             handle = self._client.get_workflow_handle(run)
             return LiveStatus.model_validate(await handle.query("status", rpc_timeout=_SHORT_RPC_TIMEOUT))

@@ -1,4 +1,4 @@
-"""Waits for a run: reads the store, keeps the stack alive, and holds the store's account against Temporal's."""
+"""Waits for a run: polls the store, keeps the stack alive, and reconciles the store with Temporal."""
 
 import asyncio
 import time
@@ -54,7 +54,7 @@ async def receipt(read: Callable[[], T | None]) -> T | None:
 
 
 async def _retry_outages(read: Callable[..., T], *args: object) -> T:
-    """Sits out a restart of the database, which the run does too."""
+    """Retries a store read through a restart of the database, as the run does too."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:
@@ -67,7 +67,7 @@ async def _retry_outages(read: Callable[..., T], *args: object) -> T:
 
 
 async def reconcile(reader: RunReader, server: "Server", run: str) -> None:
-    """Terminating a workflow runs none of its code, so a client has to record that end."""
+    """Records the end of a workflow that has closed: termination runs none of its code, so a client has to."""
     seen = await _retry_outages(reader.view, run)
     execution = await server.describe(run)
     if execution.end is not None:
@@ -89,7 +89,7 @@ async def reconcile_views(reader: RunReader, views: list[RunView]) -> list[RunVi
 
 
 async def let_close(reader: RunReader, view: RunView) -> None:
-    """A workflow still hands over and tidies up after `run.ended`."""
+    """Waits for the workflow to close. It still delivers and cleans up after `run.ended`."""
     deadline = min(view.ended_at or datetime.now(UTC), datetime.now(UTC)) + _CLOSING
     if datetime.now(UTC) < deadline and (server := await reach_if_up(reader)):
         with suppress(SetupError):
@@ -129,7 +129,10 @@ class Waiter:
     """One call of `wait`."""
 
     def __init__(self, reader: RunReader, run: str, on_change: OnChange | None, until: Until | None = None) -> None:
-        self._reader, self._run, self._on_change, self._until = reader, run, on_change, until
+        self._reader = reader
+        self._run = run
+        self._on_change = on_change
+        self._until = until
         self._view: RunView | None = None
         self._delivered: str | None = None
 
@@ -144,7 +147,7 @@ class Waiter:
         return view
 
     async def _watch(self, timeout: float | None) -> RunView:
-        """Talking to Temporal can take seconds, so it runs beside the reading of the store."""
+        """Waits until the run ends or is blocked. Calls to Temporal can take seconds, so they run concurrently."""
         jobs = [
             asyncio.create_task(job) for job in (self._until_ended(), self._until_blocked(), self._keep_reconciling())
         ]
@@ -164,7 +167,7 @@ class Waiter:
         raise TimeoutError(f"run {self._run} is still going after {timeout:g} s")
 
     async def _current_view(self) -> RunView:
-        """Never changes a view that it has handed out, which another thread may be reading."""
+        """Reads the view. One that was handed out is never changed, as another thread may be reading it."""
         known = self._view
         if known is not None and await _retry_outages(self._reader.store.cursor, self._run) == known.cursor:
             return known
@@ -184,7 +187,7 @@ class Waiter:
         return view
 
     async def _blocked(self, view: RunView) -> bool:
-        """The store may not yet show an answer or an order that was sent. The workflow's query does."""
+        """Whether the run needs a person. Unlike the store, the workflow's query knows of a signal just sent."""
         if view.status not in ("waiting", "paused") and not (self._until and self._until(view)):
             return False
         try:
@@ -198,7 +201,7 @@ class Waiter:
         )
 
     async def _keep_reconciling(self) -> RunView:
-        """Ends only by an error."""
+        """Reconciles and delivers in a loop, which only an error ends."""
         answered = time.monotonic()
         while True:
             try:

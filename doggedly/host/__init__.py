@@ -1,1 +1,1 @@
-"""This machine: the Doggedly home, tagged processes, logging, and the way to the local stack."""
+"""This machine: the Doggedly home, tagged processes, logging, and the connection to Temporal."""

@@ -19,7 +19,7 @@ _NEEDED = ("PATH", "LANG", "LC_ALL", "XDG_CACHE_HOME", KEYS_VARIABLE)
 
 
 def variables_file(settings: Settings) -> Path:
-    """They may hold a password, so they are not in the unit, which a service manager shows to anyone who asks."""
+    """The service's variables. They may hold a password, and a service manager shows a unit to anyone who asks."""
     return settings.stack_dir / "service.json"
 
 

@@ -1,4 +1,4 @@
-"""Every container carries its attempt's label. A note in the home says which engine to ask for it.
+"""Container labels and clean-up. A note in the home says which engine has an attempt's container.
 
 The engine is the one that the run's own shell would use, of which a reaper or a later worker knows nothing else.
 """

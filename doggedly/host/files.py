@@ -17,6 +17,6 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 def last_line(file: Path) -> str:
-    """A process's last words, for an error message."""
+    """The last line of a process's output, for an error message."""
     lines = file.read_text(errors="replace").strip().splitlines() if file.exists() else []
     return "".join(filter(str.isprintable, lines[-1]))[:500] if lines else "it printed nothing"

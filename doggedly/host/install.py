@@ -57,10 +57,10 @@ def _requirements(extra: str) -> list[str]:
     found: list[str] = []
     for each in _declared():
         if each.marker and each.marker.evaluate({"extra": extra}):
-            own = each.name == _PROJECT
-            found += (
-                [text for inner in each.extras for text in _requirements(inner)] if own else [_without_marker(each)]
-            )
+            if each.name == _PROJECT:
+                found += [text for inner in each.extras for text in _requirements(inner)]
+            else:
+                found.append(_without_marker(each))
     return sorted(set(found))
 
 

@@ -53,7 +53,9 @@ class Awake:
             )
 
     def _stop(self) -> None:
-        process, self._process, self._release = self._process, None, None
+        process = self._process
+        self._process = None
+        self._release = None
         if process:
             asyncio.get_running_loop().run_in_executor(None, process.communicate)
 

@@ -23,7 +23,7 @@ _traces: dict[str, str] = {}
 
 
 def name_trace(run: str, trace_id: int) -> None:
-    """From now on, every line about the run has this id."""
+    """Adds this trace id to every later log line about the run."""
     _traces[run] = f"{trace_id:032x}"
     if len(_traces) > _MAX_TRACES:
         del _traces[next(iter(_traces))]
@@ -66,7 +66,7 @@ def configure_logging(level: str = "warning", *, file: Path | None = None) -> No
 
 
 def _name_run(_: object, __: str, line: EventDict) -> EventDict:
-    """Temporal's SDK puts the workflow's id on its own records."""
+    """Adds the run and its trace id to a line. Temporal's SDK puts the workflow's id on its own records."""
     record = line.get("_record")
     about = getattr(record, "temporal_workflow", None) or getattr(record, "temporal_activity", None) or {}
     if run := line.get("run") or (about.get("workflow_id") or "").partition("/")[0]:

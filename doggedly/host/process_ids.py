@@ -13,7 +13,9 @@ def identify(pid: int) -> str | None:
         if sys.platform == "linux":
             # psutil's start time follows the wall clock, so setting the clock would make the living look dead.
             fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-            state, threads, started = fields[0], int(fields[17]), int(fields[19])
+            state = fields[0]
+            threads = int(fields[17])
+            started = int(fields[19])
             # The main thread turns zombie before the others have let go of the process's files and ports.
             return None if state in b"ZX" and threads <= 1 else f"{pid}-{started}-{_boot()}"
         process = psutil.Process(pid)

@@ -1,4 +1,4 @@
-"""Every process that an attempt starts carries a tag in its environment, by which it is found and ended."""
+"""Process tags: an attempt's processes carry one in their environment, by which they are found and killed."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def end_processes(match: Callable[[Tag], bool]) -> int:
 
 
 def command_lines(tag: Tag) -> list[str]:
-    """Of the living processes with this tag."""
+    """The command lines of the living processes with this tag."""
     lines = []
 
     def note(pid: int) -> None:
@@ -88,7 +88,7 @@ def command_lines(tag: Tag) -> list[str]:
 
 
 def _freeze(match: Callable[[Tag], bool]) -> list[str]:
-    """Stops the tagged processes and their kin until no more turn up. Gives their identities, parents first."""
+    """Stops the tagged processes and their descendants until no more turn up. Gives identities, parents first."""
     frozen: dict[int, str] = {}
 
     def stop(pid: int) -> None:

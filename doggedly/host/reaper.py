@@ -1,4 +1,4 @@
-"""A small process that outlives its worker by a moment, to end all that the worker started.
+"""The reaper: a small process that outlives its worker by a moment, to end all that the worker started.
 
 It waits for the end of a pipe that only the worker holds. The kernel closes that however the worker dies.
 """

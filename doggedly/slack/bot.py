@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.5
 async def serve(
     approvers: Collection[str], channel: str | None, address: tuple[str, int] | None, say: Callable[[str], None]
 ) -> None:
-    """In HTTP mode at `address`, or else in Socket Mode."""
+    """Runs the bot in HTTP mode at `address`, or else in Socket Mode."""
     # Whoever has these can answer for an approver, so a stack that the bot starts must not inherit them.
     secret, app_token = (os.environ.pop(name, "").strip() for name in ("SLACK_SIGNING_SECRET", "SLACK_APP_TOKEN"))
     slack = Slack.from_env(os.environ)
@@ -59,7 +59,7 @@ async def serve(
 
 
 def _sign_in(slack: Slack, method: str, variable: str) -> Json:
-    """Bolt would go on trying a wrong token for ever."""
+    """Tries a token once, because Bolt would retry a wrong one for ever."""
     try:
         return slack.call(method, {})
     except (SetupError, TryLater) as error:

@@ -23,7 +23,10 @@ _AFTER_A_REFUSAL = 60
 
 class Follower:
     def __init__(self, settings: Settings, slack: Slack, channel: str | None, warn: Callable[[str], None]) -> None:
-        self._settings, self._slack, self._channel, self._warn = settings, slack, channel, warn
+        self._settings = settings
+        self._slack = slack
+        self._channel = channel
+        self._warn = warn
         self.store = Store(settings.store_url)
         self._began = datetime.now(UTC)
         self._seen: dict[str, int] = {}
@@ -46,20 +49,23 @@ class Follower:
     def _follow(self, run: str, cursor: int) -> None:
         new_events = list(self.store.events(run, self._seen.get(run, 0), TYPES))
         done = True
-        for channel in self._channels(run) if new_events else []:
+        channels = self._channels(run) if new_events else []
+        for channel in channels:
             try:
                 update_thread(self._slack, self.store, run, channel)
             except Held:
                 done = False
             except DoggedlyError as error:
                 self._warn(f"run {run} in {channel}: {error}.")
-                done, self._not_before[run] = False, time.monotonic() + _AFTER_A_REFUSAL
+                done = False
+                self._not_before[run] = time.monotonic() + _AFTER_A_REFUSAL
         if done:
             self._seen[run] = cursor
 
     def _channels(self, run: str) -> list[str]:
-        """A run that ended before the bot began gets no new thread."""
-        threads, view = channels_with_a_thread(self.store, run), self.store.view(run)
+        """The channels of a run's threads. A run that ended before the bot began gets no new thread."""
+        threads = channels_with_a_thread(self.store, run)
+        view = self.store.view(run)
         if view.mock or (view.ended_at and view.ended_at < self._began):
             return threads
         wanted = list(dict.fromkeys([*threads, *self._named_by_the_task(run)]))

@@ -18,7 +18,7 @@ from doggedly.views.slack.blocks import ACTION, Json, form, note, takes_text
 
 
 class Listeners:
-    """They change no message. That follows from the run's events, which know whose answer won."""
+    """Bolt's listeners. They update no message: the follower does, from the events that say whose answer won."""
 
     def __init__(self, runs: AsyncClient, approvers: Collection[str]) -> None:
         self._runs, self._approvers = runs, approvers
@@ -42,7 +42,9 @@ class Listeners:
 
     async def submitted(self, ack: AsyncAck, body: Json, view: Json, client: AsyncWebClient) -> None:
         state = json.loads(view["private_metadata"])
-        run, id, choice = state["run"], state["question"], state["choice"]
+        run = state["run"]
+        id = state["question"]
+        choice = state["choice"]
         text = (view["state"]["values"][ACTION][ACTION].get("value") or "").strip()
         try:
             await self._question(body["user"], run, id)

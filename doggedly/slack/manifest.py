@@ -11,7 +11,7 @@ PATH = "/slack/events"
 
 
 def manifest(url: str | None) -> Json:
-    """For Socket Mode, or with `url` for HTTP mode."""
+    """The manifest for Socket Mode, or with `url` for HTTP mode."""
     app: Json = YAML(typ="safe").load((files("doggedly.slack") / "manifest.yaml").read_text())
     if url is not None:
         if not url.startswith("https://"):

@@ -44,7 +44,7 @@ class Database:
 
     @contextmanager
     def writing(self, *, in_turn: bool = False) -> Iterator[sa.Connection]:
-        """Transactions that are `in_turn` wait for each other. That is for work that has no row to lock yet."""
+        """A write transaction. Those that are `in_turn` wait for each other, for work that has no row to lock yet."""
         with self._one_writer, self.engine.begin() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -68,7 +68,7 @@ class Database:
             self._upgrade()
 
     def _setting_up(self) -> AbstractContextManager[Any]:
-        """SQLite does not wait for its lock when two processes switch a new file to WAL at once."""
+        """A file lock, because SQLite does not wait for its own when two processes switch a new file to WAL at once."""
         if not self._sqlite:
             return nullcontext()
         Path(str(self._place)).parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -110,7 +110,7 @@ def last(
 
 
 def _key(key: str) -> str:
-    """A key can hold an agent's id for a model call, which may be any text."""
+    """A key that fits its column. One can hold an agent's id for a model call, which may be any text."""
     fits = len(key) <= _MAX_KEY and key.isprintable()
     return key if fits else hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 

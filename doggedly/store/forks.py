@@ -23,7 +23,7 @@ def next_save(db: Database, run: str, since: int) -> int | None:
 
 
 def inherit(db: Database, run: str, parents: Sequence[Parent]) -> None:
-    """Gives `run` its parents' notes, failures and standing steers: by time, and each once. It can be called again."""
+    """Gives `run` its parents' notes, failures and run-wide steers: by time, and each once. Idempotent."""
     texts: dict[tuple[str, int], str] = {}
     steers: dict[str, Event] = {}
     with db.reading() as connection:

@@ -33,7 +33,8 @@ class Ledger:
         The wall clock fills a small credit, from which each of them draws.
         """
         with self._db.writing() as connection:
-            clock, now = connection.execute(_CLOCK, {"of_run": self._run}).scalar_one(), time.time()
+            clock = connection.execute(_CLOCK, {"of_run": self._run}).scalar_one()
+            now = time.time()
             credit = min(abs(now - clock), _CREDIT_SECONDS)
             drawn = min(seconds, credit)
             connection.execute(_TICK, {"of_run": self._run, "drawn": drawn, "now": now - (credit - drawn)})

@@ -71,7 +71,7 @@ class Store:
         return matches[0]
 
     def ids(self, limit: int | None = None) -> list[str]:
-        """Newest first."""
+        """The ids of the runs, newest first."""
         with self.db.reading() as connection:
             return list(connection.scalars(sa.select(runs.c.id).order_by(runs.c.created.desc()).limit(limit)))
 
@@ -121,7 +121,7 @@ class Store:
         return snapshots.VIEW.read(self.db, run, since)
 
     def timeline(self, run: str, since: Timeline | None = None) -> Timeline:
-        """Its sessions, visits and numbers. For `since`, see `view`."""
+        """The run's sessions, visits, checks, spend and metrics. For `since`, see `view`."""
         return snapshots.TIMELINE.read(self.db, run, since)
 
     def delete(self, run: str) -> None:

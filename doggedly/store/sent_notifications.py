@@ -30,7 +30,7 @@ class SentNotifications:
             return {row.key: SentNotification(row.version, row.place) for row in connection.execute(query)}
 
     def hold(self, key: str) -> SentNotification | None:
-        """Takes the right to send, and returns what was sent so far. None while another sender has it."""
+        """Takes the lease to send, and returns what was sent so far. None while another sender has the lease."""
         with self._db.writing() as connection:
             event_log.lock(connection, self._run)
             row = connection.execute(sa.select(posts).where(self._is(key))).first()

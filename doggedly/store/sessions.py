@@ -50,7 +50,7 @@ class Sessions:
         )
 
     def begin(self, key: str, event: SessionStarted, most: float = math.inf) -> bool:
-        """False if the run has had `most` sessions already.
+        """Records a session's start. False if the run has had `most` sessions already.
 
         A session is counted once, even if a lost worker's attempt and its retry both take it for new.
         """

@@ -1,4 +1,4 @@
-"""Cached folds of a run's events, so that a long run opens as fast as a short one."""
+"""Snapshots of the projections of a run's events, so that a long run opens as fast as a short one."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -33,7 +33,8 @@ class Projection(Generic[T]):
         """Brings `since` up to date in place, or else the stored snapshot."""
         with db.reading() as connection:
             value = since or self._snapshot(connection, run)
-            behind, until = value.cursor, event_log.cursor_of(connection, run)
+            behind = value.cursor
+            until = event_log.cursor_of(connection, run)
             if until <= behind:
                 return value
             self.apply(value, event_log.read(connection, run, behind, until, self.types))

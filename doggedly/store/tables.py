@@ -35,7 +35,7 @@ events = sa.Table(
     sa.Index("events_by_type", "run", "type", "cursor"),
 )
 
-# A cache of each fold, so that a long run opens as fast as a short one.
+# A snapshot of each projection, so that a long run opens as fast as a short one.
 views = sa.Table(
     "views",
     metadata,

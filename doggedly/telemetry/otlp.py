@@ -36,7 +36,7 @@ class _GivenIds(IdGenerator):
 
 
 class Otlp:
-    """For one thread. Spans are sent at once, so that the caller knows whether they arrived."""
+    """An OTLP sender for one thread. Spans are sent at once, so that the caller knows whether they arrived."""
 
     def __init__(self) -> None:
         version = metadata.version("doggedly")
@@ -53,7 +53,7 @@ class Otlp:
         self._instruments = {metric: self._instrument(metric) for metric in METRICS}
 
     def send(self, trace_id: int, spans: Sequence[Span]) -> bool:
-        """False if the collector did not take them."""
+        """Exports spans. False if the collector did not take them."""
         # The sampler is asked as for a root, so that a run is traced whole or not at all.
         sampled = self._traces.sampler.should_sample(None, trace_id, "").decision is Decision.RECORD_AND_SAMPLE
         if not (self._spans and spans and sampled):

@@ -18,7 +18,7 @@ _handlers: EventHandlers["Tracer"] = EventHandlers()
 
 
 def trace_id(run: str, execution: str) -> int:
-    """`execution` is that of the run's first event."""
+    """A run's trace id. `execution` is that of the run's first event."""
     return _digest(f"{run} {execution}", 16)
 
 
@@ -42,7 +42,9 @@ class Tracer:
         trace.execution = trace.execution if resumed else event.execution
         if caller := event.caller:
             client = self._span(event, "resume run" if resumed else "start run", parent, {})
-            client.kind, client.start, client.link = "CLIENT", min(caller.at, event.at), caller.traceparent
+            client.kind = "CLIENT"
+            client.start = min(caller.at, event.at)
+            client.link = caller.traceparent
             parent = self._close(client, event.at).id
         attributes: Attributes = {
             "gen_ai.operation.name": "invoke_workflow",
@@ -51,7 +53,8 @@ class Tracer:
             "doggedly.mock": event.mock,
             "doggedly.execution": event.execution,
         }
-        trace.workflow, trace.ended = self._span(event, f"invoke_workflow {event.name}", parent, attributes), False
+        trace.workflow = self._span(event, f"invoke_workflow {event.name}", parent, attributes)
+        trace.ended = False
         trace.root = trace.root or parent or trace.workflow.id
 
     @_handlers.on(e.RunEnded)
@@ -77,9 +80,11 @@ class Tracer:
         trace = self.trace
         if trace.ended and (last := trace.workflow):  # A reset in Temporal opens an ended run with no new start.
             kept = {key: value for key, value in last.attributes.items() if key != "error.type"}
-            trace.workflow, trace.ended = self._span(event, last.name, trace.root, kept), False
+            trace.workflow = self._span(event, last.name, trace.root, kept)
+            trace.ended = False
         self._end_wait(event.at)
-        if cause := {"waiting": "person", "paused": "pause"}.get(event.status, event.reason and "timer"):
+        timer = "timer" if event.reason else None
+        if cause := {"waiting": "person", "paused": "pause"}.get(event.status, timer):
             attributes = _given({"doggedly.wait.for": cause, "doggedly.wait.reason": event.reason})
             trace.wait = self._span(event, f"wait {cause}", self._top, attributes)
 
@@ -106,14 +111,15 @@ class Tracer:
         }
         span = self._span(event, f"invoke_agent {event.agent}", self._top, _given(attributes))
         self.trace.sessions[event.session] = OpenSession(span=span)
-        self.measurements += [] if event.resumed else metrics.of_new_session(span)
+        if not event.resumed:
+            self.measurements += metrics.of_new_session(span)
 
     @_handlers.on(e.SessionEnded)
     def _session_ended(self, event: e.SessionEnded) -> None:
         self._end_session(event.session, event.at, event.outcome, event.detail)
 
     def _end_session(self, id: str, at: datetime | None, outcome: str, detail: str = "") -> None:
-        """With no time, it ends when it was last heard of."""
+        """Ends a session's span: at `at`, or else at the session's last step."""
         if session := self.trace.sessions.pop(id, None):
             end = at or session.span.end
             for call in session.calls.values():
@@ -125,7 +131,9 @@ class Tracer:
     def _step(self, event: e.StepRecorded) -> None:
         if not (session := self.trace.sessions.get(event.session)):
             return
-        step, calls, session.span.end = event.step, session.calls, event.at
+        step = event.step
+        calls = session.calls
+        session.span.end = event.at
         key = step.call_id or ""  # Calls with no id do not overlap.
         if step.type == "observation" and (call := calls.pop(key, None)):
             failed = bool(step.content.get("is_error"))
@@ -143,7 +151,8 @@ class Tracer:
 
     @_handlers.on(e.UsageRecorded)
     def _usage(self, event: e.UsageRecorded) -> None:
-        usage, session = event.usage, self.trace.sessions.get(event.session)
+        usage = event.usage
+        session = self.trace.sessions.get(event.session)
         totals = session.span.attributes if session else {}
         amounts = {
             "gen_ai.usage.input_tokens": usage.context_tokens - usage.output_tokens,  # The convention counts caches in.
@@ -177,7 +186,8 @@ class Tracer:
 
     @_handlers.on(e.SpinDetected)
     def _spin(self, event: e.SpinDetected) -> None:
-        session, spin = self.trace.sessions.get(event.session or ""), event.spin
+        session = self.trace.sessions.get(event.session or "")
+        spin = event.spin
         attributes = {"doggedly.spin.layer": spin.layer, "doggedly.spin.hard": spin.hard, "doggedly.goal": event.goal}
         span = self._span(event, f"spin {spin.layer}", session.span.id if session else self._top, _given(attributes))
         self.measurements += metrics.of_spin(self._close(span, event.at))
@@ -215,7 +225,8 @@ class Tracer:
         if outcome:
             span.attributes["doggedly.outcome"] = outcome
         if outcome and error is not None:
-            span.attributes["error.type"], span.error = outcome, headline(error, _MAX_CHARS)
+            span.attributes["error.type"] = outcome
+            span.error = headline(error, _MAX_CHARS)
         self.spans.append(span.model_copy(update={"attributes": dict(span.attributes)}))
         return span
 

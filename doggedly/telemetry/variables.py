@@ -35,7 +35,7 @@ def protocol(env: Mapping[str, str], signal: Signal) -> str | None:
 
 
 def otel_variables(env: Mapping[str, str]) -> Variables:
-    """Empty if they turn nothing on."""
+    """The OTEL_* variables, or none if they turn nothing on."""
     if not (protocol(env, "TRACES") or protocol(env, "METRICS")):
         return {}
     return {name: value for name, value in env.items() if name.startswith("OTEL_") and value}
@@ -76,7 +76,7 @@ def unregister_run(settings: Settings, run: str) -> None:
 def registered_runs(settings: Settings) -> dict[str, Variables]:
     runs = {}
     for file in _folder(settings).glob("[!.]*"):
-        with suppress(OSError, ValueError):  # It has just been discharged, or a power cut emptied it.
+        with suppress(OSError, ValueError):  # It has just been unregistered, or a power cut emptied it.
             runs[file.name] = json.loads(file.read_bytes())
     return runs
 

@@ -28,7 +28,8 @@ def notifications(
             "question": what.model_copy(update={"text": clip(what.text, 8000), "changes": clip(what.changes, 2000)})
         }
     elif isinstance(what, BudgetThreshold):
-        subject, fields = f"{what.total} {what.limit} {what.percent}", {"mark": what}
+        subject = f"{what.total} {what.limit} {what.percent}"
+        fields = {"mark": what}
     else:
         reason = what.reason and clip(what.reason, 2000)
         ended = outcome_of(what).model_copy(update={"reason": reason, "commit": head or None})
@@ -75,7 +76,8 @@ def facts(question: Question) -> list[str]:
         lines.append(f"Commit: {question.commit[:10]}")
     if question.spent:
         totals = [budget.amount(total, value) for total, value in question.spent.totals().items() if value]
-        lines += [f"Spent: {', '.join(totals)}"] if totals else []
+        if totals:
+            lines.append(f"Spent: {', '.join(totals)}")
     if question.deadline:
         default = "" if question.default is None else f", then the answer is {one_line(question.default, 75)}"
         lines.append(f"Waits until {question.deadline.astimezone(UTC):%Y-%m-%d %H:%M} UTC{default}")
@@ -105,7 +107,12 @@ def body(run: RunView, notification: Notification) -> str:
 
 def payload(run: RunSummary, notification: Notification) -> dict[str, Any]:
     """The body of a webhook."""
-    type = "question.asked" if notification.question else "budget.threshold" if notification.mark else "run.ended"
+    if notification.question:
+        type = "question.asked"
+    elif notification.mark:
+        type = "budget.threshold"
+    else:
+        type = "run.ended"
     about = notification.model_dump(mode="json", include={"question", "mark", "outcome"})
     heading = {"id": notification.id, "type": type, "run": run.id, "name": run.name, "branch": run.branch}
     return {**heading, "text": title(run, notification), **{key: value for key, value in about.items() if value}}

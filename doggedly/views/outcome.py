@@ -67,7 +67,9 @@ def caveats(view: RunView) -> list[str]:
         for change in view.test_changes
     ]
     lines = list(dict.fromkeys(one_line(text, 500) for text in (*view.caveats, *changes, *view.agent_caveats)))
-    return lines[:_CAVEATS] + [f"There are more: doggedly export {view.id} --format md"] * (len(lines) > _CAVEATS)
+    if len(lines) > _CAVEATS:
+        return [*lines[:_CAVEATS], f"There are more: doggedly export {view.id} --format md"]
+    return lines
 
 
 def remarks(view: RunView) -> list[str]:
@@ -76,4 +78,5 @@ def remarks(view: RunView) -> list[str]:
 
 
 def _first(names: Sequence[str]) -> str:
-    return ", ".join(one_line(name, 120) for name in names[:_NAMED]) + ", and more" * (len(names) > _NAMED)
+    listed = ", ".join(one_line(name, 120) for name in names[:_NAMED])
+    return f"{listed}, and more" if len(names) > _NAMED else listed

@@ -11,7 +11,7 @@ MAX_OUTPUT_FILES = 100
 
 
 def result_text(result: Any) -> str:
-    """Text is left as it is, also as a top-level field."""
+    """A result as text. A string is left as it is, also as a top-level field."""
     if isinstance(result, dict) and any(isinstance(value, str) and "\n" in value for value in result.values()):
         texts = {key: _text(value).rstrip() for key, value in result.items()}
         return "\n".join(f"{key}:\n{text}\n" if "\n" in text else f"{key}: {text}" for key, text in texts.items())
@@ -23,12 +23,13 @@ def _text(value: Any) -> str:
 
 
 def output_files(result: Any) -> dict[str, str]:
-    """Their text, by a plain name that is unique in any letter case."""
+    """The text of each output file, by a plain name that is unique in any letter case."""
     files = {"result.json": json.dumps(result, indent=2, ensure_ascii=False) + "\n"}
     fields = result if isinstance(result, dict) else {"output": result}
     for key, text in [pair for pair in fields.items() if isinstance(pair[1], str)][:MAX_OUTPUT_FILES]:
         stem = re.sub(r"[^\w-]+", "-", key)[:50].strip("-") or "output"
-        taken, suffix = {name.casefold() for name in files}, _suffix(text.strip())
+        taken = {name.casefold() for name in files}
+        suffix = _suffix(text.strip())
         names = (f"{stem}.{suffix}" if n == 1 else f"{stem}-{n}.{suffix}" for n in count(1))
         files[next(name for name in names if name.casefold() not in taken)] = storable(text)
     return files

@@ -53,7 +53,7 @@ class Row(StoredModel):
 
 
 def row_of(event: e.Event, *, whole: bool = False) -> Row | None:
-    """None for an event that only keeps the books."""
+    """An event's transcript row. None for an event that people need not read, such as usage."""
     row = _of_step(event, event.step) if isinstance(event, e.StepRecorded) else _of_event(event)
     if row is not None:
         row.text = text = plain(row.text).strip("\n").rstrip()
@@ -64,21 +64,28 @@ def row_of(event: e.Event, *, whole: bool = False) -> Row | None:
 
 
 def _of_step(event: e.StepRecorded, step: Step) -> Row:
-    row, content = Row(cursor=event.cursor, at=event.at, kind="note", session=event.session), step.content
+    row = Row(cursor=event.cursor, at=event.at, kind="note", session=event.session)
+    content = step.content
     if step.type in ("thought", "reasoning"):
-        row.kind, row.text = "say" if step.type == "thought" else "think", _text(content.get("text", content))
+        row.kind = "say" if step.type == "thought" else "think"
+        row.text = _text(content.get("text", content))
     elif step.type == "observation":
-        row.kind, row.call, row.text = "result", step.call_id, _text(content.get("output", content))
+        row.kind = "result"
+        row.call = step.call_id
+        row.text = _text(content.get("output", content))
         row.tone = "bad" if content.get("is_error") else "plain"
     elif step.type in ("tool_call", "file_change"):
-        row.kind, row.call, row.own = "call", step.call_id, is_own_tool(step.tool_name or "")
+        row.kind = "call"
+        row.call = step.call_id
+        row.own = is_own_tool(step.tool_name or "")
         row.tool = one_line(
             (step.tool_name or step.type.replace("_", " ")).removeprefix("mcp__").replace("__", " "), 40
         )
         _describe_call(row, content)
     else:
         said = _text(content.get("error" if step.type == "error" else "text", content))
-        row.tone, row.title = "bad" if step.type == "error" else "plain", one_line(said)
+        row.tone = "bad" if step.type == "error" else "plain"
+        row.title = one_line(said)
         row.text = "" if row.title == said.strip() else said
     return row
 
@@ -92,11 +99,14 @@ def _describe_call(row: Row, content: dict[str, Any]) -> None:
     row.title = one_line(_LANE.sub("", target) if key in ("file_path", "path") else target)
     match arguments:
         case {"old_string": str(old), "new_string": str(new)}:
-            row.text, row.patch = _marked("-", old) + _marked("+", new), True
+            row.text = _marked("-", old) + _marked("+", new)
+            row.patch = True
         case {"content": str(new)} if key in ("file_path", "path"):
-            row.text, row.patch = _marked("+", new), True
+            row.text = _marked("+", new)
+            row.patch = True
         case {"diffs": list(diffs)}:
-            row.text, row.patch = "\n".join(map(_text, diffs)), True
+            row.text = "\n".join(map(_text, diffs))
+            row.patch = True
         case _ if key == "command":
             row.text = "" if row.title == target.strip() else target
         case _:
@@ -107,7 +117,8 @@ def _of_event(event: e.Event) -> Row | None:
     title = f"run {outcome(outcome_of(event))}" if isinstance(event, e.RunEnded) else event_line(event)
     if title is None:
         return None
-    kind, session = _KINDS.get(event.type, "note"), getattr(event, "session", None)
+    kind = _KINDS.get(event.type, "note")
+    session = getattr(event, "session", None)
     row = Row(cursor=event.cursor, at=event.at, kind=kind, session=session, title=title, tone=_tone(event))
     match event:
         case e.SessionStarted(prompt=text) | e.CommandRan(output=text) | e.RunEnded(reason=str(text)):
@@ -123,8 +134,10 @@ def _of_event(event: e.Event) -> Row | None:
 
 def _tone(event: e.Event) -> Tone:
     match event:
-        case e.CheckEnded(verdict=verdict):
-            return "good" if verdict.passed else "plain" if event.stage == "baseline" else "bad"
+        case e.CheckEnded(verdict=verdict) if verdict.passed:
+            return "good"
+        case e.CheckEnded():
+            return "plain" if event.stage == "baseline" else "bad"
         case e.WorkAccepted(overridden=False) | e.RunEnded(status="succeeded") | e.CommandRan(exit_code=0):
             return "good"
         case e.AttemptRejected() | e.RunEnded() | e.GoalChanged() | e.CommandRan():
@@ -141,4 +154,6 @@ def _marked(sign: str, text: str) -> str:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value != {} else ""
+    if isinstance(value, str):
+        return value
+    return "" if value == {} else json.dumps(value, ensure_ascii=False)

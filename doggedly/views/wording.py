@@ -38,10 +38,12 @@ def finding(verdict: Verdict, limit: int = 500) -> str:
     score = "" if verdict.score is None else f"{verdict.score:.10g}"
     why = one_line(verdict.summary, limit) if score or not verdict.passed else ""
     notes = [why, f"score {verdict.score:.3g}" if score and f" {score}," not in why else ""]
-    notes += ["by exit code only"] * (verdict.by_exit_code and verdict.passed)
+    if verdict.by_exit_code and verdict.passed:
+        notes.append("by exit code only")
     if verdict.flaky:
         rest = len(verdict.flaky) - 3
-        notes.append(f"flaky: {one_line(', '.join(verdict.flaky[:3]), limit)}" + f" and {rest:,} more" * (rest > 0))
+        more = f" and {rest:,} more" if rest > 0 else ""
+        notes.append(f"flaky: {one_line(', '.join(verdict.flaky[:3]), limit)}{more}")
     return f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
 
 
@@ -61,7 +63,7 @@ def step_line(step: Step) -> str | None:
 
 
 def event_line(event: e.Event) -> str | None:
-    """None for an event that a person who follows the run need not read."""
+    """An event in one line. None for one that a person who follows the run need not read."""
     if isinstance(event, e.StepRecorded):
         shown = event.step.type in ("tool_call", "error")
         return f"  {step_line(event.step)}" if shown else None
@@ -144,7 +146,9 @@ def _about_a_strategy(event: e.Event) -> str | None:
             return f"{event.goal}: {event.metric} at {when}: {figure(event.value)} (best: {figure(event.best)})"
         case e.MessageArrived(message=message):
             subject = message.name + (f" by {message.by}" if message.by else "")
-            return subject + " dropped, as the inbox is full" * event.dropped + f": {message.text}" * bool(message.text)
+            if event.dropped:
+                subject += " dropped, as the inbox is full"
+            return f"{subject}: {message.text}" if message.text else subject
     return None
 
 

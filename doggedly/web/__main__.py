@@ -8,7 +8,7 @@ if __name__ == "__main__" and not os.fork():
     from doggedly.web.discovery import home_token
     from doggedly.web.server import serve
 
-    def let_go(url: str) -> None:
+    def detach(url: str) -> None:
         print(url, flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 

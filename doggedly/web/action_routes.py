@@ -36,7 +36,8 @@ async def pause(run: RunId, dashboard: Dashboard, body: Signed | None = None) ->
 @router.post("/resume")
 async def resume(run: RunId, dashboard: Dashboard, body: Resume | None = None) -> Receipt:
     """Lifts a pause, sets new limits, or starts a stopped or failed run again with the server's variables."""
-    found, body = await dashboard.client.get(run), body or Resume()
+    found = await dashboard.client.get(run)
+    body = body or Resume()
     cursor = (await found.view()).cursor
     await found.resume(limits=body.limits, by=body.by, env=load_env(dashboard.reader.settings, run))
     return Receipt(taken=(await found.view()).cursor > cursor)
@@ -54,5 +55,6 @@ async def stop(run: RunId, dashboard: Dashboard) -> Receipt:
 @router.post("/fork", status_code=201)
 async def fork(run: RunId, dashboard: Dashboard, body: Fork | None = None) -> RunSummary:
     """Starts a new run from an accepted point, with this run's variables while it is open, and else the server's."""
-    body, env = body or Fork(), load_env(dashboard.reader.settings, run)
+    body = body or Fork()
+    env = load_env(dashboard.reader.settings, run)
     return await (await (await dashboard.client.get(run)).fork(body.at, body.mutation, env=env)).view()

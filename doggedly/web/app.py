@@ -1,4 +1,4 @@
-"""Puts the routes, the guard and the page together."""
+"""The FastAPI app: the routes, the authentication middleware and the static files."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -78,12 +78,17 @@ def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
 
 
 def _refused(request: Request, error: Exception) -> JSONResponse:
-    status = 409 if isinstance(error, TooLate) else 400 if isinstance(error, InputError) else 503
+    if isinstance(error, TooLate):
+        status = 409
+    elif isinstance(error, InputError):
+        status = 400
+    else:
+        status = 503
     return JSONResponse({"detail": str(error)}, status)
 
 
 def _malformed(request: Request, error: Exception) -> JSONResponse:
-    """FastAPI's own answer repeats the input, which may be a secret."""
+    """A 422 without the input, which FastAPI's own answer repeats and which may be a secret."""
     assert isinstance(error, RequestValidationError)
     problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]]
     return JSONResponse({"detail": "; ".join(problems).encode(errors="replace").decode()}, 422)

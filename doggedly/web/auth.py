@@ -32,14 +32,16 @@ HEADERS = {
 
 class Access:
     def __init__(self, token: str, hosts: Collection[str]) -> None:
-        self._token, self._hosts, self._spent = token, set(hosts), set[str]()
+        self._token = token
+        self._hosts = set(hosts)
+        self._spent = set[str]()
         self.cookie_value = signature(token, "cookie")
         # Cookies know no ports, and the dashboards of several homes can share a host.
         self.cookie_name = f"doggedly_{hashlib.sha256(self.cookie_value.encode()).hexdigest()[:8]}"
         self.last_use = time.monotonic()
 
     def admits(self, secret: str) -> bool:
-        """The token, or a ticket that is fresh and unused."""
+        """Whether `secret` is the token, or a ticket that is fresh and unused."""
         stamp, _, signed = secret.partition(".")
         if _same(signed, signature(self._token, f"ticket {stamp}")) and secret not in self._spent:
             self._spent.add(secret)
@@ -67,7 +69,7 @@ class Access:
         return scheme.lower() == "bearer" and _same(given.strip(), self._token)
 
     def _is_ours(self, name: str) -> bool:
-        """DNS rebinding needs a name, so any address is safe."""
+        """Whether a Host name is allowed. DNS rebinding needs a name, so any address is safe."""
         with suppress(ValueError):
             return bool(ipaddress.ip_address(name))
         return name == "localhost" or name in self._hosts

@@ -30,7 +30,7 @@ class DashboardAddress(StoredModel):
 
 
 def home_token(settings: Settings) -> str:
-    """It outlasts a restart, so that open pages carry on."""
+    """The dashboard's token. It is kept in the home, so that open pages carry on after a restart."""
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         if not (token.isascii() and token.isprintable()):
             raise SetupError(f"{TOKEN_VARIABLE} must be printable ASCII. `openssl rand -hex 24` makes a good one.")

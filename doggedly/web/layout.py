@@ -11,6 +11,7 @@ from pygraphviz import AGraph
 from doggedly.core.text import one_line
 from doggedly.model.base import StoredModel
 from doggedly.views.drawing.figure import Box, Figure, Shape, every
+from doggedly.views.drawing.formats import dot_edge, leaves_by_box
 from doggedly.views.drawing.runs import GraphKind, NodeStatus
 
 MAX_PARTS = 300
@@ -71,10 +72,12 @@ def laid_out(kind: GraphKind, figure: Figure, statuses: Mapping[str, NodeStatus]
             left, bottom, right, top = map(float, found["bb"].split(","))
             node.box = (left, height - top, right - left, top - bottom)
         else:
-            (x, y), (across, down) = flipped(found["pos"]), _size(width, node.shape)
+            (x, y) = flipped(found["pos"])
+            (across, down) = _size(width, node.shape)
             node.box = (x - across / 2, y - down / 2, across, down)
     for found in (found for found in placed.get("edges", []) if found.get("pos", "").startswith("e,")):
-        index, (tip, *curve) = int(found["id"]), map(flipped, found["pos"].removeprefix("e,").split())
+        index = int(found["id"])
+        (tip, *curve) = map(flipped, found["pos"].removeprefix("e,").split())
         label = flipped(found["lp"]) if "lp" in found else None
         graph.edges.append(
             Edge(curve=curve, tip=tip, lines=labels[index], label=label, dashed=figure.arrows[index].dashed)
@@ -83,7 +86,7 @@ def laid_out(kind: GraphKind, figure: Figure, statuses: Mapping[str, NodeStatus]
 
 
 def _short(line: str) -> str:
-    """Of `COMMAND passes`, the verdict matters more than the command."""
+    """A short label. Of `COMMAND passes`, the verdict matters more than the command."""
     verdict = line.rpartition(" ")[2]
     long = len(line) > _LABEL_CHARS
     return f"check {verdict}" if long and verdict in ("passes", "fails") else one_line(line, _LABEL_CHARS)
@@ -100,13 +103,12 @@ def _dot(width: int, figure: Figure, labels: list[list[str]]) -> str:
         "edge [arrowsize=0.6]",
         *_dot_boxes(width, figure.boxes),
     ]
-    groups = {box.id: [each.id for each in every(box.within) if not each.within] for box in every(figure.boxes)}
+    leaves = leaves_by_box(figure)
     for index, (arrow, label) in enumerate(zip(figure.arrows, labels, strict=True)):
-        tails, heads, settings = groups[arrow.source], groups[arrow.target], [f"id={index}"]
+        settings = [f"id={index}"]
         if label:
             settings.append(f"label={_room(max(map(len, label)) * _CHAR_WIDTH + 10, len(label) * _LINE_HEIGHT)}")
-        settings += [f"ltail=cluster_{arrow.source}"] * bool(tails) + [f"lhead=cluster_{arrow.target}"] * bool(heads)
-        lines.append(f"{(tails or [arrow.source])[-1]} -> {(heads or [arrow.target])[0]} [{', '.join(settings)}]")
+        lines.append(dot_edge(arrow, leaves, settings))
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 

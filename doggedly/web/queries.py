@@ -46,7 +46,9 @@ class DashboardQueries:
         self.reader = RunReader(settings.home, _log.warning)
         self.client = AsyncClient(settings.home, on_warning=_log.warning)
         self.store, self.streams = self.reader.store, 0
-        self._temporal_ui, self._views, self._listing = temporal_ui, dict[str, RunView](), threading.Lock()
+        self._temporal_ui = temporal_ui
+        self._views = dict[str, RunView]()
+        self._listing = threading.Lock()
         self._written_limits = lru_cache(maxsize=256)(self._read_limits)
 
     async def close(self) -> None:
@@ -54,7 +56,7 @@ class DashboardQueries:
         await self.client.close()
 
     def views(self) -> list[RunView]:
-        """Newest first. Pages ask every few seconds, so only the runs that have moved are read again."""
+        """The runs, newest first. Pages ask every few seconds, so only the runs that have moved are read again."""
         with self._listing:
             known = self._views
             self._views = {
@@ -64,7 +66,7 @@ class DashboardQueries:
             return list(self._views.values())
 
     async def reconcile(self) -> None:
-        """A workflow that is terminated in Temporal records no end of its own."""
+        """Reconciles the open runs now and then, as a workflow that is terminated in Temporal records no end."""
         while True:
             await asyncio.sleep(_RECONCILE_SECONDS)
             try:
@@ -85,10 +87,14 @@ class DashboardQueries:
         return cards
 
     def bootstrap(self, run: str) -> Bootstrap:
-        view, timeline, stack = self.store.view(run), self.store.timeline(run), stack_status(self.reader.settings)
+        view = self.store.view(run)
+        timeline = self.store.timeline(run)
+        stack = stack_status(self.reader.settings)
         drawn = self.store.event(run, timeline.drawn) if timeline.drawn else None
         machine = _FIGURE.validate_python(drawn.figure) if isinstance(drawn, MachineDrawn) else None
-        spans, last, saved = list(timeline.sessions.values()), self.store.event(run, view.cursor), self.store.saved(run)
+        spans = list(timeline.sessions.values())
+        last = self.store.event(run, view.cursor)
+        saved = self.store.saved(run)
         limits = (saved and saved.resources) or self._written_limits(run, view.execution)
         ui = self._temporal_ui or stack.ui
         return Bootstrap(
@@ -115,7 +121,7 @@ class DashboardQueries:
         )
 
     def _read_limits(self, run: str, execution: str) -> Resources | None:
-        """None for a run that failed because its task is invalid."""
+        """The limits in a run's task. None for a run that failed because its task is invalid."""
         with suppress(InputError):
             return parse_task(self.store.definition(run)[0]).resources
         return None

@@ -137,9 +137,11 @@ def visits(run: RunId, dashboard: Dashboard, node: str | None = None, limit: Lim
     """The latest attempts, visits and calls, oldest first: all, or those of one goal, state or phase."""
     found = dashboard.store.timeline(run).visits
     if node is not None:
-        within, goals = {node}, dashboard.store.view(run).goals
+        within = {node}
+        goals = dashboard.store.view(run).goals
         for goal in goals:  # A group comes before its goals.
-            within |= {goal.id} if goal.parent_id in within else set()
+            if goal.parent_id in within:
+                within.add(goal.id)
         found = [v for v in found if v.node in within or (v.kind == "state" and v.node.startswith(f"{node}."))]
     return Visits(visits=found[-limit:], total=len(found))
 
@@ -174,7 +176,8 @@ async def _follow(
 ) -> AsyncIterator[ServerSentEvent]:
     def page(after: int, until: int) -> tuple[list[Row], int]:
         scope = _scope(run, timeline and dashboard.store.timeline(run, timeline), visit)
-        scope.first, scope.last = max(scope.first, after + 1), min(scope.last or until, until)
+        scope.first = max(scope.first, after + 1)
+        scope.last = min(scope.last or until, until)
         found = dashboard.store.within(run, scope, _STREAM_PAGE, newest=False)
         return list(filter(None, map(row_of, found))), found[-1].cursor if len(found) == _STREAM_PAGE else until
 

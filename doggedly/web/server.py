@@ -32,7 +32,7 @@ def serve(
     temporal_ui: str | None = None,
     idle_seconds: float = 0,
 ) -> None:
-    """With `idle_seconds`, it ends after that long with no request."""
+    """Serves the dashboard. With `idle_seconds`, the server ends after that long with no request."""
     os.environ.pop(TOKEN_VARIABLE, None)  # Runs that are resumed or forked here may get this environment.
     access = Access(token, [*hosts, host.lower()] if not _is_address(host) else hosts)
     app = make_app(DashboardQueries(settings, temporal_ui), access)

@@ -1,6 +1,6 @@
 """A process that follows runs in the store, and sends their telemetry to the collector that its OTEL_* variables name.
 
-No run waits for it. Its place in a run moves only once the collector has the spans, so it can catch up at any time.
+No run waits for it. Its position in a run moves only once the collector has the spans, so it can catch up at any time.
 """
 
 import os
@@ -49,15 +49,20 @@ class ExportFailed(Exception):
 
 class Exporter:
     def __init__(self, settings: Settings, store: Store, otlp: Otlp, variables: Variables) -> None:
-        self._settings, self._store, self._otlp, self._variables = settings, store, otlp, variables
+        self._settings = settings
+        self._store = store
+        self._otlp = otlp
+        self._variables = variables
         self._sent: dict[str, int] = {}
         self.stopping = threading.Event()
 
     def work(self) -> None:
         """Returns after one last round once it is stopped, or when no run has needed it for a while."""
-        needed, pause = time.monotonic(), float(POLL_SECONDS)
+        needed = time.monotonic()
+        pause = float(POLL_SECONDS)
         while time.monotonic() - needed < IDLE_SECONDS:
-            last, runs = self.stopping.is_set(), runs_registered_with(self._settings, self._variables)
+            last = self.stopping.is_set()
+            runs = runs_registered_with(self._settings, self._variables)
             needed = time.monotonic() if runs else needed
             pause = POLL_SECONDS if self.send(runs) else min(2 * pause, MAX_RETRY_SECONDS)
             if last:
@@ -127,7 +132,7 @@ class Exporter:
 
 
 def main(home: str) -> None:
-    """Stops when its stdin closes, which it does however the worker ends."""
+    """Exports until stdin closes, which it does however the worker ends."""
     settings = Settings(home=home)
     configure_logging(settings.log_level, file=None if cluster_config() else settings.logs / "telemetry.log")
     over: SimpleQueue[object] = SimpleQueue()

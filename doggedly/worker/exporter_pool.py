@@ -30,7 +30,7 @@ class ExporterPool:
         self._own = otel_variables(os.environ) if cluster_config() else {}
 
     def meet(self, run: str) -> None:
-        """Has the run's telemetry sent, if it is to have any."""
+        """Registers the run with an exporter, if it has OTEL_* variables."""
         shell = load_env(self._settings, run)
         if variables := otel_variables(shell) or otel_variables(self._own | shell):
             register_run(self._settings, run, variables)

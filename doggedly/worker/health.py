@@ -1,4 +1,4 @@
-"""A worker's answers to an orchestrator's probes."""
+"""A worker's liveness and readiness probes."""
 
 import asyncio
 import threading
@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 5
 
 
 def worker_probes(client: Client, store: Store, stopping: asyncio.Event) -> dict[str, Probe]:
-    """A restart would not mend an outage of Temporal or the store, so those count against readiness alone."""
+    """The probes by path. A restart cannot mend an outage of Temporal or the store, so those fail only readiness."""
 
     async def alive() -> None:
         return None

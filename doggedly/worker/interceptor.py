@@ -29,15 +29,19 @@ log = structlog.get_logger("doggedly.activities")
 
 class TelemetryInterceptor(Interceptor):
     def __init__(self, settings: Settings, on_execution: Callable[[str], None] = lambda run: None) -> None:
-        """`on_execution` is called with a run's id once for each of its executions, as soon as the store has the run."""
-        self._settings, self._store, self._on_execution = settings, Store(settings.store_url), on_execution
+        """`on_execution` is called with a run's id once for each of its executions, when the store has the run."""
+        self._settings = settings
+        self._store = Store(settings.store_url)
+        self._on_execution = on_execution
         self._announced: set[str | None] = set()
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
         return _Observed(next, self)
 
     async def observe(self, next: ActivityInboundInterceptor, input: ExecuteActivityInput) -> Any:
-        info, context, began = activity.info(), context_of(self._settings, self._store), time.monotonic()
+        info = activity.info()
+        context = context_of(self._settings, self._store)
+        began = time.monotonic()
         redactor = cache(lambda: context.redactor(*input.args[:1]))
         logs.REDACTOR.set(redactor)
         structlog.contextvars.bind_contextvars(run=context.run, activity=info.activity_type)

@@ -83,7 +83,7 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
 async def _connect_local(settings: Settings, plugin: SimplePlugin) -> Client:
     """Waits for the server, which starts at the same time."""
     supervisor = os.getppid()
-    while os.getppid() == supervisor != 1:
+    while supervisor != 1 and os.getppid() == supervisor:  # An orphan gets another parent, usually init.
         if is_serving(state := read_state(settings)):
             with suppress(RuntimeError):
                 return await Client.connect(state.address, namespace=NAMESPACE, plugins=[plugin])

@@ -22,7 +22,7 @@ def workflow_workers(client: Client) -> list[worker.Worker]:
 
 
 def activity_workers(client: Client, slots: WorkerSlots | None) -> list[worker.Worker]:
-    """With `hosting`, the process also takes on the runs of a cluster, and gets their work on a queue of its own."""
+    """With `slots`, the process also claims the runs of a cluster, and gets their work on a queue of its own."""
     queues = [TASK_QUEUE, *([host_queue(slots.host.name)] if slots else [])]
     workers = [_worker(client, queue, max_concurrent_activities=MOST_ACTIVITIES) for queue in queues]
     if slots:
@@ -52,7 +52,7 @@ def _worker(client: Client, queue: str, **options: Any) -> worker.Worker:
 
 
 class _WhileFree(worker.CustomSlotSupplier):
-    """A full host does not poll for runs, so those that wait are a backlog which an autoscaler can read."""
+    """A slot supplier under which a full host does not poll. Waiting runs are then a backlog for an autoscaler."""
 
     def __init__(self, slots: WorkerSlots) -> None:
         self._slots = slots

@@ -9,7 +9,7 @@ from doggedly.model.payloads.run import TASK_WORKFLOW
 
 
 class ResetInterceptor(worker.Interceptor):
-    """A new seed is the one sign of a reset that comes at the same step in every replay. A new execution id is not."""
+    """Detects a reset by the new random seed. Unlike a new execution id, that comes at the same step on replay."""
 
     def workflow_interceptor_class(self, input: worker.WorkflowInterceptorClassInput) -> type["_Inbound"]:
         return _Inbound
@@ -23,7 +23,8 @@ class _Inbound(worker.WorkflowInboundInterceptor):
 
     async def execute_workflow(self, input: worker.ExecuteWorkflowInput) -> Any:
         if workflow.info().workflow_type == TASK_WORKFLOW:
-            run, loop = workflow.instance(), asyncio.get_running_loop()
+            run = workflow.instance()
+            loop = asyncio.get_running_loop()
             # The callback itself runs outside the workflow's loop, and its errors are dropped.
             workflow.register_random_seed_callback(lambda _: loop.call_soon(run.follow_reset))  # type: ignore[arg-type]
             if workflow.random_seed() != self._first_seed:

@@ -1,4 +1,4 @@
-"""How Temporal's single-binary server is started and asked. It goes through the CLI, as the SDK is heavy."""
+"""Starts and queries Temporal's single-binary server through its CLI, as the SDK is heavy."""
 
 import asyncio
 import json
@@ -44,7 +44,7 @@ def listens(pid: int, *ports: int) -> bool:
 
 
 async def extend_retention(temporal: Path, address: str) -> bool:
-    """The default would forget a run a day after it ends."""
+    """Raises the namespace's retention, which by default forgets a run a day after it ends."""
     return await _run_cli(temporal, address, "operator", "namespace", "update", "--retention", RETENTION) is not None
 
 

@@ -42,7 +42,8 @@ class Supervisor:
     def __init__(self, settings: Settings, temporal: Path) -> None:
         self.settings, self.temporal = settings, temporal
         self.identity = identify(os.getpid())
-        last, usual = read_state(settings), StackState()
+        last = read_state(settings)
+        usual = StackState()
         self.claims = [claim_port(last.port, usual.port), claim_port(last.ui_port, usual.ui_port)]
         self.listening: int | None = None
         """The pid of the server that was seen to hold our ports."""
@@ -164,7 +165,7 @@ class Supervisor:
             await asyncio.sleep(0.03)
 
     async def _housekeeping(self) -> None:
-        """Returns when the stack is no longer needed."""
+        """Keeps the state file current and the logs bounded. Returns when the stack is no longer needed."""
         while self._owns_home() and not await self._is_idle():
             if read_state(self.settings) != self.state():
                 self._changed()
@@ -173,7 +174,7 @@ class Supervisor:
             await asyncio.sleep(1)
 
     async def _is_idle(self) -> bool:
-        """If true, the gate stays shut until this process is gone, and the next command starts a new stack."""
+        """If true, the stack lock stays held until this process is gone, and the next command starts a new stack."""
         if not self._unused():
             return False
         if self._server_is_ready():
@@ -210,7 +211,7 @@ def main(temporal: str, home: str) -> None:
         os.write(1, b"started\n")
     os.dup2(2, 1)
     asyncio.run(supervisor.run())
-    os._exit(0)  # Releases the gate only as the process ends.
+    os._exit(0)  # Releases the stack lock only as the process ends.
 
 
 if __name__ == "__main__":

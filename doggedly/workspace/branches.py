@@ -10,7 +10,7 @@ MAX_BRANCHES = 5000
 
 
 def take_branches(hub: Hub, user: Git, env: Env) -> list[str]:
-    """Notes them in the run's profile. Returns the names of those that a lane will lack."""
+    """Copies the branches, and notes them in the run's `GitConfig`. Returns the names that a lane will lack."""
     listing = ("for-each-ref", "--sort=-committerdate", "--format=%(refname) %(objectname) %(symref)")
     lines = [
         line for prefix in ("refs/heads", "refs/remotes") for line in (user.maybe(*listing, prefix) or "").split("\n")
@@ -34,7 +34,7 @@ def take_branches(hub: Hub, user: Git, env: Env) -> list[str]:
 
 
 def _complete(hub: Hub, commits: set[str]) -> set[str]:
-    """Those that the hub has with all their history. A fetch that failed may have left a commit without its files."""
+    """The commits that the hub has with all their history. A failed fetch may have left one without its files."""
 
     def connected(some: set[str]) -> bool:
         walk = ("rev-list", "--objects", "--quiet", "--stdin", "--not", f"--glob={hub.refs}*")

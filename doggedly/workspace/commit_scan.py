@@ -64,5 +64,6 @@ def blobs(git: Git, oids: list[str]) -> dict[str, str]:
     for oid in oids:
         start = output.index(b"\n", at) + 1
         end = start + int(output[at:start])
-        texts[oid], at = os.fsdecode(output[start:end]), end + 1
+        texts[oid] = os.fsdecode(output[start:end])
+        at = end + 1
     return texts

@@ -16,7 +16,9 @@ def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:
     """Creates or fast-forwards the branch `doggedly/RUN`. Returns a warning if the branch had to be left alone."""
     if not origin.is_git:
         return None
-    repo, hub, branch = Path(origin.repo), Hub(origin, run, env), f"doggedly/{run}"
+    repo = Path(origin.repo)
+    hub = Hub(origin, run, env)
+    branch = f"doggedly/{run}"
     safe = f"The work is kept as commit {commit[:12]} in {hub.path}."
     if not (repo / ".git").exists():
         return f"The branch {branch} was not updated: there is no longer a repository at {repo}. {safe}"

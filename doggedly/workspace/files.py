@@ -80,6 +80,7 @@ def mirror(source: Path, target: Path) -> None:
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:
+    """A path's mode, size and modification time, or None if there is nothing."""
     try:
         found = path.lstat()
     except OSError:
@@ -89,8 +90,10 @@ def stamp(path: Path) -> tuple[int, int, int] | None:
 
 def is_same(one: Path, other: Path) -> bool:
     """Whether both are regular files, and git would store the same bytes and mode for them."""
-    kinds = {(found := stamp(path)) and (stat.S_ISREG(found[0]), found[0] & stat.S_IXUSR) for path in (one, other)}
-    return kinds in ({(True, 0)}, {(True, stat.S_IXUSR)}) and filecmp.cmp(one, other, shallow=False)
+    ours, theirs = stamp(one), stamp(other)
+    if not (ours and theirs and stat.S_ISREG(ours[0]) and stat.S_ISREG(theirs[0])):
+        return False
+    return ours[0] & stat.S_IXUSR == theirs[0] & stat.S_IXUSR and filecmp.cmp(one, other, shallow=False)
 
 
 def walk(path: Path) -> Iterator[Path]:

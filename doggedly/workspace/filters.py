@@ -58,7 +58,8 @@ def cleaned(hub: Hub, origin: Origin, module: str, name: str, path: str, oid: st
     if not (settings["clean"] and only_strips(settings)):
         raise NotFiltered
     command = "%".join(part.replace("%f", shlex.quote(path)) for part in settings["clean"].split("%%"))
-    content, own = hub.git.run("cat-file", "blob", oid).stdout, {**user.env, "LC_ALL": env.get("LC_ALL", "")}
+    content = hub.git.run("cat-file", "blob", oid).stdout
+    own = {**user.env, "LC_ALL": env.get("LC_ALL", "")}
     try:
         done = subprocess.run(
             command, shell=True, cwd=folder, env=own, input=content, capture_output=True, timeout=_FILTER_SECONDS

@@ -141,7 +141,7 @@ def readable(value: bytes | str) -> str:
 
 
 def _lacked_room(folder: Path, said: str) -> bool:
-    """Git has two wordings for it, and often gives no cause at all."""
+    """Whether git failed on a full disk. Git has two wordings for that, and often gives no cause at all."""
     named = os.strerror(errno.ENOSPC) in said or "Out of diskspace" in said
     return named or (folder.is_dir() and (disk := shutil.disk_usage(folder)).free < min(_LAST_BYTES, disk.total))
 

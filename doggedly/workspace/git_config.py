@@ -43,7 +43,8 @@ class GitConfig:
         git_config = cls(has_hooks_path="core.hookspath" in config)
         name = env.get("GIT_AUTHOR_NAME") or config.get("author.name") or config.get("user.name")
         email = env.get("GIT_AUTHOR_EMAIL") or config.get("author.email") or config.get("user.email")
-        git_config.name, git_config.email = name or cls.name, email or env.get("EMAIL") or cls.email
+        git_config.name = name or cls.name
+        git_config.email = email or env.get("EMAIL") or cls.email
 
         def global_file(key: str, name: str) -> str:
             if key in config:
@@ -56,7 +57,7 @@ class GitConfig:
         return git_config
 
     def note_filters(self, module: str, git: Git, common: Path) -> None:
-        """Their commands are left where they are, as one may hold a password."""
+        """Notes the names of the clean filters. Their commands are not copied, as one may hold a password."""
         config = dict(record.partition("\n")[::2] for record in git.records("config", "-z", "--list"))
         keys = (re.fullmatch(r"filter\.(.+)\.(?:clean|process)", key) for key, command in config.items() if command)
         self.filters[module] = sorted({key[1] for key in keys if key} - {"lfs"})

@@ -94,7 +94,7 @@ class Hub:
         return merged
 
     def _is_squashed(self, ours: str, theirs: str, message: str) -> bool:
-        """Work that is offered again keeps its id, which a person's approval names."""
+        """Whether `theirs` is the squashed commit already. It then keeps its id, which a person's approval names."""
         return self.git.text("log", "-1", "--format=%P%n%B", theirs).strip() == f"{ours}\n{message.strip()}"
 
     def settle(self, ours: str, theirs: str, resolved: str, message: str) -> Merge:
@@ -171,7 +171,7 @@ class Hub:
         return readable(self.git.text("diff", "--stat=100,70,20", "--end-of-options", f"{head}...{commit}", "--"))
 
     def patch(self, a: str, b: str) -> bytes:
-        """As `git apply` needs it, binary files included."""
+        """A patch as `git apply` needs it, binary files included."""
         return self.git.run("diff", "--binary", "--end-of-options", a, b, "--").stdout
 
     def forget(self) -> None:
@@ -198,7 +198,7 @@ def hub_lock(hub: Path) -> FileLock:
 
 
 def create_hub(hub: Path, object_format: str, env: Env) -> None:
-    """Unless it is there. The caller holds its lock."""
+    """Creates the hub unless it is there. The caller holds its lock."""
     # Only the holder of the hub's lock takes this one, so it is left from a start that was killed.
     (hub / "shallow.lock").unlink(missing_ok=True)
     if not hub.exists():

@@ -63,7 +63,8 @@ class RepoImport:
         # With the user's configuration, which says whose repositories are safe to read.
         git = Git.of_user(self.hub.path, self.env).using(GIT_DIR=self.hub.path)
         args = ["--update-shallow", f"+{commit}:{self.hub.ref(f'kept-{commit}')}"]
-        args += ["--no-tags"] if source.module else []
+        if source.module:
+            args.append("--no-tags")
         try:
             git.fetch(source.git_folder, *args)
         except GitError:
@@ -85,7 +86,8 @@ class RepoImport:
         keys = [key for key, value in config.items() if key.endswith(".path") and value.rstrip("/") == path]
         names = [key.removeprefix("submodule.").removesuffix(".path") for key in keys]
         stored = [root / "modules" / name for name in names for root in (parent.git_folder, parent.common)]
-        folder, module = parent.folder / path, f"{parent.module}/{path}".removeprefix("/")
+        folder = parent.folder / path
+        module = f"{parent.module}/{path}".removeprefix("/")
         for candidate in (folder / ".git", *stored):
             git = Git.of_user(parent.git_folder, self.env).using(GIT_DIR=candidate, GIT_WORK_TREE=parent.git_folder)
             if candidate.exists() and git.commit_of(oid):
@@ -102,7 +104,8 @@ class RepoImport:
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
         paths = set()
         for record in source.git(self.env).records("status", *options):
-            path, new = record[3:], record.startswith("?")
+            path = record[3:]
+            new = record.startswith("?")
             if not ((private.bars(path) or f"/{DEPENDENCIES}/" in f"/{path}") if new else private.holds(path)):
                 paths.add(path)
         return sorted(paths)

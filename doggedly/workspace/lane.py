@@ -20,14 +20,15 @@ _SNAPSHOT_TRIES = 3
 
 
 class Lane:
-    """The caller holds the lane's lock, and ends its processes before `checkout` and `commit`."""
+    """A lane's files. The caller holds the lane's lock, and ends its processes before `checkout` and `commit`."""
 
     def __init__(
         self, path: Path, origin: Origin, run: str, env: Env, *, copy: Sequence[str] = (), private: Sequence[str] = ()
     ) -> None:
         self.path = path.absolute()
         self._repo = Path(origin.repo)
-        self._copy, self._folder = copy, Path(origin.folder)
+        self._copy = copy
+        self._folder = Path(origin.folder)
         self._hub = Hub(origin, run, env)
         state = self._hub.folder / "lanes" / files.key(self.path)
         self._tree = Tree(self.path, state, self._hub, Private.of([*copy, *private]))

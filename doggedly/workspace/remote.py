@@ -23,7 +23,7 @@ class HubUnreachable(SetupError):
 
 
 class Remote:
-    """Git reaches it with the user's own configuration and logins."""
+    """A cluster's git remote, reached with the user's own configuration and logins."""
 
     def __init__(self, mirror: Path, env: Env) -> None:
         self._git = _logged_in(mirror, env).using(GIT_DIR=mirror)
@@ -38,7 +38,7 @@ class Remote:
 
     def push(self, *refspecs: str, prune: bool = False) -> None:
         """Raises GitError if the remote turns down what is sent."""
-        command = [*_PUSH, *["--prune"] * prune]
+        command = [*_PUSH, "--prune"] if prune else _PUSH
         done = _transfer(self._git, command, files.read(self._url_file), refspecs, _TRANSFER_SECONDS)
         refused = [line for line in readable(done.stdout).splitlines() if line.startswith("!")]
         if refused and not any(race in refused[0] for race in _RACES):

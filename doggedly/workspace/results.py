@@ -34,7 +34,7 @@ _STAMP = ".written"
 def hand_over(
     view: RunView, events: Callable[[], Iterable[Event]], task: Any, run_dir: Path, env: Mapping[str, str]
 ) -> list[str]:
-    """Returns warnings. Any number of processes may call it, at once or again."""
+    """Delivers the branch and the results, and returns warnings. Idempotent, and safe across processes."""
     if view.mock or view.origin is None or view.commit is None or not _past_setup(view, view.origin):
         return []
     if not Path(view.origin.repo).is_dir():
@@ -73,7 +73,8 @@ def unmerged(view: RunView, events: Iterable[Event], env: Mapping[str, str]) -> 
 
 def report_of(view: RunView, events: Callable[[], Iterable[Event]], task: Any, env: Mapping[str, str]) -> str:
     """The run's report as it stands. It needs no step."""
-    origin, changes = view.origin, Changes()
+    origin = view.origin
+    changes = Changes()
     if origin and view.commit and not view.bad_setup:
         hub = Hub(origin, view.id, env)
         records = hub.git.records(
@@ -90,7 +91,7 @@ def report_of(view: RunView, events: Callable[[], Iterable[Event]], task: Any, e
 
 
 def _past_setup(view: RunView, origin: Origin) -> bool:
-    """A run that may yet be refused must not leave a branch behind."""
+    """Whether the run is past its set-up. One that may yet be refused must not leave a branch behind."""
     return not view.bad_setup and (view.status != "running" or view.sessions > 0 or view.commit != origin.base)
 
 

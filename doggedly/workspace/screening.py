@@ -105,7 +105,8 @@ class Screen:
     def _through_modules(self, changes: Sequence[_Change], message: str) -> tuple[list[_Change], list[str]]:
         final, reasons = [], []
         for change in changes:
-            oid, name = change.oid, f"{self.module}/{change.path}".removeprefix("/")
+            oid = change.oid
+            name = f"{self.module}/{change.path}".removeprefix("/")
             is_edited = change.mode == GITLINK and name in self.hub.profile.modules
             if is_edited and change.old and not self.hub.git.is_ancestor(oid, change.old):
                 inner = replace(self, module=name)(change.old, oid, message)
@@ -136,10 +137,12 @@ class Screen:
             for variable in sorted({self.secrets[secret] for secret in secrets & new})
         ]
         for change in blobs:
-            path, size = self._shown(change), read[change.oid][0]
+            path = self._shown(change)
+            size = read[change.oid][0]
             if screening.is_too_large(path, size, self.large_files) and change.oid not in moved:
                 before = int(self.hub.git.maybe("cat-file", "-s", change.old) or 0) if change.old else 0
-                reasons += [screening.too_large(path, size)] * (before <= screening.MAX_FILE_BYTES)
+                if before <= screening.MAX_FILE_BYTES:
+                    reasons.append(screening.too_large(path, size))
         return reasons, bool(in_commits & new)
 
     def _read(self, oids: Iterable[str]) -> Iterator[tuple[str, tuple[int, set[bytes]]]]:
@@ -167,8 +170,9 @@ class Screen:
                 yield from _chunks(file, path.stat().st_size)
 
     def _is_held(self, secret: bytes, since: str) -> bool:
-        """Whether the repository had it before. Git searches by line, and a key's longest line stands for the key."""
-        git, line = self.hub.git, max(secret.splitlines(), key=len)
+        """Whether the repository had the secret before. Git searches by line, so a key's longest line stands for it."""
+        git = self.hub.git
+        line = max(secret.splitlines(), key=len)
         return any(
             git.run("grep", "-q", "-F", "-f", "-", commit, "--", stdin=line, ok=(0, 1)).returncode == 0
             or secret in git.run("ls-tree", "-r", "-z", "--name-only", commit).stdout
@@ -180,7 +184,8 @@ class Screen:
 
 
 def _changes(output: str) -> list[_Change]:
-    records, changes = output.split("\0")[:-1], []
+    records = output.split("\0")[:-1]
+    changes = []
     for entry, path in zip(records[::2], records[1::2], strict=True):
         old_mode, mode, old, oid, status = entry[1:].split(" ")
         is_new = status == "A" or (old_mode == GITLINK) != (mode == GITLINK)

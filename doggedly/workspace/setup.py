@@ -19,7 +19,7 @@ MAX_MANIFEST_CHARS = 2_000_000
 
 
 def read_project(root: Path, checkout: Path, folder: str, checks: Sequence[str], env: Env, *, local: bool) -> Project:
-    """`root` has the files. Without `local`, commands run in a container, whose programs are not known."""
+    """The project whose files are in `root`. Without `local`, commands run in a container, with unknown programs."""
 
     def installed(path: str) -> str | None:
         return _text(checkout / path, 2000) if os.path.exists(checkout / path) else None  # noqa: PTH110

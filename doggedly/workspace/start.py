@@ -126,7 +126,8 @@ def _check_copy(top: Path, entry: str) -> None:
 
 
 def _pin_repository(importer: RepoImport, source: Source, ref: str, dirty: bool, copy: Sequence[str]) -> str:
-    hub, user = importer.hub, source.git(importer.env)
+    hub = importer.hub
+    user = source.git(importer.env)
     if user.commit_of("refs/heads/doggedly"):
         raise SetupError(
             f"The branch `doggedly` in {source.folder} keeps git from creating doggedly/{hub.run}. "

@@ -35,13 +35,16 @@ def describe_agents(env: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     from doggedly.activities.agents.registry import agent_names, capabilities_of, diagnosis_of, load_agent
 
     for name in agent_names():
-        declared, diagnosis, error = frozenset[str](), Diagnosis(installed=False), None
+        declared = frozenset[str]()
+        diagnosis = Diagnosis(installed=False)
+        error = None
         try:
             declared = capabilities_of(load_agent(name))
             diagnosis = diagnosis_of(load_agent(name), env)
         except Exception as problem:
             error = str(problem) if isinstance(problem, DoggedlyError) else f"its driver failed: {problem!r}"
-        can, gaps = ([c for c in CAPABILITIES if (c in declared) == wanted] for wanted in (True, False))
+        can = [each for each in CAPABILITIES if each in declared]
+        gaps = [each for each in CAPABILITIES if each not in declared]
         yield {"name": name, **asdict(diagnosis), "capabilities": can, "gaps": gaps, "error": error}
 
 
@@ -50,4 +53,7 @@ def state(agent: Mapping[str, Any]) -> str:
 
 
 def fix(agent: Mapping[str, Any]) -> str:
-    return str(agent["install"] if not agent["installed"] else agent["log_in"] if agent["login"] == "missing" else "")
+    """The command or advice that makes the agent usable. Empty if it is."""
+    if not agent["installed"]:
+        return str(agent["install"])
+    return str(agent["log_in"]) if agent["login"] == "missing" else ""

@@ -43,7 +43,7 @@ def init(
     from doggedly.loading.scaffold import MACHINE, SCHEMA_FILE, SCRIPT, write_script, write_task
     from doggedly.loading.taskfile import load_task
 
-    if script + machine + package > 1:
+    if [script, machine, package].count(True) > 1:
         raise InputError("give only one of --script, --machine and --package. A package gets a machine and a script.")
     if package:
         if path.suffix.casefold() in (".py", ".yaml", ".yml"):
@@ -146,7 +146,8 @@ def _task_warnings(found: "OpenedTarget", machine: "Machine | None", target: str
         return
     if problem := prompt_problem(found, target):
         yield problem
-    yield from warnings_of(machine) if machine else ()
+    if machine:
+        yield from warnings_of(machine)
     if not can_be_verified(found.task):
         yield UNVERIFIABLE if found.args is None else UNCHECKED.format("the machine" if machine else "@script")
 
@@ -178,8 +179,9 @@ def _rows(
     setup = task.environment.setup_commands or [f"{command} (detected)" for command in detected]
     yield from (("set-up", command) for command in setup or ["none"])
     yield "validators", ", ".join(validator.id for validator in task.milestone_validators) or "none"
-    for name in machine.must_pass if machine else ():
-        yield "proved", f"every path to success passes {name}"
+    if machine:
+        for name in machine.must_pass:
+            yield "proved", f"every path to success passes {name}"
 
 
 @app.command(rich_help_panel="Write")

@@ -74,7 +74,7 @@ def _cells(run: "ComparedRun") -> dict[str, str]:
     cells |= {f"goal {id}": status.replace("_", " ") for id, status in run.goals.items()}
     for id, verdict in sorted(run.gates.items(), key=lambda item: item[0].startswith("goal:")):
         score = "" if verdict.score is None else f", score {verdict.score:.6g}"
-        how = " by exit code" * verdict.by_exit_code
+        how = " by exit code" if verdict.by_exit_code else ""
         where = "" if verdict.commit == run.commit else f" (on {verdict.commit[:8]})"
         cells[f"gate {id}"] = f"{'passed' if verdict.passed else 'failed'}{score}{how}{where}"
     return cells

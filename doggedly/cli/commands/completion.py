@@ -73,13 +73,15 @@ def _startup_file(shell: str | None) -> tuple[str, Path]:
 
 
 def _rewrite(file: Path, line: str) -> bool:
-    """Leaves every other line as it is. Returns whether anything changed."""
+    """Replaces our line in a start-up file, and leaves the others alone. Returns whether anything changed."""
     from doggedly.host.files import write_private
 
     try:
         before = file.read_bytes() if file.exists() else b""
         kept = b"".join(each for each in before.splitlines(True) if not each.rstrip().endswith(_MARK.encode()))
-        after = kept + b"\n" * bool(line and kept and not kept.endswith(b"\n")) + line.encode()
+        if line and kept and not kept.endswith(b"\n"):
+            kept += b"\n"
+        after = kept + line.encode()
         if after != before:
             file.parent.mkdir(parents=True, exist_ok=True)
             mode = stat.S_IMODE(file.stat().st_mode) if before else 0o644
@@ -108,11 +110,9 @@ def _candidates(known: dict[str, Any], before: list[str], word: str) -> list[str
     if word.startswith("-"):
         return list(options_of(command))
     arguments = [each.metavar or "" for each in command.params if each.param_type_name == "argument"]
-    wanted = (
-        "".join(arguments[1:2] or [each for each in arguments if "..." in each])
-        if line.target
-        else "".join(arguments[:1])
-    )
+    repeated = [each for each in arguments if "..." in each]
+    candidates = (arguments[1:] or repeated) if line.target else arguments
+    wanted = candidates[0] if candidates else ""
     if "RUN" in wanted or wanted == "OTHER":
         return _runs()
     if name == "uninstall":

@@ -163,8 +163,8 @@ def clean(
     with open_client() as client:
         names = runs or [run.id for run in client.list(reconcile=True) if run.ended]
         chosen = {run.id: run for run in map(client.get, names)}
-        for run in chosen.values() if runs else []:
-            if not (view := run.view(reconcile=True)).ended:
+        for run in chosen.values():
+            if runs and not (view := run.view(reconcile=True)).ended:
                 raise InputError(f"run {run.id} is still {view.status}. To end it first: doggedly stop {run.id}")
         if forget and chosen and not (runs or yes):
             if not can_ask():

@@ -1,4 +1,4 @@
-"""What `doggedly doctor` examines. It starts no server, and calls no model."""
+"""The checks of `doggedly doctor`. They start no server, and call no model."""
 
 import asyncio
 import os

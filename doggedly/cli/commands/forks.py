@@ -70,12 +70,16 @@ def fork(
     from doggedly.core.forks.points import choose, listing
     from doggedly.core.tasks.parse import parse_task, task_data
 
-    patch, given = read_object("--mutation", mutation, '{"agent": {"model": "opus"}}'), read_answers(answers)
+    patch = read_object("--mutation", mutation, '{"agent": {"model": "opus"}}')
+    given = read_answers(answers)
     with open_client() as client:
         parent = client.get(run)
         points = parent.points()
         if list_points:
-            say_json([p.model_dump(mode="json") for p in points]) if as_json else say("\n".join(listing(points)))
+            if as_json:
+                say_json([point.model_dump(mode="json") for point in points])
+            else:
+                say("\n".join(listing(points)))
             return
         point = points[-1] if at is None else choose(parent.id, points, at)
         data = mutated(task_data(parse_task(parent.task())), patch)
@@ -147,6 +151,6 @@ def _require_consent(task: "Task", start: str, options: dict[str, Any], *, skip:
     if options["yolo"]:
         say(YOLO, err=True)
     shown = task.model_copy(update={"workspace": task.workspace.model_copy(update={"ref": start})})
-    if not (skip or not can_ask() or consent(shown, None, dirty=False, **options)):
+    if can_ask() and not skip and not (consent(shown, None, dirty=False, **options)):
         say("Nothing was started.", err=True)
         raise typer.Exit(1)

@@ -79,7 +79,7 @@ def _entry(record: Path) -> dict[str, Any]:
 
 
 def verify_package(target: str, taken: Collection[str], *, as_json: bool, unattended: bool) -> bool:
-    """Returns False if the target is neither a package's folder nor the name of an installed one."""
+    """Verifies a package. False if the target is neither a package's folder nor the name of an installed one."""
     from doggedly.core.text import one_line
     from doggedly.loading.lookup import all_named, entry_of
     from doggedly.loading.packages import install as installer
@@ -89,10 +89,12 @@ def verify_package(target: str, taken: Collection[str], *, as_json: bool, unatte
         return False
     if _declares_commands(Path(target, "pyproject.toml")):
         with installer.staged(str(Path(target).absolute())) as staged:
-            package, commands = staged, _verified(staged, taken)
+            package = staged
+            commands = _verified(staged, taken)
     elif all(each.name.casefold() != target.casefold() for each in all_named()) and (found := find(target)):
         found.refuse_if_changed()
-        package, commands = found, _verified(found, taken)
+        package = found
+        commands = _verified(found, taken)
     else:
         return False
     if unattended:
@@ -137,5 +139,5 @@ def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
 
 
 def _within(site: Path, text: str) -> str:
-    """The folder's own name means nothing to the author, and may be gone by the time that this is read."""
+    """Makes the paths in an error relative: the folder's name means nothing to the author, and may be gone soon."""
     return text.replace(f"{site}/", "").replace(f"{os.path.relpath(site)}/", "")

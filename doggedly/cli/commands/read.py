@@ -60,8 +60,9 @@ def list_runs(
     console = terminal()
     for line, run in zip(lines[1:], runs, strict=True):
         line.stylize(colour(run), widths[0] + 2, widths[0] + 2 + widths[1])
-    for line in lines if console.is_terminal else []:
-        line.truncate(console.width, overflow="ellipsis")
+    if console.is_terminal:
+        for line in lines:
+            line.truncate(console.width, overflow="ellipsis")
     print_lines(console, lines)
 
 
@@ -145,7 +146,8 @@ def diff(
     from doggedly.views.wording import diff_style
 
     with open_client() as client:
-        found, exact = client.get(run), not (stat or sys.stdout.isatty())
+        found = client.get(run)
+        exact = not (stat or sys.stdout.isatty())
         patch = found.patch(goal, session=session) if exact else found.diff(goal, stat=stat, session=session)
     if not patch:
         say(

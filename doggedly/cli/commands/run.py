@@ -99,16 +99,21 @@ def run(
     if resumed is not None:
         fixed = {
             "--args": args,
-            "".join(words.others[:1]): words.others,
+            words.others[0] if words.others else "": words.others,  # The script's own flags.
             "--prompt": prompt,
             "--prompt-file": prompt_file,
             "--check": check,
             "--allow-failing": allow_failing,
             "--setup": setup,
             "--agent": agent,
+            "--model": model,
+            "--strategy": strategy,
+            "--repo": repo,
+            "--runs-on": runs_on,
+            "--dirty": dirty,
+            "--mock": mock,
         }
-        fixed |= {"--model": model, "--strategy": strategy, "--repo": repo, "--runs-on": runs_on}
-        for name, value in [*fixed.items(), ("--dirty", dirty), ("--mock", mock)]:
+        for name, value in fixed.items():
             if value:
                 raise InputError(f"a resumed run keeps its task and its start. Leave out {name}, or --resume.")
         budget = (max_usd, max_tokens, max_hours, max_sessions)
@@ -132,8 +137,9 @@ def run(
         words=words,
         limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
     )
-    for warning in [] if mock else check_agents(task):
-        say(f"warning: {warning}", err=True)
+    if not mock:
+        for warning in check_agents(task):
+            say(f"warning: {warning}", err=True)
     if yolo:
         say(YOLO, err=True)
     skipped = yes or mock or not can_ask()
@@ -173,10 +179,12 @@ def resume(
     from doggedly.client.arguments import limits
 
     raised = limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions})
-    given, attended = read_answers(answers), can_ask() and not (detach or unattended)
+    given = read_answers(answers)
+    attended = can_ask() and not (detach or unattended)
     with open_client() as client:
         found = client.get(run)
-        cursor, task = found.view().cursor, reload_script(found, source, keep=keep_source)
+        cursor = found.view().cursor
+        task = reload_script(found, source, keep=keep_source)
         try:
             found.resume(limits=raised, answers=given, unattended=unattended, attended=attended, yolo=yolo, task=task)
         except KeyboardInterrupt:
@@ -217,7 +225,7 @@ def _follow_or_detach(run: "Run", detach: bool, as_json: bool, browse: bool, aft
     if not detach:
         say(f"run {run.id}", err=as_json)
     if browse:
-        with suppress(KeyboardInterrupt):  # It gives up on the browser, and not on the run.
+        with suppress(KeyboardInterrupt):  # Ctrl-C here gives up on the browser, and not on the run.
             open_run(run.id)
     if not detach:
         raise typer.Exit(follow(run, as_json=as_json, after=after))

@@ -6,7 +6,7 @@ import typer
 
 from doggedly.cli.common import AsJson, RunId, open_client, say, say_json
 from doggedly.cli.launch.target_flags import commands_of
-from doggedly.model.errors import InputError
+from doggedly.model.errors import DoggedlyError, InputError
 
 if TYPE_CHECKING:
     from doggedly.loading.lookup import Named
@@ -48,7 +48,8 @@ def saved(as_json: AsJson = False) -> None:
     from doggedly.core.text import one_line
     from doggedly.loading.lookup import all_named
 
-    entries, seen = [], set()
+    entries = []
+    seen = set()
     for each in all_named():
         entries.append(_entry(each) | {"hidden": each.name.casefold() in seen})
         seen.add(each.name.casefold())
@@ -56,7 +57,8 @@ def saved(as_json: AsJson = False) -> None:
         say_json(entries)
         return
     for entry in entries:
-        say(f"{entry['name']} ({entry['place']}{', hidden by the one above' * entry['hidden']})")
+        hidden = ", hidden by the one above" if entry["hidden"] else ""
+        say(f"{entry['name']} ({entry['place']}{hidden})")
         for key, lead in (("description", ""), ("when_to_use", "When to use: "), ("error", "Cannot be loaded: ")):
             if entry[key]:
                 say(f"  {lead}{one_line(str(entry[key]), 500)}")
@@ -65,7 +67,6 @@ def saved(as_json: AsJson = False) -> None:
 
 def _entry(named: "Named") -> dict[str, Any]:
     from doggedly.loading.target import open_target
-    from doggedly.model.errors import DoggedlyError
 
     entry = {"name": named.name, "place": named.place, "path": str(named.path)}
     try:

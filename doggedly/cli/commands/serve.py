@@ -69,7 +69,7 @@ def need_web() -> None:
 
 
 def open_run(run: str) -> None:
-    """The run has begun, so a dashboard that fails is only a warning."""
+    """Opens a run's page in the browser. The run has begun, so a dashboard that fails is only a warning."""
     from doggedly.host.settings import Settings
     from doggedly.web.discovery import home_token, running_dashboard, ticket
 
@@ -84,7 +84,7 @@ def open_run(run: str) -> None:
 
 
 def open_page(url: str) -> None:
-    """In a process of its own, as a browser may print, or stay in the foreground."""
+    """Opens a URL from a process of its own, as a browser may print, or stay in the foreground."""
     opener = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
     nothing = subprocess.DEVNULL
     process = subprocess.Popen(

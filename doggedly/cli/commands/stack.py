@@ -111,7 +111,8 @@ def _describe(stack: "StackStatus") -> str:
     else:
         lines = ["The local stack is not running. `doggedly up` starts it, as does any command that needs it."]
     if any(pids.values()):
-        supervisor, server = pids["supervisor"] or "none", pids["server"] or "none"
+        supervisor = pids["supervisor"] or "none"
+        server = pids["server"] or "none"
         workers = " ".join(map(str, pids["workers"])) or "none"
         lines.append(f"Processes  supervisor {supervisor}, server {server}, workers {workers}")
     return "\n".join([*lines, *filter(None, [stack.problem])])

@@ -101,7 +101,8 @@ def _figure(target: str) -> "Figure":
             run = client.get(target)
         except InputError as error:
             raise InputError(f"{problem}\n{error}") from None
-        view, task = run.view(), run.task()
+        view = run.view()
+        task = run.task()
     if view.goals and view.strategy != "machine":
         return goal_figure(view.goals, {goal.id: goal.status for goal in view.goals})
     return _of_task(parse_task(task), view.id, view.state)

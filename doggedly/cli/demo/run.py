@@ -44,7 +44,8 @@ def run_demo(*, as_json: bool) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     root = Path(tempfile.mkdtemp(prefix="doggedly-demo-"))
-    with ScriptedModel(project.script(PAUSE_SECONDS * console.is_terminal)) as model, open_client() as client:
+    pause = PAUSE_SECONDS if console.is_terminal else 0
+    with ScriptedModel(project.script(pause)) as model, open_client() as client:
         env = {"PATH": path, **model.env(root / "home")}
         (root / "home").mkdir()
         _make_project(root / "timesheet", env)
@@ -77,7 +78,7 @@ def _make_project(folder: Path, env: dict[str, str]) -> None:
 
 
 def _follow_to_end(run: Run, console: Console) -> RunView:
-    """However this is left, the run has ended, because its model is about to go."""
+    """Follows the run, and stops it however this function is left, because the scripted model ends with it."""
     try:
         say(f"run {run.id}", err=console.stderr)
         progress = ProgressDisplay(run, console, 0, "The model is scripted. Ctrl-C stops the run")

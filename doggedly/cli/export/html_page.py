@@ -1,4 +1,4 @@
-"""A run as one HTML page that needs no network and no script. It is made a piece at a time."""
+"""A run as one HTML page that needs no network and no script. The page is streamed a piece at a time."""
 
 import json
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def _shown(value: Any) -> Any:
 
 
 def _report(text: str) -> Iterator[Markup | list[list[float]]]:
-    """Its HTML, and in place of a Mermaid chart, which would need a script, the values of the chart's lines.
+    """The report as HTML. A Mermaid chart would need a script, so the values of its lines take its place.
 
     The report escapes what others wrote. Even so, no HTML, link or image is read from it.
     """

@@ -1,4 +1,4 @@
-"""Writes a run out an event at a time, so that a long one needs no more memory than a short one."""
+"""Exports a run an event at a time, so that a long one needs no more memory than a short one."""
 
 import io
 import json

@@ -60,7 +60,7 @@ def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattend
 
 
 def _fingerprint(task: Task, target: str | None, flags: list[Any]) -> str:
-    """The task holds the folder, the source of its scripts, and what the other flags did to the file."""
+    """The key of an "always". The task holds the folder, its scripts' source, and what other flags did to it."""
     digest = hashlib.sha256(json.dumps([task_data(task), flags], sort_keys=True).encode())
     if target is not None:
         path = locate(target)

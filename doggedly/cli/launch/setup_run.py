@@ -37,7 +37,9 @@ def work_out_setup(
         raise InputError("--check is empty. Give it a value, or leave it out.")
     task = build_task(str(_SCRIPTS / "propose.py"), args='{"prompt": "-"}', limits=limits({"usd": max_usd}), **flags)
     # What the defaults say of these is what is being replaced, and may be what does not work.
-    task.milestone_validators, task.environment.setup_commands, task.environment.services = [], None, []
+    task.milestone_validators = []
+    task.environment.setup_commands = None
+    task.environment.services = []
     top, folder = working_folder(Path(task.workspace.repo or "."), task.workspace.folder, os.environ)
     file = setup_file(top, folder)
     if can_ask() and not (yes or consent(task, None, dirty=dirty, yolo=False, unattended=True, answers={})):
@@ -47,7 +49,9 @@ def work_out_setup(
         try:
             found, verdict, reason = _search(_Runner(client, dirty, as_json), task, check)
         except KeyboardInterrupt:
-            found, verdict, reason = None, None, "it was interrupted"
+            found = None
+            verdict = None
+            reason = "it was interrupted"
     if found is None or verdict is None:
         say(f"No set-up was proved, so {file.name} is not written: {reason}", err=True)
         if as_json:
@@ -91,7 +95,9 @@ class _Runner:
 
 
 def _search(runner: _Runner, task: Task, check: str | None) -> tuple[dict[str, Any] | None, Verdict | None, str]:
-    data, detected, rejected = task_data(task), detected_commands(task, os.environ), list[str]()
+    data = task_data(task)
+    detected = detected_commands(task, os.environ)
+    rejected = list[str]()
     usd, reason = task.resources.max_total_usd, ""
     for _ in range(TRIES):
         data["strategy"]["config"]["args"] = {"prompt": proposal.prompt(detected, check, rejected)}
@@ -106,7 +112,8 @@ def _search(runner: _Runner, task: Task, check: str | None) -> tuple[dict[str, A
             proof, verdict = runner.run(_proof_task(task, found))
             reason = (proof.reason or "") if proof.bad_setup or not verdict else proposal.objection(verdict) or ""
         except InputError as error:
-            verdict, reason = None, str(error)
+            verdict = None
+            reason = str(error)
         if not reason:
             return found, verdict, ""
         say(f"not proved: {reason}", err=True)

@@ -37,7 +37,8 @@ def options_of(command: Any) -> dict[str, bool]:
 
 
 def split(command: Any, args: Sequence[str]) -> CommandLine:
-    words, rest = CommandLine(options_of(command)), iter(args)
+    words = CommandLine(options_of(command))
+    rest = iter(args)
     for word in rest:
         switches = word[:1] == "-" and word[1:] and all(f"-{letter}" in words.taken for letter in word[1:])
         if switches or word.partition("=")[0] in words.taken:
@@ -85,16 +86,21 @@ def help_text(typed: str, target: "Target", taken: Collection[str]) -> str:
     import json
 
     lines = [f"Usage: doggedly run {shlex.quote(typed)} [FLAGS]", "", target.description or target.task.title]
-    lines += [f"When to use: {target.when_to_use}"] if target.when_to_use else []
-    lines += [f"Phases: {', '.join(target.phases)}"] if target.phases else []
+    if target.when_to_use:
+        lines.append(f"When to use: {target.when_to_use}")
+    if target.phases:
+        lines.append(f"Phases: {', '.join(target.phases)}")
     flags = target.flags(taken)
     width = min(34, max((len(flag.usage) for flag in flags), default=0))
     lines += ["", "Its flags:" if flags else "It has no flags of its own."]
     for flag in flags:
         default = (target.args or {}).get(flag.field, flag.default)
-        note = "[required]" * flag.required if default is None else f"[default: {json.dumps(default)}]"
+        note = "[required]" if flag.required else ""
+        if default is not None:
+            note = f"[default: {json.dumps(default)}]"
         lines.append(f"  {flag.usage:<{width}}  {' '.join([*flag.description.split(), note])}".rstrip())
-    lines += ["  --args JSON gives any of them as one object."] if flags else []
+    if flags:
+        lines.append("  --args JSON gives any of them as one object.")
     return "\n".join([*lines, "", "`doggedly run --help` lists the flags of every run."])
 
 

@@ -59,7 +59,9 @@ def _take_answer(run: Run, question: Question, still_wanted: Callable[[], None])
         own = ", a number or your own words" if question.open_ended and question.choices else ""
         typed = read(f"Your answer{own} (Enter to leave it open): ", still_wanted).strip()
         numbered = {str(n): choice for n, choice in enumerate(question.choices, 1)}
-        choice = typed and spelled(question, typed if typed in question.choices else numbered.get(typed, typed))
+        if typed not in question.choices:
+            typed = numbered.get(typed, typed)
+        choice = spelled(question, typed) if typed else ""
     if not choice:
         return False
     text = None

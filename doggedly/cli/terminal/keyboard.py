@@ -19,6 +19,7 @@ def read(prompt: str, meanwhile: Callable[[], None] = lambda: None) -> str:
 
 
 def read_unseen(prompt: str, meanwhile: Callable[[], None] = lambda: None) -> str:
+    """Reads one line with the terminal's echo off."""
     usual, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
     quiet[3] = quiet[3] & ~termios.ECHO | termios.ECHONL
     termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, quiet)
@@ -30,7 +31,7 @@ def read_unseen(prompt: str, meanwhile: Callable[[], None] = lambda: None) -> st
 
 
 def forget_typed() -> None:
-    """Keys that were pressed before a question was shown are no answer to it."""
+    """Discards pending input: keys that were pressed before a question was shown are no answer to it."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 

@@ -86,7 +86,8 @@ class ProgressDisplay:
             since = self._since.get(key)
             took = f"  {duration((datetime.now(UTC) - since).total_seconds())}" if since else ""
             doing.append(Text.assemble("  ", (one_line(label), "cyan"), (took, "dim")))
-            doing += [Text(f"    {self._steps[key]}")] if key in self._steps else []
+            if key in self._steps:
+                doing.append(Text(f"    {self._steps[key]}"))
         if len(view.doing) > _ACTIVITIES:
             doing.append(Text(f"  and {len(view.doing) - _ACTIVITIES} more", "dim"))
         if view.reason or not (doing or view.goals or view.sessions or view.phase):

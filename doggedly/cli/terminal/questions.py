@@ -54,12 +54,15 @@ def terms(question: Question) -> list[tuple[str, str]]:
 
 
 def commands(run: str, question: Question, *, named: bool) -> list[str]:
-    """With `named`, a command cannot answer any other question."""
+    """The commands that answer a question. With `named`, they cannot answer any other."""
     start = f"doggedly answer {run}" + (f" --question {shlex.quote(question.id)}" if named else "")
     if question.secret:
         return [f"{start} -"]
-    words = [
-        "-- " * choice.startswith("-") + shlex.quote(choice) + ' --text "..."' * needs_advice(question, choice)
-        for choice in question.choices
-    ]
-    return [f"{start} {word}" for word in words + ['"..."'] * (question.open_ended or not words)]
+    answers = []
+    for choice in question.choices:
+        separator = "-- " if choice.startswith("-") else ""
+        advice = ' --text "..."' if needs_advice(question, choice) else ""
+        answers.append(f"{separator}{shlex.quote(choice)}{advice}")
+    if question.open_ended or not answers:
+        answers.append('"..."')
+    return [f"{start} {answer}" for answer in answers]

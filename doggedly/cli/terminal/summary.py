@@ -68,7 +68,8 @@ def goal_lines(view: RunView, room: int) -> list[Text]:
         len(goals),
     )
     start = max(0, min(focus - size // 3, len(goals) - size))
-    before, after = start, len(goals) - start - size
+    before = start
+    after = len(goals) - start - size
     return [
         *([Text(f"    … {before:,} earlier", "dim")] if before else []),
         *_goal_rows(goals[start : start + size]),
@@ -103,7 +104,7 @@ def result_lines(view: RunView) -> list[Text]:
     if view.result is None:
         return []
     text = plain(result_text(view.result)).strip("\n")
-    cut = [Text(f"… `doggedly show {view.id} --json` prints all of it.", "dim")] if text[_RESULT_CHARS:] else []
+    cut = [Text(f"… `doggedly show {view.id} --json` prints all of it.", "dim")] if len(text) > _RESULT_CHARS else []
     return [Text(), Text(text[:_RESULT_CHARS]), *cut]
 
 
@@ -115,7 +116,7 @@ def output_lines(run: Run, view: RunView) -> list[Text]:
 def unmerged_lines(run: Run) -> list[Text]:
     found = run.unmerged()
     ways = [f"doggedly diff {run.id} --session {edit.session}  # {one_line(edit.label, 60)}" for edit in found]
-    more = [f"and {len(ways) - _UNMERGED_ROWS:,} more"] if ways[_UNMERGED_ROWS:] else []
+    more = [f"and {len(ways) - _UNMERGED_ROWS:,} more"] if len(ways) > _UNMERGED_ROWS else []
     return rows(listed("Unmerged", [*ways[:_UNMERGED_ROWS], *more])) if ways else []
 
 
@@ -123,9 +124,12 @@ def outcome_lines(view: RunView) -> list[Text]:
     """The outcome with its reason and its caveats, and where the work is."""
     why = explanation(view)
     lines = [Text.assemble((view.id, "bold"), ": ", (outcome(view), f"bold {colour(view)}"), f" ({totals(view)})")]
-    lines += [Text(plain(why).strip())] if why and not view.questions else []
+    if why and not view.questions:
+        lines.append(Text(plain(why).strip()))
     lines += rows(listed("Proof", evidence(view)) + [("Caveat", text) for text in caveats(view)])
-    return lines + rows([("From", lineage(view.parents))] * bool(view.parents) + _places(view))
+    if view.parents:
+        lines += rows([("From", lineage(view.parents))])
+    return lines + rows(_places(view))
 
 
 def _places(view: RunView) -> list[tuple[str, str]]:
@@ -147,21 +151,25 @@ def _places(view: RunView) -> list[tuple[str, str]]:
 def doing_lines(view: RunView) -> list[Text]:
     sessions = running_sessions(view)
     return [
-        Text.assemble((f"  now: {one_line(label)}", "cyan"), (f"  session {one_line(key)}" * (key in sessions), "dim"))
+        Text.assemble(
+            (f"  now: {one_line(label)}", "cyan"), ((f"  session {one_line(key)}" if key in sessions else ""), "dim")
+        )
         for key, label in view.doing.items()
     ]
 
 
 def next_steps(view: RunView, shown: Collection[str] = ()) -> list[Text]:
-    """The questions in `shown` are on the screen already."""
+    """The commands to type next. The questions in `shown` are on the screen already."""
     resume = ("Resume", f"doggedly resume {view.id}")
     lines = []
     for question in view.questions:
         ways = commands(view.id, question, named=len(view.questions) > 1)
-        lines += [] if question.id in shown else [Text(), *question_lines(view.id, question)]
+        if question.id not in shown:
+            lines += [Text(), *question_lines(view.id, question)]
         lines += rows(listed("Answer", ways))
     if not view.ended:
-        onward = resume if view.status == "paused" else ("Then" if lines else "Follow", f"doggedly wait {view.id}")
+        follow = ("Then" if lines else "Follow", f"doggedly wait {view.id}")
+        onward = resume if view.status == "paused" else follow
         return lines + rows([onward] if lines else [onward, ("Stop", f"doggedly stop {view.id}")])
     again = [] if view.status == "succeeded" or view.bad_setup else [resume]
     if view.origin is None or view.mock:

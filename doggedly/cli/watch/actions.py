@@ -24,7 +24,7 @@ class Actions:
 
     async def send_order(self, order: Callable[[], bool | None], done: str) -> None:
         kept = await asyncio.to_thread(order) is False
-        self._show_message(done + " It is kept until a worker takes it." * kept)
+        self._show_message(f"{done} It is kept until a worker takes it." if kept else done)
 
     def answer(self, question: Question) -> Dialog:
         def deliver(choice: str, text: str | None) -> bool:

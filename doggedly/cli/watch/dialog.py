@@ -35,24 +35,34 @@ class Dialog(ModalScreen[None]):
     def __init__(
         self, body: Text, send: Send, choices: Mapping[str, Text] = {}, *, prompt: str = "", secret: bool = False
     ) -> None:
-        """With a `prompt` it has a line for text."""
+        """With a `prompt`, the dialog has a line for text."""
         super().__init__()
         self._body, self._send, self._choices = body, send, choices
         self._line = _Line(placeholder=prompt, password=secret, max_length=MAX_ANSWER_CHARS, select_on_focus=False)
-        self._menu, self._status = OptionList(*choices.values()), Static(id="status")
+        self._menu = OptionList(*choices.values())
+        self._status = Static(id="status")
         self._sending = False
 
     def compose(self) -> ComposeResult:
         with Vertical() as box:
-            keys = ["↑↓ choose"] * bool(self._choices) + ["tab text"] * bool(self._choices and self._line.placeholder)
-            box.border_subtitle = " · ".join(
-                [*keys, *["pgup/pgdn read"] * (self._body.plain.count("\n") > 5), "enter send", "esc cancel"]
-            )
+            box.border_subtitle = " · ".join(self._key_hints())
             with VerticalScroll(can_focus=False):
                 yield Static(self._body)
-            yield from [self._menu] * bool(self._choices)
-            yield from [self._line] * bool(self._line.placeholder)
+            if self._choices:
+                yield self._menu
+            if self._line.placeholder:
+                yield self._line
             yield self._status
+
+    def _key_hints(self) -> list[str]:
+        hints = []
+        if self._choices:
+            hints.append("↑↓ choose")
+            if self._line.placeholder:
+                hints.append("tab text")
+        if self._body.plain.count("\n") > 5:
+            hints.append("pgup/pgdn read")
+        return [*hints, "enter send", "esc cancel"]
 
     def on_mount(self) -> None:
         self._menu.highlighted = None  # Enter alone approves nothing.

@@ -1,4 +1,4 @@
-"""What `watch` reads. Each call blocks, and none reads more for a long run than for a short one."""
+"""The store reads of `watch`. Each call blocks, and none reads more for a long run than for a short one."""
 
 import time
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Feed:
         self.asleep = False
 
     def check_stack(self, view: RunView) -> None:
-        """Now and then looks for what writes no event: a stack that is down, or a workflow that was terminated."""
+        """Polls for what writes no event: a stack that is down, or a workflow that was terminated."""
         if view.ended or (self._checked_at and time.monotonic() - self._checked_at < _CHECK_SECONDS):
             return
         self.asleep = not stack_status(Settings()).running
@@ -51,14 +51,14 @@ class Feed:
         self._checked_at = time.monotonic()
 
     def snapshot(self, known: Snapshot | None = None) -> Snapshot:
-        """`known` itself, if nothing has happened since."""
+        """The run as it stands. If nothing has happened since `known`, that same object."""
         view = self._run.view()
         if known and known.view.cursor == view.cursor:
             return known
         timeline = self._run.course()
         kind, _, statuses = run_figure(view, timeline, self._machine(timeline))
         groups = {goal.parent_id for goal in view.goals}
-        title = kind.capitalize() + f" {view.goals_done:,}/{view.goals_total:,}" * (kind == "goals")
+        title = f"Goals {view.goals_done:,}/{view.goals_total:,}" if kind == "goals" else kind.capitalize()
         return Snapshot(
             view, numbered_sessions(timeline), title, [one for node, one in statuses.items() if node not in groups]
         )

@@ -31,7 +31,7 @@ _MARKS: dict[Status, tuple[str, str]] = {
 
 @dataclass(frozen=True)
 class Line:
-    """If it is too long, its left part gives way."""
+    """A line with a left and a right part. The left one is truncated if the two do not fit."""
 
     left: Text
     right: Text = field(default_factory=Text)
@@ -45,7 +45,7 @@ class Line:
 def heading(view: RunView) -> Line:
     status = Text(f" {outcome(view, brief=True)} ", f"bold reverse {colour(view)}")
     spent = cost(view.usage, unknown="cost unknown")
-    figures = [f"{_short(view.usage.tokens)} tokens"] * bool(view.usage.tokens) + [elapsed(view)]
+    figures = [f"{_short(view.usage.tokens)} tokens", elapsed(view)] if view.usage.tokens else [elapsed(view)]
     return Line(
         Text.assemble(status, " ", (one_line(view.name or view.id), "bold")),
         Text.assemble((f" {spent}", "bold"), (f" · {' · '.join(figures)}", "dim")),
@@ -57,7 +57,7 @@ def notice(view: RunView, message: Text | None, *, asleep: bool) -> list[Line]:
     rows = []
     if view.questions:
         first = one_line(view.questions[0].text.strip().partition("\n")[0])
-        more = f" ({len(view.questions)} open)" * (len(view.questions) > 1)
+        more = f" ({len(view.questions)} open)" if len(view.questions) > 1 else ""
         rows.append(Line(Text(f"? {first}", "bold yellow"), Text(f"a answers{more}", "yellow")))
     elif view.proof:
         rows.append(Line(Text(outcome(view), colour(view))))
@@ -65,14 +65,17 @@ def notice(view: RunView, message: Text | None, *, asleep: bool) -> list[Line]:
         rows.append(Line(Text(one_line(why), colour(view))))
     if asleep and not view.ended:
         rows.append(Line(Text(ASLEEP, "yellow")))
-    rows += [Line(message)] if message else []
+    if message:
+        rows.append(Line(message))
     checks = [one_line(label) for label in running_checks(view)]
-    return rows or [Line(Text(f"now: {', '.join(checks)}" * bool(checks), "dim"))]
+    return rows or [Line(Text((f"now: {', '.join(checks)}" if checks else ""), "dim"))]
 
 
 def plan_item(node: NodeStatus) -> Line:
     """A goal, a state or a phase."""
-    style = "bold" if node.status in CURRENT else "dim" if node.status in ("pending", "skipped") else ""
+    style = "bold" if node.status in CURRENT else ""
+    if node.status in ("pending", "skipped"):
+        style = "dim"
     left = Text.assemble(_MARKS[node.status], " ", (one_line(node.title), style))
     return Line(left, Text(node.note, "dim"))
 
@@ -107,8 +110,9 @@ def margin(row: Row, one: NumberedSession | None, digits: int) -> Text:
 
 
 def body(row: Row, *, detailed: bool) -> Text:
-    """What an agent says may take a few lines. The rest of a row is shown only if details are asked for."""
-    style, text = _TONES[row.tone], clip(row.text, _DETAIL_CHARS).expandtabs(4)
+    """A transcript row's text. What an agent says may take a few lines, and the rest needs `detailed`."""
+    style = _TONES[row.tone]
+    text = clip(row.text, _DETAIL_CHARS).expandtabs(4)
     if row.kind in ("say", "think"):
         said = _cut(text, _DETAIL_LINES) if detailed else _cut(clip(text, 600), 6)
         return Text(said, "dim italic" if row.kind == "think" else "")
@@ -117,24 +121,27 @@ def body(row: Row, *, detailed: bool) -> Text:
     elif row.kind != "result":
         lines = [Text(row.title, f"{style} bold" if row.kind in ("start", "mark", "person") else style)]
     elif detailed:
-        lines, style = [], style or "dim"
+        lines = []
+        style = style or "dim"
     else:
         more = row.text.count("\n")
-        return Text(
-            f"    {one_line(text.partition(chr(10))[0], 160)}" + f" (+{more:,} more)" * bool(more), style or "dim"
-        )
-    for line in _cut(text, _DETAIL_LINES).split("\n") if detailed and text else ():
-        lines.append(Text(f"    {line}", diff_style(line) if row.patch else style if row.kind == "result" else "dim"))
+        first = one_line(text.partition("\n")[0], 160)
+        return Text(f"    {first} (+{more:,} more)" if more else f"    {first}", style or "dim")
+    if detailed and text:
+        detail_style = style if row.kind == "result" else "dim"
+        for line in _cut(text, _DETAIL_LINES).split("\n"):
+            lines.append(Text(f"    {line}", diff_style(line) if row.patch else detail_style))
     return Text("\n").join(lines)
 
 
 def _cut(text: str, most: int) -> str:
     lines = text.split("\n")
-    return "\n".join([*lines[: most - 1], f"… {len(lines) - most + 1:,} more lines"]) if lines[most:] else text
+    return "\n".join([*lines[: most - 1], f"… {len(lines) - most + 1:,} more lines"]) if len(lines) > most else text
 
 
 def _short(number: int) -> str:
     for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
         if number >= size:
-            return f"{number / size:.{int(number < 10 * size)}f}{unit}"
+            decimals = 1 if number < 10 * size else 0
+            return f"{number / size:.{decimals}f}{unit}"
     return str(number)

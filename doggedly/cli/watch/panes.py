@@ -22,7 +22,8 @@ _Item = TypeVar("_Item")
 
 class _Lines(ScrollView, can_focus=False):
     def _show(self, count: int, line: Callable[[int], Text]) -> None:
-        self._line, self.virtual_size = line, Size(0, count)
+        self._line = line
+        self.virtual_size = Size(0, count)
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
@@ -70,7 +71,9 @@ class Transcript(_Lines):
         super().__init__()
         self._earlier = Text(earlier, "dim")
         self._blocks: deque[tuple[Row, list[Text]]] = deque()
-        self._cut, self._detailed, self._room = False, False, Size(0, 0)
+        self._cut = False
+        self._detailed = False
+        self._room = Size(0, 0)
         self.sessions: Mapping[str, NumberedSession] = {}
         self.lines: list[Text] = []
 
@@ -86,7 +89,8 @@ class Transcript(_Lines):
         while len(self._blocks) > TAIL * (1 if follow else 10):  # What is being read stays for a while.
             dropped += len(self._blocks.popleft()[1])
         self._cut |= bool(dropped)
-        self.lines = [self._earlier] * self._cut + [line for _, wrapped in self._blocks for line in wrapped]
+        self.lines = [self._earlier] if self._cut else []
+        self.lines += [line for _, wrapped in self._blocks for line in wrapped]
         self._show(len(self.lines), self.lines.__getitem__)
         if follow or dropped:
             y = self.max_scroll_y if follow else self.scroll_y - dropped
@@ -108,7 +112,8 @@ class Transcript(_Lines):
 
     def _wrapped(self, row: Row) -> list[Text]:
         margin = lines.margin(row, self.sessions.get(row.session or ""), max(2, len(str(len(self.sessions)))))
-        body, width = lines.body(row, detailed=self._detailed), max(20, self._room.width - len(margin) - 1)
+        body = lines.body(row, detailed=self._detailed)
+        width = max(20, self._room.width - len(margin) - 1)
         brief = row.kind in ("call", "result") and not self._detailed
         wrapped = body.wrap(self.app.console, width, overflow="ellipsis" if brief else "fold", no_wrap=brief)
         return [Text.assemble(" " * len(margin) if n else margin, " ", line) for n, line in enumerate(wrapped)]

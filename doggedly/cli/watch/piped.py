@@ -13,9 +13,12 @@ from doggedly.views.wording import ASLEEP
 
 
 def print_until_ended(run: Run, timeout: float | None) -> bool:
-    """True if the time ran out first."""
-    console, feed, begun = terminal(), Feed(run), monotonic()
-    view, printed = run.view(), set[str]()
+    """Prints the run's events. True if the time ran out before the run ended."""
+    console = terminal()
+    feed = Feed(run)
+    begun = monotonic()
+    view = run.view()
+    printed = set[str]()
     if skipped := max(0, view.cursor - TAIL):
         say(f"… {skipped:,} earlier events: doggedly export {run.id} --format html")
     progress = ProgressDisplay(run, console, skipped, live=False)

@@ -27,7 +27,7 @@ _MESSAGE_SECONDS = 8
 
 
 class WatchApp(App[bool | BaseException]):
-    """Its result is True if the time ran out, or the error that ended it."""
+    """The Textual app of `watch`. The result is True if the time ran out, or the error that ended the app."""
 
     CSS_PATH = "screen.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -57,13 +57,18 @@ class WatchApp(App[bool | BaseException]):
     def __init__(self, run: Run, timeout: float | None = None, *, stay: bool = False) -> None:
         super().__init__()
         self._run, self._limit, self._stay = run, timeout, stay
-        self._feed, self._actions = Feed(run), Actions(run, self._show_message)
-        self._snapshot, self._cursor = self._feed.snapshot(), 0
+        self._feed = Feed(run)
+        self._actions = Actions(run, self._show_message)
+        self._snapshot = self._feed.snapshot()
+        self._cursor = 0
         self._selected: str | None = None
         self._listed: list[str | None] = [None]
-        self._message, self._message_until = Text(), 0.0
+        self._message = Text()
+        self._message_until = 0.0
         self._reading = asyncio.Lock()
-        self._heading, self._plan, self._sessions = Listing(id="heading"), Listing(id="plan"), Listing(id="sessions")
+        self._heading = Listing(id="heading")
+        self._plan = Listing(id="plan")
+        self._sessions = Listing(id="sessions")
         self._transcript = Transcript(f"… earlier: doggedly export {one_line(run.id)} --format html")
         self._transcript.border_subtitle = Text(one_line(run.id), "dim")
         self._keys = self._offered()
@@ -93,7 +98,8 @@ class WatchApp(App[bool | BaseException]):
         while self._stay or not self._snapshot.view.ended:
             await asyncio.to_thread(self._feed.check_stack, self._snapshot.view)
             await asyncio.sleep(POLL_SECONDS)
-            before, self._snapshot = self._snapshot, await asyncio.to_thread(self._feed.snapshot, self._snapshot)
+            before = self._snapshot
+            self._snapshot = await asyncio.to_thread(self._feed.snapshot, self._snapshot)
             if self._snapshot is not before:
                 self._draw()
                 await self._read()
@@ -107,7 +113,8 @@ class WatchApp(App[bool | BaseException]):
 
     async def _read(self, *, afresh: bool = False) -> None:
         async with self._reading:
-            after, until = 0 if afresh else self._cursor, self._snapshot.view.cursor
+            after = 0 if afresh else self._cursor
+            until = self._snapshot.view.cursor
             rows, cut = await asyncio.to_thread(self._feed.rows, after, until, self._session)
             self._cursor, self._transcript.sessions = until, self._snapshot.sessions
             if afresh or cut:
@@ -116,18 +123,21 @@ class WatchApp(App[bool | BaseException]):
                 self._transcript.add(rows)
 
     def _draw(self) -> None:
-        snapshot, view, now = self._snapshot, self._snapshot.view, datetime.now(UTC)
+        snapshot = self._snapshot
+        view = self._snapshot.view
+        now = datetime.now(UTC)
         message = self._message if monotonic() < self._message_until else None
         top = [lines.heading(view), *lines.notice(view, message, asleep=self._feed.asleep)]
         self._heading.show(top, lambda line: line)
 
-        self._plan.border_title, self._plan.display = snapshot.plan_title, bool(snapshot.plan)
+        self._plan.border_title = snapshot.plan_title
+        self._plan.display = bool(snapshot.plan)
         current = (n for status in lines.CURRENT for n, one in enumerate(snapshot.plan) if one.status == status)
         self._plan.show(snapshot.plan, lines.plan_item, next(current, 0))
 
         running_first = sorted(snapshot.sessions.values(), key=lambda one: (bool(one.span.last), -one.number))
         self._listed = [None, *(one.span.id for one in running_first)]
-        self._sessions.border_title = "Sessions" + f", {len(snapshot.running)} running" * bool(snapshot.running)
+        self._sessions.border_title = f"Sessions, {len(snapshot.running)} running" if snapshot.running else "Sessions"
         self._sessions.show(
             self._listed,
             lambda id: lines.session(snapshot.sessions[id], view, now) if id else lines.everything(),
@@ -140,8 +150,9 @@ class WatchApp(App[bool | BaseException]):
             self.refresh_bindings()
 
     def _show_message(self, text: str, style: str = "cyan") -> None:
-        """Stands for a few seconds below the heading. A toast would cover the newest lines."""
-        self._message, self._message_until = Text(one_line(text), style), monotonic() + _MESSAGE_SECONDS
+        """Shows a message below the heading for a few seconds. A toast would cover the newest lines."""
+        self._message = Text(one_line(text), style)
+        self._message_until = monotonic() + _MESSAGE_SECONDS
         self._draw()
 
     def _offered(self) -> dict[str, bool]:
@@ -226,7 +237,7 @@ class WatchApp(App[bool | BaseException]):
 
 
 def show_until_ended(run: Run, timeout: float | None, *, stay: bool) -> bool:
-    """True if the time ran out first."""
+    """Shows the live view. True if the time ran out before the run ended."""
     result = WatchApp(run, timeout, stay=stay).run()
     if isinstance(result, BaseException):
         raise result

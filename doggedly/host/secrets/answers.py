@@ -11,7 +11,7 @@ from doggedly.model.payloads.questions import Question
 
 
 def save_secret(settings: Settings, run: str, question: Question, value: str) -> str:
-    """Returns what to send as the answer's `choice`."""
+    """Saves a secret answer, and returns what to send as the answer's `choice`."""
     folder = _folder(settings, run)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     file = folder / f"{question.secret_variable}.{question.id}"
@@ -22,7 +22,7 @@ def save_secret(settings: Settings, run: str, question: Question, value: str) ->
 
 
 def load_secrets(settings: Settings, run: str) -> dict[str, str]:
-    """By the name of their variable."""
+    """A run's secret answers, by the name of their variable."""
     files = sorted(_folder(settings, run).glob("DOGGEDLY_SECRET_*"), key=lambda path: path.stat().st_mtime_ns)
     return {path.name.partition(".")[0]: path.read_text(encoding="utf-8") for path in files}
 

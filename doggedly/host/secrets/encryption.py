@@ -1,4 +1,4 @@
-"""How values go into Temporal's history: as pydantic's JSON, and sealed with AES-256-GCM if there are keys."""
+"""Temporal's data converter: pydantic's JSON, and a payload codec that encrypts with AES-256-GCM if there are keys."""
 
 import dataclasses
 import os
@@ -28,7 +28,7 @@ class Undecryptable(DoggedlyError):
 
 
 def data_converter() -> DataConverter:
-    """The codec is there with no keys too. A worker that lacks them then fails its task, and not the run."""
+    """The converter has the codec even with no keys, so a worker that lacks them fails its task, and not the run."""
     keys = read_keys()
     failures = _SealedFailures if keys else DefaultFailureConverter
     return dataclasses.replace(pydantic_data_converter, payload_codec=Codec(keys), failure_converter_class=failures)

@@ -1,4 +1,4 @@
-"""Hands a run the environment of the shell that started it, past Temporal's history, the store and the logs."""
+"""The saved environment of the shell that started a run. It bypasses Temporal's history, the store and the logs."""
 
 import os
 from collections.abc import Mapping

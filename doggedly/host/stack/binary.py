@@ -30,7 +30,8 @@ def temporal_binary() -> Path:
         return found
     from rich.console import Console
 
-    target, console = _cached(), Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+    target = _cached()
+    console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
     console.print(f"Installing the Temporal server {VERSION} from conda-forge into {target.parent}, once.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The way to Temporal: the user's own cluster, or a local stack that starts when it is needed."""
+"""Connects to Temporal: the user's own cluster, or a local stack that starts when it is needed."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class StackStatus:
 
 
 def stack_status(settings: Settings) -> StackStatus:
-    """Starts nothing and connects to nothing."""
+    """Reads the stack's state. Starts nothing and connects to nothing."""
     if cluster := cluster_config():
         return StackStatus(True, cluster["target_host"], cluster.get("namespace", NAMESPACE), local=False)
     state = read_state(settings)
@@ -120,7 +120,7 @@ def stop_stack(settings: Settings) -> bool:
 
 
 def _claim(settings: Settings, *, start: bool) -> None:
-    """Sees to it that a supervisor runs, and that it does not exit as idle for a whole idle period from now."""
+    """Makes sure that a supervisor runs, and restarts its idle timer."""
     make_folders(settings)
     with stack_lock(settings):
         last_use(settings).touch()
@@ -154,7 +154,7 @@ def _may_replace(settings: Settings) -> bool:
 
 
 def _is_outdated(state: StackState) -> bool:
-    """A stack that fails to start counts too, as the user may have repaired the cause since."""
+    """Whether to replace a stack. One that fails to start counts, as the user may have repaired the cause since."""
     return state.build != installed_build() or not Path(state.python).exists() or state.problem is not None
 
 

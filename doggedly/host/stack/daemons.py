@@ -37,7 +37,7 @@ def worker_env(settings: Settings) -> dict[str, str]:
 
 
 def launch_supervisor(settings: Settings, temporal: Path) -> None:
-    """Returns once the supervisor has recorded itself. The caller holds the gate."""
+    """Returns once the supervisor has recorded itself. The caller holds the stack lock."""
     output = settings.logs / "supervisor.out"
     with output.open("ab") as errors:
         done = subprocess.run(
@@ -54,7 +54,7 @@ def launch_supervisor(settings: Settings, temporal: Path) -> None:
 
 
 def end_daemons(settings: Settings) -> int:
-    """Ends every background process of this home, and all that they started. The caller holds the gate.
+    """Ends every background process of this home, and all that they started. The caller holds the stack lock.
 
     They are known by their command lines and not from a record, which a crash can leave wrong or incomplete.
     """

@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 60
 
 
 class Service(ABC):
-    """Installing and removing it leave a running stack alone."""
+    """A systemd unit or a launchd agent. Installing and removing one leave a running stack alone."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -46,10 +46,11 @@ class Service(ABC):
 
     @abstractmethod
     def caveat(self) -> str | None:
-        """Why it starts at a login, if it does not start with the machine."""
+        """Why the service starts at a login, if it does not start with the machine."""
 
     def install(self) -> None:
-        content, was_there = self.content(), self.file.exists()
+        content = self.content()
+        was_there = self.file.exists()
         make_folders(self.settings)
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +65,7 @@ class Service(ABC):
             raise SetupError(f"The service was not installed: {error}") from None
 
     def uninstall(self) -> bool:
-        """False if it was not installed."""
+        """Removes the service. False if it was not installed."""
         if was_there := self.file.exists():
             self.disable()
         self._remove()

@@ -9,7 +9,7 @@ RETRY_SECONDS = 30
 
 
 def systemd_unit(command: Sequence[str]) -> bytes:
-    """It has no ExecStop, which at a logout would also end a stack that a terminal had started."""
+    """A unit with no ExecStop, which at a logout would also end a stack that a terminal had started."""
     program, *arguments = _printable(command)
     if set(program) & set("\"'\\"):
         raise SetupError(f"systemd cannot run {program}. Install Doggedly under a path with no quote or backslash.")

@@ -1,4 +1,4 @@
-"""What the supervisor and the commands tell each other, through files in the home."""
+"""The local stack's state and lock, which the supervisor and the commands share through files in the home."""
 
 import hashlib
 from functools import cache
@@ -65,7 +65,7 @@ def make_folders(settings: Settings) -> None:
 
 
 def stack_lock(settings: Settings) -> FileLock:
-    """Held to start the stack, to stop it, and to announce a use of it, so that none of these overlap."""
+    """The lock that is held to start the stack, to stop it and to announce a use of it."""
     return FileLock(settings.stack_dir / "gate.lock")
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from doggedly.core.tasks.faults import printable
-from doggedly.views.drawing.figure import FILLS, Box, Figure, Shape, every
+from doggedly.views.drawing.figure import FILLS, Arrow, Box, Figure, Shape, every
 
 MAX_LINE_CHARS = 100
 
@@ -46,15 +46,32 @@ def dot(figure: Figure) -> str:
         'edge [fontname="Helvetica", fontsize=10]',
         *_dot_boxes(figure.boxes),
     ]
-    # An edge cannot end at a cluster. It goes to a node within, and is cut off at the border.
-    groups = {box.id: [each.id for each in every(box.within) if not each.within] for box in every(figure.boxes)}
+    leaves = leaves_by_box(figure)
     for arrow in figure.arrows:
-        tails, heads = groups[arrow.source], groups[arrow.target]
-        settings = [f"label={_dot_text([f' {line} ' for line in arrow.lines])}"] * bool(arrow.lines)
-        settings += ["style=dashed"] * arrow.dashed
-        settings += [f"ltail=cluster_{arrow.source}"] * bool(tails) + [f"lhead=cluster_{arrow.target}"] * bool(heads)
-        lines.append(f"{(tails or [arrow.source])[-1]} -> {(heads or [arrow.target])[0]} [{', '.join(settings)}]")
+        settings = []
+        if arrow.lines:
+            settings.append(f"label={_dot_text([f' {line} ' for line in arrow.lines])}")
+        if arrow.dashed:
+            settings.append("style=dashed")
+        lines.append(dot_edge(arrow, leaves, settings))
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def leaves_by_box(figure: Figure) -> dict[str, list[str]]:
+    """For each box, the ids of the boxes within it that are no groups."""
+    return {box.id: [each.id for each in every(box.within) if not each.within] for box in every(figure.boxes)}
+
+
+def dot_edge(arrow: Arrow, leaves: dict[str, list[str]], settings: list[str]) -> str:
+    """An edge in DOT. One cannot end at a cluster, so it goes to a node within, and is cut off at the border."""
+    tail, head = arrow.source, arrow.target
+    if tails := leaves[arrow.source]:
+        tail = tails[-1]
+        settings = [*settings, f"ltail=cluster_{arrow.source}"]
+    if heads := leaves[arrow.target]:
+        head = heads[0]
+        settings = [*settings, f"lhead=cluster_{arrow.target}"]
+    return f"{tail} -> {head} [{', '.join(settings)}]"
 
 
 def _mermaid_boxes(boxes: list[Box]) -> Iterator[str]:

@@ -11,8 +11,10 @@ _TONES: dict[GoalStatus, Tone] = {"done": "good", "failed": "bad", "blocked": "b
 
 
 def goal_figure(goals: Sequence[Goal | PlannedGoal], statuses: Mapping[str, GoalStatus]) -> Figure:
-    """Of a flat list, in which a group comes before its goals. An arrow leads from a goal to one that waits for it."""
-    groups, top, boxes = {goal.parent_id for goal in goals}, list[Box](), dict[str, Box]()
+    """Draws a flat list, in which a group comes before its goals. An arrow leads to a goal that waits."""
+    groups = {goal.parent_id for goal in goals}
+    top = list[Box]()
+    boxes = dict[str, Box]()
     for index, goal in enumerate(goals):
         status = statuses.get(goal.id)
         lines = [goal.id, headline(goal.name, 40) if goal.name != goal.id else ""]
@@ -21,6 +23,7 @@ def goal_figure(goals: Sequence[Goal | PlannedGoal], statuses: Mapping[str, Goal
         box = boxes[goal.id] = Box(
             f"n{index}", list(filter(None, lines)), shape, _TONES.get(status or "pending", "plain"), node=goal.id
         )
-        (boxes[goal.parent_id].within if goal.parent_id in boxes else top).append(box)
+        siblings = boxes[goal.parent_id].within if goal.parent_id in boxes else top
+        siblings.append(box)
     arrows = [Arrow(boxes[id].id, boxes[goal.id].id) for goal in goals for id in goal.depends_on if id in boxes]
     return Figure(top, arrows)

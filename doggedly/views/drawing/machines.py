@@ -10,12 +10,15 @@ from doggedly.views.drawing.figure import Arrow, Box, Figure, Shape, Tone
 
 
 def machine_figure(root: Machine, current: str | None = None) -> Figure:
-    """Of a sound machine. `current` is the dotted name of a state to mark."""
-    ids, arrows = (f"n{number}" for number in count()), list[Arrow]()
+    """Draws a machine that has passed verification. `current` is the dotted name of a state to mark."""
+    ids = (f"n{number}" for number in count())
+    arrows = list[Arrow]()
 
     def draw(machine: Machine, prefix: str) -> tuple[list[Box], dict[str, str]]:
-        """Its boxes, the first being its start, and the id at which each state is entered."""
-        boxes, entries, finals = [Box(next(ids), [], "start")], {}, {}
+        """A machine's boxes, the first being its start, and the id at which each state is entered."""
+        boxes = [Box(next(ids), [], "start")]
+        entries = {}
+        finals = {}
         for name, node in machine.states.items():
             if isinstance(node, Embed):
                 within, finals[name] = draw(node.machine, f"{prefix}{name}.")
@@ -42,13 +45,17 @@ def _shape(node: Node) -> Shape:
         return "work"
     if isinstance(node, Choice | Input):
         return "person"
-    return "end" if isinstance(node, Final) else "action" if isinstance(node, Action) else "wait"
+    if isinstance(node, Final):
+        return "end"
+    return "action" if isinstance(node, Action) else "wait"
 
 
 def _notes(node: Node) -> list[str]:
-    text, facts = getattr(node, "prompt", None) or getattr(node, "question", None), []
+    text = getattr(node, "prompt", None) or getattr(node, "question", None)
+    facts = []
     if isinstance(node, State):
-        facts = ["read only" * (node.access == "read"), "open" * node.open, "clear" * node.clear, node.model or ""]
+        flags = {"read only": node.access == "read", "open": node.open, "clear": node.clear}
+        facts = [*(word for word, is_set in flags.items() if is_set), node.model or ""]
     if (most := getattr(node, "max_visits", None)) and getattr(node, "exhausted", None) is None:
         facts.append(f"fails after {_visits(most)}")
     if (seconds := getattr(node, "timeout", None)) and getattr(node, "timed_out", None) is None:
@@ -64,7 +71,8 @@ def _label(node: Node, edge: Edge) -> Iterator[str]:
         yield f"after {_visits(bound)}" if edge.kind == "exhausted" else f"after {bound:g} s"
         return
     if not isinstance(node, Action | Input | Embed):
-        yield edge.exit + ", the default" * (isinstance(node, Choice) and edge.exit == node.default)
+        is_default = isinstance(node, Choice) and edge.exit == node.default
+        yield f"{edge.exit}, the default" if is_default else edge.exit
     if edge.way.check is not None:
         yield f"{_command(edge.way.check)} {'fails' if edge.kind == 'otherwise' else 'passes'}"
     if edge.route and edge.route.when:
@@ -79,4 +87,4 @@ def _command(check: Text) -> str:
 
 
 def _visits(most: int) -> str:
-    return f"{most} visit{'s' * (most != 1)}"
+    return "1 visit" if most == 1 else f"{most} visits"

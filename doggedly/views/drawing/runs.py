@@ -27,7 +27,7 @@ class NodeStatus(StoredModel):
 def run_figure(
     view: RunView, timeline: Timeline, machine: Figure | None
 ) -> tuple[GraphKind, Figure, dict[str, NodeStatus]]:
-    """With the standing of each box, by its `node`."""
+    """The run's figure, with the status of each box by its `node`."""
     visits = Counter(visit.node for visit in timeline.visits)
     if machine and (view.strategy == "machine" or not view.goals):
         return "states", machine, _states(view, machine, visits)
@@ -39,10 +39,13 @@ def run_figure(
 
 
 def _goals(view: RunView) -> dict[str, NodeStatus]:
-    asked, found = {question.goal for question in view.questions}, {}
+    asked = {question.goal for question in view.questions}
+    found = {}
     for goal in view.goals:
         status = "waiting" if goal.id in asked else _OF_GOALS.get(goal.status, "pending")
-        note = "blocked" if goal.status == "blocked" else counted(goal.attempts, "attempt") * (goal.attempts > 1)
+        note = counted(goal.attempts, "attempt") if goal.attempts > 1 else ""
+        if goal.status == "blocked":
+            note = "blocked"
         title = one_line(goal.name or goal.id, 80)
         about = goal.id if title != goal.id else one_line(goal.description, 80)
         found[goal.id] = NodeStatus(title=title, about=about, note=note, status=status)
@@ -52,22 +55,24 @@ def _goals(view: RunView) -> dict[str, NodeStatus]:
 def _states(view: RunView, machine: Figure, visits: Counter[str]) -> dict[str, NodeStatus]:
     found = {}
     for box in (box for box in every(machine.boxes) if box.node):
-        here = f"{view.state}.".startswith(f"{box.node}.")
-        status = _OF_RUNS.get(view.status, "failed") if here else "visited" if visits[box.node] else "pending"
-        note = counted(visits[box.node], "visit") * (visits[box.node] > 1)
+        status: Status = "visited" if visits[box.node] else "pending"
+        if f"{view.state}.".startswith(f"{box.node}."):
+            status = _OF_RUNS.get(view.status, "failed")
+        note = counted(visits[box.node], "visit") if visits[box.node] > 1 else ""
         found[box.node] = NodeStatus(title=box.lines[0], about=", ".join(box.lines[1:]), note=note, status=status)
     return found
 
 
 def _phases(view: RunView, timeline: Timeline, visits: Counter[str]) -> dict[str, NodeStatus]:
-    """A call may name a phase that the script never enters."""
-    running, found = Counter(visit.node for visit in timeline.visits if visit.open), {}
+    """The status of each phase. A call may name a phase that the script never enters."""
+    running = Counter(visit.node for visit in timeline.visits if visit.open)
+    found = {}
     passed = view.phases[: view.phases.index(view.phase)] if view.phase in view.phases else []
     for name in dict.fromkeys([*view.phases, *filter(None, visits)]):
         status: Status = "done" if visits[name] or name in passed else "pending"
         if running[name] or name == view.phase:
             status = _OF_RUNS.get(view.status, "failed")
         note = f"{running[name]} running" if running[name] else ""
-        found[name] = NodeStatus(title=name, about=counted(visits[name], "call") * bool(visits[name]), note=note)
-        found[name].status = status
+        about = counted(visits[name], "call") if visits[name] else ""
+        found[name] = NodeStatus(title=name, about=about, note=note, status=status)
     return found

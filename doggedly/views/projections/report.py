@@ -1,4 +1,4 @@
-"""What a report keeps of a run's events. It does not grow with the number of steps."""
+"""The projection of a run's events into the data of its report, which does not grow with the number of steps."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -58,8 +58,10 @@ class ReportData:
                 self._take_check(event)
             case e.WorkAccepted():
                 self.accepted[event.goal] = event.commit
-                self.reports += [(event.goal, event.report)] if event.report else []
-                self.overrides += [(event, self._approval(event.goal))] if event.overridden else []
+                if event.report:
+                    self.reports.append((event.goal, event.report))
+                if event.overridden:
+                    self.overrides.append((event, self._approval(event.goal)))
             case e.QuestionAsked(question=question):
                 self.questions[question.id] = question
             case e.QuestionAnswered(answer=answer):

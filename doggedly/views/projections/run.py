@@ -198,7 +198,8 @@ def _phases(state: _Fold, event: e.PhasesPlanned) -> None:
 @_handlers.on(e.PhaseStarted)
 def _phase(state: _Fold, event: e.PhaseStarted) -> None:
     view = state.view
-    view.phase, view.phases = event.name, list(dict.fromkeys([*view.phases, event.name]))[-100:]
+    view.phase = event.name
+    view.phases = list(dict.fromkeys([*view.phases, event.name]))[-100:]
 
 
 @_handlers.on(e.StateEntered)
@@ -217,5 +218,6 @@ def fold(view: RunView, events: Iterable[e.Event]) -> RunView:
         view.cursor = event.cursor
     groups = {goal.parent_id for goal in view.goals}
     leaves = [goal.status for goal in view.goals if goal.id not in groups]
-    view.goals_done, view.goals_total = leaves.count("done"), len(leaves)
+    view.goals_done = leaves.count("done")
+    view.goals_total = len(leaves)
     return view

@@ -20,7 +20,8 @@ def what_was_done(reports: Reports) -> list[str]:
     parts, items = list[str](), list[str]()
     for goal, outcome, summary in told:
         note = f"**The agent {_LABELS[outcome]}.**" if outcome in _LABELS else ""
-        note += " Its last words:" * (outcome is None)
+        if outcome is None:
+            note += " Its last words:"
         heading = " ".join(filter(None, [f"Goal {escaped(goal)}:" if goal and len(told) > 1 else "", note]))
         parts += filter(None, [heading, passage(summary, 2000)])
         items.append(f"{heading} {line(summary, 300)}".strip())
@@ -39,7 +40,8 @@ def caveats(view: RunView, reports: Reports) -> list[str]:
 def proof(view: RunView) -> list[str]:
     parts = []
     for title, names in ((PROOF_TESTS.get(view.proof), view.proof_tests), (BY_EXIT_CODE, view.by_exit_code)):
-        parts += [f"{title}:", *bullets([line(name, 400) for name in names])] if title and names else []
+        if title and names:
+            parts += [f"{title}:", *bullets([line(name, 400) for name in names])]
     reviews = {True: ["A judge has held the diff against the request."], False: [NOT_REVIEWED], None: []}
     return parts + reviews[view.reviewed]
 

@@ -36,7 +36,7 @@ class Changes:
 
 
 def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], changes: Changes) -> str:
-    """Stays within a few pages however long the run was. `task` is the task as plain JSON."""
+    """The report, within a few pages however long the run was. `task` is the task as plain JSON."""
     data = ReportData()
     data.read(events)
     sections = {
@@ -63,7 +63,8 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
     }
     parts = [f"# {escaped(view.name or view.id)}", _verdict(view), _totals(view)]
     for title, body in sections.items():
-        parts += [f"## {title}", *body] if body else []
+        if body:
+            parts += [f"## {title}", *body]
     return "\n\n".join(parts) + "\n"
 
 
@@ -76,16 +77,17 @@ def _verdict(view: RunView) -> str:
 
 
 def _totals(view: RunView) -> str:
-    parts = [f"{view.goals_done:,} of {counted(view.goals_total, 'goal')} done"] * bool(view.goals_total)
+    parts = [f"{view.goals_done:,} of {counted(view.goals_total, 'goal')} done"] if view.goals_total else []
     parts += [counted(view.sessions, "session"), f"cost {escaped(cost(view.usage))}"]
-    parts += [counted(view.usage.tokens, "token")] * bool(view.usage.tokens)
+    if view.usage.tokens:
+        parts.append(counted(view.usage.tokens, "token"))
     if view.started_at and view.ended_at:
         parts.append(duration((view.ended_at - view.started_at).total_seconds()))
     return " · ".join(parts)
 
 
 def _asked(view: RunView, task: Mapping[str, Any]) -> list[str]:
-    """A script or a machine with no description has its name for a prompt."""
+    """The prompt, unless it is only the name of a script or a machine that has no description."""
     prompt = str(task.get("prompt") or "")
     if not prompt or (prompt == view.name and view.strategy in ("script", "machine")):
         return []
@@ -108,7 +110,8 @@ def _goals(view: RunView, data: ReportData) -> list[str]:
         )
         for g in goals
     ]
-    return [f"{tally}."] * many + table(("Goal", "Name", "Status", "Attempts", "Commit"), rows)
+    parts = table(("Goal", "Name", "Status", "Attempts", "Commit"), rows)
+    return [f"{tally}.", *parts] if many else parts
 
 
 def _notable_first(goal: GoalView) -> tuple[bool, int, bool]:
@@ -120,7 +123,8 @@ def _states_and_phases(data: ReportData) -> list[str]:
     parts = []
     for title, names in (("States", states), ("Phases", data.phases)):
         shown = [*names[: ROWS // 2], "…", *names[-ROWS // 2 :]] if len(names) > ROWS else names
-        parts += [f"{title}: {' → '.join(escaped(name, 60) for name in shown)}"] * bool(names)
+        if names:
+            parts.append(f"{title}: {' → '.join(escaped(name, 60) for name in shown)}")
     return parts
 
 
@@ -134,7 +138,9 @@ def _checks(view: RunView, data: ReportData) -> list[str]:
     rows = []
     for verdict in sorted(data.latest.values(), key=lambda v: (v.gate.startswith("goal:"), v.passed)):
         before = data.baseline.get(verdict.gate)
-        notes = ["the result"] * (verdict.commit == view.commit) + ["clean checkout"] * verdict.clean
+        notes = ["the result"] if verdict.commit == view.commit else []
+        if verdict.clean:
+            notes.append("clean checkout")
         where = escaped(verdict.commit[:8]) + (f" ({', '.join(notes)})" if notes else "")
         names = escaped(verdict.gate), escaped(verdict.command, 120)
         rows.append(
@@ -156,10 +162,12 @@ def _passed_or_failed(verdict: Verdict) -> str:
 def _allowed_failures(data: ReportData) -> list[str]:
     parts = []
     for verdict in (one for one in data.latest.values() if one.passed and one.allowed_failures):
-        tests, more = counted(verdict.allowed_failures, "test"), verdict.allowed_failures - len(verdict.failing)
+        tests = counted(verdict.allowed_failures, "test")
+        more = verdict.allowed_failures - len(verdict.failing)
         parts.append(f"{escaped(verdict.gate)} passed although {tests} failed, as on the base commit:")
         parts.append("\n".join(f"- {escaped(name, 300)}" for name in verdict.failing))
-        parts += [f"And {more:,} more."] if more else []
+        if more:
+            parts.append(f"And {more:,} more.")
     return parts
 
 
@@ -187,7 +195,8 @@ def _who(decision: Decision) -> str:
 
 
 def _decisions(data: ReportData) -> list[str]:
-    lines, told = [], [decision for _, decision in data.overrides]
+    lines = []
+    told = [decision for _, decision in data.overrides]
     for decision in (one for one in data.decisions if one not in told):
         answer, question = decision.answer, decision.question
         asked = escaped(question.text.strip().partition("\n")[0] if question else answer.question, 120)

@@ -20,7 +20,7 @@ class NumberedSession:
 
 
 def numbered_sessions(timeline: Timeline) -> dict[str, NumberedSession]:
-    """By id, numbered in the order of their starts."""
+    """The sessions by id, numbered in the order of their starts."""
     returns = (visit for visit in timeline.visits if visit.kind == "state" and visit.number > 1)
     again = {id: f" ({visit.label})" for visit in returns for id in visit.sessions}
     return {
@@ -40,7 +40,7 @@ def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
 
 
 def seconds_of(span: SessionSpan, now: datetime) -> float:
-    """From its first start, so with any time that it was set aside."""
+    """A session's duration from its first start, so with any time that it was set aside."""
     return ((span.ended_at or now) - span.started_at).total_seconds()
 
 
@@ -49,7 +49,8 @@ def spending(view: RunSummary, timeline: Timeline) -> list[str]:
     groups: dict[str, list[SessionSpan]] = defaultdict(list)
     for visit in timeline.visits:
         for span in (timeline.sessions[id] for id in visit.sessions):
-            groups[", ".join(filter(None, [visit.node, span.role * (span.role != "worker")])) or "agents"].append(span)
+            role = "" if span.role == "worker" else span.role
+            groups[", ".join(filter(None, [visit.node, role])) or "agents"].append(span)
     parts = list(groups.items())
     if len(parts) > ROWS:
         parts.sort(key=lambda part: (-sum(span.usd or 0 for span in part[1]), -sum(span.tokens for span in part[1])))

@@ -23,7 +23,7 @@ _ASKS_FOR = {"": "Your answer", "modify": "Your advice for the agent", "raise": 
 
 
 def inert(text: str) -> str:
-    """For a message's `text`, in which `<...>` is a link or a mention. A word joiner spoils a bare `@channel`."""
+    """Escapes a message's `text`, in which `<...>` is a link or a mention. A word joiner spoils a bare `@channel`."""
     text = plain(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"@(?=channel|here|everyone)", "@\u2060", text, flags=re.IGNORECASE)
 
@@ -51,7 +51,7 @@ def question_message(run: str, question: Question, result: str | None = None) ->
 
 
 def question_blocks(run: str, question: Question, result: str | None = None) -> list[Json]:
-    """With buttons, until there is a `result`."""
+    """A question's blocks, with buttons until there is a `result`."""
     blocks = [words(question.text, 5000, code="\n" in question.text.strip())]
     if question.changes:
         blocks.append(words(question.changes, 1000, code=True))
@@ -82,7 +82,7 @@ def _buttons(run: str, question: Question) -> list[Json]:
 
 
 def takes_text(choice: str) -> bool:
-    """The choice is empty for a question that has none."""
+    """Whether a choice opens the form. The choice is empty for a question that has none."""
     return choice in _ASKS_FOR
 
 

@@ -16,7 +16,7 @@ def latest_runs(runs: Sequence[RunSummary]) -> Json:
 
 
 def one_run(run: RunView) -> Json:
-    """With the buttons of its first open question."""
+    """A run's status, with the buttons of its first open question."""
     more = f"{len(run.questions)} questions are open. The first:" if len(run.questions) > 1 else None
     reason = None if run.questions else run.reason and one_line(run.reason, 500)
     branch = run.branch and f"Branch: {run.branch}"

@@ -1,4 +1,4 @@
-"""The `.git` folder of a lane. It belongs to the agent: the runtime lays it anew and relies on nothing in it."""
+"""The `.git` folder of a lane. It belongs to the agent: the runtime recreates it and relies on nothing in it."""
 
 import os
 import shutil

@@ -79,7 +79,9 @@ def _sort_out(root: Path, paths: Iterable[str]) -> tuple[set[str], set[str], set
     def reachable(folder: str) -> bool:
         return not folder or (reachable(folder.rpartition("/")[0]) and files.is_folder(root / folder))
 
-    present, gone, nested = set(), set(), set()
+    present = set()
+    gone = set()
+    nested = set()
     for path in (path.removesuffix("/") for path in paths):
         if reachable(path.rpartition("/")[0]) and files.is_storable(root / path):
             present.add(path)
