@@ -1,4 +1,4 @@
-"""Turns what a caller asks for into what the workflow is sent, or says what is wrong with it."""
+"""Validates a caller's arguments, and turns them into the workflow's input and signals."""
 
 import re
 import secrets
@@ -17,12 +17,13 @@ from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
 from doggedly.model.views.run import RunView
+from doggedly.views.projections.run import running_sessions
 
 _FILLERS = frozenset({"a", "an", "the", "please"})
 
 
 def new_run_id(task: Task) -> str:
-    """Such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
+    """An id such as `fix-parser-3f2a`: easy to type, and valid as the name of a branch or a folder."""
     title = unicodedata.normalize("NFKD", task.id or task.title).encode("ascii", "ignore").decode().lower()
     words = [word for word in re.findall("[a-z0-9]+", title) if task.id or word not in _FILLERS]
     room = 80 if task.id else 28
@@ -31,7 +32,7 @@ def new_run_id(task: Task) -> str:
     return f"{'-'.join(words)[:room] or 'run'}-{secrets.token_hex(2)}"
 
 
-def launch(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions:
+def run_options(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions:
     try:
         return RunOptions(answers=dict(answers or {}), **options)
     except ValidationError:
@@ -39,14 +40,15 @@ def launch(answers: Mapping[str, Any] | None, **options: Any) -> RunOptions:
 
 
 def limits(given: Mapping[Total, float | None] | None) -> dict[Total, float]:
-    """Without those that are None."""
+    """Validates the limits, and leaves out those that are None."""
     found = {total: limit for total, limit in (given or {}).items() if limit is not None}
     for total, limit in found.items():
         if total not in KEYS:
             raise InputError(f"there is no limit {one_line(str(total), 60)!r}. Choose from: {', '.join(KEYS)}.")
         whole = total in ("tokens", "sessions")
         if not (isinstance(limit, int | float) and 0 < limit <= 1e15 and not (whole and limit % 1)):
-            raise InputError(f"the limit on {total} must be a {'whole ' * whole}number above 0, and at most 1e15.")
+            kind = "whole number" if whole else "number"
+            raise InputError(f"the limit on {total} must be a {kind} above 0, and at most 1e15.")
     return found
 
 
@@ -54,11 +56,6 @@ def steering(text: str) -> str:
     if not 0 < len(text := text.strip()) <= MAX_ANSWER_CHARS:
         raise InputError(f"a steer needs some text, of at most {MAX_ANSWER_CHARS:,} characters.")
     return _encodable(text)
-
-
-def running_sessions(view: RunView) -> dict[str, str]:
-    """Their labels, by id."""
-    return {key: label for key, label in view.doing.items() if key.startswith("sess-") and "@" not in key}
 
 
 def session(view: RunView, wanted: str | None) -> str:
@@ -82,7 +79,7 @@ def typed_answer(choice: str, text: str | None, question: str | None, by: str, v
 
 
 def _encodable(text: str) -> str:
-    """A command line in another encoding arrives with lone surrogates."""
+    """Replaces lone surrogates, which a command line in another encoding arrives with."""
     return text.encode(errors="replace").decode()
 
 

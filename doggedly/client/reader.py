@@ -17,7 +17,7 @@ from doggedly.model.payloads.run import EndStatus, Origin
 from doggedly.model.task.spec import WorkspaceSpec
 from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
-from doggedly.views.projections.edits import EDIT_EVENTS, Edit, edits
+from doggedly.views.projections.edits import EDIT_TYPES, Edit, edits
 from doggedly.views.projections.report import REPORTED_TYPES
 from doggedly.workspace import files, start
 from doggedly.workspace.cluster_sync import mirrored, receive_artifacts
@@ -52,8 +52,9 @@ class RunReader:
         return view.model_copy(update={"origin": here})
 
     def pin(self, run: str, workspace: WorkspaceSpec, dirty: bool) -> Origin:
-        """For a cluster, whose workers cannot see this machine's repository."""
-        settings, repo = self.settings, Path(workspace.repo or "")
+        """Pins the base commit on this machine, because a cluster's workers cannot see the repository."""
+        settings = self.settings
+        repo = Path(workspace.repo or "")
         if not cluster_config():
             raise SetupError("DOGGEDLY_HUB is for a cluster. Set TEMPORAL_ADDRESS too, or unset it.")
         settings.make_home()
@@ -73,14 +74,14 @@ class RunReader:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
     def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None, limit: int | None = None) -> str:
-        hub, start, end = self._span(run, goal, session)
+        hub, start, end = self._commit_range(run, goal, session)
         return hub.diff(start, end, stat=stat, limit=limit)
 
     def patch(self, run: str, goal: str | None, session: str | None) -> bytes:
-        hub, start, end = self._span(run, goal, session)
+        hub, start, end = self._commit_range(run, goal, session)
         return hub.patch(start, end)
 
-    def _span(self, run: str, goal: str | None, session: str | None) -> tuple[Hub, str, str]:
+    def _commit_range(self, run: str, goal: str | None, session: str | None) -> tuple[Hub, str, str]:
         if goal is not None and session is not None:
             raise InputError("give a goal or a session, and not both.")
         view = self.with_commits(self.view(run))
@@ -92,7 +93,8 @@ class RunReader:
         return Hub(view.origin, run, os.environ), start, end
 
     def report(self, run: str) -> str:
-        view, (task, _) = self.with_commits(self.view(run)), self.store.definition(run)
+        view = self.with_commits(self.view(run))
+        (task, _) = self.store.definition(run)
 
         def events() -> Iterator[Event]:
             return takewhile(lambda event: event.cursor <= view.cursor, self.store.events(run, types=REPORTED_TYPES))
@@ -102,10 +104,10 @@ class RunReader:
     def unmerged(self, run: str) -> list[Edit]:
         view = self.view(run)
         view = self.with_commits(view) if view.strategy == "script" else view
-        return unmerged(view, self.store.events(run, types=EDIT_EVENTS), os.environ)
+        return unmerged(view, self.store.events(run, types=EDIT_TYPES), os.environ)
 
     def _session_commits(self, run: str, wanted: str) -> tuple[str, str]:
-        calls = edits(self.store.events(run, types=EDIT_EVENTS))
+        calls = edits(self.store.events(run, types=EDIT_TYPES))
         fitting = [edit for edit in calls if edit.session == wanted]
         fitting = fitting or [
             edit for edit in calls if edit.session.startswith((wanted or "?", f"sess-{wanted or '?'}"))
@@ -120,7 +122,7 @@ class RunReader:
         return fitting[0].start, fitting[0].end
 
     def _latest_attempt(self, view: RunView, wanted: str) -> tuple[str, str]:
-        """From where the goal's first session began, since a retry goes on from the attempt before it."""
+        """The commit range of a goal. It starts at the first session, as a retry goes on from the attempt before."""
         alike = [goal for goal in view.goals if goal.id.casefold() == wanted.casefold()]
         goal = next((goal for goal in alike if goal.id == wanted), alike[0] if alike else None)
         if goal is None:
@@ -145,7 +147,7 @@ class RunReader:
         return hand_over(view, lambda: self.store.events(view.id), task, self.settings.run_dir(view.id), os.environ)
 
     def record_end(self, seen: RunView, execution: str, status: EndStatus, reason: str) -> None:
-        """For a workflow that closed without a word, as a terminated one does.
+        """Records `run.ended` for a workflow that closed without doing so, as a terminated one does.
 
         `seen` is the view from before Temporal said so. A run that has been resumed since is left alone.
         """

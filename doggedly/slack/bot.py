@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.5
 async def serve(
     approvers: Collection[str], channel: str | None, address: tuple[str, int] | None, say: Callable[[str], None]
 ) -> None:
-    """In HTTP mode at `address`, or else in Socket Mode."""
+    """Runs the bot in HTTP mode at `address`, or else in Socket Mode."""
     # Whoever has these can answer for an approver, so a stack that the bot starts must not inherit them.
     secret, app_token = (os.environ.pop(name, "").strip() for name in ("SLACK_SIGNING_SECRET", "SLACK_APP_TOKEN"))
     slack = Slack.from_env(os.environ)
@@ -37,7 +37,7 @@ async def serve(
         raise SetupError("HTTP mode needs SLACK_SIGNING_SECRET, from the app's Basic Information page.")
     if not address and not app_token:
         raise SetupError("Socket Mode needs SLACK_APP_TOKEN, which starts with xapp-. For HTTP mode, give --port.")
-    _try(slack, "auth.test", "SLACK_BOT_TOKEN")
+    _sign_in(slack, "auth.test", "SLACK_BOT_TOKEN")
 
     client = AsyncWebClient(slack.token, base_url=slack.url)
     client.retry_handlers.append(AsyncRateLimitErrorRetryHandler())
@@ -53,13 +53,13 @@ async def serve(
             async with _http(app, *address) if address else _socket(app, replace(slack, token=app_token)) as where:
                 say(f"The bot is listening {where}")
                 while not ending.is_set():
-                    pause = await asyncio.to_thread(follower.look)
+                    pause = await asyncio.to_thread(follower.poll)
                     with suppress(TimeoutError):
                         await asyncio.wait_for(ending.wait(), max(pause, _POLL_SECONDS))
 
 
-def _try(slack: Slack, method: str, variable: str) -> Json:
-    """Bolt would go on trying a wrong token for ever."""
+def _sign_in(slack: Slack, method: str, variable: str) -> Json:
+    """Tries a token once, because Bolt would retry a wrong one for ever."""
     try:
         return slack.call(method, {})
     except (SetupError, TryLater) as error:
@@ -82,7 +82,7 @@ async def _http(app: AsyncApp, host: str, port: int) -> AsyncIterator[str]:
 
 @asynccontextmanager
 async def _socket(app: AsyncApp, slack: Slack) -> AsyncIterator[str]:
-    url = _try(slack, "apps.connections.open", "SLACK_APP_TOKEN")["url"]
+    url = _sign_in(slack, "apps.connections.open", "SLACK_APP_TOKEN")["url"]
     handler = AsyncSocketModeHandler(app, slack.token)
     handler.client.wss_uri = url
     try:

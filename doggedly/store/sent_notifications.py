@@ -30,7 +30,7 @@ class SentNotifications:
             return {row.key: SentNotification(row.version, row.place) for row in connection.execute(query)}
 
     def hold(self, key: str) -> SentNotification | None:
-        """Takes the right to send, and returns what was sent so far. None while another sender has it."""
+        """Takes the lease to send, and returns what was sent so far. None while another sender has the lease."""
         with self._db.writing() as connection:
             event_log.lock(connection, self._run)
             row = connection.execute(sa.select(posts).where(self._is(key))).first()
@@ -41,9 +41,9 @@ class SentNotifications:
             connection.execute(sa.update(posts).where(self._is(key)).values(held_until=time.time() + _HOLD_SECONDS))
         return SentNotification(row.version, row.place) if row else SentNotification()
 
-    def release(self, key: str, post: SentNotification) -> None:
+    def release(self, key: str, sent: SentNotification) -> None:
         with self._db.writing() as connection:
-            connection.execute(sa.update(posts).where(self._is(key)).values(held_until=0, **post._asdict()))
+            connection.execute(sa.update(posts).where(self._is(key)).values(held_until=0, **sent._asdict()))
 
     def _is(self, key: str) -> sa.ColumnElement[bool]:
         return sa.and_(posts.c.run == self._run, posts.c.key == key)

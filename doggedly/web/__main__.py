@@ -8,9 +8,9 @@ if __name__ == "__main__" and not os.fork():
     from doggedly.web.discovery import home_token
     from doggedly.web.server import serve
 
-    def let_go(url: str) -> None:
+    def detach(url: str) -> None:
         print(url, flush=True)
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     settings = Settings()
-    serve(settings, home_token(settings), "127.0.0.1", 0, let_go, idle_seconds=settings.idle_seconds)
+    serve(settings, home_token(settings), "127.0.0.1", 0, detach, idle_seconds=settings.idle_seconds)

@@ -22,10 +22,10 @@ from doggedly.host.stack.state import (
     StackState,
     database,
     digest,
-    gate,
     installed_build,
     last_use,
     read_state,
+    stack_lock,
     write_state,
 )
 from doggedly.worker import server
@@ -42,14 +42,15 @@ class Supervisor:
     def __init__(self, settings: Settings, temporal: Path) -> None:
         self.settings, self.temporal = settings, temporal
         self.identity = identify(os.getpid())
-        last, usual = read_state(settings), StackState()
+        last = read_state(settings)
+        usual = StackState()
         self.claims = [claim_port(last.port, usual.port), claim_port(last.ui_port, usual.ui_port)]
         self.listening: int | None = None
         """The pid of the server that was seen to hold our ports."""
         self.unfinished = settings.stack_dir / "creating"
         """Exists while the server sets up a new database."""
         self.stopping = asyncio.Event()
-        self.gate = gate(settings)
+        self.stack_lock = stack_lock(settings)
         # The server's own shutdown waits seconds for absent clients, and it commits every write before it answers.
         self.server = RestartingProcess("server", self._spawn_server, grace=0, changed=self._changed)
         self.workers = [
@@ -63,7 +64,7 @@ class Supervisor:
         serving = asyncio.create_task(self.server.keep_running())
         others = [
             *(asyncio.create_task(worker.keep_running()) for worker in self.workers),
-            *(asyncio.create_task(job) for job in (self._await_server(), self._keep_house(), self.stopping.wait())),
+            *(asyncio.create_task(job) for job in (self._await_server(), self._housekeeping(), self.stopping.wait())),
         ]
         done, _ = await asyncio.wait([serving, *others], return_when=asyncio.FIRST_COMPLETED)
         self.stopping.set()
@@ -110,7 +111,7 @@ class Supervisor:
         if self._owns_home():
             try:
                 write_state(self.settings, self.state())
-            except OSError as error:  # A full disk must not stop the supervision. `_keep_house` tries again.
+            except OSError as error:  # A full disk must not stop the supervision. `_housekeeping` tries again.
                 log.error("cannot record the stack's state", error=str(error))
 
     def _owns_home(self) -> bool:
@@ -163,8 +164,8 @@ class Supervisor:
                 await process.wait()
             await asyncio.sleep(0.03)
 
-    async def _keep_house(self) -> None:
-        """Returns when the stack is no longer needed."""
+    async def _housekeeping(self) -> None:
+        """Keeps the state file current and the logs bounded. Returns when the stack is no longer needed."""
         while self._owns_home() and not await self._is_idle():
             if read_state(self.settings) != self.state():
                 self._changed()
@@ -173,7 +174,7 @@ class Supervisor:
             await asyncio.sleep(1)
 
     async def _is_idle(self) -> bool:
-        """If true, the gate stays shut until this process is gone, and the next command starts a new stack."""
+        """If true, the stack lock stays held until this process is gone, and the next command starts a new stack."""
         if not self._unused():
             return False
         if self._server_is_ready():
@@ -184,11 +185,11 @@ class Supervisor:
         elif not self._problem():
             return False
         with suppress(Timeout):
-            self.gate.acquire(blocking=False)
+            self.stack_lock.acquire(blocking=False)
             if self._unused():
                 log.info("idle")
                 return True
-            self.gate.release()
+            self.stack_lock.release()
         return False
 
     def _unused(self) -> bool:
@@ -210,7 +211,7 @@ def main(temporal: str, home: str) -> None:
         os.write(1, b"started\n")
     os.dup2(2, 1)
     asyncio.run(supervisor.run())
-    os._exit(0)  # Releases the gate only as the process ends.
+    os._exit(0)  # Releases the stack lock only as the process ends.
 
 
 if __name__ == "__main__":

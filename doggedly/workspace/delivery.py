@@ -16,7 +16,9 @@ def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:
     """Creates or fast-forwards the branch `doggedly/RUN`. Returns a warning if the branch had to be left alone."""
     if not origin.is_git:
         return None
-    repo, hub, branch = Path(origin.repo), Hub(origin, run, env), f"doggedly/{run}"
+    repo = Path(origin.repo)
+    hub = Hub(origin, run, env)
+    branch = f"doggedly/{run}"
     safe = f"The work is kept as commit {commit[:12]} in {hub.path}."
     if not (repo / ".git").exists():
         return f"The branch {branch} was not updated: there is no longer a repository at {repo}. {safe}"
@@ -73,7 +75,7 @@ def _send(hub: Hub, user: Git, commit: str, known: list[str]) -> None:
 
 def _send_modules(hub: Hub, user: Git, ref: str, commit: str, parent: str) -> None:
     """Gives each submodule that the run changed its commits, on a branch of the same name where that is free."""
-    for path, oid in hub.survey(commit).modules.items():
+    for path, oid in hub.scan(commit).modules.items():
         name = f"{parent}/{path}".removeprefix("/")
         if name not in hub.profile.modules or oid in hub.profile.module_commits:
             continue

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
-from doggedly.workspace.commit_scan import CommitScan, survey
+from doggedly.workspace.commit_scan import CommitScan, scan_commit
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
 from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.remote import Remote
@@ -74,8 +74,8 @@ class Hub:
         options = [part for parent in parents for part in ("-p", parent)]
         return git.text("commit-tree", *options, tree, stdin=text.encode(errors="replace"))
 
-    def survey(self, commit: str, tree: str | None = None) -> CommitScan:
-        return survey(self.git, commit, self.folder / "ignores", tree)
+    def scan(self, commit: str, tree: str | None = None) -> CommitScan:
+        return scan_commit(self.git, commit, self.folder / "ignores", tree)
 
     def merge(self, ours: str, theirs: str, message: str, *, squash: bool = False, start: str | None = None) -> Merge:
         """Merges without a lane. With `squash`, a clean result has `ours` as its only parent.
@@ -100,7 +100,7 @@ class Hub:
         return merged
 
     def _is_squashed(self, ours: str, theirs: str, message: str) -> bool:
-        """Work that is offered again keeps its id, which a person's approval names."""
+        """Whether `theirs` is the squashed commit already. It then keeps its id, which a person's approval names."""
         return self.git.text("log", "-1", "--format=%P%n%B", theirs).strip() == f"{ours}\n{message.strip()}"
 
     def settle(self, ours: str, theirs: str, resolved: str, message: str) -> Merge:
@@ -167,7 +167,7 @@ class Hub:
                 output = process.stdout.read(limit + 1)
                 if len(output) > limit:
                     process.kill()
-                    return f"{readable(output[:limit])}\n[cut after {limit} bytes]\n"
+                    return f"{readable(output[:limit])}\n{cut_notice(limit)}"
             if not process.returncode:
                 return readable(output)
         return readable(self.git.run(*args).stdout)
@@ -177,7 +177,7 @@ class Hub:
         return readable(self.git.text("diff", "--stat=100,70,20", "--end-of-options", f"{head}...{commit}", "--"))
 
     def patch(self, a: str, b: str) -> bytes:
-        """As `git apply` needs it, binary files included."""
+        """A patch as `git apply` needs it, binary files included."""
         return self.git.run("diff", "--binary", "--end-of-options", a, b, "--").stdout
 
     def forget(self) -> None:
@@ -193,13 +193,18 @@ class Hub:
             self.git.setting("gc.auto=6700", "gc.autoDetach=false").run("gc", "--auto", "--quiet", ok=None)
 
 
+def cut_notice(limit: int) -> str:
+    """The last line of a diff that was cut."""
+    return f"[cut after {limit} bytes]\n"
+
+
 def hub_lock(hub: Path) -> FileLock:
     """Held to create a hub, to bring the user's commits in and to collect garbage."""
     return FileLock(f"{hub}.lock")
 
 
 def create_hub(hub: Path, object_format: str, env: Env) -> None:
-    """Unless it is there. The caller holds its lock."""
+    """Creates the hub unless it is there. The caller holds its lock."""
     # Only the holder of the hub's lock takes this one, so it is left from a start that was killed.
     (hub / "shallow.lock").unlink(missing_ok=True)
     if not hub.exists():

@@ -8,7 +8,7 @@ from doggedly.workspace import files, ignore, lfs
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.stage import set_entries, stage
+from doggedly.workspace.worktree.stage import set_entries, stage
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class RepoImport:
     def take(self, source: Source, commit: str) -> None:
         """Copies `commit` and all that it needs, so that the run outlives the user's `git gc`."""
         self._fetch(source, commit)
-        found = self.hub.survey(commit)
+        found = self.hub.scan(commit)
         lfs.take(self.hub, source.git(self.env), commit, found)
         self.note_rules(source, found.ignores)
         for path, oid in found.modules.items():
@@ -63,7 +63,8 @@ class RepoImport:
         # With the user's configuration, which says whose repositories are safe to read.
         git = Git.of_user(self.hub.path, self.env).using(GIT_DIR=self.hub.path)
         args = ["--update-shallow", f"+{commit}:{self.hub.ref(f'kept-{commit}')}"]
-        args += ["--no-tags"] if source.module else []
+        if source.module:
+            args.append("--no-tags")
         try:
             git.fetch(source.git_folder, *args)
         except GitError:
@@ -85,7 +86,8 @@ class RepoImport:
         keys = [key for key, value in config.items() if key.endswith(".path") and value.rstrip("/") == path]
         names = [key.removeprefix("submodule.").removesuffix(".path") for key in keys]
         stored = [root / "modules" / name for name in names for root in (parent.git_folder, parent.common)]
-        folder, module = parent.folder / path, f"{parent.module}/{path}".removeprefix("/")
+        folder = parent.folder / path
+        module = f"{parent.module}/{path}".removeprefix("/")
         for candidate in (folder / ".git", *stored):
             git = Git.of_user(parent.git_folder, self.env).using(GIT_DIR=candidate, GIT_WORK_TREE=parent.git_folder)
             if candidate.exists() and git.commit_of(oid):
@@ -102,14 +104,15 @@ class RepoImport:
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
         paths = set()
         for record in source.git(self.env).records("status", *options):
-            path, new = record[3:], record.startswith("?")
+            path = record[3:]
+            new = record.startswith("?")
             if not ((private.bars(path) or f"/{DEPENDENCIES}/" in f"/{path}") if new else private.holds(path)):
                 paths.add(path)
         return sorted(paths)
 
     def commit_uncommitted(self, source: Source, commit: str, paths: list[str], private: Private) -> str:
         """A commit of `paths` on top of `commit`. The user's filters and line-ending settings apply."""
-        found = self.hub.survey(commit)
+        found = self.hub.scan(commit)
         links = {}
         for path in found.modules.keys() & paths:
             if (source.folder / path / ".git").exists():
@@ -129,7 +132,7 @@ class RepoImport:
             return commit
         commit = self.hub.make_commit(tree, [commit], "Uncommitted changes from before the run")
         self.hub.store(commit)
-        self.note_rules(source, self.hub.survey(commit, tree).ignores)
+        self.note_rules(source, self.hub.scan(commit, tree).ignores)
         return commit
 
     def _commit_module(self, parent: Source, path: str, private: Private) -> str:

@@ -14,27 +14,28 @@ from doggedly.workspace.commit_scan import LOCK_FILE
 from doggedly.workspace.git import Env, GitError, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
-from doggedly.workspace.tree import Tree
+from doggedly.workspace.worktree.tree import Tree
 
 _SNAPSHOT_TRIES = 3
 
 
 class Lane:
-    """The caller holds the lane's lock, and ends its processes before `checkout` and `commit`."""
+    """A lane's files. The caller holds the lane's lock, and ends its processes before `checkout` and `commit`."""
 
     def __init__(
         self, path: Path, origin: Origin, run: str, env: Env, *, copy: Sequence[str] = (), private: Sequence[str] = ()
     ) -> None:
         self.path = path.absolute()
         self._repo = Path(origin.repo)
-        self._copy, self._folder = copy, Path(origin.folder)
+        self._copy = copy
+        self._folder = Path(origin.folder)
         self._hub = Hub(origin, run, env)
         state = self._hub.folder / "lanes" / files.key(self.path)
         self._tree = Tree(self.path, state, self._hub, Private.of([*copy, *private]))
 
     def checkout(self, commit: str) -> bool:
         """Leaves the lane exactly at `commit`, with its ignored files kept. True if it had to be made anew."""
-        self._tree.survey(commit)  # An unknown commit must fail before anything is removed.
+        self._tree.scan(commit)  # An unknown commit must fail before anything is removed.
         anew = not (files.is_folder(self.path) and self._tree.latest and any(self.path.iterdir()))
         if not anew:
             try:
@@ -126,7 +127,7 @@ def _raise_if_full(error: Exception) -> None:
 
 
 def _lock_files(tree: Tree, commit: str) -> Iterator[Path]:
-    yield from (tree.folder / path for path in tree.survey(commit).lock_files)
+    yield from (tree.folder / path for path in tree.scan(commit).lock_files)
     for module, oid in tree.modules(commit).values():
         yield from _lock_files(module, oid)
 

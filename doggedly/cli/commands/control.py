@@ -1,4 +1,4 @@
-"""The commands that act on runs: answer, approve, steer, pause, restart, stop and clean."""
+"""The commands that act on runs: answer, approve, steer, trigger, send, pause, restart, stop, clean and check."""
 
 import os
 import sys
@@ -121,7 +121,7 @@ def restart(run: RunId, session: Session = None) -> None:
 @app.command(rich_help_panel=PANEL)
 def stop(run: RunId, session: Session = None, timeout: Timeout = None, as_json: AsJson = False) -> None:
     """End a run and its agents, or with --session one attempt. Accepted work stays on its branch."""
-    from doggedly.cli.terminal.summary import next_steps, print_lines, standing, terminal
+    from doggedly.cli.terminal.summary import next_steps, outcome_lines, print_lines, terminal
 
     with open_client() as client:
         found = client.get(run)
@@ -142,7 +142,7 @@ def stop(run: RunId, session: Session = None, timeout: Timeout = None, as_json: 
         if as_json:
             say_json(view.model_dump(mode="json"))
         else:
-            print_lines(terminal(), [*standing(view), *(next_steps(view) if view.ended else [])])
+            print_lines(terminal(), [*outcome_lines(view), *(next_steps(view) if view.ended else [])])
     raise typer.Exit(0 if view.ended else 4)
 
 
@@ -163,8 +163,8 @@ def clean(
     with open_client() as client:
         names = runs or [run.id for run in client.list(reconcile=True) if run.ended]
         chosen = {run.id: run for run in map(client.get, names)}
-        for run in chosen.values() if runs else []:
-            if not (view := run.view(reconcile=True)).ended:
+        for run in chosen.values():
+            if runs and not (view := run.view(reconcile=True)).ended:
                 raise InputError(f"run {run.id} is still {view.status}. To end it first: doggedly stop {run.id}")
         if forget and chosen and not (runs or yes):
             if not can_ask():
@@ -173,3 +173,23 @@ def clean(
                 raise typer.Exit(1)
         cleaned = counted(sum(run.clean(forget=forget) for run in chosen.values()), "run")
     say(f"Forgot {cleaned}." if forget else f"Freed the working copies of {cleaned}.")
+
+
+@app.command(rich_help_panel=PANEL)
+def check(
+    run: RunId,
+    validator: Annotated[str, typer.Argument(metavar="ID", help="One of the run's validators.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Run a validator on a run's accepted work. Exits 0 if it passes, and 1 if it fails."""
+    from doggedly.views.wording import finding
+
+    with open_client() as client:
+        verdict = client.get(run).check(validator)
+    if as_json:
+        say_json(verdict.model_dump(mode="json"))
+    else:
+        if verdict.output:
+            say(verdict.output)
+        say(f"{verdict.gate} {'passed' if verdict.passed else 'failed'} on {verdict.commit[:8]}{finding(verdict)}")
+    raise typer.Exit(0 if verdict.passed else 1)

@@ -70,12 +70,16 @@ def fork(
     from doggedly.core.forks.points import choose, listing
     from doggedly.core.tasks.parse import parse_task, task_data
 
-    patch, given = read_object("--mutation", mutation, '{"agent": {"model": "opus"}}'), read_answers(answers)
+    patch = read_object("--mutation", mutation, '{"agent": {"model": "opus"}}')
+    given = read_answers(answers)
     with open_client() as client:
         parent = client.get(run)
         points = parent.points()
         if list_points:
-            say_json([p.model_dump(mode="json") for p in points]) if as_json else say("\n".join(listing(points)))
+            if as_json:
+                say_json([point.model_dump(mode="json") for point in points])
+            else:
+                say("\n".join(listing(points)))
             return
         point = points[-1] if at is None else choose(parent.id, points, at)
         data = mutated(task_data(parse_task(parent.task())), patch)
@@ -96,7 +100,9 @@ def fork(
             limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
         )
         options: dict[str, Any] = {"unattended": unattended, "yolo": yolo, "answers": given}
-        _agree(task, f"{point.commit[:8]} of run {parent.id}", options, skip=yes or mock or parent.view().mock)
+        _require_consent(
+            task, f"{point.commit[:8]} of run {parent.id}", options, skip=yes or mock or parent.view().mock
+        )
         attended = can_ask() and not (detach or unattended)
         begin(lambda: parent.fork(at, task, attended=attended, mock=mock, **options), detach, as_json)
 
@@ -131,20 +137,20 @@ def merge(
     with open_client() as client:
         ours, theirs = client.get(run), client.get(other)
         task = with_limits(merged_task(parse_task(ours.task()), parse_task(theirs.task())), budget)
-        _agree(task, f"runs {ours.id} and {theirs.id}", options, skip=yes or ours.view().mock)
+        _require_consent(task, f"runs {ours.id} and {theirs.id}", options, skip=yes or ours.view().mock)
         attended = can_ask() and not (detach or unattended)
         begin(lambda: ours.merge(theirs, limits=budget, attended=attended, **options), detach, as_json)
 
 
-def _agree(task: "Task", start: str, options: dict[str, Any], *, skip: bool) -> None:
-    from doggedly.cli.commands.adapters import vet_agents
+def _require_consent(task: "Task", start: str, options: dict[str, Any], *, skip: bool) -> None:
+    from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.cli.launch.consent import consent
 
-    for warning in vet_agents(task):
+    for warning in check_agents(task):
         say(f"warning: {warning}", err=True)
     if options["yolo"]:
         say(YOLO, err=True)
     shown = task.model_copy(update={"workspace": task.workspace.model_copy(update={"ref": start})})
-    if not (skip or not can_ask() or consent(shown, None, dirty=False, **options)):
+    if can_ask() and not skip and not (consent(shown, None, dirty=False, **options)):
         say("Nothing was started.", err=True)
         raise typer.Exit(1)

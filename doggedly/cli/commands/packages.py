@@ -25,11 +25,11 @@ def install(
     force: Annotated[bool, typer.Option("--force", help="Replace a package of that name from another source.")] = False,
 ) -> None:
     """Install or upgrade a package of machines, scripts and tasks. This runs its code with your rights."""
-    from doggedly.loading.packages import install as installing
+    from doggedly.loading.packages import install as installer
 
     taken = options_of(commands_of(context)["run"])
     try:
-        new, old = installing.install(source, lambda package: _verified(package, taken), force=force)
+        new, old = installer.install(source, lambda package: _verified(package, taken), force=force)
     except InputError as error:
         raise InputError(f"{error}\nNothing was installed.") from None
     say(f"Installed {new.name} {new.version}{f', in place of {old.version}' if old else ''}. Its commands:")
@@ -40,9 +40,9 @@ def install(
 @app.command(rich_help_panel=PANEL)
 def uninstall(name: Annotated[str, typer.Argument(metavar="PACKAGE", show_default=False)]) -> None:
     """Remove a package."""
-    from doggedly.loading.packages import install as installing
+    from doggedly.loading.packages import install as installer
 
-    say(f"Removed {installing.uninstall(name)}.")
+    say(f"Removed {installer.uninstall(name)}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -79,20 +79,22 @@ def _entry(record: Path) -> dict[str, Any]:
 
 
 def verify_package(target: str, taken: Collection[str], *, as_json: bool, unattended: bool) -> bool:
-    """Returns False if the target is neither a package's folder nor the name of an installed one."""
+    """Verifies a package. False if the target is neither a package's folder nor the name of an installed one."""
     from doggedly.core.text import one_line
     from doggedly.loading.lookup import all_named, entry_of
-    from doggedly.loading.packages import install as installing
+    from doggedly.loading.packages import install as installer
     from doggedly.loading.packages.registry import find
 
     if os.path.isfile(target) or entry_of(Path(target)):  # noqa: PTH113 (pathlib's raises for a name that is too long)
         return False
     if _declares_commands(Path(target, "pyproject.toml")):
-        with installing.staged(str(Path(target).absolute())) as staged:
-            package, commands = staged, _verified(staged, taken)
+        with installer.staged(str(Path(target).absolute())) as staged:
+            package = staged
+            commands = _verified(staged, taken)
     elif all(each.name.casefold() != target.casefold() for each in all_named()) and (found := find(target)):
         found.refuse_if_changed()
-        package, commands = found, _verified(found, taken)
+        package = found
+        commands = _verified(found, taken)
     else:
         return False
     if unattended:
@@ -117,7 +119,7 @@ def _declares_commands(file: Path) -> bool:
 
 def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
     """Each command's description. Raises with the faults of all."""
-    from doggedly.cli.commands.adapters import vet_agents
+    from doggedly.cli.launch.agent_checks import check_agents
     from doggedly.core.tasks.faults import listing
     from doggedly.loading.target import open_target
 
@@ -127,7 +129,7 @@ def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
         try:
             target = open_target(package.site / path)
             target.flags(taken)
-            vet_agents(target.task)
+            check_agents(target.task)
             descriptions[name] = target.description
         except InputError as error:
             faults += [f"{name}: {line}" for line in _within(package.site, str(error)).splitlines()]
@@ -137,5 +139,5 @@ def _verified(package: "Package", taken: Collection[str]) -> dict[str, str]:
 
 
 def _within(site: Path, text: str) -> str:
-    """The folder's own name means nothing to the author, and may be gone by the time that this is read."""
+    """Makes the paths in an error relative: the folder's name means nothing to the author, and may be gone soon."""
     return text.replace(f"{site}/", "").replace(f"{os.path.relpath(site)}/", "")

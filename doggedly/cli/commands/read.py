@@ -60,8 +60,9 @@ def list_runs(
     console = terminal()
     for line, run in zip(lines[1:], runs, strict=True):
         line.stylize(colour(run), widths[0] + 2, widths[0] + 2 + widths[1])
-    for line in lines if console.is_terminal else []:
-        line.truncate(console.width, overflow="ellipsis")
+    if console.is_terminal:
+        for line in lines:
+            line.truncate(console.width, overflow="ellipsis")
     print_lines(console, lines)
 
 
@@ -103,11 +104,11 @@ def show(run: RunId, as_json: AsJson = False) -> None:
         doing_lines,
         goal_lines,
         next_steps,
+        outcome_lines,
         output_lines,
         phase_lines,
         print_lines,
         result_lines,
-        standing,
         terminal,
         unmerged_lines,
     )
@@ -122,7 +123,7 @@ def show(run: RunId, as_json: AsJson = False) -> None:
             return
         title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
         lines = [title, *phase_lines(view), *goal_lines(view, _GOAL_ROWS), *doing_lines(view), *result_lines(view)]
-        lines += [Text(), *standing(view), *output_lines(found, view), *next_steps(view), *unmerged_lines(found)]
+        lines += [Text(), *outcome_lines(view), *output_lines(found, view), *next_steps(view), *unmerged_lines(found)]
         print_lines(terminal(), lines)
 
 
@@ -145,7 +146,8 @@ def diff(
     from doggedly.views.wording import diff_style
 
     with open_client() as client:
-        found, exact = client.get(run), not (stat or sys.stdout.isatty())
+        found = client.get(run)
+        exact = not (stat or sys.stdout.isatty())
         patch = found.patch(goal, session=session) if exact else found.diff(goal, stat=stat, session=session)
     if not patch:
         say(
@@ -167,12 +169,12 @@ def pull(
     ] = None,
 ) -> None:
     """Bring a run's branch up to date in your repository, and at its end its report too."""
-    from doggedly.cli.terminal.summary import print_lines, standing, terminal
+    from doggedly.cli.terminal.summary import outcome_lines, print_lines, terminal
 
     with open_client() as client:
         found = client.get(run)
         warnings = found.pull(repo=repo)
-        print_lines(terminal(), standing(found.view()))
+        print_lines(terminal(), outcome_lines(found.view()))
     for warning in warnings:
         say(f"warning: {warning}", err=True)
     raise typer.Exit(1 if warnings else 0)
@@ -189,15 +191,16 @@ def export(
     ] = Format.json,
 ) -> None:
     """Print a run's whole record: its view, its task and every event."""
-    from doggedly.cli.commands import export as exporting
+    from doggedly.cli.export.record import write_export
 
     with open_client() as client:
-        exporting.export(client.get(run), format, sys.stdout)
+        write_export(client.get(run), format, sys.stdout)
 
 
 def _note_if_asleep(runs: Sequence["RunSummary"]) -> None:
     from doggedly.host.settings import Settings
     from doggedly.host.stack.connect import stack_status
+    from doggedly.views.wording import ASLEEP
 
     if any(run.status == "running" for run in runs) and not stack_status(Settings()).running:
-        say("note: the local stack is down, so open runs stand still. `doggedly up` lets them carry on.", err=True)
+        say(f"note: {ASLEEP}", err=True)

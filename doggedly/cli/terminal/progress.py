@@ -14,13 +14,14 @@ from doggedly.client.sync_client import Run
 from doggedly.core.text import duration, one_line
 from doggedly.model import events as e
 from doggedly.model.views.run import RunView
+from doggedly.views.projections.run import check_key
 from doggedly.views.wording import event_line, step_line
 
 _GOAL_ROWS = 12
 _ACTIVITIES = 4
 
 
-class Progress:
+class ProgressDisplay:
     def __init__(
         self,
         run: Run,
@@ -74,7 +75,7 @@ class Progress:
             case e.SessionStarted():
                 self._since[event.session] = event.at
             case e.CheckStarted():
-                self._since[f"{event.gate}@{event.commit}"] = event.at
+                self._since[check_key(event.gate, event.commit)] = event.at
 
     def _panel(self) -> Group:
         view = self._view
@@ -85,7 +86,8 @@ class Progress:
             since = self._since.get(key)
             took = f"  {duration((datetime.now(UTC) - since).total_seconds())}" if since else ""
             doing.append(Text.assemble("  ", (one_line(label), "cyan"), (took, "dim")))
-            doing += [Text(f"    {self._steps[key]}")] if key in self._steps else []
+            if key in self._steps:
+                doing.append(Text(f"    {self._steps[key]}"))
         if len(view.doing) > _ACTIVITIES:
             doing.append(Text(f"  and {len(view.doing) - _ACTIVITIES} more", "dim"))
         if view.reason or not (doing or view.goals or view.sessions or view.phase):

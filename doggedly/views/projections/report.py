@@ -1,4 +1,4 @@
-"""What a report keeps of a run's events. It does not grow with the number of steps."""
+"""The projection of a run's events into the data of its report, which does not grow with the number of steps."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.payloads.questions import Answer, Question
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.views.timeline import Timeline
-from doggedly.views.projections.timeline import trace
+from doggedly.views.projections.timeline import fold_timeline
 
 REPORTED_TYPES = frozenset(kind.model_fields["type"].default for kind in get_args(get_args(e.Event)[0])) - {"step"}
 _OUTPUTS = 3
@@ -26,7 +26,7 @@ class Decision:
 
 @dataclass
 class ReportData:
-    course: Timeline = field(default_factory=Timeline)
+    timeline: Timeline = field(default_factory=Timeline)
     latest: dict[str, Verdict] = field(default_factory=dict)
     baseline: dict[str, Verdict] = field(default_factory=dict)
     flaky: dict[tuple[str, str], None] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class ReportData:
     _ended: e.RunEnded | None = None
 
     def read(self, events: Iterable[e.Event]) -> None:
-        trace(self.course, map(self._take, events))
+        fold_timeline(self.timeline, map(self._take, events))
 
     def _take(self, event: e.Event) -> e.Event:
         self._take_setback(event)
@@ -58,8 +58,10 @@ class ReportData:
                 self._take_check(event)
             case e.WorkAccepted():
                 self.accepted[event.goal] = event.commit
-                self.reports += [(event.goal, event.report)] if event.report else []
-                self.overrides += [(event, self._approval(event.goal))] if event.overridden else []
+                if event.report:
+                    self.reports.append((event.goal, event.report))
+                if event.overridden:
+                    self.overrides.append((event, self._approval(event.goal)))
             case e.QuestionAsked(question=question):
                 self.questions[question.id] = question
             case e.QuestionAnswered(answer=answer):

@@ -13,39 +13,44 @@ from doggedly.views.wording import cost
 
 
 @dataclass(frozen=True)
-class Named:
+class NumberedSession:
     number: int
     title: str
     span: SessionSpan
 
 
-def named(course: Timeline) -> dict[str, Named]:
-    """By id, numbered in the order of their starts."""
-    returns = (visit for visit in course.visits if visit.kind == "state" and visit.number > 1)
+def numbered_sessions(timeline: Timeline) -> dict[str, NumberedSession]:
+    """The sessions by id, numbered in the order of their starts."""
+    returns = (visit for visit in timeline.visits if visit.kind == "state" and visit.number > 1)
     again = {id: f" ({visit.label})" for visit in returns for id in visit.sessions}
     return {
-        id: Named(number, one_line(span.label + again.get(id, "")), span)
-        for number, (id, span) in enumerate(course.sessions.items(), 1)
+        id: NumberedSession(number, one_line(span.label + again.get(id, "")), span)
+        for number, (id, span) in enumerate(timeline.sessions.items(), 1)
     }
 
 
-def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
-    """A span does not say whether all its calls had a price, so it is a lower bound if any call of the run had none."""
+def usage_of(spans: Iterable[SessionSpan], run: RunSummary) -> UsageView:
+    """The sessions' cost. It is a lower bound if any call of the run had no price, as a span does not say whose."""
     known = [span.usd for span in spans if span.usd is not None]
-    return cost(UsageView(usd=sum(known) if known else None, unpriced_calls=run.usage.unpriced_calls))
+    return UsageView(usd=sum(known) if known else None, unpriced_calls=run.usage.unpriced_calls)
+
+
+def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
+    return cost(usage_of(spans, run))
 
 
 def seconds_of(span: SessionSpan, now: datetime) -> float:
-    """From its first start, so with any time that it was set aside."""
+    """A session's duration from its first start, so with any time that it was set aside."""
     return ((span.ended_at or now) - span.started_at).total_seconds()
 
 
-def spending(view: RunSummary, course: Timeline) -> list[str]:
+def spending(view: RunSummary, timeline: Timeline) -> list[str]:
     """A table by goal, state or phase. Sessions that ran side by side each count their own time."""
     groups: dict[str, list[SessionSpan]] = defaultdict(list)
-    for visit in course.visits:
-        for span in (course.sessions[id] for id in visit.sessions):
-            groups[", ".join(filter(None, [visit.node, span.role * (span.role != "worker")])) or "agents"].append(span)
+    for visit in timeline.visits:
+        for span in (timeline.sessions[id] for id in visit.sessions):
+            role = "" if span.role == "worker" else span.role
+            groups[", ".join(filter(None, [visit.node, role])) or "agents"].append(span)
     parts = list(groups.items())
     if len(parts) > ROWS:
         parts.sort(key=lambda part: (-sum(span.usd or 0 for span in part[1]), -sum(span.tokens for span in part[1])))

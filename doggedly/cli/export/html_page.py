@@ -1,4 +1,4 @@
-"""A run as one HTML page that needs no network and no script. It is made a piece at a time."""
+"""A run as one HTML page that needs no network and no script. The page is streamed a piece at a time."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from markupsafe import Markup
 from doggedly.client.sync_client import Run
 from doggedly.core.text import duration, figure, plain
 from doggedly.views.outcome import outcome
-from doggedly.views.report.sessions import cost_of, named, seconds_of
+from doggedly.views.report.sessions import cost_of, numbered_sessions, seconds_of
 from doggedly.views.transcript import row_of
 from doggedly.views.wording import diff_style
 
@@ -29,12 +29,12 @@ def page(run: Run) -> Iterator[str]:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
     )
     environment.filters |= {one.__name__: one for one in (cost_of, diff_style, duration, figure, outcome, seconds_of)}
-    template = environment.from_string(files("doggedly.cli").joinpath("page.html").read_text(encoding="utf-8"))
+    template = environment.from_string(files("doggedly.cli.export").joinpath("page.html").read_text(encoding="utf-8"))
     return template.generate(
         view=view,
         now=datetime.now(UTC),
         report=_report(run.report()),
-        sessions=named(run.course()),
+        sessions=numbered_sessions(run.course()),
         patch=plain(run.diff(limit=_DIFF_BYTES)) if view.origin and not view.bad_setup else "",
         rows=(row for row in rows if row and (row.title or row.text or row.tool) and not row.own),
     )
@@ -45,7 +45,7 @@ def _shown(value: Any) -> Any:
 
 
 def _report(text: str) -> Iterator[Markup | list[list[float]]]:
-    """Its HTML, and in place of a Mermaid chart, which would need a script, the values of the chart's lines.
+    """The report as HTML. A Mermaid chart would need a script, so the values of its lines take its place.
 
     The report escapes what others wrote. Even so, no HTML, link or image is read from it.
     """
