@@ -94,11 +94,9 @@ async def run(state: State, job: Job[Config]) -> None:
 def _checks(job: Job[Config]) -> dict[str, str]:
     """The commands that run after every session, by their validator's id."""
     return {
-        each.id: each.config.command
+        each.id: each.test_command
         for each in job.task.milestone_validators
-        if (each.type == "test_suite" or each.type == "shell")
-        and each.runs in (None, "after_every_session")
-        and each.on_fail != "continue"
+        if each.test_command and each.runs in (None, "after_every_session") and each.on_fail != "continue"
     }
 
 
@@ -151,7 +149,7 @@ async def _write_tests(state: State, job: Job[Config]) -> None:
 
 async def _require_only_tests(state: State, job: Job[Config], trial: Workspace) -> None:
     """A name does not always tell a test, so the agent is asked once. Rust has its tests beside the code."""
-    suites = [each.config for each in job.task.milestone_validators if each.type == "test_suite"]
+    suites = [each.suite for each in job.task.milestone_validators if each.suite]
     changed = await trial.changed_since(job.workspace.commit)
     others = [path for path in changed if not (concerns_tests(path, suites) or path.endswith(".rs"))]
     if (new := [path for path in others[:100] if path not in state.questioned]) and not is_mock():

@@ -13,7 +13,7 @@ from doggedly.core.setup.advice import test_names
 from doggedly.core.text import clip, headline
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
-from doggedly.model.task.validators import Protection, Validator, hidden_files_of
+from doggedly.model.task.validators import Protection, Validator
 
 _SETBACK = """\
 {% for verdict in pursuit.setback.failures[:30] %}
@@ -234,14 +234,10 @@ def fenced(output: str) -> str:
 
 def requirement(validator: Validator | Protection, last: bool) -> str:
     """What a gate asks of the work, as a sentence."""
-    if hidden_files_of(validator):
+    if validator.hidden_files:
         wanted = "tests that you cannot see must pass. You will hear only whether they do"
-    elif validator.type == "shell" or validator.type == "test_suite":
-        wanted = f"`{validator.config.command}` must exit 0"
-        if validator.type == "test_suite" and validator.config.allow_failing:
-            wanted = f"`{validator.config.command}` must pass, but for the tests that failed before this run"
     else:
-        wanted = validator.describe()
+        wanted = validator.requirement()
     if validator.on_fail == "continue":
         return f"{validator.id}: {wanted}. This is only advice, and a failure rejects nothing."
     if last or validator.runs:

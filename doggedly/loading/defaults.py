@@ -12,6 +12,7 @@ from doggedly.core.tasks.validate import read_partial
 from doggedly.loading.taskfile import read_document, real_path
 from doggedly.model.errors import InputError
 from doggedly.model.task.spec import Task
+from doggedly.model.task.strategies import strategy_class
 from doggedly.workspace.start import working_folder
 
 REPOSITORY_FILE = "doggedly.yaml"
@@ -82,16 +83,20 @@ def has_scripts(data: object) -> bool:
     """Whether a task's strategy is a script or a machine, or has one as a stage or a step."""
     waiting = [value_at(data, "strategy")]
     while waiting:
-        if value_at(part := waiting.pop(), "kind") in ("script", "machine"):
+        part = waiting.pop()
+        if strategy_class(value_at(part, "kind")).is_script:
             return True
-        waiting += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+        if isinstance(part, dict):
+            waiting += part.values()
+        elif isinstance(part, list):
+            waiting += part
     return False
 
 
 def _outside_functions(layer: Layer) -> Iterator[Fault]:
     """A function's file is copied into the lane, and finding a module imports its package."""
     for index, validator in enumerate(layer.data.get("milestone_validators", [])):
-        if validator["type"] == "python" and "source" not in validator["config"]:
+        if value_at(validator, "config", "function") and "source" not in validator["config"]:
             place = validator["config"]["function"].rpartition(":")[0]
             if not (place.endswith(".py") and Path(real_path(layer.folder, place)).is_relative_to(_top(layer.folder))):
                 path = ("milestone_validators", index, "config", "function")

@@ -15,13 +15,7 @@ from doggedly.model.errors import InputError
 from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import CustomConfig
-from doggedly.model.task.validators import (
-    MetricValidator,
-    PythonConfig,
-    PythonValidator,
-    ShellValidator,
-    SuiteValidator,
-)
+from doggedly.model.task.validators import PythonConfig
 
 MAX_SOURCE_BYTES = 200_000
 
@@ -34,15 +28,15 @@ def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scrip
     faults = []
     folder_of = folder if callable(folder) else lambda _: folder
     for index, validator in enumerate(task.milestone_validators):
-        if isinstance(validator, PythonValidator):
+        if validator.user_function:
             try:
-                _pin(validator.config, folder_of(("milestone_validators", index)))
+                _pin(validator.user_function, folder_of(("milestone_validators", index)))
             except InputError as error:
                 faults.append(Fault(("milestone_validators", index, "config", "function"), str(error)))
-        elif isinstance(validator, ShellValidator | SuiteValidator | MetricValidator) and validator.config.hidden_files:
+        if validator.hidden_files:
             at = ("milestone_validators", index)
-            found = os.path.realpath(folder_of(at) / os.path.expanduser(validator.config.hidden_files.strip()))  # noqa: PTH111
-            validator.config.hidden_files = found
+            found = os.path.realpath(folder_of(at) / os.path.expanduser(validator.hidden_files.strip()))  # noqa: PTH111
+            validator.move_hidden_files(found)
             if not os.path.isdir(found):  # noqa: PTH112 (pathlib's raises for a long name)
                 message = f"there is no folder {printable(found, 300)}. The path starts at the task's file"
                 faults.append(Fault((*at, "config", "hidden_files"), message))

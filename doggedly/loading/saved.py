@@ -12,7 +12,6 @@ from doggedly.loading.bundle import MAIN
 from doggedly.loading.lookup import Named, all_named, places
 from doggedly.loading.taskfile import TASK_FILE
 from doggedly.model.errors import InputError
-from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.spec import Task
 from doggedly.workspace import files
 
@@ -41,7 +40,7 @@ def save(task: Task, name: str, place: str, *, replace: bool) -> Path:
 
 
 def _files(task: Task, name: str) -> dict[str, str]:
-    if not isinstance(task.strategy.config, ScriptConfig) or not (bundle := task.strategy.config.bundle):
+    if not task.strategy.script or not (bundle := task.strategy.script.bundle):
         data = task_data(task)
         data.get("workspace", {}).pop("repo", None)
         return {f"{name}.yaml": _yaml(data)}

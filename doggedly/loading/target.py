@@ -22,7 +22,6 @@ from doggedly.loading.prompts import Prompt
 from doggedly.loading.scriptfile import definition, resolve_agent
 from doggedly.loading.taskfile import assemble
 from doggedly.model.errors import InputError
-from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.spec import Task
 
 
@@ -63,7 +62,8 @@ class OpenedTarget(Target):
 
 
 def described(task: Task) -> Target:
-    if not isinstance(config := task.strategy.config, ScriptConfig) or not config.bundle:
+    config = task.strategy.script
+    if not config or not config.bundle:
         return Target(task, task.description or task.prompt.partition("\n")[0])
     script = definition(config.bundle)
     about = script.settings.get("when_to_use", ""), script.settings.get("phases", ())
@@ -71,8 +71,8 @@ def described(task: Task) -> Target:
 
 
 def machine_in(task: Task) -> Machine | None:
-    config = task.strategy.config
-    defined = definition(config.bundle) if isinstance(config, ScriptConfig) and config.bundle else None
+    config = task.strategy.script
+    defined = definition(config.bundle) if config and config.bundle else None
     return defined.machine if isinstance(defined, MachineMetadata) else None
 
 

@@ -21,6 +21,7 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError
 from doggedly.model.task.goals import ID_PATTERN, MAX_ID_LENGTH
 from doggedly.model.task.spec import Task
+from doggedly.model.task.strategies import strategy_class
 
 TASK_FILE = "task.yaml"
 MAX_FILE_BYTES = 2_000_000
@@ -117,7 +118,7 @@ def text_of(stream: BinaryIO, name: str) -> str:
 
 
 def is_script(data: Data) -> bool:
-    return value_at(data, "strategy", "kind") in ("script", "machine")
+    return strategy_class(value_at(data, "strategy", "kind")).is_script
 
 
 def placed(task: Task, folder_of: Callable[[KeyPath], Path], resolve_agent: ResolveAgent | None) -> Task:

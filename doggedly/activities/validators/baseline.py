@@ -19,7 +19,7 @@ from doggedly.store.runs import Store
 
 def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
     """Marks the verdict of a check that cannot run, and says the fix."""
-    if gate.validator.type not in ("shell", "test_suite", "metric") or is_plain_pass(verdict):
+    if not gate.validator.runs_command or is_plain_pass(verdict):
         return
     task = parse_task(lease.context.store.definition(lease.context.run)[0])
     goals = [f"{entry.goal.name} {entry.goal.description}" for entry in flatten(task.goals or [])]
@@ -30,16 +30,12 @@ def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
         in_lane=lambda path: os.path.exists(lease.path / path),  # noqa: PTH110
         find=lambda pattern: glob.glob(pattern, root_dir=lease.site.origin.repo, include_hidden=True),  # noqa: PTH207
     )
-    cause = why_unrunnable(verdict, facts, allow_failing=allows_failing(gate))
+    cause = why_unrunnable(verdict, facts, allow_failing=gate.validator.allows_failing)
     verdict.missing_program = cause is not None
     if cause:
         memory, detected = lease.memory, lease.site.environment.detects_setup
         verdict.summary = cause.what
         verdict.fix = advice.for_unrunnable(cause, memory.setup_commands, memory.setup_failures, detected=detected)
-
-
-def allows_failing(gate: Gate) -> bool:
-    return gate.validator.type == "test_suite" and gate.validator.config.allow_failing
 
 
 @lru_cache(maxsize=64)

@@ -11,12 +11,22 @@ from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.validators.extra_lanes import lay_over
 from doggedly.core.checks.metric import read_number
 from doggedly.model.errors import SetupError
+from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
 
 _STDOUT_CHARS = 4000
 _PROBE = Path(__file__).with_name("probe")
 _NOT_FOUND = re.compile(r"([^\s:/]+): (?:command )?not found$|make\S*: ([^\s:/]+): No such file", re.MULTILINE)
 _NO_PYTEST = re.compile(r"^\S*python\S*: No module named (pytest)$", re.MULTILINE)
+
+
+async def judge_command(lease: LaneLease, gate: Gate, request: CheckRequest, command: str, timeout: float) -> Verdict:
+    """Runs a gate's command with its hidden files, and returns the verdict by exit code."""
+    probe = request.stage != "attempt"
+    done = await run_checked(lease, command, timeout, probe=probe, hidden=gate.validator.hidden_files)
+    verdict = verdict_of(gate.id, request.commit, command, done)
+    verdict.by_exit_code = gate.validator.by_exit_code
+    return verdict
 
 
 async def run_checked(

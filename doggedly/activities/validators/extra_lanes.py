@@ -9,7 +9,6 @@ from doggedly.activities.context import blocking
 from doggedly.activities.lanes.lease import LaneLease, lease_lane
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
-from doggedly.model.task.validators import hidden_files_of
 from doggedly.workspace import files
 from doggedly.workspace.hub import Hub
 
@@ -35,13 +34,13 @@ async def second_lane(lease: LaneLease, request: CheckRequest, lane: str, *, dis
 @asynccontextmanager
 async def lane_for(lease: LaneLease, gate: Gate, request: CheckRequest) -> AsyncIterator[tuple[LaneLease, Gate]]:
     """A gate with hidden files gets a lane of its own, and the run's copy of them."""
-    source = hidden_files_of(gate.validator)
+    source = gate.validator.hidden_files
     if source is None or request.mock:
         yield lease, gate
         return
     gate = gate.model_copy(deep=True)
     copy = await blocking(_pinned, lease, gate.id, Path(source))
-    gate.validator.config.hidden_files = str(copy)  # type: ignore[union-attr]
+    gate.validator.move_hidden_files(str(copy))
     async with second_lane(lease, request, f"{request.lane}-hidden", discard=True) as second:
         yield second, gate
 

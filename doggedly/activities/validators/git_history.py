@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from doggedly.activities.context import blocking
 from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.paths import matching
 from doggedly.core.text import counted
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.task.validators import GitConfig
+from doggedly.model.task.validators import GitConfig, GitValidator, Protection
 from doggedly.workspace.git import Git, readable
 from doggedly.workspace.hub import Hub
 
@@ -23,7 +24,15 @@ _LEFTOVERS = ("*.orig", "*.rej", "*.swp", "*~")
 _NAMED, _LISTED = 5, 50
 
 
-def judge_protected(lease: LaneLease, gate: str, patterns: list[str], commit: str) -> Verdict:
+async def judge_protected(lease: LaneLease, gate: Gate, validator: Protection, request: CheckRequest) -> Verdict:
+    return await blocking(_protected_verdict, lease, gate.id, validator.paths, request.commit)
+
+
+async def judge_history(lease: LaneLease, gate: Gate, validator: GitValidator, request: CheckRequest) -> Verdict:
+    return await blocking(_history_verdict, lease, gate, validator.config, request)
+
+
+def _protected_verdict(lease: LaneLease, gate: str, patterns: list[str], commit: str) -> Verdict:
     hub, base = _hub(lease), lease.site.origin.base
     touched = matching(hub.changed(base, commit), patterns)
     if not touched:
@@ -38,7 +47,7 @@ def judge_protected(lease: LaneLease, gate: str, patterns: list[str], commit: st
     return Verdict(gate=gate, commit=commit, passed=False, summary=f"changed {_some(touched)}", output="\n".join(lines))
 
 
-def judge_history(lease: LaneLease, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
+def _history_verdict(lease: LaneLease, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
     """With `require_clean`, the lane must be at the commit and set up."""
     hub, commit = _hub(lease), request.commit
     start = _start(lease, hub, config.base_ref, commit)

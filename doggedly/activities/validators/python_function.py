@@ -13,9 +13,9 @@ from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.text import bounded, headline
 from doggedly.model.base import StoredModel
 from doggedly.model.errors import SetupError
-from doggedly.model.payloads.requests import CheckRequest
+from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.task.validators import PythonConfig
+from doggedly.model.task.validators import PythonValidator
 from doggedly.workspace.hub import Hub
 
 _CHILD = Path(__file__).with_name("python_child.py")
@@ -30,9 +30,12 @@ class _Answer(StoredModel):
     details: str = ""
 
 
-async def judge_function(lease: LaneLease, gate: str, config: PythonConfig, request: CheckRequest) -> Verdict:
+async def judge_function(lease: LaneLease, gate: Gate, validator: PythonValidator, request: CheckRequest) -> Verdict:
+    config = validator.config
     if config.source is None:
-        raise SetupError(f"validator {gate} has no source. Put the text of the function's file in its config.source.")
+        raise SetupError(
+            f"validator {gate.id} has no source. Put the text of the function's file in its config.source."
+        )
     run, base, commit = lease.context.run, lease.site.origin.base, request.commit
     changed = await blocking(Hub(lease.site.origin, run, lease.shell_env).changed, base, commit)
     context = {"commit": commit, "base": base, "changed": changed, "run": run, "goal": request.goal}
@@ -55,7 +58,7 @@ async def judge_function(lease: LaneLease, gate: str, config: PythonConfig, requ
     )
     done = await lease.run_with_services(command, config.timeout_seconds, files=[_PACKAGE])
 
-    verdict = Verdict(gate=gate, commit=commit, passed=False, command=config.function, output=done.output.strip())
+    verdict = Verdict(gate=gate.id, commit=commit, passed=False, command=config.function, output=done.output.strip())
     if done.code is None:
         verdict.summary = f"timed out after {done.seconds:.0f} s"
     elif done.code == 127 and isolated:

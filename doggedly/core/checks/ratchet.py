@@ -23,8 +23,6 @@ Action = Literal["accept", "retry", "ask", "abort"]
 _GOAL = "goal:"
 _ACTIONS: dict[str, Action] = {"abort": "abort", "pause_for_hitl": "ask", "retry_with_modification": "retry"}
 """By `on_fail`, gravest first."""
-_IDLE = ("goal_graph", "protection")
-"""The types of gate that pass without any work."""
 _MAX_TRIALS, _TRIAL_SECONDS, _PLAN_SECONDS = 5, 60, 300
 _CONTENTION = re.compile(
     r"already (in use|running|exists|allocated)|EADDRINUSE|AddrInUse|\bbind\b|\bports?\b|lock(ed)?\b|busy|File exists"
@@ -67,8 +65,9 @@ class GateDecision(StoredModel):
 
 def goal_gates(goals: Iterable[Goal], validators: Iterable[Validator] = ()) -> list[Gate]:
     """Each check is guarded as `--check` is. The tests that the task's suites let change may change here too."""
-    given = [validator.config.allow_test_changes for validator in validators if validator.type == "test_suite"]
-    allowed = True in given or [path for paths in given if isinstance(paths, list) for path in paths] or False
+    given = [validator.suite.allow_test_changes for validator in validators if validator.suite]
+    paths = [path for each in given if isinstance(each, list) for path in each]
+    allowed = paths if paths and True not in given else True in given
 
     def gate(goal: Goal, command: str) -> Gate:
         seconds = goal.check_timeout_seconds
@@ -102,9 +101,7 @@ def plan_gates(goals: Iterable[Goal]) -> list[Gate]:
 
 def as_decided(gate: Gate, saved: RunState, base: str) -> Gate:
     """The gate, with what a person has decided about it."""
-    validator = gate.validator
-    if gate.id in saved.allow_failing and validator.type == "test_suite":
-        validator = validator.model_copy(update={"config": validator.config.model_copy(update={"allow_failing": True})})
+    validator = gate.validator.with_failing_allowed() if gate.id in saved.allow_failing else gate.validator
     return gate.model_copy(update={"validator": validator, "base": gate.base or saved.bases.get(gate.id, base)})
 
 
@@ -113,7 +110,7 @@ def suspects(found: Sequence[tuple[Gate, Verdict]], failures: Sequence[Verdict],
     failed = [(gate, verdict) for gate, verdict in found if verdict in failures]
     for gate, verdict in failed:
         own_fault = not decisive and _OWN_FAULT.search(verdict.output) and not _CONTENTION.search(verdict.output)
-        if own_fault or gate.validator.type in ("protection", "git") or verdict.needs_person:
+        if own_fault or gate.validator.reads_only_commits or verdict.needs_person:
             return []
     return [gate for gate, _ in failed]
 
@@ -172,7 +169,7 @@ def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[s
         failures=[verdict for _, verdict in blocking],
         green=[id for id, ok in (dict.fromkeys(green, True) | passed).items() if ok],
         red=[gate.id for gate, verdict in found if not verdict.passed and not blocks(gate, verdict)],
-        progress=any(v.passed and gate.id not in green and gate.validator.type not in _IDLE for gate, v in found),
+        progress=any(v.passed and gate.id not in green and not gate.validator.passes_idle for gate, v in found),
         score=_score(found),
     )
 
@@ -182,7 +179,7 @@ def explained(gate: Gate, verdict: Verdict, explanation: str, earlier: Sequence[
 
     A gate that does not run for every goal may be seeing an earlier goal's change for the first time.
     """
-    if verdict.passed or gate.validator.type != "test_suite" or not (verdict.needs_person or verdict.regressed):
+    if verdict.passed or not gate.validator.suite or not (verdict.needs_person or verdict.regressed):
         return ""
     first_look = (_is_goal(gate) or gate.validator.runs) and all(change.gate != gate.id for change in earlier)
     return explanation.strip() or (earlier[-1].explanation if earlier and first_look else "")
@@ -217,6 +214,6 @@ def _score(found: Sequence[tuple[Gate, Verdict]]) -> float | None:
 
 def _share(gate: Gate, verdict: Verdict) -> float:
     """A metric's value has no scale, so it counts by whether it passed."""
-    if verdict.score is None or gate.validator.type == "metric" or not 0 <= verdict.score <= 1:
+    if verdict.score is None or not gate.validator.scores_a_fraction or not 0 <= verdict.score <= 1:
         return verdict.passed
     return verdict.score

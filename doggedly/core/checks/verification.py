@@ -23,9 +23,7 @@ def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Co
     if not (counted and all(verdict.passed for _, verdict in counted)):
         return Proof(commit=commit, verified=False)
     fixed = [test for _, verdict in counted for test in verdict.fixed]
-    fixed += [
-        v.command or gate.id for gate, v in counted if gate.id in red_at_base and gate.validator.type != "test_suite"
-    ]
+    fixed += [v.command or gate.id for gate, v in counted if gate.id in red_at_base and not gate.validator.suite]
     new = [test for _, verdict in counted for test in verdict.new_tests]
     kind: ProofKind = "fixed" if fixed else "new_tests" if new else "nothing_broke"
     return Proof(
@@ -33,7 +31,7 @@ def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Co
         verified=True,
         kind=kind,
         tests=_some(fixed or new),
-        by_exit_code=_some([v.command for gate, v in counted if v.by_exit_code or gate.validator.type == "shell"]),
+        by_exit_code=_some([v.command for gate, v in counted if v.by_exit_code or gate.validator.by_exit_code]),
         doubts=_some([doubt for _, verdict in counted for doubt in verdict.doubts]),
     )
 

@@ -8,20 +8,13 @@ from typing import Any
 from doggedly.core.checks.final_review import REVIEW_GOAL
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL
-from doggedly.core.tasks.parse import takes_goals
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.forks import Inheritance, Parent
 from doggedly.model.payloads.run import RunState
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
-from doggedly.model.task.strategies import SingleConfig, Strategy
+from doggedly.model.task.strategies import Strategy, StrategyBase, strategy_class
 
-GOAL_LOOPS = ("single", "sequential", "decomposition")
-_UNDER_WAY = {
-    **dict.fromkeys((*GOAL_LOOPS, "ralph"), ("begun",)),
-    **dict.fromkeys(("pair", "self_critique"), ("pursuit", "built", "error")),
-}
-"""The parts of a strategy's state that are about work not yet accepted, or about the parent's own clock."""
 _RUNTIME_PLACES = ("/final", "/merge", f"/{REVIEW_GOAL}")
 _NOTHING_OPEN = "Every goal is done already. For new work, fork with --prompt, --strategy or --at."
 
@@ -44,14 +37,15 @@ class ForkPoint:
     def progress(self) -> dict[str, Any]:
         """The strategies' state, without the work that was under way."""
         return {
-            place: {key: value for key, value in state.items() if key not in _UNDER_WAY.get(kind_at(place), ())}
+            place: {key: value for key, value in state.items() if key not in strategy_at(place).in_progress_fields}
             for place, state in self.saved.progress.items()
             if not place.startswith(_RUNTIME_PLACES) and place not in self.saved.commits
         }
 
 
-def kind_at(place: str) -> str:
-    return place.rpartition("/")[2].rpartition(".")[2]
+def strategy_at(place: str) -> type[StrategyBase]:
+    """The class of the strategy that keeps its checkpoint at a place such as `/composite/2.ralph`."""
+    return strategy_class(place.rpartition("/")[2].rpartition(".")[2])
 
 
 def forked(past: ForkPoint, task: Task) -> tuple[Task, RunState]:
@@ -60,18 +54,19 @@ def forked(past: ForkPoint, task: Task) -> tuple[Task, RunState]:
     if (task.workspace.repo, task.workspace.ref) != (old.workspace.repo, old.workspace.ref):
         raise InputError("a fork keeps workspace.repo and workspace.ref. To start elsewhere, use `doggedly run`.")
     saved = inherited_state(past)
-    same_job = task.prompt == old.prompt and _course(task.strategy) == _course(old.strategy)
+    same_job = task.prompt == old.prompt and _resume_key(task.strategy) == _resume_key(old.strategy)
     if same_job and task.goals == old.goals:
         saved.progress, saved.prefix = past.progress, past.saved.prefix
         goals = [goal for goal in past.goals if goal.id != FINAL_GOAL]
         goals = [goal for goal in goals if goal.id in done or not goal.id.startswith(REVIEW_GOAL)]
-        idle = goals and task.strategy.kind in _UNDER_WAY and all(goal.id in done for goal in goals)
+        idle = goals and task.strategy.ends_with_its_goals and all(goal.id in done for goal in goals)
         return task, with_goals(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
 
     given = Graph(task.goals or ())
     done = finished(given, done) | (done - given.goals.keys())
     if given.leaves and (same_job or not done.issuperset(given.leaves)):
-        saved.progress = {_place_of_goals(task.strategy): {"done": [id for id in given.leaves if id in done]}}
+        place, strategy = _stage_with_goals(task.strategy)
+        saved.progress = {place: strategy.state_with(done=[id for id in given.leaves if id in done])}
     else:
         task = task.model_copy(update={"goals": None})
     kept = Graph(task.goals or ()).goals
@@ -79,7 +74,7 @@ def forked(past: ForkPoint, task: Task) -> tuple[Task, RunState]:
     saved.goal_checks += [
         goal
         for goal in (Graph(old.goals or ()).goals | given.goals).values()
-        if goal.check and goal.id not in kept and (goal.id in done or not takes_goals(task.strategy))
+        if goal.check and goal.id not in kept and (goal.id in done or not task.strategy.takes_goals)
     ]
     saved.goal_checks = [goal for goal in saved.goal_checks if goal.id not in kept]
     earlier = [goal for goal in past.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
@@ -110,7 +105,7 @@ def with_goals(
 ) -> RunState:
     attempts = {id: n for past in reversed(pasts) for id, (_, n) in past.saved.goals.items()}
     saved.goals = {g.id: ("done", attempts.get(g.id, 0)) if g.id in done else ("pending", 0) for g in goals}
-    if any(validator.type == "goal_graph" for validator in task.milestone_validators):
+    if any(validator.reads_goal_links for validator in task.milestone_validators):
         saved.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in goals}
     saved.inheritance = Inheritance(parents=[past.parent for past in pasts], goals=goals, notice=notice)
     return saved
@@ -136,17 +131,17 @@ def _detached(goals: Sequence[Goal]) -> list[Goal]:
     ]
 
 
-def _course(strategy: Strategy) -> object:
-    """Two strategies that agree in this can go on from each other's state."""
-    if strategy.kind == "composite":
-        return strategy.prompt, [_course(stage) for stage in strategy.config.stages]
-    return strategy.prompt, strategy.kind, None if isinstance(strategy.config, SingleConfig) else strategy.config
+def _resume_key(strategy: Strategy) -> object:
+    """What two strategies must agree in, for one to continue from the other's state."""
+    if strategy.stages:
+        return strategy.prompt, [_resume_key(stage) for stage in strategy.stages]
+    return strategy.prompt, strategy.kind, None if strategy.runs_goal_loop else strategy.config
 
 
-def _place_of_goals(strategy: Strategy, number: str = "") -> str:
-    """Where the strategy that is given the task's goals keeps its state."""
-    place = f"/{number}{strategy.kind}"
-    if strategy.kind != "composite":
-        return place
-    n, stage = next((n, stage) for n, stage in enumerate(strategy.config.stages, 1) if takes_goals(stage))
-    return place + _place_of_goals(stage, f"{n}.")
+def _stage_with_goals(strategy: Strategy) -> tuple[str, Strategy]:
+    """The place of the checkpoint of the strategy that is given the task's goals, and that strategy."""
+    place = f"/{strategy.kind}"
+    while strategy.stages:
+        number, strategy = next((n, stage) for n, stage in enumerate(strategy.stages, 1) if stage.takes_goals)
+        place += f"/{number}.{strategy.kind}"
+    return place, strategy

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from itertools import count
 
-from doggedly.core.forks.fork import GOAL_LOOPS, ForkPoint, finished, inherited_state, kind_at, with_goals
+from doggedly.core.forks.fork import ForkPoint, finished, inherited_state, strategy_at, with_goals
 from doggedly.core.goals.attempts import renamed
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL, graph_faults
@@ -12,7 +12,7 @@ from doggedly.model.payloads.forks import Joining
 from doggedly.model.payloads.run import RunState
 from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
 from doggedly.model.task.spec import Task
-from doggedly.model.task.strategies import Sequential, SequentialConfig, SingleConfig
+from doggedly.model.task.strategies import Sequential, SequentialConfig
 
 
 def merged_task(ours: Task, theirs: Task) -> Task:
@@ -34,7 +34,7 @@ def merged_task(ours: Task, theirs: Task) -> Task:
     space.keep = list(dict.fromkeys(space.keep + theirs.workspace.keep))
     was = task.strategy
     task.strategy = Sequential(agent=was.agent)
-    if isinstance(was.config, SingleConfig):
+    if was.runs_goal_loop:
         shared = {key: value for key, value in was.config if key in SequentialConfig.model_fields}
         task.strategy = Sequential(prompt=was.prompt, agent=was.agent, inner=was.inner)
         task.strategy.config = SequentialConfig(**shared)
@@ -65,11 +65,12 @@ def merged(ours: ForkPoint, theirs: ForkPoint) -> tuple[Task, RunState]:
     graph = Graph([*goals.values(), join])
     done = finished(graph, ours.done | {names[id] for id in theirs.done if id in names})
     task.goals = [goal for goal in graph.goals.values() if goal.id in written] or None
-    state = {
-        "added": [goal.model_dump(exclude_defaults=True) for goal in graph.goals.values() if goal.id not in written],
-        "done": [id for id in graph.leaves if id in done or id == join.id],
-    }
-    saved.progress, saved.joining = {"/sequential": state}, Joining(goal=join, commit=theirs.parent.commit)
+    checkpoint = task.strategy.state_with(
+        added=[goal for goal in graph.goals.values() if goal.id not in written],
+        done=[id for id in graph.leaves if id in done or id == join.id],
+    )
+    saved.progress = {f"/{task.strategy.kind}": checkpoint}
+    saved.joining = Joining(goal=join, commit=theirs.parent.commit)
     saved.overridden |= theirs.saved.overridden
     saved.test_changes += [change for change in theirs.saved.test_changes if change not in saved.test_changes]
     saved.waived += [gate for gate in theirs.saved.waived if gate not in saved.waived]
@@ -88,9 +89,8 @@ def _goals(past: ForkPoint) -> tuple[dict[str, Goal], set[str]]:
     whole = f"g.{past.saved.prefix}task"
     if whole in goals and not goals[whole].description:
         goals[whole] = goals[whole].model_copy(update={"description": past.task.prompt})
-    for place, state in past.progress.items():
-        if kind_at(place) in GOAL_LOOPS:
-            goals |= {goal["id"]: Goal.model_validate(goal) for goal in state.get("added", ())}
+    for place, checkpoint in past.progress.items():
+        goals |= {goal.id: goal for goal in strategy_at(place).added_goals(checkpoint)}
     return goals | written, set(written)
 
 

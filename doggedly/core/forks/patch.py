@@ -5,7 +5,6 @@ from typing import Any
 
 from doggedly.core.tasks.faults import Fault, InvalidInput
 from doggedly.core.tasks.normalize import MAX_NESTING, TOO_DEEP
-from doggedly.core.tasks.parse import takes_goals
 from doggedly.core.tasks.validate import read
 from doggedly.model.errors import InputError
 from doggedly.model.task.spec import Task
@@ -27,7 +26,7 @@ def mutated(task: Mapping[str, Any], mutation: Mapping[str, Any]) -> dict[str, A
         data = _patched(kept, mutation, 0)
     if "goals" not in mutation and "strategy" in data:
         probe, _ = read(Task, {"prompt": "-", "strategy": data["strategy"]}, stand_ins={})
-        if probe and not takes_goals(probe.strategy):
+        if probe and not probe.strategy.takes_goals:
             data.pop("goals", None)
     return data
 

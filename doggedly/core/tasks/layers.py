@@ -9,6 +9,7 @@ from doggedly.core.tasks.faults import Fault, KeyPath, listing
 from doggedly.core.tasks.json_schema import BARE_NAMES, shapes_of, variants
 from doggedly.model.agents import ALIASES, AgentSpec
 from doggedly.model.task.spec import Task
+from doggedly.model.task.strategies import DEFAULT_KIND
 
 Data = dict[str, Any]
 
@@ -149,7 +150,7 @@ def _spelled_out(data: Data) -> Data:
 
 def _names(layers: Sequence[Layer], key: str) -> Iterator[str]:
     """The type of agent, or kind of strategy, that each layer's settings are for."""
-    name = "sequential" if key == "strategy" else agent_type(None)
+    name = DEFAULT_KIND if key == "strategy" else agent_type(None)
     for layer in layers:
         name = _kind(layer.data, name) if key == "strategy" else agent_type(layer.data.get(key), name)
         yield name
@@ -161,7 +162,7 @@ def _kind(data: Data, inherited: str) -> str:
         return str(kind)
     config = value_at(data, "strategy", "config")
     if data.get("goals") or (isinstance(config, dict) and not _takes(inherited, config)):
-        return "sequential"
+        return DEFAULT_KIND
     return inherited
 
 

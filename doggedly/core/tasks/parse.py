@@ -16,8 +16,7 @@ from doggedly.core.tasks.walk import parts
 from doggedly.model.agents import AgentSpec
 from doggedly.model.task.environment import Environment
 from doggedly.model.task.spec import Task
-from doggedly.model.task.strategies import Scripted, StateMachine, Strategy, StrategyBase
-from doggedly.model.task.strategy_configs import RalphConfig, SelfCritiqueConfig, TreeConfig
+from doggedly.model.task.strategies import Strategy, StrategyBase
 from doggedly.model.task.validators import PROTECTED
 
 _TAGS = ("kind", "type")
@@ -33,7 +32,7 @@ def parse_task(data: Any) -> Task:
     if task is not None:
         faults += size_faults(task) or [
             *_goal_faults(task),
-            *_code_faults(task),
+            *_strategy_faults(task),
             *_validator_faults(task),
             *_judge_faults(task),
             *_path_faults(task),
@@ -62,23 +61,24 @@ def can_be_verified(task: Task) -> bool:
 
 
 def takes_goals(strategy: Strategy) -> bool:
-    if strategy.kind == "composite":
-        return any(map(takes_goals, strategy.config.stages))
-    return strategy.kind == "sequential"
+    return strategy.takes_goals
 
 
 def _goal_faults(task: Task) -> Iterator[Fault]:
-    if task.goals and not takes_goals(task.strategy):
+    if task.goals and not task.strategy.takes_goals:
         yield Fault(("goals",), f"`kind: {task.strategy.kind}` takes no goals. Remove them, or use `kind: sequential`")
     for fault in graph_faults(task.goals or []):
         yield fault.under("goals")
 
 
-def _code_faults(task: Task) -> Iterator[Fault]:
+def _strategy_faults(task: Task) -> Iterator[Fault]:
+    has_judge = task.judging_agent is not None
+    has_scoring_gate = any(
+        gate.runs in (None, "after_every_session") and gate.weight for gate in task.milestone_validators
+    )
     for at, strategy in parts(task, StrategyBase):
-        for key in ("prompt", "inner"):
-            if isinstance(strategy, Scripted | StateMachine) and getattr(strategy, key):
-                yield Fault((*at, key), f"a {strategy.kind} has its own prompts and steps. Remove `{key}`")
+        for keys, message in strategy.faults(has_judge=has_judge, has_scoring_gate=has_scoring_gate):
+            yield Fault((*at, *keys), message)
 
 
 def _validator_faults(task: Task) -> Iterator[Fault]:
@@ -98,19 +98,14 @@ def _judge_faults(task: Task) -> Iterator[Fault]:
     places: list[KeyPath] = [
         ("milestone_validators", index, "type")
         for index, validator in enumerate(task.milestone_validators)
-        if validator.type == "llm_judge"
+        if validator.needs_judge
     ]
     if task.spin_detection.enabled and task.spin_detection.semantic_layer_enabled:
         places.append(("spin_detection", "semantic_layer_enabled"))
     if task.summarizer.enabled and task.summarizer.model:
         places.append(("summarizer", "model"))
-    places += [(*at, "critic_type") for at, config in parts(task, SelfCritiqueConfig) if config.critic_type == "llm"]
-    gates = [v for v in task.milestone_validators if v.runs in (None, "after_every_session") and v.weight]
-    for at, tree in parts(task, TreeConfig):
-        if tree.scorer_type == "llm" or tree.scorer_model:
-            places.append((*at, "scorer_model" if tree.scorer_model else "scorer_type"))
-        elif not (tree.scorer_command or gates):
-            yield Fault(at[:-1], "nothing can score its trials. Add a `scorer_command`, a `judge` or a validator")
+    for at, strategy in parts(task, StrategyBase):
+        places += [(*at, *keys) for keys in strategy.keys_needing_judge()]
     for place in places:
         yield Fault(place, "needs a judge, and a `custom` agent is none by default. Add one: `judge: claude_code`")
 
@@ -118,7 +113,8 @@ def _judge_faults(task: Task) -> Iterator[Fault]:
 def _path_faults(task: Task) -> Iterator[Fault]:
     patterns: dict[KeyPath, list[str]] = {("protected_paths",): task.protected_paths}
     patterns["workspace", "large_files"] = task.workspace.large_files
-    patterns |= {(*at, "mutable_paths"): ralph.mutable_paths for at, ralph in parts(task, RalphConfig)}
+    for at, strategy in parts(task, StrategyBase):
+        patterns |= {(*at, *keys): names for keys, names in strategy.path_patterns().items()}
     lists: dict[KeyPath, list[str]] = {
         ("workspace", "copy"): task.workspace.copy_in,
         ("workspace", "keep"): task.workspace.keep,

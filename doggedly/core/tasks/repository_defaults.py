@@ -14,6 +14,7 @@ from doggedly.core.tasks.layers import CONTAINER_KEYS, Data, agent_type, value_a
 from doggedly.model.task.environment import ContainerLimits
 from doggedly.model.task.hitl import Hitl
 from doggedly.model.task.limits import Resources
+from doggedly.model.task.strategies import strategy_class
 
 _FREE = {
     *("id", "name", "description", "horizon_class", "estimated_duration_hours", "tags", "handoff_files"),
@@ -141,7 +142,7 @@ class _Rules:
 
     def _strategy(self, strategy: Data) -> Iterator[Fault]:
         for path, part in _mappings(strategy, ("strategy",)):
-            if part.get("kind") in ("custom", "script", "machine"):
+            if strategy_class(part.get("kind")).runs_user_code:
                 yield Fault(("strategy",), "its Python would run outside the sandbox, and before your consent")
                 return
             if path[-1] in ("agent", "navigator") and (fault := next(self._agent(part, path, None), None)):

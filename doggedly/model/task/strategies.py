@@ -1,17 +1,25 @@
-"""A task's `strategy`: each kind with its settings."""
+"""A task's `strategy`: each kind with its settings.
 
-from typing import Annotated, ClassVar, Literal, Self, TypeVar
+What differs by kind is an attribute or a method of `StrategyBase`, so that no other module tests a `kind`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args
 
 from pydantic import AfterValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import ConfigModel
 from doggedly.model.task.bundle import Bundle, FunctionName
-from doggedly.model.task.goals import MAX_GOALS, Text
+from doggedly.model.task.goals import MAX_GOALS, Goal, Text
 from doggedly.model.task.scripts import ScriptConfig
 from doggedly.model.task.strategy_configs import MonitorConfig, PairConfig, RalphConfig, SelfCritiqueConfig, TreeConfig
 
 Number = TypeVar("Number", bound=float)
+Keys = tuple[str, ...]
+"""The path of a key from the strategy that has it, such as `("config", "critic_type")`."""
+
+DEFAULT_KIND = "sequential"
 
 
 def _in_order(span: tuple[float, float]) -> tuple[float, float]:
@@ -30,6 +38,18 @@ class StrategyBase(ConfigModel):
     """Whether an agent may mend a result that fails the final gates. If not, a person is asked."""
     listens: ClassVar[bool] = False
     """Whether it may `receive` messages. A run with no such strategy refuses them."""
+    has_final_review: ClassVar[bool] = True
+    """Whether the prompt is a request that a diff could meet, so that the final review can compare the two."""
+    runs_user_code: ClassVar[bool] = False
+    """Whether it runs the user's Python outside the sandbox. A repository's defaults may not name such a kind."""
+    is_script: ClassVar[bool] = False
+    """Whether it is a script or a machine: a file with its own prompts, steps and run settings."""
+    runs_goal_loop: ClassVar[bool] = False
+    """Whether its state is that of the goal loop, which a fork or a merge can continue under another `config`."""
+    ends_with_its_goals: ClassVar[bool] = False
+    """Whether a fork has nothing to do once every goal is done."""
+    in_progress_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields of its state that a fork drops: work that is not yet accepted, and the parent's own clock."""
 
     prompt: Text | None = None
     """Added to the task's prompt, for this strategy alone."""
@@ -37,6 +57,80 @@ class StrategyBase(ConfigModel):
     """In place of the task's, for this strategy alone."""
     inner: "Strategy | None" = None
     """A strategy that does each working step, in place of one session."""
+
+    @property
+    def takes_goals(self) -> bool:
+        """Whether the task may list `goals` for it."""
+        return False
+
+    @property
+    def stages(self) -> Sequence["Strategy"]:
+        """The strategies that it runs in sequence."""
+        return ()
+
+    @property
+    def script(self) -> ScriptConfig | None:
+        """The settings of its script or machine."""
+        return None
+
+    def faults(self, *, has_judge: bool, has_scoring_gate: bool) -> Iterator[tuple[Keys, str]]:
+        """The faults that its fields' own validation does not find, each with a message that says the fix."""
+        yield from ()
+
+    def keys_needing_judge(self) -> list[Keys]:
+        """The keys whose values need the task to have a judge."""
+        return []
+
+    def path_patterns(self) -> dict[Keys, list[str]]:
+        """Its lists of repository paths and globs, which are checked like `protected_paths`."""
+        return {}
+
+    @classmethod
+    def added_goals(cls, state: Mapping[str, Any]) -> list[Goal]:
+        """The goals in a checkpoint of its state that the task does not list."""
+        return []
+
+    @classmethod
+    def state_with(cls, *, done: Sequence[str], added: Sequence[Goal] = ()) -> dict[str, Any]:
+        """The checkpoint that a fork or a merge starts it from. A kind that `takes_goals` overrides this."""
+        return {}
+
+
+class GoalLoopStrategy(StrategyBase):
+    """The base of the kinds that run the goal loop."""
+
+    runs_goal_loop = True
+    ends_with_its_goals = True
+    in_progress_fields = ("begun",)
+
+    @classmethod
+    def added_goals(cls, state: Mapping[str, Any]) -> list[Goal]:
+        return [Goal.model_validate(goal) for goal in state.get("added", ())]
+
+    @classmethod
+    def state_with(cls, *, done: Sequence[str], added: Sequence[Goal] = ()) -> dict[str, Any]:
+        state = {"added": [goal.model_dump(exclude_defaults=True) for goal in added]} if added else {}
+        return {**state, "done": list(done)}
+
+
+class CritiqueStrategy(StrategyBase):
+    """The base of the kinds that alternate a builder and a critic."""
+
+    ends_with_its_goals = True
+    in_progress_fields = ("pursuit", "built", "error")
+
+
+class ScriptStrategy(StrategyBase):
+    """The base of a script and a machine."""
+
+    has_final_review = False
+    runs_user_code = True
+    is_script = True
+
+    def faults(self, *, has_judge: bool, has_scoring_gate: bool) -> Iterator[tuple[Keys, str]]:
+        for key in ("prompt", "inner"):
+            if getattr(self, key):
+                yield (key,), f"a {kind_of(type(self))} has its own prompts and steps. Remove `{key}`"
 
 
 class Rung(ConfigModel):
@@ -102,48 +196,60 @@ class CustomConfig(ConfigModel):
     """The function's file with what it needs. Filled in when the task is loaded."""
 
 
-class Single(StrategyBase):
+class Single(GoalLoopStrategy):
     """One goal, with no plan."""
 
     kind: Literal["single"] = "single"
     config: SingleConfig = Field(default_factory=SingleConfig)
 
 
-class Sequential(StrategyBase):
+class Sequential(GoalLoopStrategy):
     """A graph of goals, given or planned, done in the order of their dependencies."""
 
     kind: Literal["sequential"] = "sequential"
     config: SequentialConfig = Field(default_factory=SequentialConfig)
 
+    @property
+    def takes_goals(self) -> bool:
+        return True
 
-class Decomposition(StrategyBase):
+
+class Decomposition(GoalLoopStrategy):
     """A plan that a person reviews before it is carried out."""
 
     kind: Literal["decomposition"] = "decomposition"
     config: DecompositionConfig = Field(default_factory=DecompositionConfig)
 
 
-class Pair(StrategyBase):
+class Pair(CritiqueStrategy):
     """A builder and a read-only critic, which may be different agents."""
 
     kind: Literal["pair"] = "pair"
     config: PairConfig = Field(default_factory=PairConfig)
 
 
-class SelfCritique(StrategyBase):
+class SelfCritique(CritiqueStrategy):
     """A builder whose critic is a command, the task's judge, or its own agent."""
 
     kind: Literal["self_critique"] = "self_critique"
     config: SelfCritiqueConfig = Field(default_factory=SelfCritiqueConfig)
+
+    def keys_needing_judge(self) -> list[Keys]:
+        return [("config", "critic_type")] if self.config.critic_type == "llm" else []
 
 
 class Ralph(StrategyBase):
     """Time-boxed iterations, of which only those that improve a metric are kept."""
 
     repairs = False
+    ends_with_its_goals = True
+    in_progress_fields = ("begun",)
 
     kind: Literal["ralph"] = "ralph"
     config: RalphConfig
+
+    def path_patterns(self) -> dict[Keys, list[str]]:
+        return {("config", "mutable_paths"): self.config.mutable_paths}
 
 
 class Tree(StrategyBase):
@@ -152,11 +258,21 @@ class Tree(StrategyBase):
     kind: Literal["tree"] = "tree"
     config: TreeConfig = Field(default_factory=TreeConfig)
 
+    def faults(self, *, has_judge: bool, has_scoring_gate: bool) -> Iterator[tuple[Keys, str]]:
+        if not (self.config.scorer_command or self.keys_needing_judge() or has_judge or has_scoring_gate):
+            yield (), "nothing can score its trials. Add a `scorer_command`, a `judge` or a validator"
+
+    def keys_needing_judge(self) -> list[Keys]:
+        if self.config.scorer_model:
+            return [("config", "scorer_model")]
+        return [("config", "scorer_type")] if self.config.scorer_type == "llm" else []
+
 
 class Monitor(StrategyBase):
     """Responds each time that a command, a metric or a signal fires."""
 
     listens = True
+    has_final_review = False
 
     kind: Literal["monitor"] = "monitor"
     config: MonitorConfig = Field(default_factory=MonitorConfig)
@@ -168,30 +284,47 @@ class Composite(StrategyBase):
     kind: Literal["composite"] = "composite"
     config: CompositeConfig
 
+    @property
+    def takes_goals(self) -> bool:
+        return any(stage.takes_goals for stage in self.stages)
+
+    @property
+    def stages(self) -> Sequence["Strategy"]:
+        return self.config.stages
+
 
 class Custom(StrategyBase):
     """A function of yours. `kind: file.py:function` is short for it."""
 
     listens = True
+    runs_user_code = True
 
     kind: Literal["custom"] = "custom"
     config: CustomConfig
 
 
-class Scripted(StrategyBase):
+class Scripted(ScriptStrategy):
     """An async Python function under `@script`."""
 
     kind: Literal["script"] = "script"
     config: ScriptConfig
 
+    @property
+    def script(self) -> ScriptConfig:
+        return self.config
 
-class StateMachine(StrategyBase):
+
+class StateMachine(ScriptStrategy):
     """A `Machine` in a Python file."""
 
     listens = True
 
     kind: Literal["machine"] = "machine"
     config: ScriptConfig
+
+    @property
+    def script(self) -> ScriptConfig:
+        return self.config
 
 
 # A task that names no kind gets the first.
@@ -210,3 +343,14 @@ Strategy = Annotated[
     | StateMachine,
     Field(discriminator="kind"),
 ]
+
+STRATEGY_CLASSES: tuple[type[StrategyBase], ...] = get_args(get_args(Strategy)[0])
+
+
+def kind_of(strategy: type[StrategyBase]) -> str:
+    return str(strategy.model_fields["kind"].default)
+
+
+def strategy_class(kind: object) -> type[StrategyBase]:
+    """The class of a `kind` in data that may not be validated yet. An unknown kind gets the base's defaults."""
+    return next((strategy for strategy in STRATEGY_CLASSES if kind_of(strategy) == kind), StrategyBase)

@@ -1,6 +1,9 @@
-"""The entries of a task's `milestone_validators`. At run time a validator is called a gate."""
+"""The entries of a task's `milestone_validators`. At run time a validator is called a gate.
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+What differs by type is an attribute or a method of `ValidatorBase`, so that no other module tests a `type`.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -115,6 +118,18 @@ class ValidatorBase(ConfigModel):
     """Whether it costs a session of the judge. It then sees only a commit that nothing else has rejected."""
     reads_goal_links: ClassVar[bool] = False
     """Whether the run's state must keep each goal's group and dependencies for it."""
+    runs_command: ClassVar[bool] = False
+    """Whether it runs a shell command of the user's. A run does not start if that cannot run on the base commit."""
+    needs_checkout: ClassVar[bool] = True
+    """Whether its runner needs the lane checked out at the commit, and set up."""
+    reads_only_commits: ClassVar[bool] = False
+    """Whether it reads only git objects. Its failure is then never put down to contention with another lane."""
+    passes_idle: ClassVar[bool] = False
+    """Whether it passes without any work, so that its pass shows no progress."""
+    by_exit_code: ClassVar[bool] = False
+    """Whether only an exit code is judged."""
+    scores_a_fraction: ClassVar[bool] = True
+    """Whether a score from 0 to 1 is the share that is achieved. If not, the overall score counts pass or fail."""
 
     id: Id
     """Names the validator in verdicts and reports."""
@@ -135,29 +150,121 @@ class ValidatorBase(ConfigModel):
             raise ValueError("`n` and `runs: every_n_sessions` go together: give both or neither")
         return self
 
+    @property
+    def hidden_files(self) -> str | None:
+        """The folder that is laid over the checkout for this check alone."""
+        return None
 
-class ShellValidator(ValidatorBase):
+    def move_hidden_files(self, folder: str) -> None:
+        """Points `hidden_files` at another folder. It is called only where there are some."""
+        raise NotImplementedError
+
+    @property
+    def test_command(self) -> str | None:
+        """The command that runs tests, and that a new failing test turns red."""
+        return None
+
+    @property
+    def suite(self) -> SuiteConfig | None:
+        """The settings of the test suite, if its verdicts name single tests."""
+        return None
+
+    @property
+    def user_function(self) -> PythonConfig | None:
+        """The settings of the user's Python function, whose source is pinned when the task is loaded."""
+        return None
+
+    @property
+    def allows_failing(self) -> bool:
+        """Whether the tests that fail on the base commit may go on failing."""
+        return False
+
+    def with_failing_allowed(self) -> Self:
+        """The validator as it runs once a person has chosen `allow_failing`."""
+        return self
+
+    def describe(self) -> str:
+        """What is checked, for a person."""
+        return f"the validator `{self.id}`"
+
+    def requirement(self) -> str:
+        """What the work must do to pass, for the agent's prompt."""
+        return self.describe()
+
+
+class _CommandConfig(Protocol):
+    hidden_files: str | None
+
+
+class CommandValidator(ValidatorBase):
+    """The base of the validators that run a shell command. Their `config` must have `hidden_files`."""
+
+    runs_command = True
+
+    if TYPE_CHECKING:  # A real field would move `config` before `type` in the stored JSON.
+        config: _CommandConfig
+
+    @property
+    def hidden_files(self) -> str | None:
+        return self.config.hidden_files
+
+    def move_hidden_files(self, folder: str) -> None:
+        self.config.hidden_files = folder
+
+
+class ShellValidator(CommandValidator):
     """Passes when a command exits 0, whatever was done to its tests."""
+
+    by_exit_code = True
 
     type: Literal["shell"] = "shell"
     config: ShellConfig
 
+    @property
+    def test_command(self) -> str:
+        return self.config.command
+
     def describe(self) -> str:
         return f"`{self.config.command}`"
 
+    def requirement(self) -> str:
+        return f"`{self.config.command}` must exit 0"
 
-class SuiteValidator(ValidatorBase):
+
+class SuiteValidator(CommandValidator):
     """Judges a test suite test by test, against the tests as they were."""
 
     type: Literal["test_suite"] = "test_suite"
     config: SuiteConfig
 
+    @property
+    def test_command(self) -> str:
+        return self.config.command
+
+    @property
+    def suite(self) -> SuiteConfig:
+        return self.config
+
+    @property
+    def allows_failing(self) -> bool:
+        return self.config.allow_failing
+
+    def with_failing_allowed(self) -> Self:
+        return self.model_copy(update={"config": self.config.model_copy(update={"allow_failing": True})})
+
     def describe(self) -> str:
         return f"the tests of `{self.config.command}`"
 
+    def requirement(self) -> str:
+        if self.config.allow_failing:
+            return f"`{self.config.command}` must pass, but for the tests that failed before this run"
+        return f"`{self.config.command}` must exit 0"
 
-class MetricValidator(ValidatorBase):
+
+class MetricValidator(CommandValidator):
     """Holds the number that a command prints against a threshold."""
+
+    scores_a_fraction = False
 
     type: Literal["metric"] = "metric"
     config: MetricConfig
@@ -170,6 +277,8 @@ class GitValidator(ValidatorBase):
     """Sets limits on the run's commits."""
 
     vouches = False
+    reads_only_commits = True
+
     type: Literal["git"] = "git"
     config: GitConfig = Field(default_factory=GitConfig)
 
@@ -192,6 +301,8 @@ class GoalGraphValidator(ValidatorBase):
     vouches = False
     in_workflow = True
     reads_goal_links = True
+    passes_idle = True
+
     type: Literal["goal_graph"] = "goal_graph"
     config: GoalGraphConfig = Field(default_factory=GoalGraphConfig)
 
@@ -205,6 +316,7 @@ class JudgeValidator(ValidatorBase):
     vouches = False
     in_workflow = True
     needs_judge = True
+
     type: Literal["llm_judge"] = "llm_judge"
     config: JudgeConfig
 
@@ -218,6 +330,10 @@ class PythonValidator(ValidatorBase):
     type: Literal["python"] = "python"
     config: PythonConfig
 
+    @property
+    def user_function(self) -> PythonConfig:
+        return self.config
+
     def describe(self) -> str:
         return f"the Python function `{self.config.function}`"
 
@@ -226,17 +342,15 @@ class Protection(ValidatorBase):
     """The gate that a task's `protected_paths` stand for. It is not written as a validator."""
 
     vouches = False
+    needs_checkout = False
+    reads_only_commits = True
+    passes_idle = True
+
     type: Literal["protection"] = "protection"
     paths: list[str]
 
     def describe(self) -> str:
         return f"do not change, add, delete or rename anything in {', '.join(f'`{path}`' for path in self.paths)}"
-
-
-def hidden_files_of(validator: ValidatorBase) -> str | None:
-    if isinstance(validator, ShellValidator | SuiteValidator | MetricValidator):
-        return validator.config.hidden_files
-    return None
 
 
 def with_default_type(value: Any) -> Any:

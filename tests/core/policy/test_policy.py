@@ -183,6 +183,14 @@ def test_allowed_tools_restrict_even_under_yolo():
         assert call(tool, {}, allowed_tools=[], access="read", deny=["*"]).action == "allow"
 
 
+@pytest.mark.parametrize(
+    "tool", ["mcp__billing__submit", "mcp__billing__report", "mcp__billing__mcp__doggedly__submit", "submit", "report"]
+)
+def test_a_submit_or_report_tool_of_another_server_is_held_to_the_policy(tool):
+    for limit in ({"deny": ["mcp__billing", "submit", "report"]}, {"access": "read"}, {"allowed_tools": ["Read"]}):
+        assert call(tool, {}, **limit).action == "deny", limit
+
+
 def test_read_access_allows_only_what_cannot_write():
     for command in ("cd a; git -C b log -3 | head 2>/dev/null", "bash -lc 'sed -n 1,9p a'", "find ~ -name '*.py'"):
         assert bash(command, access="read") == "allow"

@@ -19,12 +19,12 @@ from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.suite import SuiteConfig, SuiteRun
+from doggedly.model.task.validators import SuiteValidator
 
 
-async def judge_suite(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict:
+async def judge_suite(lease: LaneLease, gate: Gate, validator: SuiteValidator, request: CheckRequest) -> Verdict:
     """The lane is at `request.commit` and set up. It may be left at another commit."""
-    assert gate.validator.type == "test_suite"
-    written, folder = gate.validator.config, request.site.origin.folder
+    written, folder = validator.config, request.site.origin.folder
     config = in_folder(written, folder, (lease.path / (written.test_dir or "")).is_dir())
     suite = Suite(lease, config, request)
     verdict = await _judge(suite, gate)
