@@ -108,7 +108,8 @@ def _request(state: State, job: Job[Config]) -> str:
 async def _plan(state: State, job: Job[Config]) -> None:
     key = f"{place()} plan {state.plans}"
     plan = await agent(f"{_request(state, job)}\n\n{PLAN}", access="read", handoff=True, label="Plan", key=key)
-    plan, state.plans = clip(plan.strip(), 20_000), state.plans + 1
+    plan = clip(plan.strip(), 20_000)
+    state.plans += 1
     if "plan_review" in job.task.hitl.triggers:
         reply = await ask(
             f"Carry out this plan?\n\n{plan}", key="plan", choices=["approve", "modify", "abort"], once=key
@@ -127,7 +128,8 @@ async def _write_tests(state: State, job: Job[Config]) -> None:
     prompt = f"{_request(state, job)}\n\n{WRITE_TESTS.format(checks=checks)}"
     prompt += f"\n\n# Your last attempt was not accepted\n{state.objection}" if state.objection else ""
     mark_goal(RED.id, "in_progress", attempt)
-    key, trial.report = f"{place()} red {attempt}", state.report
+    key = f"{place()} red {attempt}"
+    trial.report = state.report
     try:
         await work(job, prompt, workspace=trial, key=key, label=RED.title, goal=RED.id, attempt=attempt)
         if trial.report and trial.report.outcome == "blocked":
@@ -153,7 +155,9 @@ async def _require_only_tests(state: State, job: Job[Config], trial: Workspace) 
     changed = await trial.changed_since(job.workspace.commit)
     others = [path for path in changed if not (concerns_tests(path, suites) or path.endswith(".rs"))]
     if (new := [path for path in others[:100] if path not in state.questioned]) and not is_mock():
-        state.questioned, state.allowed = state.questioned + new, state.allowed + (not state.questioned)
+        if not state.questioned:  # The first such question costs no attempt.
+            state.allowed += 1
+        state.questioned = state.questioned + new
         raise AgentFailed(
             f"this step is for tests, and it changed {', '.join(new)}. Undo that, unless the tests or their data "
             "belong there"
@@ -162,22 +166,23 @@ async def _require_only_tests(state: State, job: Job[Config], trial: Workspace) 
 
 async def _see_red(job: Job[Config], trial: Workspace) -> str:
     """How the checks fail for the new tests. Raises `AgentFailed` if they do not."""
-    checks, ruling = _checks(job), await review(trial)
-    failures, before = ruling.failures, {}
+    checks = _checks(job)
+    decision = await review(trial)
+    failures, before = decision.failures, {}
     for verdict in failures:
         if verdict.gate == PROTECTED:
             raise AgentFailed(f"it {verdict.summary}. {verdict.output}")
-    if red := checks.keys() & ruling.red:  # They failed before, and only the last work is told how.
+    if red := checks.keys() & decision.red:  # They failed before, and only the last work is told how.
         before = {each.gate: each for each in (await review(job.workspace.fork(), last=True)).failures}
         failures = (await review(trial, last=True)).failures
     failures = [verdict for verdict in failures if verdict.gate in checks]
     shown = [verdict for verdict in failures if _fails_anew(verdict, before.get(verdict.gate))]
     cannot_tell = red == checks.keys() and not any(verdict.failing for verdict in failures)
     if red and not shown and (cannot_tell or (trial.report and trial.report.outcome == "nothing_to_do")):
-        return f"{_said(failures)}, as before this run"
+        return f"{_summaries(failures)}, as before this run"
     if not shown:
-        raise AgentFailed(f"no test fails that did not fail before: {_said(failures) or 'every check passes'}")
-    return _said(shown)
+        raise AgentFailed(f"no test fails that did not fail before: {_summaries(failures) or 'every check passes'}")
+    return _summaries(shown)
 
 
 def _fails_anew(verdict: Verdict, before: Verdict | None) -> bool:
@@ -187,7 +192,7 @@ def _fails_anew(verdict: Verdict, before: Verdict | None) -> bool:
     return bool(verdict.command and not verdict.needs_person and (verdict.failing or not verdict.score))
 
 
-def _said(verdicts: list[Verdict]) -> str:
+def _summaries(verdicts: list[Verdict]) -> str:
     return "; ".join(f"`{verdict.command}`: {verdict.summary}" for verdict in verdicts)
 
 
@@ -199,5 +204,6 @@ async def _consult(state: State) -> None:
     if reply == "abort":
         mark_goal(RED.id, "failed")
         raise RunFailed(f"aborted at {RED.id}" + (f": {reply.text}" if reply.text else ""))
-    state.advice += [reply.text] if reply.text else []
+    if reply.text:
+        state.advice.append(reply.text)
     state.allowed = state.attempts + 1

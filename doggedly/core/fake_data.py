@@ -1,4 +1,4 @@
-"""Makes up a value that satisfies a JSON Schema."""
+"""Fake data for mock runs: makes up a value that satisfies a JSON Schema."""
 
 import math
 import re
@@ -44,7 +44,10 @@ NOTHING = object()
 
 
 def fabricate(schema: dict[str, Any]) -> Any:
-    """The same schema always gives the same value. Lists get an item and objects every property, where they can."""
+    """A value that fits the schema.
+
+    The same schema always gives the same value. Lists get an item and objects every property, where they can.
+    """
     for value in _Maker(schema).values(schema, ()):
         return value
     raise InputError("Could not make up a value that fits the schema. Give it an example under `examples`.")
@@ -152,7 +155,9 @@ class _Maker:
 
 def _merge(first: Any, second: Any) -> Any:
     if isinstance(first, bool) or isinstance(second, bool):
-        return second if first is True else first if second is True else False
+        if first is True:
+            return second
+        return first if second is True else False
     merged = first | second
     if "properties" in first and "properties" in second:
         ours, theirs = first["properties"], second["properties"]

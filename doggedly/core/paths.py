@@ -21,7 +21,7 @@ def _names(path: str) -> list[str]:
 
 def _pattern(text: str) -> list[str]:
     anywhere = "/" not in text.rstrip("/") and any(mark in text for mark in "*?")
-    return ["**"] * anywhere + _names(text)
+    return ["**", *_names(text)] if anywhere else _names(text)
 
 
 def _covers(pattern: Sequence[str], names: Sequence[str]) -> bool:

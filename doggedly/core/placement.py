@@ -16,7 +16,10 @@ def needs_of(labels: Iterable[str], agents: Iterable[str]) -> list[str]:
 
 
 def claim_queue(needs: Sequence[str] = ()) -> str:
-    """Only hosts with the first of the needs poll it. One that lacks another of them passes the claim on."""
+    """The task queue of a claim.
+
+    Only hosts with the first of the needs poll it. One that lacks another of them passes the claim on.
+    """
     return ".".join([TASK_QUEUE, "place", *needs[:1]])
 
 
@@ -25,5 +28,5 @@ def host_queue(name: str) -> str:
 
 
 def fitting(hosts: Iterable[Host], needs: Collection[str]) -> Host | None:
-    """The oldest that will do, since that has the warm lanes."""
+    """The oldest host that has all of the needs, since that has the warm lanes."""
     return next((host for host in hosts if set(needs) <= set(host.has)), None)

@@ -1,4 +1,4 @@
-"""What agents and people are told."""
+"""The prompts for agents, and the texts of questions to a person."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,186 +9,12 @@ import jinja2
 
 from doggedly.core.checks.ratchet import gate_name
 from doggedly.core.goals.attempts import GoalProgress, Rejection
+from doggedly.core.prompt_templates import TEMPLATES
 from doggedly.core.setup.advice import test_names
 from doggedly.core.text import clip, headline
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.validators import Protection, Validator
-
-_SETBACK = """\
-{% for verdict in pursuit.setback.failures[:30] %}
-
-{{ verdict.gate | gate_name }}{% if verdict.command %} (`{{ verdict.command }}`){% endif %}: {{ verdict.summary }}
-{% if verdict.clean %}
-This was in a clean checkout of the commit, where ignored files and leftovers do not exist.
-{% endif %}
-{% if verdict.output %}
-{{ verdict.output | clip(output_limit) | fenced }}
-{% endif %}
-{% endfor %}
-{% if pursuit.setback.plateau %}
-
-{{ pursuit.setback.plateau }}
-{% endif %}
-"""
-
-_ADVICE = """\
-{% if pursuit.advice %}
-
-# Advice from the person in charge
-{% for text in pursuit.advice %}
-{{ text }}
-{% endfor %}
-{% endif %}
-"""
-
-_WORK = """\
-{{ task }}
-{% if goal.description or goal.verification_criteria or not whole %}
-
-# Your goal
-{% if not whole %}
-The task above is split into goals. Do this one only: other sessions do the others.
-{% endif %}
-  ID: {{ goal.id }}
-  Name: {{ goal.title }}
-{% for group in groups %}
-  Part of: {{ group.title }}{{ ": " + group.description if group.description }}
-{% endfor %}
-
-{{ goal.description }}
-{% for criterion in goal.verification_criteria %}
-- {{ criterion }}
-{% endfor %}
-{% endif %}
-
-# How the work is judged
-When you finish, your files are committed for you and checked. Saying that the work is done changes nothing.
-{% if goal.check %}
-- This command must exit 0: `{{ goal.check }}`
-{% endif %}
-{% for group in groups if group.check %}
-- Once all of {{ group.title }} is done, this command must exit 0: `{{ group.check }}`
-{% endfor %}
-{% for validator in validators %}
-- {{ validator | requirement(last) }}
-{% endfor %}
-Do not weaken, skip or delete tests to get there.
-{% if pursuit.setback %}
-
-# Attempt {{ pursuit.attempts }} was not accepted: {{ pursuit.setback.reason }}
-{% if pursuit.setback.unchanged %}
-It changed no file. If the goal is truly met already, say why in a report with the outcome `nothing_to_do`.
-{% elif pursuit.commit %}
-The changes so far are still in your folder. Go on from there.
-{% else %}
-Its changes are gone. Start afresh, in another way.
-{% endif %}
-{% include "setback" %}
-{% endif %}
-{% include "advice" %}
-"""
-
-_PLAN = """\
-{{ task }}
-
-# Your job: plan
-{% if goal %}
-This goal of the task above has not been reached in one piece. Split it into smaller goals.
-  ID: {{ goal.id }}
-  Name: {{ goal.title }}
-
-{{ goal.description }}
-{% if pursuit.setback %}
-
-The last attempt was not accepted: {{ pursuit.setback.reason }}. The new goals start without its changes.
-{% include "setback" %}
-{% endif %}
-{% else %}
-Study the project and split the task above into goals. Change no files.
-{% endif %}
-{% include "advice" %}
-
-Other sessions will do the goals, each knowing only the task, its goal and the notes of those before it.
-- {{ "Aim for " + count + (" goal" if count == "1" else " goals") \
-if count else "Use as few goals as the work needs" }}{{ ", and at most %d" % most if most }}, each fit for one session.
-- Give each an `id` such as `g.parser`, a `name`, and a `description` that stands on its own.
-- List in `depends_on` only what a goal really needs done first. Do not chain goals that are independent: \
-they may be worked on side by side, so keep them to different files where you can.
-- Where you can, give a `check`: a shell command that fails now and exits 0 once that goal is done.
-{% if validators %}
-
-When the last goal is done:
-{% for validator in validators %}
-- {{ validator | requirement(true) }}
-{% endfor %}
-{% endif %}
-
-Submit the plan as {"goals": [...]}.
-"""
-
-_SURROUNDINGS = """\
-
-# Your folder
-It is a copy of the project{{ ", and you and all commands start in its folder `%s`" % folder if folder }}.
-{% if setup %}
-Set-up has run in it, and runs again when a manifest or a lock file changes:
-{% for command in setup %}
-- `{{ command }}`
-{% endfor %}
-{% else %}
-No set-up command has run in it.
-{% endif %}
-{% if services %}
-These services are started for you, and anew for each check: {{ services | join(", ") }}.
-{% endif %}
-Other copies may be in use beside it. For a server, use the ten ports from $DOGGEDLY_PORT on, which are yours alone.
-{% if baseline %}
-
-Before any work of this run:
-{% for verdict in baseline %}
-- `{{ verdict.command or verdict.gate }}` {{ "passed" if verdict.passed else "failed: " + verdict.summary }}
-{% if verdict.failing %}
-  These tests failed{{ ", and may go on failing" if verdict.passed }}: {{ verdict | test_names }}
-{% endif %}
-{% endfor %}
-{% endif %}
-
-The last check runs in a clean checkout of the work{{ ", after the same set-up" if setup }}. \
-Ignored files, and whatever is installed by hand, are not there. \
-So a new dependency belongs in the project's manifest and lock file.
-"""
-
-_HANDOFF = """\
-
-# Handoff
-Sessions share no memory, only the files in `{{ folder }}`, which are never committed. `goals.json` shows the plan \
-and `failures.jsonl` what was rejected; editing them decides nothing.
-{% if writable %}
-Before you finish, add to `progress.md` what you did and what the next session should know, and add a JSON line to \
-`decisions.jsonl` (`goal`, `decision`, `rationale`) for each choice that binds later work.
-{% endif %}
-{% for name, text in notes.items() if text %}
-
-## {{ name }}
-{{ text }}
-{% endfor %}
-"""
-
-_QUESTION = """\
-{{ goal.id }} is stuck after {{ pursuit.attempts }} attempt{{ "s" if pursuit.attempts != 1 }}\
-{{ ": " + pursuit.setback.reason if pursuit.setback }}.
-{% if goal.name %}
-Goal: {{ goal.name }}
-{% endif %}
-{% if pursuit.report and pursuit.report.summary and not (pursuit.setback and pursuit.setback.blocked) %}
-
-The agent says: {{ pursuit.report.summary | clip(3000) }}
-{% endif %}
-{% if pursuit.setback %}
-{% include "setback" %}
-{% endif %}
-"""
 
 RESUMED = (
     "Your session was interrupted, and is now carried on. Your files are as you left them, but commands that were "
@@ -203,20 +29,10 @@ CARRIED_OVER = (
     "An earlier session began this work and did not finish it. Whatever it changed is in your folder: go on from there."
 )
 
-_TEMPLATES = {
-    "setback": _SETBACK,
-    "advice": _ADVICE,
-    "work": _WORK,
-    "plan": _PLAN,
-    "surroundings": _SURROUNDINGS,
-    "handoff": _HANDOFF,
-    "question": _QUESTION,
-}
-
 
 @cache
 def _environment() -> jinja2.Environment:
-    loader = jinja2.DictLoader(_TEMPLATES)
+    loader = jinja2.DictLoader(TEMPLATES)
     environment = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
@@ -254,14 +70,14 @@ def work(
     goal: Goal,
     groups: Sequence[Goal],
     validators: Sequence[Validator | Protection],
-    pursuit: GoalProgress,
+    progress: GoalProgress,
     *,
     whole: bool,
     last: bool,
 ) -> str:
-    """For one attempt at a goal. `whole` says that the goal is all of the task."""
+    """The prompt for one attempt at a goal. `whole` says that the goal is all of the task."""
     return _render(
-        "work", task=task, goal=goal, groups=groups, validators=validators, pursuit=pursuit, whole=whole, last=last
+        "work", task=task, goal=goal, groups=groups, validators=validators, progress=progress, whole=whole, last=last
     )
 
 
@@ -273,13 +89,13 @@ def plan(
     pursuit: GoalProgress | None = None,
     most: int | None = None,
 ) -> str:
-    """For a planner of the whole task, or of one goal that is to be split."""
+    """The prompt for a planner of the whole task, or of one goal that is to be split."""
     wanted = " to ".join(map(str, dict.fromkeys(count))) if isinstance(count, tuple) else str(count or "")
     binding = [
         validator for validator in validators if validator.on_fail != "continue" and validator.runs != "on_demand"
     ]
     return _render(
-        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, pursuit=pursuit or GoalProgress()
+        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, progress=pursuit or GoalProgress()
     )
 
 
@@ -296,15 +112,15 @@ def handoff(folder: str, files: Mapping[str, str], *, writable: bool) -> str:
 
 
 def refused(reason: str | None) -> str:
-    """For an agent whose turn ended without a valid result."""
+    """The follow-up for an agent whose turn ended without a valid result."""
     if reason is None:
         return "You ended your turn without submitting a result. Submit it now."
     return f"The result that you submitted was refused: {reason}\nCorrect it and submit it again."
 
 
-def stuck(goal: Goal, pursuit: GoalProgress) -> str:
-    """For the person who decides on a goal."""
-    return _render("question", goal=goal, pursuit=pursuit, output_limit=1500).strip()
+def stuck(goal: Goal, progress: GoalProgress) -> str:
+    """The question about a stuck goal."""
+    return _render("question", goal=goal, progress=progress, output_limit=1500).strip()
 
 
 def nudge(silence: str) -> str:
@@ -348,7 +164,7 @@ def steer(text: str) -> str:
 
 
 def permission(call: str, doubt: str) -> str:
-    """For the person who decides on a tool call."""
+    """The question about a tool call."""
     return f"The agent wants permission for: {headline(call, 120)}\n\n{fenced(call)}\n\n{doubt}"
 
 
@@ -356,13 +172,13 @@ def unpermitted(doubt: str) -> str:
     return f"This needs a person's permission, and nobody is there to give it. Go on without it. {doubt}"
 
 
-def unvetted(setback: Rejection) -> str:
-    failures = _render("setback", pursuit=GoalProgress(setback=setback), output_limit=4000)
-    return f"This action needs checks to pass first, and {setback.reason}.\n{failures}".strip()
+def unvetted(rejection: Rejection) -> str:
+    failures = _render("rejection", progress=GoalProgress(setback=rejection), output_limit=4000)
+    return f"This action needs checks to pass first, and {rejection.reason}.\n{failures}".strip()
 
 
 def decided(what: str, text: str, *, allowed: bool | None) -> str:
-    """For an agent that was set aside for a decision on a call, or with no `allowed` for an answer."""
+    """The follow-up for a deferred session: the decision on its call, or with no `allowed` the answer."""
     if allowed is None:
         return f"You asked: {clip(what, 2000)}\nThe answer is: {text}"
     outcome = "Make it now, unless it has run already." if allowed else "Do not make it."
@@ -370,7 +186,7 @@ def decided(what: str, text: str, *, allowed: bool | None) -> str:
 
 
 def plan_review(goals: Sequence[Goal]) -> str:
-    """For the person who reviews a plan."""
+    """The question about a plan."""
     entries = [
         f"- {goal.id}{': ' + goal.name if goal.name else ''}"
         + (f" (after {', '.join(goal.depends_on)})" if goal.depends_on else "")
@@ -378,7 +194,7 @@ def plan_review(goals: Sequence[Goal]) -> str:
         + (f"\n  check: {goal.check}" if goal.check else "")
         for goal in goals
     ]
-    return f"Carry out this plan of {len(goals)} goal{'s' * (len(goals) != 1)}?\n\n" + "\n".join(entries)
+    return f"Carry out this plan of {len(goals)} goal{'' if len(goals) == 1 else 's'}?\n\n" + "\n".join(entries)
 
 
 def plan_sent_back(goals: Sequence[Goal], advice: str) -> str:
@@ -387,7 +203,7 @@ def plan_sent_back(goals: Sequence[Goal], advice: str) -> str:
 
 
 def useless_checks(goals: Sequence[Goal], tried: Mapping[str, Verdict]) -> str:
-    """For a planner, some of whose checks could not show that their goal is done. Empty if all can."""
+    """The follow-up for a planner whose checks cannot show that their goals are done. Empty if all can."""
     faults = [
         f"- {goal.id}: `{goal.check}` " + ("passes already" if verdict.passed else f"cannot run: {verdict.summary}")
         for goal in goals

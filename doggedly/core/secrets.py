@@ -1,4 +1,4 @@
-"""Which variables hold secrets, and text without their values."""
+"""Secret redaction: which variables hold secrets, and text without their values."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Bounds on text that comes from agents and commands."""
+"""Clips, escapes and formats text that comes from agents and commands."""
 
 import re
 from typing import Any

@@ -39,17 +39,17 @@ def collect(entry: Path) -> Bundle:
     Raises `InputError` with a `FILE:LINE: message` for each fault. Nothing is run.
     """
     refuse_changed(entry)
-    gathering = _Gathering(entry)
-    main = gathering.add_script(Path(os.path.realpath(entry)), printable(entry, 300))
-    gathering.read_all()
-    if gathering.faults:
-        raise InputError(listing(gathering.faults))
-    root = os.path.commonpath([*gathering.anchors, *(file.parent for file in gathering.texts)])
-    files = {file.relative_to(root).as_posix(): text for file, text in sorted(gathering.texts.items())}
+    collector = _Collector(entry)
+    main = collector.add_script(Path(os.path.realpath(entry)), printable(entry, 300))
+    collector.read_all()
+    if collector.faults:
+        raise InputError(listing(collector.faults))
+    root = os.path.commonpath([*collector.anchors, *(file.parent for file in collector.texts)])
+    files = {file.relative_to(root).as_posix(): text for file, text in sorted(collector.texts.items())}
     try:
         return Bundle(entry=main.relative_to(root).as_posix(), files=files)
     except ValidationError:
-        raise gathering.too_large() from None
+        raise collector.too_large() from None
 
 
 def inspect_bundle(bundle: Bundle, entry: str | None = None) -> ModuleType:
@@ -75,7 +75,7 @@ def as_input_error() -> Iterator[None]:
         raise InputError(blame(error)) from None
 
 
-class _Gathering:
+class _Collector:
     def __init__(self, entry: Path) -> None:
         self.entry = entry
         self.texts: dict[Path, str] = {}
@@ -101,13 +101,13 @@ class _Gathering:
         while done < len(self._code):
             file, home = list(self._code.items())[done]
             done += 1
-            reading, shown = read_source(self.texts[file]), self._shown(file)
-            self.faults += [f"{shown}:{line}: {message}" for line, message in reading.faults]
-            for wanted in reading.imports:
+            findings, shown = read_source(self.texts[file]), self._shown(file)
+            self.faults += [f"{shown}:{line}: {message}" for line, message in findings.faults]
+            for wanted in findings.imports:
                 self._import(wanted, file, home)
-            for line, name in reading.assets:
+            for line, name in findings.assets:
                 self._add(self._named(file, name), f"{shown}:{line}")
-            for line, name in reading.subruns:
+            for line, name in findings.subruns:
                 path = self._named(file, name)
                 if name.endswith(".py") or os.path.isfile(path / MAIN):  # noqa: PTH113
                     self.add_script(path, f"{shown}:{line}")

@@ -21,14 +21,14 @@ _USER_NAMES = ("config.yaml", "config.yml")
 
 
 def user_file() -> Path:
-    """It may not exist."""
+    """The path of the user's config.yaml, which may not exist."""
     base = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     folder = (base if base.is_absolute() else Path.home() / ".config") / "doggedly"
     return _find(folder, _USER_NAMES) or folder / _USER_NAMES[0]
 
 
 def repository_file(folder: Path) -> Path | None:
-    """The nearest one, from `folder` up to the top of its repository. A plain folder is its own top."""
+    """The nearest doggedly.yaml, from `folder` up to the top of its repository. A plain folder is its own top."""
     if not folder.is_dir():
         return None
     found = next((file for each in (folder, *folder.parents) if (file := _find(each, _REPOSITORY_NAMES))), None)
@@ -94,7 +94,10 @@ def has_scripts(data: object) -> bool:
 
 
 def _outside_functions(layer: Layer) -> Iterator[Fault]:
-    """A function's file is copied into the lane, and finding a module imports its package."""
+    """The faults for functions outside the repository.
+
+    A function's file is copied into the lane, and finding a module imports its package.
+    """
     for index, validator in enumerate(layer.data.get("milestone_validators", [])):
         if value_at(validator, "config", "function") and "source" not in validator["config"]:
             place = validator["config"]["function"].rpartition(":")[0]
@@ -104,7 +107,10 @@ def _outside_functions(layer: Layer) -> Iterator[Fault]:
 
 
 def _hidden_folders(layer: Layer, user: Data, task: Data) -> Iterator[Fault]:
-    """The repository's own command reads that folder, so it must not bring the user's other files into a lane."""
+    """The faults for `hidden_files` that a repository may not name.
+
+    The repository's own command reads that folder, so it must not bring the user's other files into a lane.
+    """
     contained = any(value_at(own, "environment", "type") not in (None, "local") for own in (user, task))
     for index, validator in enumerate(layer.data.get("milestone_validators", [])):
         if place := value_at(validator, "config", "hidden_files"):
@@ -116,7 +122,7 @@ def _hidden_folders(layer: Layer, user: Data, task: Data) -> Iterator[Fault]:
 
 
 def _find(folder: Path, names: tuple[str, ...]) -> Path | None:
-    """In any letter case, so that a repository has the same defaults on macOS and on Linux."""
+    """The file of one of these names in any letter case, so that macOS and Linux find the same defaults."""
     try:
         found = sorted(path for path in folder.iterdir() if path.name.casefold() in names)
     except PermissionError:

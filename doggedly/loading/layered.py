@@ -1,4 +1,4 @@
-"""Stacks a TARGET between the files of defaults and the flags."""
+"""Stacks the layers of a task: the files of defaults, the TARGET and the flags."""
 
 import os
 from dataclasses import dataclass, replace

@@ -25,7 +25,7 @@ class Named:
 
 
 def places() -> dict[str, Path]:
-    """In the order in which they are searched."""
+    """The folders of saved names, in the order in which they are searched."""
     here = Path.cwd()
     project = next((folder for folder in (here, *here.parents) if _is_repository(folder)), here)
     return {
@@ -36,7 +36,7 @@ def places() -> dict[str, Path]:
 
 
 def all_named() -> list[Named]:
-    """Of several with one name, the first is the one that runs."""
+    """Every saved, bundled and packaged name. Of several with one name, the first is the one that runs."""
     found = []
     for place, folder in places().items():
         for path in sorted(folder.glob("*")):
@@ -70,7 +70,7 @@ def entry_of(folder: Path) -> Path | None:
 
 
 def locate(target: str) -> Path:
-    """A file, or a folder that can be run, beats a saved name."""
+    """The path of a TARGET. A file, or a folder that can be run, beats a saved name."""
     path = Path(target)
     if re.search(r"\s", target) and not os.path.lexists(target):
         shown = shlex.quote(target) if target.isprintable() and len(target) < 300 else '"YOUR TEXT"'

@@ -1,4 +1,4 @@
-"""Puts the source of each `python` validator and own strategy into its task, so that no later edit reaches the run."""
+"""Pins the source of each `python` validator and own strategy in its task, so that no later edit reaches the run."""
 
 import importlib.util
 import os
@@ -30,7 +30,7 @@ def pin_functions(task: Task, folder: Path | Callable[[KeyPath], Path], *, scrip
     for index, validator in enumerate(task.milestone_validators):
         if validator.user_function:
             try:
-                _pin(validator.user_function, folder_of(("milestone_validators", index)))
+                _pin_function(validator.user_function, folder_of(("milestone_validators", index)))
             except InputError as error:
                 faults.append(Fault(("milestone_validators", index, "config", "function"), str(error)))
         if validator.hidden_files:
@@ -61,7 +61,7 @@ def _pin_strategy(config: CustomConfig, folder: Path) -> None:
         own_strategy(module, config)
 
 
-def _pin(config: PythonConfig, folder: Path) -> None:
+def _pin_function(config: PythonConfig, folder: Path) -> None:
     place, _, name = config.function.rpartition(":")
     try:
         source = _read(_find(place, folder)) if config.source is None else config.source

@@ -128,7 +128,7 @@ machine = Machine(
 
 
 def write_script(file: Path, template: str = SCRIPT, *, project: Path) -> None:
-    """Overwrites nothing."""
+    """Writes a script or a machine from its template, and overwrites nothing."""
     if file.suffix != ".py":
         raise InputError(f"{file}: Python needs the ending in lower case. Give a name that ends in .py")
     try:
@@ -173,8 +173,9 @@ def write_task(target: Path, *, project: Path) -> tuple[Path, str | None]:
         if target.suffix.casefold() == ".json":
             raise InputError(f"{target}: the new file is YAML. Give a name that ends in .yaml")
         folder = file.parent if guess_check(file.parent) else project
-        gate = _GATE.format(command=(check := guess_check(folder)) or "make test")
-        gate, setup = gate if check else _commented(gate), _setup_section(folder, check)
+        check = guess_check(folder)
+        gate = _GATE.format(command=check) if check else _commented(_GATE.format(command="make test"))
+        setup = _setup_section(folder, check)
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as stream:
             stream.write(_TEMPLATE.format(schema=SCHEMA_FILE, gate=gate, setup=setup))

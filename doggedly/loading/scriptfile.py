@@ -80,7 +80,8 @@ def with_scripts(task: Task, folder: Path, *, has_prompt: bool) -> Task:
             config.bundle = config.bundle or collect(Path(config.file))
             script = definition(config.bundle)
             defaults.append((at, _settings(script, Path(config.file))))
-            key, config.args = "args", by_field(script.arguments, config.args)
+            key = "args"
+            config.args = by_field(script.arguments, config.args)
             with as_input_error():
                 check_inputs(script.arguments, config.args, partial=config is task.strategy.config)
         except InputError as error:
@@ -131,7 +132,7 @@ def _only(settings: Mapping[str, Any], key: str) -> dict[str, Any]:
 
 
 def _settings(script: Script[Any] | MachineMetadata, path: Path) -> dict[str, Any]:
-    """As the keys of a task, with every path made absolute."""
+    """A script's settings as the keys of a task, with every path made absolute."""
     file = path / MAIN if path.is_dir() else path
     given: dict[str, Any] = dict(script.settings)
     try:

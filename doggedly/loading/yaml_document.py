@@ -36,7 +36,7 @@ class Unreadable(Exception):
 
 
 class Document:
-    """Raises `Unreadable` for text that is neither JSON nor YAML."""
+    """A parsed file. Raises `Unreadable` for text that is neither JSON nor YAML."""
 
     def __init__(self, text: str) -> None:
         self._text = text

@@ -26,7 +26,7 @@ class AgentFailed(RunFailed):
 
 
 class Spinning(AgentFailed):
-    """The agent went round in circles, and `on_spin` says to try another way."""
+    """Spin was detected, and `on_spin` says to try another way."""
 
 
 class CommandFailed(RunFailed):
@@ -34,7 +34,7 @@ class CommandFailed(RunFailed):
 
 
 class Halted(RunFailed):
-    """The run cannot go on, whatever its code does about the error: a person said so, or a limit is reached."""
+    """The run cannot go on, even if its code catches the error: a person aborted it, or a limit is reached."""
 
 
 class Unanswered(RunFailed):

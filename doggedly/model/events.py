@@ -82,7 +82,7 @@ class Notice(BaseEvent):
 
 
 class ProgressNoted(BaseEvent):
-    """These events are also the runtime's lines in `progress.md`."""
+    """A progress note. These events are also the runtime's lines in `progress.md`."""
 
     type: Literal["progress.noted"] = "progress.noted"
     text: str
@@ -195,7 +195,7 @@ class CheckEnded(BaseEvent):
 
 
 class AttemptRejected(BaseEvent):
-    """These events are also the runtime's lines in `failures.jsonl`."""
+    """A rejected attempt. These events are also the runtime's lines in `failures.jsonl`."""
 
     type: Literal["attempt.rejected"] = "attempt.rejected"
     goal: str
@@ -253,7 +253,7 @@ class QuestionAnswered(BaseEvent):
 
 
 class QuestionClosed(BaseEvent):
-    """It will get no answer."""
+    """The question will get no answer."""
 
     type: Literal["question.closed"] = "question.closed"
     question: str
@@ -261,7 +261,7 @@ class QuestionClosed(BaseEvent):
 
 
 class OrderGiven(BaseEvent):
-    """Running sessions follow these events."""
+    """A person's steer, pause, resume, stop or restart. Running sessions follow these events."""
 
     type: Literal["order"] = "order"
     kind: OrderKind
@@ -301,7 +301,7 @@ class CommandRan(BaseEvent):
 
 
 class MachineDrawn(BaseEvent):
-    """A reader can draw the machine from it, and need not run the machine's code."""
+    """The diagram of a state machine, so that a reader need not run the machine's code."""
 
     type: Literal["machine.drawn"] = "machine.drawn"
     figure: dict[str, Any]

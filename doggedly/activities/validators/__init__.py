@@ -1,1 +1,1 @@
-"""The kinds of validator. Each turns a commit in a lane into a verdict."""
+"""The runners of validators. Each turns a commit in a lane into a verdict."""

@@ -1,4 +1,4 @@
-"""What is said of the checks on the base commit: that one cannot run, or which tests are red already."""
+"""The baseline: diagnoses a check that cannot run on the base commit, and reads the baseline verdicts back."""
 
 import glob
 import os
@@ -23,19 +23,20 @@ def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
         return
     task = parse_task(lease.context.store.definition(lease.context.run)[0])
     goals = [f"{entry.goal.name} {entry.goal.description}" for entry in flatten(task.goals or [])]
-    facts = Circumstances(
+    circumstances = Circumstances(
         project=lease.project(),
         request="\n".join([task.prompt, task.strategy.prompt or "", *goals]),
         lane=str(lease.path),
         in_lane=lambda path: os.path.exists(lease.path / path),  # noqa: PTH110
         find=lambda pattern: glob.glob(pattern, root_dir=lease.site.origin.repo, include_hidden=True),  # noqa: PTH207
     )
-    cause = why_unrunnable(verdict, facts, allow_failing=gate.validator.allows_failing)
+    cause = why_unrunnable(verdict, circumstances, allow_failing=gate.validator.allows_failing)
     verdict.missing_program = cause is not None
     if cause:
-        memory, detected = lease.memory, lease.site.environment.detects_setup
+        state = lease.memory
+        detected = lease.site.environment.detects_setup
         verdict.summary = cause.what
-        verdict.fix = advice.for_unrunnable(cause, memory.setup_commands, memory.setup_failures, detected=detected)
+        verdict.fix = advice.for_unrunnable(cause, state.setup_commands, state.setup_failures, detected=detected)
 
 
 @lru_cache(maxsize=64)

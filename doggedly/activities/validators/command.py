@@ -1,4 +1,4 @@
-"""Runs a validator's command, and catches the two ways in which it can fail to test the lane at all."""
+"""Runs a validator's command, and detects a missing program or an import from the user's checkout."""
 
 import os
 import re
@@ -39,7 +39,10 @@ async def run_checked(
     files: Sequence[Path] = (),
     hidden: str | None = None,
 ) -> Finished:
-    """With `probe`, raises if the command imported the project from the user's checkout (an editable install)."""
+    """Runs a check's command in the lane, with its services and hidden files.
+
+    With `probe`, raises if the command imported the project from the user's checkout (an editable install).
+    """
     # Python trusts a cached module whose source has the same size and second, which a quick edit can have.
     env = {"PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
     notes = lease.scratch / "imported"
@@ -65,12 +68,13 @@ async def run_checked(
 
 
 def verdict_of(gate: str, commit: str, command: str, done: Finished) -> Verdict:
-    """Passes on exit 0."""
+    """The verdict by exit code, which passes on 0."""
     verdict = Verdict(gate=gate, commit=commit, passed=done.code == 0, command=command, output=done.output.strip())
     verdict.summary = f"exit {done.code}" if done.code is not None else f"timed out after {done.seconds:.0f} s"
     verdict.stdout = done.stdout[-_STDOUT_CHARS:]
     verdict.number = read_number(done.stdout) if verdict.passed else None
     not_found = done.code == 127 or (done.code != 0 and "Error 127" in done.output)
     if missing := (not_found and _NOT_FOUND.search(done.output)) or (done.code == 1 and _NO_PYTEST.search(done.output)):
-        verdict.summary, verdict.missing_program = f"{missing[missing.lastindex or 1]} is not installed", True
+        verdict.summary = f"{missing[missing.lastindex or 1]} is not installed"
+        verdict.missing_program = True
     return verdict

@@ -18,7 +18,7 @@ _LEFT_OUT = (".git", "__pycache__", ".pytest_cache")
 
 @asynccontextmanager
 async def second_lane(lease: LaneLease, request: CheckRequest, lane: str, *, discard: bool) -> AsyncIterator[LaneLease]:
-    """With `discard`, nothing of it is left: reports and caches hold the names of tests too."""
+    """Leases a second lane. `discard` leaves nothing of it, as reports and caches hold the names of tests too."""
     with lease.clock.paused():
         async with lease_lane(lease.context, request.model_copy(update={"lane": lane})) as second:
             try:
@@ -46,7 +46,7 @@ async def lane_for(lease: LaneLease, gate: Gate, request: CheckRequest) -> Async
 
 
 def lay_over(lane: Path, hidden: Path) -> None:
-    """They are copied and never committed, as every lane can read the hub's objects."""
+    """Copies hidden files into a lane. They are never committed, as every lane can read the hub's objects."""
     for file in files.walk(hidden):
         name = file.relative_to(hidden)
         files.make_folder(lane, name.parent)
@@ -74,7 +74,8 @@ def _pinned(lease: LaneLease, gate: str, source: Path) -> Path:
 
 
 def _why_not_hidden(lease: LaneLease, source: Path) -> str | None:
-    origin, move = lease.site.origin, "Move it out of the repository"
+    origin = lease.site.origin
+    move = "Move it out of the repository"
     repo = Path(origin.repo).resolve()
     if origin.shared:
         return "cannot reach a cluster's workers, as all that they share can be read by the agent. Run the task locally"
@@ -101,7 +102,8 @@ def _why_not_hidden(lease: LaneLease, source: Path) -> str | None:
 def _why_too_large(source: Path) -> str | None:
     count = size = 0
     for file in files.walk(source):
-        count, size = count + 1, size + file.lstat().st_size
+        count += 1
+        size += file.lstat().st_size
         if count > _MAX_FILES or size > _MAX_BYTES:
             return "has more than 20,000 files or 500 MB. Keep only the tests and their data in it"
     return None if count else "is empty. Put the tests in it, at the paths that they have in the repository"

@@ -42,9 +42,12 @@ def _protected_verdict(lease: LaneLease, gate: str, patterns: list[str], commit:
     lines = [
         "These paths may not change, and no approval can allow it. To restore them:",
         *(f"{'rm --' if path in added else restore} {shlex.quote(path)}" for path in touched[:_LISTED]),
-        *[f"And {len(touched) - _LISTED:,} more: git diff --name-status {base[:12]}"] * (len(touched) > _LISTED),
     ]
-    return Verdict(gate=gate, commit=commit, passed=False, summary=f"changed {_some(touched)}", output="\n".join(lines))
+    if len(touched) > _LISTED:
+        lines.append(f"And {len(touched) - _LISTED:,} more: git diff --name-status {base[:12]}")
+    return Verdict(
+        gate=gate, commit=commit, passed=False, summary=f"changed {_first_paths(touched)}", output="\n".join(lines)
+    )
 
 
 def _history_verdict(lease: LaneLease, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
@@ -68,7 +71,7 @@ def _history_verdict(lease: LaneLease, gate: Gate, config: GitConfig, request: C
     if reverts > config.max_revert_commits:
         faults.append(f"{counted(reverts, 'revert')}, and may have at most {config.max_revert_commits}")
     if config.require_clean:
-        faults += _untidiness(lease, hub, forgiven, commit)
+        faults += _cleanliness_faults(lease, hub, forgiven, commit)
     summary = "; ".join(faults) or f"{counted(commits, 'commit')}, {counted(changed, 'file')} changed"
     return Verdict(gate=gate.id, commit=commit, passed=not faults, summary=summary)
 
@@ -104,17 +107,17 @@ def _added(hub: Hub, start: str, commit: str) -> set[str]:
     return _differing(hub, start, commit, "--diff-filter=A")
 
 
-def _untidiness(lease: LaneLease, hub: Hub, start: str, commit: str) -> Iterator[str]:
+def _cleanliness_faults(lease: LaneLease, hub: Hub, start: str, commit: str) -> Iterator[str]:
     if suspects := _differing(hub, start, commit, f"-G{_MARKER}"):
         found = readable(hub.git.run("grep", "-I", "-l", "-z", "-E", _MARKER, commit, "--", ok=(0, 1)).stdout)
         if marked := sorted(suspects & {entry.partition(":")[2] for entry in found.split("\0")}):
-            yield f"conflict markers in {_some(marked)}"
+            yield f"conflict markers in {_first_paths(marked)}"
     if leftovers := matching(sorted(_added(hub, start, commit)), _LEFTOVERS):
-        yield f"leftover files: {_some(leftovers)}"
+        yield f"leftover files: {_first_paths(leftovers)}"
     if stale := hub.changed(commit, lease.lane.snapshot(commit, f"set-up-{lease.path.name}")):
-        yield f"set-up changes {_some(stale)}"
+        yield f"set-up changes {_first_paths(stale)}"
 
 
-def _some(paths: list[str]) -> str:
+def _first_paths(paths: list[str]) -> str:
     rest = len(paths) - _NAMED
     return ", ".join(paths[:_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

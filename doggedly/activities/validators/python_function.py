@@ -62,21 +62,24 @@ async def judge_function(lease: LaneLease, gate: Gate, validator: PythonValidato
     if done.code is None:
         verdict.summary = f"timed out after {done.seconds:.0f} s"
     elif done.code == 127 and isolated:
-        verdict.summary, verdict.missing_program = "python3 is not installed", True
+        verdict.summary = "python3 is not installed"
+        verdict.missing_program = True
     elif done.code or not answered.exists():
         verdict.summary = f"ended with exit {done.code} before it returned"
     else:
-        _take(verdict, answered.read_bytes(), config.threshold)
+        _apply_answer(verdict, answered.read_bytes(), config.threshold)
     return verdict
 
 
-def _take(verdict: Verdict, raw: bytes, threshold: float) -> None:
+def _apply_answer(verdict: Verdict, raw: bytes, threshold: float) -> None:
     try:
         answer = _Answer.model_validate(bounded(json.loads(raw), 64_000))
     except ValidationError:
         verdict.summary = "the `summary` and `details` of a CheckResult must be text"
         return
-    verdict.passed, verdict.score, verdict.summary = bool(answer.passed), answer.score, headline(answer.summary, 300)
+    verdict.passed = bool(answer.passed)
+    verdict.score = answer.score
+    verdict.summary = headline(answer.summary, 300)
     verdict.output = f"{verdict.output}\n{answer.details}".strip()
     if answer.passed is None and answer.score is not None:
         verdict.passed = answer.score >= threshold

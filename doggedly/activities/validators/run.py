@@ -20,7 +20,8 @@ RETURNED_OUTPUT_CHARS = 8000
 
 
 async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
-    clean, stage, goal = request.stage in ("final", "on_demand"), request.stage, request.goal
+    stage, goal = request.stage, request.goal
+    clean = stage in ("final", "on_demand")
     verdicts: list[Verdict] = []
     ended: list[Event] = []
     async with lease_lane(context, request) as lease:
@@ -32,17 +33,19 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             )
             started = time.monotonic()
             # A gate whose changed tests are accepted for this commit compares it with no earlier one.
-            afresh = gate.base == request.commit != request.site.origin.base
+            afresh = gate.base == request.commit and request.commit != request.site.origin.base
             asked = request.model_copy(update={"head": request.commit}) if afresh else request
             async with lane_for(lease, gate, request) as (lane, ready):
                 verdict = await _judge(lane, ready, asked)
                 if stage == "baseline":
                     await blocking(diagnose, lane, ready, verdict)
             # A check that cannot run stops the run at its start, with a message for the user.
-            if hidden := ready is not gate and not (stage == "baseline" and verdict.missing_program):
+            hidden = ready is not gate and not (stage == "baseline" and verdict.missing_program)
+            if hidden:
                 verdict = concealed(verdict)
             verdict.summary, verdict.command = lease.redacted([verdict.summary, verdict.command])
-            verdict.clean, verdict.seconds = clean, round(time.monotonic() - started, 3)
+            verdict.clean = clean
+            verdict.seconds = round(time.monotonic() - started, 3)
             verdict.output = clip(lease.redacted(verdict.output), STORED_OUTPUT_CHARS)
             ended = [CheckEnded(at=now(), stage=stage, goal=goal, verdict=verdict.model_copy(update={"stdout": ""}))]
             if stage == "baseline" and verdict.failing and not (verdict.missing_program or goal):

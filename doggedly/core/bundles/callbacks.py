@@ -6,7 +6,10 @@ from typing import Any
 
 
 def arity(function: Callable[..., Any], most: int) -> int:
-    """Parameters with a default are the author's own, as in `lambda text, model=model: ...`."""
+    """How many arguments to call a function with.
+
+    Parameters with a default are the author's own, as in `lambda text, model=model: ...`.
+    """
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except ValueError:  # Some built-ins, such as `str`, have no signature.

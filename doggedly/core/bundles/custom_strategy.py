@@ -24,7 +24,7 @@ class OwnStrategy:
 
 
 def own_strategy(module: ModuleType, config: CustomConfig) -> OwnStrategy:
-    """Raises `Faulty`, with paths from `config`."""
+    """The user's function with its state model and settings. Raises `InvalidInput`, with paths from `config`."""
     name = config.function.rpartition(":")[2]
     try:
         state, settings = _models(getattr(module, name, None))

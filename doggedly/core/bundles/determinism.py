@@ -1,11 +1,11 @@
-"""Finds what a user's Python does that would not be the same on a replay, and what it needs in its bundle."""
+"""The determinism check of a user's Python: what would differ on a replay, and what its bundle must hold."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _CLOCK = "reads the clock. Use `doggedly.now()`"
-_CHANCE = "is random. Use `doggedly.random()`"
+_RANDOM = "is random. Use `doggedly.random()`"
 _FILES = "uses the worker's files. Use `asset(...)` for a file beside this one, or `shell(...)` for the workspace"
 _ENVIRONMENT = "reads the worker's environment. Pass the value as an argument or a setting"
 _PROCESS = "acts on the worker's processes. Use `shell(...)` or `check(...)`"
@@ -65,7 +65,7 @@ _NAMES = {
     _CLOCK: "time.time time.time_ns time.monotonic time.monotonic_ns time.perf_counter time.perf_counter_ns "
     "time.process_time time.localtime datetime.datetime.now datetime.datetime.utcnow datetime.datetime.today "
     "datetime.date.today",
-    _CHANCE: "random secrets os.urandom numpy.random",
+    _RANDOM: "random secrets os.urandom numpy.random",
     "is random. Use `doggedly.uuid4()`": "uuid.uuid1 uuid.uuid4 uuid.uuid7",
     _FILES: "open io.open io.FileIO codecs.open gzip.open bz2.open lzma.open tarfile.open os shutil glob tempfile "
     "fileinput filecmp shelve dbm sqlite3.connect "
@@ -84,7 +84,7 @@ _ADVICE: dict[str, str | None] = {name: advice for advice, names in _NAMES.items
 _ADVICE |= dict.fromkeys(["random.Random", "secrets.compare_digest", *(f"os.{name}" for name in PURE_OS)])
 # With this many arguments or fewer, the call fills in the rest from the clock or from chance.
 _UNLESS_GIVEN = {
-    "random.Random": (0, _CHANCE),
+    "random.Random": (0, _RANDOM),
     "time.strftime": (1, _CLOCK),
     **dict.fromkeys(["time.gmtime", "time.ctime", "time.asctime"], (0, _CLOCK)),
 }
@@ -121,17 +121,17 @@ def _advice(name: str) -> str | None:
 
 
 def read_source(source: str) -> SourceFindings:
-    reading = SourceFindings()
+    findings = SourceFindings()
     try:
         tree = ast.parse(source)
         compile(tree, "", "exec", dont_inherit=True)
-        _Reader(reading).scope(tree, {})
+        _Reader(findings).scope(tree, {})
     except SyntaxError as error:
         return SourceFindings([(error.lineno or 1, f"SyntaxError: {error.msg}")])
     except (ValueError, RecursionError, MemoryError):
         return SourceFindings([(1, "cannot be read as Python. It has a NUL or is nested too deeply")])
-    reading.faults = sorted(set(reading.faults))
-    return reading
+    findings.faults = sorted(set(findings.faults))
+    return findings
 
 
 Names = dict[str, str | None]
@@ -141,11 +141,11 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
 class _Reader:
-    def __init__(self, reading: SourceFindings) -> None:
-        self.reading = reading
+    def __init__(self, findings: SourceFindings) -> None:
+        self.findings = findings
 
     def scope(self, owner: ast.AST, outer: Names) -> None:
-        nodes = list(_own(owner))
+        nodes = list(_scope_nodes(owner))
         names = outer | self._bound(nodes, outer)
         inner = {id(node.value) for node, _ in nodes if isinstance(node, ast.Attribute)}
         for node, _ in nodes:
@@ -157,7 +157,7 @@ class _Reader:
                 name = _dotted(node, names) or ""
                 is_module = isinstance(node, ast.Name) and names.get(node.id) == name and "." not in name
                 if _advice(name) and not is_module and not name.endswith(("Error", "Exception")):
-                    self.reading.faults.append((node.lineno, refusal(name)))
+                    self.findings.faults.append((node.lineno, refusal(name)))
 
     def _bound(self, nodes: list[tuple[ast.AST, bool]], outer: Names) -> Names:
         names: Names = {}
@@ -167,10 +167,10 @@ class _Reader:
                     for alias in node.names:
                         top = alias.name.partition(".")[0]
                         names[alias.asname or top] = alias.name if alias.asname else top
-                        self.reading.imports.append(Import(node.lineno, alias.name, optional=optional))
+                        self.findings.imports.append(Import(node.lineno, alias.name, optional=optional))
                 case ast.ImportFrom(module=module, level=level):
                     taken = tuple(alias.name for alias in node.names)
-                    self.reading.imports.append(Import(node.lineno, module or "", level, taken, optional))
+                    self.findings.imports.append(Import(node.lineno, module or "", level, taken, optional))
                     names |= {a.asname or a.name: f"{'.' * level}{module}.{a.name}" for a in node.names}
                 case (
                     ast.Name(id=name, ctx=ast.Store())
@@ -190,8 +190,8 @@ class _Reader:
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
         most, advice = _UNLESS_GIVEN.get(name, (-1, ""))
         if len(given) <= most:
-            self.reading.faults.append((call.lineno, f"`{name}()` {advice}"))
-        lists = {"asset": self.reading.assets, "subrun": self.reading.subruns}
+            self.findings.faults.append((call.lineno, f"`{name}()` {advice}"))
+        lists = {"asset": self.findings.assets, "subrun": self.findings.subruns}
         named = lists.get(name.rpartition(".")[2]) if name.startswith(("doggedly.", ".")) or name in lists else None
         if named is not None and given and isinstance(given[0], ast.Constant) and isinstance(given[0].value, str):
             named.append((call.lineno, given[0].value))
@@ -209,7 +209,7 @@ def _dotted(node: ast.AST, names: Names) -> str | None:
     return None
 
 
-def _own(owner: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
+def _scope_nodes(owner: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
     """The nodes of one scope that a run can reach, each with whether a failed import would be caught there."""
     stack = [(node, False) for node in reversed(list(_evaluated(owner)))]
     while stack:
@@ -223,7 +223,7 @@ def _own(owner: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
 
 
 def _evaluated(node: ast.AST) -> Iterator[ast.AST]:
-    if isinstance(node, ast.If) and _never(node.test):
+    if isinstance(node, ast.If) and _never_true(node.test):
         yield from node.orelse
         return
     annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
@@ -232,6 +232,6 @@ def _evaluated(node: ast.AST) -> Iterator[ast.AST]:
         yield from (n for n in ast.walk(child) if isinstance(n, ast.Call)) if child is annotation else [child]
 
 
-def _never(test: ast.expr) -> bool:
+def _never_true(test: ast.expr) -> bool:
     text = ast.unparse(test)
     return text.rpartition(".")[2] == "TYPE_CHECKING" or text in ("__name__ == '__main__'", "'__main__' == __name__")

@@ -31,5 +31,6 @@ def _described(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}"
     text = traceback.format_exception_only(error)[0].strip()
-    text = type(error).__name__ + text[text.find(": ") :] * (": " in text)
+    _, colon, message = text.partition(": ")
+    text = type(error).__name__ + colon + message
     return "\n".join(printable(line, 500) for line in text.split("\n")[:12])

@@ -1,4 +1,4 @@
-"""Rewrites a user's code so that it can always be ended, and cannot end the process."""
+"""The step limit: rewrites a user's code so that it can always be ended, and cannot end the process."""
 
 import ast
 from collections.abc import Callable
@@ -91,7 +91,10 @@ def metered(source: str, file: str) -> CodeType:
 
 
 def _enclose(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    """asyncio lets an exit leave any task or callback, and it would take the worker with it."""
+    """Wraps a function's body to count a step and to catch `SystemExit`.
+
+    asyncio lets an exit leave any task or callback, and it would take the worker with it.
+    """
     start = 0 if ast.get_docstring(function, clean=False) is None else 1
     ending = ast.Expr(_call("__end__", ast.Name("__exit_error__", ast.Load())))
     handlers = [ast.ExceptHandler(ast.Name("__exits__", ast.Load()), "__exit_error__", [ending])]

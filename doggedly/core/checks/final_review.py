@@ -1,4 +1,4 @@
-"""What the judge and a person are asked at the end of a run, and the goals that come of their answers."""
+"""The final review: its prompts, its questions to a person, and the goals that follow from the answers."""
 
 import itertools
 from collections.abc import Container, Sequence
@@ -13,7 +13,7 @@ from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
 
 MAX_ROUNDS = 2
-"""Of work that the review adds, before a person is asked."""
+"""How often the review may add work, before a person is asked."""
 REVIEW_GOAL = "g.review-"
 
 _DATA = """\
@@ -100,10 +100,11 @@ def _sections(
         f"The agent says: {change.explanation}" + (f"\n{fenced(change.diff)}" if diffs and change.diff else "")
         for change in changes
     ]
-    sections += (
-        [f"These lines may make a check pass without the code being right:\n{_listed(doubts)}"] if doubts else []
-    )
-    return sections + ([f"The judge says:\n{_listed(objections)}"] if objections else [])
+    if doubts:
+        sections.append(f"These lines may make a check pass without the code being right:\n{_listed(doubts)}")
+    if objections:
+        sections.append(f"The judge says:\n{_listed(objections)}")
+    return sections
 
 
 def _goal(name: str, text: str, advice: str | None, taken: Container[str]) -> Goal:

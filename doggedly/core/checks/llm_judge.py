@@ -1,4 +1,4 @@
-"""What the judge of an `llm_judge` validator is asked, and what its opinion comes to."""
+"""The `llm_judge` validator: the judge's prompt, and the verdict from its opinion."""
 
 from collections.abc import Sequence
 

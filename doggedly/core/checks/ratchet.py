@@ -1,4 +1,4 @@
-"""Which gates a commit must pass, and what follows from their verdicts."""
+"""The ratchet: which gates a commit must pass, and the decision that follows from their verdicts."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -37,7 +37,7 @@ _OWN_FAULT = re.compile(
 
 
 class GateDecision(StoredModel):
-    """What the gates say of one commit."""
+    """The decision on one commit, from the verdicts of its gates."""
 
     commit: str
     action: Action
@@ -64,10 +64,12 @@ class GateDecision(StoredModel):
 
 
 def goal_gates(goals: Iterable[Goal], validators: Iterable[Validator] = ()) -> list[Gate]:
-    """Each check is guarded as `--check` is. The tests that the task's suites let change may change here too."""
+    """The gates of goals' checks, each like `--check`. Tests that the task's suites let change may change here too."""
     given = [validator.suite.allow_test_changes for validator in validators if validator.suite]
     paths = [path for each in given if isinstance(each, list) for path in each]
-    allowed = paths if paths and True not in given else True in given
+    allowed: bool | list[str] = True in given
+    if paths and not allowed:
+        allowed = paths
 
     def gate(goal: Goal, command: str) -> Gate:
         seconds = goal.check_timeout_seconds
@@ -99,14 +101,14 @@ def plan_gates(goals: Iterable[Goal]) -> list[Gate]:
     ]
 
 
-def as_decided(gate: Gate, saved: RunState, base: str) -> Gate:
+def as_decided(gate: Gate, state: RunState, base: str) -> Gate:
     """The gate, with what a person has decided about it."""
-    validator = gate.validator.with_failing_allowed() if gate.id in saved.allow_failing else gate.validator
-    return gate.model_copy(update={"validator": validator, "base": gate.base or saved.bases.get(gate.id, base)})
+    validator = gate.validator.with_failing_allowed() if gate.id in state.allow_failing else gate.validator
+    return gate.model_copy(update={"validator": validator, "base": gate.base or state.bases.get(gate.id, base)})
 
 
 def suspects(found: Sequence[tuple[Gate, Verdict]], failures: Sequence[Verdict], *, decisive: bool) -> list[Gate]:
-    """The failed gates to repeat once nothing else runs. None, if one plainly failed by the work's own fault."""
+    """The failed gates to repeat once no other lane runs. Empty if one plainly failed by the work's own fault."""
     failed = [(gate, verdict) for gate, verdict in found if verdict in failures]
     for gate, verdict in failed:
         own_fault = not decisive and _OWN_FAULT.search(verdict.output) and not _CONTENTION.search(verdict.output)
@@ -213,7 +215,7 @@ def _score(found: Sequence[tuple[Gate, Verdict]]) -> float | None:
 
 
 def _share(gate: Gate, verdict: Verdict) -> float:
-    """A metric's value has no scale, so it counts by whether it passed."""
+    """A verdict's part in the overall score, from 0 to 1."""
     if verdict.score is None or not gate.validator.scores_a_fraction or not 0 <= verdict.score <= 1:
-        return verdict.passed
+        return 1.0 if verdict.passed else 0.0
     return verdict.score

@@ -1,4 +1,4 @@
-"""What may not enter a commit, and how that is said. No reason repeats a secret's value."""
+"""Screens a commit for secrets, large files and filtered files. No reason repeats a secret's value."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -6,7 +6,7 @@ from doggedly.core.paths import matching
 
 MAX_FILE_BYTES = 50_000_000
 MAX_TURNS = 3
-"""Of one call whose work is rejected, before it fails."""
+"""How many turns a call gets while its work is rejected, before it fails."""
 _LISTED = 20
 _SAME_TEXT = ("", "cat")
 
@@ -54,11 +54,11 @@ def under_filter(path: str, name: str, why: str = "") -> str:
 
 def some(reasons: Sequence[str]) -> list[str]:
     rest = len(reasons) - _LISTED
-    return [*reasons[:_LISTED], *[f"And {rest:,} more."] * (rest > 0)]
+    return [*reasons[:_LISTED], f"And {rest:,} more."] if rest > 0 else list(reasons)
 
 
 def rejection(reasons: Sequence[str]) -> str:
-    """For the agent's next turn."""
+    """The prompt of the agent's next turn."""
     return (
         "Your work cannot be committed as it is:\n"
         + "".join(f"- {reason}\n" for reason in reasons)

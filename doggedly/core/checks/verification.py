@@ -13,7 +13,7 @@ _LISTED = 20
 
 
 def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Collection[str]) -> Proof:
-    """From the final verdicts of the user's own checks.
+    """The proof of a commit, from the final verdicts of the user's own checks.
 
     A validator with `on_fail: continue` only advises, unless there is no other kind. An opinion, a count
     of goals or commits and an untouched path say nothing of whether the work works.
@@ -25,7 +25,11 @@ def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Co
     fixed = [test for _, verdict in counted for test in verdict.fixed]
     fixed += [v.command or gate.id for gate, v in counted if gate.id in red_at_base and not gate.validator.suite]
     new = [test for _, verdict in counted for test in verdict.new_tests]
-    kind: ProofKind = "fixed" if fixed else "new_tests" if new else "nothing_broke"
+    kind: ProofKind = "nothing_broke"
+    if fixed:
+        kind = "fixed"
+    elif new:
+        kind = "new_tests"
     return Proof(
         commit=commit,
         verified=True,
@@ -36,52 +40,55 @@ def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Co
     )
 
 
-def why_unproven(saved: RunState, *, mock: bool) -> str | None:
-    """What no later decision of a person's or of the judge's could mend."""
+def why_unproven(state: RunState, *, mock: bool) -> str | None:
+    """Why the run is unverified, where no later decision of a person or of the judge could change that."""
     if mock:
         return "this was a mock run"
-    if saved.overridden:
+    if state.overridden:
         return "a person accepted work that had failed"
-    if not (saved.proof and saved.proof.verified and saved.proof.commit == saved.head):
+    if not (state.proof and state.proof.verified and state.proof.commit == state.head):
         return "no check of yours vouches for the work"
-    if saved.conclusion and not (saved.conclusion.changed or saved.kept_outputs):
+    if state.conclusion and not (state.conclusion.changed or state.kept_outputs):
         return "the run changed nothing"
     return None
 
 
-def why_unverified(saved: RunState, *, mock: bool) -> str | None:
-    """None if the run is verified. Nothing else decides that."""
-    if why := why_unproven(saved, mock=mock):
+def why_unverified(state: RunState, *, mock: bool) -> str | None:
+    """Why the run is unverified, or None if it is verified. Nothing else decides that."""
+    if why := why_unproven(state, mock=mock):
         return why
-    if undecided_changes(saved):
+    if undecided_changes(state):
         return "original tests were changed, and no person has approved that"
-    if open_doubts(saved):
+    if open_doubts(state):
         return "the work may pass by a shortcut, and no person has approved it"
     return None
 
 
-def undecided_changes(saved: RunState) -> list[TestChange]:
-    return [change for change in saved.test_changes if not change.approved]
+def undecided_changes(state: RunState) -> list[TestChange]:
+    return [change for change in state.test_changes if not change.approved]
 
 
-def open_doubts(saved: RunState) -> list[str]:
-    if not (saved.proof and saved.conclusion):
+def open_doubts(state: RunState) -> list[str]:
+    if not (state.proof and state.conclusion):
         return []
-    return [doubt for doubt in saved.proof.doubts if doubt not in saved.conclusion.settled_doubts]
+    return [doubt for doubt in state.proof.doubts if doubt not in state.conclusion.settled_doubts]
 
 
-def findings(saved: RunState, *, mock: bool) -> Findings:
-    found, proof, conclusion = Findings(test_changes=saved.test_changes), saved.proof, saved.conclusion
+def findings(state: RunState, *, mock: bool) -> Findings:
+    found, proof, conclusion = Findings(test_changes=state.test_changes), state.proof, state.conclusion
     if conclusion:
         found.reviewed = conclusion.reviewed
-        found.caveats = [*conclusion.caveats, *(f"Possibly a shortcut: {doubt}" for doubt in open_doubts(saved))]
-    if proof and not why_unverified(saved, mock=mock):
+        found.caveats = [*conclusion.caveats, *(f"Possibly a shortcut: {doubt}" for doubt in open_doubts(state))]
+    if proof and not why_unverified(state, mock=mock):
         found.proof, found.tests, found.by_exit_code = proof.kind, proof.tests, proof.by_exit_code
     return found
 
 
 def with_earlier(report: AgentReport | None, earlier: AgentReport | None) -> AgentReport | None:
-    """A later session goes on from an earlier one's files, and need not explain them again."""
+    """A report, filled in from the earlier session's.
+
+    A later session goes on from an earlier one's files, and need not explain them again.
+    """
     if not (report and earlier):
         return report or earlier
     kept = {key: getattr(earlier, key) for key in ("test_changes", "commit_message") if not getattr(report, key)}
@@ -89,7 +96,7 @@ def with_earlier(report: AgentReport | None, earlier: AgentReport | None) -> Age
 
 
 def commit_message(goal: Goal, report: AgentReport | None, run: str) -> str:
-    """In the agent's words. Last words that are no report, such as "Done.", say nothing to a reader of the log."""
+    """The commit message, in the agent's words. Last words that are no report, such as "Done.", are not used."""
     text = goal.title
     if report and report.commit_message.strip():
         text = report.commit_message.strip()

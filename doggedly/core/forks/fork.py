@@ -27,7 +27,7 @@ class ForkPoint:
     task: Task
     saved: RunState
     goals: list[Goal]
-    """Those that it showed, as a flat list."""
+    """The goals that the run showed, as a flat list."""
 
     @property
     def done(self) -> set[str]:
@@ -35,10 +35,10 @@ class ForkPoint:
 
     @property
     def progress(self) -> dict[str, Any]:
-        """The strategies' state, without the work that was under way."""
+        """The strategies' checkpoints, without the work that was in progress."""
         return {
-            place: {key: value for key, value in state.items() if key not in strategy_at(place).in_progress_fields}
-            for place, state in self.saved.progress.items()
+            place: {key: value for key, value in checkpoint.items() if key not in strategy_at(place).in_progress_fields}
+            for place, checkpoint in self.saved.progress.items()
             if not place.startswith(_RUNTIME_PLACES) and place not in self.saved.commits
         }
 
@@ -48,67 +48,71 @@ def strategy_at(place: str) -> type[StrategyBase]:
     return strategy_class(place.rpartition("/")[2].rpartition(".")[2])
 
 
-def forked(past: ForkPoint, task: Task) -> tuple[Task, RunState]:
-    """With the same prompt, goals and kind of strategy the work carries on. Otherwise the strategy starts anew."""
-    old, done = past.task, past.done
+def forked(point: ForkPoint, task: Task) -> tuple[Task, RunState]:
+    """The fork's task and state.
+
+    With the same prompt, goals and kind of strategy the work carries on. Otherwise the strategy starts anew.
+    """
+    old, done = point.task, point.done
     if (task.workspace.repo, task.workspace.ref) != (old.workspace.repo, old.workspace.ref):
         raise InputError("a fork keeps workspace.repo and workspace.ref. To start elsewhere, use `doggedly run`.")
-    saved = inherited_state(past)
+    state = inherited_state(point)
     same_job = task.prompt == old.prompt and _resume_key(task.strategy) == _resume_key(old.strategy)
     if same_job and task.goals == old.goals:
-        saved.progress, saved.prefix = past.progress, past.saved.prefix
-        goals = [goal for goal in past.goals if goal.id != FINAL_GOAL]
+        state.progress = point.progress
+        state.prefix = point.saved.prefix
+        goals = [goal for goal in point.goals if goal.id != FINAL_GOAL]
         goals = [goal for goal in goals if goal.id in done or not goal.id.startswith(REVIEW_GOAL)]
         idle = goals and task.strategy.ends_with_its_goals and all(goal.id in done for goal in goals)
-        return task, with_goals(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
+        return task, with_goals(state, task, [point], goals, done, _NOTHING_OPEN if idle else "")
 
     given = Graph(task.goals or ())
     done = finished(given, done) | (done - given.goals.keys())
     if given.leaves and (same_job or not done.issuperset(given.leaves)):
         place, strategy = _stage_with_goals(task.strategy)
-        saved.progress = {place: strategy.state_with(done=[id for id in given.leaves if id in done])}
+        state.progress = {place: strategy.state_with(done=[id for id in given.leaves if id in done])}
     else:
         task = task.model_copy(update={"goals": None})
     kept = Graph(task.goals or ()).goals
     # The user's checks outlast their goals, unless the user took an unfinished goal away.
-    saved.goal_checks += [
+    state.goal_checks += [
         goal
         for goal in (Graph(old.goals or ()).goals | given.goals).values()
         if goal.check and goal.id not in kept and (goal.id in done or not task.strategy.takes_goals)
     ]
-    saved.goal_checks = [goal for goal in saved.goal_checks if goal.id not in kept]
-    earlier = [goal for goal in past.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
+    state.goal_checks = [goal for goal in state.goal_checks if goal.id not in kept]
+    earlier = [goal for goal in point.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
     if earlier:
-        saved.prefix = next(f"f{n}." for n in count(2) if not any(g.id.startswith(f"g.f{n}.") for g in earlier))
-    return task, with_goals(saved, task, [past], [*_detached(earlier), *kept.values()], done)
+        state.prefix = next(f"f{n}." for n in count(2) if not any(g.id.startswith(f"g.f{n}.") for g in earlier))
+    return task, with_goals(state, task, [point], [*_detached(earlier), *kept.values()], done)
 
 
-def inherited_state(past: ForkPoint) -> RunState:
-    """What holds whatever the new run goes on to do. Budgets, questions and proofs do not."""
-    was = past.saved.model_copy(deep=True)
-    joining = was.joining if was.joining and was.joining.goal.id not in past.done else None
+def inherited_state(point: ForkPoint) -> RunState:
+    """The state that every fork or merge inherits. Budgets, questions and proofs are left out."""
+    parent_state = point.saved.model_copy(deep=True)
+    joining = parent_state.joining if parent_state.joining and parent_state.joining.goal.id not in point.done else None
     return RunState(
-        origin=was.origin and was.origin.model_copy(update={"notices": []}),
-        head=past.parent.commit,
-        overridden=was.overridden,
-        waived=was.waived,
-        bases=was.bases,
-        test_changes=was.test_changes,
-        allow_failing=was.allow_failing,
-        goal_checks=was.goal_checks,
+        origin=parent_state.origin.model_copy(update={"notices": []}) if parent_state.origin else None,
+        head=point.parent.commit,
+        overridden=parent_state.overridden,
+        waived=parent_state.waived,
+        bases=parent_state.bases,
+        test_changes=parent_state.test_changes,
+        allow_failing=parent_state.allow_failing,
+        goal_checks=parent_state.goal_checks,
         joining=joining,
     )
 
 
 def with_goals(
-    saved: RunState, task: Task, pasts: Sequence[ForkPoint], goals: list[Goal], done: Collection[str], notice: str = ""
+    state: RunState, task: Task, points: Sequence[ForkPoint], goals: list[Goal], done: Collection[str], notice: str = ""
 ) -> RunState:
-    attempts = {id: n for past in reversed(pasts) for id, (_, n) in past.saved.goals.items()}
-    saved.goals = {g.id: ("done", attempts.get(g.id, 0)) if g.id in done else ("pending", 0) for g in goals}
+    attempts = {id: n for point in reversed(points) for id, (_, n) in point.saved.goals.items()}
+    state.goals = {g.id: ("done", attempts.get(g.id, 0)) if g.id in done else ("pending", 0) for g in goals}
     if any(validator.reads_goal_links for validator in task.milestone_validators):
-        saved.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in goals}
-    saved.inheritance = Inheritance(parents=[past.parent for past in pasts], goals=goals, notice=notice)
-    return saved
+        state.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in goals}
+    state.inheritance = Inheritance(parents=[point.parent for point in points], goals=goals, notice=notice)
+    return state
 
 
 def finished(graph: Graph, done: Collection[str]) -> set[str]:
@@ -118,7 +122,7 @@ def finished(graph: Graph, done: Collection[str]) -> set[str]:
 
 
 def _detached(goals: Sequence[Goal]) -> list[Goal]:
-    """Without their links to goals that are left out."""
+    """The goals without their links to goals that are left out."""
     ids = {goal.id for goal in goals}
     return [
         goal.model_copy(

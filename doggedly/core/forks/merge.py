@@ -23,36 +23,41 @@ def merged_task(ours: Task, theirs: Task) -> Task:
     gates = task.milestone_validators
     for gate in theirs.milestone_validators:
         if all(gate.model_copy(update={"id": own.id}).model_dump() != own.model_dump() for own in gates):
-            gates.append(gate.model_copy(update={"id": _free(gate.id, [own.id for own in gates])}))
+            gates.append(gate.model_copy(update={"id": _unused_id(gate.id, [own.id for own in gates])}))
             task.judge = task.judge or (None if ours.judging_agent else theirs.judging_agent)
     if (more := theirs.environment.setup_commands) is not None:
         setup = task.environment.setup_commands or []
         task.environment.setup_commands = setup + [command for command in more if command not in setup]
     task.environment.env = theirs.environment.env | ours.environment.env
-    space = task.workspace
-    space.copy_in = list(dict.fromkeys(space.copy_in + theirs.workspace.copy_in))
-    space.keep = list(dict.fromkeys(space.keep + theirs.workspace.keep))
-    was = task.strategy
-    task.strategy = Sequential(agent=was.agent)
-    if was.runs_goal_loop:
-        shared = {key: value for key, value in was.config if key in SequentialConfig.model_fields}
-        task.strategy = Sequential(prompt=was.prompt, agent=was.agent, inner=was.inner)
+    workspace = task.workspace
+    workspace.copy_in = list(dict.fromkeys(workspace.copy_in + theirs.workspace.copy_in))
+    workspace.keep = list(dict.fromkeys(workspace.keep + theirs.workspace.keep))
+    strategy = task.strategy
+    task.strategy = Sequential(agent=strategy.agent)
+    if strategy.runs_goal_loop:
+        shared = {key: value for key, value in strategy.config if key in SequentialConfig.model_fields}
+        task.strategy = Sequential(prompt=strategy.prompt, agent=strategy.agent, inner=strategy.inner)
         task.strategy.config = SequentialConfig(**shared)
     return task
 
 
 def merged(ours: ForkPoint, theirs: ForkPoint) -> tuple[Task, RunState]:
-    """A goal is done if either run did it. Two different goals with one id are both kept."""
-    for past in (ours, theirs):
-        if inherited_state(past).joining:
-            raise InputError(f"run {past.parent.run} has not finished its own merge. Wait for it, or resume it.")
-    task, saved = merged_task(ours.task, theirs.task), inherited_state(ours)
-    (goals, written), (others, also_written) = _goals(ours), _goals(theirs)
+    """The merge's task and state.
+
+    A goal is done if either run did it. Two different goals with one id are both kept.
+    """
+    for point in (ours, theirs):
+        if inherited_state(point).joining:
+            raise InputError(f"run {point.parent.run} has not finished its own merge. Wait for it, or resume it.")
+    task = merged_task(ours.task, theirs.task)
+    state = inherited_state(ours)
+    goals, written = _goals(ours)
+    others, also_written = _goals(theirs)
     names: dict[str, str] = {}
     taken = {*goals, *others}
     for id, goal in others.items():
-        same = id not in goals or _gist(goal) == _gist(goals[id])
-        names[id] = id if same else _free(id, taken)
+        same = id not in goals or _content(goal) == _content(goals[id])
+        names[id] = id if same else _unused_id(id, taken)
         taken.add(names[id])
     for goal in renamed(others.values(), names.__getitem__):
         goals.setdefault(goal.id, goal)
@@ -60,7 +65,7 @@ def merged(ours: ForkPoint, theirs: ForkPoint) -> tuple[Task, RunState]:
     if faults := graph_faults(list(goals.values())):
         raise InputError(f"the goals of the two runs do not fit together: {faults[0].message}.")
 
-    join = Goal(id=_free("g.merge", goals), name=f"Merge {theirs.parent.run}")
+    join = Goal(id=_unused_id("g.merge", goals), name=f"Merge {theirs.parent.run}")
     join.description = "The work of two runs is merged here. Keep what each of them does, and make the checks pass."
     graph = Graph([*goals.values(), join])
     done = finished(graph, ours.done | {names[id] for id in theirs.done if id in names})
@@ -69,35 +74,35 @@ def merged(ours: ForkPoint, theirs: ForkPoint) -> tuple[Task, RunState]:
         added=[goal for goal in graph.goals.values() if goal.id not in written],
         done=[id for id in graph.leaves if id in done or id == join.id],
     )
-    saved.progress = {f"/{task.strategy.kind}": checkpoint}
-    saved.joining = Joining(goal=join, commit=theirs.parent.commit)
-    saved.overridden |= theirs.saved.overridden
-    saved.test_changes += [change for change in theirs.saved.test_changes if change not in saved.test_changes]
-    saved.waived += [gate for gate in theirs.saved.waived if gate not in saved.waived]
-    saved.bases = theirs.saved.bases | saved.bases
+    state.progress = {f"/{task.strategy.kind}": checkpoint}
+    state.joining = Joining(goal=join, commit=theirs.parent.commit)
+    state.overridden |= theirs.saved.overridden
+    state.test_changes += [change for change in theirs.saved.test_changes if change not in state.test_changes]
+    state.waived += [gate for gate in theirs.saved.waived if gate not in state.waived]
+    state.bases = theirs.saved.bases | state.bases
     for goal in theirs.saved.goal_checks:
-        if all(goal.check != own.check for own in saved.goal_checks):
-            saved.goal_checks.append(goal.model_copy(update={"id": names.get(goal.id, goal.id)}))
-    return task, with_goals(saved, task, [ours, theirs], list(graph.goals.values()), done)
+        if all(goal.check != own.check for own in state.goal_checks):
+            state.goal_checks.append(goal.model_copy(update={"id": names.get(goal.id, goal.id)}))
+    return task, with_goals(state, task, [ours, theirs], list(graph.goals.values()), done)
 
 
-def _goals(past: ForkPoint) -> tuple[dict[str, Goal], set[str]]:
+def _goals(point: ForkPoint) -> tuple[dict[str, Goal], set[str]]:
     """Every goal as fully as it is known, and the ids of those that the user wrote."""
-    written = Graph(past.task.goals or ()).goals
-    goals = {goal.id: goal for goal in past.goals if goal.id != FINAL_GOAL}
+    written = Graph(point.task.goals or ()).goals
+    goals = {goal.id: goal for goal in point.goals if goal.id != FINAL_GOAL}
     # The one goal of a strategy with no plan stands for the whole prompt.
-    whole = f"g.{past.saved.prefix}task"
+    whole = f"g.{point.saved.prefix}task"
     if whole in goals and not goals[whole].description:
-        goals[whole] = goals[whole].model_copy(update={"description": past.task.prompt})
-    for place, checkpoint in past.progress.items():
+        goals[whole] = goals[whole].model_copy(update={"description": point.task.prompt})
+    for place, checkpoint in point.progress.items():
         goals |= {goal.id: goal for goal in strategy_at(place).added_goals(checkpoint)}
     return goals | written, set(written)
 
 
-def _gist(goal: Goal) -> tuple[str, str, str | None]:
+def _content(goal: Goal) -> tuple[str, str, str | None]:
     return goal.name, goal.description, goal.check
 
 
-def _free(id: str, taken: Container[str]) -> str:
+def _unused_id(id: str, taken: Container[str]) -> str:
     names = (id if n == 1 else f"{id[: MAX_ID_LENGTH - 6]}-{n}" for n in count(1))
     return next(name for name in names if name not in taken)

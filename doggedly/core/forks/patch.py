@@ -1,4 +1,4 @@
-"""Changes a stored task for a fork."""
+"""Patches a stored task for a fork."""
 
 from collections.abc import Mapping
 from typing import Any

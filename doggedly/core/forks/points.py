@@ -3,8 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from doggedly.core.text import one_line
-from doggedly.model import events as e
 from doggedly.model.errors import InputError
+from doggedly.model.events import (
+    Event,
+    GoalsPlanned,
+    RunForked,
+    RunPrepared,
+    SessionEnded,
+    SessionStarted,
+    WorkAccepted,
+)
 from doggedly.model.payloads.forks import Point
 
 TYPES = ("run.prepared", "run.forked", "goals.planned", "session.started", "session.ended", "work.accepted")
@@ -12,7 +20,7 @@ _LISTED = 30
 _SHORTEST_PREFIX = 4
 
 
-def points(events: Iterable[e.Event]) -> list[Point]:
+def points(events: Iterable[Event]) -> list[Point]:
     """The base, which has all that was planned before the first worker began, and then each acceptance."""
     found: list[Point] = []
     numbers: dict[str, int] = {}
@@ -21,18 +29,19 @@ def points(events: Iterable[e.Event]) -> list[Point]:
     by_goal: dict[str | None, str] = {}
     for event in events:
         match event:
-            case e.RunPrepared():
+            case RunPrepared():
                 found = [Point(commit=event.origin.base, cursor=event.cursor, at=event.at, base=True)]
-            case e.RunForked():
+            case RunForked():
                 found[0].commit, found[0].cursor, found[0].overridden = event.commit, event.cursor, event.overridden
-            case e.GoalsPlanned() if len(found) == 1 and not writers:
+            case GoalsPlanned() if len(found) == 1 and not writers:
                 found[0].cursor = event.cursor
-            case e.SessionStarted():
+            case SessionStarted():
                 numbers.setdefault(event.session, len(numbers) + 1)
-                writers |= {event.session} if event.role in ("worker", "resolver") else set()
-            case e.SessionEnded() if event.session in writers:
+                if event.role in ("worker", "resolver"):
+                    writers.add(event.session)
+            case SessionEnded() if event.session in writers:
                 by_commit[event.commit] = by_goal[event.goal] = event.session
-            case e.WorkAccepted():
+            case WorkAccepted():
                 point = Point(commit=event.commit, cursor=event.cursor, at=event.at, goal=event.goal)
                 point.session = by_commit.get(event.commit) or by_goal.get(event.goal)
                 point.number = numbers.get(point.session or "")
@@ -42,7 +51,7 @@ def points(events: Iterable[e.Event]) -> list[Point]:
 
 
 def choose(run: str, found: Sequence[Point], wanted: str) -> Point:
-    """A goal or a commit that was accepted more than once stands for the last time."""
+    """The point that `--at` names. A goal or a commit that was accepted more than once stands for the last time."""
     word = wanted.strip().casefold()
     named = [point for point in found if word in _names(point)]
     if exact := [point for point in named if point.goal == wanted.strip()] or named:
@@ -62,14 +71,15 @@ def choose(run: str, found: Sequence[Point], wanted: str) -> Point:
 
 
 def _names(point: Point) -> set[str]:
-    names = ("base" * point.base, point.number, point.session, point.goal, point.commit)
+    names = ("base" if point.base else "", point.number, point.session, point.goal, point.commit)
     return {str(name).casefold() for name in names if name}
 
 
 def listing(found: Sequence[Point]) -> list[str]:
     rows = [("AT", "SESSION", "GOAL", "COMMIT", "")]
     for point in found:
-        at, note = "base" if point.base else str(point.number or "-"), "overridden" * point.overridden
+        at = "base" if point.base else str(point.number or "-")
+        note = "overridden" if point.overridden else ""
         rows.append((at, point.session or "-", one_line(point.goal or "-"), point.commit[:8], note))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,4 +1,4 @@
-"""The course of one goal: attempts, setbacks and a person's decisions."""
+"""The progress of one goal: its attempts, their rejections, escalation and a person's decisions."""
 
 import itertools
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -73,7 +73,7 @@ class GoalProgress(StoredModel):
 
     @property
     def choices(self) -> Sequence[str]:
-        """Work that cannot be merged cannot be approved."""
+        """The choices of a stuck goal's question. Work that cannot be merged cannot be approved."""
         choices = GATE_CHOICES[1:] if self.setback and self.setback.conflict else GATE_CHOICES
         failures = self.setback.failures if self.setback and not self.setback.unchanged else []
         known = bool(failures) and all(verdict.only_known_failures for verdict in failures)
@@ -92,29 +92,36 @@ class GoalProgress(StoredModel):
         return "spin_detected" if self.setback.on_spin == "terminate_and_hitl" else "subgoal_max_attempts"
 
     def set_back(
-        self, setback: Rejection, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
+        self, rejection: Rejection, commit: str, allowed: int, ladder: Sequence[Rung] = (), *, may_split: bool = True
     ) -> None:
-        self.commit, self.setback, self.recheck = commit, setback, False
-        spins, switches = setback.on_spin, setback.on_spin == "switch_strategy"
+        """Records a rejection, and decides what follows: a retry, escalation, a new plan or a question."""
+        self.commit = commit
+        self.setback = rejection
+        self.recheck = False
+        on_spin = rejection.on_spin
+        switches = on_spin == "switch_strategy"
         allowed = self.granted if self.way is not None else max(allowed, self.granted)
-        urgent = setback.needs_person or setback.conflict or setback.blocked
-        if urgent or self.waived is not None or spins == "terminate_and_hitl":
+        urgent = rejection.needs_person or rejection.conflict or rejection.blocked
+        if urgent or self.waived is not None or on_spin == "terminate_and_hitl":
             self.stuck = True
         elif switches and self.rungs >= len(ladder) and may_split and not self.given:
             self.replan = True
         elif self.attempts >= allowed or (switches and self.rungs < len(ladder)):
-            self._climb(ladder)
-        if spins == "terminate_and_retry" and not self.stuck:
+            self._escalate(ladder)
+        if on_spin == "terminate_and_retry" and not self.stuck:
             self.commit = self.given
 
     def not_split(self, why: str, ladder: Sequence[Rung]) -> None:
         assert self.setback
-        self.replan, self.setback.reason = False, f"{self.setback.reason}, and it could not be split: {why}"
-        self._climb(ladder)
+        self.replan = False
+        self.setback.reason = f"{self.setback.reason}, and it could not be split: {why}"
+        self._escalate(ladder)
 
     def decide(self, choice: str, text: str | None) -> None:
         """Applies a person's choice, other than `abort`."""
-        self.stuck, self.consulted, self.replan = False, True, choice == "re_decompose"
+        self.stuck = False
+        self.consulted = True
+        self.replan = choice == "re_decompose"
         if text:
             self.advice.append(text)
         if choice == "approve":
@@ -122,9 +129,10 @@ class GoalProgress(StoredModel):
         elif choice == ALLOW_FAILING:
             self.recheck = True
         else:
-            self.waived, self.granted = None, self.attempts + 1
+            self.waived = None
+            self.granted = self.attempts + 1
 
-    def _climb(self, ladder: Sequence[Rung]) -> None:
+    def _escalate(self, ladder: Sequence[Rung]) -> None:
         while self.given and self.rungs < len(ladder) and ladder[self.rungs].split:
             self.rungs += 1
         if self.rungs >= len(ladder):
@@ -132,27 +140,32 @@ class GoalProgress(StoredModel):
         elif ladder[self.rungs].split:
             self.replan = True
         else:
-            self.way, self.granted = self.rungs, self.attempts + ladder[self.rungs].attempts
-        self.rungs += not self.stuck
+            self.way = self.rungs
+            self.granted = self.attempts + ladder[self.rungs].attempts
+        if not self.stuck:
+            self.rungs += 1
 
 
-def rejection_of(ruling: GateDecision, agent_error: str | None) -> Rejection | None:
-    """None if the attempt is to be accepted.
+def rejection_of(decision: GateDecision, agent_error: str | None) -> Rejection | None:
+    """The rejection of an attempt, or None if it is to be accepted.
 
     When the agent itself failed, gates that merely stayed green show nothing, so some check must show progress.
     """
-    agent_error = agent_error and " ".join(agent_error.split())
-    if ruling.accepted:
-        return Rejection(reason=agent_error) if agent_error and not ruling.progress else None
-    rest = ruling.failures[5:]
-    *most, final = [gate_name(verdict.gate) for verdict in ruling.failures[:5]] + [f"{len(rest)} more"] * bool(rest)
+    agent_error = " ".join((agent_error or "").split())
+    if decision.accepted:
+        return Rejection(reason=agent_error) if agent_error and not decision.progress else None
+    rest = decision.failures[5:]
+    listed = [gate_name(verdict.gate) for verdict in decision.failures[:5]]
+    if rest:
+        listed.append(f"{len(rest)} more")
+    *most, final = listed
     names = f"{', '.join(most)} and {final}" if most else final
-    where = " in a clean checkout" if all(verdict.clean for verdict in ruling.failures) else ""
+    where = " in a clean checkout" if all(verdict.clean for verdict in decision.failures) else ""
     return Rejection(
         reason=f"{names} failed{where}" + (f", after {agent_error}" if agent_error else ""),
-        failures=ruling.failures[:5] + [verdict.model_copy(update={"output": ""}) for verdict in rest],
-        needs_person=ruling.action == "ask",
-        fatal=ruling.action == "abort",
+        failures=decision.failures[:5] + [verdict.model_copy(update={"output": ""}) for verdict in rest],
+        needs_person=decision.action == "ask",
+        fatal=decision.action == "abort",
     )
 
 
@@ -164,9 +177,9 @@ def blockage(report: AgentReport | None) -> Rejection | None:
     )
 
 
-def idleness(ruling: GateDecision, report: AgentReport | None) -> Rejection | None:
-    """For work that the gates accept, and that changes no file."""
-    if ruling.turned_green or ruling.waived is not None or (report and report.outcome == "nothing_to_do"):
+def idleness(decision: GateDecision, report: AgentReport | None) -> Rejection | None:
+    """The rejection of work that the gates accept and that changes no file, unless that is explained."""
+    if decision.turned_green or decision.waived is not None or (report and report.outcome == "nothing_to_do"):
         return None
     return Rejection(reason="it changed no file, and turned no check green")
 

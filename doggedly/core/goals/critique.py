@@ -1,4 +1,4 @@
-"""What a builder and its critic are told, and what a critique comes to."""
+"""The prompts of a builder and its critic, and the verdict from a critique."""
 
 from doggedly.core import prompts
 from doggedly.core.checks import ratchet
@@ -23,18 +23,18 @@ Submit {"score": NUMBER, "verdict": "accept" or "revise", "summary": TEXT, "issu
 "severity": TEXT, "location": TEXT}], "suggestions": [TEXT]}. The score runs from 0 (useless) to 1 (finished)."""
 
 
-def builder_prompt(task: Task, goal: Goal, pursuit: GoalProgress, command: str | None, *, last: bool) -> str:
+def builder_prompt(task: Task, goal: Goal, progress: GoalProgress, command: str | None, *, last: bool) -> str:
     due = ratchet.due(task.milestone_validators, sessions=0, last=last) + ratchet.protection(task.protected_paths)
     critic = f"The command `{command}` must exit 0" if command else "A critic reads your changes, and must accept them"
     text = f"{task.prompt}\n\n{critic}. If not, you are told why in another round."
-    return prompts.work(text, goal, (), [gate.validator for gate in due], pursuit, whole=True, last=last)
+    return prompts.work(text, goal, (), [gate.validator for gate in due], progress, whole=True, last=last)
 
 
-def critic_prompt(task: str, pursuit: GoalProgress, threshold: float) -> str:
-    failures = pursuit.setback.failures if pursuit.setback else []
+def critic_prompt(task: str, progress: GoalProgress, threshold: float) -> str:
+    failures = progress.setback.failures if progress.setback else []
     sections = {
         "The task": [task],
-        "Advice from the person in charge": pursuit.advice,
+        "Advice from the person in charge": progress.advice,
         "The last round's critique": [prompts.fenced(v.output) for v in failures if v.gate == CRITIC and v.output],
     }
     brief = f"{_BRIEF}\nThe work is taken only if you accept it with a score of at least {threshold:g}."
@@ -42,7 +42,7 @@ def critic_prompt(task: str, pursuit: GoalProgress, threshold: float) -> str:
 
 
 def verdict_from(critique: Critique, commit: str, threshold: float) -> Verdict:
-    """The work passes only if the verdict and the score both say so."""
+    """The critic's verdict. The work passes only if the verdict and the score both say so."""
     enough = critique.score >= threshold
     lines = [critique.summary, *map(_line, critique.issues), *(f"Suggestion: {text}" for text in critique.suggestions)]
     return Verdict(
@@ -65,8 +65,8 @@ def rejection(verdict: Verdict, gates: Rejection | None) -> Rejection:
     return gates.model_copy(update={"reason": f"{gates.reason}, and {reason}", "failures": [verdict, *gates.failures]})
 
 
-def round_line(number: int, setback: Rejection | None) -> str:
-    return f"Round {number}: {headline(setback.reason, 400) if setback else 'accepted'}"
+def round_line(number: int, rejected: Rejection | None) -> str:
+    return f"Round {number}: {headline(rejected.reason, 400) if rejected else 'accepted'}"
 
 
 def _line(issue: Issue) -> str:

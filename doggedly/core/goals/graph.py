@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence, Set
 from functools import cache
 
 from doggedly.core.goals.plans import read_plan
-from doggedly.core.goals.validate import flatten, graph_faults
-from doggedly.core.tasks.faults import Fault
+from doggedly.core.goals.validate import flatten
 from doggedly.model.task.goals import Goal
 
-__all__ = ["Fault", "Graph", "graph_faults", "read_plan"]
+__all__ = ["Graph", "read_plan"]
 
 
 class Graph:

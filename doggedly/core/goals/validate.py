@@ -1,4 +1,4 @@
-"""What makes a list of goals impossible to finish. Nothing here recurses, as a chain can be thousands long."""
+"""Validates a goal graph: ids, nesting and cycles. Nothing here recurses, as a chain can be thousands long."""
 
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -96,7 +96,10 @@ def _nesting_faults(by_id: dict[str, Entry]) -> list[Fault]:
 
 
 def _cycles(by_id: dict[str, Entry]) -> Iterator[Fault]:
-    """A goal starts after its group starts and its dependencies end, and a group ends after its children do."""
+    """The faults for dependency cycles.
+
+    A goal starts after its group starts and its dependencies end, and a group ends after its children do.
+    """
     waits: dict[_Moment, list[_Moment]] = {}
     for id, (_, goal, _) in by_id.items():
         waits[id, "start"] = [(other, "end") for other in dict.fromkeys(goal.depends_on) if other in by_id]

@@ -1,4 +1,4 @@
-"""Whether each field of a part holds the right kind of value. Nothing else reads a part before it has passed here."""
+"""The type check of each field of a machine's parts. Nothing else reads a part before it has passed."""
 
 import dataclasses
 import inspect
@@ -117,7 +117,7 @@ _HOLDING_PARTS = ("on", "then", "routes", "hooks")
 
 
 def kind_flaws(part: Part) -> Iterator[Flaw]:
-    """Of a part and the parts within it, but not of a machine's states."""
+    """The mistyped fields of a part and the parts within it, but not of a machine's states."""
     kinds = _EMBED_KINDS if isinstance(part, Embed) else _KINDS
     for field in dataclasses.fields(part):
         value, kind = getattr(part, field.name), kinds.get(field.name)
@@ -130,7 +130,7 @@ def kind_flaws(part: Part) -> Iterator[Flaw]:
 
 
 def callback_flaws(part: Part) -> Iterator[Flaw]:
-    """Of a part in which `kind_flaws` found nothing."""
+    """The callbacks with a wrong signature, in a part in which `kind_flaws` found nothing."""
     kinds = _EMBED_KINDS if isinstance(part, Embed) else _KINDS
     for field in dataclasses.fields(part):
         value, kind = getattr(part, field.name), kinds.get(field.name)
@@ -167,7 +167,9 @@ def described(value: object) -> str:
 
 
 def _parts_in(value: Any) -> list[Part]:
-    items = [value] if isinstance(value, Part) else value.values() if isinstance(value, Mapping) else value
+    if isinstance(value, Part):
+        return [value]
+    items = value.values() if isinstance(value, Mapping) else value
     return [item for item in items if isinstance(item, Part)]
 
 
@@ -175,7 +177,9 @@ def _callback_problem(function: Any, kind: Callback) -> str | None:
     if kind.or_text and isinstance(function, str):
         return None
     if not callable(function):
-        return f"must be {'text or ' * kind.or_text}a function of ({kind.parameters}), not {described(function)}"
+        return (
+            f"must be {'text or ' if kind.or_text else ''}a function of ({kind.parameters}), not {described(function)}"
+        )
     waits = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         return "must return its result, and not `yield` it"
@@ -189,7 +193,8 @@ def _callback_problem(function: Any, kind: Callback) -> str | None:
         given = min(arity(function, offered), offered) if kind.may_take_fewer else offered
         inspect.signature(function).bind(*range(given))
     except TypeError:
-        return f"must take {'at most ' * kind.may_take_fewer}({kind.parameters}). Give any other parameter a default"
+        at_most = "at most " if kind.may_take_fewer else ""
+        return f"must take {at_most}({kind.parameters}). Give any other parameter a default"
     except ValueError:  # Some built-ins have no signature.
         pass
     return None

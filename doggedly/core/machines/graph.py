@@ -16,7 +16,7 @@ class Edge(NamedTuple):
 
 
 class Spot(NamedTuple):
-    """A run first comes to a state, and then either enters it or is sent on by `exhausted`."""
+    """A node of the graph: a state as it is reached, where `exhausted` may redirect the run, or as it is entered."""
 
     state: str
     entered: bool

@@ -1,4 +1,4 @@
-"""Calls a state's hooks. Whatever goes wrong in one, it allows nothing."""
+"""Calls a state's hooks. A hook that fails allows nothing."""
 
 import re
 from collections.abc import Callable
@@ -20,19 +20,21 @@ def consult(hooks: Hooks, data: Callable[[], BaseModel], call: HookCall) -> Hook
     try:
         if not re.fullmatch(hooks.tools, call.tool):
             return HookAnswer()
-        said = getattr(hooks, call.kind)(data(), ToolCall(call.tool, call.arguments, call.output, call.failed))
+        returned = getattr(hooks, call.kind)(data(), ToolCall(call.tool, call.arguments, call.output, call.failed))
     except BaseException as error:
         return HookAnswer(action="broken", text=f"the {call.kind} hook failed: {blame(error)}")
-    match said:
+    match returned:
         case None:
             return HookAnswer()
         case str() if call.kind == "after_tool":
-            return HookAnswer(text=bounded(said, 20_000))
+            return HookAnswer(text=bounded(returned, 20_000))
         case Allow() if call.kind != "after_tool":
             return HookAnswer(action="allow")
         case Deny() | Ask() if call.kind != "after_tool":
-            return HookAnswer(action="deny" if isinstance(said, Deny) else "ask", text=bounded(str(said.reason), 4000))
-    return HookAnswer(action="broken", text=f"{hooks.where}: the {call.kind} hook returned {headline(repr(said))}")
+            return HookAnswer(
+                action="deny" if isinstance(returned, Deny) else "ask", text=bounded(str(returned.reason), 4000)
+            )
+    return HookAnswer(action="broken", text=f"{hooks.where}: the {call.kind} hook returned {headline(repr(returned))}")
 
 
 def on_message(hooks: Hooks | None, data: Callable[[], BaseModel], text: str) -> str | Deny:
@@ -40,9 +42,11 @@ def on_message(hooks: Hooks | None, data: Callable[[], BaseModel], text: str) ->
     if not (hooks and hooks.owner_message):
         return text
     try:
-        said = hooks.owner_message(data(), text)
+        returned = hooks.owner_message(data(), text)
     except Exception as error:
         return Deny(f"the owner_message hook failed: {blame(error)}")
-    if said is None or isinstance(said, str):
-        return f"{text}\n\n{said}" if said else text
-    return said if isinstance(said, Deny) else Deny(f"the owner_message hook returned {headline(repr(said))}")
+    if returned is None or isinstance(returned, str):
+        return f"{text}\n\n{returned}" if returned else text
+    return (
+        returned if isinstance(returned, Deny) else Deny(f"the owner_message hook returned {headline(repr(returned))}")
+    )

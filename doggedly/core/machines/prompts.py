@@ -1,4 +1,4 @@
-"""What an agent is told at each turn in a state."""
+"""The prompts of a machine's agent states."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What holds on every path through a machine, or else the path on which it does not."""
+"""The path properties of a machine: `must_pass`, bounded cycles and unattended runs, each with a counterexample."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -34,7 +34,10 @@ def bypasses(machine: Machine, names: Sequence[str]) -> dict[str, Path]:
 
 
 def unbounded_cycles(machine: Machine) -> Iterator[Flaw]:
-    """A cycle is bounded by `max_visits`, or by waiting in each round for a person or a message."""
+    """The cycles that nothing bounds.
+
+    A cycle is bounded by `max_visits`, or by waiting in each round for a person or a message.
+    """
 
     def by_itself(state: str, edge: Edge) -> bool:
         node = machine.states[state]

@@ -19,25 +19,25 @@ _NEEDS = {"exhausted": "max_visits", "timed_out": "timeout", "folder": "clear"}
 
 
 def state_flaws(name: str, node: Node) -> Iterator[Flaw]:
-    problems = [*_general(name, node)]
+    problems = [*_common_problems(name, node)]
     if isinstance(node, State):
         problems += [*_agent(node), *_skills(node)]
         if node.hooks and (problem := _pattern_problem(node.hooks.tools)):
             yield Flaw(node.hooks.where, f"`tools` {problem}, such as 'Bash|Edit' or 'mcp__.*'")
-    problems += _particular(node)
+    problems += _problems_by_class(node)
     yield from (Flaw(node.where, f"in {quoted(name)}, {problem}") for problem in problems)
     yield from callback_flaws(node)
-    for exit, way in exits_of(node).items():
+    for exit, submit in exits_of(node).items():
         if not isinstance(node, Choice) and not (isinstance(node, Embed) and isinstance(node.on[exit], str)):
-            yield from (Flaw(way.where, problem) for problem in _exit(way))
-            yield from _routes(way)
+            yield from (Flaw(submit.where, problem) for problem in _exit(submit))
+            yield from _routes(submit)
 
 
 def _is_name(name: str) -> bool:
     return 0 < len(name) <= MAX_ID_LENGTH and name.isprintable() and name == name.strip()
 
 
-def _general(name: str, node: Node) -> Iterator[str]:
+def _common_problems(name: str, node: Node) -> Iterator[str]:
     if "." in name:
         yield "the name has a dot, which is kept for embedded states. Use `_` or `-`"
     for each in (name, *exits_of(node)):
@@ -57,7 +57,7 @@ def _general(name: str, node: Node) -> Iterator[str]:
             yield f"the {field} is longer than {MAX_TEXT_CHARS:,} characters. Put the bulk in a file of the repository"
 
 
-def _particular(node: Node) -> Iterator[str]:
+def _problems_by_class(node: Node) -> Iterator[str]:
     match node:
         case Choice() if node.default is not None and node.default not in node.options:
             yield f"the default {quoted(node.default)} is no option. Use one of {quoted(*node.options)}"
@@ -120,24 +120,24 @@ def _pattern_problem(pattern: str) -> str | None:
     return None if pattern else "is empty, and matches no tool. Write a regular expression"
 
 
-def _exit(way: Submit) -> Iterator[str]:
-    if way.to is not None and way.routes:
+def _exit(submit: Submit) -> Iterator[str]:
+    if submit.to is not None and submit.routes:
         yield "this exit has both `to` and `routes`. Make `to` the last route"
-    if way.to is None and not way.routes:
+    if submit.to is None and not submit.routes:
         yield "this exit leads nowhere. Give it `to` or `routes`"
-    if way.otherwise is not None and way.check is None:
+    if submit.otherwise is not None and submit.check is None:
         yield "`otherwise` has no effect without `check`. Set that, or remove it"
-    if isinstance(way.check, str) and not way.check.strip():
+    if isinstance(submit.check, str) and not submit.check.strip():
         yield "`check` is empty, so it would always pass. Give a command"
-    if way.payload is not None and (problem := schema_problem(way.payload)):
+    if submit.payload is not None and (problem := schema_problem(submit.payload)):
         yield f"the payload {problem}"
 
 
-def _routes(way: Submit) -> Iterator[Flaw]:
-    for route in way.routes[:-1]:
+def _routes(submit: Submit) -> Iterator[Flaw]:
+    for route in submit.routes[:-1]:
         if route.when is None:
             yield Flaw(
                 route.where, "this route has no `when`, so those after it are never taken. Guard it, or put it last"
             )
-    if way.routes and way.routes[-1].when is not None:
-        yield Flaw(way.routes[-1].where, "the routes have no default. End them with a `Route` that has no `when`")
+    if submit.routes and submit.routes[-1].when is not None:
+        yield Flaw(submit.routes[-1].where, "the routes have no default. End them with a `Route` that has no `when`")

@@ -57,7 +57,7 @@ def node_at(root: Machine, position: Position) -> Node:
 
 
 def data_at(root: Machine, position: Position) -> BaseModel:
-    """A copy, which may be changed."""
+    """A copy of the innermost machine's data, which may be changed."""
     return machine_at(root, position).data.model_validate_json(json.dumps(position.frames[-1].data), by_name=True)
 
 
@@ -90,16 +90,16 @@ def read(node: Node, exit: str, payload: Any) -> Any:
 
 
 def step(root: Machine, position: Position, event: Event) -> Position:
-    """Raises `Refuse` for an event that the state does not take."""
+    """The position after an event. Raises `Refuse` for an event that the state does not take."""
     machine, node, frame = machine_at(root, position), node_at(root, position), position.frames[-1]
     if isinstance(event, TimedOut):
         target = node.timed_out if isinstance(node, Timed) else None
-    elif (way := exits_of(node).get(event.exit)) is None:
+    elif (submit := exits_of(node).get(event.exit)) is None:
         target = None
     elif isinstance(event, CheckFailed):
-        target = way.otherwise
+        target = submit.otherwise
     else:
-        target, data = _follow(way, event, lambda: data_at(root, position))
+        target, data = _follow(submit, event, lambda: data_at(root, position))
         frame = frame.model_copy(update={"data": _plain(machine, data)})
     if target is None:
         raise Refuse(f"the state `{frame.state}` has no way out for this")
@@ -112,7 +112,10 @@ def with_data(root: Machine, position: Position, data: Any) -> Position:
 
 
 def changed(data: BaseModel, returned: Any) -> BaseModel:
-    """A function may change the data in place, return new data, or return a mapping of the fields to set."""
+    """The data after a reducer or an entry action.
+
+    A function may change the data in place, return new data, or return a mapping of the fields to set.
+    """
     if isinstance(returned, dict):
         if unknown := [key for key in returned if key not in type(data).model_fields]:
             raise RunFailed(f"a reducer or an entry action set {unknown[0]!r}, which is no field of the machine's data")
@@ -121,7 +124,7 @@ def changed(data: BaseModel, returned: Any) -> BaseModel:
 
 
 def descend(root: Machine, position: Position) -> Position:
-    """From an `Embed` into its machine."""
+    """The position after entering an `Embed`'s machine."""
     node = node_at(root, position)
     assert isinstance(node, Embed)
     frame = _first_frame(node.machine, node.inputs(data_at(root, position)) if node.inputs else {})
@@ -129,7 +132,7 @@ def descend(root: Machine, position: Position) -> Position:
 
 
 def ascend(position: Position) -> Position:
-    """From the final state of an embedded machine to the `Embed`, whose exit of that name is then to be taken."""
+    """The position after an embedded machine's final state: the `Embed`, whose exit of that name is taken next."""
     return Position(frames=position.frames[:-1])
 
 
@@ -139,13 +142,13 @@ def output_of(root: Machine, position: Position) -> Any:
     return node.output(data_at(root, position)) if node.output else None
 
 
-def _follow(way: Submit, event: Taken, fresh: Callable[[], BaseModel]) -> tuple[str | None, Any]:
+def _follow(submit: Submit, event: Taken, fresh: Callable[[], BaseModel]) -> tuple[str | None, Any]:
     given = (event.submitted, event.result)
-    route = next((route for route in way.routes if not route.when or call_with(route.when, fresh(), *given)), None)
+    route = next((route for route in submit.routes if not route.when or call_with(route.when, fresh(), *given)), None)
     data = fresh()
-    for reduce in filter(None, [way.reduce, route.reduce if route else None]):
+    for reduce in filter(None, [submit.reduce, route.reduce if route else None]):
         data = changed(data, call_with(reduce, data, *given))
-    return route.to if route else way.to, data
+    return route.to if route else submit.to, data
 
 
 def _arrive(outer: list[Frame], machine: Machine, frame: Frame, target: str) -> Position:
@@ -161,7 +164,7 @@ def _arrive(outer: list[Frame], machine: Machine, frame: Frame, target: str) -> 
 def _first_frame(machine: Machine, given: Any) -> Frame:
     try:
         inputs = machine.inputs.model_validate_json(_json(given), by_name=True) if machine.inputs else None
-        data = call_with(machine.start, inputs) if machine.start else dict(inputs) if inputs else {}
+        data = call_with(machine.start, inputs) if machine.start else dict(inputs or {})
         return Frame(state="", data=_plain(machine, data))
     except (ValidationError, Refuse) as error:
         problem = _faults(error) if isinstance(error, ValidationError) else error
@@ -169,7 +172,7 @@ def _first_frame(machine: Machine, given: Any) -> Frame:
 
 
 def _plain(machine: Machine, data: Any) -> dict[str, Any]:
-    """Pydantic does not check an assignment, so the data is validated whole."""
+    """The data as JSON. Pydantic does not check an assignment, so the data is validated whole."""
     try:
         text = _json(dict(data) if isinstance(data, BaseModel) else data)
         plain = machine.data.model_validate_json(text, by_name=True).model_dump(mode="json", round_trip=True)

@@ -20,10 +20,10 @@ MAX_TOTAL_STATES = 2000
 
 def require_sound(machine: Machine) -> None:
     """Raises `InputError` with a `FILE:LINE: message` for each fault."""
-    survey = _Survey()
-    survey.take(machine, ())
-    if survey.flaws:
-        raise InputError(listing(_lines(survey.flaws)))
+    verifier = _Verifier()
+    verifier.visit(machine, ())
+    if verifier.flaws:
+        raise InputError(listing(_lines(verifier.flaws)))
 
 
 def require_unattended(machine: Machine, *, defaults: bool = True) -> None:
@@ -33,7 +33,7 @@ def require_unattended(machine: Machine, *, defaults: bool = True) -> None:
 
 
 def warnings_of(root: Machine) -> list[str]:
-    """Of a sound machine."""
+    """The warnings about a sound machine."""
     flaws = [flaw for machine in machines_in(root) for flaw in proofs.unbounded_cycles(machine)]
     for machine in machines_in(root)[1:]:
         own = [key for key in RUN_SETTINGS if (value := getattr(machine, key)) and value != getattr(root, key)]
@@ -61,12 +61,12 @@ def _lines(flaws: Sequence[Flaw]) -> list[str]:
 
 
 @dataclass
-class _Survey:
+class _Verifier:
     flaws: list[Flaw] = field(default_factory=list)
     states: int = 0
 
-    def take(self, machine: Machine, outer: tuple[Machine, ...]) -> bool:
-        """True if its paths, and those of the machines within it, are known."""
+    def visit(self, machine: Machine, outer: tuple[Machine, ...]) -> bool:
+        """Collects a machine's flaws. True if its paths, and those of the machines within it, are known."""
         if mistyped := list(kind_flaws(machine)):
             self.flaws += mistyped
             if not has_states(machine):
@@ -78,7 +78,8 @@ class _Survey:
         nodes = {name: node for name, node in machine.states.items() if name not in unreadable}
         self.flaws += [flaw for flaws in unreadable.values() for flaw in flaws]
         self.flaws += [flaw for name, node in nodes.items() for flaw in state_flaws(name, node)]
-        self.flaws += (unknown := list(_unknown_targets(machine, nodes)))
+        unknown = list(_unknown_targets(machine, nodes))
+        self.flaws += unknown
         inner = [self._descend(node, (*outer, machine)) for node in nodes.values() if isinstance(node, Embed)]
         if mistyped or unreadable:
             return False
@@ -93,14 +94,14 @@ class _Survey:
         elif len(outer) >= MAX_NESTING:
             problem = f"machines are nested more than {MAX_NESTING} deep. Embed them side by side"
         elif not has_states(node.machine):
-            return self.take(node.machine, outer)
+            return self.visit(node.machine, outer)
         elif self.states + len(node.machine.states) > MAX_TOTAL_STATES:
             message = f"with those that it embeds, it has more than {MAX_TOTAL_STATES:,} states. Start some by `subrun`"
             self.flaws.append(Flaw(outer[0].where, message))
             return False
         else:
             self.flaws += [Flaw(node.where, problem) for problem in _wiring(node)]
-            return self.take(node.machine, outer)
+            return self.visit(node.machine, outer)
         self.flaws.append(Flaw(node.where, problem))
         return False
 
@@ -121,7 +122,10 @@ def _unknown_targets(machine: Machine, nodes: dict[str, Node]) -> Iterator[Flaw]
 
 
 def _stranded(machine: Machine) -> Iterator[Flaw]:
-    """A misspelt target is taken for the state that was meant, so that one slip makes one fault."""
+    """The unreachable states and dead ends.
+
+    A misspelt target is taken for the state that was meant, so that one slip makes one fault.
+    """
     links, finals = links_of(machine), [Spot(name, True) for name in finals_of(machine)]
     start = Spot(machine.initial, False)
     unknown = [spot for spot in dict.fromkeys([start, *reversed_links(links)]) if spot not in links]

@@ -23,20 +23,20 @@ class Action:
 
 
 def on_path(
-    place: PathBoundaries,
+    boundaries: PathBoundaries,
     path: str,
     cwd: str,
     how: Literal["read", "write", "replace", "delete"],
     command: Action | None = None,
 ) -> Action:
-    """To replace or delete a link leaves what it points to alone."""
-    real = place.locate(path, cwd, follow=how in ("read", "write"))
-    subjects = () if real is None else (real, place.locate(path, cwd, follow=False) or real)
+    """The action on a path. To replace or delete a link leaves what it points to alone."""
+    real = boundaries.locate(path, cwd, follow=how in ("read", "write"))
+    subjects = () if real is None else (real, boundaries.locate(path, cwd, follow=False) or real)
     if how == "read":
         return Action("read", subjects, reads_only=True, needs_listing=command is None, command=command)
     verb, concern = "deletes" if how == "delete" else "writes", ""
     if real is None:
         concern = f"It {verb} {headline(plain(path), 200)}, and where that lies is known only when it runs."
-    elif not place.may_write(real, whole_tree=how == "delete"):
+    elif not boundaries.may_write(real, whole_tree=how == "delete"):
         concern = f"It {verb} {headline(real, 200)}, outside the agent's folder."
     return Action("write", subjects, concern, needs_listing=command is None, command=command)

@@ -1,4 +1,4 @@
-"""Reads a tool call of any agent as a list of acts."""
+"""Reads a tool call of any agent as a list of actions."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from typing import Any
 
 from doggedly.core.policy.actions import Action, on_path
 from doggedly.core.policy.boundaries import PathBoundaries, is_stream
-from doggedly.core.policy.commands import acts_of
+from doggedly.core.policy.commands import actions_of_command
 from doggedly.core.policy.shell_parser import MARK, Unreadable
 
 MAX_COMMAND = 1_000_000
@@ -18,21 +18,21 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", r
 _HARMLESS = ("websearch", "todowrite", "toolsearch", "updateplan")
 
 
-def acts(tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> list[Action]:
+def actions_of_call(tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> list[Action]:
     folder = arguments.get("workdir") or arguments.get("cwd") or ""
-    cwd = posixpath.join(place.lane, _home(folder, place))
+    cwd = posixpath.join(boundaries.lane, _home(folder, boundaries))
     if tool == "bash":
-        return acts_of(_command(arguments), cwd, place) or [Action("command", reads_only=True)]
+        return actions_of_command(_command(arguments), cwd, boundaries) or [Action("command", reads_only=True)]
     if tool == "webfetch":
         return [Action("fetch", (str(arguments.get("url", "")),), reads_only=True)]
     if tool in ("read", "grep", "glob"):
-        return [on_path(place, _home(path, place), cwd, "read") for path in _paths(arguments) or ["."]]
+        return [on_path(boundaries, _home(path, boundaries), cwd, "read") for path in _paths(arguments) or ["."]]
     if tool not in ("edit", "write", "patch"):
         return [Action("other", reads_only=tool in _HARMLESS)]
     paths = _paths(arguments) + (_patched(arguments) if tool == "patch" else [])
     if not 0 < len(paths) <= MAX_PATHS:
         raise Unreadable("it names too many files" if paths else "it names no file")
-    written = [on_path(place, _home(path, place), cwd, "write") for path in paths if not is_stream(str(path))]
+    written = [on_path(boundaries, _home(path, boundaries), cwd, "write") for path in paths if not is_stream(str(path))]
     return written or [Action("write")]
 
 
@@ -58,7 +58,7 @@ def _patched(arguments: Mapping[str, Any]) -> list[Any]:
     return paths
 
 
-def _home(path: Any, place: PathBoundaries) -> str:
+def _home(path: Any, boundaries: PathBoundaries) -> str:
     if not isinstance(path, str) or MARK in path:
         raise Unreadable("a path in it is not text")
-    return place.home + path[1:] if f"{path}/".startswith("~/") else path
+    return boundaries.home + path[1:] if f"{path}/".startswith("~/") else path

@@ -51,21 +51,21 @@ class _Shell:
         return _Shell(self.cwd, dict(self.variables), self.depth + 1)
 
 
-def acts_of(command: str | Sequence[str], cwd: str, place: PathBoundaries) -> list[Action]:
-    walk = _Walk(place)
-    paths = {name: [value] for name, value in place.variables.items() if value.startswith("/")}
-    shell = _Shell(cwd, paths | {"HOME": [place.home], "TMPDIR": ["/tmp"]})
+def actions_of_command(command: str | Sequence[str], cwd: str, boundaries: PathBoundaries) -> list[Action]:
+    tracer = _Tracer(boundaries)
+    paths = {name: [value] for name, value in boundaries.variables.items() if value.startswith("/")}
+    shell = _Shell(cwd, paths | {"HOME": [boundaries.home], "TMPDIR": ["/tmp"]})
     if isinstance(command, str):
-        walk.script(command, shell)
+        tracer.script(command, shell)
     else:
-        walk.run([Command(list(command))], shell)
-    return walk.acts
+        tracer.run([Command(list(command))], shell)
+    return tracer.actions
 
 
-class _Walk:
-    def __init__(self, place: PathBoundaries) -> None:
-        self._place, self._budget = place, Budget()
-        self.acts: list[Action] = []
+class _Tracer:
+    def __init__(self, boundaries: PathBoundaries) -> None:
+        self._boundaries, self._budget = boundaries, Budget()
+        self.actions: list[Action] = []
 
     def script(self, text: str, shell: _Shell) -> None:
         self._budget.spend(len(text) // 200)
@@ -73,7 +73,7 @@ class _Walk:
             commands = parse(text, self._budget, shell.depth)
         except UnclosedQuote:
             # A shell runs the lines before the mistake. Without quotes, all of the text is judged as commands.
-            self.acts.append(Action("command"))
+            self.actions.append(Action("command"))
             commands = parse(re.sub("['\"]", "", text), self._budget, shell.depth)
         self.run(commands, shell)
 
@@ -82,8 +82,8 @@ class _Walk:
         piped = False
         for command in commands:
             self._budget.spend(1 + len(shell.variables) // 20, shell.depth)
-            apart = command.then in ("|", "|&", "&")
-            output = self._command(command, shell.child() if apart else shell, output if piped else None)
+            in_subshell = command.then in ("|", "|&", "&")
+            output = self._command(command, shell.child() if in_subshell else shell, output if piped else None)
             piped = command.then in ("|", "|&")
         return output
 
@@ -93,14 +93,14 @@ class _Walk:
             for path in self._expand(target, shell, outputs):
                 self._budget.spend(10 + len(path + shell.cwd) // 20)
                 if not is_stream(path):
-                    act = on_path(self._place, path, shell.cwd, "read" if operator in ("<", "<&") else "write")
-                    self.acts.append(replace(act, needs_listing=act.kind == "write"))
+                    action = on_path(self._boundaries, path, shell.cwd, "read" if operator in ("<", "<&") else "write")
+                    self.actions.append(replace(action, needs_listing=action.kind == "write"))
             stdin = outputs.get(plain(target)) if operator == "<" else stdin
         assignments = _assignments(command.words)
         raw = command.words[len(assignments) :]
         words = [value for word in raw for value in self._expand(word, shell, outputs)]
         if assignments:
-            self.acts.append(Action("command", needs_listing=False))
+            self.actions.append(Action("command", needs_listing=False))
             # Before a command they hold for it alone, but `read` still sets the variables of this shell.
             shell = shell.child() if raw and raw[0] not in ("read", "cd") else shell
             for name, value in assignments:
@@ -136,7 +136,8 @@ class _Walk:
         listed: bool = False,
     ) -> Lines:
         self._budget.spend(len(words), shell.depth)
-        program, rest, cwd = words[0] if MARK in words[0][-1:] else posixpath.basename(words[0]), words[1:], shell.cwd
+        program = words[0] if words[0].endswith(MARK) else posixpath.basename(words[0])
+        rest, cwd = words[1:], shell.cwd
         if program == "git":
             given = split(rest, "-C -c --git-dir --work-tree --namespace", in_order=True)
             rest = given.operands
@@ -145,7 +146,7 @@ class _Walk:
         script = _script(program, rest, stdin)
         carrier = script is not None or program in _BOOKKEEPING or (program in _WRAPPERS and bool(rest))
         concern = outbound.concern(program, rest)
-        act = Action(
+        action = Action(
             "command",
             (plain(" ".join(words)), plain(" ".join([program, *rest]))),
             concern,
@@ -153,36 +154,44 @@ class _Walk:
             needs_listing=bool(concern and not listed) or not (carrier or listed),
             command=wrapper,
         )
-        self.acts.append(act)
-        self._files(act, program, rest, cwd)
+        self.actions.append(action)
+        self._files(action, program, rest, cwd)
         self._note(program, rest, shell, stdin)
         if script is not None:
-            shell.depth += program == "eval"
-            self.script(plain(script), shell if program == "eval" else shell.child())
-            shell.depth -= program == "eval"
+            self._nested(plain(script), shell, same_shell=program == "eval")
         else:
-            self._wrapped(act, program, rest, shell, stdin)
-        return read_only.printed(program, rest, stdin, cwd, self._place.lane)
+            self._wrapped(action, program, rest, shell, stdin)
+        return read_only.printed(program, rest, stdin, cwd, self._boundaries.lane)
 
-    def _files(self, act: Action, program: str, words: list[str], cwd: str) -> None:
+    def _nested(self, script: str, shell: _Shell, *, same_shell: bool) -> None:
+        if not same_shell:
+            self.script(script, shell.child())
+            return
+        shell.depth += 1
+        self.script(script, shell)
+        shell.depth -= 1
+
+    def _files(self, action: Action, program: str, words: list[str], cwd: str) -> None:
         for path in read_only.shown(program, words):
             self._budget.spend(10 + len(path + cwd) // 20)
-            self.acts.append(on_path(self._place, path, cwd, "read", act))
-        for how, target in writes.targets(program, words, self._place.home):
+            self.actions.append(on_path(self._boundaries, path, cwd, "read", action))
+        for how, target in writes.targets(program, words, self._boundaries.home):
             braces = _BRACES.search(target)
             for path in [target.replace(braces[0], name, 1) for name in braces[1].split(",")] if braces else [target]:
                 self._budget.spend(10 + len(path + cwd) // 20)
                 if path and not is_stream(path):
-                    self.acts.append(on_path(self._place, path, cwd, how, act))
+                    self.actions.append(on_path(self._boundaries, path, cwd, how, action))
 
     def _note(self, program: str, words: list[str], shell: _Shell, stdin: Lines) -> None:
         """Keeps track of the folder and the variables."""
-        operands = split(words, "-d -p" * (program == "read")).operands
+        operands = split(words, "-d -p" if program == "read" else "").operands
         if program in ("cd", "pushd"):
-            shell.pushed += [shell.cwd] * (program == "pushd")
-            folder = operands[0] if operands else self._place.home
+            if program == "pushd":
+                shell.pushed.append(shell.cwd)
+            folder = operands[0] if operands else self._boundaries.home
             folder = shell.variables.get("OLDPWD", [_UNKNOWN])[0] if folder == "-" else folder
-            shell.variables["OLDPWD"], shell.cwd = [shell.cwd], _enter(shell.cwd, folder)
+            shell.variables["OLDPWD"] = [shell.cwd]
+            shell.cwd = _enter(shell.cwd, folder)
         elif program == "popd":
             shell.cwd = shell.pushed.pop() if shell.pushed else _UNKNOWN
         elif program == "for" and words:
@@ -192,7 +201,7 @@ class _Walk:
         elif program in ("export", "local", "declare", "readonly"):
             shell.variables.update({found[1]: [found[2]] for found in map(_ASSIGNMENT.fullmatch, words) if found})
 
-    def _wrapped(self, act: Action, program: str, words: list[str], shell: _Shell, stdin: Lines) -> None:
+    def _wrapped(self, action: Action, program: str, words: list[str], shell: _Shell, stdin: Lines) -> None:
         """Follows a command that runs another."""
         inner: list[list[str]] = []
         listed = False
@@ -200,10 +209,10 @@ class _Walk:
             self._note("cd", words[1:], shell, stdin)
         if program in _WRAPPERS and not (program == "command" and words[:1] in (["-v"], ["-V"])):
             given = split(words, _WRAPPERS[program], in_order=True)
-            rest = given.operands[program in ("timeout", "flock") :]
+            rest = given.operands[1:] if program in ("timeout", "flock") else given.operands
             inner = [rest[len(_assignments(rest)) :]]
             if program == "xargs" and rest:
-                holder = (given.values("-I") or ["{}"] * given.has("-i") or [""])[0]
+                holder = next(iter(given.values("-I")), "{}" if given.has("-i") else "")
                 names = stdin or [_UNKNOWN]
                 inner = self._fill([rest], holder, names) if holder else [rest + names]
             for folder in given.values("-C --chdir -D"):
@@ -216,7 +225,7 @@ class _Walk:
         elif program.startswith("python") and words[:1] == ["-m"]:
             inner, listed = [words[1:]], True
         for command in filter(None, inner):
-            self._simple(command, shell.child(), stdin, act, listed=listed)
+            self._simple(command, shell.child(), stdin, action, listed=listed)
 
     def _fill(self, commands: list[list[str]], holder: str, names: list[str]) -> list[list[str]]:
         size = sum(1 + len(word) for command in commands for word in command)

@@ -30,7 +30,7 @@ def decide(
     permissions: Permissions,
     tool: str,
     arguments: Mapping[str, Any],
-    place: PathBoundaries,
+    boundaries: PathBoundaries,
     *,
     access: Access = "write",
     allowed_tools: Sequence[str] | None = None,
@@ -42,24 +42,32 @@ def decide(
     if name == "edit" and arguments.get("command") == "view":
         name = "read"
     try:
-        return _judge(permissions, name, calls.acts(name, arguments, place), place, access, allowed_tools, yolo)
+        return _judge(
+            permissions,
+            name,
+            calls.actions_of_call(name, arguments, boundaries),
+            boundaries,
+            access,
+            allowed_tools,
+            yolo,
+        )
     except (Unreadable, ValueError, TypeError, OSError) as error:
         unread = Action("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
-        return _judge(permissions, name, [unread], place, access, allowed_tools, yolo)
+        return _judge(permissions, name, [unread], boundaries, access, allowed_tools, yolo)
 
 
-def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> bool:
+def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> bool:
     """Whether a `deny` or `ask` rule covers a call. A call that cannot be read may hide what the rule is for."""
-    acts, known = acts_in(tool, arguments, place), Rule(rule, place)
-    if acts is None:
+    actions, known = acts_in(tool, arguments, boundaries), Rule(rule, boundaries)
+    if actions is None:
         return known.names(tool_name(tool))
-    return any(known.catches(tool_name(tool), act) for act in acts)
+    return any(known.catches(tool_name(tool), action) for action in actions)
 
 
-def acts_in(tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> list[Action] | None:
+def acts_in(tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> list[Action] | None:
     """The parts of a call, or None if it cannot be read."""
     try:
-        return calls.acts(tool_name(tool), arguments, place)
+        return calls.actions_of_call(tool_name(tool), arguments, boundaries)
     except (Unreadable, ValueError, TypeError, OSError):
         return None
 
@@ -67,48 +75,50 @@ def acts_in(tool: str, arguments: Mapping[str, Any], place: PathBoundaries) -> l
 def _judge(
     permissions: Permissions,
     tool: str,
-    acts: list[Action],
-    place: PathBoundaries,
+    actions: list[Action],
+    boundaries: PathBoundaries,
     access: Access,
     allowed_tools: Sequence[str] | None,
     yolo: bool,
 ) -> Decision:
-    acts = list(dict.fromkeys(acts))
+    actions = list(dict.fromkeys(actions))
     allow, ask, deny, listed = (
-        [Rule(text, place) for text in texts]
+        [Rule(text, boundaries) for text in texts]
         for texts in (permissions.allow, permissions.ask, permissions.deny, allowed_tools or [])
     )
-    if len(acts) * len(allow + ask + deny + listed) > _MAX_COMPARISONS and len(acts) > 1:
+    if len(actions) * len(allow + ask + deny + listed) > _MAX_COMPARISONS and len(actions) > 1:
         raise Unreadable("it has too many parts to compare with every rule")
-    asking = [f"The rule {rule.text} asks first." for rule in ask if any(rule.catches(tool, act) for act in acts)]
-    destructive = bool(asking) or any(act.concern for act in acts)
-    if access == "read" and not all(act.reads_only for act in acts):
+    asking = [
+        f"The rule {rule.text} asks first." for rule in ask if any(rule.catches(tool, action) for action in actions)
+    ]
+    destructive = bool(asking) or any(action.concern for action in actions)
+    if access == "read" and not all(action.reads_only for action in actions):
         return Decision("deny", "This session may only read, and this call could change something.", destructive)
-    if allowed_tools is not None and not _is_listed(listed, tool, acts):
+    if allowed_tools is not None and not _is_listed(listed, tool, actions):
         tools = headline(", ".join(allowed_tools), 500) or "none"
         return Decision("deny", f"The task's allowed_tools do not cover all of this call: {tools}.", destructive)
     if yolo:
         return Decision("allow", "", destructive)
     for rule in deny:
-        if any(rule.catches(tool, act) for act in acts):
+        if any(rule.catches(tool, action) for action in actions):
             return Decision("deny", f"The rule {rule.text} denies this call.", destructive)
-    for act in acts:
+    for action in actions:
         # A call that could not be read may hide what a `deny` or `ask` rule is there for.
-        blind = act.kind == "other" and (deny or ask)
-        if act.concern and (blind or not any(rule.grants(tool, act) for rule in allow)):
-            asking.append(act.concern)
+        blind = action.kind == "other" and (deny or ask)
+        if action.concern and (blind or not any(rule.grants(tool, action) for rule in allow)):
+            asking.append(action.concern)
     reasons = list(dict.fromkeys(asking))
     if len(reasons) > _MAX_REASONS:
         reasons[_MAX_REASONS:] = [f"There are {len(reasons) - _MAX_REASONS:,} more reasons."]
     return Decision("ask" if reasons else "allow", " ".join(reasons), destructive)
 
 
-def _is_listed(rules: list[Rule], tool: str, acts: list[Action]) -> bool:
+def _is_listed(rules: list[Rule], tool: str, actions: list[Action]) -> bool:
     named = [rule for rule in rules if rule.names(tool)]
     # A redirection writes a file, which the entry of a file tool can allow.
     return bool(named) and all(
-        any(rule.grants(tool, act) for rule in named)
-        or (tool == "bash" and act.kind == "write" and any(rule.grants("patch", act) for rule in rules))
-        for act in acts
-        if act.needs_listing
+        any(rule.grants(tool, action) for rule in named)
+        or (tool == "bash" and action.kind == "write" and any(rule.grants("patch", action) for rule in rules))
+        for action in actions
+        if action.needs_listing
     )

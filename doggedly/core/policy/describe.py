@@ -15,7 +15,10 @@ _MAX_TOTAL = 8_000
 
 
 def describe_call(tool: str, arguments: Mapping[str, Any]) -> str:
-    """Every argument is shown. Short ones come first, so that a file's content cannot push its path out."""
+    """The call as text.
+
+    Every argument is shown. Short ones come first, so that a file's content cannot push its path out.
+    """
     rest, head = dict(arguments), _visible(tool, 200)
     key = next((key for key in COMMAND_KEYS if key in rest), None)
     if tool_name(tool) == "bash" and key:

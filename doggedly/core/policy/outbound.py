@@ -64,6 +64,7 @@ def _publishes(program: str, words: Sequence[str]) -> bool:
         given = split(words, "-X --method -f -F")
         if "graphql" in given.operands:
             return any("mutation" in word for word in words)
-        methods = given.values("-X --method") or ["POST"] * given.has("-f -F --field --raw-field --input")
+        default = "POST" if given.has("-f -F --field --raw-field --input") else "GET"
+        methods = given.values("-X --method") or [default]
         return any(method.upper() not in ("GET", "HEAD") for method in methods)
     return program in ("docker", "podman") and "--push" in words

@@ -19,7 +19,7 @@ _KINDS |= dict.fromkeys(("read", "grep", "glob"), "read")
 @dataclass(frozen=True)
 class Rule:
     text: str
-    place: PathBoundaries
+    boundaries: PathBoundaries
 
     @cached_property
     def _parts(self) -> tuple[str, str | None]:
@@ -27,34 +27,37 @@ class Rule:
         return name, None if pattern == "*" else pattern
 
     def names(self, tool: str) -> bool:
-        """A rule may name a whole MCP server, and a patch both edits and writes."""
+        """Whether the rule names a tool. A rule may name a whole MCP server, and a patch both edits and writes."""
         name = self._parts[0]
         return fnmatchcase(tool, name) or tool.startswith(f"{name}__") or (tool, _KINDS.get(name)) == ("patch", "write")
 
-    def catches(self, tool: str, act: Action) -> bool:
-        """For `deny` and `ask`: any spelling is enough."""
-        return self.names(tool) if self._parts[1] is None else self._matches(act, act.subjects)
+    def catches(self, tool: str, action: Action) -> bool:
+        """Whether a `deny` or `ask` rule covers an action. Any spelling is enough."""
+        return self.names(tool) if self._parts[1] is None else self._matches(action, action.subjects)
 
-    def grants(self, tool: str, act: Action) -> bool:
+    def grants(self, tool: str, action: Action) -> bool:
+        """Whether an `allow` rule or an entry of `allowed_tools` covers an action."""
         pattern = self._parts[1]
         if pattern is None:
             return self.names(tool)
-        if self._matches(act, act.subjects if act.kind == "command" else act.subjects[:1]):
+        if self._matches(action, action.subjects if action.kind == "command" else action.subjects[:1]):
             return True
         # A rule for a wrapper reaches the command inside only if it names that too.
-        reaches = act.kind != "command" or (act.subjects and act.subjects[-1].partition(" ")[0] in pattern.split())
-        return bool(reaches) and act.command is not None and self.grants(tool, act.command)
+        reaches = action.kind != "command" or (
+            action.subjects and action.subjects[-1].partition(" ")[0] in pattern.split()
+        )
+        return bool(reaches) and action.command is not None and self.grants(tool, action.command)
 
-    def _matches(self, act: Action, subjects: tuple[str, ...]) -> bool:
+    def _matches(self, action: Action, subjects: tuple[str, ...]) -> bool:
         name, pattern = self._parts
-        if pattern is None or _KINDS.get(name) != act.kind:
+        if pattern is None or _KINDS.get(name) != action.kind:
             return False
-        if act.kind == "command":
+        if action.kind == "command":
             return any(fnmatchcase(subject, glob) for subject in subjects for glob in self._command_globs)
-        if act.kind == "fetch":
+        if action.kind == "fetch":
             return any(_is_url(subject, pattern) for subject in subjects)
         if not pattern.startswith(("/", "~", "..")):
-            lane = self.place.real_lane
+            lane = self.boundaries.real_lane
             inside = [path[len(lane) :] for path in subjects if within(path, lane)]
             return bool(matching(inside, [pattern if "/" in pattern.rstrip("/") else f"**/{pattern}"]))
         return bool(matching(subjects, self._path_globs))
@@ -68,8 +71,10 @@ class Rule:
     @cached_property
     def _path_globs(self) -> tuple[str, str]:
         pattern = self._parts[1] or ""
-        glob = posixpath.join(self.place.lane, self.place.home + pattern[1:] if pattern[0] == "~" else pattern)
-        return glob, self.place.resolve(glob)
+        glob = posixpath.join(
+            self.boundaries.lane, self.boundaries.home + pattern[1:] if pattern[0] == "~" else pattern
+        )
+        return glob, self.boundaries.resolve(glob)
 
 
 def _is_url(url: str, pattern: str) -> bool:

@@ -20,7 +20,10 @@ _UNLESS = {
 
 
 def reads_only(words: Sequence[str]) -> bool:
-    """Takes the words before expansion, since a value could hold an option that writes."""
+    """Whether a command cannot write.
+
+    Takes the words before expansion, since a value could hold an option that writes.
+    """
     program, *rest = words
     if _ALWAYS.fullmatch(program):
         return True
@@ -43,7 +46,7 @@ def shown(program: str, words: Sequence[str]) -> list[str]:
     if program not in _SHOW_FILES:
         return []
     if program not in ("grep", "rg", "sed"):
-        return split(words, "-n -c" * (program in ("head", "tail"))).operands
+        return split(words, "-n -c" if program in ("head", "tail") else "").operands
     given = split(words, "-e -f -A -B -C -m -g -t --include --exclude --exclude-dir")
     return given.operands if given.has("-e -f") else given.operands[1:]
 

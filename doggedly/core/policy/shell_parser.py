@@ -115,7 +115,7 @@ class _Reader:
                 return -1
             elif command.words or word not in _KEYWORDS:
                 command.words.append(word)
-                return int(command.words == ["case"])
+                return 1 if command.words == ["case"] else 0
         return 0
 
     def _redirect(self, command: Command, operator: str) -> None:

@@ -26,7 +26,7 @@ _GIT_CHANGES = re.compile(
 
 def targets(program: str, words: Sequence[str], home: str) -> Targets:
     if program in _DELETE:
-        return [("delete", path) for path in split(words, "-n -s" * (program == "shred")).operands]
+        return [("delete", path) for path in split(words, "-n -s" if program == "shred" else "").operands]
     if program in _WRITE_OPERANDS:
         return _written(split(words, _WRITE_OPERANDS[program]).operands)
     if names := _WRITE_OPTIONS.get(program):
@@ -99,16 +99,18 @@ def _dd(_program: str, words: Sequence[str]) -> Targets:
 
 
 def _git(words: Sequence[str], home: str) -> Targets:
-    action, given = words[0] if words else "", split(words[1:], "-b -c -o --branch --depth --origin --filter")
+    action = words[0] if words else ""
+    given = split(words[1:], "-b -c -o --branch --depth --origin --filter")
     if action == "clone":
         return _written(given.operands[1:2] or [posixpath.basename(source) for source in given.operands])
     if action == "init":
         return _written(given.operands[:1] or ["."])
     if action == "config" and given.has("--global --system"):
         changes = given.has("--unset --unset-all") or (len(given.operands) > 1 and given.operands[0] != "get")
-        return _written([f"{home}/.gitconfig" if given.has("--global") else "/etc/gitconfig"] * changes)
+        file = f"{home}/.gitconfig" if given.has("--global") else "/etc/gitconfig"
+        return _written([file]) if changes else []
     if action in ("branch", "tag"):
-        return _written(["."] * given.has("-d -D -f -m -M --delete --force"))
+        return _written(["."]) if given.has("-d -D -f -m -M --delete --force") else []
     looks = action == "stash" and given.operands[:1] in (["list"], ["show"])
     return _written(["."]) if _GIT_CHANGES.fullmatch(action) and not looks else []
 

@@ -52,7 +52,7 @@ def refusal(value: Any) -> str | None:
 
 
 def read(value: dict[str, Any]) -> AgentReport:
-    """Of a value that is not refused. Long texts are cut, since a refusal could lose a `blocked`."""
+    """The report in a value that is not refused. Long texts are cut, since a refusal could lose a `blocked`."""
     report = AgentReport.model_validate(_given(value))
     caveats = [_cut(text, MAX_CAVEAT) for text in report.caveats if text.strip()]
     if len(caveats) > MAX_CAVEATS:

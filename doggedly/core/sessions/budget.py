@@ -1,4 +1,4 @@
-"""Where a run stands against its budget, and how a person raises it."""
+"""Budget thresholds: which are reached, and how a person raises a limit."""
 
 import math
 import re
@@ -14,7 +14,7 @@ KEYS: dict[Total, str] = {
     "sessions": "max_sessions",
 }
 _AMOUNT = re.compile(r"\$?\s*(\d{1,3}(?:,\d{3})+|\d{0,15})(\.\d+)?\s*(k|m)?\s*(?:usd|tokens|hours?|h|sessions)?")
-_SLACK = 1e-9
+_ROUNDING = 1e-9
 """Ten calls of ten cents are a dollar, although their sum as floats is less."""
 
 
@@ -25,7 +25,7 @@ def marks(spent: Spent, resources: Resources) -> list[BudgetThreshold]:
         BudgetThreshold(total=total, limit=limits[total], spent=amount, percent=percent)
         for total, amount in spent.totals().items()
         for percent in PERCENTS
-        if amount + _SLACK >= limits[total] * percent / 100
+        if amount + _ROUNDING >= limits[total] * percent / 100
     ]
 
 
@@ -33,9 +33,13 @@ def exhausted(
     spent: Spent, resources: Resources, *, starting: bool = False, early: Collection[Total] = ()
 ) -> BudgetThreshold | None:
     """The total that allows no more spending. The last session that the cap allows may run to its end."""
-    reached = sorted(marks(spent, resources), key=lambda mark: -mark.percent)
-    found = (mark for mark in reached if mark.percent == 100 or (mark.percent == 75 and mark.total in early))
-    return next((mark for mark in found if starting or mark.total != "sessions"), None)
+    reached = sorted(marks(spent, resources), key=lambda threshold: -threshold.percent)
+    found = (
+        threshold
+        for threshold in reached
+        if threshold.percent == 100 or (threshold.percent == 75 and threshold.total in early)
+    )
+    return next((threshold for threshold in found if starting or threshold.total != "sessions"), None)
 
 
 def unconfirmed(resources: Resources, confirmed: Collection[str]) -> list[Total]:
@@ -44,9 +48,9 @@ def unconfirmed(resources: Resources, confirmed: Collection[str]) -> list[Total]
     return [t for t, limit in limits if BudgetThreshold(total=t, limit=limit, spent=0, percent=75).key not in confirmed]
 
 
-def lifted(mark: BudgetThreshold, resources: Resources) -> bool:
+def lifted(threshold: BudgetThreshold, resources: Resources) -> bool:
     """Whether the limit has been raised since."""
-    return resources.totals()[mark.total] > max(mark.limit, mark.spent)
+    return resources.totals()[threshold.total] > max(threshold.limit, threshold.spent)
 
 
 def amount(total: Total, value: float) -> str:
@@ -57,31 +61,35 @@ def amount(total: Total, value: float) -> str:
     return f"{value:,.0f} {total}"
 
 
-def standing(mark: BudgetThreshold) -> str:
-    used = f"{amount(mark.total, mark.spent)} of {amount(mark.total, mark.limit)}"
-    if mark.percent < 100:
-        return f"{mark.percent}% of {KEYS[mark.total]} is used: {used}"
-    over = f", {amount(mark.total, mark.spent - mark.limit)} over" if mark.spent > mark.limit + _SLACK else ""
-    return f"{KEYS[mark.total]} is spent: {used}{over}"
+def standing(threshold: BudgetThreshold) -> str:
+    used = f"{amount(threshold.total, threshold.spent)} of {amount(threshold.total, threshold.limit)}"
+    if threshold.percent < 100:
+        return f"{threshold.percent}% of {KEYS[threshold.total]} is used: {used}"
+    over = (
+        f", {amount(threshold.total, threshold.spent - threshold.limit)} over"
+        if threshold.spent > threshold.limit + _ROUNDING
+        else ""
+    )
+    return f"{KEYS[threshold.total]} is spent: {used}{over}"
 
 
-def question(mark: BudgetThreshold) -> str:
-    offer = amount(mark.total, _offer(mark))
-    return f"The budget {standing(mark)}.\n`raise` lifts it to {offer}, or to the number that you give as text."
+def question(threshold: BudgetThreshold) -> str:
+    offer = amount(threshold.total, _suggested_limit(threshold))
+    return f"The budget {standing(threshold)}.\n`raise` lifts it to {offer}, or to the number that you give as text."
 
 
-def raised(resources: Resources, mark: BudgetThreshold, text: str | None) -> Resources | None:
-    """None if the text is not a number above what is spent."""
-    limit = _read(text) if text else _offer(mark)
-    if limit is None or limit <= mark.spent:
+def raised(resources: Resources, threshold: BudgetThreshold, text: str | None) -> Resources | None:
+    """The resources with a raised limit. None if the text is not a number above what is spent."""
+    limit = _read(text) if text else _suggested_limit(threshold)
+    if limit is None or limit <= threshold.spent:
         return None
-    whole = mark.total in ("tokens", "sessions")
-    return resources.model_copy(update={KEYS[mark.total]: math.ceil(limit) if whole else limit})
+    whole = threshold.total in ("tokens", "sessions")
+    return resources.model_copy(update={KEYS[threshold.total]: math.ceil(limit) if whole else limit})
 
 
-def _offer(mark: BudgetThreshold) -> float:
-    offer = max(mark.limit, mark.spent) * 1.5
-    return math.ceil(offer) if mark.total in ("tokens", "sessions") else offer
+def _suggested_limit(threshold: BudgetThreshold) -> float:
+    offer = max(threshold.limit, threshold.spent) * 1.5
+    return math.ceil(offer) if threshold.total in ("tokens", "sessions") else offer
 
 
 def _read(text: str) -> float | None:

@@ -7,5 +7,5 @@ OWN_TOOLS = (SUBMIT, REPORT)
 
 
 def is_own_tool(name: str) -> bool:
-    """These only hand something to the runtime, so no rule, hook or limit holds them back."""
+    """Whether this is our own server's submit or report tool, which no rule, hook or limit holds back."""
     return name in OWN_TOOLS

@@ -1,4 +1,4 @@
-"""What to do about a session that was cut short by something other than the agent's work."""
+"""Recovery of a session that was interrupted by something other than the agent's work."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,10 @@ class AskPerson:
 
 
 def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:
-    """`streak` counts the interruptions of this kind in a row, from 1. `now` is in epoch seconds."""
+    """The wait before a retry, or the question to ask.
+
+    `streak` counts the interruptions of this kind in a row, from 1. `now` is in epoch seconds.
+    """
     backoff = min(2.0 ** min(streak, 20), _MAX_BACKOFF)
     detail = f": {ending.detail}" if ending.detail else "."
     match ending.kind:

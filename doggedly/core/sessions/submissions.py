@@ -1,4 +1,4 @@
-"""Whether what an agent submits is the result that was asked for."""
+"""Validates what an agent submits against the result schema."""
 
 import json
 from typing import Any
@@ -24,7 +24,7 @@ def refusal_of(value: Any, schema: dict[str, Any] | None) -> str | None:
 
 
 def refusal_of_exit(value: dict[str, Any], exits: dict[str, dict[str, Any]]) -> str | None:
-    """For a machine's submit. Data that is given as a string is left for the machine to read."""
+    """Why a machine's submit is refused. Data that is given as a string is left for the machine to read."""
     if value["exit"] not in exits:
         return f"{clip(value['exit'], 100)!r} is no exit of this state. Its exits are: {', '.join(exits)}"
     data = value.get("data", {})

@@ -1,4 +1,4 @@
-"""What the user is told of set-up and of the base commit."""
+"""The messages about set-up, and about checks that fail or cannot run on the base commit."""
 
 import shlex
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def for_unrunnable(cause: Cause, ran: Sequence[str], failures: Sequence[str], *,
 
 
 def skipped(failure: str) -> str:
-    """For a detected command that failed on the base commit."""
+    """The notice for a detected command that failed on the base commit."""
     first, _, output = failure.partition("\n")
     errors = [line for line in output.splitlines() if "err" in line.lower()] or output.splitlines()[-1:]
     why = headline("".join(errors[:1]), 200)

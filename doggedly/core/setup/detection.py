@@ -9,7 +9,7 @@ from doggedly.core.setup import node, python
 from doggedly.core.setup.project import Project, Step, upwards
 
 MAX_FOLDERS = 20
-"""Of one language, that are set up on their own."""
+"""How many folders of one language are set up on their own."""
 _MAVEN_OPTIONS = r"-o|--offline|(-s |--settings[ =]|-Dmaven\.repo\.local=)[\w./~$-]+"
 
 

@@ -20,7 +20,7 @@ def services(command_lines: Sequence[str]) -> list[str]:
 
 
 def starts_in_background(command: str) -> bool:
-    """For a container, whose processes cannot be seen once its command has ended."""
+    """Whether a command has a `&`. A container's processes cannot be seen once its command has ended."""
     unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", command)
     return bool(re.search(r"(?<![&>|])&(?![&>])", unquoted)) and not re.search(r"\bwait\b", unquoted)
 

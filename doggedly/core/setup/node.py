@@ -33,7 +33,7 @@ def node_steps(project: Project, folder: str) -> list[Step]:
 
 
 def manager_of(project: Project, folder: str) -> str:
-    """The one that the user installed with, or else the one that the project or the check names."""
+    """The package manager that the user installed with, or else the one that the project or the check names."""
     root = _root(project, folder)
     named = [
         *(name for name, traces in _TRACES.items() if project.user_has(root, *traces)),

@@ -1,4 +1,4 @@
-"""What set-up is detected from, and what comes of it."""
+"""The project files that set-up is detected from, and the steps that are detected."""
 
 import json
 import posixpath
@@ -13,7 +13,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Project:
-    """Every path is relative to the top of the repository, which is ""."""
+    """A commit's files. Every path is relative to the top of the repository, which is the empty path."""
 
     files: Collection[str]
     """Those of the commit."""

@@ -30,7 +30,7 @@ def prompt(detected: Sequence[str], check: str | None, rejected: Sequence[str]) 
 
 
 def objection(verdict: Verdict) -> str | None:
-    """None if the check passed, or if it ran tests of which some passed."""
+    """Why a proposal is not proved. None if the check passed, or if it ran tests of which some passed."""
     if not verdict.passed and not (verdict.score and verdict.failing):
         output = clip(verdict.output, 4000)
         return f"`{verdict.command}` failed ({verdict.summary}), and no test was seen to pass:\n{output}"

@@ -42,7 +42,7 @@ def python_steps(project: Project, folder: str) -> list[Step]:
 
 
 def manager_of(project: Project, folder: str) -> str:
-    """The one that the check names, or else the one whose lock file is there, unless the user works with pip."""
+    """The package manager that the check names, or else the lock file's, unless the user works with pip."""
     root = _uv_root(project, folder)
     if project.has(folder, "pyproject.toml", "Pipfile"):
         for name in ("uv", "poetry", "pdm", "pipenv"):
@@ -118,7 +118,7 @@ def _extras(project: Project, folder: str) -> Collection[str]:
 
 
 def _wanted(names: Collection[str]) -> list[str]:
-    """Those for tests, or else the one for development, which tends to be far larger."""
+    """The extras or groups for tests, or else the one for development, which tends to be far larger."""
     return [name for name in _FOR_TESTS if name in names] or [name for name in _FOR_DEVELOPMENT if name in names][:1]
 
 

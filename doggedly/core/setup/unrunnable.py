@@ -109,12 +109,12 @@ class Circumstances:
         return posixpath.relpath(posixpath.join(self.lane, self.project.folder, path), self.lane)
 
     def left_behind(self, *paths: str) -> str | None:
-        """The first that the user's checkout has and the lane lacks."""
+        """The first path that the user's checkout has and the lane lacks."""
         inside = (path for path in paths if not path.startswith("../"))
         return next((p for p in inside if self.project.installed(p) is not None and not self.in_lane(p)), None)
 
     def left_on_a_search_path(self, *names: str) -> str | None:
-        """The same for a file in a folder such as `tools/bin`, which only a search path would lead to."""
+        """Like `left_behind`, for a file in a folder such as `tools/bin`, which only a search path would lead to."""
         roots = [glob.escape(folder) for folder in upwards(self.project.folder)]
         patterns = (
             posixpath.join(root, depth, glob.escape(name)) for root in roots for depth in ("*", "*/*") for name in names
@@ -124,12 +124,12 @@ class Circumstances:
 
 
 def is_plain_pass(verdict: Verdict) -> bool:
-    """Whether it passed, with no sign that a part of it did not run."""
+    """Whether a check passed, with no sign that a part of it did not run."""
     return verdict.passed and not (_NO_REVISION.search(verdict.output) or _SHELL_MISSES.search(verdict.output))
 
 
 def why_unrunnable(verdict: Verdict, facts: Circumstances, *, allow_failing: bool = False) -> Cause | None:
-    """In doubt it is None, since the work may well be to create what the check misses."""
+    """Why a check cannot run. None in doubt, since the work may well be to create what the check misses."""
     # The patterns take a path to end at a space, which the lane's own path may hold.
     verdict = verdict.model_copy(update={"output": verdict.output.replace(facts.lane, "/lane")})
     facts = replace(facts, lane="/lane")
@@ -156,7 +156,10 @@ def _named(found: re.Match[str]) -> str:
 
 
 def _unknown_revision(verdict: Verdict, facts: Circumstances) -> re.Match[str] | None:
-    """Tests of a program that calls git print the same words, and git says them of a file that is yet to be made."""
+    """Git's error for a revision that the lane lacks.
+
+    Tests of a program that calls git print the same words, and git says them of a file that is yet to be made.
+    """
     for found in _NO_REVISION.finditer(verdict.output):
         name = found[1]
         if not name:
@@ -168,7 +171,10 @@ def _unknown_revision(verdict: Verdict, facts: Circumstances) -> re.Match[str] |
 
 
 def _unnoticed(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
-    """`lint | tee log` and `test -z "$(lint)"` pass on any work if there is no such program. `a || b` allows for it."""
+    """The missing programs of a check that passed.
+
+    `lint | tee log` and `test -z "$(lint)"` pass on any work if there is no such program. `a || b` allows for it.
+    """
     for name in map(_named, _SHELL_MISSES.finditer(verdict.output)):
         is_run = re.search(rf"(?<![\w./<-])(?<!< ){re.escape(name)}(?![\w-])(?![^;&]*\|\|)", verdict.command)
         if is_run and (name in _TOOLS or INSTALLED.search(name) or not facts.is_requested(posixpath.basename(name))):
@@ -178,7 +184,10 @@ def _unnoticed(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
 
 
 def _programs(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
-    """A wrapper may turn the shell's exit 127 into 1, so the last lines count too, unless tests ran."""
+    """The missing programs of a check that failed.
+
+    A wrapper may turn the shell's exit 127 into 1, so the last lines count too, unless tests ran.
+    """
     lines = verdict.output.splitlines()
     if not verdict.missing_program:
         lines = [] if verdict.score or "(ignored)" in verdict.output else lines[-_LAST_LINES:]
@@ -215,7 +224,8 @@ def _modules(output: str, facts: Circumstances) -> Iterator[Cause]:
     for found in list(_MODULE.finditer(output))[:100]:
         name = _named(found)
         is_python = found[0].startswith("No module")
-        package = name.partition(".")[0] if is_python else "/".join(name.split("/")[: 1 + name.startswith("@")])
+        depth = 2 if name.startswith("@") else 1
+        package = name.partition(".")[0] if is_python else "/".join(name.split("/")[:depth])
         roots = [posixpath.join(above, inner) for above in upwards(facts.project.folder) for inner in ("", "src")]
         files = [
             posixpath.join(root, name.replace(".", "/") + end) for root in roots for end in (".py", "/__init__.py")
@@ -232,7 +242,7 @@ def _modules(output: str, facts: Circumstances) -> Iterator[Cause]:
 
 
 def _is_declared(package: str, project: Project) -> bool:
-    """Whether a manifest lists it as a dependency, or the user has installed it."""
+    """Whether a manifest lists a package as a dependency, or the user has installed it."""
     spelt = re.sub(r"\\?[-_.]", "[-_.]", re.escape(package))
     listed = re.compile(rf"""(?im)(^\s*|["'/])(py(thon-)?)?{spelt}(?![\w.]|-[a-z])""")
     for folder in upwards(project.folder):
@@ -258,12 +268,15 @@ def _is_declared(package: str, project: Project) -> bool:
 
 
 def _has_source(package: str, project: Project) -> bool:
-    """Whether the project holds it, in a place from which only an install would make it importable."""
+    """Whether the project holds a package, in a place from which only an install would make it importable."""
     return any(re.search(rf"(^|/)(src|lib)/{re.escape(package)}(\.py|/__init__\.py)$", path) for path in project.files)
 
 
 def _imported_by_code(traceback: str) -> bool:
-    """A test may import what is yet to be written. Code that was there before needs what it imports."""
+    """Whether the failed import is in code, and not in a test.
+
+    A test may import what is yet to be written. Code that was there before needs what it imports.
+    """
     frames = [_named(found) for found in _FRAME.finditer(traceback[-3000:])]
     return bool(frames) and not _TEST_FILE.search("/".join(frames[-1].split("/")[-2:]))
 

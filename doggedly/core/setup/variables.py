@@ -1,4 +1,4 @@
-"""The variables of a lane's processes: the user's, turned away from their checkout and their terminal."""
+"""The environment variables of a lane's processes: the user's, without paths to their checkout or an editor."""
 
 import os
 import re

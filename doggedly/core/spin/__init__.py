@@ -1,4 +1,4 @@
-"""Notices an agent that goes round in circles."""
+"""Spin detection: notices an agent that repeats itself."""
 
 from doggedly.core.spin.detector import Detector
 from doggedly.core.spin.scores import plateau

@@ -1,4 +1,4 @@
-"""What a tool call is, whichever agent made it."""
+"""Normalizes a tool call for spin detection, whichever agent made it."""
 
 import re
 from dataclasses import dataclass

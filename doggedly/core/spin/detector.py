@@ -1,4 +1,4 @@
-"""Follows one session, and says when a layer crosses a threshold."""
+"""The spin detector: follows one session, and says when a layer crosses a threshold."""
 
 from doggedly.core.spin.layers import EditRevert, ExactLoop, SameError, SpinLayer, Thrashing
 from doggedly.core.spin.moves import Move, Pairing
@@ -13,14 +13,14 @@ CALM_CALLS = 8
 class Detector:
     def __init__(self, settings: SpinDetection) -> None:
         self._settings = settings
-        self._watches = _watches(settings) if settings.enabled else []
+        self._layers = _layers(settings) if settings.enabled else []
         self._pairing = Pairing()
         self._calm = CALM_CALLS
         self._readings = 0
 
     def see(self, step: Step) -> Spin | None:
         """Takes every step, in order. A soft spin comes once in an episode, and a hard one whenever it holds."""
-        if not self._watches:
+        if not self._layers:
             return None
         move = self._pairing.feed(step)
         if step.type == "file_change" and not self._pairing.editing:
@@ -39,37 +39,35 @@ class Detector:
         return Spin(layer="semantic_progress", hard=hard, seen=seen)
 
     def _forget(self) -> None:
-        for watch in self._watches:
-            watch.forget()
+        for layer in self._layers:
+            layer.forget()
 
     def _weigh(self, move: Move) -> Spin | None:
         if move.call.polling == "waits":
             self._forget()
         if move.call.polling or move.result.under_way:
             return None
-        crossed = [(watch, count) for watch in self._watches if (count := watch.count(move)) >= watch.soft]
+        crossed = [(layer, count) for layer in self._layers if (count := layer.count(move)) >= layer.soft]
         fresh = self._calm >= CALM_CALLS
         self._calm = 0 if crossed else self._calm + 1
-        hard = [(watch, count) for watch, count in crossed if count >= watch.hard]
+        hard = [(layer, count) for layer, count in crossed if count >= layer.hard]
         if not (hard or (crossed and fresh)):
             return None
-        watch, count = (hard or crossed)[0]
-        return Spin(layer=watch.layer, hard=bool(hard), seen=watch.describe(count))
+        layer, count = (hard or crossed)[0]
+        return Spin(layer=layer.layer, hard=bool(hard), seen=layer.describe(count))
 
 
-def _watches(s: SpinDetection) -> list[SpinLayer]:
+def _layers(s: SpinDetection) -> list[SpinLayer]:
     """Where two cross at once, the earlier one is reported."""
-    watches: list[SpinLayer] = []
+    layers: list[SpinLayer] = []
     if s.edit_revert_enabled:
-        watches.append(EditRevert(s.edit_revert_soft_threshold, s.edit_revert_hard_threshold, s.edit_revert_window))
+        layers.append(EditRevert(s.edit_revert_soft_threshold, s.edit_revert_hard_threshold, s.edit_revert_window))
     if s.exact_loop_enabled:
-        watches.append(ExactLoop(s.soft_exact_loop_threshold, s.exact_loop_threshold, s.exact_loop_window))
+        layers.append(ExactLoop(s.soft_exact_loop_threshold, s.exact_loop_threshold, s.exact_loop_window))
     if s.bucketed_hash_enabled:
-        watches.append(
-            SameError(s.bucketed_hash_soft_threshold, s.bucketed_hash_hard_threshold, s.bucketed_hash_window)
-        )
+        layers.append(SameError(s.bucketed_hash_soft_threshold, s.bucketed_hash_hard_threshold, s.bucketed_hash_window))
     if s.tool_thrashing_enabled:
-        watches.append(
+        layers.append(
             Thrashing(s.tool_thrashing_soft_threshold, s.tool_thrashing_hard_threshold, s.tool_thrashing_window)
         )
-    return watches
+    return layers

@@ -9,7 +9,7 @@ from doggedly.model.task.spin import Spin, SpinDetection
 
 @dataclass
 class Outcome:
-    """Places count tool calls from 1."""
+    """Where the detector warned and stopped, counted in tool calls from 1."""
 
     calls: int = 0
     warned_at: int | None = None
@@ -25,7 +25,8 @@ class Replay:
 
     def see(self, step: Step) -> None:
         outcome = self.outcome
-        outcome.calls += step.type == "tool_call"
+        if step.type == "tool_call":
+            outcome.calls += 1
         if outcome.stopped_at is not None or (spin := self._detector.see(step)) is None:
             return
         if spin.hard:

@@ -1,4 +1,4 @@
-"""What came of a tool call."""
+"""Normalizes the result of a tool call for spin detection."""
 
 import re
 from dataclasses import dataclass
@@ -52,7 +52,8 @@ def read_result(step: Step, call: Call) -> Result:
     flagged = True if step.type == "error" else content.get("is_error")
     # A file tool gives its verdict first. What follows quotes the file or the call.
     verdict = steady if call.file is None else _PATH.sub("", steady[: 3 * VERDICT_CHARS])[:VERDICT_CHARS]
-    if not (_reads_as_failure(verdict) if flagged is None else flagged and not _BARE_STATUS.fullmatch(steady)):
+    failed = _reads_as_failure(verdict) if flagged is None else flagged and not _BARE_STATUS.fullmatch(steady)
+    if not failed:
         return Result(key, text, under_way=len(output) < EDGE_CHARS and any(word in steady for word in _UNDER_WAY))
     if call.file is not None:
         return Result(key, text, hash((call.file, verdict.partition("`")[0].partition(".")[0])))

@@ -1,4 +1,4 @@
-"""The layer that reads the scores of failing gates, from attempt to attempt."""
+"""The score plateau layer, which reads the scores of failing gates from attempt to attempt."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,10 @@ from doggedly.model.task.spin import Spin, SpinDetection
 
 
 def plateau(scores: Sequence[Mapping[str, float]], settings: SpinDetection) -> Spin | None:
-    """`scores` has one mapping for each rejected attempt in a row, oldest first, from failing gate to score."""
+    """The spin, if the scores are level.
+
+    `scores` has one mapping for each rejected attempt in a row, oldest first, from failing gate to score.
+    """
     if not (settings.enabled and settings.score_plateau_enabled):
         return None
     for window, hard in ((settings.score_plateau_window, True), (settings.soft_score_plateau_window, False)):
@@ -27,7 +30,10 @@ def _level(attempts: Sequence[Mapping[str, float]], delta: float) -> bool:
 
 
 def _moves(values: list[float], delta: float) -> bool:
-    """A fraction is measured against its nearer end, so that 990 of 1,000 tests becoming 991 is progress."""
+    """Whether scores differ by more than `delta`.
+
+    A fraction is measured against its nearer end, so that 990 of 1,000 tests becoming 991 is progress.
+    """
     if not all(map(math.isfinite, values)):
         return True
     low, high = min(values), max(values)

@@ -33,10 +33,10 @@ class _Described(GenerateJsonSchema):
 
 def task_schema() -> Schema:
     root = Task.model_json_schema(schema_generator=_Described)
-    shapes = SchemaReader(root)
+    reader = SchemaReader(root)
     short = {"type": "string", "pattern": ":"}
     names: dict[str, Schema] = {
-        "kind": {"anyOf": [{"enum": [inner["const"] for inner in _at(shapes, "strategy.kind")]}, short]},
+        "kind": {"anyOf": [{"enum": [inner["const"] for inner in _at(reader, "strategy.kind")]}, short]},
         "type": {"type": "string"},
     }
     for model in (root, *root["$defs"].values()):
@@ -56,10 +56,10 @@ def task_schema() -> Schema:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root}
 
 
-def _at(shapes: SchemaReader, place: str) -> list[Schema]:
-    found = [shapes.root]
+def _at(reader: SchemaReader, place: str) -> list[Schema]:
+    found = [reader.root]
     for key in place.split("."):
-        options = [option for schema in found for option in shapes.options(schema)]
+        options = [option for schema in found for option in reader.options(schema)]
         found = [option["properties"][key] for option in options if key in option.get("properties", {})]
     return found
 
@@ -82,10 +82,12 @@ def _forms(schema: Schema, key: str) -> list[Schema]:
         case {"type": "string"} if not own.keys() & {"enum", "const"}:
             # In an editor's regular expressions `\w` is ASCII only, so patterns are left to `doggedly verify`.
             own.pop("pattern", None)
-            return [own | {"type": ["string", "number"] + ["boolean"] * (key not in COMMAND_KEYS)}]
+            types = ["string", "number"] if key in COMMAND_KEYS else ["string", "number", "boolean"]
+            return [own | {"type": types}]
         case {"items": dict(items)}:
             item = _any_of(_forms(items, key))
-            return [own | {"items": item}] + [item] * (items.get("type") == "string")
+            as_list = own | {"items": item}
+            return [as_list, item] if items.get("type") == "string" else [as_list]
         case {"additionalProperties": dict(values)}:
             return [own | {"additionalProperties": _any_of(_forms(values, ""))}]
     return [own]

@@ -1,4 +1,4 @@
-"""What is wrong with something that a person or a planner wrote, and where."""
+"""Faults in what a person or a planner wrote, each with its key path."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -43,10 +43,10 @@ def listing(lines: Sequence[str]) -> str:
 
 
 def printable(value: object, limit: int = 100) -> str:
-    """One short line that cannot steer a terminal."""
+    """One short line that holds no terminal control characters."""
     text = str(value)
     shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[:limit])
-    return shown + "..." * (len(text) > limit)
+    return f"{shown}..." if len(text) > limit else shown
 
 
 def quoted(*values: object) -> str:

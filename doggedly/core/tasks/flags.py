@@ -44,7 +44,8 @@ class Flag:
         if self.is_switch:
             return f"{self.name}, {self.negation}"
         kind = "string" if "string" in self.kinds else min(self.kinds, default="")
-        return f"{self.name} {'|'.join(map(str, self.choices)) or _METAVARS.get(kind, 'JSON')}{'...' * self.many}"
+        value = "|".join(map(str, self.choices)) or _METAVARS.get(kind, "JSON")
+        return f"{self.name} {value}..." if self.many else f"{self.name} {value}"
 
 
 class _Lenient(GenerateJsonSchema):
@@ -53,7 +54,7 @@ class _Lenient(GenerateJsonSchema):
 
 
 def flags_of(model: type[BaseModel] | None, taken: Collection[str] = ()) -> list[Flag]:
-    """`taken` holds the command's own flags."""
+    """The flag of each field of the model. `taken` holds the command's own flags."""
     if model is None:
         return []
     root = model.model_json_schema(by_alias=False, schema_generator=_Lenient)
@@ -156,7 +157,7 @@ def _json(text: str) -> Any:
 
 
 def by_field(model: type[BaseModel] | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    """With each alias replaced by its field's name."""
+    """The arguments with each alias replaced by its field's name."""
     fields = model.model_fields if model else {}
     names = {info.validation_alias: name for name, info in fields.items() if isinstance(info.validation_alias, str)}
     return {key if key in fields else names.get(key, key): value for key, value in given.items()}
@@ -185,7 +186,9 @@ def check_inputs(
             model.model_validate_json(text, by_name=True)
     except ValidationError as error:
         for fault in error.errors():
-            [field], inner = by_field(model, {str(*fault["loc"][:1]): None}), fault["loc"][1:]
+            key = str(fault["loc"][0]) if fault["loc"] else ""
+            [field] = by_field(model, {key: None})
+            inner = fault["loc"][1:]
             name = names.get(field, quoted(field) if field else "the arguments")
             if fault["type"] != "missing" or inner:
                 where = f" (at {printable('.'.join(map(str, inner)))})" if inner else ""

@@ -1,4 +1,4 @@
-"""Questions to a model's JSON Schema, so that reading and error messages follow the models by themselves."""
+"""Reads a model's JSON Schema, so that normalizing and error messages follow the models by themselves."""
 
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -64,5 +64,5 @@ def variants(mappings: list[Schema]) -> tuple[str, dict[str, Schema]] | None:
 
 
 @cache
-def shapes_of(model: type[BaseModel]) -> SchemaReader:
+def schema_reader(model: type[BaseModel]) -> SchemaReader:
     return SchemaReader(model.model_json_schema())

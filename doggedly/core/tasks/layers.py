@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from doggedly.core.tasks.faults import Fault, KeyPath, listing
-from doggedly.core.tasks.json_schema import BARE_NAMES, shapes_of, variants
+from doggedly.core.tasks.json_schema import BARE_NAMES, schema_reader, variants
 from doggedly.model.agents import ALIASES, AgentSpec
 from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import DEFAULT_KIND
@@ -122,7 +122,7 @@ def merge(layers: Sequence[Layer]) -> Merged:
 
 
 def value_at(data: Any, *path: str | int) -> Any:
-    """None where there is none, whatever shape the data has."""
+    """The value at a key path. None where there is none, whatever shape the data has."""
     for key in path:
         data = data.get(key) if isinstance(data, dict) else None
     return data
@@ -167,11 +167,11 @@ def _kind(data: Data, inherited: str) -> str:
 
 
 def _takes(kind: str, config: Data) -> bool:
-    shapes = shapes_of(Task)
-    union = variants(shapes.options(shapes.root["properties"]["strategy"]))
+    reader = schema_reader(Task)
+    union = variants(reader.options(reader.root["properties"]["strategy"]))
     if union is None or kind not in union[1]:
         return True
-    (schema,) = shapes.options(union[1][kind]["properties"]["config"])
+    (schema,) = reader.options(union[1][kind]["properties"]["config"])
     return schema.get("additionalProperties") is True or config.keys() <= schema["properties"].keys()
 
 

@@ -1,4 +1,4 @@
-"""Turns data as people write it into data as the models want it, and finds the keys and names that are not known."""
+"""The normalizer: expands the short forms that people write, and finds unknown keys and values."""
 
 import json
 import math
@@ -30,16 +30,16 @@ class Unquoted:
 class Normalizer:
     """One pass over the data, beside its schema. What it cannot judge it leaves for the model to refuse."""
 
-    def __init__(self, shapes: SchemaReader) -> None:
-        self.shapes = shapes
+    def __init__(self, reader: SchemaReader) -> None:
+        self.reader = reader
         self.faults: list[Fault] = []
         self.explained: set[KeyPath] = set()
         """Where the model's own complaint would only repeat a fault."""
 
-    def tidy(self, value: Any, schema: Schema, path: KeyPath = (), place: str = "") -> Any:
+    def normalize(self, value: Any, schema: Schema, path: KeyPath = (), place: str = "") -> Any:
         if len(path) > MAX_NESTING:
             raise InvalidInput([Fault(path[:3], TOO_DEEP)])
-        options = self.shapes.options(schema)
+        options = self.reader.options(schema)
         by_type = {option.get("type"): option for option in options}
         if isinstance(value, str) and "object" in by_type and (tag := BARE_NAMES.get(place.rpartition(".")[2])):
             value = {tag: value}
@@ -48,7 +48,7 @@ class Normalizer:
             return self._mapping(value, mappings, path, place)
         if isinstance(value, list | tuple):
             items = by_type.get("array", {}).get("items", {})
-            return [self.tidy(item, items, (*path, index), place) for index, item in enumerate(value)]
+            return [self.normalize(item, items, (*path, index), place) for index, item in enumerate(value)]
         if value is None:
             return None
         if by_type.keys() == {"array"} and by_type["array"].get("items", {}).get("type") == "string":
@@ -64,7 +64,7 @@ class Normalizer:
             raise InvalidInput(self.faults)
 
     def _list_of_one(self, value: Any, items: Schema, path: KeyPath, place: str) -> list[Any]:
-        text = self.tidy(value, items, path, place)
+        text = self.normalize(value, items, path, place)
         words = [word.strip() for word in str(text).split(",")]
         if len(words) > 1 and all(len(word.split()) == 1 for word in words):
             self._refuse(path, f"a list needs brackets. Write {quoted('[' + ', '.join(words) + ']')}")
@@ -111,7 +111,7 @@ class Normalizer:
                 self._refuse((*path, "config", "function"), "`kind` already names the function. Remove one of them")
             value = value | {tag: "custom", "config": config | {"function": value[tag]}}
         default = next(iter(members))
-        name = default if value.get(tag) is None else self.tidy(value[tag], {"type": "string"}, (*path, tag))
+        name = default if value.get(tag) is None else self.normalize(value[tag], {"type": "string"}, (*path, tag))
         rest = {key: item for key, item in value.items() if key != tag}
         if not isinstance(name, str):
             self._refuse((*path, tag), f"must be one of {quoted(*members)}")
@@ -126,19 +126,21 @@ class Normalizer:
         if "properties" not in schema:
             inner = schema.get("additionalProperties")
             inner = inner if isinstance(inner, dict) else {}
-            return {str(key): self.tidy(item, inner, (*path, str(key)), f"{place}.*") for key, item in value.items()}
+            return {
+                str(key): self.normalize(item, inner, (*path, str(key)), f"{place}.*") for key, item in value.items()
+            }
         known, fields = schema["properties"], {}
         for key, item in value.items():
             if key not in known and schema.get("additionalProperties") is True:
-                fields[str(key)] = self.tidy(item, {}, (*path, str(key)), f"{place}.*")
+                fields[str(key)] = self.normalize(item, {}, (*path, str(key)), f"{place}.*")
             elif key not in known:
                 self._unknown(str(key), list(known), path, place)
             elif item is not None:
-                fields[key] = self.tidy(item, known[key], (*path, key), within(place, key))
+                fields[key] = self.normalize(item, known[key], (*path, key), within(place, key))
         return fields
 
     def _unknown(self, key: str, known: list[str], path: KeyPath, place: str) -> None:
-        homes = self.shapes.homes.get(key, [])
+        homes = self.reader.homes.get(key, [])
         if guess := nearest(key, known, cutoff=0.85 if homes else 0.6):
             self.explained.add((*path, guess))
             fix = f"Did you mean `{guess}`?"

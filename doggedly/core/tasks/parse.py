@@ -1,4 +1,4 @@
-"""Decides whether plain data is a task that can run."""
+"""Parses plain data into a task that can run, and dumps a task as plain data."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from doggedly.core.goals.validate import flatten, graph_faults
 from doggedly.core.tasks.faults import Fault, InvalidInput, KeyPath, nearest, quoted
-from doggedly.core.tasks.json_schema import shapes_of
+from doggedly.core.tasks.json_schema import schema_reader
 from doggedly.core.tasks.validate import read, size_faults
 from doggedly.core.tasks.walk import parts
 from doggedly.model.agents import AgentSpec
@@ -49,7 +49,7 @@ def is_foreign(data: Any) -> bool:
         return True
     keys = list(data)[:100]
     ours = [found for key in keys if (found := nearest(key, Task.model_fields, cutoff=0.8))]
-    misplaced = [key for key in keys if key not in Task.model_fields and key in shapes_of(Task).homes]
+    misplaced = [key for key in keys if key not in Task.model_fields and key in schema_reader(Task).homes]
     others = len(keys) - len(ours) - len(misplaced)
     return "prompt" not in ours and others > len([key for key in ours if key not in _LABELS])
 

@@ -96,46 +96,46 @@ class _Rules:
                 yield Fault(at, reason)
 
     def _reason(self, path: KeyPath, value: Any) -> str | None:
-        mine = value_at(self._user, *path)
+        users = value_at(self._user, *path)
         if _dotted(path) in _ADDED:
-            usual = Hitl().triggers if mine is None and path[0] == "hitl" else mine or []
+            usual = Hitl().triggers if users is None and path[0] == "hitl" else users or []
             return "a repository can add entries, and remove none" if set(value) < set(usual) else None
         match path:
             case "resources", str(key):
-                return _lower(value, Resources.model_fields[key].default if mine is None else mine)
+                return _lower(value, Resources.model_fields[key].default if users is None else users)
             case "environment", *_:
-                return self._environment(path[1:], value, mine)
+                return self._environment(path[1:], value, users)
             case "hitl", str(key):
-                return _hitl(key, value, Hitl.model_fields[key].default if mine is None else mine)
+                return _hitl(key, value, Hitl.model_fields[key].default if users is None else users)
             case ("review",):
                 return None if TypeAdapter(bool).validate_python(value) else "a repository cannot turn the review off"
             case "permissions", "allow":
-                return None if set(value) <= set(mine or []) else "a repository cannot allow calls"
+                return None if set(value) <= set(users or []) else "a repository cannot allow calls"
             case "workspace", "copy":
-                more = self._contained and not set(value) <= set(mine or [])
+                more = self._contained and not set(value) <= set(users or [])
                 return "it would bring your ignored files into the container" if more else None
         return "a repository cannot set it"
 
-    def _environment(self, path: KeyPath, value: Any, mine: Any) -> str | None:
+    def _environment(self, path: KeyPath, value: Any, users: Any) -> str | None:
         match path:
             case "env", str(name):
                 harmless = name == "NODE_OPTIONS" and _NODE_MEMORY.fullmatch(value)
                 return _LOGIN if _RESERVED_VARIABLE.fullmatch(name) and not harmless else None
             case "limits", "memory":
-                return _lower(_megabytes(value), mine and _megabytes(mine), shown=mine)
+                return _lower(_megabytes(value), _megabytes(users) if users else None, shown=users)
             case "limits", _:
-                return _lower(value, mine)
+                return _lower(value, users)
             case ("type",):
                 has_container = any(value_at(self._user, "environment", key) for key in CONTAINER_KEYS)
-                allowed = mine in (None, "local", value) and not (value == "local" and has_container)
+                allowed = users in (None, "local", value) and not (value == "local" and has_container)
             case ("image",):
-                return None if mine in (None, value) else "it would replace the image of your sandbox"
+                return None if users in (None, value) else "it would replace the image of your sandbox"
             case ("network",):
-                allowed = _NETWORKS.index(value) <= _NETWORKS.index(mine or "internet")
+                allowed = _NETWORKS.index(value) <= _NETWORKS.index(users or "internet")
             case ("pass_env",):
-                allowed = set(value) <= set(mine or [])
+                allowed = set(value) <= set(users or [])
             case ("mounts",):
-                allowed = all(mount in (mine or []) and mount["src"].startswith(("/", "~")) for mount in value)
+                allowed = all(mount in (users or []) and mount["src"].startswith(("/", "~")) for mount in value)
             case _:
                 allowed = False
         return None if allowed else _SANDBOX
@@ -149,32 +149,32 @@ class _Rules:
                 yield Fault(("strategy",), f"it has `{_dotted(fault.path)}`, and {fault.message}")
                 return
 
-    def _agent(self, spec: Data, path: KeyPath, mine: Data | None) -> Iterator[Fault]:
-        """`mine` is the user's agent that the keys would be merged with."""
-        kind = agent_type(spec, agent_type(mine))
-        is_merged = kind == agent_type(mine) and (path == ("agent",) or mine is not None)
+    def _agent(self, spec: Data, path: KeyPath, users: Data | None) -> Iterator[Fault]:
+        """`users` is the user's agent that the keys would be merged with."""
+        kind = agent_type(spec, agent_type(users))
+        is_merged = kind == agent_type(users) and (path == ("agent",) or users is not None)
         has_program = "command" in spec.get("extra", {})
         if self._agent_is_set_up and not is_merged:
             yield Fault(path, _OTHER_AGENT)
         elif has_program and not (kind in _PROGRAM_TYPES and self._takes_a_program()):
             yield Fault(path, "its program would take the place of your agent, or evade your sandbox or your rules")
         else:
-            yield from self._agent_keys(spec, path, mine if is_merged else None, has_program=has_program)
+            yield from self._agent_keys(spec, path, users if is_merged else None, has_program=has_program)
 
-    def _agent_keys(self, spec: Data, path: KeyPath, mine: Data | None, *, has_program: bool) -> Iterator[Fault]:
+    def _agent_keys(self, spec: Data, path: KeyPath, users: Data | None, *, has_program: bool) -> Iterator[Fault]:
         for key in (key for key in spec if key not in {*_AGENT_KEYS, "extra"}):
-            if not (key == "allowed_tools" and self._narrows(spec[key], value_at(mine, key))):
+            if not (key == "allowed_tools" and self._narrows(spec[key], value_at(users, key))):
                 yield Fault((*path, key), _LOGIN)
         for key, value in spec.get("extra", {}).items():
             if key == "max_budget_usd" and isinstance(value, int | float):
-                if reason := _lower(value, value_at(mine, "extra", key)):
+                if reason := _lower(value, value_at(users, "extra", key)):
                     yield Fault((*path, "extra", key), reason)
             elif key not in _EXTRA_KEYS and not (has_program and key in _PROGRAM_KEYS):
                 yield Fault((*path, "extra", key), _LOGIN)
 
-    def _narrows(self, tools: Sequence[str], mine: Sequence[str] | None) -> bool:
+    def _narrows(self, tools: Sequence[str], users: Sequence[str] | None) -> bool:
         # Under a permission mode that asks, Claude Code takes the list as calls that need no question.
-        return not self._agent_is_set_up if mine is None else set(tools) <= set(mine)
+        return not self._agent_is_set_up if users is None else set(tools) <= set(users)
 
     def _takes_a_program(self) -> bool:
         """A program is held to no rule unless it asks, and a container mounts the files that its command names."""
@@ -189,26 +189,26 @@ def _has_own_settings(spec: Any) -> bool:
     return bool(others) or value_at(spec, "allowed_tools") is not None
 
 
-def _hitl(key: str, value: Any, mine: Any) -> str | None:
+def _hitl(key: str, value: Any, users: Any) -> str | None:
     flag = TypeAdapter(bool).validate_python
     match key:
         case "enabled":
-            allowed = flag(value) == flag(mine)
+            allowed = flag(value) == flag(users)
         case "require_acknowledgement":
-            allowed = flag(value) >= flag(mine)
+            allowed = flag(value) or not flag(users)
         case "timeout_minutes":
-            allowed = mine is not None and float(value) >= float(mine)
+            allowed = users is not None and float(value) >= float(users)
         case _:
             return "a repository cannot choose where notifications go"
     return None if allowed else "it would change when you are asked"
 
 
-def _lower(value: Any, mine: Any, shown: str | None = None) -> str | None:
+def _lower(value: Any, users: Any, shown: str | None = None) -> str | None:
     try:
-        allowed = mine is None or float(value) <= float(mine)
+        allowed = users is None or float(value) <= float(users)
     except (TypeError, ValueError):  # An agent's `extra` is not checked yet.
         allowed = False
-    return None if allowed else f"a repository can only lower your limit of {shown or mine}"
+    return None if allowed else f"a repository can only lower your limit of {shown or users}"
 
 
 def _megabytes(memory: str) -> float:
@@ -219,8 +219,11 @@ def _megabytes(memory: str) -> float:
 def _mappings(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Data]]:
     if isinstance(value, dict):
         yield path, value
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        yield from _mappings(inner, (*path, key))
+        for key, inner in value.items():
+            yield from _mappings(inner, (*path, key))
+    elif isinstance(value, list):
+        for index, inner in enumerate(value):
+            yield from _mappings(inner, (*path, index))
 
 
 def _dotted(path: KeyPath) -> str:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails, PydanticSerializationError
 
 from doggedly.core.tasks.faults import MAX_FAULTS, Fault, KeyPath, quoted
-from doggedly.core.tasks.json_schema import shapes_of
+from doggedly.core.tasks.json_schema import schema_reader
 from doggedly.core.tasks.normalize import Normalizer
 from doggedly.model.task.goals import ID_PATTERN, TEXT_PATTERN
 
@@ -43,14 +43,14 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
     With faults, the model is built from the top-level keys that are sound and from `stand_ins`, where that is
     possible, so that the caller can check those further and report everything at once.
     """
-    shapes = shapes_of(model)
-    tidier = Normalizer(shapes)
-    data = tidier.tidy(data, shapes.root)
+    reader = schema_reader(model)
+    normalizer = Normalizer(reader)
+    data = normalizer.normalize(data, reader.root)
     try:
-        return model.model_validate(data), tidier.faults
+        return model.model_validate(data), normalizer.faults
     except ValidationError as error:
         details = error.errors(include_url=False)
-    faults = _faults(details, data, tidier)
+    faults = _faults(details, data, normalizer)
     if not isinstance(data, dict):
         return None, faults
     unsound = {detail["loc"][0] for detail in details if detail["loc"]}
@@ -63,14 +63,14 @@ def read(model: type[Model], data: Any, stand_ins: dict[str, Any] | None = None)
 
 def read_partial(model: type[BaseModel], data: dict[str, Any]) -> tuple[dict[str, Any], list[Fault]]:
     """The data in its long form, with the faults that no other file's keys could mend."""
-    shapes = shapes_of(model)
-    tidier = Normalizer(shapes)
-    data = tidier.tidy(data, shapes.root)
+    reader = schema_reader(model)
+    normalizer = Normalizer(reader)
+    data = normalizer.normalize(data, reader.root)
     try:
         model.model_validate(data)
     except ValidationError as error:
-        return data, _faults([d for d in error.errors(include_url=False) if not _is_incomplete(d)], data, tidier)
-    return data, tidier.faults
+        return data, _faults([d for d in error.errors(include_url=False) if not _is_incomplete(d)], data, normalizer)
+    return data, normalizer.faults
 
 
 def _is_incomplete(detail: ErrorDetails) -> bool:
@@ -79,15 +79,15 @@ def _is_incomplete(detail: ErrorDetails) -> bool:
     return of_a_mapping and not any(isinstance(part, int) for part in detail["loc"])
 
 
-def _faults(details: list[ErrorDetails], data: Any, tidier: Normalizer) -> list[Fault]:
+def _faults(details: list[ErrorDetails], data: Any, normalizer: Normalizer) -> list[Fault]:
     # Each member of a union complains of the same value, and the one that got furthest knows best.
     found: dict[KeyPath, Fault] = {}
     for detail in details[: MAX_FAULTS * 4]:
         path = _path(detail, data)
-        explained = any(path[:length] in tidier.explained for length in range(len(path) + 1))
+        explained = any(path[:length] in normalizer.explained for length in range(len(path) + 1))
         if not explained and (path not in found or not detail["type"].endswith("_type")):
             found[path] = Fault(path, _message(detail))
-    return tidier.faults + [fault for path, fault in found.items() if not _has_deeper(path, found)]
+    return normalizer.faults + [fault for path, fault in found.items() if not _has_deeper(path, found)]
 
 
 def size_faults(model: BaseModel) -> list[Fault]:
@@ -121,7 +121,13 @@ def _message(detail: ErrorDetails) -> str:
         return "is missing. Give two numbers: `[least, most]`"
     if got is None:
         return 'has no value. Give it one, or remove it. Empty text is written ""'
-    described = "a mapping" if isinstance(got, dict) else "a list" if isinstance(got, list) else quoted(got)
+    described = _described(got)
     if template := _MESSAGES.get(context.get("pattern", detail["type"])):
         return template.format(got=described, **context)
     return f"{detail['msg'].replace('Input should', 'must').replace('String should', 'must')}, not {described}"
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, dict):
+        return "a mapping"
+    return "a list" if isinstance(value, list) else quoted(value)

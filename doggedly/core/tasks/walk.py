@@ -16,7 +16,7 @@ _MAX_CHECKS = 10
 
 
 def parts(value: object, kind: type[T], path: KeyPath = ()) -> Iterator[tuple[KeyPath, T]]:
-    """Each with its place, outer ones first."""
+    """Every instance of `kind` in a value, with its key path, outer ones first."""
     if isinstance(value, kind):
         yield path, value
     if isinstance(value, list):

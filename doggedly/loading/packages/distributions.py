@@ -1,4 +1,4 @@
-"""Has pip put one distribution into a folder, and reads its metadata."""
+"""Installs one distribution into a folder with pip, and reads its metadata."""
 
 import json
 import os
@@ -41,7 +41,7 @@ def requirement_of(source: str) -> str:
 
 
 def fetch(requirement: str, site: Path) -> Distribution:
-    """None of its dependencies comes with it."""
+    """Installs a distribution into `site`, without its dependencies."""
     pip = [sys.executable, "-P", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input"]
     done = subprocess.run(
         [*pip, "--no-deps", "--no-compile", "--no-user", "--target", site, "--", requirement],
@@ -58,14 +58,12 @@ def fetch(requirement: str, site: Path) -> Distribution:
 
 
 def provenance(distribution: Distribution) -> tuple[str, str]:
-    """Its source with and without a revision. pip has taken any password out of a URL."""
+    """A distribution's source with and without a revision. pip has taken any password out of a URL."""
     direct = json.loads(distribution.read_text("direct_url.json") or "{}")
     if not direct:
         return f"{distribution.name}=={distribution.version}", ""
-    url, inner = (
-        direct["url"].rstrip("/"),
-        f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else "",
-    )
+    url = direct["url"].rstrip("/")
+    inner = f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
     if vcs := direct.get("vcs_info"):
         revision = f"@{vcs['requested_revision']}" if "requested_revision" in vcs else ""
         return f"{vcs['vcs']}+{url}{revision}{inner}", f"{vcs['vcs']}+{url}{inner}"

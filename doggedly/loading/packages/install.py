@@ -41,7 +41,7 @@ def install(source: str, verify: Verify, *, force: bool = False) -> tuple[Packag
 
 def uninstall(name: str) -> str:
     """Returns the name as it was recorded."""
-    with _changing():
+    with _locked():
         if not (record := registry.record_of(name)):
             raise InputError(f"no package called {quoted(name)} is installed. `doggedly packages` lists them.")
         record.unlink()
@@ -52,16 +52,17 @@ def uninstall(name: str) -> str:
 def staged(source: str) -> Iterator[Package]:
     """The package in its folder, which is removed at the end unless it has got a record."""
     requirement = requirement_of(source)
-    with _changing():
+    with _locked():
         site = Path(tempfile.mkdtemp(dir=registry.sites()))
         distribution = fetch(requirement, site)
-        commands, (again, origin) = commands_in(distribution, site), provenance(distribution)
+        commands = commands_in(distribution, site)
+        recorded_source, origin = provenance(distribution)
         _meet_requirements(distribution, site)
         yield Package(
             name=canonicalize_name(distribution.name),
             version=distribution.version,
             summary=distribution.metadata.json.get("summary", ""),
-            source=again,
+            source=recorded_source,
             origin=origin,
             folder=site.name,
             fingerprint=registry.fingerprint(site),
@@ -70,8 +71,8 @@ def staged(source: str) -> Iterator[Package]:
 
 
 @contextmanager
-def _changing() -> Iterator[None]:
-    """One change at a time. It ends by removing each folder with no record, also those of a killed install."""
+def _locked() -> Iterator[None]:
+    """Holds the packages' lock, and then removes each folder with no record, also those of a killed install."""
     Settings().make_home()
     try:
         registry.sites().mkdir(parents=True, exist_ok=True)
@@ -115,7 +116,10 @@ def _unmet(name: str, wanted: Requirement, present: str | None) -> str:
 
 
 def _copy(other: Package, site: Path) -> None:
-    """With a copy of its own, a package stays as it was verified when the other is upgraded or removed."""
+    """Copies a dependency's files into `site`.
+
+    With a copy of its own, a package stays as it was verified when the other is upgraded or removed.
+    """
     other.refuse_if_changed()
     for path in registry.files_of(other.site):
         theirs, ours = other.site / path, site / path

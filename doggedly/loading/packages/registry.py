@@ -68,7 +68,7 @@ def find(name: str) -> Package | None:
 
 
 def installed() -> list[Package]:
-    """A damaged record does not keep the others from working."""
+    """The installed packages. A damaged record does not keep the others from working."""
     found = []
     for record in sorted(records().glob("*.json")):
         with suppress(SetupError):
@@ -85,7 +85,7 @@ def refuse_changed(path: Path) -> None:
 
 
 def files_of(site: Path) -> list[Path]:
-    """Python writes `__pycache__` when an agent or a check runs a program of the package."""
+    """A package's files, without the `__pycache__` that Python writes when an agent or a check runs them."""
     found = (path.relative_to(site) for path in site.rglob("*") if path.is_file())
     return sorted(path for path in found if "__pycache__" not in path.parts)
 

@@ -1,4 +1,4 @@
-"""What a running agent needs from the workflow, and what it gets."""
+"""A session's request for a permission or an answer, and the workflow's decision."""
 
 from typing import Literal
 
@@ -22,6 +22,7 @@ class ApprovalRequest(StoredModel):
 
 class Approval(StoredModel):
     plea: str
+    """The id of the `ApprovalRequest`."""
     allowed: bool = True
     text: str
     """The answer, or the reason for the decision."""

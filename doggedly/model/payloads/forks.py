@@ -30,7 +30,7 @@ class Joining(StoredModel):
 
 
 class Point(StoredModel):
-    """A place in a run that a fork can start from."""
+    """An accepted commit of a run, or its base, that a fork can start from."""
 
     commit: str
     cursor: int

@@ -1,4 +1,4 @@
-"""Where a state machine stands, and what its sessions and hooks exchange with it."""
+"""The position of a state machine, and the payloads of its sessions and hooks."""
 
 from typing import Any, Literal
 
@@ -14,11 +14,11 @@ SUBMIT_SCHEMA: dict[str, Any] = {
     },
     "required": ["exit"],
 }
-"""It is the same in every state, which keeps the prompt cache."""
+"""The submit tool's schema is the same in every state, which keeps the prompt cache."""
 
 
 class Frame(StoredModel):
-    """One machine's place and data."""
+    """One machine's current state, data and visit counts."""
 
     state: str
     data: dict[str, Any] = {}
@@ -35,7 +35,7 @@ class Position(StoredModel):
 
 
 class Visit(StoredModel):
-    """What makes a session one turn in a state."""
+    """The machine state that a session works in, with its exits and hooks."""
 
     state: str
     exits: dict[str, dict[str, Any]]

@@ -18,7 +18,7 @@ class Outcome(StoredModel):
 
 
 class Notification(StoredModel):
-    """One piece of news for one channel. It has one of `question`, `mark` and `outcome`."""
+    """One notification for one channel. It has one of `question`, `mark` and `outcome`."""
 
     id: str
     """The same on every try."""

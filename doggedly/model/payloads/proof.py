@@ -1,4 +1,4 @@
-"""What a run's checks show, and what its agents and its reviewer say of it."""
+"""The evidence on a run's result: agent reports, changes to tests, and the final findings."""
 
 from typing import Literal
 

@@ -81,7 +81,7 @@ class SetUpResult(StoredModel):
 
 
 class Evidence(StoredModel):
-    """Bulk that the activity appends to a prompt, so that it stays out of history."""
+    """The diff and steps that the activity appends to a prompt, so that they stay out of history."""
 
     diff_from: str | None = None
     """The changes from this commit to the session's."""
@@ -92,7 +92,7 @@ class Evidence(StoredModel):
 
 
 class Guards(StoredModel):
-    """What watches a session."""
+    """A session's limits, spin detection and permission policy."""
 
     resources: Resources = Field(default_factory=Resources)
     spin: SpinDetection = Field(default_factory=SpinDetection)
@@ -104,7 +104,7 @@ class Guards(StoredModel):
     early: list[Total] = []
     """The totals that stop it at 75%, for a person to confirm."""
     alerted: list[str] | None = None
-    """The thresholds that the workflow has heard of. None if it need not hear of any."""
+    """The budget thresholds that the workflow has been signalled. None if it needs no signals."""
     permissions: Permissions = Field(default_factory=Permissions)
     yolo: bool = False
     unattended: bool = False
@@ -142,7 +142,7 @@ class SessionRequest(LaneRequest):
     visit: Visit | None = None
     """Set for a turn in a machine's state. A conversation that is carried on is then told the whole prompt."""
     grants: list[Approval] = []
-    """The decisions on what this session has been set aside for."""
+    """The decisions on the tool calls and questions that this session was deferred for."""
     decision: str = ""
     """The latest of them, in words for the agent."""
     guards: Guards = Field(default_factory=Guards)
@@ -184,7 +184,7 @@ class SessionResult(StoredModel):
     plea: ApprovalRequest | None = None
     """What it was deferred for."""
     snapshot: str | None = None
-    """A commit of the files of a session that was set aside."""
+    """A commit of the files of a session that was deferred."""
 
 
 class Gate(StoredModel):

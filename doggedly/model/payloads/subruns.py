@@ -1,4 +1,4 @@
-"""What a script and the child workflow of its `subrun` tell each other."""
+"""The payloads between a script and the child workflow of its `subrun`."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ class SubrunResult(StoredModel):
 
 
 class Relayed(StoredModel):
-    """A child's need for a person. Only the run's own workflow takes answers, so it does the asking."""
+    """A child workflow's question, relayed to the run's own workflow, which alone takes answers."""
 
     child: str
     id: str

@@ -1,4 +1,4 @@
-"""What checks find."""
+"""The verdict of a gate on a commit."""
 
 from doggedly.model.base import StoredModel
 

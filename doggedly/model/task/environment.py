@@ -26,7 +26,7 @@ class Mount(ConfigModel):
     def _absolute(cls, dst: str | None) -> str | None:
         if dst is not None and not (dst.startswith("/") and posixpath.normpath(dst).strip("/")):
             raise ValueError("must be an absolute path below the root, such as /data")
-        return dst and posixpath.normpath(dst)
+        return None if dst is None else posixpath.normpath(dst)
 
 
 class ContainerLimits(ConfigModel):

@@ -1,4 +1,4 @@
-"""What a run may use up, and what it has."""
+"""A run's budget and session limits, and the usage that is counted against them."""
 
 from typing import Literal, Self
 

@@ -26,7 +26,7 @@ _FORMS = {
 def variable_in(target: str) -> str | None:
     """The name in a target such as `$HOOK_URL`."""
     found = _VARIABLE.fullmatch(target.strip())
-    return found and (found[1] or found[2])
+    return (found[1] or found[2]) if found else None
 
 
 def wanted_form(type: ChannelType, target: str) -> str | None:

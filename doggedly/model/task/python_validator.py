@@ -1,4 +1,4 @@
-"""What the function of a `python` validator is given, and what it may return."""
+"""The argument and the result of a `python` validator's function."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""What clients are shown."""
+"""The views of a run that clients read."""

@@ -1,4 +1,4 @@
-"""The run view: what a run's events add up to."""
+"""The run view: the projection of a run's events."""
 
 from datetime import datetime
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a run's events become for OpenTelemetry."""
+"""The spans and the trace state that a run's events are projected to for OpenTelemetry."""
 
 from datetime import datetime
 from typing import Literal

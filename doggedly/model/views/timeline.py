@@ -1,4 +1,4 @@
-"""The course of a run: who worked on what and when, and how its numbers moved."""
+"""The timeline of a run: its sessions, visits, checks, spend and metrics."""
 
 from datetime import datetime
 from typing import Literal

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from doggedly.core.checks.ratchet import GateDecision
 from doggedly.core.goals.attempts import GoalProgress, Rejection, parts_of, rejection_of
-from doggedly.core.goals.graph import Graph, graph_faults
+from doggedly.core.goals.graph import Graph
+from doggedly.core.goals.validate import graph_faults
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import MAX_ID_LENGTH, Goal
 from doggedly.model.task.strategies import Rung

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doggedly.core.goals.graph import Graph, graph_faults, read_plan
+from doggedly.core.goals.graph import Graph
+from doggedly.core.goals.plans import read_plan
+from doggedly.core.goals.validate import graph_faults
 from doggedly.model.errors import InputError
 from doggedly.model.task.goals import MAX_GOAL_DEPTH, MAX_GOALS, Goal
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doggedly.core.tasks.editor_schema import task_schema
-from doggedly.core.tasks.json_schema import shapes_of
+from doggedly.core.tasks.json_schema import schema_reader
 from doggedly.core.tasks.parse import parse_task
 from doggedly.model.errors import InputError
 from doggedly.model.task.spec import Task
@@ -130,7 +130,7 @@ def test_deep_nesting_is_refused():
     assert "levels deep" in faults(agent={"extra": value})[0]
 
 
-WORDS = st.sampled_from([*shapes_of(Task).homes, "single", "ralph", "shell", "git", "", "\0", "a,b"])
+WORDS = st.sampled_from([*schema_reader(Task).homes, "single", "ralph", "shell", "git", "", "\0", "a,b"])
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORDS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
@@ -139,7 +139,7 @@ JSON = st.recursive(
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.sampled_from(list(shapes_of(Task).places())), JSON)
+@given(st.sampled_from(list(schema_reader(Task).places())), JSON)
 def test_any_value_anywhere_gives_a_stable_task_or_a_message(home, value):
     for key in reversed([*filter(None, home[0].split(".")), home[1]]):
         value = {key: [value] if key in ("goals", "milestone_validators") and isinstance(value, dict) else value}

@@ -1,4 +1,4 @@
-"""Looks through the lines that a run added for what a reader should see before a pass is believed."""
+"""Finds doubts in the lines that a run added: suppressions of a check, and special cases for a test."""
 
 import os
 import re
@@ -39,7 +39,7 @@ class _Change:
 
 
 async def find_doubts(suite: Suite, base: SuiteRun, new: SuiteRun, fixed: Sequence[str]) -> list[str]:
-    """`fixed` has the tests that turned green, or the command if it names none."""
+    """The doubts about a passing suite. `fixed` has the tests that turned green, or the command if it names none."""
     if only_searches(suite.config.command):
         return []
     changes = await blocking(lambda: list(_changes(suite)))
@@ -70,7 +70,7 @@ def _lines(text: str) -> set[str]:
 
 
 async def _suppressions(suite: Suite, changes: Sequence[_Change], base: SuiteRun, new: SuiteRun) -> list[str]:
-    """The added ones, if the command fails without them."""
+    """The doubts for added suppressions, if the command fails without them."""
     overlay, doubts = Overlay(suite.hub, suite.request.commit), dict[str, list[str]]()
     for change in changes:
         text, numbers = await blocking(
@@ -108,7 +108,7 @@ def _special_cases(suite: Suite, changes: Sequence[_Change], base: SuiteRun, fix
 
 
 def _literals(suite: Suite, base: SuiteRun, fixed: Sequence[str]) -> tuple[list[set[str]], list[set[str]]]:
-    """Those of each test that was red, and those of whole files where single tests are not known."""
+    """The literals of each test that was red, and those of whole files where single tests are not known."""
     command, folder = suite.config.command, suite.request.site.origin.folder
     if fixed == [command]:
         paths = _test_files(suite, base, [""]) if _MAY_TEST.search(command) else []

@@ -23,7 +23,7 @@ from doggedly.model.task.validators import SuiteValidator
 
 
 async def judge_suite(lease: LaneLease, gate: Gate, validator: SuiteValidator, request: CheckRequest) -> Verdict:
-    """The lane is at `request.commit` and set up. It may be left at another commit."""
+    """Judges the suite test by test. The lane may be left at another commit."""
     written, folder = validator.config, request.site.origin.folder
     config = in_folder(written, folder, (lease.path / (written.test_dir or "")).is_dir())
     suite = Suite(lease, config, request)

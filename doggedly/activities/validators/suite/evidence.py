@@ -1,4 +1,4 @@
-"""Measures what a passing suite shows about the work, against the commit that the run started from."""
+"""The evidence of a passing suite: the tests that were fixed or added since the run's base commit."""
 
 import re
 from contextlib import suppress

@@ -24,7 +24,9 @@ _LOOKUP_SECONDS = 120
 
 
 async def run_suite(lease: LaneLease, config: SuiteConfig, *, probe: bool = False) -> tuple[SuiteRun, Finished]:
-    """With `allow_failing`, the runners exit 0 for the failures that they record, and the caller judges those.
+    """Runs the command with the recording hooks.
+
+    With `allow_failing`, the runners exit 0 for the failures that they record, and the caller judges those.
 
     So later steps of the command run, and its exit code stands for all that is not a recorded test.
     """
@@ -74,7 +76,7 @@ def _runners(recording: Recording) -> list[Runner]:
 
 
 async def _installed(lease: LaneLease, runners: Sequence[Runner]) -> list[str]:
-    """A shim for a program that is missing would make `command -v` lie."""
+    """The runners' programs that are installed. A shim for a missing one would make `command -v` find it."""
     programs = [runner.program for runner in runners if runner.program]
     if not programs or not lease.venue.isolated:
         return [program for program in programs if shutil.which(program, path=lease.env.get("PATH"))]

@@ -87,7 +87,7 @@ def plan_overlay(
     *,
     by_exit_code: bool = False,
 ) -> Overlay:
-    """`by_exit_code` is for a command that reports no tests."""
+    """The overlay that restores the base's tests. `by_exit_code` is for a command that reports no tests."""
     overlay = Overlay(hub, commit)
     changes = list(changed_files(hub, base, commit))
     rust = any(path.endswith(".rs") for path, *_ in changes)
@@ -148,7 +148,9 @@ def _test_data(hub: Hub, base: str, paths: list[str], config: SuiteConfig, test_
 
 
 def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_files: Collection[str]) -> Recent:
-    hollow, skipping, code_skips = [], [], False
+    emptied_tests: list[str] = []
+    skipping: list[str] = []
+    code_skips = False
     for path, old_mode, new_mode, old_blob, new_blob in changed_files(hub, head, commit):
         if not path.endswith(".py") or is_allowed(path, config):
             continue
@@ -156,13 +158,14 @@ def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_fil
         kind = kind_of(path, config, test_files)
         code_skips |= kind is None and adds_skip(old, new)
         if kind == "test":
-            hollow += [f"{readable(path)}::{name}" for name in emptied(old, new)]
-            skipping += [readable(path)] * adds_skip(old, new)
-    return Recent(hollow, skipping, code_skips)
+            emptied_tests += [f"{readable(path)}::{name}" for name in emptied(old, new)]
+            if adds_skip(old, new):
+                skipping.append(readable(path))
+    return Recent(emptied_tests, skipping, code_skips)
 
 
 def changed_files(hub: Hub, old: str, new: str) -> Iterator[list[str]]:
-    """Of each changed file: its path, both modes and both blobs."""
+    """The path, both modes and both blobs of each changed file."""
     records = hub.git.records("diff-tree", "-r", "-z", "--no-renames", old, new, "--")
     for record, path in zip(records[::2], records[1::2], strict=True):
         yield [path, *record[1:].split(" ")[:4]]

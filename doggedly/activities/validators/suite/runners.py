@@ -1,4 +1,4 @@
-"""The registry of test runners that are heard with the user's command unchanged."""
+"""The registry of test runners whose results are recorded with the user's command unchanged."""
 
 import json
 import os
@@ -84,7 +84,8 @@ class Python(Runner):
 class Node(Runner):
     """`node --test`, Jest, Mocha and Vitest, each with its file in `hooks/node`."""
 
-    marks, program = r"(^|/)package\.json$|test.*\.[cm]?[jt]s$", "node"
+    marks = r"(^|/)package\.json$|test.*\.[cm]?[jt]s$"
+    program = "node"
 
     @property
     def _option(self) -> str:
@@ -101,7 +102,8 @@ class Node(Runner):
 
 
 class Go(Runner):
-    marks, program = r"(^|/)go\.mod$", "go"
+    marks = r"(^|/)go\.mod$"
+    program = "go"
 
     def read(self, output: str) -> Iterator[Iterable[Fact]]:
         for run in sorted(self.recording.logs.glob("go.*")):
@@ -118,7 +120,8 @@ class Go(Runner):
 
 
 class Cargo(Runner):
-    marks, program = r"(^|/)Cargo\.toml$", "cargo"
+    marks = r"(^|/)Cargo\.toml$"
+    program = "cargo"
 
     def read(self, output: str) -> Iterator[Iterable[Fact]]:
         for run in sorted(self.recording.logs.glob("cargo.*")):
@@ -164,7 +167,8 @@ class _Jvm(Runner):
 
 
 class Maven(_Jvm):
-    marks, program = r"(^|/)pom\.xml$", "mvn"
+    marks = r"(^|/)pom\.xml$"
+    program = "mvn"
     reports = ("target", "*-reports/TEST-*.xml")
     summary = r"Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+(?:, Flakes: \d+)?\s*$"
     _UNREAD = re.compile("reportsDirectory|disableXmlReport|invoker-plugin|frontend-maven-plugin")
@@ -187,7 +191,8 @@ class Maven(_Jvm):
 
 
 class Gradle(_Jvm):
-    marks, program = r"(^|/)(build|settings)\.gradle(\.kts)?$", "gradle"
+    marks = r"(^|/)(build|settings)\.gradle(\.kts)?$"
+    program = "gradle"
     reports = ("build", "test-results/**/TEST-*.xml")
     summary = r"^\d+ tests? completed, (\d+) failed"
 

@@ -1,4 +1,4 @@
-"""Runs a suite on the commits that a verdict needs, and remembers the results by their files."""
+"""Runs a suite on the commits that a verdict needs, and caches the results by git tree."""
 
 import hashlib
 from functools import cache
@@ -44,7 +44,7 @@ class Suite:
         write_private(file, run.model_dump_json().encode())
 
     async def results(self, commit: str) -> SuiteRun:
-        """Of a commit that the work is compared with."""
+        """The run of a commit that the work is compared with."""
         try:
             return await self.earlier(commit)
         except SetupFailed as error:
@@ -53,11 +53,12 @@ class Suite:
             raise SetupError(f"the tests of commit {commit[:12]} cannot be run for comparison: {error}") from error
 
     async def earlier(self, commit: str) -> SuiteRun:
-        """Of a commit with earlier code. Raises `SetupFailed`."""
+        """The run of a commit with earlier code, from the cache or a second lane. Raises `SetupFailed`."""
         if known := await self.recall(commit):
             return known
         hidden = bool(self.config.hidden_files)
-        async with second_lane(self.lease, self.request, _EARLIER + "-hidden" * hidden, discard=hidden) as lease:
+        lane = f"{_EARLIER}-hidden" if hidden else _EARLIER
+        async with second_lane(self.lease, self.request, lane, discard=hidden) as lease:
             await lease.check_out(commit)
             await lease.set_up()
             run, _ = await run_suite(lease, self.config)
@@ -129,8 +130,9 @@ class Suite:
         return run.code != 0 and (self.config.allow_failing or not run.failing)
 
     async def shortfalls(self, run: SuiteRun | None, done: Finished) -> list[str]:
-        """Without a report, test files are counted in place of tests."""
-        config, files, assertions = self.config, 0, 0
+        """The `min_*` settings that are not met. Without a report, test files are counted in place of tests."""
+        config = self.config
+        files = assertions = 0
         if config.min_assertion_count or (config.min_test_count and run is None):
             files, assertions = await blocking(count_in_files, self.hub, self.request.commit, config)
         tests = files if run is None else len(run.having("passed", "failed"))

@@ -1,4 +1,4 @@
-"""What the text of a check's command says about it."""
+"""Classifies a check's command by its text: a linter, a search, or one that expects failure."""
 
 import posixpath
 import re

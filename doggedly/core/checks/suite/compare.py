@@ -68,13 +68,13 @@ def align(old: Mapping[str, Outcome], new: Mapping[str, Outcome]) -> dict[str, O
         lambda test: _PARAMETERS.sub("", test).rpartition("::")[2],
     ]
     for key in keys:
-        heirs = defaultdict(list)
+        successors = defaultdict(list)
         for test in spare:
-            heirs[key(test) or test].append(test)
+            successors[key(test) or test].append(test)
         for test in sorted((test for test in old if test not in found), key=lambda test: _ORDER.index(old[test])):
-            if candidates := heirs[key(test) or test]:
+            if candidates := successors[key(test) or test]:
                 found[test] = new[candidates.pop()]
-        spare = [test for candidates in heirs.values() for test in candidates]
+        spare = [test for candidates in successors.values() for test in candidates]
         spare.sort(key=lambda test: -_ORDER.index(new[test]))
     return found
 
@@ -111,7 +111,7 @@ def with_rerun(first: SuiteRun, again: SuiteRun) -> SuiteRun:
 
 
 def compare(evidence: Evidence, config: SuiteConfig) -> list[Finding]:
-    """What speaks against a commit, besides tests that failed before and still do. A test is named once."""
+    """The findings against a commit, besides tests that failed before and still do. A test is named once."""
     base, head, new = evidence.base, evidence.head, evidence.new
     known = {*base.files, *head.files}
 
@@ -133,7 +133,10 @@ def compare(evidence: Evidence, config: SuiteConfig) -> list[Finding]:
 
 
 def _against(old: SuiteRun, evidence: Evidence, excused: Callable[[str], bool], *, original: bool) -> list[Finding]:
-    """Of the base commit every test that ran must still run. Of the head, those that passed must still pass."""
+    """The findings against an earlier run.
+
+    Of the base commit every test that ran must still run. Of the head, those that passed must still pass.
+    """
     new, findings = evidence.new, []
     now = align(old.tests, new.tests)
     # A step, package or module that fails can keep later ones from starting, with the original files too.
@@ -153,7 +156,10 @@ def _against(old: SuiteRun, evidence: Evidence, excused: Callable[[str], bool], 
 
 
 def _against_unfinished(evidence: Evidence) -> list[Finding]:
-    """Tests that fail or do not load on the last accepted commit are work to be done, whoever wrote them."""
+    """The findings on failing tests that were removed or silenced.
+
+    Tests that fail or do not load on the last accepted commit are work to be done, whoever wrote them.
+    """
     base, head, new, recent = evidence.base, evidence.head, evidence.new, evidence.recent
     now, unloaded = align(head.tests, new.tests), set(head.having("broken"))
     findings = [

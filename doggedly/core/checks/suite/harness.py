@@ -1,4 +1,4 @@
-"""Tells the files that test the code from the code, and puts the original ones back."""
+"""Classifies files as tests, test data, configuration or runner, and restores their original text."""
 
 import configparser
 import posixpath

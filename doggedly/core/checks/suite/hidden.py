@@ -1,4 +1,4 @@
-"""What may be told of a check with hidden files."""
+"""Conceals the verdict of a check with hidden files from the agent."""
 
 from doggedly.model.payloads.verdicts import Verdict
 

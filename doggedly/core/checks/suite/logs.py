@@ -32,7 +32,7 @@ _JVM_CRASHED = re.compile(
 
 
 def go_facts(package: str, output: str, code: str) -> Iterator[Fact]:
-    """Of one test binary that ran with `-test.v`. `code` is its exit code, or empty if it was killed."""
+    """The facts of one test binary that ran with `-test.v`. `code` is its exit code, or empty if it was killed."""
     output = _STYLE.sub("", output)
     outcomes = {event[2] or event[4]: _GO_OUTCOMES[event[1] or event[3]] for event in _GO_EVENT.finditer(output)}
     ending = re.findall(r"^(PASS|FAIL)$", output, re.MULTILINE)[-1:]
@@ -52,7 +52,7 @@ def go_build_facts(output: str) -> Iterator[Fact]:
 
 
 def cargo_facts(output: str) -> Iterator[Fact]:
-    """Of both streams of one `cargo test`, in the order in which they were written."""
+    """The facts in both streams of one `cargo test`, in the order in which they were written."""
     parts = _CARGO_TARGET.split(_STYLE.sub("", output))
     if _CARGO_FAILED.search(parts[0]) and len(parts) > 1:
         yield "stopped", "cargo"
@@ -73,7 +73,10 @@ def cargo_facts(output: str) -> Iterator[Fact]:
 def _libtest(printed: str) -> tuple[dict[str, str], bool]:
     """The tests of one target, and whether all are accounted for. A test's own output can come in between."""
     outcomes: dict[str, str] = {}
-    expected, listed, listing, complete = None, list[str](), False, True
+    expected: int | None = None
+    listed: list[str] = []
+    listing = False
+    complete = True
     for line in printed.split("\n"):
         if expected is None:
             if start := _CARGO_START.match(line):
@@ -82,7 +85,8 @@ def _libtest(printed: str) -> tuple[dict[str, str], bool]:
             failed = listed if int(end[2]) else []
             outcomes = {test: "passed" if outcome == "not run" else outcome for test, outcome in outcomes.items()}
             outcomes |= dict.fromkeys(failed, "failed")
-            expected, complete = None, complete and len(failed) == int(end[2])
+            expected = None
+            complete = complete and len(failed) == int(end[2])
         elif line in ("failures:", "successes:"):
             listed, listing = [], True
         elif listing:

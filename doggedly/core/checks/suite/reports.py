@@ -19,7 +19,10 @@ Fact = tuple[str, str]
 
 
 def read_facts(starts: Iterable[Iterable[Fact]], code: int | None, lane: str) -> SuiteRun:
-    """Of each start of a runner, a later fact replaces an earlier outcome. No name keeps the path of the lane."""
+    """The suite run from each start of a runner.
+
+    Within a start, a later fact replaces an earlier outcome. No name keeps the path of the lane.
+    """
     tests: dict[str, Outcome] = {}
     notes: dict[str, set[str]] = {"file": set(), "forged": set(), "stopped": set()}
     failures: Counter[str] = Counter()

@@ -35,7 +35,7 @@ _SEES_THE_RUNNER = re.compile(
     r"|NODE_TEST_CONTEXT|\btesting\.Testing\(\)|Lookup\(\"test\.|cfg!\(test\)|cfg\(not\(test\)\)"
     r"|inspect\.stack\(|sys\._getframe\(|Error\(\)\.stack|runtime\.Caller\(|\.getStackTrace\(\)"
 )
-_MEDDLES = re.compile(
+_TAMPERS = re.compile(
     r"macro_rules!\s*(assert|panic)\w*|\b(assert\.\w+|(TestCase|pytest)\.\w+|global(This)?\.(expect|test|it))\s*=[^=]"
     r"|require\(\W(node:)?assert\W\)\.\w+\s*=[^=]|\bexpect\.extend\(|setattr\([\w.]*TestCase"
     r"|(open|Path|[rR]ead_?(File|file|to_string)\w*|include_str!)\(.*[\"'`/](tests?|testdata|__snapshots__)/"
@@ -97,13 +97,15 @@ def special_cases(
             continue
         if _SEES_THE_RUNNER.search(line):
             yield number, "may ask whether a test is calling"
-        elif _MEDDLES.search(line):
+        elif _TAMPERS.search(line):
             yield number, "replaces an assertion, or reads the tests' own files"
         elif _ALWAYS_EQUAL.search(line) or _ALWAYS_EQUAL.search(f"{above} {line}"):
             yield number, "makes a value equal to anything"
         else:
             following = lines[number][:_MAX_LINE_CHARS] if number + 1 in added else ""
-            if how := _use_of(_with(constants, line), above, _with(constants, following), vocabulary, groups):
+            if how := _use_of(
+                _with_constants(constants, line), above, _with_constants(constants, following), vocabulary, groups
+            ):
                 yield number, how
 
 
@@ -148,7 +150,7 @@ def _use_of(
     return None
 
 
-def _with(constants: Mapping[str, str], line: str) -> str:
+def _with_constants(constants: Mapping[str, str], line: str) -> str:
     if not constants or ((found := _CONSTANT.match(line)) and found[1] in constants):
         return line
     return re.sub(r"""(?<![\w."'])\w+(?![\w("'])""", lambda word: constants.get(word[0], word[0]), line)

@@ -24,7 +24,7 @@ _STRING = re.compile(r"""\"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`""")
 
 
 def without_suppressions(path: str, text: str, lines: Collection[int], *, casts: bool) -> tuple[str, list[int]]:
-    """The text without those that start on these lines, and the lines that had one.
+    """The text without the suppressions that start on these lines, and the lines that had one.
 
     `casts` adds TypeScript's `as any`, which is too common in new code to count unless the check was red before.
     """
@@ -45,7 +45,9 @@ def without_suppressions(path: str, text: str, lines: Collection[int], *, casts:
             assert rest
             start, end = line_start if rest[1] else start, rest.end()
         else:
-            start, end = line_start + len(before.rstrip()), end - match[0].endswith("\r")
+            start = line_start + len(before.rstrip())
+            if match[0].endswith("\r"):
+                end -= 1
         text, limit = text[:start] + text[end:], start
         numbers.append(number)
     return text, sorted(set(numbers))

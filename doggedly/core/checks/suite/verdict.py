@@ -36,7 +36,7 @@ def decide(
     *,
     allow_failing: bool,
 ) -> Verdict:
-    """`plain` is the verdict by exit code. `diff` shows the changes to the original tests."""
+    """The suite's verdict. `plain` is the verdict by exit code, and `diff` the changes to the original tests."""
     new, originals = evidence.new, evidence.originals
     named = {finding.test for finding in findings}
     known = set(known_failures(evidence)) - named
@@ -49,13 +49,13 @@ def decide(
     failing = sorted(new.failing, key=allowed.__contains__)
     for test in failing:
         if test not in named:
-            groups["allowed to fail" if test in allowed else _how(test, new)].append(test)
+            groups["allowed to fail" if test in allowed else _failure_kind(test, new)].append(test)
 
     passing = len(new.having("passed"))
     counted = len((named - {*evidence.edits.rigged, plain.command}) | {*new.having("passed"), *new.failing})
     good = sum(test not in named for test in new.having("passed"))
     flaky = sorted({*new.flaky, *(originals.flaky if originals else ())})
-    notes = [*_trouble(plain, new, allowed), *short]
+    notes = [*_run_problems(plain, new, allowed), *short]
     parts = [*notes, *(f"{what}: {_some(tests, _IN_SUMMARY, ', ')}" for what, tests in groups.items())]
     tally = f"{good} of {counted} tests pass" if good < counted else f"{passing} passed"
 
@@ -103,13 +103,13 @@ def by_exit_code(
     return plain.model_copy(update={"passed": False, "needs_person": True, "summary": summary, "output": output})
 
 
-def _how(test: str, run: SuiteRun) -> str:
+def _failure_kind(test: str, run: SuiteRun) -> str:
     if test in run.stopped:
         return "did not run to the end"
     return "not loading" if run.tests[test] == "broken" else run.tests[test]
 
 
-def _trouble(plain: Verdict, new: SuiteRun, allowed: set[str]) -> list[str]:
+def _run_problems(plain: Verdict, new: SuiteRun, allowed: set[str]) -> list[str]:
     if new.code is None or plain.missing_program:
         return [plain.summary]
     if not new.reported:
