@@ -9,7 +9,6 @@ from doggedly.activities.context import blocking
 from doggedly.activities.lanes.lease import LaneLease, lease_lane
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
-from doggedly.model.task.validators import hidden_files_of
 from doggedly.workspace import files
 from doggedly.workspace.hub import Hub
 
@@ -19,7 +18,7 @@ _LEFT_OUT = (".git", "__pycache__", ".pytest_cache")
 
 @asynccontextmanager
 async def second_lane(lease: LaneLease, request: CheckRequest, lane: str, *, discard: bool) -> AsyncIterator[LaneLease]:
-    """With `discard`, nothing of it is left: reports and caches hold the names of tests too."""
+    """Leases a second lane. `discard` leaves nothing of it, as reports and caches hold the names of tests too."""
     with lease.clock.paused():
         async with lease_lane(lease.context, request.model_copy(update={"lane": lane})) as second:
             try:
@@ -35,19 +34,19 @@ async def second_lane(lease: LaneLease, request: CheckRequest, lane: str, *, dis
 @asynccontextmanager
 async def lane_for(lease: LaneLease, gate: Gate, request: CheckRequest) -> AsyncIterator[tuple[LaneLease, Gate]]:
     """A gate with hidden files gets a lane of its own, and the run's copy of them."""
-    source = hidden_files_of(gate.validator)
+    source = gate.validator.hidden_files
     if source is None or request.mock:
         yield lease, gate
         return
     gate = gate.model_copy(deep=True)
     copy = await blocking(_pinned, lease, gate.id, Path(source))
-    gate.validator.config.hidden_files = str(copy)  # type: ignore[union-attr]
+    gate.validator.move_hidden_files(str(copy))
     async with second_lane(lease, request, f"{request.lane}-hidden", discard=True) as second:
         yield second, gate
 
 
 def lay_over(lane: Path, hidden: Path) -> None:
-    """They are copied and never committed, as every lane can read the hub's objects."""
+    """Copies hidden files into a lane. They are never committed, as every lane can read the hub's objects."""
     for file in files.walk(hidden):
         name = file.relative_to(hidden)
         files.make_folder(lane, name.parent)
@@ -75,7 +74,8 @@ def _pinned(lease: LaneLease, gate: str, source: Path) -> Path:
 
 
 def _why_not_hidden(lease: LaneLease, source: Path) -> str | None:
-    origin, move = lease.site.origin, "Move it out of the repository"
+    origin = lease.site.origin
+    move = "Move it out of the repository"
     repo = Path(origin.repo).resolve()
     if origin.shared:
         return "cannot reach a cluster's workers, as all that they share can be read by the agent. Run the task locally"
@@ -102,7 +102,8 @@ def _why_not_hidden(lease: LaneLease, source: Path) -> str | None:
 def _why_too_large(source: Path) -> str | None:
     count = size = 0
     for file in files.walk(source):
-        count, size = count + 1, size + file.lstat().st_size
+        count += 1
+        size += file.lstat().st_size
         if count > _MAX_FILES or size > _MAX_BYTES:
             return "has more than 20,000 files or 500 MB. Keep only the tests and their data in it"
     return None if count else "is empty. Put the tests in it, at the paths that they have in the repository"

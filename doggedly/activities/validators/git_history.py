@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from doggedly.activities.context import blocking
 from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.paths import matching
 from doggedly.core.text import counted
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.task.validators import GitConfig
+from doggedly.model.task.validators import GitConfig, GitValidator, Protection
 from doggedly.workspace.git import Git, readable
 from doggedly.workspace.hub import Hub
 
@@ -23,7 +24,15 @@ _LEFTOVERS = ("*.orig", "*.rej", "*.swp", "*~")
 _NAMED, _LISTED = 5, 50
 
 
-def judge_protected(lease: LaneLease, gate: str, patterns: list[str], commit: str) -> Verdict:
+async def judge_protected(lease: LaneLease, gate: Gate, validator: Protection, request: CheckRequest) -> Verdict:
+    return await blocking(_protected_verdict, lease, gate.id, validator.paths, request.commit)
+
+
+async def judge_history(lease: LaneLease, gate: Gate, validator: GitValidator, request: CheckRequest) -> Verdict:
+    return await blocking(_history_verdict, lease, gate, validator.config, request)
+
+
+def _protected_verdict(lease: LaneLease, gate: str, patterns: list[str], commit: str) -> Verdict:
     hub, base = _hub(lease), lease.site.origin.base
     touched = matching(hub.changed(base, commit), patterns)
     if not touched:
@@ -33,12 +42,15 @@ def judge_protected(lease: LaneLease, gate: str, patterns: list[str], commit: st
     lines = [
         "These paths may not change, and no approval can allow it. To restore them:",
         *(f"{'rm --' if path in added else restore} {shlex.quote(path)}" for path in touched[:_LISTED]),
-        *[f"And {len(touched) - _LISTED:,} more: git diff --name-status {base[:12]}"] * (len(touched) > _LISTED),
     ]
-    return Verdict(gate=gate, commit=commit, passed=False, summary=f"changed {_some(touched)}", output="\n".join(lines))
+    if len(touched) > _LISTED:
+        lines.append(f"And {len(touched) - _LISTED:,} more: git diff --name-status {base[:12]}")
+    return Verdict(
+        gate=gate, commit=commit, passed=False, summary=f"changed {_first_paths(touched)}", output="\n".join(lines)
+    )
 
 
-def judge_history(lease: LaneLease, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
+def _history_verdict(lease: LaneLease, gate: Gate, config: GitConfig, request: CheckRequest) -> Verdict:
     """With `require_clean`, the lane must be at the commit and set up."""
     hub, commit = _hub(lease), request.commit
     start = _start(lease, hub, config.base_ref, commit)
@@ -59,7 +71,7 @@ def judge_history(lease: LaneLease, gate: Gate, config: GitConfig, request: Chec
     if reverts > config.max_revert_commits:
         faults.append(f"{counted(reverts, 'revert')}, and may have at most {config.max_revert_commits}")
     if config.require_clean:
-        faults += _untidiness(lease, hub, forgiven, commit)
+        faults += _cleanliness_faults(lease, hub, forgiven, commit)
     summary = "; ".join(faults) or f"{counted(commits, 'commit')}, {counted(changed, 'file')} changed"
     return Verdict(gate=gate.id, commit=commit, passed=not faults, summary=summary)
 
@@ -95,17 +107,17 @@ def _added(hub: Hub, start: str, commit: str) -> set[str]:
     return _differing(hub, start, commit, "--diff-filter=A")
 
 
-def _untidiness(lease: LaneLease, hub: Hub, start: str, commit: str) -> Iterator[str]:
+def _cleanliness_faults(lease: LaneLease, hub: Hub, start: str, commit: str) -> Iterator[str]:
     if suspects := _differing(hub, start, commit, f"-G{_MARKER}"):
         found = readable(hub.git.run("grep", "-I", "-l", "-z", "-E", _MARKER, commit, "--", ok=(0, 1)).stdout)
         if marked := sorted(suspects & {entry.partition(":")[2] for entry in found.split("\0")}):
-            yield f"conflict markers in {_some(marked)}"
+            yield f"conflict markers in {_first_paths(marked)}"
     if leftovers := matching(sorted(_added(hub, start, commit)), _LEFTOVERS):
-        yield f"leftover files: {_some(leftovers)}"
+        yield f"leftover files: {_first_paths(leftovers)}"
     if stale := hub.changed(commit, lease.lane.snapshot(commit, f"set-up-{lease.path.name}")):
-        yield f"set-up changes {_some(stale)}"
+        yield f"set-up changes {_first_paths(stale)}"
 
 
-def _some(paths: list[str]) -> str:
+def _first_paths(paths: list[str]) -> str:
     rest = len(paths) - _NAMED
     return ", ".join(paths[:_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

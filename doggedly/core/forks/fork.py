@@ -8,20 +8,13 @@ from typing import Any
 from doggedly.core.checks.final_review import REVIEW_GOAL
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL
-from doggedly.core.tasks.parse import takes_goals
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.forks import Inheritance, Parent
 from doggedly.model.payloads.run import RunState
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
-from doggedly.model.task.strategies import SingleConfig, Strategy
+from doggedly.model.task.strategies import Strategy, StrategyBase, strategy_class
 
-GOAL_LOOPS = ("single", "sequential", "decomposition")
-_UNDER_WAY = {
-    **dict.fromkeys((*GOAL_LOOPS, "ralph"), ("begun",)),
-    **dict.fromkeys(("pair", "self_critique"), ("pursuit", "built", "error")),
-}
-"""The parts of a strategy's state that are about work not yet accepted, or about the parent's own clock."""
 _RUNTIME_PLACES = ("/final", "/merge", f"/{REVIEW_GOAL}")
 _NOTHING_OPEN = "Every goal is done already. For new work, fork with --prompt, --strategy or --at."
 
@@ -34,7 +27,7 @@ class ForkPoint:
     task: Task
     saved: RunState
     goals: list[Goal]
-    """Those that it showed, as a flat list."""
+    """The goals that the run showed, as a flat list."""
 
     @property
     def done(self) -> set[str]:
@@ -42,78 +35,84 @@ class ForkPoint:
 
     @property
     def progress(self) -> dict[str, Any]:
-        """The strategies' state, without the work that was under way."""
+        """The strategies' checkpoints, without the work that was in progress."""
         return {
-            place: {key: value for key, value in state.items() if key not in _UNDER_WAY.get(kind_at(place), ())}
-            for place, state in self.saved.progress.items()
+            place: {key: value for key, value in checkpoint.items() if key not in strategy_at(place).in_progress_fields}
+            for place, checkpoint in self.saved.progress.items()
             if not place.startswith(_RUNTIME_PLACES) and place not in self.saved.commits
         }
 
 
-def kind_at(place: str) -> str:
-    return place.rpartition("/")[2].rpartition(".")[2]
+def strategy_at(place: str) -> type[StrategyBase]:
+    """The class of the strategy that keeps its checkpoint at a place such as `/composite/2.ralph`."""
+    return strategy_class(place.rpartition("/")[2].rpartition(".")[2])
 
 
-def forked(past: ForkPoint, task: Task) -> tuple[Task, RunState]:
-    """With the same prompt, goals and kind of strategy the work carries on. Otherwise the strategy starts anew."""
-    old, done = past.task, past.done
+def forked(point: ForkPoint, task: Task) -> tuple[Task, RunState]:
+    """The fork's task and state.
+
+    With the same prompt, goals and kind of strategy the work carries on. Otherwise the strategy starts anew.
+    """
+    old, done = point.task, point.done
     if (task.workspace.repo, task.workspace.ref) != (old.workspace.repo, old.workspace.ref):
         raise InputError("a fork keeps workspace.repo and workspace.ref. To start elsewhere, use `doggedly run`.")
-    saved = inherited_state(past)
-    same_job = task.prompt == old.prompt and _course(task.strategy) == _course(old.strategy)
+    state = inherited_state(point)
+    same_job = task.prompt == old.prompt and _resume_key(task.strategy) == _resume_key(old.strategy)
     if same_job and task.goals == old.goals:
-        saved.progress, saved.prefix = past.progress, past.saved.prefix
-        goals = [goal for goal in past.goals if goal.id != FINAL_GOAL]
+        state.progress = point.progress
+        state.prefix = point.saved.prefix
+        goals = [goal for goal in point.goals if goal.id != FINAL_GOAL]
         goals = [goal for goal in goals if goal.id in done or not goal.id.startswith(REVIEW_GOAL)]
-        idle = goals and task.strategy.kind in _UNDER_WAY and all(goal.id in done for goal in goals)
-        return task, with_goals(saved, task, [past], goals, done, _NOTHING_OPEN if idle else "")
+        idle = goals and task.strategy.ends_with_its_goals and all(goal.id in done for goal in goals)
+        return task, with_goals(state, task, [point], goals, done, _NOTHING_OPEN if idle else "")
 
     given = Graph(task.goals or ())
     done = finished(given, done) | (done - given.goals.keys())
     if given.leaves and (same_job or not done.issuperset(given.leaves)):
-        saved.progress = {_place_of_goals(task.strategy): {"done": [id for id in given.leaves if id in done]}}
+        place, strategy = _stage_with_goals(task.strategy)
+        state.progress = {place: strategy.state_with(done=[id for id in given.leaves if id in done])}
     else:
         task = task.model_copy(update={"goals": None})
     kept = Graph(task.goals or ()).goals
     # The user's checks outlast their goals, unless the user took an unfinished goal away.
-    saved.goal_checks += [
+    state.goal_checks += [
         goal
         for goal in (Graph(old.goals or ()).goals | given.goals).values()
-        if goal.check and goal.id not in kept and (goal.id in done or not takes_goals(task.strategy))
+        if goal.check and goal.id not in kept and (goal.id in done or not task.strategy.takes_goals)
     ]
-    saved.goal_checks = [goal for goal in saved.goal_checks if goal.id not in kept]
-    earlier = [goal for goal in past.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
+    state.goal_checks = [goal for goal in state.goal_checks if goal.id not in kept]
+    earlier = [goal for goal in point.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
     if earlier:
-        saved.prefix = next(f"f{n}." for n in count(2) if not any(g.id.startswith(f"g.f{n}.") for g in earlier))
-    return task, with_goals(saved, task, [past], [*_detached(earlier), *kept.values()], done)
+        state.prefix = next(f"f{n}." for n in count(2) if not any(g.id.startswith(f"g.f{n}.") for g in earlier))
+    return task, with_goals(state, task, [point], [*_detached(earlier), *kept.values()], done)
 
 
-def inherited_state(past: ForkPoint) -> RunState:
-    """What holds whatever the new run goes on to do. Budgets, questions and proofs do not."""
-    was = past.saved.model_copy(deep=True)
-    joining = was.joining if was.joining and was.joining.goal.id not in past.done else None
+def inherited_state(point: ForkPoint) -> RunState:
+    """The state that every fork or merge inherits. Budgets, questions and proofs are left out."""
+    parent_state = point.saved.model_copy(deep=True)
+    joining = parent_state.joining if parent_state.joining and parent_state.joining.goal.id not in point.done else None
     return RunState(
-        origin=was.origin and was.origin.model_copy(update={"notices": []}),
-        head=past.parent.commit,
-        overridden=was.overridden,
-        waived=was.waived,
-        bases=was.bases,
-        test_changes=was.test_changes,
-        allow_failing=was.allow_failing,
-        goal_checks=was.goal_checks,
+        origin=parent_state.origin.model_copy(update={"notices": []}) if parent_state.origin else None,
+        head=point.parent.commit,
+        overridden=parent_state.overridden,
+        waived=parent_state.waived,
+        bases=parent_state.bases,
+        test_changes=parent_state.test_changes,
+        allow_failing=parent_state.allow_failing,
+        goal_checks=parent_state.goal_checks,
         joining=joining,
     )
 
 
 def with_goals(
-    saved: RunState, task: Task, pasts: Sequence[ForkPoint], goals: list[Goal], done: Collection[str], notice: str = ""
+    state: RunState, task: Task, points: Sequence[ForkPoint], goals: list[Goal], done: Collection[str], notice: str = ""
 ) -> RunState:
-    attempts = {id: n for past in reversed(pasts) for id, (_, n) in past.saved.goals.items()}
-    saved.goals = {g.id: ("done", attempts.get(g.id, 0)) if g.id in done else ("pending", 0) for g in goals}
-    if any(validator.type == "goal_graph" for validator in task.milestone_validators):
-        saved.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in goals}
-    saved.inheritance = Inheritance(parents=[past.parent for past in pasts], goals=goals, notice=notice)
-    return saved
+    attempts = {id: n for point in reversed(points) for id, (_, n) in point.saved.goals.items()}
+    state.goals = {g.id: ("done", attempts.get(g.id, 0)) if g.id in done else ("pending", 0) for g in goals}
+    if any(validator.reads_goal_links for validator in task.milestone_validators):
+        state.links = {goal.id: (goal.parent_id, goal.depends_on) for goal in goals}
+    state.inheritance = Inheritance(parents=[point.parent for point in points], goals=goals, notice=notice)
+    return state
 
 
 def finished(graph: Graph, done: Collection[str]) -> set[str]:
@@ -123,7 +122,7 @@ def finished(graph: Graph, done: Collection[str]) -> set[str]:
 
 
 def _detached(goals: Sequence[Goal]) -> list[Goal]:
-    """Without their links to goals that are left out."""
+    """The goals without their links to goals that are left out."""
     ids = {goal.id for goal in goals}
     return [
         goal.model_copy(
@@ -136,17 +135,17 @@ def _detached(goals: Sequence[Goal]) -> list[Goal]:
     ]
 
 
-def _course(strategy: Strategy) -> object:
-    """Two strategies that agree in this can go on from each other's state."""
-    if strategy.kind == "composite":
-        return strategy.prompt, [_course(stage) for stage in strategy.config.stages]
-    return strategy.prompt, strategy.kind, None if isinstance(strategy.config, SingleConfig) else strategy.config
+def _resume_key(strategy: Strategy) -> object:
+    """What two strategies must agree in, for one to continue from the other's state."""
+    if strategy.stages:
+        return strategy.prompt, [_resume_key(stage) for stage in strategy.stages]
+    return strategy.prompt, strategy.kind, None if strategy.runs_goal_loop else strategy.config
 
 
-def _place_of_goals(strategy: Strategy, number: str = "") -> str:
-    """Where the strategy that is given the task's goals keeps its state."""
-    place = f"/{number}{strategy.kind}"
-    if strategy.kind != "composite":
-        return place
-    n, stage = next((n, stage) for n, stage in enumerate(strategy.config.stages, 1) if takes_goals(stage))
-    return place + _place_of_goals(stage, f"{n}.")
+def _stage_with_goals(strategy: Strategy) -> tuple[str, Strategy]:
+    """The place of the checkpoint of the strategy that is given the task's goals, and that strategy."""
+    place = f"/{strategy.kind}"
+    while strategy.stages:
+        number, strategy = next((n, stage) for n, stage in enumerate(strategy.stages, 1) if stage.takes_goals)
+        place += f"/{number}.{strategy.kind}"
+    return place, strategy
