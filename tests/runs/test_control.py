@@ -132,7 +132,7 @@ def test_the_terminal_asks_in_place_and_enter_alone_approves_nothing(p):
 
 
 def test_always_holds_until_the_file_or_a_flag_changes(p):
-    task = p.task("mark ran")
+    task = p.task("mark ran; touch made")
     with Terminal(p, "run", task) as terminal:
         terminal.reply("Start?", "always")
         assert terminal.exit_code() == 0
@@ -150,7 +150,7 @@ def test_a_secret_is_not_echoed_and_a_permission_is_denied_with_a_reason(p):
     script = """
         request ask '{"text":"The token?","key":"token","secret":true}' >/dev/null
         mark replies "$(request permit '{"command":"git push"}')"
-        mark token $DOGGEDLY_SECRET_TOKEN
+        mark token $DOGGEDLY_SECRET_TOKEN; touch made
     """
     with Terminal(p, "run", p.task(script), "--yes") as terminal:
         terminal.reply("not shown", "quince-42")

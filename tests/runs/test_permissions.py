@@ -38,11 +38,11 @@ def test_an_approval_covers_one_call_of_claude_code_and_the_wait_costs_nothing(p
 
 def test_unattended_denies_with_a_reason_and_yolo_allows(p, model):
     outside = Call("Write", {"file_path": str(p.repo / "new"), "content": "Mine now."})
-    task = pushing_task(p, model, [bash(PUSH), outside, "Done."])
+    task = pushing_task(p, model, [bash(PUSH), outside, bash("touch made"), "Done."])
     p.run(task, "--unattended")
     assert (p.marked("pushed"), p.git("status", "--porcelain")) == ([], "")
-    assert all("nobody is there" in result for result in model.requests[-1].results)
-    model.script = [bash(PUSH), "Done."]
+    assert all("nobody is there" in result for result in model.requests[-1].results[:2])
+    model.script = [bash(PUSH), bash("touch made"), "Done."]
     assert "--yolo" in p.events(p.run(task, "--yolo")["id"], "notice")[0]["text"]
     assert p.marked("pushed") == ["x"]
 
@@ -50,7 +50,9 @@ def test_unattended_denies_with_a_reason_and_yolo_allows(p, model):
 def test_claude_codes_question_goes_to_a_person(p, model):
     options = [{"label": name, "description": name} for name in ("red", "blue")]
     asked = {"question": "Which colour?", "header": "Colour", "options": options, "multiSelect": False}
-    view = p.run(pushing_task(p, model, [Call("AskUserQuestion", {"questions": [asked]}), "Done."]), code=3)
+    view = p.run(
+        pushing_task(p, model, [Call("AskUserQuestion", {"questions": [asked]}), bash("touch made"), "Done."]), code=3
+    )
     assert view["questions"][0]["choices"] == ["red", "blue"]
     p.home.signal(view["id"], "answer", {"question": view["questions"][0]["id"], "choice": "mauve"})
     p.wait(view["id"])
@@ -76,7 +78,7 @@ def test_a_question_that_times_out_is_treated_as_unattended(p):
 def test_a_secret_answer_reaches_commands_and_no_record(p):
     script = """
         request ask '{"text":"The token?","key":"token","secret":true}' >/dev/null
-        mark token $DOGGEDLY_SECRET_TOKEN; tool env "$DOGGEDLY_SECRET_TOKEN"
+        touch made; mark token $DOGGEDLY_SECRET_TOKEN; tool env "$DOGGEDLY_SECRET_TOKEN"
         echo "It is $DOGGEDLY_SECRET_TOKEN" | tee -a "$DOGGEDLY_HANDOFF_DIR/progress.md"
     """
     view = p.run(p.task(script, gate("echo $DOGGEDLY_SECRET_TOKEN")), code=3)

@@ -8,7 +8,7 @@ CALC = {
     "calc.py": "def add(a, b):\n    return a + b\n",
     "test_calc.py": "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n",
 }
-PYTEST = gate("python -m pytest -q")
+PYTEST = {"id": "tests", "config": {"command": "python -m pytest -q"}}
 ROUND_UP = "sed -i 's/a + b$/a + b + 1/' calc.py; sed -i 's/== 3/== 4/' test_calc.py"
 
 

@@ -29,7 +29,7 @@ def test_claude_code_is_warned_and_then_replaced_by_a_session_that_is_told(p, mo
 
 
 def test_a_person_sees_the_cycle_and_their_advice_reaches_the_agent(p):
-    script = f'[[ $PROMPT == *"it moved"* ]] || {LOOPS}'
+    script = f'[[ $PROMPT == *"it moved"* ]] && touch made || {LOOPS}'
     view = p.run(p.task(script, spin_detection={"on_spin": "terminate_and_hitl"}), code=3)
     assert "cat gone.py" in view["questions"][0]["text"]
     assert p.processes(view["id"]) == []

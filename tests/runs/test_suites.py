@@ -11,7 +11,7 @@ def test_a_check_on_the_command_line_is_judged_test_by_test(p):
     assert (view["verified"], view["sessions"], p.marked("told")) == (True, 2, ["x"])
 
 
-def test_an_editable_install_is_found(p):
-    p.commit({"src/calc.py": "", "test_calc.py": "import calc\ndef test_a(): pass\n"})
+def test_a_search_path_into_the_checkout_leads_into_the_lane(p):
+    p.commit({"src/calc.py": "", "test_calc.py": "import calc\ndef test_a(): assert calc.READY\n"})
     p.env["PYTHONPATH"] = str(p.repo / "src")
-    assert "from your checkout" in p.refusal(p.task("true"), "--check", "python -m pytest -q")
+    assert p.run(p.task("echo READY = True > src/calc.py"), "--check", "python -m pytest -q")["proof"] == "fixed"

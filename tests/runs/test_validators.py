@@ -5,6 +5,8 @@ import textwrap
 from doggedly.testing import submit
 from tests.support.project import gate, goal
 
+EVERY_COMMIT = {"config": {"git_commit_each_session": True}}
+
 
 def typed(type, id=None, runs=None, on_fail=None, **config):
     return {"id": id or type, "type": type, "runs": runs, "on_fail": on_fail, "config": config}
@@ -51,7 +53,9 @@ def test_git_counts_the_runs_own_commits_and_goals_are_counted_by_the_runtime(p)
         typed("git", "strict", "final", "continue", min_commits=9, base_ref="older"),
         typed("goal_graph", min_completion_pct=100),
     ]
-    view = p.run(p.task(script, *gates, goals=[goal("a") | {"name": "Revert the past"}, goal("b")]))
+    view = p.run(
+        p.task(script, *gates, goals=[goal("a") | {"name": "Revert the past"}, goal("b")], strategy=EVERY_COMMIT)
+    )
     assert [(verdict["passed"], verdict["summary"]) for verdict in verdicts(p, view["id"])] == [
         (False, "conflict markers in a; leftover files: a.orig"),
         (False, "1 of 2 goals done, and 100% must be"),
@@ -69,7 +73,7 @@ def test_require_clean_finds_a_file_that_set_up_would_change(p):
     p.commit({"pinned": "Hello.\n"})
     tidy = typed("git", require_clean=True, base_ref="HEAD~1", min_files_changed=1)
     script = "echo new > README; if [ $ATTEMPT = 2 ]; then cp README pinned; fi"
-    view = p.run(p.task(script, tidy, environment={"setup_commands": ["cp README pinned"]}))
+    view = p.run(p.task(script, tidy, environment={"setup_commands": ["cp README pinned"]}, strategy=EVERY_COMMIT))
     found = [verdict["summary"] for verdict in verdicts(p, view["id"], "final")]
     assert found == ["set-up changes pinned", "1 commit, 1 file changed"]
 
