@@ -19,7 +19,7 @@ MAX_OUTPUT_CHARS = 16_000
 
 async def run_poll(context: Context, request: PollRequest) -> Verdict:
     async with lease_lane(context, request) as lease:
-        if lease.memory.polled != request.commit or not lease.path.is_dir():
+        if lease.state.polled != request.commit or not lease.path.is_dir():
             await lease.check_out(request.commit)
             try:
                 await lease.set_up()

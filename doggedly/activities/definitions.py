@@ -159,15 +159,15 @@ class Activities(_Services):
         context = self._context()
         async with lease_lane(context, request) as lease:
             await lease.check_out(request.commit)
-            await blocking(lease.venue.verify)
+            await blocking(lease.sandbox.verify)
             if await lease.set_up(at_start=True):
-                failures = lease.memory.setup_failures
+                failures = lease.state.setup_failures
                 await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
             await lease.try_services()
             for spec in request.agents:
                 await preflight(lease, spec)
             await lease.end_processes()
-            return r.SetUpResult(fallbacks=lease.memory.setup_fallbacks)
+            return r.SetUpResult(fallbacks=lease.state.setup_fallbacks)
 
     @_on_host(declared.SESSION)
     async def session(self, request: r.SessionRequest) -> r.SessionResult:

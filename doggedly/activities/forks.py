@@ -22,7 +22,7 @@ def inherit(context: Context, request: InheritRequest) -> None:
                 raise InputError(f"run {parent.run} has been forgotten, so nothing can start from it.")
             hub.keep_commits_of(parent_hub)
             hub.folder.mkdir(exist_ok=True)
-            parent_hub.profile.save(hub.folder / "profile.json")
+            parent_hub.git_config.save(hub.folder / "profile.json")
     if hub.remote:
         share_profile(hub)
     forks.inherit(context.store.db, context.run, request.parents)

@@ -86,7 +86,7 @@ def plan(
     validators: Sequence[Validator],
     count: int | tuple[int, int] | None = None,
     goal: Goal | None = None,
-    pursuit: GoalProgress | None = None,
+    progress: GoalProgress | None = None,
     most: int | None = None,
 ) -> str:
     """The prompt for a planner of the whole task, or of one goal that is to be split."""
@@ -95,7 +95,7 @@ def plan(
         validator for validator in validators if validator.on_fail != "continue" and validator.runs != "on_demand"
     ]
     return _render(
-        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, progress=pursuit or GoalProgress()
+        "plan", task=task, validators=binding, count=wanted, most=most, goal=goal, progress=progress or GoalProgress()
     )
 
 

@@ -43,7 +43,7 @@ class Engine:
         )
 
 
-def enrol(engine: Engine, tag: Tag) -> list[str]:
+def register_container(engine: Engine, tag: Tag) -> list[str]:
     """Notes that the attempt is about to have a container, and gives the options that label it."""
     folder = _notes(Path(tag.home))
     folder.mkdir(exist_ok=True)

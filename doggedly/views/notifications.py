@@ -64,7 +64,7 @@ def title(run: RunSummary, notification: Notification) -> str:
     if notification.question:
         return f"{run.id} asks: {one_line(headline(notification.question.text, 120))}"
     if notification.mark:
-        return f"{run.id}: {budget.standing(notification.mark)}"
+        return f"{run.id}: {budget.threshold_text(notification.mark)}"
     assert notification.outcome
     return f"{run.id} {outcome(notification.outcome)}"
 

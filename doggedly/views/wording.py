@@ -90,7 +90,7 @@ def _about_the_run(event: e.Event) -> str | None:
         case e.Notice():
             return f"{'warning' if event.level == 'warning' else 'note'}: {event.text}"
         case e.BudgetReached():
-            return f"budget: {budget.standing(event.mark)}"
+            return f"budget: {budget.threshold_text(event.mark)}"
         case e.GoalsPlanned():
             groups = {goal.parent_id for goal in event.goals}
             return f"planned {counted(sum(goal.id not in groups for goal in event.goals), 'goal')}"

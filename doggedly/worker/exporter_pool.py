@@ -29,7 +29,7 @@ class ExporterPool:
         # On a cluster the workers' variables are the operator's choice. Locally they are some earlier shell's.
         self._own = otel_variables(os.environ) if cluster_config() else {}
 
-    def meet(self, run: str) -> None:
+    def register(self, run: str) -> None:
         """Registers the run with an exporter, if it has OTEL_* variables."""
         shell = load_env(self._settings, run)
         if variables := otel_variables(shell) or otel_variables(self._own | shell):

@@ -48,6 +48,6 @@ def doggedly_plugin(
         workflows=WORKFLOWS,
         workflow_runner=runner(),
         activities=StoreActivities(settings).all(),
-        interceptors=[TelemetryInterceptor(settings, exporters.meet), ResetInterceptor()],
+        interceptors=[TelemetryInterceptor(settings, exporters.register), ResetInterceptor()],
         run_context=exporters.running,
     )

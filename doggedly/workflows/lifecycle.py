@@ -103,4 +103,4 @@ async def _follow_strategy(kernel: Kernel) -> None:
 
 
 def _last_stage(strategy: Strategy) -> Strategy:
-    return _last_stage(strategy.config.stages[-1]) if strategy.kind == "composite" else strategy
+    return _last_stage(strategy.stages[-1]) if strategy.stages else strategy

@@ -27,9 +27,9 @@ def take_branches(hub: Hub, user: Git, env: Env) -> list[str]:
     if whole:
         # One commit keeps them all from garbage collection, where a ref each would slow every listing.
         hub.store(hub.make_commit(hub.git.text("mktree"), sorted(whole), "The branches at the start"), "branches")
-    hub.profile.branches = "".join(f"{oid} {name}\n" for name, oid, target in taken if not target)
-    hub.profile.symbolic_refs = {name: target for name, _, target in taken if target}
-    hub.profile.upstream = user.maybe("rev-parse", "--symbolic-full-name", "@{upstream}") or ""
+    hub.git_config.branches = "".join(f"{oid} {name}\n" for name, oid, target in taken if not target)
+    hub.git_config.symbolic_refs = {name: target for name, _, target in taken if target}
+    hub.git_config.upstream = user.maybe("rev-parse", "--symbolic-full-name", "@{upstream}") or ""
     return [name.split("/", 2)[2] for name, oid, _ in refs if oid not in whole]
 
 

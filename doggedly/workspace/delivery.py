@@ -45,7 +45,7 @@ def _advance(hub: Hub, user: Git, ref: str, commit: str, base: str) -> str | Non
     if tip and not (tip in ours if ours else hub.git.is_ancestor(tip, commit)):
         return "it has been moved. Rename or delete it"
     _send(hub, user, commit, [tip] if tip else hub.git.text("rev-parse", f"{base}^@").split())
-    if hub.profile.modules:
+    if hub.git_config.modules:
         _send_modules(hub, user, ref, commit, "")
     # Both ends are recorded first, so that a crash here does not look like a move by the user.
     files.write(record, f"{tip} {commit}")
@@ -77,12 +77,12 @@ def _send_modules(hub: Hub, user: Git, ref: str, commit: str, parent: str) -> No
     """Gives each submodule that the run changed its commits, on a branch of the same name where that is free."""
     for path, oid in hub.scan(commit).modules.items():
         name = f"{parent}/{path}".removeprefix("/")
-        if name not in hub.profile.modules or oid in hub.profile.module_commits:
+        if name not in hub.git_config.modules or oid in hub.git_config.module_commits:
             continue
-        module = user.using(GIT_DIR=hub.profile.modules[name])
+        module = user.using(GIT_DIR=hub.git_config.modules[name])
         tip, worktree = _branch(module, ref)
         if tip != oid:
-            _send(hub, module, oid, hub.profile.module_commits)
+            _send(hub, module, oid, hub.git_config.module_commits)
             if not worktree and (not tip or module.is_ancestor(tip, oid)):
                 module.run("update-ref", ref, oid, tip)
             else:

@@ -22,7 +22,7 @@ class NotFiltered(DoggedlyError):
 
 def filters_of(hub: Hub, module: str, paths: Collection[str], commits: Iterable[str]) -> dict[str, str]:
     """The name of the filter that the user's git would apply to a path, by the attributes of any of `commits`."""
-    git_config = hub.profile
+    git_config = hub.git_config
     if not (paths and (defined := git_config.filters.get(module))):
         return {}
     # info/attributes outranks all other files, and the hub has no place for it.

@@ -38,7 +38,7 @@ class Hub:
         self.remote = Remote(self.path, env) if origin.shared else None
 
     @cached_property
-    def profile(self) -> GitConfig:
+    def git_config(self) -> GitConfig:
         return GitConfig.load(self.folder / "profile.json")
 
     def ref(self, name: str) -> str:
@@ -66,7 +66,7 @@ class Hub:
         self.git.run("update-ref", "--stdin", stdin=commands.encode())
 
     def make_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        name, email = self.profile.name, self.profile.email
+        name, email = self.git_config.name, self.git_config.email
         git = self.git.using(
             GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_COMMITTER_NAME=name, GIT_COMMITTER_EMAIL=email
         )

@@ -51,12 +51,12 @@ class RepoImport:
 
     def note_rules(self, source: Source, ignores: str = "") -> None:
         own = ignore.rooted("", files.read(source.common / "info" / "exclude"))
-        self.hub.profile.excludes[source.module] = own + ignores
-        self.hub.profile.note_filters(source.module, source.git(self.env), source.common)
+        self.hub.git_config.excludes[source.module] = own + ignores
+        self.hub.git_config.note_filters(source.module, source.git(self.env), source.common)
 
     def _take_module(self, module: Source, commit: str) -> None:
-        self.hub.profile.modules[module.module] = str(module.git_folder)
-        self.hub.profile.module_commits.append(commit)
+        self.hub.git_config.modules[module.module] = str(module.git_folder)
+        self.hub.git_config.module_commits.append(commit)
         self.take(module, commit)
 
     def _fetch(self, source: Source, commit: str) -> None:

@@ -107,7 +107,7 @@ class Screen:
         for change in changes:
             oid = change.oid
             name = f"{self.module}/{change.path}".removeprefix("/")
-            is_edited = change.mode == GITLINK and name in self.hub.profile.modules
+            is_edited = change.mode == GITLINK and name in self.hub.git_config.modules
             if is_edited and change.old and not self.hub.git.is_ancestor(oid, change.old):
                 inner = replace(self, module=name)(change.old, oid, message)
                 self.hub.store(oid := inner.commit)

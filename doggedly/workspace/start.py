@@ -84,7 +84,7 @@ def _pin_here(
         for entry in copy:
             _check_copy(top, entry)
         create_hub(path, object_format, env)
-        hub.profile = GitConfig.of_user(user, env)
+        hub.git_config = GitConfig.of_user(user, env)
         if source:
             importer = RepoImport(hub, env)
             origin.base = _pin_repository(importer, source, ref, dirty, copy)
@@ -93,8 +93,8 @@ def _pin_here(
             origin.base = _pin_folder(hub, repo, ref, Private.of(copy), env)
         hub.store(origin.base, "base")
         tags = ("for-each-ref", "--format=%(objectname) %(refname)", f"--merged={origin.base}", "refs/tags")
-        hub.profile.tags = os.fsdecode(hub.git.run(*tags).stdout)
-        hub.profile.save(hub.folder / "profile.json")
+        hub.git_config.tags = os.fsdecode(hub.git.run(*tags).stdout)
+        hub.git_config.save(hub.folder / "profile.json")
         files.write(hub.folder / "origin.json", origin.model_dump_json())
     return origin
 
@@ -189,7 +189,7 @@ def _pin_folder(hub: Hub, folder: Path, ref: str, private: Private, env: Env) ->
     if hub.path.is_relative_to(folder):
         private = Private((*private.paths, hub.path.parent.relative_to(folder).as_posix()))
     index, excludes = files.scratch(hub.folder), files.scratch(hub.folder)
-    files.write(excludes, f"{DEPENDENCIES}/\n{hub.profile.ignores}")
+    files.write(excludes, f"{DEPENDENCIES}/\n{hub.git_config.ignores}")
     git = hub.git.on(folder, index).setting(f"core.excludesFile={excludes}")
     try:
         paths = differences(git, private, timeout=MAX_LISTING_SECONDS)
@@ -201,5 +201,5 @@ def _pin_folder(hub: Hub, folder: Path, ref: str, private: Private, env: Env) ->
         index.unlink(missing_ok=True)
         excludes.unlink()
     base = hub.make_commit(tree, [], "Start from the folder's files")
-    hub.profile.excludes[""] = hub.scan(base, tree).ignores
+    hub.git_config.excludes[""] = hub.scan(base, tree).ignores
     return base

@@ -58,7 +58,7 @@ def test_a_late_store_under_the_same_name_loses_no_commit(tmp_path, remote):
         hub.store(commits[-1], "session")
 
     third = hub_on("third")
-    assert ([third.git.commit_of(commit) for commit in commits], third.profile) == (commits, run.hub.profile)
+    assert ([third.git.commit_of(commit) for commit in commits], third.git_config) == (commits, run.hub.git_config)
     remote.rename(tmp_path / "away")
     with pytest.raises(HubUnreachable):
         third.store(origin.base)

@@ -14,7 +14,7 @@ from doggedly.activities.environments import container_rules as rules
 from doggedly.activities.environments.local import lane_env
 from doggedly.activities.environments.venue import Needs, ProcessSpec
 from doggedly.core.text import clip
-from doggedly.host.containers import ENGINE_SECONDS, Engine, enrol
+from doggedly.host.containers import ENGINE_SECONDS, Engine, register_container
 from doggedly.host.processes import Tag
 from doggedly.model.errors import EngineDown, SetupError
 from doggedly.model.task.environment import Environment, Mount, Service
@@ -66,7 +66,7 @@ class Container:
         handle, variables = tempfile.mkstemp(dir=self.scratch, prefix="variables-")
         with os.fdopen(handle, "wb") as file:
             file.write(os.fsencode(rules.exports(env)))
-        options = [*rules.options(self.spec, mounts, os.getuid(), os.getgid()), *enrol(engine, self.tag)]
+        options = [*rules.options(self.spec, mounts, os.getuid(), os.getgid()), *register_container(engine, self.tag)]
         if self.services:
             argv = ["/bin/sh", "-c", rules.with_services(self.services, str(self.cwd), str(self.scratch)), "sh", *argv]
         inside = ["--entrypoint=/bin/sh", f"--workdir={cwd}", str(self.spec.image), "-c", _ENTRY, variables, *argv]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from doggedly.activities.lanes.lease import LaneLease, digest
 from doggedly.core.goals import handoff
-from doggedly.core.goals.graph import read_plan
+from doggedly.core.goals.plans import read_plan
 from doggedly.core.text import clip, storable
 from doggedly.model.errors import InputError
 from doggedly.model.events import AttemptRejected, ProgressNoted
@@ -61,7 +61,7 @@ class Handoff:
     def written_plan(self) -> Submission | str | None:
         """The plan of a planner that wrote `goals.json` and did not submit, or why it is refused."""
         for path in (self.folder / handoff.GOALS, self._lease.path / handoff.GOALS):
-            if (text := self._read(path)) and digest(text) != self._lease.memory.goals:
+            if (text := self._read(path)) and digest(text) != self._lease.state.goals:
                 try:
                     goals = read_plan(json.loads(text))
                 except (ValueError, RecursionError, InputError) as error:

@@ -67,7 +67,7 @@ class LaneLease:
         self.redactor = context.redactor(request)
         self._state_file = self.path.with_name(f"{request.lane}.json")
         stored = self._state_file.read_bytes() if self._state_file.exists() else b""
-        self.memory = LaneState.model_validate_json(stored or b"{}")
+        self.state = LaneState.model_validate_json(stored or b"{}")
         self._services = Services(self.cwd, self.scratch, self._launch)
         self._commit = request.commit
         self.serving = False
@@ -96,24 +96,24 @@ class LaneLease:
 
     @property
     def _left_out(self) -> list[str]:
-        return [*self.memory.products, *self.memory.service_files]
+        return [*self.state.products, *self.state.service_files]
 
     @property
-    def venue(self) -> Sandbox:
+    def sandbox(self) -> Sandbox:
         if self.site.environment.type == "local":
             envs = self.shell_env, self._own_variables | self._variables
             shell, own = (relocated(env, self._paths.of_variables) for env in envs)
-            return Local(lane_env(shell, own, self.path, self.cwd, self.memory.virtualenvs))
+            return Local(lane_env(shell, own, self.path, self.cwd, self.state.virtualenvs))
         services = self.site.environment.services if self.serving else ()
         return replace(self._container, extra=self._variables, services=services)
 
     @property
     def env(self) -> dict[str, str]:
-        return self.venue.env
+        return self.sandbox.env
 
     @property
     def _variables(self) -> dict[str, str]:
-        port = {PORT_VARIABLE: str(self.memory.port)} if self.memory.port else {}
+        port = {PORT_VARIABLE: str(self.state.port)} if self.state.port else {}
         return self.site.environment.env | self._secrets | self.tag.env() | port
 
     @cached_property
@@ -127,13 +127,13 @@ class LaneLease:
 
     def relocated(self, command: str) -> str:
         """A command of the user's, with its paths into their checkout and environment leading into the lane."""
-        if self.venue.isolated:
+        if self.sandbox.isolated:
             return command
         command = self._paths.of_commands.shell(command)
-        return self._virtualenvs.outside().shell(command) if self._virtualenv in self.memory.virtualenvs else command
+        return self._virtualenvs.outside().shell(command) if self._virtualenv in self.state.virtualenvs else command
 
     def project(self) -> Project:
-        origin, local = self.site.origin, not self.venue.isolated
+        origin, local = self.site.origin, not self.sandbox.isolated
         return read_project(self.path, Path(origin.repo), origin.folder, self.site.checks, self.shell_env, local=local)
 
     @cached_property
@@ -158,10 +158,10 @@ class LaneLease:
     @contextmanager
     def edit_state(self) -> Iterator[LaneState]:
         """Yields a copy of the lane's state, and saves the copy if the block changed it. The block must not await."""
-        state = self.memory.model_copy(deep=True)
+        state = self.state.model_copy(deep=True)
         yield state
-        if state != self.memory:
-            self.memory = state
+        if state != self.state:
+            self.state = state
             write_private(self._state_file, state.model_dump_json().encode())
 
     async def run(
@@ -203,7 +203,7 @@ class LaneLease:
         self, command: str, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
     ) -> ProcessSpec:
         def launch() -> ProcessSpec:
-            sandbox = self.venue.granting(Needs(files=files))
+            sandbox = self.sandbox.granting(Needs(files=files))
             return sandbox.launch(sandbox.shell(command), self.cwd, sandbox.env | dict(env or {}))
 
         return await blocking(launch)
@@ -212,7 +212,7 @@ class LaneLease:
         """Starts the services, or returns why one failed. In a container they start with the next process."""
         services = self.site.environment.services
         self.serving = bool(services)
-        if not services or self.venue.isolated:
+        if not services or self.sandbox.isolated:
             return None
         before = set(await blocking(self._untracked))
         try:
@@ -269,20 +269,20 @@ class LaneLease:
     async def set_up(self, *, at_start: bool = False) -> bool:
         """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
         await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
-        if self.memory.set_up == await blocking(self._fingerprint):
+        if self.state.set_up == await blocking(self._fingerprint):
             return False
         with self.edit_state() as state:
             state.set_up = None
         environment = self.site.environment
         project = await blocking(self.project)
         own = environment.setup_commands or []
-        if not self.venue.isolated:
+        if not self.sandbox.isolated:
             virtualenvs = await blocking(self._virtualenvs.make, project, own)
             with self.edit_state() as state:
                 state.virtualenvs = virtualenvs
         detects = environment.detects_setup
         done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
-        if not self.venue.isolated:
+        if not self.sandbox.isolated:
             await blocking(caches.copy_hard_links, self.path, project.files)
         with self.edit_state() as state:
             state.setup_commands = done.ran
@@ -314,12 +314,12 @@ class LaneLease:
         return []
 
     def product_digests(self) -> dict[str, str]:
-        texts = {name: _small_text(self.path / name) for name in self.memory.products}
+        texts = {name: _small_text(self.path / name) for name in self.state.products}
         return {name: digest(text) for name, text in texts.items() if text is not None}
 
     def release_edited_products(self) -> None:
         """Lets the next commit have the files of set-up that the session has changed, such as a lock file."""
-        before = self.memory.untouched
+        before = self.state.untouched
         if edited := [name for name, now in self.product_digests().items() if before.get(name, now) != now]:
             with self.edit_state() as state:
                 state.products = [name for name in state.products if name not in edited]
@@ -336,10 +336,10 @@ class LaneLease:
             state.virtualenvs = []
 
     def _fingerprint(self) -> str:
-        parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files(), str(self.memory.port)]
-        parts += [str(path.exists()) for path in self.memory.virtualenvs]
+        parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files(), str(self.state.port)]
+        parts += [str(path.exists()) for path in self.state.virtualenvs]
         # A checkout removes these along with the work that they are part of.
-        return digest(" ".join([*parts, *(name for name in self.memory.taken if not (self.path / name).exists())]))
+        return digest(" ".join([*parts, *(name for name in self.state.taken if not (self.path / name).exists())]))
 
     def _untracked(self) -> list[str]:
         git = Git.of_user(self.path, self.shell_env)

@@ -47,7 +47,7 @@ async def run_own(lease: "LaneLease", commands: list[str], *, at_start: bool) ->
         done = await lease.run(lease.relocated(command), SETUP_SECONDS, before_end=note_leftovers)
         if done.code != 0:
             raise SetupFailed(_failure(command, done))
-        if at_start and (left or (lease.venue.isolated and leftovers.starts_in_background(command))):
+        if at_start and (left or (lease.sandbox.isolated and leftovers.starts_in_background(command))):
             raise SetupFailed(leftovers.refusal(command, lease.redacted(left)))
     return Outcome(ran=commands)
 

@@ -71,7 +71,7 @@ class SessionEventWriter:
         async with self._writing:
             await self._write()
             new = []
-            for threshold in budget.marks(self._stored_spent, self._guards.resources):
+            for threshold in budget.thresholds(self._stored_spent, self._guards.resources):
                 if self.add_once(f"budget:{threshold.key}", BudgetReached(at=now(), mark=threshold)):
                     new.append(threshold)
             if new:

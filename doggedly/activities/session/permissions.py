@@ -115,8 +115,8 @@ class PermissionHandler:
 
     def _boundaries(self) -> PathBoundaries:
         lease, env = self._lease, self._lease.shell_env
-        if lease.venue.isolated:
-            guarded = lease.venue.shared()
+        if lease.sandbox.isolated:
+            guarded = lease.sandbox.shared()
             return PathBoundaries(
                 str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded
             )

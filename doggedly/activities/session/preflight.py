@@ -22,7 +22,7 @@ async def preflight(lease: LaneLease, spec: AgentSpec) -> None:
     agent = await blocking(load_agent, spec.type)
     await blocking(agent.resolve, spec, lease.cwd)
     snapshot = await blocking(snapshot_settings, lease, spec)
-    if lease.venue.isolated:
+    if lease.sandbox.isolated:
         sandbox = await blocking(_agent_sandbox, lease, spec, snapshot)
         await blocking(sandbox.verify)
     else:
@@ -31,7 +31,7 @@ async def preflight(lease: LaneLease, spec: AgentSpec) -> None:
 
 def snapshot_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
     """The agent's settings as the run first saw them. Each setting that is left out gets one notice."""
-    context, agent, container = lease.context, load_agent(spec.type), lease.venue.isolated
+    context, agent, container = lease.context, load_agent(spec.type), lease.sandbox.isolated
     variables = lease.site.environment.env
     snapshot = of_run(lease.site.origin, context.folder, lease.shell_env)
     snapshot = replace(
@@ -49,7 +49,7 @@ def snapshot_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
 
 def _agent_sandbox(lease: LaneLease, spec: AgentSpec, snapshot: SettingsSnapshot) -> Sandbox:
     """A login or a gateway may come from the agent's settings, which the container knows nothing of."""
-    agent, sandbox = load_agent(spec.type), sandbox_for(lease.venue, spec)
+    agent, sandbox = load_agent(spec.type), sandbox_for(lease.sandbox, spec)
     if not (hasattr(agent, "variables") and hasattr(agent, "needs")):
         return sandbox
     needs, variables = agent.needs(spec), agent.variables(snapshot, Path(lease.site.origin.folder))

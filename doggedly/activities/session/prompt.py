@@ -30,9 +30,9 @@ def build_prompt(
     if request.handoff:
         context, services = lease.context, [service.name for service in lease.site.environment.services]
         baseline = baseline_of(context.store, context.run, context.execution)
-        parts.append(prompts.surroundings(lease.site.origin.folder, lease.memory.setup_commands, services, baseline))
+        parts.append(prompts.surroundings(lease.site.origin.folder, lease.state.setup_commands, services, baseline))
         folder = f"{os.path.relpath(handoff.folder, lease.cwd)}/"
-        parts.append(prompts.handoff(folder, lease.memory.laid, writable=request.access == "write"))
+        parts.append(prompts.handoff(folder, lease.state.laid, writable=request.access == "write"))
     elif request.summary:
         parts.append(f"\n\n# Summary of the work so far\n{request.summary}")
     if request.reports:

@@ -131,7 +131,7 @@ async def _prepare_lane(
     """A conversation holds the lane's paths and latest edits, so it is resumed only in the same lane."""
     messages = [request.follow_up]
     same_host = row and row.holder.startswith(f"{lease.context.host}/")
-    if row and same_host and lease.memory.session == request.id and lease.path.is_dir():
+    if row and same_host and lease.state.session == request.id and lease.path.is_dir():
         conversation = row.conversation or request.conversation
         return _Opening(row.start, conversation, [*messages, prompts.RESUMED, request.decision])
     start = commit = row.start if row else request.commit
@@ -162,7 +162,7 @@ def _build_session(
     follow_up = "\n\n".join(filter(None, opening.messages))
     prompt = build_prompt(lease, handoff, request, follow_up, control.steers)
     visit = request.visit
-    sandbox = sandbox_for(lease.venue, request.agent)
+    sandbox = sandbox_for(lease.sandbox, request.agent)
     seconds = min(request.guards.resources.max_minutes_per_session * 60, request.guards.timeout or math.inf)
     return Session(
         id=request.id,
@@ -266,7 +266,7 @@ def _commit_and_finish(
         written = handoff.written_plan()
         result.submission = written if isinstance(written, Submission) else None
         result.refusal = written if isinstance(written, str) else result.refusal
-    added = ({SUMMARY: request.summary} if request.summary else {}) | handoff.additions(lease.memory.laid)
+    added = ({SUMMARY: request.summary} if request.summary else {}) | handoff.additions(lease.state.laid)
     added = {name: lease.redacted(text) for name, text in added.items()}
     if request.access == "write":
         message = f"{request.label}\n\nDoggedly-Run: {lease.context.run}\nDoggedly-Session: {request.id}"

@@ -33,7 +33,7 @@ def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
     cause = why_unrunnable(verdict, circumstances, allow_failing=gate.validator.allows_failing)
     verdict.missing_program = cause is not None
     if cause:
-        state = lease.memory
+        state = lease.state
         detected = lease.site.environment.detects_setup
         verdict.summary = cause.what
         verdict.fix = advice.for_unrunnable(cause, state.setup_commands, state.setup_failures, detected=detected)

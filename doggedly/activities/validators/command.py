@@ -46,7 +46,7 @@ async def run_checked(
     # Python trusts a cached module whose source has the same size and second, which a quick edit can have.
     env = {"PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
     notes = lease.scratch / "imported"
-    if probe and not lease.venue.isolated:
+    if probe and not lease.sandbox.isolated:
         paths = [str(_PROBE), env.get("PYTHONPATH") or lease.env.get("PYTHONPATH")]
         env |= {
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),

@@ -39,7 +39,7 @@ async def judge_function(lease: LaneLease, gate: Gate, validator: PythonValidato
     run, base, commit = lease.context.run, lease.site.origin.base, request.commit
     changed = await blocking(Hub(lease.site.origin, run, lease.shell_env).changed, base, commit)
     context = {"commit": commit, "base": base, "changed": changed, "run": run, "goal": request.goal}
-    isolated = lease.venue.isolated
+    isolated = lease.sandbox.isolated
     call = {
         "function": config.function,
         "source": config.source,

@@ -6,9 +6,6 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError
 from doggedly.model.task.spec import Task
 
-OWN_STEPS = ("script", "machine", "custom")
-"""The strategies whose author knows whether a step needs tools."""
-
 
 def check_agents(task: Task) -> list[str]:
     """Refuses an agent with no tools as a worker, and returns a warning for each that the caps cannot see."""
@@ -17,7 +14,7 @@ def check_agents(task: Task) -> list[str]:
     for path, spec in parts(task, AgentSpec):
         agent = load_agent(spec.type)
         replaced = path == ("agent",) and task.strategy.agent is not None
-        works = path[-1] == "agent" and not replaced and task.strategy.kind not in OWN_STEPS
+        works = path[-1] == "agent" and not replaced and not task.strategy.runs_user_code
         if works and getattr(agent, "text_only", False):
             raise InputError(
                 f"{'.'.join(map(str, path))}: {spec.type} has no tools, so it cannot do a task's work. "

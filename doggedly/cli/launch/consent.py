@@ -118,7 +118,7 @@ def _disclosures(task: Task, top: Path, folder: Path) -> dict[str, list[str]]:
 
 
 def _check(gate: Validator) -> str:
-    return f"`{gate.config.command}`" if gate.type == "test_suite" else gate.describe()
+    return f"`{gate.suite.command}`" if gate.suite else gate.describe()
 
 
 def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:

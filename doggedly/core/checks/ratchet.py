@@ -146,7 +146,7 @@ def distinct(gates: Iterable[Gate]) -> list[Gate]:
     return list(first.values())
 
 
-def rule(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[str], *, last: bool) -> GateDecision:
+def decide(commit: str, found: Sequence[tuple[Gate, Verdict]], green: Collection[str], *, last: bool) -> GateDecision:
     """Weighs the verdicts on a commit against the gates that were green before it."""
 
     def blocks(gate: Gate, verdict: Verdict) -> bool:

@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Sequence, Set
 from functools import cache
 
-from doggedly.core.goals.plans import read_plan
 from doggedly.core.goals.validate import flatten
 from doggedly.model.task.goals import Goal
-
-__all__ = ["Graph", "read_plan"]
 
 
 class Graph:

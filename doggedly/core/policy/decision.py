@@ -58,13 +58,13 @@ def decide(
 
 def caught_by(rule: str, tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> bool:
     """Whether a `deny` or `ask` rule covers a call. A call that cannot be read may hide what the rule is for."""
-    actions, known = acts_in(tool, arguments, boundaries), Rule(rule, boundaries)
+    actions, known = actions_in(tool, arguments, boundaries), Rule(rule, boundaries)
     if actions is None:
         return known.names(tool_name(tool))
     return any(known.catches(tool_name(tool), action) for action in actions)
 
 
-def acts_in(tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> list[Action] | None:
+def actions_in(tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> list[Action] | None:
     """The parts of a call, or None if it cannot be read."""
     try:
         return calls.actions_of_call(tool_name(tool), arguments, boundaries)

@@ -18,7 +18,7 @@ _ROUNDING = 1e-9
 """Ten calls of ten cents are a dollar, although their sum as floats is less."""
 
 
-def marks(spent: Spent, resources: Resources) -> list[BudgetThreshold]:
+def thresholds(spent: Spent, resources: Resources) -> list[BudgetThreshold]:
     """Every threshold that has been reached."""
     limits = resources.totals()
     return [
@@ -33,7 +33,7 @@ def exhausted(
     spent: Spent, resources: Resources, *, starting: bool = False, early: Collection[Total] = ()
 ) -> BudgetThreshold | None:
     """The total that allows no more spending. The last session that the cap allows may run to its end."""
-    reached = sorted(marks(spent, resources), key=lambda threshold: -threshold.percent)
+    reached = sorted(thresholds(spent, resources), key=lambda threshold: -threshold.percent)
     found = (
         threshold
         for threshold in reached
@@ -61,7 +61,7 @@ def amount(total: Total, value: float) -> str:
     return f"{value:,.0f} {total}"
 
 
-def standing(threshold: BudgetThreshold) -> str:
+def threshold_text(threshold: BudgetThreshold) -> str:
     used = f"{amount(threshold.total, threshold.spent)} of {amount(threshold.total, threshold.limit)}"
     if threshold.percent < 100:
         return f"{threshold.percent}% of {KEYS[threshold.total]} is used: {used}"
@@ -75,7 +75,9 @@ def standing(threshold: BudgetThreshold) -> str:
 
 def question(threshold: BudgetThreshold) -> str:
     offer = amount(threshold.total, _suggested_limit(threshold))
-    return f"The budget {standing(threshold)}.\n`raise` lifts it to {offer}, or to the number that you give as text."
+    return (
+        f"The budget {threshold_text(threshold)}.\n`raise` lifts it to {offer}, or to the number that you give as text."
+    )
 
 
 def raised(resources: Resources, threshold: BudgetThreshold, text: str | None) -> Resources | None:

@@ -88,7 +88,7 @@ class Watchdog:
 
     def spent(self, spent: Spent) -> None:
         if not self._over_budget and (threshold := budget.exhausted(spent, self._limits, early=self._guards.early)):
-            self._over_budget = Ending(kind="over_budget", detail=budget.standing(threshold))
+            self._over_budget = Ending(kind="over_budget", detail=budget.threshold_text(threshold))
 
     def judged(self, spinning: bool, confidence: float, reason: str) -> None:
         if self._detector:

@@ -16,7 +16,7 @@ from doggedly.core.tasks.walk import parts
 from doggedly.model.agents import AgentSpec
 from doggedly.model.task.environment import Environment
 from doggedly.model.task.spec import Task
-from doggedly.model.task.strategies import Strategy, StrategyBase
+from doggedly.model.task.strategies import StrategyBase
 from doggedly.model.task.validators import PROTECTED
 
 _TAGS = ("kind", "type")
@@ -58,10 +58,6 @@ def can_be_verified(task: Task) -> bool:
     """Whether the user wrote a gate that vouches, or a check. A planner's checks do not count."""
     gates = any(validator.vouches and validator.runs != "on_demand" for validator in task.milestone_validators)
     return gates or any(entry.goal.check for entry in flatten(task.goals or []))
-
-
-def takes_goals(strategy: Strategy) -> bool:
-    return strategy.takes_goals
 
 
 def _goal_faults(task: Task) -> Iterator[Fault]:

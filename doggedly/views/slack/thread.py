@@ -68,7 +68,7 @@ def _closed(state: _Thread, event: e.QuestionClosed) -> None:
 @_handlers.on(e.BudgetReached)
 def _budget(state: _Thread, event: e.BudgetReached) -> None:
     if event.mark.percent < 100:
-        state.reply(event.cursor, note(budget.standing(event.mark)))
+        state.reply(event.cursor, note(budget.threshold_text(event.mark)))
 
 
 @_handlers.on(e.RunStarted)

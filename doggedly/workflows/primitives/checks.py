@@ -57,13 +57,13 @@ async def review(
     for gate in in_workflow:
         if not gate.validator.needs_judge:
             found.append((gate, await decide_in_workflow(gate, workspace, "attempt", goals)))
-    decision = ratchet.rule(commit, found, green, last=last)
+    decision = ratchet.decide(commit, found, green, last=last)
     progress, turned_green = decision.progress, ratchet.turned_green(found, green)
     if last and decision.accepted:
         twice = [gate for gate in users if gate.validator.clean]
         once = [(gate, verdict) for gate, verdict in found if gate not in twice and gate in (*due, *users)]
         found = [*await runs.run(ratchet.distinct(twice), "final"), *once]
-        decision = ratchet.rule(commit, found, green, last=True)
+        decision = ratchet.decide(commit, found, green, last=True)
     # A judge costs money, so it sees only a commit that nothing else has rejected.
     for gate in in_workflow:
         if gate.validator.needs_judge and decision.accepted:
@@ -71,7 +71,7 @@ async def review(
             verdict = await decide_in_workflow(gate, workspace, "attempt", goals, evidence, whole=last)
             found.append((gate, verdict))
             progress |= verdict.passed and gate.id not in green
-            decision = ratchet.rule(commit, found, green, last=last)
+            decision = ratchet.decide(commit, found, green, last=last)
     if last and decision.accepted:
         kernel.acceptance.note_final_verdicts(commit, found)
     decision.progress = progress
@@ -98,7 +98,9 @@ class _GateRuns:
         overlap = Overlap()
         prepared = [self._prepared(gate, stage) for gate in gates]
         found = await run_gates(prepared, self._workspace, stage, self._goal, overlap=overlap)
-        failures = ratchet.rule(self._commit, found, self._green, last=self._last).failures if overlap.happened else []
+        failures = (
+            ratchet.decide(self._commit, found, self._green, last=self._last).failures if overlap.happened else []
+        )
         found = await self._again_when_quiet(found, ratchet.suspects(found, failures, decisive=self._decisive), stage)
         found = await self._accept_explained(found, stage)
         return [(gate, verdict) for gate, (_, verdict) in zip(gates, found, strict=True)]

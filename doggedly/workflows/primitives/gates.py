@@ -93,4 +93,4 @@ async def check_before_action(commit: str, goal: str | None) -> GateDecision:
     found += [
         (gate, await decide_in_workflow(gate, workspace, "attempt")) for gate in gates if gate.validator.in_workflow
     ]
-    return ratchet.rule(commit, found, (), last=False)
+    return ratchet.decide(commit, found, (), last=False)

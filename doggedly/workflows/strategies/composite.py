@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from doggedly.core.tasks.parse import takes_goals
 from doggedly.model.task.strategies import CompositeConfig
 from doggedly.workflows.primitives import Job, checkpoint, follow, log
 
@@ -15,7 +14,7 @@ class Stages(BaseModel):
 
 async def run(state: Stages, job: Job[CompositeConfig]) -> None:
     stages = job.config.stages
-    with_goals = next((number for number, stage in enumerate(stages, 1) if takes_goals(stage)), None)
+    with_goals = next((number for number, stage in enumerate(stages, 1) if stage.takes_goals), None)
     for number, stage in enumerate(stages[state.done :], state.done + 1):
         log(f"Stage {number} of {len(stages)}: {stage.kind}")
         given = job.task.goals if number == with_goals else None

@@ -47,7 +47,7 @@ class Clone:
         """Writes what `git clone --shared` would. Every session and check pays for this, so it starts no process."""
         files.remove(self.path)
         (self.path / "hooks").mkdir(parents=True)
-        refs = self.hub.profile if with_refs else GitConfig()
+        refs = self.hub.git_config if with_refs else GitConfig()
         tracking = (
             f'[branch "{BRANCH.removeprefix("refs/heads/")}"]\n\tremote = .\n\tmerge = {_quoted(refs.upstream)}\n'
         )
@@ -68,7 +68,7 @@ class Clone:
         shutil.copy2(index, self.path / "index")
 
     def _config(self) -> str:
-        git_config = self.hub.profile
+        git_config = self.hub.git_config
         # The hub's own settings give the object format and what the file system can do.
         config = files.read(self.hub.path / "config").replace("\tbare = true\n", "") + _CONFIG
         config += f"[user]\n\tname = {_quoted(git_config.name)}\n\temail = {_quoted(git_config.email)}\n"

@@ -49,7 +49,7 @@ class Tree:
         modules = {}
         for path, oid in self.scan(commit).modules.items():
             name = f"{self.module}/{path}".removeprefix("/")
-            if name in self.hub.profile.modules:
+            if name in self.hub.git_config.modules:
                 state = self.state / "modules" / files.key(path)
                 modules[path] = Tree(self.folder / path, state, self.hub, self.private.inside(path), name), oid
         return modules
@@ -160,7 +160,7 @@ class Tree:
     def _excludes(self, scan: CommitScan) -> str:
         """Rules that rank below the .gitignore files on disk, and so still hold when one of those loses a line."""
         vendored = any(path.rpartition("/")[2] == DEPENDENCIES for path in scan.folders)
-        git_config = self.hub.profile
+        git_config = self.hub.git_config
         rules = git_config.ignores + git_config.excludes.get(self.module, "")
         if not rules.endswith(f"\n{scan.ignores}") and rules != scan.ignores:
             rules += scan.ignores

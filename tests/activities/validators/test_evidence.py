@@ -77,7 +77,9 @@ async def test_rusts_inline_tests_give_evidence(court):
 
 
 async def test_a_plain_command_runs_once(court):
-    court.start(GREEN | {"count.sh": f"echo run >> {court.root}/runs; echo 7\n"}, "sh count.sh", exit_code_fallback=True)
+    court.start(
+        GREEN | {"count.sh": f"echo run >> {court.root}/runs; echo 7\n"}, "sh count.sh", exit_code_fallback=True
+    )
     verdict = await court.attempt(SUB + TEST_SUB)
     assert (verdict.passed, verdict.summary, verdict.number, verdict.stdout) == (True, "exit 0", 7, "7\n")
     assert (court.root / "runs").read_text() == "run\n"

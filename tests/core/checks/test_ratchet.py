@@ -36,7 +36,7 @@ def found(id, passed, score=None, **options):
     ],
 )
 def test_what_blocks(findings, green, last, action):
-    assert ratchet.rule("c", findings, green, last=last).action == action
+    assert ratchet.decide("c", findings, green, last=last).action == action
 
 
 @settings(derandomize=True, deadline=None)
@@ -46,7 +46,7 @@ def test_what_blocks(findings, green, last, action):
     st.booleans(),
 )
 def test_accepted_work_never_loses_a_binding_green_gate(results, green, last):
-    ruling = ratchet.rule("c", [found(id, ok, on_fail=how) for id, (ok, how) in results.items()], green, last=last)
+    ruling = ratchet.decide("c", [found(id, ok, on_fail=how) for id, (ok, how) in results.items()], green, last=last)
     passed = {id for id, (ok, _) in results.items() if ok}
     broken = {id for id, (ok, how) in results.items() if not ok and how != "continue"}
     assert ruling.accepted == (not ruling.failures) == (not (broken if last else broken & {*green, "goal:g"}))
@@ -75,5 +75,7 @@ def test_verified_needs_a_passing_check():
 
 
 def test_the_score_is_a_weighted_mean():
-    assert ratchet.rule("c", [found("a", True, weight=3), found("b", False, score=0.5)], [], last=False).score == 0.875
-    assert ratchet.rule("c", [found("a", True, weight=0)], [], last=False).score is None
+    assert (
+        ratchet.decide("c", [found("a", True, weight=3), found("b", False, score=0.5)], [], last=False).score == 0.875
+    )
+    assert ratchet.decide("c", [found("a", True, weight=0)], [], last=False).score is None

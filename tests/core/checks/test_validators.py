@@ -76,18 +76,18 @@ def test_only_what_runs_the_work_can_verify_it(type):
 def test_every_type_follows_on_fail_and_on_demand(type):
     actions = {"retry_with_modification": "retry", "pause_for_hitl": "ask", "abort": "abort", "continue": "accept"}
     for on_fail, action in actions.items():
-        assert ratchet.rule("c", [found(type, False, on_fail=on_fail)], [], last=True).action == action
+        assert ratchet.decide("c", [found(type, False, on_fail=on_fail)], [], last=True).action == action
     assert ratchet.due(task(written(type, runs="on_demand")).milestone_validators, sessions=1, last=True) == []
 
 
 def test_a_raw_value_does_not_leak_into_the_mean():
     findings = [found("metric", True, 0.001), found("python", False, -40), found("llm_judge", True, 0.75, weight=2)]
-    assert ratchet.rule("c", findings, [], last=False).score == (1 + 0 + 1.5) / 4
+    assert ratchet.decide("c", findings, [], last=False).score == (1 + 0 + 1.5) / 4
 
 
 def test_gates_that_pass_without_work_show_no_progress():
     [guard] = ratchet.protection(["a"])
-    ruling = ratchet.rule("c", [found("goal_graph"), (guard, ratchet.mocked(guard.id, "c"))], [], last=False)
+    ruling = ratchet.decide("c", [found("goal_graph"), (guard, ratchet.mocked(guard.id, "c"))], [], last=False)
     assert (ruling.progress, ruling.green) == (False, ["goal_graph"])
 
 

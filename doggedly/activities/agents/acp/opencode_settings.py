@@ -9,7 +9,7 @@ from typing import Any
 from doggedly.activities.agents.acp import jsonc
 from doggedly.activities.agents.acp.calls import Json
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, as_first_read, down_to, text_of
-from doggedly.core.policy import PathBoundaries, acts_in
+from doggedly.core.policy import PathBoundaries, actions_in
 from doggedly.model.task.permissions import tool_name
 
 NAMES = ("opencode.json", "opencode.jsonc")
@@ -37,7 +37,7 @@ def verdict(
     name = tool_name(tool)
     key = "_".join(tool.split("__")[1:]) if tool.startswith("mcp__") else _KEYS.get(name, name)
     kind = {"bash": "command", "edit": "write", "read": "read", "webfetch": "fetch"}.get(key)
-    parts = [act.subjects for act in acts_in(tool, arguments, boundaries) or [] if act.kind == kind and act.subjects]
+    parts = [act.subjects for act in actions_in(tool, arguments, boundaries) or [] if act.kind == kind and act.subjects]
     found = []
     for rules in (list(_rules(layer, key, boundaries.home)) for layer in layers):
         for subjects in parts or [(str(arguments.get("command") or arguments.get("pattern") or "*"),)]:

@@ -65,7 +65,7 @@ def _junit_reports(lease: LaneLease, config: SuiteConfig) -> list[Path]:
 
 def _recording(lease: LaneLease, config: SuiteConfig) -> Recording:
     # A container sees these folders only at the paths that they were mounted by.
-    lane, scratch = (path if lease.venue.isolated else path.resolve() for path in (lease.path, lease.scratch))
+    lane, scratch = (path if lease.sandbox.isolated else path.resolve() for path in (lease.path, lease.scratch))
     tracked = Git.of_user(lease.path, lease.shell_env).records("ls-files", "-z")
     return Recording(lane, scratch / "hooks", tracked, lease.env, config.allow_failing)
 
@@ -78,7 +78,7 @@ def _runners(recording: Recording) -> list[Runner]:
 async def _installed(lease: LaneLease, runners: Sequence[Runner]) -> list[str]:
     """The runners' programs that are installed. A shim for a missing one would make `command -v` find it."""
     programs = [runner.program for runner in runners if runner.program]
-    if not programs or not lease.venue.isolated:
+    if not programs or not lease.sandbox.isolated:
         return [program for program in programs if shutil.which(program, path=lease.env.get("PATH"))]
     lookup = "; ".join(f"command -v {program} >/dev/null && echo {program}" for program in programs)
     found = (await lease.run(lookup, _LOOKUP_SECONDS)).stdout.split()

@@ -93,17 +93,17 @@ async def _ask_about_budget(kernel: Kernel, threshold: BudgetThreshold) -> None:
         return
     if threshold.percent < 100:
         if (
-            await ask(f"{budget.standing(threshold)}. Go on?", key="budget_75", choices=["continue", "abort"])
+            await ask(f"{budget.threshold_text(threshold)}. Go on?", key="budget_75", choices=["continue", "abort"])
             == "abort"
         ):
-            raise Halted(f"aborted: {budget.standing(threshold)}")
+            raise Halted(f"aborted: {budget.threshold_text(threshold)}")
         kernel.halts.confirm(threshold)
         return
     kernel.halts.note_threshold_in_question(threshold)
     while not budget.lifted(threshold, kernel.halts.resources):
         reply = await ask(budget.question(threshold), key="budget", choices=["raise", "abort"])
         if reply == "abort":
-            raise Halted(f"aborted: {budget.standing(threshold)}")
+            raise Halted(f"aborted: {budget.threshold_text(threshold)}")
         if budget.lifted(threshold, kernel.halts.resources):
             return
         if raised := budget.raised(kernel.halts.resources, threshold, reply.text):

@@ -185,7 +185,7 @@ class GoalLoop:
         await checkpoint(self.state)
 
     async def _split(self, goal: Goal, progress: GoalProgress) -> None:
-        prompt = prompts.plan(self.job.task.prompt, (), goal=goal, pursuit=progress)
+        prompt = prompts.plan(self.job.task.prompt, (), goal=goal, progress=progress)
         name, label = f"{goal.id} split {progress.attempts}", f"Split {goal.title}"
         try:
             parts = await plan(self.job, prompt, name=name, label=label, goal=goal.id)

@@ -4,7 +4,8 @@ import itertools
 
 from doggedly.core import prompts
 from doggedly.core.goals.attempts import renamed
-from doggedly.core.goals.graph import Graph, read_plan
+from doggedly.core.goals.graph import Graph
+from doggedly.core.goals.plans import read_plan
 from doggedly.model.errors import RunFailed
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal, Plan
