@@ -54,3 +54,12 @@ def test_tasks_load_and_commands_exist(page):
         elif not (ROOT / "doggedly" / "bundled" / f"{name}.yaml").exists():
             unknown.append(name)
     assert unknown == []
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "development.md"])
+def test_the_source_files_that_a_page_names_exist(name):
+    paths = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", (ROOT / "docs" / name).read_text())
+    assert len(paths) > 10
+    assert [path for path in paths if not any((top / path).exists() for top in (ROOT, ROOT / "doggedly"))] == [
+        path for path in paths if "VERSION" in path
+    ]

@@ -109,6 +109,7 @@ def test_a_merge_that_breaks_a_gate_is_mended_before_it_is_accepted(p):
 
 def test_mock_runs_stay_mock_and_strangers_and_agents_are_refused(p):
     script = f"""
+        touch made
         {p.home.program} fork $DOGGEDLY_RUN_ID 2>> $MARKS/inside
         {p.home.program} merge $DOGGEDLY_RUN_ID $DOGGEDLY_RUN_ID 2>> $MARKS/inside || true
     """
