@@ -17,11 +17,11 @@ from doggedly.host.stack.connect import stop_stack
 from doggedly.host.stack.state import read_state
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=120, interval=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(interval)
     return value
 
 

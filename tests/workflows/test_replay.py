@@ -4,11 +4,11 @@ import json
 import lzma
 
 import pytest
-from doggedly.activities.catalog import Recording, Work
-from doggedly.activities.hosting import Hosting
 from temporalio import activity
 from temporalio.workflow import NondeterminismError
 
+from doggedly.activities.definitions import Activities, StoreActivities
+from doggedly.activities.slots import WorkerSlots
 from doggedly.host.settings import Settings
 from tests.support.histories import RECORDED, history_of, replay
 
@@ -30,7 +30,7 @@ async def test_a_history_of_other_logic_is_told_apart():
 
 def test_activities_keep_the_names_that_histories_hold(tmp_path):
     settings = Settings(home=tmp_path, store=None)
-    served = [*Recording(settings).all(), *Work(settings, Hosting(settings)).all()]
+    served = [*StoreActivities(settings).all(), *Activities(settings, WorkerSlots(settings)).all()]
     assert {activity._Definition.must_from_callable(each).name for each in served} == {
         *("register", "record", "claim", "pin", "inherit", "set_up", "session", "shell", "check", "poll", "vacate"),
         *("merge", "changes", "standing", "keep", "artifacts", "deliver", "notify", "finish"),
