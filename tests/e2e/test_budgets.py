@@ -5,7 +5,7 @@ import time
 from datetime import datetime
 
 from doggedly.testing import HttpError, Once, Reply, Tokens, bash
-from tests.support.project import gate, goal
+from tests.support.project import gate
 
 SPENDS = """
     for i in $(seq 60); do
@@ -53,12 +53,6 @@ def test_hours_count_work_and_not_waiting(p):
     p.cli("answer", run, "modify", "--text", "Again.")
     assert "max_total_hours is spent" in p.wait(run, code=3)["reason"]
     assert (p.marked("second"), p.processes(run)) == (["x"], [])
-
-
-def test_the_session_cap_lets_the_last_session_finish(p):
-    task = p.task("touch $GOAL", goals=[goal(name) for name in "abc"], resources={"max_sessions": 2})
-    view = p.run(task, "--unattended", code=1)
-    assert (view["sessions"], p.files(view)) == (2, {"g.a", "g.b"})
 
 
 def test_a_session_limit_rolls_over_with_the_files_and_a_summary_at_no_attempt(p):

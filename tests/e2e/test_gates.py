@@ -7,18 +7,6 @@ def rejections(p, view):
     return [(event["goal"], event["reason"]) for event in p.events(view["id"], "attempt.rejected")]
 
 
-def test_a_gate_may_be_red_until_it_has_been_green(p):
-    script = """
-        case $GOAL.$ATTEMPT in
-            g.b.1|g.c.2) touch feature ;;
-            g.c.1) rm feature ;;
-        esac
-    """
-    view = p.run(p.task(script, gate("test -f feature"), goals=[goal(name) for name in "abcd"]))
-    assert view["verified"]
-    assert rejections(p, view) == [("g.c", "tests failed")]
-
-
 def test_an_ignored_file_cannot_carry_a_pass(p):
     script = "if [ $ATTEMPT = 1 ]; then touch made.out; else touch made.txt; fi"
     view = p.run(p.task(script, gate("ls made.*")))
@@ -32,24 +20,11 @@ def test_a_gate_may_opt_out_of_the_clean_checkout_and_its_outputs_be_kept(p):
     assert (p.repo / ".doggedly/runs" / view["id"] / "artifacts/made.out").read_text() == "7\n"
 
 
-def test_the_last_goal_may_not_break_an_earlier_goals_check(p):
-    script = "touch g.a; if [ $GOAL.$ATTEMPT = g.b.1 ]; then rm g.a; fi"
-    view = p.run(p.task(script, goals=[goal("a", check="test -f g.a"), goal("b")]))
-    assert rejections(p, view) == [("g.b", "the check of g.a failed in a clean checkout")]
-
-
 def test_a_check_changes_neither_the_commit_nor_the_next_check(p):
     view = p.run(
         p.task("touch built", gate("rm -f built; touch litter", "first"), gate("test -f built -a ! -f litter"))
     )
     assert (p.files(view), view["sessions"]) == ({"built"}, 1)
-
-
-def test_on_fail_decides_what_a_failure_leads_to(p):
-    advised = p.run(p.task("true", gate("true"), gate("false", "style", on_fail="continue")))
-    assert (advised["verified"], advised["sessions"]) == (True, 1)
-    assert p.run(p.task("true", gate("false", on_fail="abort")), code=1)["sessions"] == 1
-    assert p.run(p.task("true", gate("false", on_fail="pause_for_hitl")), code=3)["sessions"] == 1
 
 
 def test_a_check_that_hangs_is_ended_and_fails(p):

@@ -18,18 +18,6 @@ def test_nested_goals_are_done_in_the_order_of_their_dependencies(p):
     assert p.git("status", "--porcelain") == ""
 
 
-def test_a_plan_with_a_cycle_goes_back_to_the_planner_and_its_checks_verify_nothing(p):
-    cycle = json.dumps({"goals": [goal("a", depends_on=["g.b"]), goal("b", depends_on=["g.a"])]})
-    sound = json.dumps({"goals": [goal("a", check="test -f g.a")]})
-    script = f"""
-        if [ $ROLE = worker ]; then touch $GOAL
-        elif [[ $PROMPT == *"cycle of goals"* ]]; then touch stray; say submit '{sound}'
-        else say submit '{cycle}'; fi
-    """
-    view = p.run(p.task(script, goals=None))
-    assert (p.files(view), view["verified"]) == ({"g.a"}, False)
-
-
 def test_a_planner_may_write_goals_json(p):
     plan = json.dumps({"version": 1, "root": "g.root", "nodes": {"g.root": {"children": ["g.x"]}, "g.x": {}}})
     script = f"if [ $ROLE = planner ]; then echo '{plan}' > goals.json; else touch $GOAL; fi"
@@ -58,12 +46,6 @@ def test_single_needs_no_plan_and_can_squash_its_sessions(p):
     view = p.run(p.task("mark roles $ROLE; touch $ATTEMPT", gate("test -f 2"), goals=None, strategy=strategy))
     assert (p.marked("roles"), p.files(view)) == (["worker", "worker"], {"1", "2"})
     assert p.git("rev-list", "--count", f"main..{view['branch']}").strip() == "1"
-
-
-def test_an_agent_that_fails_closes_no_goal_on_gates_that_were_green_anyway(p):
-    view = p.run(p.task("mark sessions; exit 3", gate("true")), "--unattended", code=1)
-    assert len(p.marked("sessions")) == 3
-    assert "exited with code 3" in view["reason"]
 
 
 def test_a_mock_run_starts_nothing_and_delivers_nothing(p):

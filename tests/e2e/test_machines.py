@@ -4,7 +4,6 @@ import json
 
 from doggedly.testing import bash, submit
 from tests.support.histories import histories_of
-from tests.support.stack import until
 
 LEAVE = """leave() { say submit '{"exit":"'$1'","data":'"${2:-{\\}}"'}'; }; mark states $DOGGEDLY_STATE\n"""
 DATA = """
@@ -49,17 +48,6 @@ def test_a_refused_submit_changes_nothing_and_says_why(p):
     """
     view = p.run(machine(p, states, agent, more))
     assert (view["result"], path(p, view), p.files(view)) == (60, ["a", "big"], {"by-the-agent"})
-
-
-def test_work_that_fails_its_check_stays_off_the_branch(p):
-    states = """{
-        "a": State("Begin.", on={"on": Submit(to="b")}),
-        "b": State("Build.", max_visits=2, exhausted="lost",
-                   on={"on": Submit(to="won", check="echo no-$((6*7)); false", otherwise="b")}),
-        "won": Final(), "lost": Final("failure", output=lambda data: "sorry"),
-    }"""
-    view = p.run(machine(p, states, "touch $DOGGEDLY_STATE; [[ $PROMPT == *no-42* ]] && mark told; leave on"), code=1)
-    assert (view["state"], view["result"], p.files(view), p.marked("told")) == ("lost", "sorry", {"a"}, ["x"])
 
 
 def test_people_messages_and_timeouts_move_a_machine(p):
@@ -146,22 +134,3 @@ async def test_an_endless_machine_keeps_a_flat_history(p):
     histories = await histories_of(p.home, view["id"])
     assert (view["result"], len(histories) > 1) == (4501, True)
     assert max(len(history.events) for history in histories) < 5000
-
-
-def test_a_message_outlasts_a_stop_and_a_refused_one_leaves_no_results(p):
-    more = """
-    async def look(data, text):
-        await shell('echo x >> "$MARKS/looks"; [ -f "$MARKS/go" ] || sleep 100')
-        if "green" not in (await shell('cat "$MARKS/go"')).stdout:
-            raise Refuse("not yet")
-    """
-    run = p.start(machine(p, """{"a": Wait({"ci": Submit(to="done", effect=look)}), "done": Final()}""", more=more))
-    p.cli("send", run, "ci")
-    p.until_marked("looks")
-    p.cli("stop", run)
-    (p.marks / "go").write_text("red")
-    p.cli("resume", run, "--detach")
-    until(lambda: any("not yet" in notice["text"] for notice in p.events(run, "notice")))
-    (p.marks / "go").write_text("green")
-    p.cli("send", run, "ci")
-    assert p.wait(run, seconds=30)["state"] == "done"

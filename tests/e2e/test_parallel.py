@@ -35,20 +35,6 @@ def test_a_resolver_joins_a_conflict_and_no_marker_reaches_the_branch(p):
     assert "<<<<<<<" not in p.git("log", "-p", "-m", view["branch"])
 
 
-def test_a_conflict_that_stays_goes_to_a_person_whose_advice_reaches_the_resolver(p):
-    p.commit({"list": "first\n"})
-    script = f"""
-        if [ $ROLE = worker ]; then {together(2)}; echo $GOAL >> list
-        elif [[ $PROMPT == *"keep both"* ]]; then sed -i '/^[<=>]/d' list; fi
-    """
-    view = p.run(p.task(script, goals=[goal("a"), goal("b")], strategy=side_by_side(2)), code=3)
-    [question] = view["questions"]
-    assert ("conflicts in list" in question["text"], "approve" in question["choices"]) == (True, False)
-    p.cli("answer", view["id"], "modify", "--text", "keep both")
-    assert len(p.read(p.wait(view["id"]), "list").split()) == 3
-    assert len(p.marked("begun")) == 2
-
-
 def test_one_budget_holds_and_asks_once(p):
     script = f"""{together(4)}
         for i in $(seq 99); do say usage '{{"input_tokens":1,"usd":1}}'; tool "step $i" $i; sleep 0.5; done

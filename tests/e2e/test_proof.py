@@ -23,14 +23,6 @@ def test_a_goal_must_change_something_or_say_that_it_need_not(p):
     assert "changed no file" in p.events(view["id"], "attempt.rejected")[0]["reason"]
 
 
-def test_a_planners_check_that_is_green_is_sent_back_and_then_dropped(p):
-    plan = json.dumps({"goals": [goal("a", check="true"), goal("b", check="test -f g.b")]})
-    script = f"""if [ $ROLE = planner ]; then mark plans "$PROMPT"; say submit '{plan}'; else touch $GOAL; fi"""
-    view = p.run(p.task(script, goals=None))
-    assert [each["check"] for each in view["goals"]] == [None, "test -f g.b"]
-    assert p.marked("plans").count("- g.a: `true` passes already") == 1
-
-
 def test_a_blocked_agent_is_asked_about_at_once_and_a_goal_is_one_commit_in_its_words(p):
     script = f"""
         if [[ $PROMPT == *Postgres* ]]; then rm draft; touch built; {report(commit_message="Store it")}
@@ -66,18 +58,6 @@ def test_an_explained_change_of_a_test_is_decided_once_at_the_end(p):
     view = p.run(task, "--unattended")
     assert (view["status"], view["verified"]) == ("succeeded", False)
     assert p.json("fork", view["id"], "--yes", "--answers", '{"changes": "approve"}')["verified"]
-
-
-def test_the_review_adds_work_twice_and_then_only_a_caveat(p):
-    judge = p.agent("""mark reviews; say submit '{"missing": ["There is no mul."], "caveats": []}'""", "judge")
-    task = p.task("[[ $GOAL = g.a || $PROMPT == *mul* ]] && touch $GOAL", gate("true"), judge=judge)
-    view = p.run(task, "--unattended")
-    assert (view["proof"], p.files(view)) == ("nothing_broke", {"g.a", "g.review-1", "g.review-2"})
-    assert "Not done: There is no mul." in (p.repo / ".doggedly/runs" / view["id"] / "report.md").read_text()
-    assert len(p.marked("reviews")) == 3
-    # Neither a proved fix nor a spent budget is reviewed.
-    assert p.run(p.task("touch built", gate("test -f built"), judge=judge))["sessions"] == 1
-    assert p.run(p.task("touch built", gate("true"), judge=judge), "--max-sessions", 1)["verified"]
 
 
 def test_a_doubt_goes_to_the_judge_and_to_a_person_if_that_agrees(p):

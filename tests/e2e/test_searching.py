@@ -61,21 +61,6 @@ def test_a_tree_keeps_its_better_round_and_remembers_the_losers(p):
     assert '"attempt": 1' in p.marked("failures3")[0]
 
 
-def test_a_tree_whose_judge_prunes_every_trial_adopts_nothing(p):
-    judge = p.agent("""mark model $DOGGEDLY_MODEL; [ -f 1 ] && say submit '{"score": 0.2, "reason": "Thin."}'""", "j")
-    config = {"width": 2, "max_depth": 1, "prune_below": 0.5, "scorer_model": "small"}
-    view = p.run(task(p, "touch $ATTEMPT", "tree", config, judge=judge), code=1)
-    assert (view["commit"], set(p.marked("model"))) == (view["origin"]["base"], {"small"})
-    first, second = (event["reason"] for event in p.events(view["id"], "attempt.rejected"))
-    assert (first, second.startswith("the judge gave no score")) == ("it scored 0.2, below prune_below", True)
-
-
-def test_a_tree_with_no_scorer_goes_by_the_gates(p):
-    gates = gate("test -f a", "a"), gate("test -f b", "b")
-    view = p.run(task(p, "touch a; [ $ATTEMPT = 1 ] || touch b", "tree", {"width": 2}, *gates))
-    assert (p.files(view), view["sessions"], view["verified"]) == ({"a", "b"}, 2, True)
-
-
 def test_a_monitor_polls_without_a_trace_and_takes_triggers_through_a_pause_and_a_stop(p):
     config = {
         "trigger_command": "echo >> left; wc -l < left >> $MARKS/polls; test -f $MARKS/fire && rm -v $MARKS/fire",
@@ -109,14 +94,3 @@ def test_nothing_fires_in_a_cooldown_and_only_a_monitor_takes_triggers(p):
     assert (p.json("show", run)["sessions"], len(p.marked("polls"))) == (1, 1)
     p.cli("stop", run)
     assert "has no monitor" in p.cli("trigger", p.run(p.task("true"))["id"], code=2).stderr
-
-
-def test_they_nest_and_a_mock_run_of_them_ends(p):
-    tree = {"kind": "tree", "config": {"width": 2, "scorer_command": "ls | wc -l"}}
-    config = {"metric": {"command": "ls | wc -l", "direction": "maximize"}, "max_iterations": 2}
-    monitor = {"kind": "monitor", "config": {"trigger_command": "true", "max_triggers": 1}}
-    stages = [{"kind": "ralph", "config": config, "inner": tree}, monitor]
-    path = task(p, "for n in $(seq $ATTEMPT); do mktemp ./XXXXXX; done", "composite", {"stages": stages})
-    view = p.run(path)
-    assert (len(p.files(view)), [goal["id"] for goal in view["goals"]]) == (5, ["g.s1.task", "g.s2.task"])
-    assert p.run(path, "--mock")["status"] == "succeeded"

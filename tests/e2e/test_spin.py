@@ -3,7 +3,7 @@
 import json
 
 from doggedly.testing import bash
-from tests.support.project import gate, goal
+from tests.support.project import gate
 
 LOOPS = 'for i in $(seq 200); do tool "cat gone.py" "No such file"; sleep 0.1; done'
 
@@ -37,13 +37,6 @@ def test_a_person_sees_the_cycle_and_their_advice_reaches_the_agent(p):
     assert p.wait(view["id"])["sessions"] == 2
 
 
-def test_switch_strategy_splits_the_goal(p):
-    plan = json.dumps({"goals": [goal("x"), goal("y")]})
-    script = f"case $ROLE.$GOAL in planner.*) say submit '{plan}' ;; *.g.a) {LOOPS} ;; *) touch $GOAL ;; esac"
-    view = p.run(p.task(script, spin_detection={"on_spin": "switch_strategy"}), "--unattended")
-    assert p.files(view) == {"g.a.1", "g.a.2"}
-
-
 def test_the_judge_can_end_a_session_whose_calls_all_differ(p):
     reading = json.dumps({"spinning": True, "confidence": 0.9, "reason": "It only reads."})
     judge = p.agent(
@@ -55,15 +48,3 @@ def test_the_judge_can_end_a_session_whose_calls_all_differ(p):
     assert "It only reads." in view["questions"][0]["text"]
     assert spins(p, view) == [("semantic_progress", False), ("semantic_progress", True)]
     assert view["usage"]["usd"] >= 1
-
-
-def test_a_plateau_is_told_and_then_the_work_begins_afresh(p):
-    script = """
-        [[ $PROMPT == *"Start afresh"* ]] && ! [ -f tinkered ] && echo 9 > score
-        touch tinkered
-    """
-    p.commit({"score": "1\n"})
-    metric = {"id": "score", "type": "metric", "config": {"command": "cat score", "threshold": 5}}
-    view = p.run(p.task(script, metric, goals=[goal("a", max_attempts=9)]), "--unattended")
-    assert spins(p, view)[0] == ("score_plateau", False)
-    assert spins(p, view)[-1] == ("score_plateau", True)

@@ -180,9 +180,32 @@ def test_work_after_a_passed_final_gate_is_checked_again(sim):
                 await checkpoint(state)
             await agent("bad", key="bad")
     """
-    tidy = gate(lambda files: "good" in files and "bad" not in files, on_fail="abort")
-    run = sim.run(own(sim, source, tidy, agent=touch_prompt), "failed")
+    tidy = gate(lambda files: "good" in files and "bad" not in files)
+    run = sim.run(own(sim, source, tidy, agent=touch_prompt), "failed", unattended=True)
     assert (run.view.verified, "bad" in run.files, len(run.histories()) > 1) == (False, True, True)
+
+
+@pytest.mark.parametrize("kind", ["single", "pair", "own.py:run"])
+def test_a_gate_that_aborts_ends_the_run_although_a_new_history_begins(sim, kind):
+    source = """
+        from pydantic import BaseModel
+        from doggedly.strategy import Job, agent
+
+        class State(BaseModel):
+            pass
+
+        async def run(state: State, job: Job) -> None:
+            await agent("Work.")
+    """
+
+    def agent(session):
+        session.touch(session.request.id)
+        session.submit({"verdict": "accept", "score": 1})
+
+    sim.write("own.py", source)
+    run = sim.run(sim.task(agent, gate("false", on_fail="abort"), goals=None, strategy=kind), "failed", unattended=True)
+    assert [session.role for session in run.sessions].count("worker") == 1
+    assert "its on_fail is abort" in run.view.reason
 
 
 def test_a_carried_question_that_nothing_asks_again_is_closed(sim):

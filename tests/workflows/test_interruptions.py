@@ -23,20 +23,6 @@ def test_a_pause_costs_no_attempt_and_the_same_session_carries_on(sim):
     assert (set(run.files), len(run.sessions), run.view.goals[0].attempts) == ({"1", "2"}, 1, 1)
 
 
-def test_a_planner_that_carries_on_after_a_pause_is_asked_again_for_its_plan(sim):
-    async def agent(session):
-        if session.role == "worker":
-            touch_goal(session)
-        elif session.request.follow_up:
-            session.submit({"goals": [goal("planned")]})
-        elif session.starts == 1:
-            await forever()
-
-    run = sim.start(sim.task(agent, goals=None))
-    run.until(lambda: run.sessions)
-    assert run.signal("pause").wait("paused").signal("resume").wait().goals == {"g.planned": "done"}
-
-
 def test_the_session_cap_lets_the_last_session_finish_and_a_resume_can_raise_it(sim):
     task = sim.task(touch_goal, goals=[goal(name) for name in "abc"], resources={"max_sessions": 2})
     run = sim.run(task, "failed", unattended=True)

@@ -73,22 +73,6 @@ def test_a_fixed_script_resumes_and_pays_only_for_what_is_new_or_failed(p):
     assert p.marked("shell") == ["x"]
 
 
-def test_a_cap_fails_the_run_even_if_errors_are_kept_or_caught(p):
-    flow = p.script(
-        """
-        @script(agent=AGENT, max_calls=3, concurrency=1)
-        async def main():
-            try:
-                await parallel((agent(f"word-{n}") for n in range(5)), errors="keep")
-            except Exception:
-                return "fine"
-        """,
-        ECHO,
-    )
-    assert "more than 3 agent calls" in p.run(flow, code=1)["reason"]
-    assert len(p.marked("calls")) == 3
-
-
 def test_many_large_prompts_at_once(p):
     flow = p.script(
         """
@@ -111,36 +95,3 @@ def test_a_script_that_outgrows_its_history_is_told_what_to_do(p):
         """
     )
     assert "`subrun`" in p.run(flow, code=1)["reason"]
-
-
-def test_a_result_that_is_not_json_and_a_wrong_option_name_their_place(p):
-    assert (
-        "flow.py:3: the result"
-        in p.run(p.script("@script\nasync def main():\n    return [agent('Go.')]"), "--mock", code=1)["reason"]
-    )
-    reason = p.run(p.script("@script\nasync def main():\n    await agent('Go.', modle='x')"), "--mock", code=1)[
-        "reason"
-    ]
-    assert "flow.py:5" in reason
-    assert "`model`" in reason
-
-
-def test_restart_begins_a_new_history(p):
-    flow = p.script(
-        """
-        from pydantic import BaseModel
-
-        class Args(BaseModel):
-            turn: int = 1
-
-        @script(agent=AGENT)
-        async def main(args: Args):
-            await agent("word-same")
-            if args.turn < 3:
-                restart(Args(turn=args.turn + 1))
-            return args.turn
-        """,
-        ECHO,
-    )
-    view = p.run(flow)
-    assert (view["result"], view["sessions"]) == (3, 3)

@@ -1,5 +1,6 @@
 """A test's handle on a simulated run. It knows the run by its signals, its queries, its events and its saved state."""
 
+import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
@@ -114,8 +115,10 @@ class Run:
         )
 
     def close(self):
-        with suppress(RPCError):  # It has ended.
-            self._server.call(self._handle.terminate())
+        """Terminating would leave the workflow's coroutines to the garbage collector, in some later test."""
+        with suppress(RPCError, WorkflowFailureError):
+            self._server.call(self._handle.cancel())
+            self._server.call(asyncio.wait_for(self._handle.result(), 60))
 
     def _view_at_rest(self):
         if self._server.call(self._handle.describe()).status in (
