@@ -5,8 +5,9 @@ MARKS = not slow
 JOBS = 4
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+FETCH_TEMPORAL := $(BIN)/python -c 'from doggedly.host.stack.binary import temporal_binary; temporal_binary()'
 
-.PHONY: install demo test test-all test-live bench chaos programs runners histories lint lock
+.PHONY: install demo test test-fast test-all test-live bench chaos programs runners histories lint lock
 
 install: .venv/installed
 
@@ -14,8 +15,15 @@ demo: install
 	$(BIN)/doggedly demo
 
 test: install $(if $(shell command -v npm),runners)
-	$(BIN)/python -c 'from doggedly.host.stack.binary import temporal_binary; temporal_binary()'
+	$(FETCH_TEMPORAL)
 	$(BIN)/pytest -n $(JOBS) -m "$(MARKS)" $(ARGS)
+
+# The pure tests, and the workflows with stand-in activities. These compute more than they wait.
+test-fast: JOBS = 2
+test-fast: install
+	$(FETCH_TEMPORAL)
+	$(BIN)/pytest -n $(JOBS) --dist worksteal -m "(unit or workflow) and not slow" --strict-layers \
+		--hypothesis-profile fast $(ARGS)
 
 test-all: MARKS =
 test-all: programs test
@@ -60,9 +68,9 @@ bench: install
 chaos: install
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
-# Adds the history of each whole-run test that this version has none of.
+# Adds the history of each whole-run test and workflow test that this version has none of.
 histories: install
-	RECORD_HISTORIES=1 $(BIN)/pytest -n $(JOBS) -m "$(MARKS)" tests/e2e $(ARGS)
+	RECORD_HISTORIES=1 $(BIN)/pytest -n $(JOBS) -m "(stack or workflow) and not slow" tests/e2e tests/workflows $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

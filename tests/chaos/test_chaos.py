@@ -64,6 +64,7 @@ def test_each_checker_sees_its_own_kind_of_damage_and_no_other(invariant, damage
     assert {wrong.partition(":")[0] for wrong in violations(run, sound())} == {invariant}
 
 
+@pytest.mark.program
 @pytest.mark.skipif(sys.platform != "linux", reason="the harness needs Linux")
 def test_the_witness_sees_a_process_that_stays_a_second_writer_and_a_checkout(tmp_path):
     rig, lane = Rig(tmp_path, None, None, None), tmp_path / "runs" / "r" / "lanes" / "1"
@@ -92,6 +93,7 @@ def test_a_seed_fixes_the_faults_and_deals_every_kind_before_any_comes_again():
     assert min(fault.seconds for fault in first) < 12 < max(fault.seconds for fault in first)
 
 
+@pytest.mark.program
 @pytest.mark.skipif(sys.platform != "linux", reason="the harness needs Linux")
 @pytest.mark.timeout(600)
 def test_a_short_round():

@@ -9,6 +9,8 @@ import pytest
 from doggedly.cli import main
 from doggedly.loading.taskfile import load_task
 
+pytestmark = pytest.mark.program
+
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):

@@ -4,10 +4,13 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from doggedly.client.sync_client import Client
 from tests.support.stack import Home
 
 
+@pytest.mark.program
 def test_the_demo_ends_verified_after_one_rejection_and_uses_nothing_of_the_users(tmp_path):
     home = Home(tmp_path)
     # Claude Code would create this folder if it got either the variable or the user's HOME.

@@ -81,6 +81,7 @@ def test_a_fork_needs_no_folder_on_this_machine():
     assert build_task(None, start=start).workspace.repo == "/elsewhere"
 
 
+@pytest.mark.git
 def test_set_up_replaces_what_a_run_would_detect_and_adds_to_what_a_fork_has(tmp_path):
     (tmp_path / "package.json").write_text('{"dependencies": {"a": "1"}}')
     (tmp_path / "package-lock.json").write_text("{}")

@@ -50,6 +50,7 @@ def test_the_title_is_the_first_heading_or_line(text, title):
     assert title_of(text) == title
 
 
+@pytest.mark.git
 def test_a_flag_gives_a_task_file_its_prompt(cli):
     Path("team.yaml").write_text("agent: mock")
     Path("PLAN.md").write_text(PLAN)
@@ -65,6 +66,7 @@ def test_a_task_that_an_editor_saved_as_text_is_still_a_task():
     assert build_task("task.yaml.txt").agent.type == "mock"
 
 
+@pytest.mark.git
 def test_the_placeholder_of_init_starts_no_run_and_verify_warns_of_it(cli):
     cli("init")
     assert "task.yaml:3: the prompt is still the placeholder" in cli("run", "task.yaml", "--mock", code=2).err

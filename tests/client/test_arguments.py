@@ -70,6 +70,7 @@ def test_a_wrong_answer_is_told_why(questions, choice, question, told):
         answered(questions, choice, None, question)
 
 
+@pytest.mark.program
 def test_public_names_load_lazily_and_are_known_to_type_checkers():
     source = Path(doggedly.__file__).read_text()
     assert set(re.findall(r"import (\w+) as \1", source)) == set(doggedly.__all__)

@@ -2,9 +2,13 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from doggedly.model import events as e
 from doggedly.workspace.results import hand_over
 from tests.support.recorded import Recorded
+
+pytestmark = pytest.mark.git
 
 
 def hand(r, view=None, events=None):

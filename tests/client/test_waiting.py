@@ -12,6 +12,7 @@ from tests.support.postgres import running_postgres
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
+@pytest.mark.program
 async def test_wait_sits_out_a_restart_of_the_database_and_says_when_it_stays_away(tmp_path, monkeypatch):
     with running_postgres() as postgres:
         monkeypatch.setenv("DOGGEDLY_STORE", postgres.create())

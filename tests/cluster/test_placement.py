@@ -73,6 +73,7 @@ def test_a_hub_that_refuses_the_push_says_why(tmp_path, remote):
         share(run.origin, run.run, str(remote), run.env)
 
 
+@pytest.mark.git
 @pytest.mark.parametrize(
     ("status", "days", "kept"), [(None, 30, True), ("succeeded", 0, False), ("failed", 6, True), ("failed", 8, False)]
 )

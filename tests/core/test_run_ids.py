@@ -1,5 +1,6 @@
 import subprocess
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ def test_examples():
     assert not any(map(is_run_id, ["", ".", "..", "a/b", "-a", "a.", "a..b", "a.lock", "a\n", "a b", "é", "a" * 121]))
 
 
+@pytest.mark.git
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     st.lists(st.sampled_from(["a", "0", "_", "HEAD", "lock", ".", ".", "-"]), min_size=1).map("".join).filter(is_run_id)

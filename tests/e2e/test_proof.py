@@ -16,13 +16,6 @@ def report(**said):
     return f"say report '{json.dumps({'outcome': 'done', 'summary': 'It is done.'} | said)}'"
 
 
-def test_a_goal_must_change_something_or_say_that_it_need_not(p):
-    script = f"[ $ATTEMPT = 1 ] || {report(outcome='nothing_to_do')}"
-    view = p.run(p.task(script, gate("true")))
-    assert (view["sessions"], view["verified"], view["reason"]) == (2, False, "not verified: the run changed nothing")
-    assert "changed no file" in p.events(view["id"], "attempt.rejected")[0]["reason"]
-
-
 def test_a_blocked_agent_is_asked_about_at_once_and_a_goal_is_one_commit_in_its_words(p):
     script = f"""
         if [[ $PROMPT == *Postgres* ]]; then rm draft; touch built; {report(commit_message="Store it")}

@@ -65,11 +65,13 @@ def test_the_bundled_review_sees_the_changes_of_a_branch(p):
     assert view["result"]["report"] == "- a.py:1 (low): Odd."
 
 
+@pytest.mark.git
 def test_the_asset_leads_the_prompt():
     done = rehearse(SCRIPTS / "release_notes", commands={"git log": "Add tabs"}, fabricate=True)
     assert done.texts() == [(SCRIPTS / "release_notes/style.md").read_text() + "\n\nThe messages:\nAdd tabs"]
 
 
+@pytest.mark.program
 def test_a_strict_type_checker_accepts_them_and_infers_the_schema(tmp_path):
     probe = tmp_path / "probe.py"
     probe.write_text(

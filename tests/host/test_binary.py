@@ -24,6 +24,7 @@ def test_the_program_on_path_is_taken(folder):
     assert program(folder / "temporal", "") == binary.temporal_binary()
 
 
+@pytest.mark.program
 def test_it_is_installed_once_and_leaves_only_the_program(folder, monkeypatch, capsys):
     download = 'mkdir -p "$4/prefix/bin" && touch "$4/prefix/bin/temporal" && chmod +x "$4/prefix/bin/temporal"'
     monkeypatch.setattr(sys, "executable", str(program(folder / "python", download)))
@@ -35,6 +36,7 @@ def test_it_is_installed_once_and_leaves_only_the_program(folder, monkeypatch, c
     assert (printed.out, printed.err.count("Installing")) == ("", 1)
 
 
+@pytest.mark.program
 def test_a_failed_download_names_the_cause_and_the_other_ways(folder, monkeypatch):
     monkeypatch.setattr(sys, "executable", str(program(folder / "python", "echo no network >&2; exit 1")))
     with pytest.raises(SetupError, match=r"(?s)no network.*brew install temporal.*TEMPORAL_ADDRESS"):

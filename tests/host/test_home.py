@@ -54,6 +54,7 @@ def test_a_bad_setting_is_named(monkeypatch, name, value):
         Settings()
 
 
+@pytest.mark.program
 def test_all_logs_become_json_lines_in_bounded_files(tmp_path):
     program = """
 import logging, pathlib, structlog

@@ -2,8 +2,12 @@
 
 import asyncio
 
+import pytest
+
 from doggedly.host.keep_awake import Awake
 from tests.support.stack import until
+
+pytestmark = pytest.mark.program
 
 
 def inhibitor(folder):

@@ -114,6 +114,7 @@ def test_a_forking_loop_does_not_escape(tmp_path, tag, start, loop):
         first.wait()
 
 
+@pytest.mark.program
 async def test_leaves_the_exit_status_to_asyncio(tag):
     process = await asyncio.create_subprocess_exec("/bin/sleep", "600", env=tag.env())
     assert await asyncio.to_thread(end_processes, tag.__eq__) == 1

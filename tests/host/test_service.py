@@ -60,6 +60,7 @@ def verify(unit, folder):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.program
 @linux
 def test_install_status_and_uninstall(home, tmp_path):
     store = "postgresql://me:s3cret@/db?host=/nowhere"
@@ -79,6 +80,7 @@ def test_install_status_and_uninstall(home, tmp_path):
     assert verify(copy, tmp_path) == (0, "")
 
 
+@pytest.mark.program
 @linux
 def test_a_refused_install_leaves_nothing(home):
     assert "uses a cluster" in home.cli("service", "install", code=2, TEMPORAL_ADDRESS="127.0.0.1:1")
@@ -95,6 +97,7 @@ def test_a_path_that_a_unit_cannot_hold_is_refused(command):
         systemd_unit(command)
 
 
+@pytest.mark.program
 def test_the_launchd_agent(home, monkeypatch):
     for name in ("PATH", "HOME"):
         monkeypatch.setenv(name, home.env[name])

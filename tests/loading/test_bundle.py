@@ -56,6 +56,7 @@ async def later(): await subrun("../other.py"); await subrun("saved-name")
     assert collect(write(files | {"b.py": "B = 5"})).digest != bundle.digest
 
 
+@pytest.mark.git
 @pytest.mark.parametrize("ignored_above", [None, "flow/", "*.tmp"])
 def test_a_folder_brings_its_text_but_nothing_hidden_ignored_or_secret(write, tmp_path, ignored_above):
     left = dict.fromkeys([".env", "a.log", "Prod.ENV", "secrets.yaml", "k.pem", ".hidden/x.md"], "x")

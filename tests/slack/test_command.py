@@ -8,6 +8,8 @@ import pytest
 from tests.support.slack import APPROVER, SlackStandIn
 from tests.support.stack import Home
 
+pytestmark = pytest.mark.program
+
 
 @pytest.fixture
 def home(tmp_path):

@@ -44,6 +44,7 @@ with ThreadPoolExecutor(3) as threads:
 """
 
 
+@pytest.mark.program
 def test_processes_that_migrate_register_and_write_at_once_leave_no_gap_and_no_double(url):
     with ExitStack() as stack:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}

@@ -128,6 +128,7 @@ def test_an_endpoint_needs_its_scheme():
         vet_telemetry({"OTEL_EXPORTER_OTLP_ENDPOINT": "localhost:4318"})
 
 
+@pytest.mark.git
 def test_variables_that_the_sdk_refuses_are_logged_and_not_tried_again(run, collector):
     variables = collector.env | {"OTEL_METRIC_EXPORT_INTERVAL": "0"}
     enrol(run.settings, run.run, variables)
@@ -137,6 +138,7 @@ def test_variables_that_the_sdk_refuses_are_logged_and_not_tried_again(run, coll
     assert enrolled(run.settings) == {}
 
 
+@pytest.mark.program
 def test_only_the_exporter_imports_the_sdk():
     program = "import sys, doggedly.cli, doggedly.client.temporal, doggedly.worker.process; print(*sys.modules)"
     assert "opentelemetry" not in subprocess.check_output([sys.executable, "-c", program], text=True)

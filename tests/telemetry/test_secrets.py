@@ -73,6 +73,7 @@ def test_no_secret_is_left_whole(secrets, data):
     assert not any(secret in text for secret in secrets)
 
 
+@pytest.mark.program
 def test_a_log_in_a_pipe_is_json_with_ids_and_without_secrets():
     program = """
 import logging, os, structlog

@@ -109,6 +109,7 @@ def test_names_and_prompts_stay_text(text):
     assert [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) for label in labels].count(text) == 3
 
 
+@pytest.mark.git
 def test_a_run_is_drawn_with_the_statuses_of_its_goals(cli, tmp_path, monkeypatch):
     (tmp_path / "recorded").mkdir()
     recorded = Recorded(tmp_path / "recorded")
@@ -126,6 +127,7 @@ def test_what_cannot_be_drawn_says_why(cli):
     assert "cannot write" in cli("visualize", "flow.py", "-o", "no/flow.dot", code=2).err
 
 
+@pytest.mark.git
 def test_verify_says_what_it_proved_or_gives_the_path(cli):
     assert "every path to success passes work.build" in cli("verify", "flow.py").out
     (error,) = json.loads(cli("verify", "flow.py", "--unattended", "--json", code=2).out)["errors"]

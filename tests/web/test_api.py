@@ -193,6 +193,7 @@ def test_streams_are_bounded_and_a_closed_one_frees_its_place(site, r):
     until(lambda: site.http.get(f"{url}?visit=none").status_code == 404)
 
 
+@pytest.mark.program
 def test_a_container_gives_the_token_and_the_names(tmp_path):
     env = {"DOGGEDLY_HOME": str(tmp_path), "DOGGEDLY_WEB_TOKEN": "a fixed; token of some length"}
     with closing(Site(env, "--allow-host", "web")) as site:

@@ -19,6 +19,8 @@ from doggedly.worker.ports import claim_port, port_of
 from doggedly.worker.restarting_process import restart_delay
 from tests.support.stack import Home, until
 
+pytestmark = pytest.mark.stack
+
 OPEN_RUN = ("workflow", "start", "--type", "idle", "--task-queue", "unserved", "--workflow-id", "open")
 
 

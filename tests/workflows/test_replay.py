@@ -15,6 +15,7 @@ from tests.support.histories import RECORDED, history_of, replay
 FILES = sorted(RECORDED.glob("*/*.json.xz"))
 
 
+@pytest.mark.replay
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.name[:-8]}")
 async def test_a_recorded_history_replays(path):
     """Temporal compares no inputs. But a call that got another id would be paid for again after a resume."""

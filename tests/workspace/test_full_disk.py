@@ -35,6 +35,7 @@ def with_ever_more_room(desk, step):
             return result
 
 
+@pytest.mark.program
 def test_wherever_the_disk_runs_out_the_error_says_so_and_no_file_is_lost(cramped):
     cramped.agent("mkdir build; echo warm >build/cache; echo c >c; rm .env")
     commit = with_ever_more_room(cramped, lambda: cramped.lane.commit(cramped.base, "Session", "session"))

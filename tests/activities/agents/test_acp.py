@@ -77,6 +77,7 @@ def test_an_error_is_read_from_its_code_and_not_its_words(trial_of, error, kind)
     assert trial_of().run([error], Recorder()).kind == kind
 
 
+@pytest.mark.program
 async def test_each_start_of_the_relay_has_its_own_streams_and_ends_with_its_input(tmp_path):
     async def echo(lines):
         async for line in lines:

@@ -301,6 +301,7 @@ def test_bad_settings(tmp_path, agent, message):
         ClaudeCode().resolve(AgentSpec(**agent), tmp_path)
 
 
+@pytest.mark.program
 def test_checking_settings_loads_no_heavy_library():
     code = (
         "import sys, pathlib, doggedly.testing; from doggedly.activities.agents.registry import load_agent;"

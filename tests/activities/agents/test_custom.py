@@ -28,6 +28,7 @@ def emit(*messages):
     return "cat <<'END'\n" + "\n".join(json.dumps(message) for message in messages) + "\nEND\n"
 
 
+@pytest.mark.program
 @pytest.mark.parametrize(
     ("mode", "script"),
     [
@@ -45,6 +46,7 @@ async def test_prompt_modes(tmp_path, mode, script):
     assert not list((tmp_path / "lane").iterdir())
 
 
+@pytest.mark.program
 @pytest.mark.parametrize("mode", ["arg", "env"])
 async def test_a_prompt_too_long_for_the_mode_names_the_fix(tmp_path, mode):
     ending, _ = await run(tmp_path, "true", prompt_mode=mode, session={"prompt": "x" * 3_000_000})
@@ -52,6 +54,7 @@ async def test_a_prompt_too_long_for_the_mode_names_the_fix(tmp_path, mode):
     assert "Use prompt_mode stdin or file" in ending.detail
 
 
+@pytest.mark.program
 async def test_the_environment_is_the_sessions_and_the_protocols(tmp_path, monkeypatch):
     monkeypatch.setenv("WORKER_ONLY", "1")
     agent = spec('env; echo "schema=$(cat "$DOGGEDLY_SCHEMA_FILE")"', env={"N": 3}) | {"allowed_tools": ["Read"]}
@@ -62,6 +65,7 @@ async def test_the_environment_is_the_sessions_and_the_protocols(tmp_path, monke
     assert seen.items() >= (expected | {"DOGGEDLY_ALLOWED_TOOLS": '["Read"]', "schema": '{"type": "string"}'}).items()
 
 
+@pytest.mark.program
 async def test_jsonl_steps_usage_and_submit(tmp_path):
     cost = {"type": "usage", "content": {"input_tokens": 5, "output_tokens": 7, "usd": 0.5}}
     script = emit(
@@ -79,6 +83,7 @@ async def test_jsonl_steps_usage_and_submit(tmp_path):
     assert (ending.text, runtime.submitted, runtime.usd) == ("Done.", [4], 1)
 
 
+@pytest.mark.program
 @pytest.mark.parametrize(
     ("script", "kind", "detail"),
     [
@@ -94,17 +99,20 @@ async def test_endings(tmp_path, script, kind, detail):
     assert len(ending.detail) < 5000
 
 
+@pytest.mark.program
 async def test_timeout(tmp_path):
     ending, _ = await run(tmp_path, "exec sleep 600", timeout=0.2)
     assert ending.kind == "timeout"
 
 
+@pytest.mark.program
 async def test_ends_although_a_child_holds_the_pipes_and_nobody_reads_stdin(tmp_path):
     ending, _ = await run(tmp_path, "sleep 600 <&0 & printf $!", session={"prompt": "x" * 2_000_000})
     os.kill(int(ending.text), signal.SIGKILL)
     assert ending.kind == "completed"
 
 
+@pytest.mark.program
 async def test_huge_lines_and_bad_bytes(tmp_path):
     script = r"""
         line() { printf '{"type":"%s","content":"' $1; head -c $2 /dev/zero | tr '\0' x; printf '"}\r\n'; }
@@ -117,11 +125,13 @@ async def test_huge_lines_and_bad_bytes(tmp_path):
     assert runtime.contents("thought") == [{"text": "caf\ufffd"}]
 
 
+@pytest.mark.program
 async def test_no_line_of_many_is_lost(tmp_path):
     _, runtime = await run(tmp_path, "seq 30000")
     assert [int(content["text"]) for content in runtime.contents("thought")] == list(range(1, 30001))
 
 
+@pytest.mark.program
 async def test_steers_reach_the_file(tmp_path):
     runtime = Recorder()
     runtime.steers.put_nowait("Use\ntabs")
@@ -130,6 +140,7 @@ async def test_steers_reach_the_file(tmp_path):
     assert json.loads(ending.text) == {"text": "Use\ntabs"}
 
 
+@pytest.mark.program
 async def test_cancelling_ends_the_program(tmp_path):
     runtime = Recorder()
     task = asyncio.create_task(run(tmp_path, "echo $$; exec sleep 600", runtime=runtime))

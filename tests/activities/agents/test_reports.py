@@ -53,6 +53,7 @@ def test_a_report_is_small_and_storable_however_much_was_said(piece, times, cave
     assert (report.outcome, len(texts) < 6000, "\0" in texts) == ("blocked", True, False)
 
 
+@pytest.mark.program
 @pytest.mark.parametrize("output_format", ["jsonl", "text"])
 async def test_a_custom_agent_hears_of_a_refusal_and_reports_again(tmp_path, output_format):
     wait = 'until grep -q "report was refused.*summary" "$DOGGEDLY_STEER_FILE"; do sleep 0.02; done\n'
@@ -61,11 +62,13 @@ async def test_a_custom_agent_hears_of_a_refusal_and_reports_again(tmp_path, out
     assert (ending.kind, runtime.reports) == ("completed", [AgentReport(**BLOCKED)])
 
 
+@pytest.mark.program
 async def test_a_report_line_does_no_harm_where_none_is_asked_for(tmp_path):
     ending, _ = await custom(tmp_path, "echo Hello; " + line(BLOCKED), "jsonl")
     assert (ending.kind, ending.text) == ("completed", "Hello")
 
 
+@pytest.mark.program
 async def test_an_agent_that_echoes_its_prompt_reports_nothing(tmp_path):
     prompt = agent_report.request(Custom.report_instruction)
     _, runtime = await custom(tmp_path, "cat", "jsonl", reports=True, prompt=prompt)

@@ -55,6 +55,7 @@ def test_each_engine_keeps_the_users_id():
     assert set(podman) ^ set(docker) == {"--userns=keep-id", "--http-proxy=false"}
 
 
+@pytest.mark.program
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.text(st.sampled_from("a é'\"$`\\\n;(){}*~")))
 def test_a_value_reaches_the_process_unchanged(value):

@@ -24,6 +24,7 @@ def test_an_edit_in_node_modules_does_not_reach_the_cache(tmp_path):
     assert cached.read_text() == "theirs"
 
 
+@pytest.mark.program
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Bun clones")
 def test_bun_copies_whoever_installs(tmp_path):
     (tmp_path / "bun").write_text('#!/bin/sh\necho "$@"\n')

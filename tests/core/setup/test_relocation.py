@@ -29,6 +29,7 @@ def test_a_lane_inside_the_checkout_is_not_moved_again():
     assert Relocation(["/me"], "/me/lanes/1").text("/me/a /me/lanes/1/a") == "/me/lanes/1/a /me/lanes/1/a"
 
 
+@pytest.mark.program
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.text("a é'\"$`\\;*", min_size=1, max_size=6))
 def test_a_command_gets_the_new_path_as_one_word_however_it_is_quoted(name):
@@ -63,6 +64,7 @@ def test_a_repository_of_dotfiles_keeps_the_users_tools(tmp_path):
     assert [each["PATH"] for each in moved] == [env["PATH"], f"{tmp_path}/.local/bin:{tmp_path}/l/notes/bin"]
 
 
+@pytest.mark.program
 @pytest.mark.parametrize(
     "word",
     [

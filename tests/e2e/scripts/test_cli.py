@@ -97,6 +97,7 @@ def test_a_wrong_flag_is_named(cli, flags, message):
     assert message in cli("run", "flow.py", *flags.split(), code=2)
 
 
+@pytest.mark.git
 def test_help_verify_and_init(cli):
     text = " ".join(cli("run", "flow.py", "--help").split())
     for part in (
@@ -127,6 +128,7 @@ def test_a_wrong_setting_names_the_file(cli, settings, message):
     assert f"flow.py:19: @script's {message}" in cli("verify", "flow.py", code=2)
 
 
+@pytest.mark.git
 def test_a_task_file_beats_the_decorator_and_paths_start_at_their_file(tmp_path):
     agent = {"type": "custom", "extra": {"command": ["./agent.sh"]}}
     write(
@@ -183,6 +185,7 @@ def test_a_task_is_saved_without_its_folder():
     )
 
 
+@pytest.mark.program
 def test_bash_completes_and_the_line_goes_again(cli, tmp_path):
     Path(".bashrc").write_bytes(b"# caf\xe9\n")
     cli("completion", "install", "bash")

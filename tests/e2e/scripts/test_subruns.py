@@ -20,7 +20,6 @@ NESTED = """
     async def main():
         return (await subrun(down, {"left": 2})).left
 """
-SPENDS = WORD + """touch $WORD; [ $WORD = word-1 ] && first && say usage '{"usd":2}'; true"""
 
 
 def test_pause_stop_and_resume_reach_a_child(p):
