@@ -138,8 +138,10 @@ def _tone(event: e.Event) -> Tone:
             return "good"
         case e.CheckEnded():
             return "plain" if event.stage == "baseline" else "bad"
-        case e.WorkAccepted(overridden=False) | e.RunEnded(status="succeeded") | e.CommandRan(exit_code=0):
+        case e.WorkAccepted(overridden=False) | e.RunEnded(verified=True) | e.CommandRan(exit_code=0):
             return "good"
+        case e.RunEnded(status="succeeded"):
+            return "warn"
         case e.AttemptRejected() | e.RunEnded() | e.GoalChanged() | e.CommandRan():
             return "bad"
         case e.SpinDetected() | e.BudgetReached() | e.WorkAccepted() | e.SessionEnded() | e.QuestionAsked():
