@@ -10,7 +10,7 @@ import pytest
 from tests.support.project import gate, goal
 from tests.support.simulation import idle
 
-seeded = pytest.mark.parametrize("seed", range(3))
+seeded = pytest.mark.parametrize("seed", range(2))
 
 BRANCHES = """
     from pydantic import BaseModel

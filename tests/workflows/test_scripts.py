@@ -1,5 +1,7 @@
 """The control flow of scripts and of their subruns."""
 
+import pytest
+
 from tests.support.simulation import forever
 
 NESTED = """
@@ -35,6 +37,7 @@ def test_a_cap_fails_the_run_even_if_errors_are_kept_or_caught(sim):
     assert ("more than 3 agent calls" in run.view.reason, len(run.sessions)) == (True, 3)
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .agent. was never awaited")
 def test_a_result_that_is_not_json_and_a_wrong_option_name_their_place(sim):
     run = sim.run(sim.script("@script\nasync def main():\n    return [agent('Go.')]"), "failed", mock=True)
     assert "flow.py:3: the result" in run.view.reason

@@ -1,10 +1,8 @@
 """A test's handle on a simulated run. It knows the run by its signals, its queries, its events and its saved state."""
 
-import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
-from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 from temporalio.service import RPCError
 
 from doggedly.model.payloads.questions import Answer
@@ -64,8 +62,8 @@ class Run:
         started = self._server.call(
             start(TASK_WORKFLOW, args=args, id=self.id, task_queue=TASK_QUEUE, task_timeout=_TASK_TIMEOUT)
         )
-        self._execution = started.first_execution_run_id
-        self.until(lambda: self.view.execution == self._execution)
+        self._result = self._server.submit(started.result())
+        self.until(lambda: self.view.execution == started.first_execution_run_id or self._result.done())
         return self
 
     def until(self, condition):
@@ -74,7 +72,7 @@ class Run:
                 raise self._server.errors.pop()
             return condition()
 
-        return until(met, seconds=60, interval=0.02)
+        return until(met, seconds=60, interval=0.03)
 
     def wait(self, status="succeeded"):
         """Returns once the run has ended, is paused or waits for a person, and requires that to be `status`."""
@@ -94,7 +92,7 @@ class Run:
 
     def stop(self):
         self._server.call(self._handle.cancel())
-        self.until(lambda: self.view.ended)
+        self.until(self._result.done)
         return self.wait("stopped")
 
     def resume(self, **options):
@@ -116,29 +114,22 @@ class Run:
 
     def close(self):
         """Terminating would leave the workflow's coroutines to the garbage collector, in some later test."""
-        with suppress(RPCError, WorkflowFailureError):
-            self._server.call(self._handle.cancel())
-            self._server.call(asyncio.wait_for(self._handle.result(), 60))
+        if not self._result.done():
+            with suppress(RPCError):  # It has just ended.
+                self._server.call(self._handle.cancel())
+            self._result.exception(timeout=60)
 
     def _view_at_rest(self):
-        if self._server.call(self._handle.describe()).status in (
-            WorkflowExecutionStatus.RUNNING,
-            WorkflowExecutionStatus.CONTINUED_AS_NEW,
-        ):
-            view = self.view
-            if view.status not in ("waiting", "paused"):
-                return None
-            # The events may be behind a signal, and the query is not.
-            live = self.status()
-            return view if (live.status, live.questions) == (view.status, view.questions) else None
-        try:
-            result = self._server.call(self._handle.result())
-        except WorkflowFailureError:
-            if not self.view.ended:
-                raise
-        else:
-            self._require_proof(result)
-        return self.view
+        closed, view = self._result.done(), self.view
+        if closed:
+            if not view.ended or view.status == "succeeded":
+                self._require_proof(self._result.result())
+            return view
+        if view.status not in ("waiting", "paused"):
+            return None
+        # The events may be behind a signal, and the query is not.
+        live = self.status()
+        return view if (live.status, live.questions) == (view.status, view.questions) else None
 
     def _require_proof(self, result):
         """In every test: a verified run delivers the commit that its proof names, and that the final gates saw."""

@@ -52,8 +52,11 @@ class Server:
             self._process = subprocess.Popen(command, env={"HOME": str(self._folder)}, stdout=log, stderr=log)
         self.call(self._start_worker())
 
+    def submit(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
     def call(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+        return self.submit(coroutine).result()
 
     def call_soon(self, function):
         self._loop.call_soon_threadsafe(function)
