@@ -16,7 +16,7 @@ from benchmarks.chaos.invariants import Mark
 from doggedly.host.settings import Settings
 from doggedly.host.stack.binary import temporal_binary
 from doggedly.host.stack.connect import stop_stack
-from tests.support.postgres import Postgres, running_postgres
+from tests.support.servers.postgres import Postgres, running_postgres
 
 WORKLOADS = Path(__file__).with_name("workloads")
 

@@ -7,7 +7,7 @@ from doggedly.client.errors import Unreachable
 from doggedly.client.reader import RunReader
 from doggedly.model.events import RunEnded, RunStarted
 from doggedly.model.payloads.run import RunOptions
-from tests.support.postgres import running_postgres
+from tests.support.servers.postgres import running_postgres
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 

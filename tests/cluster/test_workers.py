@@ -5,7 +5,7 @@ import subprocess
 import httpx
 import pytest
 
-from tests.support.cluster import running_cluster
+from tests.support.servers.cluster import running_cluster
 from tests.support.project import gate, goal
 from tests.support.stack import until
 

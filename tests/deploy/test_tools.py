@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.deployment import KUBERNETES, SETUP, documents, services, tool
 from tests.support.paths import ROOT
-from tests.support.postgres import running_postgres
+from tests.support.servers.postgres import running_postgres
 from tests.support.stack import until
 
 REQUIRED = {"STORE_PASSWORD": "a", "TEMPORAL_DB_PASSWORD": "b", "DOGGEDLY_WEB_TOKEN": "c"}

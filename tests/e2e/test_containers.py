@@ -9,7 +9,7 @@ import pytest
 
 from doggedly.testing import Call, bash, codex
 from tests.support.paths import SUPPORT
-from tests.support.podman import IMAGE, PYTHON, boxed, own_podman
+from tests.support.servers.podman import IMAGE, PYTHON, boxed, own_podman
 from tests.support.project import gate
 from tests.support.stack import until
 

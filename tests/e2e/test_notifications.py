@@ -12,9 +12,9 @@ import pytest
 from temporalio.client import Client
 
 from tests.support.project import gate
-from tests.support.slack import SlackStandIn, buttons, fits, shown
+from tests.support.servers.slack import SlackStandIn, buttons, fits, shown
 from tests.support.stack import until
-from tests.support.webhook import Receiver
+from tests.support.servers.webhook import Receiver
 
 ONCE = {"config": {"max_attempts_per_goal": 1}}
 

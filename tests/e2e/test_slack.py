@@ -7,7 +7,7 @@ import pytest
 
 from doggedly.testing import bash
 from tests.support.project import gate
-from tests.support.slack import CHANNEL, SlackStandIn, buttons, mentions, shown
+from tests.support.servers.slack import CHANNEL, SlackStandIn, buttons, mentions, shown
 from tests.support.stack import until
 
 ONCE = {"config": {"max_attempts_per_goal": 1}}

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from doggedly.testing import bash, codex, submit
-from tests.e2e.test_machines import LEAVE, path
+from tests.e2e.strategies.test_machines import LEAVE, path
 from tests.examples.conftest import EXAMPLES
 
 MACHINES = EXAMPLES / "machines"

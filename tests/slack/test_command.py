@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.slack import APPROVER, SlackStandIn
+from tests.support.servers.slack import APPROVER, SlackStandIn
 from tests.support.stack import Home
 
 pytestmark = pytest.mark.program

@@ -12,7 +12,7 @@ from doggedly.model.views.run import RunView
 from doggedly.views.slack.blocks import form, question_message
 from doggedly.views.slack.status import one_run
 from doggedly.views.slack.thread import thread
-from tests.support.slack import buttons, fits, mentions, shown
+from tests.support.servers.slack import buttons, fits, mentions, shown
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 PIECES = st.sampled_from(["<!channel>", "<@U1>", "@here", "```", "&", "\n", " ", "\0", "é", "x" * 70, "y" * 9000])

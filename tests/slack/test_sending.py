@@ -18,7 +18,7 @@ from doggedly.model.events import QuestionAsked
 from doggedly.model.payloads.questions import Question
 from doggedly.model.payloads.run import RunOptions
 from doggedly.store.runs import Store
-from tests.support.slack import SlackStandIn
+from tests.support.servers.slack import SlackStandIn
 
 
 def test_senders_that_race_post_each_message_once(tmp_path):

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from doggedly.store.runs import Store
-from tests.support.postgres import any_postgres
+from tests.support.servers.postgres import any_postgres
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.collector import Collector
+from tests.support.servers.collector import Collector
 
 
 @pytest.fixture

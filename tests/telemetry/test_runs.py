@@ -7,7 +7,7 @@ import pytest
 
 from doggedly.telemetry.variables import registered_runs
 from doggedly.testing import bash
-from tests.support.collector import values
+from tests.support.servers.collector import values
 from tests.support.histories import histories_of
 from tests.support.project import gate, goal
 from tests.support.stack import Home, until

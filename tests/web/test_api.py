@@ -15,7 +15,7 @@ from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.limits import Resources
 from doggedly.web.discovery import ticket
 from doggedly.web.read_routes import MAX_STREAMS
-from tests.support.site import PROGRAM, Site
+from tests.support.servers.site import PROGRAM, Site
 from tests.support.stack import until
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from doggedly.host.process_ids import living_pid
 from tests.support.project import gate
-from tests.support.site import Site
+from tests.support.servers.site import Site
 from tests.support.stack import until
 
 

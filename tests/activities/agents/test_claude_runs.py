@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from doggedly.testing import Call, bash
-from tests.support.podman import boxed, own_podman
+from tests.support.servers.podman import boxed, own_podman
 from tests.support.project import gate
 
 SECRET = "sk-test-0123456789abcdefghij"

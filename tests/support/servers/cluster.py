@@ -11,7 +11,7 @@ import pytest
 from doggedly.host.settings import Settings
 from doggedly.host.stack.binary import temporal_binary
 from doggedly.worker.server import server_command
-from tests.support.postgres import running_postgres
+from tests.support.servers.postgres import running_postgres
 from tests.support.project import Project
 from tests.support.stack import Home, until
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.postgres import running_postgres
+from tests.support.servers.postgres import running_postgres
 from tests.support.project import gate
 from tests.support.stack import until
 
