@@ -5,8 +5,8 @@ import subprocess
 import httpx
 import pytest
 
-from tests.support.servers.cluster import running_cluster
 from tests.support.project import gate, goal
+from tests.support.servers.cluster import running_cluster
 from tests.support.stack import until
 
 # The second goal hangs the first time, after an edit that only a checkpoint can carry to another worker.

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from doggedly.store.runs import Store
-from tests.support.servers import podman as engines
 from tests.support.deployment import tool
+from tests.support.servers import podman as engines
 from tests.support.servers.postgres import IMAGE, any_postgres
 from tests.support.stack import until
 

@@ -9,8 +9,8 @@ import pytest
 
 from doggedly.testing import Call, bash, codex
 from tests.support.paths import SUPPORT
-from tests.support.servers.podman import IMAGE, PYTHON, boxed, own_podman
 from tests.support.project import gate
+from tests.support.servers.podman import IMAGE, PYTHON, boxed, own_podman
 from tests.support.stack import until
 
 pytestmark = pytest.mark.skipif(not shutil.which("podman"), reason="podman is not installed")

@@ -13,8 +13,8 @@ from temporalio.client import Client
 
 from tests.support.project import gate
 from tests.support.servers.slack import SlackStandIn, buttons, fits, shown
-from tests.support.stack import until
 from tests.support.servers.webhook import Receiver
+from tests.support.stack import until
 
 ONCE = {"config": {"max_attempts_per_goal": 1}}
 

@@ -7,9 +7,9 @@ import pytest
 
 from doggedly.telemetry.variables import registered_runs
 from doggedly.testing import bash
-from tests.support.servers.collector import values
 from tests.support.histories import histories_of
 from tests.support.project import gate, goal
+from tests.support.servers.collector import values
 from tests.support.stack import Home, until
 
 CALLER = "0af7651916cd43dd8448eb211c80319c"

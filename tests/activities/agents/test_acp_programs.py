@@ -15,8 +15,8 @@ from doggedly.model.agents import AgentSpec, Permission
 from doggedly.testing import Call, Reply
 from doggedly.testing.conformance import Conformance, Recorder
 from doggedly.testing.conformance.trial import Trial, reach
-from tests.support.servers.podman import PROGRAMS, boxed, own_podman
 from tests.support.project import gate
+from tests.support.servers.podman import PROGRAMS, boxed, own_podman
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]  # OpenHands takes minutes to start on a busy machine.
 

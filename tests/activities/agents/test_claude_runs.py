@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from doggedly.testing import Call, bash
-from tests.support.servers.podman import boxed, own_podman
 from tests.support.project import gate
+from tests.support.servers.podman import boxed, own_podman
 
 SECRET = "sk-test-0123456789abcdefghij"
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from tests.support.servers.postgres import running_postgres
 from tests.support.project import gate
+from tests.support.servers.postgres import running_postgres
 from tests.support.stack import until
 
 

@@ -11,8 +11,8 @@ import pytest
 from doggedly.host.settings import Settings
 from doggedly.host.stack.binary import temporal_binary
 from doggedly.worker.server import server_command
-from tests.support.servers.postgres import running_postgres
 from tests.support.project import Project
+from tests.support.servers.postgres import running_postgres
 from tests.support.stack import Home, until
 
 # What a worker may not see is covered in its own mount namespace, which `ip netns exec` makes.
