@@ -96,7 +96,7 @@ async def _follow_strategy(kernel: Kernel) -> None:
             rejection.needs_person &= "validator_paused" in task.hitl.triggers
             stuck = rejection.needs_person or not _last_stage(task.strategy).repairs
             repair.begun[_REPAIR.id] = GoalProgress(commit=root.commit, setback=rejection, stuck=stuck)
-            await checkpoint(repair)
+            await checkpoint(repair, failing=rejection.fatal)
             if rejection.fatal:
                 raise RunFailed(f"{rejection.reason} on the result, and its on_fail is abort")
         await GoalLoop(repair, Job(task, SingleConfig(), root), [_REPAIR]).run()

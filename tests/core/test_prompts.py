@@ -29,7 +29,7 @@ def set_back(*failures):
     return GoalProgress(attempts=1, setback=Rejection(reason="REASON", failures=failures))
 
 
-PURSUITS = [
+PROGRESS = [
     GoalProgress(),
     GoalProgress(attempts=2, advice=["ADVICE"]),
     set_back(),
@@ -37,9 +37,9 @@ PURSUITS = [
 ]
 
 
-def assert_tells_the_setback(text, pursuit):
-    failures = pursuit.setback.failures if pursuit.setback else []
-    assert ("REASON" in text) == bool(pursuit.setback)
+def assert_tells_the_rejection(text, progress):
+    failures = progress.setback.failures if progress.setback else []
+    assert ("REASON" in text) == bool(progress.setback)
     assert (": exit 1\n" in text + "\n") == bool(failures)
     assert ("the check of g.a (`CMD`)" in text) == any(verdict.command for verdict in failures)
     assert ("\n```\nOUT\n```" in text) == any(verdict.output for verdict in failures)
@@ -48,11 +48,11 @@ def assert_tells_the_setback(text, pursuit):
 
 
 def test_work():
-    for goal, groups, validators, pursuit, last in product(GOALS, [None, [], GROUPS], [[], VALIDATORS], PURSUITS, BOTH):
+    for goal, groups, validators, progress, last in product(GOALS, [None, [], GROUPS], [[], VALIDATORS], PROGRESS, BOTH):
         whole = groups is None
-        text = prompts.work(TASK, goal, groups or [], validators, pursuit, whole=whole, last=last)
+        text = prompts.work(TASK, goal, groups or [], validators, progress, whole=whole, last=last)
         assert text.startswith(TASK + "\n")
-        assert_tells_the_setback(text, pursuit)
+        assert_tells_the_rejection(text, progress)
         expected = {
             "\n  ID: g.a\n": not whole or goal.description or goal.verification_criteria,
             "Do this one only": not whole,
@@ -65,7 +65,7 @@ def test_work():
             "\n- tests: by the end of the whole task, `run-tests` must exit 0. Until then": validators and not last,
             "\n- always: `": validators,
             "must exit 0. This is only advice": validators,
-            "\nADVICE\n": pursuit.advice,
+            "\nADVICE\n": progress.advice,
         }
         assert {part: part in text for part in expected} == {part: bool(wanted) for part, wanted in expected.items()}
 
@@ -82,24 +82,24 @@ def test_plan():
         text = prompts.plan(TASK, validators, count)
         assert all(part in text for part in (TASK, counts[count], "Change no files"))
         assert ("`run-tests`" in text, "lint" in text) == (bool(validators), False)
-    for goal, pursuit in product(GOALS, PURSUITS):
-        text = prompts.plan(TASK, (), goal=goal, pursuit=pursuit)
-        assert_tells_the_setback(text, pursuit)
-        assert ("\n  ID: g.a\n" in text, "ADVICE" in text) == (True, bool(pursuit.advice))
+    for goal, progress in product(GOALS, PROGRESS):
+        text = prompts.plan(TASK, (), goal=goal, progress=progress)
+        assert_tells_the_rejection(text, progress)
+        assert ("\n  ID: g.a\n" in text, "ADVICE" in text) == (True, bool(progress.advice))
 
 
 def test_stuck():
-    for goal, pursuit in product(GOALS, PURSUITS):
-        text = prompts.stuck(goal, pursuit)
-        assert_tells_the_setback(text, pursuit)
+    for goal, progress in product(GOALS, PROGRESS):
+        text = prompts.stuck(goal, progress)
+        assert_tells_the_rejection(text, progress)
         assert ("\nGoal: NAME" in text) == bool(goal.name)
     assert prompts.stuck(Goal(id="a"), set_back()) == "a is stuck after 1 attempt: REASON."
 
 
 def test_output_is_bounded_and_cannot_close_its_block():
-    pursuit = set_back(failed(output="```\n" + "x" * 50_000 + "\nEND\n"), *(failed(gate=f"v{n}") for n in range(2000)))
-    work = prompts.work(TASK, GOALS[0], [], [], pursuit, whole=True, last=True)
-    for text, limit in ((work, 20_000), (prompts.stuck(GOALS[0], pursuit), 1500)):
+    progress = set_back(failed(output="```\n" + "x" * 50_000 + "\nEND\n"), *(failed(gate=f"v{n}") for n in range(2000)))
+    work = prompts.work(TASK, GOALS[0], [], [], progress, whole=True, last=True)
+    for text, limit in ((work, 20_000), (prompts.stuck(GOALS[0], progress), 1500)):
         assert all(part in text for part in ("\n````\n```\nx", "x\nEND\n````\n", "\nv9: exit 1\n"))
         assert limit < len(text) < limit + 1500
 

@@ -17,12 +17,13 @@ from doggedly.workflows.runtime.kernel import current
 S = TypeVar("S", bound=BaseModel)
 
 
-async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = True) -> None:
+async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = True, failing: bool = False) -> None:
     """Saves a strategy's progress. It may never return: the strategy is then called again with this state.
 
     Whatever was under way in other branches is begun again from the saved state, so give their `agent` calls a `key`.
     With `afresh` it never returns, and the workflow continues as new.
     Without `store` nothing is written: the state survives a crash and continue-as-new, but maybe not a `resume`.
+    With `failing` it always returns, for a strategy that raises next: a new history would lose that error.
     """
     kernel, workspace = current(), scope().workspace
     commit = workspace.commit if workspace and not is_root(workspace) else None
@@ -31,7 +32,7 @@ async def checkpoint(state: BaseModel, *, afresh: bool = False, store: bool = Tr
         kernel.events.save_state()
     if afresh:
         kernel.quiescence.request_new_history()
-    if kernel.quiescence.history_is_long:
+    if kernel.quiescence.history_is_long and not failing:
         await asyncio.Future()  # Parks this branch until continue-as-new.
 
 

@@ -133,7 +133,7 @@ class Rounds:
         progress.set_back(rejection, workspace.commit, self.job.config.max_rounds, may_split=False)
         state.built = critic_failed and not progress.stuck
         if rejection.fatal:
-            await checkpoint(state)
+            await checkpoint(state, failing=True)
             raise RunFailed(f"{rejection.reason} on {goal.id}, and its on_fail is abort")
 
     async def _objection(self, workspace: Workspace, number: int) -> Rejection | None:

@@ -49,6 +49,7 @@ def test_every_type_in_the_protocols_is_exported():
     assert {found.__name__ for hint in hints for found in own_classes(hint)} - set(driver.__all__) == set()
 
 
+@pytest.mark.program
 def test_a_driver_loads_neither_temporal_nor_the_store():
     code = "import sys, doggedly.driver; assert not {'temporalio', 'sqlalchemy'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -58,9 +58,9 @@ def test_a_metric_fires_by_its_direction_even_beside_a_command(direction, fires)
 
 
 def test_a_poll_that_could_not_tell_differs_from_a_quiet_one():
-    assert not monitor.blindness(verdict("exit 1"), verdict(number=0))
-    assert "timed out" in monitor.blindness(verdict("timed out after 3 s"), None)
-    assert "no number" in monitor.blindness(None, verdict())
+    assert not monitor.why_poll_failed(verdict("exit 1"), verdict(number=0))
+    assert "timed out" in monitor.why_poll_failed(verdict("timed out after 3 s"), None)
+    assert "no number" in monitor.why_poll_failed(None, verdict())
 
 
 @seeded

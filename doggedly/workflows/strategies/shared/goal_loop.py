@@ -145,7 +145,7 @@ class GoalLoop:
             progress.attempts = number
             may_split = self._rungs_above(goal.id) is None
             progress.set_back(rejection, workspace.commit, allowed, config.escalation, may_split=may_split)
-        await checkpoint(self.state)
+        await checkpoint(self.state, failing=bool(rejection and rejection.fatal))
         if rejection and rejection.fatal:
             mark_goal(goal.id, "failed")
             raise RunFailed(f"{rejection.reason} on {goal.id}, and its on_fail is abort")

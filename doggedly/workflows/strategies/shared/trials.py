@@ -83,7 +83,7 @@ class Trials:
 
     async def checkpoint(self, state: BaseModel) -> None:
         """Ends the run if a dropped try said to, but only once it is saved, so that `resume` goes on to the next."""
-        await checkpoint(state)
+        await checkpoint(state, failing=self._fatal is not None)
         if self._fatal:
             raise self.failed(self._fatal)
 
