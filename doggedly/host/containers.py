@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from doggedly.host import children
 from doggedly.host.files import write_private
 from doggedly.host.process_ids import living_pid
 from doggedly.host.processes import Tag, end_processes
@@ -52,10 +53,10 @@ def register_container(engine: Engine, tag: Tag) -> list[str]:
     return [f"--label=doggedly.{name}={value}" for name, value in labels.items()]
 
 
-def end_attempts(home: Path, match: Callable[[Tag], bool]) -> bool:
+def end_attempts(home: Path, match: Callable[[Tag], bool], *, recent: bool = True) -> bool:
     """Ends the containers and processes of this home whose tag matches. False if an engine may still have one.
 
-    Its note then stays, for the next caller.
+    Its note then stays, for the next caller. Without `recent`, the attempts may have been abandoned long ago.
     """
 
     def wanted(tag: Tag) -> bool:
@@ -69,16 +70,18 @@ def end_attempts(home: Path, match: Callable[[Tag], bool]) -> bool:
                 notes[file] = (Engine(**note["engine"]), tag)
     # Containers first, since an engine's helpers may carry the tag and are needed for a tidy end.
     gone = [file for file, note in notes.items() if _remove(*note)]
-    if end_processes(wanted):  # One of them may have been making a container.
+    launched = children.recorded(home, wanted)
+    if end_processes(wanted, lambda: children.survivors(launched, recent=recent)):
+        # One of them may have been making a container.
         gone = [file for file, note in notes.items() if _remove(*note)]
-    for file in gone:
+    for file in (*gone, *launched):
         file.unlink(missing_ok=True)
     return len(gone) == len(notes)
 
 
 def end_abandoned(home: Path) -> None:
     """Ends the containers and processes of this home whose worker is dead."""
-    end_attempts(home, lambda tag: living_pid(tag.worker) is None)
+    end_attempts(home, lambda tag: living_pid(tag.worker) is None, recent=False)
 
 
 def _remove(engine: Engine, tag: Tag) -> bool:

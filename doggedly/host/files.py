@@ -4,14 +4,19 @@ import os
 import tempfile
 from pathlib import Path
 
+from doggedly.host import durability
 
-def write_private(path: Path, content: bytes) -> None:
-    """Replaces the file in one step with one that only its owner can read."""
+
+def write_private(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Replaces the file in one step with one that only its owner can read.
+
+    Without `durable`, a power cut may leave it empty.
+    """
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(handle, "wb") as file:
             file.write(content)
-        Path(draft).replace(path)
+        (durability.replace if durable else os.replace)(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)
 

@@ -19,7 +19,9 @@ def identify(pid: int) -> str | None:
             # The main thread turns zombie before the others have let go of the process's files and ports.
             return None if state in b"ZX" and threads <= 1 else f"{pid}-{started}-{_boot()}"
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else f"{pid}-{process.create_time():.3f}"
+        # The public `create_time` shifts with the clock, and by another amount in each process that asks.
+        created = process._proc.create_time(monotonic=True)
+        return None if process.status() == psutil.STATUS_ZOMBIE else f"{pid}-{created:.3f}"
     except (OSError, psutil.Error):
         return None
 

@@ -55,18 +55,18 @@ def current_tag(home: Path | None = None) -> Tag | None:
     """The tag of the nearest attempt, of this home if one is named, from which this process descends."""
     ancestors = [os.getpid(), *(parent.pid for parent in psutil.Process().parents()), os.getsid(0)]
     values = [os.environ.get(TAG_VARIABLE), *map(_tag_value, ancestors)]
-    tags = filter(None, map(_parse, filter(None, values)))
+    tags = filter(None, map(parse_tag, filter(None, values)))
     return next((tag for tag in tags if home is None or tag.home == str(home)), None)
 
 
-def end_processes(match: Callable[[Tag], bool]) -> int:
-    """Kills the processes whose tag matches and their descendants, and says how many once they are gone.
+def end_processes(match: Callable[[Tag], bool], known: Callable[[], Iterable[int]] = tuple) -> int:
+    """Kills the processes whose tag matches, the `known` ones and their descendants. Says how many once they are gone.
 
     All are frozen before any is killed, so that none sees another die and acts on it. None is reaped: that is left
     to its parent, which may be this process's event loop. The caller itself is always spared.
     """
     ended: set[str] = set()
-    while frozen := [identity for identity in _freeze(match) if identity not in ended]:
+    while frozen := [identity for identity in _freeze(match, known()) if identity not in ended]:
         # Children first: the kernel wakes a stopped process group whose parent dies.
         _signal(reversed(frozen), signal.SIGKILL)
         ended.update(frozen)
@@ -87,7 +87,7 @@ def command_lines(tag: Tag) -> list[str]:
     return lines
 
 
-def _freeze(match: Callable[[Tag], bool]) -> list[str]:
+def _freeze(match: Callable[[Tag], bool], roots: Iterable[int]) -> list[str]:
     """Stops the tagged processes and their descendants until no more turn up. Gives identities, parents first."""
     frozen: dict[int, str] = {}
 
@@ -97,6 +97,8 @@ def _freeze(match: Callable[[Tag], bool]) -> list[str]:
                 os.kill(pid, signal.SIGSTOP)
                 frozen[pid] = identity
 
+    for pid in set(roots) - {os.getpid()}:
+        stop(pid)
     _for_each_tagged(match, stop)
     tree: list[int] = []
     known = 0
@@ -122,7 +124,7 @@ def _for_each_tagged(match: Callable[[Tag], bool], act: Callable[[int], None]) -
                 retries -= 1
                 seen.remove(pid)
                 time.sleep(0.002)
-            elif value and (tag := _parse(value)) and match(tag):
+            elif value and (tag := parse_tag(value)) and match(tag):
                 act(pid)
 
 
@@ -188,7 +190,7 @@ def _wait(done: Callable[[str], bool], identities: Iterable[str], *, seconds: fl
             time.sleep(0.002)
 
 
-def _parse(value: str) -> Tag | None:
+def parse_tag(value: str) -> Tag | None:
     try:
         fields = json.loads(value)
         # A later release may add fields at the end.

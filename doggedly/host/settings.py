@@ -1,6 +1,8 @@
 """Settings from `DOGGEDLY_*` variables, and the layout of the Doggedly home."""
 
+import os
 import re
+import stat
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -84,13 +86,27 @@ class Settings(BaseSettings):
         return {f"DOGGEDLY_{name.upper()}": "" if value is None else str(value) for name, value in values.items()}
 
     def make_home(self) -> None:
-        """Creates the home for its owner alone, as it holds source code, transcripts and shells' keys."""
+        """Creates or closes the home for its owner alone, as it holds source code, transcripts and shells' keys."""
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.home.stat().st_mode & 0o077:
+                self._close_home()
         except OSError as error:
             raise SetupError(
                 f"Cannot create {self.home}: {error.strerror}. Set DOGGEDLY_HOME to a folder that you can write."
             ) from None
+
+    def _close_home(self) -> None:
+        """A folder that is not the user's alone to close, such as a volume or /tmp, gets private entries instead."""
+        found = self.home.stat()
+        if found.st_uid == os.getuid() and not found.st_mode & stat.S_ISVTX and self.home != Path.home().resolve():
+            self.home.chmod(0o700)
+            return
+        for name in ("hubs", "runs", "logs", "stack", "containers", "children"):
+            (self.home / name).mkdir(mode=0o700, exist_ok=True)
+            (self.home / name).chmod(0o700)
+        for file in self.home.glob("store.db*"):
+            file.chmod(0o600)
 
     @property
     def store_url(self) -> str:

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,17 @@ class Database:
                 connection.exec_driver_sql(_SHORT_LEASE)
             yield connection
 
+    @contextmanager
+    def erasing(self) -> Iterator[sa.Connection]:
+        """A write transaction whose deleted rows do not linger in SQLite's files."""
+        with self.writing() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("PRAGMA secure_delete=ON")
+            yield connection
+        if self._sqlite:
+            with self.reading() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _migrate(self) -> None:
         with self._setting_up(), self.reading() as connection:
             if self._sqlite:
@@ -72,6 +83,8 @@ class Database:
         if not self._sqlite:
             return nullcontext()
         Path(str(self._place)).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with suppress(FileExistsError):  # SQLite gives its other files the same mode.
+            Path(str(self._place)).touch(mode=0o600, exist_ok=False)
         return FileLock(f"{self._place}.lock")
 
     def _upgrade(self) -> None:

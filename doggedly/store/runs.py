@@ -125,6 +125,6 @@ class Store:
         return snapshots.TIMELINE.read(self.db, run, since)
 
     def delete(self, run: str) -> None:
-        with self.db.writing() as connection:
+        with self.db.erasing() as connection:
             for table in metadata.tables.values():
                 connection.execute(sa.delete(table).where((runs.c.id if table is runs else table.c.run) == run))

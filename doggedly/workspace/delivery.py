@@ -8,8 +8,9 @@ from doggedly.model.errors import SetupError
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files, lfs
 from doggedly.workspace.git import Env, Git, GitError
-from doggedly.workspace.hub import Hub
+from doggedly.workspace.hub import Hub, sync_ref
 from doggedly.workspace.ignore import HANDOFF_FOLDER
+from doggedly.workspace.moves import gone
 
 
 def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:
@@ -21,7 +22,7 @@ def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:
     branch = f"doggedly/{run}"
     safe = f"The work is kept as commit {commit[:12]} in {hub.path}."
     if not (repo / ".git").exists():
-        return f"The branch {branch} was not updated: there is no longer a repository at {repo}. {safe}"
+        return f"The branch {branch} was not updated: {gone(origin, run)} {safe}"
     user = Git.of_user(repo, env).using(GIT_DIR=repo / ".git", GIT_WORK_TREE=repo)
     hub.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(hub.folder / "delivery.lock"):
@@ -30,6 +31,11 @@ def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:
         except (GitError, OSError) as error:
             obstacle = f"{error}\nRepair that"
     return obstacle and f"The branch {branch} was not updated: {obstacle}, then run `doggedly pull {run}`. {safe}"
+
+
+def was_delivered(origin: Origin, run: str, commit: str, env: Env) -> bool:
+    """Whether the branch has been moved to `commit`, whatever the user has done with it since."""
+    return files.read(Hub(origin, run, env).folder / "delivered") == commit
 
 
 def _advance(hub: Hub, user: Git, ref: str, commit: str, base: str) -> str | None:
@@ -50,6 +56,7 @@ def _advance(hub: Hub, user: Git, ref: str, commit: str, base: str) -> str | Non
     # Both ends are recorded first, so that a crash here does not look like a move by the user.
     files.write(record, f"{tip} {commit}")
     user.run("update-ref", "-m", "doggedly: accepted work", ref, commit, tip)
+    sync_ref(_common_folder(user), ref)
     files.write(record, commit)
     return None
 
@@ -60,10 +67,13 @@ def _branch(user: Git, ref: str) -> tuple[str, str]:
     return tip, worktree
 
 
+def _common_folder(user: Git) -> Path:
+    own = user.cwd / ".git"
+    return own if own.is_dir() else Path(user.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+
 def _is_being_rebased(user: Git, ref: str) -> bool:
-    common = user.cwd / ".git"
-    if not common.is_dir():
-        common = Path(user.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    common = _common_folder(user)
     names = [*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name")]
     return any(files.read(name).strip() == ref for name in names)
 
@@ -102,7 +112,7 @@ def results_dir(origin: Origin, run: str) -> Path:
         runs.parent.mkdir(exist_ok=True)
         if not (runs / ".gitignore").exists():
             files.write(runs / ".gitignore", "*\n")
-        (runs / run).mkdir(exist_ok=True)
+        (runs / run).mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise SetupError(
             f"Cannot create {runs / run}: {error.strerror}. Repair that, then run `doggedly pull {run}`."

@@ -9,6 +9,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from doggedly.host import durability
+
 
 def key(text: str | Path) -> str:
     """A short, stable file name for a path."""
@@ -30,12 +32,12 @@ def scratch(folder: Path) -> Path:
     return folder / f"tmp-{uuid.uuid4().hex}"
 
 
-def write(path: Path, text: str) -> None:
-    """Writes all of the text or none."""
+def write(path: Path, text: str, *, durable: bool = True) -> None:
+    """Writes all of the text or none. Without `durable`, as suits a cache, a power cut may leave the file empty."""
     draft = scratch(path.parent)
     try:
         draft.write_bytes(os.fsencode(text))
-        draft.replace(path)
+        (durability.replace if durable else os.replace)(draft, path)
     except OSError:
         draft.unlink(missing_ok=True)
         raise

@@ -25,12 +25,16 @@ _QUIET = (
     "core.fsmonitor=false",
     "core.quotePath=false",
     "core.filesRefLockTimeout=3000",
+    # By default git syncs no loose object and no ref, so a power cut leaves them empty.
+    "core.fsync=objects,reference,derived-metadata",
+    "core.fsyncMethod=batch",
     "gc.auto=0",
     "maintenance.auto=false",
     "protocol.version=2",
     "protocol.file.allow=always",
     "fetch.fsckObjects=false",
 )
+_DAMAGE = re.compile(r"object file .* is empty|is corrupt|bad object|unable to read (tree|sha1)")
 _FETCH = ("fetch", "-q", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--no-prune")
 
 
@@ -98,7 +102,8 @@ class Git:
         if ok is not None and done.returncode not in ok:
             if _lacked_room(self.cwd, said := readable(done.stderr).strip()):
                 raise DiskFull(f"git {args[0]} failed in {self.cwd}: {os.strerror(errno.ENOSPC)}. Free some.")
-            raise GitError(f"git {args[0]} failed in {self.cwd}: {said[-2000:]}")
+            advice = "\n`doggedly doctor` finds and repairs damaged objects." if _DAMAGE.search(said) else ""
+            raise GitError(f"git {args[0]} failed in {self.cwd}: {said[-2000:]}{advice}")
         return done
 
     def text(self, *args: str, stdin: bytes = b"") -> str:

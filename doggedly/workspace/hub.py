@@ -3,19 +3,25 @@
 import os
 import re
 import subprocess
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
 
+from doggedly.host import durability
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
 from doggedly.workspace.commit_scan import CommitScan, scan_commit
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
 from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.remote import Remote
+
+_CLOCK_SLACK_NS = 2 * 10**9
+"""A file system's times can be this coarse."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +57,29 @@ class Hub:
     def store(self, commit: str, name: str | None = None) -> None:
         """Keeps a commit until the run is forgotten, or until another is stored under the same name."""
         ref = self.ref(name or f"kept-{commit}")
+        self._sync_lfs()
         if self.remote:
             # A worker that was cut off may yet store under the same name, so the commit gets a ref of its own too.
             self.remote.push(*{f"+{commit}:{target}" for target in (ref, self.ref(f"kept-{commit}"))})
-        elif self.git.maybe("update-ref", ref, commit) is None:
+            return
+        if self.git.maybe("update-ref", ref, commit) is None:
             # Git has waited seconds for a lock that is held for microseconds, so its holder was killed.
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             self.git.run("update-ref", ref, commit)
+        sync_ref(self.path, ref)
+
+    def _sync_lfs(self) -> None:
+        """Syncs the objects that git-lfs has written since the last time, which it does not do itself."""
+        storage = self.path / "lfs"
+        if not storage.is_dir():
+            return
+        marker, began = storage / "synced", time.time_ns()
+        since = int(files.read(marker) or 0) - _CLOCK_SLACK_NS
+        for path in storage.glob("objects/??/??/*"):
+            with suppress(FileNotFoundError):
+                if path.stat().st_ctime_ns >= since:
+                    durability.sync(path)
+        files.write(marker, str(began))
 
     def keep_commits_of(self, other: "Hub") -> None:
         """Keeps all that another run keeps in this hub, even once that one is forgotten."""
@@ -193,6 +215,13 @@ class Hub:
             self.git.setting("gc.auto=6700", "gc.autoDetach=false").run("gc", "--auto", "--quiet", ok=None)
 
 
+def sync_ref(git_folder: Path, ref: str) -> None:
+    """Git syncs a ref's content, but not its new name. A packed ref or a reftable has no file of its own."""
+    if (path := git_folder / ref).is_file():
+        with suppress(FileNotFoundError):
+            durability.sync(path.parent)
+
+
 def cut_notice(limit: int) -> str:
     """The last line of a diff that was cut."""
     return f"[cut after {limit} bytes]\n"
@@ -213,7 +242,7 @@ def create_hub(hub: Path, object_format: str, env: Env) -> None:
         draft.mkdir(mode=0o700)
         git = Git.of_hub(draft, env).using(GIT_DEFAULT_REF_FORMAT="files")
         git.run("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
-        draft.rename(hub)
+        durability.replace(draft, hub)
 
 
 def _ref_part(name: str) -> str:

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from doggedly.host import durability
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
@@ -14,6 +15,7 @@ from doggedly.workspace.commit_scan import LOCK_FILE
 from doggedly.workspace.git import Env, GitError, readable
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import Private
+from doggedly.workspace.worktree.damage import Restored
 from doggedly.workspace.worktree.tree import Tree
 
 _SNAPSHOT_TRIES = 3
@@ -51,6 +53,24 @@ class Lane:
         for entry in self._copy:
             self._copy_in(Path(entry))
         return anew
+
+    def distrust(self) -> None:
+        """After a power cut: the next checkout or commit reads every file."""
+        self._tree.distrust()
+
+    def restore_damaged(self, start: str, checkpoint: str) -> Restored:
+        """After a power cut: mends the files of a session that began at `start`, so that it can carry on."""
+        restored = self._tree.restore_damaged(start, checkpoint)
+        for entry in self._copy:
+            for file in files.walk(self.path / entry):
+                source = self._repo / file.relative_to(self.path)
+                if file.is_file() and not file.stat().st_size and source.is_file():
+                    files.mirror(source.resolve(), file)
+        return restored
+
+    def committed_paths(self) -> set[str]:
+        """The files of the commit that the lane was last at, with those of its submodules."""
+        return set(_paths(self._tree, self._tree.latest)) if self._tree.latest else set()
 
     def _copy_in(self, entry: Path) -> None:
         source = (self._repo / entry).resolve()
@@ -111,6 +131,8 @@ class Lane:
         for name in names:
             (into / name).parent.mkdir(parents=True, exist_ok=True)
             files.mirror((root / name).resolve(), into / name)
+        if names:
+            durability.sync_tree(into)
         return [readable(str(name)) for name in names]
 
     def remove(self) -> None:
@@ -130,6 +152,12 @@ def _lock_files(tree: Tree, commit: str) -> Iterator[Path]:
     yield from (tree.folder / path for path in tree.scan(commit).lock_files)
     for module, oid in tree.modules(commit).values():
         yield from _lock_files(module, oid)
+
+
+def _paths(tree: Tree, commit: str) -> Iterator[str]:
+    yield from tree.hub.git.records("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+    for path, (module, oid) in tree.modules(commit).items():
+        yield from (f"{path}/{inner}" for inner in _paths(module, oid))
 
 
 def _within(root: Path, path: Path) -> bool:

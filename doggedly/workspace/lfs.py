@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from doggedly.host import durability
 from doggedly.model.errors import SetupError
 from doggedly.workspace import files
 from doggedly.workspace.commit_scan import CommitScan, blobs
@@ -80,5 +81,5 @@ def _share(oid: str, source: Path, target: Path) -> bool:
             os.link(source, draft)
         except OSError:
             shutil.copyfile(source, draft)
-        draft.replace(target)
+        durability.replace(draft, target)
     return target.exists()

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from doggedly.host import durability
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
@@ -91,6 +92,8 @@ def _pin_here(
             origin.notices = importer.notices
         else:
             origin.base = _pin_folder(hub, repo, ref, Private.of(copy), env)
+        if (path / "shallow").exists():
+            durability.sync(path / "shallow")
         hub.store(origin.base, "base")
         tags = ("for-each-ref", "--format=%(objectname) %(refname)", f"--merged={origin.base}", "refs/tags")
         hub.git_config.tags = os.fsdecode(hub.git.run(*tags).stdout)
@@ -189,7 +192,7 @@ def _pin_folder(hub: Hub, folder: Path, ref: str, private: Private, env: Env) ->
     if hub.path.is_relative_to(folder):
         private = Private((*private.paths, hub.path.parent.relative_to(folder).as_posix()))
     index, excludes = files.scratch(hub.folder), files.scratch(hub.folder)
-    files.write(excludes, f"{DEPENDENCIES}/\n{hub.git_config.ignores}")
+    files.write(excludes, f"{DEPENDENCIES}/\n{hub.git_config.ignores}", durable=False)
     git = hub.git.on(folder, index).setting(f"core.excludesFile={excludes}")
     try:
         paths = differences(git, private, timeout=MAX_LISTING_SECONDS)

@@ -12,6 +12,7 @@ from pathlib import Path
 from doggedly.activities.environments.venue import Needs, ProcessSpec
 from doggedly.core.setup.variables import lane_variables
 from doggedly.core.text import storable
+from doggedly.host.children import record_child
 
 _HEAD, _TAIL = 16_000, 1_000_000
 
@@ -81,6 +82,7 @@ async def run_command(
             stderr=err,
             start_new_session=True,
         )
+        record_child(process.pid, launch.env)
         code = None
         try:
             with suppress(TimeoutError):

@@ -23,7 +23,7 @@ def own_variables(env: Env, programs: Path, build: Path) -> dict[str, str]:
     """Writes the wrappers that go first on PATH into `programs`. `build` takes the place of Cargo's shared folder."""
     own = {}
     if sys.platform == "linux" and (bun := shutil.which("bun", path=env.get("PATH"))):  # Elsewhere it clones.
-        files.write(programs / "bun", _BUN.format(shlex.quote(bun)))
+        files.write(programs / "bun", _BUN.format(shlex.quote(bun)), durable=False)
         (programs / "bun").chmod(0o755)
         own["PATH"] = f"{programs}{os.pathsep}{env.get('PATH', os.defpath)}"
     cargo = Path(env.get("CARGO_HOME") or Path(env.get("HOME", "/"), ".cargo"))

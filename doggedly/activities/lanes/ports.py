@@ -35,7 +35,7 @@ def claim_ports(home: Path, lane: Path, before: int | None) -> int:
                 other = files.read(claims / str(port))
                 taken = other not in ("", owner) and any(Path(f"{other}.{suffix}").exists() for suffix in suffixes)
                 if not taken and _is_free(port):
-                    files.write(claims / str(port), owner)
+                    files.write(claims / str(port), owner, durable=False)
                     return port
     raise SetupError(f"No ten ports in a row are free from {_BLOCKS.start} to {_BLOCKS.stop}. End what uses them.")
 

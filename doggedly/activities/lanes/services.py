@@ -11,6 +11,7 @@ from pathlib import Path
 from doggedly.activities.environments.local import run_command
 from doggedly.activities.environments.venue import ProcessSpec
 from doggedly.core.text import clip, storable
+from doggedly.host.children import record_child
 from doggedly.model.task.environment import Service
 
 _STOP_SECONDS = 10
@@ -41,6 +42,7 @@ class Services:
                 stderr=output,
                 start_new_session=True,
             )
+        record_child(process.pid, launch.env)
         self._running.append(process)
         if service.ready is None:
             return await self._watch_for_failure(service, process)

@@ -241,7 +241,7 @@ def _rewrite(path: Path, text: str) -> None:
     """Replaces the file and does not write through it, as it may be a link to the user's."""
     if text != files.read(path):
         mode = path.stat().st_mode
-        files.write(path, text)
+        files.write(path, text, durable=False)
         path.chmod(mode)
 
 
@@ -265,17 +265,17 @@ def _add_paths(site: Path, first: Sequence[str], sites: Sequence[str]) -> None:
     lines = [f"import sys; sys.path.insert(0, {path!a})\n" for path in dict.fromkeys(first)]
     lines += [f"import site; site.addsitedir({path!a})\n" for path in sites]
     if lines:
-        files.write(site / "zz_doggedly.pth", "".join(lines))
+        files.write(site / "zz_doggedly.pth", "".join(lines), durable=False)
 
 
 def _finish(folder: Path, target: Path) -> None:
     """An environment that uv made has no pip, and the next one on PATH would install among the user's packages."""
-    files.write(folder / ".gitignore", "*\n")
+    files.write(folder / ".gitignore", "*\n", durable=False)
     for name in ("pip", "pip3"):
         if not (folder / "bin" / name).exists():
             _write_program(folder / "bin" / name, [sys.executable, "-P", "-m", "pip", "--python", str(target)])
 
 
 def _write_program(path: Path, command: list[str]) -> None:
-    files.write(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    files.write(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n', durable=False)
     path.chmod(0o755)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from doggedly.activities.context import blocking
 from doggedly.activities.lanes.lease import LaneLease, lease_lane
+from doggedly.host import durability
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.workspace import files
@@ -65,7 +66,7 @@ def _pinned(lease: LaneLease, gate: str, source: Path) -> Path:
     try:
         shutil.copytree(source, draft, ignore=shutil.ignore_patterns(*_LEFT_OUT))
         draft.chmod(0o700)
-        draft.rename(copy)
+        durability.replace(draft, copy)
     except OSError as error:
         files.remove(draft)
         if not copy.is_dir():  # Another lane may have made it meanwhile.

@@ -67,6 +67,12 @@ class Clone:
                 (self.path / name).write_bytes(os.fsencode(text))
         shutil.copy2(index, self.path / "index")
 
+    def is_damaged(self) -> bool:
+        """Whether a power cut has emptied a file that git needs."""
+        needed = [self.path / name for name in ("HEAD", "config", "index", "objects/info/alternates")]
+        found = [*needed, *self.path.glob("objects/??/*"), *filter(Path.is_file, self.path.glob("refs/**/*"))]
+        return any(stamp is None or not stamp[1] for stamp in map(files.stamp, found))
+
     def _config(self) -> str:
         git_config = self.hub.git_config
         # The hub's own settings give the object format and what the file system can do.

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +17,9 @@ from doggedly.workspace.commit_scan import CommitScan
 from doggedly.workspace.git import GITLINK, Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
+from doggedly.workspace.worktree import spelling
 from doggedly.workspace.worktree.clone import Clone, tracked_but_ignored
+from doggedly.workspace.worktree.damage import Restored, restore_files
 from doggedly.workspace.worktree.stage import as_checked_out, differences, removal, set_entries, stage
 
 
@@ -34,14 +36,18 @@ class Tree:
 
     @property
     def latest(self) -> str:
-        return files.read(self.state / "latest")
+        return self._noted_id("latest")
+
+    def _noted_id(self, name: str) -> str:
+        text = files.read(self.state / name)
+        return text if text.isalnum() else ""
 
     def scan(self, commit: str) -> CommitScan:
         path = self.state / f"{commit}.survey"
-        if path.exists():
+        with suppress(FileNotFoundError, ValueError, TypeError):
             return CommitScan(**json.loads(path.read_bytes()))
-        scan = self.hub.scan(commit, files.read(self.state / f"{commit}.tree"))
-        files.write(path, json.dumps(asdict(scan)))
+        scan = self.hub.scan(commit, self._noted_id(f"{commit}.tree"))
+        files.write(path, json.dumps(asdict(scan)), durable=False)
         return scan
 
     def modules(self, commit: str) -> dict[str, tuple["Tree", str]]:
@@ -62,6 +68,7 @@ class Tree:
             if moved:
                 git.run("read-tree", "--reset", "-u", commit)
             self._tidy(git, commit, scan)
+            spelling.restore(git)
             self._remember(commit, index)
         for path in scan.folders:
             if os.path.lexists(f"{self.folder}/{path}/.git"):
@@ -73,11 +80,36 @@ class Tree:
             files.make_folder(self.folder, Path(path))
         for module, oid in modules.values():
             module.reset(oid)
-        excludes = self._excludes(scan) + "".join(f"{pattern}\n" for pattern in self.private.patterns())
-        self.clone.recreate(commit, self._index(commit), excludes, with_refs=not self.module)
+        self._recreate_clone(commit, scan)
         for old in self.state.iterdir():
             if old.is_file() and not old.name.startswith((commit, "latest")):
                 old.unlink(missing_ok=True)
+
+    def _recreate_clone(self, commit: str, scan: CommitScan) -> None:
+        excludes = self._excludes(scan) + "".join(f"{pattern}\n" for pattern in self.private.patterns())
+        self.clone.recreate(commit, self._index(commit), excludes, with_refs=not self.module)
+
+    def distrust(self) -> None:
+        """Drops the indexes, so that git reads every file again and does not go by sizes and times."""
+        for index in self.state.rglob("*.index"):
+            index.unlink(missing_ok=True)
+
+    def restore_damaged(self, start: str, checkpoint: str) -> Restored:
+        """Puts back the files that lost their content in a power cut, and leaves the others."""
+        scan = self.scan(checkpoint)
+        with self._git(scan, "") as (git, _):
+            git.run("read-tree", checkpoint)
+            restored = restore_files(git, [path for path in differences(git, self.private) if path not in scan.modules])
+        starts = self.scan(start).modules
+        for path, (module, oid) in self.modules(checkpoint).items():
+            if files.is_folder(module.folder):
+                restored.add(path, module.restore_damaged(starts.get(path, oid), oid))
+        with self._git(self.scan(start), "") as (git, index):
+            git.run("read-tree", start)
+            self._remember(start, index)
+        if self.clone.is_damaged():
+            self._recreate_clone(start, self.scan(start))
+        return restored
 
     def _tidy(self, git: Git, commit: str, scan: CommitScan) -> None:
         listing = differences(git, self.private, "--directory", "-t")
@@ -111,7 +143,7 @@ class Tree:
             else:
                 commit = self.hub.make_commit(tree, [start], message)
             if final:
-                files.write(self.state / f"{commit}.tree", tree)
+                files.write(self.state / f"{commit}.tree", tree, durable=False)
                 self._remember(commit, index)
         return commit
 
@@ -134,8 +166,11 @@ class Tree:
     def _write_tree(self, git: Git, start: str, scan: CommitScan, links: dict[str, str]) -> str:
         entries = [removal(path, start) for path in scan.modules if path not in links]
         entries += [f"{GITLINK} {oid}\t{path}" for path, oid in links.items() if oid != scan.modules[path]]
+        renamed = spelling.renamed(git)
+        entries += [removal(path, start) for path in renamed]
         set_entries(git, entries)
-        paths = {path for path in differences(git, self.private) if path not in links and not self.private.holds(path)}
+        paths = {*differences(git, self.private), *renamed.values()}
+        paths = {path for path in paths if path not in links and not self.private.holds(path)}
         if paths and scan.attributes:
             paths -= as_checked_out(git, paths, files.scratch(self.state))
         forced = self.clone.tracked_but_ignored(git, self._index(start))
@@ -147,7 +182,7 @@ class Tree:
             paths -= dropped
         if not paths and not entries:
             return scan.tree
-        stage(git, paths, self.private, oid=start)
+        stage(git.setting("core.ignoreCase=false"), paths, self.private, oid=start)
         return git.text("write-tree")
 
     def _dropped(self, git: Git, scan: CommitScan, forced: set[str]) -> set[str]:
@@ -190,4 +225,4 @@ class Tree:
     def _remember(self, commit: str, index: Path) -> None:
         index.replace(self._index(commit))
         if self.latest != commit:
-            files.write(self.state / "latest", commit)
+            files.write(self.state / "latest", commit, durable=False)

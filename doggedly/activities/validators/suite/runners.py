@@ -70,8 +70,8 @@ class Python(Runner):
         recording = self.recording
         startup, above = recording.hooks / "startup", recording.lane.parent
         startup.mkdir()
-        write_private(startup / "sitecustomize.py", (PLUGIN / "at_startup.py").read_bytes())
-        write_private(above / "conftest.py", (PLUGIN / "above_lanes.py").read_bytes())
+        write_private(startup / "sitecustomize.py", (PLUGIN / "at_startup.py").read_bytes(), durable=False)
+        write_private(above / "conftest.py", (PLUGIN / "above_lanes.py").read_bytes(), durable=False)
         return {
             "DOGGEDLY_RECORDER": (str(PLUGIN), ""),
             "DOGGEDLY_JOURNALS": (str(recording.hooks / "settings.json"), ""),
