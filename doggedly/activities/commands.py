@@ -1,7 +1,8 @@
 """The `poll` and `shell` activities, which run a command of a strategy or a script in a lane."""
 
 from doggedly.activities.context import Context, blocking, now
-from doggedly.activities.lanes.lease import SetupFailed, lease_lane
+from doggedly.activities.lanes.lease import SetupFailed
+from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.lanes.screening import commit_screened
 from doggedly.activities.validators.command import run_checked, verdict_of
 from doggedly.core.checks.screening import failure

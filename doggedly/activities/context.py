@@ -20,6 +20,8 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from doggedly.activities.agents.claude_code import user_files
+from doggedly.activities.copied_secrets import copied_settings
+from doggedly.activities.retained import run_retained
 from doggedly.core.secrets import Redactor
 from doggedly.core.text import clip, storable
 from doggedly.host.secrets.answers import load_secrets
@@ -72,11 +74,12 @@ class Context:
         return load_env(self.settings, self._owner)
 
     def redactor(self, request: object = None) -> Redactor:
-        """A redactor for the secrets of this worker, the run's shell and answers, and the request's settings."""
+        """A redactor for the secrets of this worker, the run's shell and answers, and the request's task."""
         shell_env = self.shell_env()
         environments = [dict(os.environ), shell_env]
         if isinstance(request, LaneRequest):
             environments.append(request.site.environment.env)
+            environments += copied_settings(Path(request.site.origin.repo), request.site.workspace.copy_in)
         if isinstance(request, SessionRequest) and isinstance(env := request.agent.extra.get("env"), dict):
             environments.append({name: str(value) for name, value in env.items()})
         is_claude = isinstance(request, SessionRequest) and request.agent.type == "claude_code"
@@ -115,7 +118,7 @@ async def retry_outages(function: Callable[P, T], *args: P.args, **kwargs: P.kwa
         try:
             return await blocking(function, *args, **kwargs)
         except Exception as error:
-            if not _is_transient(error) or time.monotonic() > deadline:
+            if not is_transient(error) or time.monotonic() > deadline:
                 raise
         await asyncio.sleep(0.5)
 
@@ -142,7 +145,7 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
         info = activity.info()
         heartbeats = asyncio.create_task(_heartbeat())
         try:
-            return await function(*args)
+            return await run_retained(lambda: function(*args))
         except ApplicationError:
             raise
         except (HubUnreachable, Superseded) as error:
@@ -154,7 +157,7 @@ def supervised(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable
             raise ApplicationError(_message(error), type=BAD_SETUP, non_retryable=final) from None
         except Exception as error:
             log.exception("activity failed", attempt=info.attempt)
-            faults = 0 if _is_transient(error) else next(_faults(info.workflow_run_id, info.activity_id))
+            faults = 0 if is_transient(error) else next(_faults(info.workflow_run_id, info.activity_id))
             final = faults >= _MAX_FAULTS
             raise ApplicationError(_message(error), type=type(error).__name__, non_retryable=final) from error
         finally:
@@ -176,7 +179,7 @@ async def _heartbeat() -> None:
         activity.heartbeat()
 
 
-def _is_transient(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     """A database or a hub that is down, or a disk that is full, is waited out."""
     outages = sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | HubUnreachable
     return isinstance(error, outages) or _is_full_disk(error)

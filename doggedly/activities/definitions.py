@@ -9,22 +9,21 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from temporalio import activity
-from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 from temporalio.service import RPCError
 
-from doggedly.activities.agents.common.settings_snapshot import kept_in
 from doggedly.activities.commands import run_poll, run_shell
-from doggedly.activities.context import Context, blocking, context_of, log, now, supervised, tells_of_full_disk
+from doggedly.activities.context import Context, blocking, context_of, now, supervised
+from doggedly.activities.finish import finish
 from doggedly.activities.forks import inherit
-from doggedly.activities.lanes.lease import lease_lane
+from doggedly.activities.lanes.locking import lease_lane
+from doggedly.activities.notifications.outages import announcing_outages
 from doggedly.activities.notifications.send import notify
 from doggedly.activities.session.preflight import preflight
 from doggedly.activities.session.run import run_session
 from doggedly.activities.slots import WorkerSlots
 from doggedly.activities.validators.run import run_checks
 from doggedly.core.setup import advice
-from doggedly.host.secrets.answers import drop_secrets
-from doggedly.host.secrets.shell_env import drop_env
+from doggedly.host import durability
 from doggedly.host.settings import Settings
 from doggedly.model.errors import InputError
 from doggedly.model.events import Notice
@@ -39,9 +38,8 @@ from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 from doggedly.workspace import delivery, files, start
 from doggedly.workspace.cluster_sync import send_artifacts
-from doggedly.workspace.git import DiskFull
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.results import hand_over
+from doggedly.workspace.outputs.ignored import remove_lanes
 
 S = TypeVar("S")
 _Method: TypeAlias = Callable[[S, Request], Awaitable[Result]]
@@ -89,15 +87,15 @@ class StoreActivities(_Services):
         await asyncio.to_thread(self._store.append, context.run, keyed, saved)
 
     async def _searchable(self) -> bool:
-        """Setting an attribute that the namespace lacks would fail the workflow's task for ever."""
-        client = activity.client()
+        """Setting an attribute that the namespace lacks would fail the workflow's task for ever.
+
+        A query that names one is refused. Temporal Cloud answers queries, but has no operator service to ask.
+        """
         try:
-            known = await client.operator_service.list_search_attributes(
-                ListSearchAttributesRequest(namespace=client.namespace)
-            )
+            await activity.client().count_workflows(f"{STATUS_ATTRIBUTE} = '' AND {STRATEGY_ATTRIBUTE} = ''")
         except RPCError:
             return False
-        return all(name in known.custom_attributes for name in (STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE))
+        return True
 
 
 def _on_host(
@@ -109,7 +107,8 @@ def _on_host(
         @functools.wraps(method)
         async def in_slot(self: "Activities", request: Request) -> Result:
             assert request is not None
-            async with self._slots.serving(self._context(), request):
+            context = self._context()
+            async with announcing_outages(context), self._slots.serving(context, request):
                 return await method(self, request)
 
         return _implements(declaration)(supervised(in_slot))
@@ -192,6 +191,7 @@ class Activities(_Services):
         assert context.side_job
         async with lease_lane(context, request) as lease:
             await lease.discard()
+        await blocking(remove_lanes, context.folder)
         await blocking(files.remove, context.folder)
 
     @_on_host(declared.MERGE)
@@ -251,7 +251,7 @@ class Activities(_Services):
     @_implements(declared.FINISH)
     @supervised
     async def finish(self, _: None = None) -> None:
-        await blocking(_finish, self._context())
+        await blocking(finish, self._context())
 
 
 def _write_artifacts(folder: Path, request: r.Artifacts) -> None:
@@ -260,26 +260,9 @@ def _write_artifacts(folder: Path, request: r.Artifacts) -> None:
             raise InputError(f"the artifact {name!r} must have a relative path, without `..`.")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(base64.b64decode(content))
+        durability.sync(path)
+        durability.sync(path.parent)
 
 
 def _send_artifacts(context: Context, origin: Origin) -> None:
     send_artifacts(Hub(origin, context.run, context.shell_env()), context.folder / "artifacts")
-
-
-def _finish(context: Context) -> None:
-    """A run that did not succeed keeps its lanes, for `resume` and for a look."""
-    store, run = context.store, context.run
-    view, (task, _) = store.view(run), store.definition(run)
-    if not (view.origin and view.origin.shared):  # On a cluster, `wait` and `pull` hand over.
-        for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
-            if tells_of_full_disk(warning):
-                raise DiskFull(warning)  # Tried again until there is room, as nobody may be there to pull.
-            log.warning("results not handed over in full", warning=warning)
-    drop_env(context.settings, run)
-    files.remove(kept_in(context.folder))
-    if view.status == "succeeded" or view.bad_setup:
-        drop_secrets(context.settings, run)
-        try:
-            files.remove(context.folder / "lanes")
-        except OSError as error:  # Such as for files that a container wrote as root.
-            log.warning("lanes not removed", error=str(error))

@@ -3,6 +3,7 @@
 import shutil
 
 from doggedly.activities.context import Context
+from doggedly.host import durability
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.requests import InheritRequest
 from doggedly.store import forks
@@ -32,4 +33,5 @@ def inherit(context: Context, request: InheritRequest) -> None:
         receive_artifacts(request.origin, parent.run, outputs, env)
         if outputs.is_dir() and context.store.view(parent.run).commit == parent.commit:
             shutil.copytree(outputs, context.folder / "artifacts", dirs_exist_ok=True, ignore_dangling_symlinks=True)
+            durability.sync_tree(context.folder / "artifacts")
     send_artifacts(hub, context.folder / "artifacts")

@@ -23,6 +23,7 @@ from doggedly.model.payloads.requests import HOST_LEFT, Claim, LaneRequest
 from doggedly.model.payloads.run import TASK_QUEUE, Host, Origin
 from doggedly.workspace.cluster_sync import mirrored
 from doggedly.workspace.hub import Hub
+from doggedly.workspace.moves import followed
 
 _BETWEEN_ACTIVITIES_SECONDS = 3
 """So long after its last activity, a run is expected to want a slot again."""
@@ -66,11 +67,14 @@ class WorkerSlots:
 
     @asynccontextmanager
     async def serving(self, context: Context, request: StoredModel) -> AsyncIterator[None]:
-        """Points a request's origin at this machine's mirror, and has work in a lane wait for a slot."""
+        """Points a request's origin at where it is on this machine, and has work in a lane wait for a slot."""
         try:
             holder = request.site if isinstance(request, LaneRequest) else request
-            if isinstance(holder, _HasOrigin) and holder.origin.shared:
-                holder.origin = await self._mirrored(context, holder.origin)
+            if isinstance(holder, _HasOrigin):
+                origin = holder.origin
+                holder.origin = (
+                    await self._mirrored(context, origin) if origin.shared else followed(origin, context.run)
+                )
             if isinstance(request, LaneRequest):
                 async with self._counted(context.run), self._slots:
                     yield

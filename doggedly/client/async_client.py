@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from doggedly.client import arguments, control, forks, waiting
+from doggedly.client import arguments, cleaning, control, forks, waiting
 from doggedly.client.errors import Unknown
 from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.reader import RunReader
@@ -347,19 +347,18 @@ class AsyncRun:
     async def pull(self, *, repo: str | Path | None = None) -> list[str]:
         """Delivers the branch, and the results of a run that has ended. Returns what kept it from doing so.
 
-        `repo` is the top folder of another clone than the one that the run was started from.
+        `repo` is the top folder of another clone than the one that the run was started from, or its new place.
         """
         return await asyncio.to_thread(self._reader.hand_over, await self.view(), repo_folder(repo) if repo else None)
 
-    async def clean(self, *, forget: bool = False) -> bool:
+    async def clean(self, *, forget: bool = False, force: bool = False) -> bool:
         """Frees the lanes of a run that has ended, and says if there was anything to free.
 
-        `forget` also deletes its record and its commits in the hub. What was delivered stays.
+        `forget` also deletes its record, its history, its agents' transcripts and its commits in the hub. Accepted work
+        is delivered first, and if that fails the run is forgotten only with `force`.
         """
         self._only_for_people("clean up runs")
-        if (view := await self.view()).ended:
-            await waiting.let_close(self._reader, view)
-        return await asyncio.to_thread(self._reader.clean, self.id, forget)
+        return await cleaning.clean(self._reader, self.id, forget=forget, force=force)
 
     def _only_for_people(self, action: str) -> None:
         if current_tag(self._reader.settings.home):

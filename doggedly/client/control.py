@@ -27,6 +27,7 @@ from doggedly.model.payloads.signals import MAX_MESSAGE_CHARS, MAX_MESSAGES, Mes
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.strategies import StrategyBase
 from doggedly.model.views.run import RunView
+from doggedly.store.runs import Store
 from doggedly.telemetry.variables import validate_telemetry
 
 if TYPE_CHECKING:
@@ -197,7 +198,7 @@ async def resume(
     """Resumes a run with what the person asked for in `options`. Returns once the store has the run as open."""
     if not reader.settings.hub:
         validate_telemetry(env)
-    view = await asyncio.to_thread(reader.view, run)
+    view = await asyncio.to_thread(reader.follow_move, await asyncio.to_thread(reader.view, run))
     if not view.ended:  # It may have been terminated.
         await waiting.reconcile(reader, await waiting.reach(reader), run)
         view = await asyncio.to_thread(reader.view, run)
@@ -239,7 +240,7 @@ async def _start_again(
             if closed:
                 # Not sooner: the old workflow's last act is to delete its variables.
                 save_env(reader.settings, run, env)
-                data, resumed = await asyncio.to_thread(_resume_input, reader, view, options)
+                data, resumed = await asyncio.to_thread(resume_input, reader.store, view, options)
                 started = await server.start(run, parse_task(task or data), task or data, resumed)
             if time.monotonic() - begun > waiting.PICKUP_SECONDS:
                 seconds = waiting.PICKUP_SECONDS
@@ -258,10 +259,10 @@ async def _is_closed(server: "Server", run: str) -> bool:
     return True
 
 
-def _resume_input(reader: RunReader, view: RunView, options: RunOptions) -> tuple[dict[str, object], RunOptions]:
+def resume_input(store: Store, view: RunView, options: RunOptions) -> tuple[dict[str, object], RunOptions]:
     """The task and options of a resumed run. A terminated run's state is that of its last checkpoint."""
-    data, previous = reader.store.definition(view.id)
-    state = reader.store.saved(view.id) or RunState()
+    data, previous = store.definition(view.id)
+    state = store.saved(view.id) or RunState()
     if state.origin is None and view.origin is not None:
         state.origin, state.head = view.origin, view.origin.base
     state.paused = False

@@ -3,11 +3,11 @@
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 from pathlib import Path
 
-from doggedly.host.secrets.answers import drop_secrets
 from doggedly.host.secrets.shell_env import drop_env
 from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
@@ -19,7 +19,7 @@ from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
 from doggedly.views.projections.edits import EDIT_TYPES, Edit, edits
 from doggedly.views.projections.report import REPORTED_TYPES
-from doggedly.workspace import files, start
+from doggedly.workspace import moves, start
 from doggedly.workspace.cluster_sync import mirrored, receive_artifacts
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over, report_of, unmerged
@@ -42,7 +42,18 @@ class RunReader:
     def view(self, run: str, since: RunView | None = None) -> RunView:
         if not self.store.exists(run):
             raise InputError(f"there is no run {run!r} any more.")
-        return self.store.view(run, since)
+        view = self.store.view(run, since)
+        view.origin = view.origin and moves.followed(view.origin, run)
+        return view
+
+    def follow_move(self, view: RunView, place: Path | None = None) -> RunView:
+        """If the run's repository is gone, follows it to `place`, or to the working folder if it is found there."""
+        origin = view.origin
+        if origin is None or origin.shared or not Path(origin.hub).is_dir() or not moves.is_gone(origin):
+            return view
+        with suppress(FileNotFoundError):  # The working folder may be gone too.
+            place = place or moves.find_around(origin, view.id, Path.cwd(), os.environ)
+        return view.model_copy(update={"origin": moves.follow(origin, view.id, place, os.environ)}) if place else view
 
     def with_commits(self, view: RunView) -> RunView:
         """The view with a hub on this machine. The commits of a run on a cluster are fetched for that."""
@@ -134,6 +145,7 @@ class RunReader:
 
     def hand_over(self, view: RunView, repo: Path | None = None) -> list[str]:
         task, _ = self.store.definition(view.id)
+        view = self.follow_move(view, repo)
         if repo and view.origin:
             view = view.model_copy(update={"origin": view.origin.model_copy(update={"repo": str(repo)})})
         if view.origin and view.origin.shared and not Path(view.origin.repo).is_dir():
@@ -156,17 +168,3 @@ class RunReader:
             drop_env(self.settings, view.id)
             ended = RunEnded(at=datetime.now(UTC), status=status, reason=reason)
             self.store.append(view.id, {f"{execution}/closed": ended})
-
-    def clean(self, run: str, forget: bool) -> bool:
-        view = self.view(run)
-        if not view.ended:
-            raise InputError(f"run {run} is still {view.status}. To end it first: doggedly stop {run}")
-        folder = self.settings.run_dir(run) if forget else self.settings.run_dir(run) / "lanes"
-        found = folder.exists()
-        drop_secrets(self.settings, run)
-        files.remove(folder)
-        if forget:
-            if origin := self.with_commits(view).origin:
-                Hub(origin, run, os.environ).forget()
-            self.store.delete(run)
-        return found or forget

@@ -305,6 +305,6 @@ class Run:
         """Delivers the branch, and the results of a run that has ended. See `AsyncRun.pull`."""
         return self._loop.call(self._run.pull(repo=repo))
 
-    def clean(self, *, forget: bool = False) -> bool:
+    def clean(self, *, forget: bool = False, force: bool = False) -> bool:
         """Frees the lanes of a run that has ended. See `AsyncRun.clean`."""
-        return self._loop.call(self._run.clean(forget=forget))
+        return self._loop.call(self._run.clean(forget=forget, force=force))

@@ -118,11 +118,17 @@ async def _check_start(reader: RunReader, run: str, *, overdue: bool) -> None:
     execution = await server.describe(run)
     if await _retry_outages(reader.store.exists, run):
         await reconcile(reader, server, run)
-    elif execution.problem or overdue:
+    elif execution.problem or (overdue and not await asyncio.to_thread(_is_only_slow, reader)):
         cause = execution.problem or f"no worker entered it in this store within {PICKUP_SECONDS} s"
         with suppress(Unknown):
             await server.terminate(run, "it never began")
         raise SetupError(f"the run did not begin: {cause}. `doggedly doctor` checks the set-up.")
+
+
+def _is_only_slow(reader: RunReader) -> bool:
+    """A local stack with both its workers gets to the run in the end, however busy the machine is."""
+    stack = stack_status(reader.settings)
+    return stack.local and len(stack.pids["workers"]) == 2 and not stack.problem
 
 
 class Waiter:

@@ -136,6 +136,20 @@ def after_spin(seen: str, advice: str | None) -> str:
     return f"{CARRIED_OVER} It was stopped for going round in circles, so try another way. {seen}{told}"
 
 
+def after_power_cut(put_back: Sequence[str], removed: Sequence[str], unsure: Sequence[str]) -> str:
+    kinds = {
+        "These were damaged, and are back as at the last checkpoint, so do your latest edits to them again": put_back,
+        "These new files were empty, and have been removed, so write them again": removed,
+        "These look whole, but check that they have your last edits": unsure,
+    }
+    lines = ["The machine stopped without warning, so what was written just before may be lost, in ignored files too."]
+    for title, paths in kinds.items():
+        if paths:
+            more = f" and {len(paths) - 100:,} more" if len(paths) > 100 else ""
+            lines.append(f"{title}: {', '.join(paths[:100])}{more}.")
+    return "\n".join(lines)
+
+
 def spin_reading(task: str) -> str:
     return (
         "An agent is at work on the task below. Judge from its latest steps whether it is spinning: repeating what "

@@ -21,6 +21,11 @@ _BASE64 = re.compile(r"(?=.*[A-Z])(?=.*\d)[A-Za-z\d/+]{32,}=*")
 """One key in 64 starts with a slash, and is no path."""
 _LOGIN = re.compile(r"://([^\s/:@]*)(?::([^\s/]+))?@")
 _MIN_LINE_CHARS = 20
+_SETTING = re.compile(
+    r"""(?<![\w.-])(?P<name>[A-Za-z_][\w.-]{,200}+)["']?[ \t]*+(?:=|:(?!//))[ \t]*+"""
+    r"""(?:"(?P<double>(?:[^"\\]|\\.){,9999}+)"|'(?P<single>[^']{,9999}+)'|(?P<bare>[^\s"'{\[$][^\r\n]*+))"""
+)
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{,20}PRIVATE KEY-----[\w\s/+=:,]*+")
 
 
 class Redactor:
@@ -56,6 +61,16 @@ class Redactor:
         if isinstance(value, dict):
             return {self.json(key): self.json(item) for key, item in value.items()}
         return [self.json(item) for item in value] if isinstance(value, list) else value
+
+
+def settings_in(text: str) -> list[dict[str, str]]:
+    """The settings of a file in any usual format (env, JSON, YAML, TOML, INI), each named as a variable would be."""
+    found = [{"PRIVATE_KEY": key[0]} for key in _PRIVATE_KEY.finditer(text.replace("\\n", "\n"))]
+    for setting in _SETTING.finditer(text):
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", setting["name"]).upper()
+        bare = re.sub(r"\s+#.*", "", setting["bare"] or "")
+        found.append({name: (setting["double"] or setting["single"] or bare).strip()})
+    return found
 
 
 def _secrets(name: str, value: str) -> Iterator[tuple[str, str]]:

@@ -27,7 +27,9 @@ def make_lanes_folder(home: Path, run_dir: Path) -> Path:
 
 def lanes_folders(home: Path) -> list[Path]:
     """Those of all runs, and of the work beside them."""
-    return [folder for pattern in ("runs/*/lanes", "runs/*/*/lanes") for folder in home.glob(pattern) if folder.is_dir()]
+    return [
+        folder for pattern in ("runs/*/lanes", "runs/*/*/lanes") for folder in home.glob(pattern) if folder.is_dir()
+    ]
 
 
 def _other_root() -> Path:

@@ -81,6 +81,13 @@ class Notice(BaseEvent):
     text: str
 
 
+class RunDelayed(BaseEvent):
+    """The run has long been waiting out an outage or a usage limit, and goes on doing so."""
+
+    type: Literal["run.delayed"] = "run.delayed"
+    text: str
+
+
 class ProgressNoted(BaseEvent):
     """A progress note. These events are also the runtime's lines in `progress.md`."""
 
@@ -324,6 +331,7 @@ Event = Annotated[
     | StatusChanged
     | RunEnded
     | Notice
+    | RunDelayed
     | ProgressNoted
     | GoalsPlanned
     | GoalChanged

@@ -9,7 +9,7 @@ from typing import Any
 from doggedly.core.sessions import budget
 from doggedly.core.text import clip, headline, one_line, plain
 from doggedly.model.errors import SetupError
-from doggedly.model.events import RunEnded
+from doggedly.model.events import RunDelayed, RunEnded
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.questions import Question
 from doggedly.model.task.limits import BudgetThreshold
@@ -19,7 +19,7 @@ from doggedly.views.outcome import outcome, outcome_of, remarks
 
 
 def notifications(
-    channels: Sequence[Channel], what: Question | BudgetThreshold | RunEnded, execution: str, head: str
+    channels: Sequence[Channel], what: Question | BudgetThreshold | RunDelayed | RunEnded, execution: str, head: str
 ) -> list[Notification]:
     fields: dict[str, Any]
     if isinstance(what, Question):
@@ -30,6 +30,9 @@ def notifications(
     elif isinstance(what, BudgetThreshold):
         subject = f"{what.total} {what.limit} {what.percent}"
         fields = {"mark": what}
+    elif isinstance(what, RunDelayed):
+        # Sessions that wait side by side are told of once.
+        subject, fields = f"delay {what.at.date()}", {"delay": what.text}
     else:
         reason = what.reason and clip(what.reason, 2000)
         ended = outcome_of(what).model_copy(update={"reason": reason, "commit": head or None})
@@ -65,6 +68,8 @@ def title(run: RunSummary, notification: Notification) -> str:
         return f"{run.id} asks: {one_line(headline(notification.question.text, 120))}"
     if notification.mark:
         return f"{run.id}: {budget.threshold_text(notification.mark)}"
+    if notification.delay:
+        return f"{run.id}: {one_line(notification.delay, 400)}"
     assert notification.outcome
     return f"{run.id} {outcome(notification.outcome)}"
 
@@ -111,6 +116,8 @@ def payload(run: RunSummary, notification: Notification) -> dict[str, Any]:
         type = "question.asked"
     elif notification.mark:
         type = "budget.threshold"
+    elif notification.delay:
+        type = "run.delayed"
     else:
         type = "run.ended"
     about = notification.model_dump(mode="json", include={"question", "mark", "outcome"})

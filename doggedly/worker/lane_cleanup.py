@@ -1,14 +1,17 @@
 """Frees a cluster worker's disk of the lanes of ended runs, which `doggedly clean` on another machine cannot reach."""
 
 import asyncio
+import os
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 import structlog
 
 from doggedly.host.settings import Settings
+from doggedly.model.errors import DoggedlyError
 from doggedly.store.runs import Store
-from doggedly.workspace import files
+from doggedly.workspace.cluster_sync import mirrored
+from doggedly.workspace.results import free_lanes
 
 KEPT_FOR_RESUME = timedelta(days=7)
 _EVERY_SECONDS = 3600
@@ -20,7 +23,7 @@ async def keep_sweeping(settings: Settings, store: Store) -> None:
     while True:
         try:
             await asyncio.to_thread(sweep, settings, store, datetime.now(UTC))
-        except (OSError, sa.exc.SQLAlchemyError) as error:
+        except (OSError, DoggedlyError, sa.exc.SQLAlchemyError) as error:
             log.warning("sweeping failed", error=str(error))
         await asyncio.sleep(_EVERY_SECONDS)
 
@@ -31,4 +34,5 @@ def sweep(settings: Settings, store: Store, now: datetime) -> None:
             continue  # It may be a local run, with another store.
         view = store.view(run)
         if view.ended_at and (view.status == "succeeded" or now - view.ended_at > KEPT_FOR_RESUME):
-            files.remove(lanes)
+            here = view.origin and mirrored(view.origin, run, settings.hubs, settings.hub, os.environ)
+            free_lanes(view.model_copy(update={"origin": here}), lanes.parent, os.environ)

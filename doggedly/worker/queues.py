@@ -10,15 +10,26 @@ from temporalio.client import Client
 from doggedly.activities.slots import WorkerSlots
 from doggedly.core.placement import claim_queue, host_queue
 from doggedly.model.payloads.run import TASK_QUEUE
+from doggedly.worker.stuck.workflows import WatchedActivations
 
 MOST_ACTIVITIES = 1000
 """Per queue. Those beyond the worker's slots only wait there, and heartbeat."""
 _SECOND = timedelta(seconds=1)
 
 
-def workflow_workers(client: Client) -> list[worker.Worker]:
-    # The timeout is lost on a dead worker's own queue before another worker gets the run.
-    return [_worker(client, TASK_QUEUE, no_remote_activities=True, sticky_queue_schedule_to_start_timeout=_SECOND)]
+def workflow_workers(client: Client, activations: WatchedActivations) -> list[worker.Worker]:
+    created = _worker(
+        client,
+        TASK_QUEUE,
+        no_remote_activities=True,
+        # This long is lost on a dead worker's own queue before another worker gets the run.
+        sticky_queue_schedule_to_start_timeout=_SECOND,
+        workflow_task_executor=activations,
+    )
+    # The SDK's only public way to turn its deadlock detector off also runs workflows on the event loop.
+    assert created._workflow_worker and created._workflow_worker._deadlock_timeout_seconds in (2, None)
+    created._workflow_worker._deadlock_timeout_seconds = None
+    return [created]
 
 
 def activity_workers(client: Client, slots: WorkerSlots | None) -> list[worker.Worker]:

@@ -28,6 +28,8 @@ def begin(kernel: Kernel) -> None:
     kernel.questions.drop_all()
     kernel.halts.set_limits(kernel.options.limits)
     kernel.goals.reopen_unfinished()
+    if kernel.options.failure:
+        raise RunFailed(kernel.options.failure)
     if kernel.options.yolo:
         kernel.events.log("--yolo lifts the permission policy.", "warning")
 

@@ -68,9 +68,9 @@ class Lane:
                     files.mirror(source.resolve(), file)
         return restored
 
-    def committed_paths(self) -> set[str]:
-        """The files of the commit that the lane was last at, with those of its submodules."""
-        return set(_paths(self._tree, self._tree.latest)) if self._tree.latest else set()
+    def committed_paths(self) -> set[str] | None:
+        """The files of the commit that the lane was last at, if any, with those of its submodules."""
+        return set(_paths(self._tree, self._tree.latest)) if self._tree.latest else None
 
     def _copy_in(self, entry: Path) -> None:
         source = (self._repo / entry).resolve()

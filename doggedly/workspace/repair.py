@@ -91,7 +91,9 @@ def _copy_missing(git: Git, sources: list[Git]) -> None:
 
 def _missing(git: Git) -> set[str]:
     done = git.run("fsck", "--connectivity-only", "--no-dangling", ok=None)
-    return set(re.findall(r"(?:missing \w+|invalid sha1 pointer) ([0-9a-f]{40,64})", (done.stdout + done.stderr).decode()))
+    return set(
+        re.findall(r"(?:missing \w+|invalid sha1 pointer) ([0-9a-f]{40,64})", (done.stdout + done.stderr).decode())
+    )
 
 
 def _drop_incomplete(git: Git) -> list[str]:

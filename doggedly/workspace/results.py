@@ -12,6 +12,7 @@ from filelock import FileLock
 from doggedly.core.checks.suite.harness import concerns_tests
 from doggedly.core.tasks.parse import parse_task
 from doggedly.core.tasks.walk import parts
+from doggedly.host import durability
 from doggedly.model.errors import DoggedlyError
 from doggedly.model.events import Event
 from doggedly.model.payloads.run import Origin
@@ -22,9 +23,12 @@ from doggedly.views.outputs import output_files
 from doggedly.views.projections.edits import Edit, edits
 from doggedly.views.report.render import Changes, report
 from doggedly.workspace import files
-from doggedly.workspace.delivery import deliver, export_tree, results_dir
+from doggedly.workspace.delivery import deliver, export_tree, results_dir, results_path, was_delivered
 from doggedly.workspace.git import readable
 from doggedly.workspace.hub import Hub
+from doggedly.workspace.moves import gone
+from doggedly.workspace.outputs import ignored
+from doggedly.workspace.outputs.folder import update_folder
 
 _DONE = {"A": "added", "D": "deleted"}
 _STAMP = ".written"
@@ -38,7 +42,7 @@ def hand_over(
     if view.mock or view.origin is None or view.commit is None or not _past_setup(view, view.origin):
         return []
     if not Path(view.origin.repo).is_dir():
-        return [f"{view.origin.repo} is gone. Put it back, and `doggedly pull {view.id}` delivers the work."]
+        return [f"the work was not handed over: {gone(view.origin, view.id)}"]
     warnings = []
     try:
         run_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -50,6 +54,32 @@ def hand_over(
     except (OSError, DoggedlyError) as error:
         warnings.append(f"could not hand over the results: {error}\n`doggedly pull {view.id}` tries again.")
     return warnings
+
+
+def is_handed_over(view: RunView, run_dir: Path, env: Mapping[str, str]) -> bool:
+    """Whether the user has been given all that an ended run has to give."""
+    origin = view.origin
+    if view.mock or origin is None or view.commit is None or view.bad_setup:
+        return True
+    if (run_dir / ignored.FOLDER).is_dir():
+        return False
+    if origin.is_git and view.commit != origin.base and not was_delivered(origin, view.id, view.commit, env):
+        return False
+    has_files = (run_dir / "artifacts").is_dir() or (not origin.is_git and view.commit != origin.base)
+    written = files.read(results_path(origin, view.id) / _STAMP).startswith(f"{view.ended_at} ")
+    return written or not (has_files or view.result is not None)
+
+
+def free_lanes(view: RunView, run_dir: Path, env: Mapping[str, str]) -> Path | None:
+    """Removes an ended run's lanes. Returns the folder that its ignored results were moved to, if it had any."""
+    origin, into = view.origin, None
+    if origin and Path(origin.hub).is_dir() and not (view.mock or view.bad_setup) and (run_dir / "lanes").is_dir():
+        at_hand = not origin.shared and Path(origin.repo).is_dir()
+        into = (results_dir(origin, view.id) if at_hand else run_dir) / ignored.FOLDER
+        if not ignored.save_ignored(run_dir, origin, view.id, env, into):
+            into = None
+    ignored.remove_lanes(run_dir)
+    return into
 
 
 def output_folder(view: RunView, task: Any) -> Path | None:
@@ -86,7 +116,8 @@ def report_of(view: RunView, events: Callable[[], Iterable[Event]], task: Any, e
             for status, path in zip(records[::2], map(readable, records[1::2]), strict=True)
             if concerns_tests(path, suites)
         }
-        changes = Changes(hub.diff(origin.base, view.commit, stat=True), tests, unmerged(view, events(), env))
+        kept = ignored.names_in(results_path(origin, view.id) / ignored.FOLDER)
+        changes = Changes(hub.diff(origin.base, view.commit, stat=True), tests, unmerged(view, events(), env), kept)
     return report(view, events(), task, changes)
 
 
@@ -110,15 +141,20 @@ def _write_results(
     same_end = end == str(view.ended_at)
     newer = not (same_end and int(cursor) >= view.cursor)
 
-    # The user may work in these two folders, so an event that arrives after the end does not replace them.
+    # The user may work in these two folders, so an event that arrives after the end does not update them.
     if not (same_end and (folder / "artifacts").exists()):
-        with _replacing(folder / "artifacts") as draft:
+        with _replacing(folder / "artifacts", update_folder) as draft:
             draft.mkdir()
             if (run_dir / "artifacts").is_dir():
                 shutil.copytree(run_dir / "artifacts", draft, symlinks=True, dirs_exist_ok=True)
     if not origin.is_git and not (same_end and (folder / "workspace").exists()):
-        with _replacing(folder / "workspace") as draft:
+        with _replacing(folder / "workspace", update_folder) as draft:
             export_tree(origin, commit, draft, env)
+
+    if (run_dir / ignored.FOLDER).is_dir():  # The lanes were freed while the repository was elsewhere.
+        with _replacing(folder / ignored.FOLDER, update_folder) as draft:
+            shutil.copytree(run_dir / ignored.FOLDER, draft)
+        files.remove(run_dir / ignored.FOLDER)
 
     def so_far() -> Iterator[Event]:
         return takewhile(lambda event: event.cursor <= view.cursor, events())
@@ -139,15 +175,13 @@ def _write_results(
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[Path]:
+def _replacing(target: Path, put: Callable[[Path, Path], None] = durability.replace) -> Iterator[Path]:
     """Yields a free path, and moves what is made there into place. The name is fixed: a crash leaves no litter."""
     scratch = target.with_name(".draft")
     files.remove(scratch)
     scratch.mkdir()
     try:
         yield scratch / "new"
-        if target.is_dir():
-            target.rename(scratch / "old")
-        (scratch / "new").replace(target)
+        put(scratch / "new", target)
     finally:
         files.remove(scratch)

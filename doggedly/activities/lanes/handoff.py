@@ -54,6 +54,12 @@ class Handoff:
         self._write(handoff.GOALS, goals)
         return texts, digest(goals)
 
+    def restore(self, laid: dict[str, str]) -> None:
+        """Writes again those of the notes that a power cut has emptied."""
+        for name, text in laid.items():
+            if text and not self._read(self.folder / name).strip("\0\ufffd"):
+                self._write(name, text)
+
     def additions(self, laid: dict[str, str]) -> dict[str, str]:
         found = {name: handoff.addition(name, text, self._read(self.folder / name)) for name, text in laid.items()}
         return {name: clip(text, handoff.MAX_NOTE_CHARS) for name, text in found.items() if text is not None}

@@ -1,15 +1,13 @@
-"""The lease of a lane by one activity attempt: the lane is locked, set up, and cleared of leftover processes."""
+"""The lease of a lane by one activity attempt: its checkout, its set-up and the commands that run in it."""
 
-import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar, cast
-
-from filelock import FileLock, Timeout
 
 from doggedly.activities.context import Context, blocking
 from doggedly.activities.environments.container import Container
@@ -28,8 +26,9 @@ from doggedly.core.setup.project import Project
 from doggedly.core.setup.variables import relocated
 from doggedly.core.text import clip
 from doggedly.host.containers import end_attempts
+from doggedly.host.durability import sync_file_system
 from doggedly.host.files import write_private
-from doggedly.host.keep_awake import awake
+from doggedly.host.power_cuts import flag_of
 from doggedly.host.processes import new_tag
 from doggedly.host.secrets.answers import load_secrets
 from doggedly.model.errors import EngineDown
@@ -38,9 +37,10 @@ from doggedly.workspace.files import remove
 from doggedly.workspace.git import Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.lane import Lane
+from doggedly.workspace.outputs.ignored import NotResults
 from doggedly.workspace.setup import read_project
 
-__all__ = ["LaneLease", "SetupFailed", "digest", "lease_lane"]
+__all__ = ["LaneLease", "SetupFailed", "digest"]
 
 T = TypeVar("T")
 
@@ -49,9 +49,9 @@ _MAX_PRODUCT_BYTES = 5_000_000
 
 
 class LaneLease:
-    def __init__(self, context: Context, request: LaneRequest) -> None:
+    def __init__(self, context: Context, request: LaneRequest, lanes: Path) -> None:
         self.context, self.site = context, request.site
-        self.path = context.folder / "lanes" / request.lane
+        self.path = lanes / request.lane
         self.cwd = self.path / request.site.origin.folder
         """Where agents, set-up and checks start."""
         self.scratch = self.path.with_name(f"{request.lane}.scratch")
@@ -66,8 +66,7 @@ class LaneLease:
         self._secrets = load_secrets(context.settings, context.run)
         self.redactor = context.redactor(request)
         self._state_file = self.path.with_name(f"{request.lane}.json")
-        stored = self._state_file.read_bytes() if self._state_file.exists() else b""
-        self.state = LaneState.model_validate_json(stored or b"{}")
+        self.state = LaneState.load(self._state_file)
         self._services = Services(self.cwd, self.scratch, self._launch)
         self._commit = request.commit
         self.serving = False
@@ -76,11 +75,21 @@ class LaneLease:
     @property
     def lane(self) -> Lane:
         site = self.site
-        private = [*(file_names(site.handoff_files) if site.handoff_files else ()), *self._left_out]
         virtualenvs = self._listed_virtualenvs
-        private += virtualenvs
         copy = [entry for entry in site.workspace.copy_in if entry not in virtualenvs]
-        return Lane(self.path, site.origin, self.context.run, self.shell_env, copy=copy, private=private)
+        return Lane(self.path, site.origin, self.context.run, self.shell_env, copy=copy, private=self._private)
+
+    @property
+    def _private(self) -> list[str]:
+        handoff = file_names(self.site.handoff_files) if self.site.handoff_files else ()
+        return [*handoff, *self._left_out, *self._listed_virtualenvs]
+
+    def note_not_results(self, set_up_since: float | None = None) -> None:
+        noted = NotResults.of(self.path)
+        noted.paths = self._private
+        if set_up_since:
+            noted.set_ups.append([set_up_since, time.time()])
+        noted.save(self.path)
 
     @cached_property
     def _listed_virtualenvs(self) -> list[str]:
@@ -162,7 +171,7 @@ class LaneLease:
         yield state
         if state != self.state:
             self.state = state
-            write_private(self._state_file, state.model_dump_json().encode())
+            write_private(self._state_file, state.model_dump_json().encode(), durable=False)
 
     async def run(
         self,
@@ -251,6 +260,8 @@ class LaneLease:
         """Gives the lane its ports, an empty scratch folder, and variables that avoid shared package caches."""
         remove(self.scratch)
         self.scratch.mkdir(mode=0o700)
+        if flag_of(self.path).exists():
+            self.lane.distrust()
         self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
         with self.edit_state() as state:
             state.port = claim_ports(self.context.settings.home, self.path, state.port)
@@ -265,6 +276,7 @@ class LaneLease:
         if await blocking(self.lane.checkout, commit):
             with self.edit_state() as state:
                 state.forget_set_up()
+        flag_of(self.path).unlink(missing_ok=True)
 
     async def set_up(self, *, at_start: bool = False) -> bool:
         """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
@@ -273,7 +285,7 @@ class LaneLease:
             return False
         with self.edit_state() as state:
             state.set_up = None
-        environment = self.site.environment
+        environment, began = self.site.environment, time.time()
         project = await blocking(self.project)
         own = environment.setup_commands or []
         if not self.sandbox.isolated:
@@ -294,6 +306,10 @@ class LaneLease:
                 state.products += products
             if detects:  # An install may rewrite a lock file, and a check must see the commit's.
                 await blocking(self.lane.checkout, self._commit)
+        if ran or self.state.virtualenvs:
+            self.note_not_results(set_up_since=began)
+            # An installer takes a package whose files a power cut has emptied for installed.
+            await blocking(sync_file_system, self.path)
         await self._record_set_up()
         return ran
 
@@ -359,40 +375,3 @@ def _small_text(path: Path) -> str | None:
         if not path.is_symlink() and path.is_file() and path.stat().st_size <= _MAX_PRODUCT_BYTES:
             return None if "\0" in (text := path.read_bytes().decode()) else text
     return None
-
-
-@asynccontextmanager
-async def lease_lane(context: Context, request: LaneRequest) -> AsyncIterator[LaneLease]:
-    """Takes the lane's lock, and ends the processes that its last holder left running."""
-    lanes = context.folder / "lanes"
-    lanes.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(lanes / f"{request.lane}.lock", thread_local=False)
-    while not _acquire(lock):
-        await asyncio.sleep(0.1)
-    try:
-        lease = LaneLease(context, request)
-        held = lanes / f"{request.lane}.held"
-        if held.exists():  # The last attempt died, perhaps with its processes running.
-            await lease.end_processes()
-        held.touch()
-        await blocking(lease.prepare)
-        try:
-            with awake.held() if context.settings.keep_awake else nullcontext():
-                async with lease.clock.running():
-                    yield lease
-        except BaseException:
-            await lease.end_processes()
-            raise
-        if lease.serving:
-            await lease.end_processes()
-        held.unlink(missing_ok=True)
-    finally:
-        lock.release()
-
-
-def _acquire(lock: FileLock) -> bool:
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return False
-    return True

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from doggedly.model.base import StoredModel
 
 
@@ -33,6 +35,14 @@ class LaneState(StoredModel):
     """Digests of the products that are text, as the unfinished session got them."""
     taken: list[str] = []
     """The products that a session has changed, which made them its work."""
+
+    @classmethod
+    def load(cls, file: Path) -> "LaneState":
+        """A record that a power cut has damaged counts as none, so the lane is checked out and set up again."""
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return cls()
 
     def forget_session(self) -> None:
         self.session = None

@@ -13,7 +13,8 @@ from doggedly.activities.agents.protocol import Session
 from doggedly.activities.agents.registry import load_agent
 from doggedly.activities.context import Context, blocking, fresh_key, log, now, retry_outages, uninterrupted
 from doggedly.activities.lanes.handoff import Handoff
-from doggedly.activities.lanes.lease import LaneLease, lease_lane
+from doggedly.activities.lanes.lease import LaneLease
+from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.lanes.screening import commit_screened
 from doggedly.activities.session.agent_runtime import SessionRuntime
 from doggedly.activities.session.control import SessionControl
@@ -25,6 +26,7 @@ from doggedly.core.goals.handoff import SUMMARY
 from doggedly.core.sessions import agent_report, budget
 from doggedly.core.sessions.recovery import INTERRUPTIONS, ROLLOVERS
 from doggedly.core.text import bounded
+from doggedly.host.power_cuts import flag_of
 from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
@@ -131,11 +133,13 @@ async def _prepare_lane(
     """A conversation holds the lane's paths and latest edits, so it is resumed only in the same lane."""
     messages = [request.follow_up]
     same_host = row and row.holder.startswith(f"{lease.context.host}/")
-    if row and same_host and lease.state.session == request.id and lease.path.is_dir():
-        conversation = row.conversation or request.conversation
-        return _Opening(row.start, conversation, [*messages, prompts.RESUMED, request.decision])
-    start = commit = row.start if row else request.commit
     hub = Hub(lease.site.origin, lease.context.run, lease.shell_env)
+    if row and same_host and lease.state.session == request.id and lease.path.is_dir():
+        messages.append(prompts.RESUMED)
+        if flag_of(lease.path).exists():
+            messages.append(await blocking(_restore_after_power_cut, lease, handoff, hub, request, row.start))
+        return _Opening(row.start, row.conversation or request.conversation, [*messages, request.decision])
+    start = commit = row.start if row else request.commit
     if row and (checkpoint := await blocking(hub.resolve, request.id)):
         commit = checkpoint
         messages += [prompts.CARRIED_OVER, request.decision]
@@ -148,6 +152,14 @@ async def _prepare_lane(
         state.goals = goals_digest
         state.untouched = product_digests
     return _Opening(start, None if row else request.conversation, messages)
+
+
+def _restore_after_power_cut(lease: LaneLease, handoff: Handoff, hub: Hub, request: SessionRequest, start: str) -> str:
+    """Returns what the agent must be told of it."""
+    restored = lease.lane.restore_damaged(start, hub.resolve(request.id) or start)
+    handoff.restore(lease.state.laid)
+    flag_of(lease.path).unlink()
+    return prompts.after_power_cut(restored.put_back, restored.removed, restored.unsure)
 
 
 def _build_session(

@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from doggedly.activities.context import blocking
-from doggedly.activities.lanes.lease import LaneLease, lease_lane
+from doggedly.activities.lanes.lease import LaneLease
+from doggedly.activities.lanes.locking import lease_lane
 from doggedly.host import durability
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate

@@ -3,7 +3,8 @@
 import time
 
 from doggedly.activities.context import Context, blocking, now
-from doggedly.activities.lanes.lease import LaneLease, SetupFailed, lease_lane
+from doggedly.activities.lanes.lease import LaneLease, SetupFailed
+from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.validators.baseline import diagnose
 from doggedly.activities.validators.extra_lanes import lane_for
 from doggedly.activities.validators.registry import RUNNERS

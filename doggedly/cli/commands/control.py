@@ -155,6 +155,7 @@ def clean(
         bool, typer.Option("--forget", help="Also delete their records and rejected attempts, for good.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Forget all ended runs without asking.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Forget even work that cannot be delivered.")] = False,
 ) -> None:
     """Free the working copies of runs that have ended. Your branches and reports stay."""
     from doggedly.cli.terminal.keyboard import confirm
@@ -171,8 +172,16 @@ def clean(
                 raise InputError("--forget with no RUN deletes the record of every ended run. Add --yes to do that.")
             if not confirm(f"Delete the records of {counted(len(chosen), 'run')} for good?"):
                 raise typer.Exit(1)
-        cleaned = counted(sum(run.clean(forget=forget) for run in chosen.values()), "run")
-    say(f"Forgot {cleaned}." if forget else f"Freed the working copies of {cleaned}.")
+        count, refusals = 0, []
+        for run in chosen.values():
+            try:
+                count += run.clean(forget=forget, force=force)
+            except InputError as error:
+                refusals.append(str(error))
+    if count or not refusals:
+        say(f"Forgot {counted(count, 'run')}." if forget else f"Freed the working copies of {counted(count, 'run')}.")
+    if refusals:
+        raise InputError("\n".join(dict.fromkeys(refusals)))
 
 
 @app.command(rich_help_panel=PANEL)

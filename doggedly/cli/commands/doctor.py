@@ -4,6 +4,7 @@ import asyncio
 import os
 import platform
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import Literal
 
 from doggedly.cli.commands import adapters
 from doggedly.core.setup import detection
+from doggedly.core.text import counted
 from doggedly.host.settings import Settings
 from doggedly.host.stack.binary import OTHER_WAYS, find_temporal
 from doggedly.host.stack.cluster import cluster_config
@@ -22,6 +24,7 @@ from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import DoggedlyError
 from doggedly.store.database import Database
 from doggedly.workspace.remote import require_hub
+from doggedly.workspace.repair import repair_hub
 from doggedly.workspace.setup import read_project
 from doggedly.workspace.start import working_folder
 
@@ -45,6 +48,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         "temporal": _temporal,
         "home": lambda: _home(settings),
         "store": lambda: _store(settings),
+        "hubs": lambda: _hubs(settings),
         "stack": lambda: _stack(settings),
         "set-up": _setup,
     }
@@ -104,8 +108,6 @@ def _home(settings: Settings) -> Finding:
     if free < MEGABYTES_ADVISED:
         verdict: Literal["note", "broken"] = "broken" if free < MEGABYTES_NEEDED else "note"
         return Finding(verdict, detail, "Free some space. `doggedly clean` removes the files of ended runs.")
-    if home.stat().st_mode & 0o077:
-        return Finding("note", f"{detail}, open to other users", f"chmod 700 {home}")
     return Finding("ok", detail)
 
 
@@ -114,6 +116,24 @@ def _store(settings: Settings) -> Finding:
     engine.dispose()
     # A password can be a query parameter too.
     return Finding("ok", engine.url.set(query={}).render_as_string(hide_password=True))
+
+
+def _hubs(settings: Settings) -> Finding:
+    hubs = sorted(settings.hubs.glob("*.git"))
+    repairs = {hub: repair_hub(hub, os.environ) for hub in hubs}
+    done = [
+        f"{hub} was damaged and is repaired ({counted(repair.objects, 'unreadable object')}, "
+        f"{counted(len(repair.lost_refs), 'lost ref')})"
+        for hub, repair in repairs.items()
+        if repair.changed
+    ]
+    if repos := sorted({repo for repair in repairs.values() for repo in repair.damaged_repos}):
+        objects = shlex.join(str(repo / "objects") for repo in repos)
+        fix = f"Run `find {objects} -type f -empty -delete` and `git fsck`, and delete the branches that it names."
+        return Finding("broken", "; ".join([*done, f"{repos[0]} has empty objects"]), fix)
+    if any(repair.lost_refs for repair in repairs.values()):
+        return Finding("note", "; ".join(done), "A run that needs a lost commit cannot be resumed. Start it anew.")
+    return Finding("note", "; ".join(done)) if done else Finding("ok", f"{len(hubs):,}, with no damage")
 
 
 def _hub(url: str) -> Finding:

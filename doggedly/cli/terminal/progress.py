@@ -113,6 +113,6 @@ def _style(event: e.Event) -> str:
             return "green"
         case e.AttemptRejected() | e.GoalChanged():
             return "red"
-        case e.WorkAccepted() | e.Notice(level="warning") | e.SessionEnded() | e.QuestionAsked():
+        case e.WorkAccepted() | e.Notice(level="warning") | e.RunDelayed() | e.SessionEnded() | e.QuestionAsked():
             return "yellow"
     return ""

@@ -17,6 +17,7 @@ from doggedly.views.outputs import result_text
 from doggedly.views.projections.run import running_sessions
 from doggedly.views.wording import cost, lineage
 from doggedly.workspace.delivery import results_path
+from doggedly.workspace.outputs import ignored
 from doggedly.workspace.results import output_folder
 
 _RESULT_CHARS = 20_000
@@ -145,6 +146,8 @@ def _places(view: RunView) -> list[tuple[str, str]]:
         results = results_path(view.origin, view.id)
         wanted = {"Result": results / "workspace", "Report": results / "report.md"}
         places += [(name, _short(path)) for name, path in wanted.items() if path.exists()]
+        if names := ignored.names_in(results / ignored.FOLDER):
+            places.append(("Ignored", f"{_short(results / ignored.FOLDER)} has {one_line(', '.join(names), 300)}"))
     return places
 
 
@@ -172,6 +175,8 @@ def next_steps(view: RunView, shown: Collection[str] = ()) -> list[Text]:
         onward = resume if view.status == "paused" else follow
         return lines + rows([onward] if lines else [onward, ("Stop", f"doggedly stop {view.id}")])
     again = [] if view.status == "succeeded" or view.bad_setup else [resume]
+    if again and view.origin and not view.origin.shared:
+        again.append(("Clean", f"doggedly clean {view.id}  # frees its working copies"))
     if view.origin is None or view.mock:
         return rows(again)
     steps = []

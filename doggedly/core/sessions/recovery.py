@@ -11,6 +11,10 @@ INTERRUPTIONS = frozenset(
 ROLLOVERS = frozenset({"context_full", "session_limit"})
 """After these a fresh session takes over, with a summary. They cost no attempt either."""
 
+TELL_AFTER_SECONDS = 3600
+
+_MAX_BACKOFFS = 150
+"""About a day of them. Each adds to the workflow's history, which has room for only so many."""
 _MAX_CRASHES = 5
 _MAX_BACKOFF = 600.0
 _MAX_RESET = 8 * 86_400.0
@@ -27,6 +31,17 @@ class Wait:
 class AskPerson:
     key: str
     text: str
+
+
+def delay_text(reason: str) -> str:
+    return f"The run is held up for an hour or more, and keeps trying: {reason.rstrip('.')}."
+
+
+def give_up_waiting(wait: Wait, streak: int, *, history_is_full: bool) -> AskPerson | None:
+    """The question that takes the place of yet another retry."""
+    if not wait.seconds or (streak < _MAX_BACKOFFS and not history_is_full):
+        return None
+    return AskPerson("outage", f"The agent was tried {streak} times in a row, and each time {wait.reason}.")
 
 
 def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:

@@ -1,14 +1,35 @@
 """Validates what an agent submits against the result schema."""
 
 import json
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import jsonschema
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from doggedly.core.text import clip
 from doggedly.model.payloads.requests import Submission
 
 MAX_SUBMIT_BYTES = 1_000_000
+
+
+def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[jsonschema.ValidationError]:
+    if isinstance(instance, str) and not _matcher(pattern)(instance):
+        yield jsonschema.ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+@lru_cache(maxsize=1000)
+def _matcher(pattern: str) -> Callable[[str], object]:
+    """Pydantic's engine takes linear time, where Python's can take years. Only Python's has look-around."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+    except SchemaError:
+        return re.compile(pattern).search
+
+
+_Validator = jsonschema.validators.extend(jsonschema.Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
 
 
 def refusal_of(value: Any, schema: dict[str, Any] | None) -> str | None:
@@ -19,7 +40,7 @@ def refusal_of(value: Any, schema: dict[str, Any] | None) -> str | None:
         return f"it is not plain JSON: {clip(str(error), 200)}"
     if size > MAX_SUBMIT_BYTES:
         return f"it has {size:,} bytes, and the limit is {MAX_SUBMIT_BYTES:,}. Put the bulk in a file."
-    faults = jsonschema.Draft202012Validator(schema or {}).iter_errors(value)
+    faults = _Validator(schema or {}).iter_errors(value)
     return clip("; ".join(f"{fault.json_path}: {clip(fault.message, 300)}" for fault in faults), 4000) or None
 
 

@@ -18,7 +18,7 @@ class Outcome(StoredModel):
 
 
 class Notification(StoredModel):
-    """One notification for one channel. It has one of `question`, `mark` and `outcome`."""
+    """One notification for one channel. It has one of `question`, `mark`, `delay` and `outcome`."""
 
     id: str
     """The same on every try."""
@@ -27,3 +27,4 @@ class Notification(StoredModel):
     question: Question | None = None
     mark: BudgetThreshold | None = None
     outcome: Outcome | None = None
+    delay: str | None = None

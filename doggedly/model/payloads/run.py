@@ -166,5 +166,7 @@ class RunOptions(StoredModel):
     """Where to carry on from."""
     caller: Caller | None = None
     """Set by the client, for the run's trace."""
+    failure: str | None = None
+    """Set by a worker that the run had made stuck. The run ends at once, with this reason."""
     continued: bool = False
     """Set by the workflow itself on continue-as-new."""

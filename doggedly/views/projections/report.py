@@ -72,7 +72,7 @@ class ReportData:
                 self.phases.append(event.name)
             case e.Measured():
                 self.series.setdefault(event.series, []).append(event)
-            case e.Notice(level="warning"):
+            case e.Notice(level="warning") | e.RunDelayed():
                 self.warnings.append(event.text)
         return event
 

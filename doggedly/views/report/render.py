@@ -33,6 +33,8 @@ class Changes:
     tests: Mapping[str, str] = field(default_factory=dict)
     """What was done to each file of tests or of their settings: `added`, `changed` or `deleted`."""
     unmerged: Sequence[Edit] = ()
+    ignored: Sequence[str] = ()
+    """The ignored files that the work made."""
 
 
 def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], changes: Changes) -> str:
@@ -50,6 +52,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
         "Edits that were not merged": bullets(
             [f"{escaped(edit.label)}: `doggedly diff {view.id} --session {edit.session}`" for edit in changes.unmerged]
         ),
+        "Ignored files, kept in `ignored/` beside this report": bullets(list(map(escaped, changes.ignored))),
         "Metric": [part for series in list(data.series.values())[-_PLOTS:] for part in plot(series)],
         "Checks": _checks(view, data),
         "Test changes": _test_changes(changes, data),

@@ -71,6 +71,11 @@ def _budget(state: _Thread, event: e.BudgetReached) -> None:
         state.reply(event.cursor, note(budget.threshold_text(event.mark)))
 
 
+@_handlers.on(e.RunDelayed)
+def _delayed(state: _Thread, event: e.RunDelayed) -> None:
+    state.reply(event.cursor, note(event.text), loud=True)
+
+
 @_handlers.on(e.RunStarted)
 def _started(state: _Thread, event: e.RunStarted) -> None:
     for id in list(state.waiting):

@@ -9,7 +9,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
-from doggedly.model.events import RunEnded
+from doggedly.model.events import RunDelayed, RunEnded
 from doggedly.model.payloads.activities import NOTIFY
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.questions import Question
@@ -33,7 +33,7 @@ class Notifier:
         self._events = events
         self._sending: list[asyncio.Task[None]] = []
 
-    def announce(self, what: Question | BudgetThreshold | RunEnded) -> None:
+    def announce(self, what: Question | BudgetThreshold | RunDelayed | RunEnded) -> None:
         execution = workflow.info().first_execution_run_id
         for notification in notifications(self._channels, what, execution, self._state.head):
             if notification not in self._state.unsent:

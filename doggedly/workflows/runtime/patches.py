@@ -31,3 +31,8 @@ def closes_abandoned_questions() -> bool:
 def merges_after_last_resolution() -> bool:
     """The last conflict that an adoption may resolve is followed by one more merge."""
     return workflow.patched("merge-after-last-resolution")
+
+
+def bounds_backoff() -> bool:
+    """A person is told of an hour of back-off, and asked after a day of it."""
+    return workflow.patched("bound-backoff")

@@ -54,6 +54,7 @@ class DurableEngine:
         self._seen: Counter[str] = Counter()
         self._callers: list[asyncio.Task[Any]] = []
         self._cut_short: list[asyncio.Task[Any]] = []
+        self._schemas: dict[object, dict[str, Any]] = {}
         self._prompt_bytes = 0
         self._phase: str | None = None
 
@@ -104,7 +105,7 @@ class DurableEngine:
             options.get("isolation"),
             options.get("workspace"),
         )
-        shape = schema and _json_schema(schema)
+        shape = schema and self._json_schema(schema)
         key = self.name(prompt, shape, spec.model_dump(), access, isolation, workspace=workspace)
         phase = options.get("phase") or scope().phase or self._phase
         self.calls += 1
@@ -172,6 +173,20 @@ class DurableEngine:
     def now(self) -> datetime:
         return workflow.now()
 
+    def _json_schema(self, schema: Any) -> dict[str, Any]:
+        """Built once for a type, as all the branches of a fan-out need it for their names at the same moment."""
+        if isinstance(schema, dict):
+            raise TypeError("`schema` is a type, such as a pydantic model or `list[str]`, and not a JSON Schema")
+        # Unions are equal in any order, and their schemas are not.
+        key = (schema, repr(schema))
+        try:
+            hash(key)
+        except TypeError:
+            return TypeAdapter(schema).json_schema()
+        if key not in self._schemas:
+            self._schemas[key] = TypeAdapter(schema).json_schema()
+        return self._schemas[key]
+
     def _check_room(self, size: int = 0) -> None:
         if self.halt:
             raise self.halt
@@ -182,9 +197,3 @@ class DurableEngine:
                 "the script has outgrown one Temporal history. Hand batches of its work to `subrun`, each of which "
                 "has a history of its own, or have a long loop call `restart`. Its merged work is on the branch"
             )
-
-
-def _json_schema(schema: Any) -> dict[str, Any]:
-    if isinstance(schema, dict):
-        raise TypeError("`schema` is a type, such as a pydantic model or `list[str]`, and not a JSON Schema")
-    return TypeAdapter(schema).json_schema()

@@ -15,10 +15,8 @@ from doggedly.core.bundles.determinism import OS_PATH_READS, PURE_OS
 # Importing these afresh for every run would cost more than the run's own steps. Their modules hold no state of a run.
 _PASSED_THROUGH = ("doggedly", "jinja2", "markupsafe", "pydantic_core", "annotated_types", "typing_inspection")
 
-_MAX_SECONDS = 1.6
-"""At 2 s Temporal calls it a deadlock, and tries the same code again for ever."""
-_MIN_CPU_SECONDS = 0.25
-"""With less, it was the machine that stalled."""
+_MAX_CPU_SECONDS = 3
+"""Of one activation. The wall clock does not count, as a busy machine must not fail a run."""
 
 _activation = threading.local()
 
@@ -29,7 +27,7 @@ class _Runner(SandboxedWorkflowRunner):
         activate = instance.activate
 
         def timed(act: Any) -> Any:
-            _activation.began = time.monotonic(), time.thread_time()
+            _activation.began = time.thread_time()
             try:
                 return activate(act)
             except (SystemExit, KeyboardInterrupt) as error:
@@ -54,8 +52,6 @@ def overdue(steps: int) -> bool:
     """The clock decides once. A patch marker puts the step into history, and a replay goes by that alone."""
     if workflow.unsafe.is_read_only():
         return False
-    if not workflow.unsafe.is_replaying():
-        wall, cpu = _activation.began
-        if time.monotonic() - wall < _MAX_SECONDS or time.thread_time() - cpu < _MIN_CPU_SECONDS:
-            return False
+    if not workflow.unsafe.is_replaying() and time.thread_time() - _activation.began < _MAX_CPU_SECONDS:
+        return False
     return workflow.patched(f"busy-at-step-{steps}")

@@ -41,7 +41,7 @@ class Suite:
     async def keep(self, commit: str, run: SuiteRun) -> None:
         file = await blocking(self._cache, commit)
         file.parent.mkdir(exist_ok=True)
-        write_private(file, run.model_dump_json().encode())
+        write_private(file, run.model_dump_json().encode(), durable=False)
 
     async def results(self, commit: str) -> SuiteRun:
         """The run of a commit that the work is compared with."""

@@ -7,9 +7,18 @@ from temporalio import workflow
 
 from doggedly.core import prompts
 from doggedly.core.sessions import budget
-from doggedly.core.sessions.recovery import INTERRUPTIONS, AskPerson, recover
+from doggedly.core.sessions.recovery import (
+    INTERRUPTIONS,
+    TELL_AFTER_SECONDS,
+    AskPerson,
+    Wait,
+    delay_text,
+    give_up_waiting,
+    recover,
+)
 from doggedly.core.text import headline
 from doggedly.model.errors import CannotStartSession, Halted, Unanswered
+from doggedly.model.events import RunDelayed
 from doggedly.model.payloads.activities import SESSION
 from doggedly.model.payloads.approvals import Approval, ApprovalRequest
 from doggedly.model.payloads.requests import Guards, SessionRequest, SessionResult
@@ -17,9 +26,11 @@ from doggedly.model.task.limits import BudgetThreshold
 from doggedly.workflows.primitives.questions import ask
 from doggedly.workflows.primitives.sessions.approvals import ActionCheck, decide_on
 from doggedly.workflows.primitives.waits import sleep
+from doggedly.workflows.runtime import patches
 from doggedly.workflows.runtime.kernel import Kernel
 
 _APPROVALS_KEPT = 30
+_FULL_HISTORY_BYTES = 30_000_000
 
 
 async def run_session_with_recovery(
@@ -27,6 +38,7 @@ async def run_session_with_recovery(
 ) -> SessionResult:
     request = request.model_copy()
     streak, previous = 0, None
+    waited: float = 0
     while True:
         await kernel.halts.wait_until_sessions_may_start()
         generation = kernel.halts.generation
@@ -37,6 +49,10 @@ async def run_session_with_recovery(
         streak = streak + 1 if result.ending.kind == previous else 1
         previous = result.ending.kind
         remedy = result.plea or result.mark or recover(result.ending, streak, workflow.time())
+        if streak == 1:
+            waited = 0
+        if isinstance(remedy, Wait):
+            remedy = _bounded(kernel, remedy, streak, waited)
         if isinstance(remedy, ApprovalRequest):
             with kernel.quiescence.uninterruptible():
                 approval = await decide_on(remedy, request, result.snapshot, check_action)
@@ -45,8 +61,21 @@ async def run_session_with_recovery(
             streak = 0
             await resolve_halt(kernel, remedy, generation)
         elif remedy.seconds:
+            waited += remedy.seconds
             until = workflow.now() + timedelta(seconds=remedy.seconds)
             await sleep(remedy.seconds, reason=f"{remedy.reason}; sleeping until {until:%Y-%m-%d %H:%M:%S} UTC")
+
+
+def _bounded(kernel: Kernel, wait: Wait, streak: int, waited: float) -> Wait | AskPerson:
+    """Tells a person when the waits come to an hour, and asks one before they outgrow the history."""
+    full = workflow.info().get_current_history_size() > _FULL_HISTORY_BYTES
+    if (question := give_up_waiting(wait, streak, history_is_full=full)) and patches.bounds_backoff():
+        return question
+    if waited < TELL_AFTER_SECONDS <= waited + wait.seconds and patches.bounds_backoff():
+        delayed = RunDelayed(at=workflow.now(), text=delay_text(wait.reason))
+        kernel.events.emit(delayed)
+        kernel.notifier.announce(delayed)
+    return wait
 
 
 async def resolve_halt(kernel: Kernel, cause: BudgetThreshold | AskPerson, generation: int) -> None:

@@ -1,0 +1,1 @@
+"""The files that a run hands over besides its branch."""
