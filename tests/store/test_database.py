@@ -23,7 +23,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 import alembic.command
 from doggedly.model.events import UsageRecorded
-from doggedly.model.run import Launch
+from doggedly.model.payloads.run import RunOptions
 from doggedly.store.runs import Store
 
 def together():
@@ -38,7 +38,7 @@ url, name = sys.argv[1:]
 together()
 store = Store(url)
 together()
-print(store.register("r", name, {}, Launch(), {}), flush=True)
+print(store.register("r", name, {}, RunOptions(), {}), flush=True)
 with ThreadPoolExecutor(3) as threads:
     list(threads.map(write, range(30)))
 """
