@@ -34,6 +34,9 @@ from doggedly.worker.lane_cleanup import keep_sweeping
 from doggedly.worker.plugin import doggedly_plugin
 from doggedly.worker.queues import activity_workers, workflow_workers
 from doggedly.worker.server import SEARCH_ATTRIBUTES
+from doggedly.worker.stuck.activities import LoopWatch
+from doggedly.worker.stuck.failing import fail_stuck_runs
+from doggedly.worker.stuck.workflows import WatchedActivations
 from doggedly.workspace.remote import require_hub
 
 Role = Literal["workflow", "activity"]
@@ -57,13 +60,19 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
         slots = WorkerSlots(settings)
     plugin = doggedly_plugin(settings, role, slots)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
-    workers = activity_workers(client, slots) if role == "activity" else workflow_workers(client)
+    if role == "activity":
+        workers, watch = activity_workers(client, slots), LoopWatch().run()
+    else:
+        await fail_stuck_runs(client, settings)
+        activations = WatchedActivations(settings.home)
+        workers, watch = workflow_workers(client, activations), activations.watch_for_blocking()
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     if settings.health_port and not local:
         serve_probes(settings.health_port, worker_probes(client, Store(settings.store_url), stop))
     running = [asyncio.create_task(worker.run()) for worker in workers]
+    running.append(asyncio.create_task(watch))
     if slots:
         running.append(asyncio.create_task(keep_sweeping(settings, Store(settings.store_url))))
     host = slots.host.model_dump() if slots else None
