@@ -78,7 +78,7 @@ def test_a_log_in_a_pipe_is_json_with_ids_and_without_secrets():
     program = """
 import logging, os, structlog
 from doggedly.host import logs
-from doggedly.rules.secrets import Redactor
+from doggedly.core.secrets import Redactor
 logs.configure_logging("info")
 logs.name_trace("fix-it", 255)
 logs.REDACTOR.set(lambda: Redactor({"RUN_TOKEN": "of-the-run-1"}))
