@@ -1,5 +1,6 @@
 """The messages about set-up, and about checks that fail or cannot run on the base commit."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -32,8 +33,11 @@ def for_unrunnable(cause: Cause, ran: Sequence[str], failures: Sequence[str], *,
 def skipped(failure: str) -> str:
     """The notice for a detected command that failed on the base commit."""
     first, _, output = failure.partition("\n")
-    errors = [line for line in output.splitlines() if "err" in line.lower()] or output.splitlines()[-1:]
-    why = headline("".join(errors[:1]), 200)
+    lines = output.splitlines()
+    # npm starts every line with "error", and its first ones give only a code and a path.
+    exceptions = [line for line in lines if re.search(r"Error: \S", line)]
+    errors = exceptions or [line for line in lines if "err" in line.lower()] or lines[-1:]
+    why = headline(" ".join("".join(errors[:1]).split()), 200)
     return f"{first.removesuffix(':')} on the base commit, so the run does without it: {why}"
 
 
