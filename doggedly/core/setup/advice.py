@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from doggedly.core.setup.unrunnable import Cause
-from doggedly.core.text import clip, headline
+from doggedly.core.text import clip, headline, one_line
 from doggedly.model.payloads.verdicts import Verdict
 
 _NAMED_TESTS = 20
@@ -37,7 +37,7 @@ def skipped(failure: str) -> str:
     # npm starts every line with "error", and its first ones give only a code and a path.
     exceptions = [line for line in lines if re.search(r"Error: \S", line)]
     errors = exceptions or [line for line in lines if "err" in line.lower()] or lines[-1:]
-    why = headline(" ".join("".join(errors[:1]).split()), 200)
+    why = one_line(errors[0]) if errors else ""
     return f"{first.removesuffix(':')} on the base commit, so the run does without it: {why}"
 
 
