@@ -120,7 +120,7 @@ def test_mock_runs_stay_mock_and_strangers_and_agents_are_refused(p):
     assert "mock run" in p.cli("merge", real["id"], mock["id"], code=2).stderr
     p.git("checkout", "-q", "--orphan", "other")
     p.commit({"other": "x"})
-    assert "share no history" in p.cli("merge", real["id"], p.run(p.task("true"))["id"], code=2).stderr
+    assert "share no history" in p.cli("merge", real["id"], p.run(p.task("touch made"))["id"], code=2).stderr
     for mutation, fault in [("[", "not JSON"), ('{"promt": "x"}', "prompt"), ('{"workspace": {"ref": "x"}}', "keeps")]:
         assert fault in p.cli("fork", real["id"], "--mutation", mutation, code=2).stderr
 

@@ -1,5 +1,8 @@
 """A workflow that only runs `main()` of a bundle."""
 
+from functools import cache
+from types import SimpleNamespace
+
 from temporalio import workflow
 
 from doggedly.model.errors import DoggedlyError
@@ -9,6 +12,10 @@ from doggedly.workflows.user_code import guarded, load
 
 @workflow.defn
 class Probe:
+    def __init__(self) -> None:
+        # The loader needs no more of a kernel than this.
+        self.kernel = SimpleNamespace(singleton=cache(lambda make: make()))
+
     @workflow.run
     async def run(self, bundle: Bundle) -> object:
         try:
