@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.failure.v1 import Failure
-from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, GetWorkflowExecutionHistoryReverseRequest
 from temporalio.client import (
     Client,
     WorkflowExecutionDescription,
@@ -23,6 +24,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from doggedly.client.errors import Unknown, Unreachable
 from doggedly.core.text import escaped, one_line
 from doggedly.host.settings import Settings
+from doggedly.host.stack.cluster import unused_profile
 from doggedly.host.stack.connect import connect
 from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError, SetupError
@@ -146,7 +148,8 @@ class Server:
     async def _message(self, failure: Failure) -> str:
         if not failure.HasField("encoded_attributes"):
             return failure.message
-        return str((await self._client.data_converter.decode([failure.encoded_attributes]))[0]["message"])
+        error = await self._client.data_converter.decode_failure(failure)
+        return str(getattr(error, "message", error))
 
     async def _require_key(self, run: str) -> None:
         """Raises unless this client can decrypt the run's input.
@@ -181,6 +184,29 @@ class Server:
         async with _translating_errors(run):
             await self._client.get_workflow_handle(run).terminate(reason=reason, rpc_timeout=_RPC_TIMEOUT)
 
+    async def delete(self, run: str) -> None:
+        """Has Temporal delete every execution of the run, of its subruns and of its checks. It ends any that is open.
+
+        Temporal does so in the background, and finishes after a restart if need be.
+        """
+        name = json.dumps(run)[1:-1]
+        query = f'WorkflowId = "{name}" OR WorkflowId STARTS_WITH "{name}/"'
+        async with _translating_errors(run):
+            listed = self._client.list_workflows(query, rpc_timeout=_RPC_TIMEOUT)
+            # In SQL a prefix may match whatever the letter case, and `_` any character.
+            found = {(each.id, each.run_id) async for each in listed if each.id.partition("/")[0] == run}
+        # The list lags behind, and an empty id means the latest execution.
+        for workflow, execution in [(run, ""), *sorted(found)]:
+            request = DeleteWorkflowExecutionRequest(
+                namespace=self._client.namespace,
+                workflow_execution=WorkflowExecution(workflow_id=workflow, run_id=execution),
+            )
+            with suppress(Unknown):
+                async with _translating_errors(run):
+                    await self._client.workflow_service.delete_workflow_execution(
+                        request, retry=True, timeout=_RPC_TIMEOUT
+                    )
+
 
 @asynccontextmanager
 async def _translating_errors(run: str) -> AsyncIterator[None]:
@@ -188,8 +214,9 @@ async def _translating_errors(run: str) -> AsyncIterator[None]:
         yield
     except RPCError as error:
         if error.status == RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower():
+            advice = unused_profile() or "Check that TEMPORAL_ADDRESS is as it was at the start."
             raise Unknown(
-                f"Temporal has no open workflow for run {run}. Check that TEMPORAL_ADDRESS is as it was at the start. "
+                f"Temporal has no open workflow for run {run}. {advice} "
                 f"If the run is lost, `doggedly stop {run}` records that it ended."
             ) from error
         if error.status in _TRANSIENT:

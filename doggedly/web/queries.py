@@ -21,7 +21,7 @@ from doggedly.core.answers import meaning
 from doggedly.core.tasks.parse import parse_task
 from doggedly.core.text import clip
 from doggedly.host.settings import Settings
-from doggedly.host.stack.connect import stack_status
+from doggedly.host.stack.connect import StackStatus, owner_token, stack_status
 from doggedly.model.errors import InputError
 from doggedly.model.events import MachineDrawn
 from doggedly.model.task.limits import Resources
@@ -96,7 +96,6 @@ class DashboardQueries:
         last = self.store.event(run, view.cursor)
         saved = self.store.saved(run)
         limits = (saved and saved.resources) or self._written_limits(run, view.execution)
-        ui = self._temporal_ui or stack.ui
         return Bootstrap(
             run=view,
             badge=outcome(view, brief=True),
@@ -117,8 +116,15 @@ class DashboardQueries:
             last_event_at=last.at if last else None,
             now=datetime.now(UTC),
             asleep=not (stack.running or view.ended),
-            temporal_url=ui and f"{ui.rstrip('/')}/namespaces/{quote(stack.namespace)}/workflows/{quote(run)}",
+            temporal_url=self._temporal_url(stack, run),
         )
+
+    def _temporal_url(self, stack: StackStatus, run: str) -> str | None:
+        """With the local Web UI's token, which allows no more than the dashboard's does."""
+        ui = self._temporal_ui or stack.ui
+        token = None if self._temporal_ui else owner_token(self.reader.settings)
+        path = f"namespaces/{quote(stack.namespace)}/workflows/{quote(run)}"
+        return ui and f"{ui.rstrip('/')}/{path}{f'?token={token}' if token else ''}"
 
     def _read_limits(self, run: str, execution: str) -> Resources | None:
         """The limits in a run's task. None for a run that failed because its task is invalid."""

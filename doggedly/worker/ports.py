@@ -10,13 +10,13 @@ from doggedly.model.errors import SetupError
 _SPARE = range(20000, 32000)
 
 
-def claim_port(*preferred: int) -> socket.socket:
+def claim_port(*preferred: int | None) -> socket.socket:
     """Claims a free TCP port by binding the UDP port of the same number.
 
     The server binds its port a moment after we choose it, and lets go of it when it crashes. The claim covers those
     gaps against every other home of every user, and lasts while any process holds the socket.
     """
-    for port in (*preferred, *random.sample(_SPARE, 100)):
+    for port in (*filter(None, preferred), *random.sample(_SPARE, 100)):
         claim = socket.socket(type=socket.SOCK_DGRAM)
         try:
             claim.bind((HOST, port))

@@ -55,7 +55,7 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
     if settings.hub and role == "activity" and not local:
         require_hub(settings.hub, os.environ)
         slots = WorkerSlots(settings)
-    plugin = doggedly_plugin(settings, role, slots)
+    plugin = doggedly_plugin(settings, role, slots, sealed=local)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
     workers = activity_workers(client, slots) if role == "activity" else workflow_workers(client)
     stop = asyncio.Event()
@@ -86,7 +86,7 @@ async def _connect_local(settings: Settings, plugin: SimplePlugin) -> Client:
     while supervisor != 1 and os.getppid() == supervisor:  # An orphan gets another parent, usually init.
         if is_serving(state := read_state(settings)):
             with suppress(RuntimeError):
-                return await Client.connect(state.address, namespace=NAMESPACE, plugins=[plugin])
+                return await Client.connect(state.server_address, namespace=NAMESPACE, plugins=[plugin])
         await asyncio.sleep(0.03)
     raise SetupError("The supervisor is gone. Start the local stack with `doggedly up`.")
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from doggedly.host.stack.access import API_HOST
 from doggedly.host.stack.state import HOST, NAMESPACE
 from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE
 
@@ -24,13 +26,25 @@ TUNING = {
 }
 
 
-def server_command(temporal: Path, database: Path, port: int, ui_port: int) -> list[str]:
+def server_command(temporal: Path, database: Path, port: int, http_port: int) -> list[str]:
+    """With no Web UI, and an HTTP API for the proxy alone, none of its ports gives a web page anything of a run."""
     return [
-        *(str(temporal), "server", "start-dev", "--ip", HOST, "--port", str(port), "--ui-port", str(ui_port)),
-        *("--log-format", "json", "--sqlite-pragma", "journal_mode=WAL"),
+        *(str(temporal), "server", "start-dev", "--ip", HOST, "--port", str(port), "--http-port", str(http_port)),
+        *("--headless", f"--dynamic-config-value=frontend.httpAllowedHosts={json.dumps([API_HOST])}"),
+        # A run that is deleted must not stay in the file's free pages.
+        *("--log-format", "json", "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "secure_delete=ON"),
         *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
         *(f"--dynamic-config-value={key}={json.dumps(value)}" for key, value in TUNING.items()),
         *("--db-filename", str(database)),  # Last, where `end_daemons` looks for it.
+    ]
+
+
+def pages_command(temporal: Path, database: Path, port: int, ui_port: int) -> list[str]:
+    """A server with no runs and no workers, as the Web UI's pages are inside the program and start no other way."""
+    return [
+        *(str(temporal), "server", "start-dev", "--ip", HOST, "--port", str(port), "--ui-port", str(ui_port)),
+        *("--dynamic-config-value=frontend.enableServerVersionCheck=false", "--sqlite-pragma", "synchronous=OFF"),
+        *("--db-filename", str(database)),
     ]
 
 
@@ -62,7 +76,9 @@ async def _run_cli(temporal: Path, address: str, *arguments: str) -> bytes | Non
     """The command's output, or None if it failed."""
     try:
         process = await asyncio.create_subprocess_exec(
-            temporal, *arguments, "--address", address, "--namespace", NAMESPACE, stdout=subprocess.PIPE
+            *(temporal, *arguments, "--address", address, "--namespace", NAMESPACE),
+            stdout=subprocess.PIPE,
+            env=os.environ | {"TEMPORAL_CONFIG_FILE": os.devnull},  # The user's profile may ask for TLS.
         )
     except OSError:
         return None

@@ -30,6 +30,7 @@ from doggedly.host.stack.state import (
 )
 from doggedly.worker import server
 from doggedly.worker.ports import claim_port, is_free, port_of
+from doggedly.worker.public_ports import PublicPorts
 from doggedly.worker.restarting_process import RestartingProcess
 
 log = structlog.get_logger("doggedly.worker.supervisor")
@@ -42,9 +43,9 @@ class Supervisor:
     def __init__(self, settings: Settings, temporal: Path) -> None:
         self.settings, self.temporal = settings, temporal
         self.identity = identify(os.getpid())
-        last = read_state(settings)
-        usual = StackState()
-        self.claims = [claim_port(last.port, usual.port), claim_port(last.ui_port, usual.ui_port)]
+        self.public = PublicPorts(settings, temporal, lambda: [port_of(claim) for claim in self.claims])
+        self.claims = [claim_port(read_state(settings).server_port), claim_port()]
+        """The server's own gRPC and HTTP ports."""
         self.listening: int | None = None
         """The pid of the server that was seen to hold our ports."""
         self.unfinished = settings.stack_dir / "creating"
@@ -64,6 +65,7 @@ class Supervisor:
         serving = asyncio.create_task(self.server.keep_running())
         others = [
             *(asyncio.create_task(worker.keep_running()) for worker in self.workers),
+            *(asyncio.create_task(proxy.keep_running()) for proxy in self.public.processes),
             *(asyncio.create_task(job) for job in (self._await_server(), self._housekeeping(), self.stopping.wait())),
         ]
         done, _ = await asyncio.wait([serving, *others], return_when=asyncio.FIRST_COMPLETED)
@@ -85,8 +87,9 @@ class Supervisor:
             supervisor=self.identity,
             server=identity(self.server),
             workers=tuple(filter(None, map(identity, self.workers))),
-            port=port_of(self.claims[0]),
-            ui_port=port_of(self.claims[1]),
+            port=self.public.port,
+            ui_port=self.public.ui_port,
+            server_port=port_of(self.claims[0]),
             ready=self._server_is_ready() and not self.stopping.is_set(),
             problem=self._problem(),
             build=installed_build(),
@@ -137,7 +140,7 @@ class Supervisor:
                 log.warning("another program took the port", port=port_of(claim))
                 self.claims[index] = claim_port()
                 claim.close()
-                await asyncio.gather(*(worker.stop() for worker in self.workers))
+                await asyncio.gather(*(child.stop() for child in (*self.workers, *self.public.processes)))
         file = database(self.settings)
         if self.unfinished.exists() or not file.exists():
             # The server creates its tables only in a new file, so it never recovers from a kill in the midst of that.
@@ -158,7 +161,7 @@ class Supervisor:
                     last_use(self.settings).touch()
                 self._changed()
                 while process.returncode is None and not await server.extend_retention(
-                    self.temporal, self.state().address
+                    self.temporal, self.state().server_address
                 ):
                     await asyncio.sleep(1)
                 await process.wait()
@@ -169,7 +172,7 @@ class Supervisor:
         while self._owns_home() and not await self._is_idle():
             if read_state(self.settings) != self.state():
                 self._changed()
-            for name in ("supervisor", self.server.name, *(worker.name for worker in self.workers)):
+            for name in ("supervisor", "proxy", self.server.name, *(worker.name for worker in self.workers)):
                 trim(self._output(name))
             await asyncio.sleep(1)
 
@@ -178,7 +181,7 @@ class Supervisor:
         if not self._unused():
             return False
         if self._server_is_ready():
-            if await server.may_have_open_runs(self.temporal, self.state().address):
+            if await server.may_have_open_runs(self.temporal, self.state().server_address):
                 with suppress(OSError):
                     last_use(self.settings).touch()
                 return False

@@ -48,7 +48,9 @@ def assert_tells_the_rejection(text, progress):
 
 
 def test_work():
-    for goal, groups, validators, progress, last in product(GOALS, [None, [], GROUPS], [[], VALIDATORS], PROGRESS, BOTH):
+    for goal, groups, validators, progress, last in product(
+        GOALS, [None, [], GROUPS], [[], VALIDATORS], PROGRESS, BOTH
+    ):
         whole = groups is None
         text = prompts.work(TASK, goal, groups or [], validators, progress, whole=whole, last=last)
         assert text.startswith(TASK + "\n")

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from doggedly.testing import bash
@@ -89,8 +88,7 @@ def test_a_failed_run_is_resumed_once_with_a_raised_limit(p):
 
 def test_a_terminated_run_resumes_and_asks_again(p):
     run = p.run(p.task("touch built", gate("false"), strategy=ONCE), code=3)["id"]
-    terminate = ["temporal", "workflow", "terminate", "-w", run, "--address", p.home.state.address]
-    subprocess.run(terminate, env=p.env, check=True)
+    p.home.command("workflow", "terminate", "-w", run)
     view = p.json("resume", run, "--answers", '{"g.a": "approve"}')
     assert (p.files(view), view["sessions"]) == ({"built"}, 1)
 

@@ -34,7 +34,8 @@ def restart(p, keys):
 async def test_a_run_leaves_no_words_in_temporal_and_outlives_a_rotation(alone, monkeypatch):
     p, (run, question) = alone, stuck(alone)
     assert "doggedly down" in p.home.cli("up", code=2)
-    monkeypatch.setenv("TEMPORAL_ADDRESS", p.home.state.address)
+    for name, value in p.home.cluster_env.items():
+        monkeypatch.setenv(name, value)
     for keys in ("", NEW):
         monkeypatch.setenv(KEYS_VARIABLE, keys)
         with pytest.raises(Undecryptable):

@@ -9,7 +9,6 @@ import re
 from contextlib import closing
 
 import pytest
-from temporalio.client import Client
 
 from tests.support.project import gate
 from tests.support.servers.slack import SlackStandIn, buttons, fits, shown
@@ -52,7 +51,7 @@ async def test_continue_as_new_neither_repeats_nor_drops_a_notification(p, hook)
         hitl = {"notify": [{"type": "webhook", "target": url} for url in (hook.url, down.url)]}
         run = p.run(p.task("true", gate("false"), strategy=ONCE, hitl=hitl), code=3)["id"]
         until(lambda: hook.requests and down.requests)
-        handle = (await Client.connect(p.home.state.address)).get_workflow_handle(run)
+        handle = (await p.home.client()).get_workflow_handle(run)
         first = (await handle.describe()).run_id
         while (await handle.describe()).run_id == first:
             await handle.signal("padding", "x" * 450_000)

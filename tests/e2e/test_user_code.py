@@ -5,7 +5,7 @@ import textwrap
 import uuid
 
 import pytest
-from temporalio.client import Client, WorkflowFailureError
+from temporalio.client import WorkflowFailureError
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.exceptions import CancelledError
 from temporalio.worker import Replayer, Worker
@@ -18,14 +18,14 @@ HEAD = "import asyncio, datetime, os, sys, time\nasync def main():\n"
 
 
 @pytest.fixture(scope="module")
-def address(shared_home):
+def home(shared_home):
     shared_home.up()
-    return shared_home.state.address
+    return shared_home
 
 
 @pytest.fixture
-async def start(address):
-    client, queue = await Client.connect(address, data_converter=pydantic_data_converter), str(uuid.uuid4())
+async def start(home):
+    client, queue = await home.client(data_converter=pydantic_data_converter), str(uuid.uuid4())
 
     async def start(body, head=HEAD, **others):
         files = {"main.py": head + textwrap.indent(textwrap.dedent(body).strip(), "    "), **others}

@@ -1,7 +1,6 @@
 """The codec by itself. tests/e2e/test_encrypted.py has it on a real history."""
 
 import base64
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -71,13 +70,6 @@ def test_a_bad_key_is_refused_and_not_repeated(converter, keys):
     with pytest.raises(SetupError, match="openssl rand") as refusal:
         converter(keys)
     assert keys[-20:] not in str(refusal.value)
-
-
-def test_the_missing_extra_is_named(converter, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cryptography", None)
-    assert converter("").payload_codec
-    with pytest.raises(SetupError, match=r"install.*cryptography"):
-        converter(OLD)
 
 
 def test_no_run_is_given_the_keys(monkeypatch, tmp_path):

@@ -19,12 +19,12 @@ RECORDED = Path(__file__).parent.parent / "histories"
 
 
 async def histories_of(home, run):
-    return await histories_at(home.state.address, run)
+    return await histories_at(await home.client(), run)
 
 
-async def histories_at(address, run):
-    """One for each execution, oldest first."""
-    client = await Client.connect(address)
+async def histories_at(server, run):
+    """One for each execution, oldest first. `server` is a client, or the address of a server that needs no key."""
+    client = await Client.connect(server) if isinstance(server, str) else server
     found, execution = [], None
     while True:
         found.insert(0, await client.get_workflow_handle(run, run_id=execution).fetch_history())
@@ -60,10 +60,10 @@ async def replay(history):
     return ids
 
 
-async def record(address, run, name):
+async def record(server, run, name):
     """Keeps the run's last history under this version, unless it is long, or there is one of that name."""
     path = RECORDED / version("doggedly") / f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:60].strip('-')}.json.xz"
-    if not path.exists() and len(text := (await histories_at(address, run))[-1].to_json()) < 600_000:
+    if not path.exists() and len(text := (await histories_at(server, run))[-1].to_json()) < 600_000:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(lzma.compress(placeless(text, RECORDED.parents[1]).encode()))
         await record_ids(path)

@@ -9,12 +9,15 @@ import time
 from pathlib import Path
 
 import psutil
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig
 
 from doggedly.host.process_ids import identify
 from doggedly.host.settings import Settings
+from doggedly.host.stack.access import client_env, read_token
 from doggedly.host.stack.binary import temporal_binary
 from doggedly.host.stack.connect import stop_stack
-from doggedly.host.stack.state import read_state
+from doggedly.host.stack.state import NAMESPACE, read_state
 
 
 def until(condition, seconds=120, interval=0.05):
@@ -57,12 +60,28 @@ class Home:
         return self.status()
 
     def temporal(self, *args):
-        command = ["temporal", *args, "--address", self.state.address, "-o", "json"]
-        return json.loads(subprocess.check_output(command, env=self.env, timeout=120))
+        return json.loads(self.command(*args, "-o", "json"))
+
+    def command(self, *args):
+        """Runs `temporal` as the owner does after `doggedly env`."""
+        return subprocess.check_output(["temporal", *args], env=self.env | self.client_env, timeout=120)
+
+    async def client(self, **options):
+        """A plain SDK client of the owner's."""
+        config = ClientConfig.load_client_connect_config(disable_file=True, override_env_vars=self.client_env)
+        return await Client.connect(**config, **options)
+
+    @property
+    def client_env(self):
+        return client_env(self.state.address, NAMESPACE, read_token(self.settings.stack_dir))
+
+    @property
+    def cluster_env(self):
+        """The variables with which another home takes this stack for a cluster."""
+        return self.client_env | {"TEMPORAL_API_KEY": read_token(self.settings.stack_dir)}
 
     def signal(self, run, name, payload):
-        command = ["temporal", "workflow", "signal", "-w", run, "--name", name, "--input", json.dumps(payload)]
-        subprocess.run([*command, "--address", self.state.address], env=self.env, check=True, timeout=120)
+        self.command("workflow", "signal", "-w", run, "--name", name, "--input", json.dumps(payload))
 
     @property
     def state(self):

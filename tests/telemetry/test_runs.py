@@ -166,10 +166,11 @@ def test_down_right_after_a_run_sends_what_is_left(alone, collector):
 def test_a_foreground_worker_traces_the_run_of_a_bare_client_and_logs_json(alone, collector, tmp_path):
     p = alone
     pids = p.home.up()["pids"]
+    p.home.temporal("workflow", "list")  # Starts the proxy, which outlives the supervisor.
     p.home.kill(pids["supervisor"], *pids["workers"])
     task = json.loads(p.task("tool ls .").read_text()) | {"workspace": {"repo": str(p.repo)}}
     with closing(Home(tmp_path / "worker")) as home:
-        worker = home.start("worker", TEMPORAL_ADDRESS=p.home.state.address, **collector.env)
+        worker = home.start("worker", **p.home.cluster_env, **collector.env)
         start = ["--type", "task", "--task-queue", "doggedly", "-w", "bare", "--input", json.dumps(task)]
         p.home.temporal("workflow", "execute", *start)
         root = collector.whole_trace()

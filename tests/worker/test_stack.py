@@ -12,6 +12,7 @@ import pytest
 
 from doggedly.host.process_ids import identify, living_pid
 from doggedly.host.processes import Tag, new_tag
+from doggedly.host.stack.binary import SERVER
 from doggedly.host.stack.connect import connect, stack_status
 from doggedly.host.stack.state import StackState, database, make_folders, write_state
 from doggedly.model.errors import SetupError
@@ -196,7 +197,7 @@ def test_it_exits_when_idle_but_not_with_an_open_run(home):
         return not home.processes()
 
     assert not an_hour_passes()
-    subprocess.run(["temporal", "workflow", "terminate", "-w", "open", "--address", home.state.address], env=home.env)
+    home.command("workflow", "terminate", "-w", "open")
     until(an_hour_passes)
     assert home.up()["running"]
 
@@ -212,7 +213,7 @@ def test_it_exits_when_its_home_is_deleted(home):
 def test_a_server_that_cannot_start_is_reported_and_then_repaired(home):
     broken = home.root / "bin" / "temporal"
     broken.parent.mkdir()
-    broken.write_text("#!/bin/sh\necho no such flag >&2\nexit 1\n")
+    broken.write_text(f"#!/bin/sh\necho '(Server {SERVER}.0)'\necho no such flag >&2\nexit 1\n")
     broken.chmod(0o755)
 
     assert "server fails to start: no such flag" in home.cli("up", code=2, PATH=str(broken.parent))
@@ -224,12 +225,14 @@ def test_a_cluster_is_served_in_the_foreground_and_nothing_else_starts(home, oth
     address = other.up()["address"]
     assert "TEMPORAL_ADDRESS" in home.cli("worker", code=2)
     profile = home.root / "temporal.toml"
-    profile.write_text(f'[profile.default]\naddress = "{address}"\n')
+    key = other.cluster_env["TEMPORAL_API_KEY"]
+    profile.write_text(f'[profile.default]\naddress = "{address}"\napi_key = "{key}"\ntls.disabled = true\n')
     assert address in home.cli("up", TEMPORAL_CONFIG_FILE=str(profile))
-    assert address in home.cli("up", TEMPORAL_ADDRESS=address)
+    assert address in home.cli("up", **other.cluster_env)
+    assert "needs its API key" in home.cli("up", code=2, TEMPORAL_ADDRESS=address)
     assert not home.settings.home.exists()
 
-    command = home.start("worker", TEMPORAL_ADDRESS=address)
+    command = home.start("worker", **other.cluster_env)
     for _ in range(2):
         assert any("worker started" in line for line in command.stdout)
     workers = psutil.Process(command.pid).children()

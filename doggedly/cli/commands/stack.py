@@ -1,4 +1,4 @@
-"""The commands that manage processes: up, down, status, doctor and worker."""
+"""The commands that manage processes: up, down, status, env, doctor and worker."""
 
 import json
 from enum import StrEnum
@@ -9,7 +9,7 @@ import typer
 from doggedly.model.errors import InputError, SetupError
 
 if TYPE_CHECKING:
-    from doggedly.host.stack.connect import StackStatus
+    from doggedly.host.settings import Settings
 
 app = typer.Typer()
 PANEL = "Processes"
@@ -26,11 +26,11 @@ def up() -> None:
     import asyncio
 
     from doggedly.host.settings import Settings
-    from doggedly.host.stack.connect import connect, stack_status
+    from doggedly.host.stack.connect import connect
 
     settings = Settings()
     asyncio.run(connect(settings))
-    print(_describe(stack_status(settings)))
+    print(_describe(settings))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -53,10 +53,35 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON 
     from dataclasses import asdict
 
     from doggedly.host.settings import Settings
-    from doggedly.host.stack.connect import stack_status
+    from doggedly.host.stack.connect import owner_env, stack_status
 
-    stack = stack_status(Settings())
-    print(json.dumps(asdict(stack)) if as_json else _describe(stack))
+    settings = Settings()
+    if as_json:
+        print(json.dumps(asdict(stack_status(settings)) | {"client_env": owner_env(settings)}))
+    else:
+        print(_describe(settings))
+
+
+@app.command(rich_help_panel=PANEL)
+def env() -> None:
+    """Print the variables with which your own Temporal clients reach the local server: eval "$(doggedly env)"."""
+    import asyncio
+    import shlex
+
+    from doggedly.host.processes import current_tag
+    from doggedly.host.settings import Settings
+    from doggedly.host.stack.cluster import cluster_config
+    from doggedly.host.stack.connect import connect, owner_env
+
+    settings = Settings()
+    if tag := current_tag(settings.home):
+        raise InputError(f"An agent or check of run {tag.run} may not have the server's key. Use your own terminal.")
+    if cluster_config():
+        print("# This shell uses a cluster, whose settings you already have.")
+        return
+    asyncio.run(connect(settings))
+    for name, value in owner_env(settings).items():
+        print(f"export {name}={shlex.quote(value)}")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -88,11 +113,13 @@ def worker(
 ) -> None:
     """Run workers in the foreground for the cluster at TEMPORAL_ADDRESS."""
     from doggedly.host.settings import Settings
-    from doggedly.host.stack.cluster import cluster_config
+    from doggedly.host.stack.cluster import cluster_config, unused_profile
     from doggedly.worker.foreground import run_workers
 
     if not cluster_config():
-        raise SetupError("Set TEMPORAL_ADDRESS to the cluster to serve. The local stack has its own workers.")
+        raise SetupError(
+            unused_profile() or "Set TEMPORAL_ADDRESS to the cluster to serve. The local stack has its own workers."
+        )
     given = {"slots": slots, "labels": ",".join(label or [])}
     settings = Settings(**{name: value for name, value in given.items() if value})
     if settings.labels and not settings.hub:
@@ -100,12 +127,20 @@ def worker(
     run_workers(settings, [role] if role else list(Role))
 
 
-def _describe(stack: "StackStatus") -> str:
+def _describe(settings: "Settings") -> str:
+    from doggedly.host.stack.cluster import unused_profile
+    from doggedly.host.stack.connect import owner_token, stack_status
+
+    stack = stack_status(settings)
     if not stack.local:
         return f"Using Temporal at {stack.address}, namespace {stack.namespace}. `doggedly worker` serves it."
     pids = stack.pids
     if stack.running:
-        lines = [f"Temporal   {stack.address}, namespace {stack.namespace}", f"Web UI     {stack.ui}"]
+        token = owner_token(settings)
+        lines = [
+            f"Temporal   {stack.address}, namespace {stack.namespace}. For your own clients: doggedly env",
+            f"Web UI     {stack.ui}{f'/?token={token}' if token else ''}",
+        ]
     elif pids["supervisor"]:
         lines = ["The local server is not answering yet."]
     else:
@@ -115,4 +150,4 @@ def _describe(stack: "StackStatus") -> str:
         server = pids["server"] or "none"
         workers = " ".join(map(str, pids["workers"])) or "none"
         lines.append(f"Processes  supervisor {supervisor}, server {server}, workers {workers}")
-    return "\n".join([*lines, *filter(None, [stack.problem])])
+    return "\n".join([*lines, *filter(None, [stack.problem, unused_profile()])])

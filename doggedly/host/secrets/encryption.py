@@ -4,6 +4,8 @@ import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from temporalio.api.common.v1 import Payload
 from temporalio.api.failure.v1 import Failure
 from temporalio.contrib.pydantic import pydantic_data_converter
@@ -30,7 +32,7 @@ class Undecryptable(DoggedlyError):
 def data_converter() -> DataConverter:
     """The converter has the codec even with no keys, so a worker that lacks them fails its task, and not the run."""
     keys = read_keys()
-    failures = _SealedFailures if keys else DefaultFailureConverter
+    failures = EncryptedFailures if keys else DefaultFailureConverter
     return dataclasses.replace(pydantic_data_converter, payload_codec=Codec(keys), failure_converter_class=failures)
 
 
@@ -38,11 +40,7 @@ class Codec(PayloadCodec):
     """Seals with the first key and opens with any. Plain payloads, such as a bare client's, pass as they are."""
 
     def __init__(self, keys: Mapping[str, bytes]) -> None:
-        self._ciphers = {}
-        if keys:
-            from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-            self._ciphers = {name.encode(): AESGCM(key) for name, key in keys.items()}
+        self._ciphers = {name.encode(): AESGCM(key) for name, key in keys.items()}
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
         return [self._seal(payload) for payload in payloads] if self._ciphers else list(payloads)
@@ -65,8 +63,6 @@ class Codec(PayloadCodec):
                 f"the run's history is encrypted with the key {shown}, and {KEYS_VARIABLE} "
                 f"{f'has only {held}' if held else 'is not set'}. Give that key to every worker and client."
             )
-        from cryptography.exceptions import InvalidTag
-
         nonce, sealed = payload.data[:_NONCE_BYTES], payload.data[_NONCE_BYTES:]
         try:
             return Payload.FromString(self._ciphers[name].decrypt(nonce, sealed, name))
@@ -77,7 +73,7 @@ class Codec(PayloadCodec):
             ) from None
 
 
-class _SealedFailures(DefaultFailureConverterWithEncodedAttributes):
+class EncryptedFailures(DefaultFailureConverterWithEncodedAttributes):
     """Messages and stack traces are sealed too, but for the one that says which key is missing."""
 
     def to_failure(self, exception: BaseException, payload_converter: PayloadConverter, failure: Failure) -> None:

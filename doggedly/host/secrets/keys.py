@@ -3,9 +3,7 @@
 import base64
 import hashlib
 import os
-from importlib.util import find_spec
 
-from doggedly.host.install import install_command
 from doggedly.model.errors import SetupError
 
 KEYS_VARIABLE = "DOGGEDLY_ENCRYPTION_KEYS"
@@ -17,8 +15,6 @@ def read_keys() -> dict[str, bytes]:
     given = os.environ.get(KEYS_VARIABLE, "")
     if not given:
         return {}
-    if not find_spec("cryptography"):
-        raise SetupError(f"{KEYS_VARIABLE} needs cryptography. Install it: {install_command('encryption')}")
     # Nothing but separators is one bad key, as it must not turn encryption off unnoticed.
     keys = [_key(text, place) for place, text in enumerate(given.replace(",", " ").split() or [""], 1)]
     return {hashlib.sha256(b"doggedly key id" + key).hexdigest()[:12]: key for key in keys}

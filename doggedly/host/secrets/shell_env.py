@@ -8,6 +8,7 @@ from doggedly.host.files import write_private
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.secrets.keys import KEYS_VARIABLE
 from doggedly.host.settings import Settings
+from doggedly.host.stack.access import without_client_env
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.model.errors import SetupError
 
@@ -23,6 +24,7 @@ def save_env(settings: Settings, run: str, env: Mapping[str, str]) -> None:
         return
     settings.make_home()
     withheld = _WITHHELD + (_CLUSTER_LOGINS if cluster_config() else ())
+    env = without_client_env(env)
     entries = (os.fsencode(f"{name}={value}\0") for name, value in env.items() if not name.startswith(withheld))
     try:
         settings.run_dir(run).mkdir(parents=True, exist_ok=True)

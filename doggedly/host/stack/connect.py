@@ -13,9 +13,10 @@ from doggedly.host.process_ids import living_pid
 from doggedly.host.processes import current_tag
 from doggedly.host.secrets.keys import KEYS_VARIABLE, read_keys
 from doggedly.host.settings import Settings
-from doggedly.host.stack.binary import temporal_binary
+from doggedly.host.stack.access import client_env, read_token
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.host.stack.daemons import end_daemons, launch_supervisor
+from doggedly.host.stack.database import choose_program, prepare
 from doggedly.host.stack.state import (
     HOST,
     NAMESPACE,
@@ -31,6 +32,7 @@ from doggedly.model.errors import SetupError
 
 if TYPE_CHECKING:
     from temporalio.client import Client
+    from temporalio.converter import DataConverter
     from temporalio.envconfig import ClientConnectConfig
 
 START_SECONDS = 120
@@ -77,6 +79,20 @@ def stack_status(settings: Settings) -> StackStatus:
     return StackStatus(True, state.address, NAMESPACE, f"http://{HOST}:{state.ui_port}", pids, problem=problem)
 
 
+def owner_token(settings: Settings) -> str | None:
+    """The token of the local stack's public ports. None while it is down, and for an agent or a check."""
+    state = read_state(settings)
+    if cluster_config() or not (is_serving(state) and state.server_port) or current_tag(settings.home):
+        return None
+    return read_token(settings.stack_dir)
+
+
+def owner_env(settings: Settings) -> dict[str, str]:
+    """The variables with which the owner's own Temporal clients reach the local stack."""
+    token = owner_token(settings)
+    return client_env(read_state(settings).address, NAMESPACE, token) if token else {}
+
+
 def is_serving(state: StackState) -> bool:
     return bool(state.ready and living_pid(state.supervisor) and living_pid(state.server))
 
@@ -93,7 +109,9 @@ async def connect(settings: Settings, *, start: bool = True) -> Client:
         raise SetupError(_DOWN)
     await asyncio.to_thread(_claim, settings, start=start)
     deadline = time.monotonic() + START_SECONDS
-    import temporalio.client  # noqa: F401  (slow, so it is done while the server starts)
+    import temporalio.client  # noqa: F401
+
+    import doggedly.host.secrets.sealed_converter  # noqa: F401  (slow, so it is done while the server starts)
 
     while time.monotonic() < deadline:
         state = read_state(settings)
@@ -103,7 +121,8 @@ async def connect(settings: Settings, *, start: bool = True) -> Client:
             raise SetupError(state.problem)
         elif is_serving(state):
             with suppress(RuntimeError, TimeoutError):
-                return await _open({"target_host": state.address, "namespace": NAMESPACE})
+                config: ClientConnectConfig = {"target_host": state.server_address, "namespace": NAMESPACE}
+                return await _open(config, _converter(settings if state.server_port else None))
         await asyncio.sleep(0.02)
     raise SetupError(
         f"The local Temporal server did not answer within {START_SECONDS} s. "
@@ -142,8 +161,9 @@ def _claim(settings: Settings, *, start: bool) -> None:
                 f"Use the same {KEYS_VARIABLE}, or run `doggedly down` first."
             )
         if not alive or (_may_replace(settings) and _is_outdated(state)):
-            temporal = temporal_binary()
+            temporal = choose_program(settings)
             end_daemons(settings)
+            prepare(settings, temporal)
             launch_supervisor(settings, temporal)
         _met.add(settings.home)
 
@@ -155,12 +175,14 @@ def _may_replace(settings: Settings) -> bool:
 
 def _is_outdated(state: StackState) -> bool:
     """Whether to replace a stack. One that fails to start counts, as the user may have repaired the cause since."""
+    if state.server_port is None:
+        return True
     return state.build != installed_build() or not Path(state.python).exists() or state.problem is not None
 
 
 async def _connect_cluster(config: ClientConnectConfig) -> Client:
     try:
-        return await _open(config)
+        return await _open(config, _converter(None))
     except (RuntimeError, ValueError, TimeoutError) as error:
         raise unreachable(config, error) from None
 
@@ -168,14 +190,20 @@ async def _connect_cluster(config: ClientConnectConfig) -> Client:
 def unreachable(config: ClientConnectConfig, error: Exception) -> SetupError:
     return SetupError(
         f"Temporal at {config['target_host']} does not answer: {str(error) or 'timed out'}\n"
-        "Correct TEMPORAL_ADDRESS or the client profile, or remove it to use the local stack."
+        "Correct TEMPORAL_ADDRESS, TEMPORAL_API_KEY or the client profile, or remove it to use the local stack."
     )
 
 
-async def _open(config: ClientConnectConfig) -> Client:
+def _converter(sealing: Settings | None) -> DataConverter:
+    from doggedly.host.secrets.encryption import data_converter
+    from doggedly.host.secrets.seal import Seal
+    from doggedly.host.secrets.sealed_converter import sealed_converter
+
+    return sealed_converter(Seal.of(sealing.stack_dir)) if sealing else data_converter()
+
+
+async def _open(config: ClientConnectConfig, converter: DataConverter) -> Client:
     from temporalio.client import Client
 
-    from doggedly.host.secrets.encryption import data_converter
-
     async with asyncio.timeout(CONNECT_SECONDS):
-        return await Client.connect(**config, data_converter=data_converter())
+        return await Client.connect(**config, data_converter=converter)

@@ -16,12 +16,14 @@ from doggedly.host.files import last_line
 from doggedly.host.process_ids import identify, living_pid
 from doggedly.host.processes import TAG_VARIABLE
 from doggedly.host.settings import Settings
-from doggedly.host.stack.state import database
+from doggedly.host.stack.state import database, pages_database
 from doggedly.model.errors import SetupError
 
 SUPERVISOR = "doggedly.worker.supervisor"
 WORKER = "doggedly.worker.process"
 EXPORTER = "doggedly.worker.exporter"
+GRPC_PROXY = "doggedly.worker.proxy.grpc_proxy"
+UI_PROXY = "doggedly.worker.proxy.ui_proxy"
 
 
 def python_command(module: str, *arguments: str | Path) -> list[str]:
@@ -58,7 +60,8 @@ def end_daemons(settings: Settings) -> int:
 
     They are known by their command lines and not from a record, which a crash can leave wrong or incomplete.
     """
-    home, file = str(settings.home), str(database(settings))
+    home = str(settings.home)
+    databases = [["--db-filename", str(file)] for file in (database(settings), pages_database(settings))]
 
     def runs(module: str) -> Callable[[list[str]], bool]:
         return lambda argv: argv[-4:-2] == ["-m", module] and argv[-1] == home
@@ -66,7 +69,11 @@ def end_daemons(settings: Settings) -> int:
     # A living supervisor stops its own children. The workers go before the server, to hand their work back.
     ended = _end(_find(runs(SUPERVISOR)), grace=15)
     ended += _end(_find(runs(WORKER)), grace=5)
-    ended += _end(_find(lambda argv: "start-dev" in argv and argv[-2:] == ["--db-filename", file]), grace=1)
+
+    def serves(argv: list[str]) -> bool:
+        return ("start-dev" in argv and argv[-2:] in databases) or runs(GRPC_PROXY)(argv) or runs(UI_PROXY)(argv)
+
+    ended += _end(_find(serves), grace=1)
     end_abandoned(settings.home)
     # An exporter sends what is left and goes with its worker. That of a foreground worker stays.
     exporters = _find(lambda argv: runs(EXPORTER)(argv) and living_pid(argv[-2]) is None)

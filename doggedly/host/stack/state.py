@@ -25,8 +25,10 @@ class StackState(StoredModel):
     workers: tuple[str, ...] = ()
     port: int = 7233
     ui_port: int = 8233
+    server_port: int | None = None
+    """The server's own port, behind the proxy. None for a stack that an older version started, which has neither."""
     ready: bool = False
-    """The server was seen to listen on these ports."""
+    """The server was seen to listen."""
     problem: str | None = None
     """Why a process fails to start, time after time."""
     build: str = ""
@@ -39,6 +41,10 @@ class StackState(StoredModel):
     @property
     def address(self) -> str:
         return f"{HOST}:{self.port}"
+
+    @property
+    def server_address(self) -> str:
+        return f"{HOST}:{self.server_port or self.port}"
 
 
 def read_state(settings: Settings) -> StackState:
@@ -76,6 +82,11 @@ def last_use(settings: Settings) -> Path:
 
 def database(settings: Settings) -> Path:
     return settings.stack_dir / "temporal.db"
+
+
+def pages_database(settings: Settings) -> Path:
+    """The empty database of the server that has the Web UI's pages."""
+    return settings.stack_dir / "pages.db"
 
 
 @cache

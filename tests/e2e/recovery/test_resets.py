@@ -1,7 +1,5 @@
 """`temporal workflow reset`, as an operator gives it."""
 
-import subprocess
-
 import pytest
 
 from tests.support.project import goal
@@ -11,8 +9,7 @@ from tests.support.stack import until
 def reset(p, run, *where):
     """Returns once the workflow has taken note."""
     starts = len(p.events(run, "run.started"))
-    command = ["temporal", "workflow", "reset", "-w", run, "--reason", "a test", "--address", p.home.state.address]
-    subprocess.run([*command, *(where or ("--type", "FirstWorkflowTask"))], env=p.env, check=True, timeout=120)
+    p.home.command("workflow", "reset", "-w", run, "--reason", "a test", *(where or ("--type", "FirstWorkflowTask")))
     until(lambda: len(p.events(run, "run.started")) > starts)
 
 

@@ -1,7 +1,5 @@
 """A monitor across continue-as-new."""
 
-from temporalio.client import Client
-
 from doggedly.host.stack.binary import temporal_binary
 from tests.support.histories import histories_of, replay
 from tests.support.stack import until
@@ -25,7 +23,7 @@ async def test_history_state_and_events_stay_flat_and_the_inbox_is_carried(alone
     config = {"trigger_command": "echo >> $MARKS/polls; false", "poll_interval_seconds": 0.01, "max_triggers": 1}
     run = p.start(p.task("touch a", goals=None, strategy={"kind": "monitor", "config": config}))
     p.until_marked("polls")
-    handle = (await Client.connect(p.home.state.address)).get_workflow_handle(run)
+    handle = (await p.home.client()).get_workflow_handle(run)
     for number in range(3):
         await handle.signal("message", {"name": "other", "text": str(number)})
     until(lambda: len(p.events(run, "message")) == 3)
