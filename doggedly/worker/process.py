@@ -58,7 +58,7 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
     if settings.hub and role == "activity" and not local:
         require_hub(settings.hub, os.environ)
         slots = WorkerSlots(settings)
-    plugin = doggedly_plugin(settings, role, slots)
+    plugin = doggedly_plugin(settings, role, slots, sealed=local)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
     if role == "activity":
         workers, watch = activity_workers(client, slots), LoopWatch().run()
@@ -95,7 +95,7 @@ async def _connect_local(settings: Settings, plugin: SimplePlugin) -> Client:
     while supervisor != 1 and os.getppid() == supervisor:  # An orphan gets another parent, usually init.
         if is_serving(state := read_state(settings)):
             with suppress(RuntimeError):
-                return await Client.connect(state.address, namespace=NAMESPACE, plugins=[plugin])
+                return await Client.connect(state.server_address, namespace=NAMESPACE, plugins=[plugin])
         await asyncio.sleep(0.03)
     raise SetupError("The supervisor is gone. Start the local stack with `doggedly up`.")
 
