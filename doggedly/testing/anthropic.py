@@ -45,7 +45,8 @@ def _text(content: Any) -> str:
 
 
 def error_body(error: HttpError) -> dict[str, Any]:
-    return {"type": "error", "error": {"type": ERROR_TYPES.get(error.status, "api_error"), "message": error.message}}
+    body = {"type": ERROR_TYPES.get(error.status, "api_error"), "message": error.message}
+    return {"type": "error", "error": body | ({"details": {"error_code": error.code}} if error.code else {})}
 
 
 def message(reply: Reply, model: str) -> dict[str, Any]:
@@ -65,6 +66,7 @@ def message(reply: Reply, model: str) -> dict[str, Any]:
             "output_tokens": reply.tokens.output,
             "cache_read_input_tokens": reply.tokens.cache_read,
             "cache_creation_input_tokens": reply.tokens.cache_write,
+            "server_tool_use": {"web_search_requests": reply.searches, "web_fetch_requests": 0},
         },
     }
 
@@ -72,7 +74,7 @@ def message(reply: Reply, model: str) -> dict[str, Any]:
 def events(reply: Reply, model: str) -> Iterator[dict[str, Any]]:
     whole = message(reply, model)
     # As with the real API, the output count is a placeholder until the end.
-    usage = whole["usage"] | {"output_tokens": 1}
+    usage = whole["usage"] | {"output_tokens": 1, "server_tool_use": None}
     start: dict[str, Any] = whole | {"content": [], "stop_reason": None, "usage": usage}
     yield {"type": "message_start", "message": start}
     for index, block in enumerate(whole["content"]):
@@ -88,5 +90,6 @@ def events(reply: Reply, model: str) -> Iterator[dict[str, Any]]:
         if reply.cut:
             return
     stop = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
-    yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": reply.tokens.output}}
+    final = {name: whole["usage"][name] for name in ("output_tokens", "server_tool_use")}
+    yield {"type": "message_delta", "delta": stop, "usage": final}
     yield {"type": "message_stop"}

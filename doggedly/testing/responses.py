@@ -66,11 +66,14 @@ def events(reply: Reply, request: Request) -> Iterator[dict[str, Any]]:
         yield {"type": "response.failed", "response": {**response, "error": error}}
         return
     said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
-    for item in [*([said] if reply.text else []), *(_call(call, request) for call in reply.calls)]:
+    search = {"type": "web_search_call", "status": "completed", "action": {"type": "search", "query": "scripted"}}
+    for item in [*[search] * reply.searches, *([said] if reply.text else []), *(_call(call, request) for call in reply.calls)]:
         item = {"id": f"item_{uuid.uuid4().hex}", **item}
         if item["type"] == "message":
             yield {"type": "response.output_item.added", "item": {**item, "content": []}}
             yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": reply.text}
+        elif item["type"] == "web_search_call":
+            yield {"type": "response.output_item.added", "item": {**item, "status": "in_progress"}}
         if reply.cut != "inside":
             yield {"type": "response.output_item.done", "item": item}
         if reply.cut:

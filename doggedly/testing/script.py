@@ -43,6 +43,8 @@ class Reply:
     """Drops the connection inside the first block, or after it."""
     failure: str | None = None
     """In the Responses API, the error code with which the stream fails, such as `context_length_exceeded`."""
+    searches: int = 0
+    """How many web searches the provider made for this answer."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class HttpError:
     message: str = "A scripted error."
     headers: Mapping[str, str] = field(default_factory=dict)
     code: str | None = None
-    """In the Responses API, the error's code, such as `usage_limit_reached`."""
+    """The error's code, such as `usage_limit_reached`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -122,7 +122,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(HttpError(400, f"This is not a request for {path}: {error!r}"))
         answer = self.server.model._answer(request)
         if isinstance(answer, HttpError):
-            return self._refuse(answer)
+            body = (anthropic if wire is anthropic else responses).error_body(answer)
+            return self._json(answer.status, body, **answer.headers)
         if request.body.get("stream"):
             return self._stream(wire.events(answer, request.model), cut=bool(answer.cut))
         return None if answer.cut else self._json(200, wire.message(answer, request.model))

@@ -10,7 +10,8 @@ from doggedly.core.text import headline
 
 @dataclass(frozen=True)
 class Action:
-    kind: Literal["command", "write", "read", "fetch", "other"]
+    kind: Literal["command", "write", "read", "fetch", "tool", "other"]
+    """`tool` is the call of a tool as such, and `other` a call that cannot be read."""
     subjects: tuple[str, ...] = ()
     """The spellings of the command, path or URL. An allow rule for a path has to match the first, the real one."""
     concern: str = ""
@@ -20,6 +21,9 @@ class Action:
     """Whether `allowed_tools` has to cover it. What a covered command does in turn needs no entry of its own."""
     command: "Action | None" = None
     """The command that writes this path, or that wraps this command."""
+    targets: tuple[str, ...] = ()
+    """The containers, databases and the like that `concern` is about. It falls away if the agent made them all."""
+    creates: tuple[str, ...] = ()
 
 
 def on_path(

@@ -25,7 +25,11 @@ class PathBoundaries:
     guarded: Sequence[str] = ()
     """Folders that count as outside even within a writable one."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    """The agent's environment. Only the values that are paths are read."""
+    """The agent's environment, which tells paths and the hosts of servers."""
+    isolated: bool = False
+    """Whether the agent has a machine of its own, such as a container, with no process of the user's."""
+    is_foreign: Callable[[int], bool] = lambda _: False
+    """Whether a process with this id runs that the agent did not start."""
 
     @cached_property
     def real_lane(self) -> str:

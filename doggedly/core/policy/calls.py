@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from doggedly.core.policy import tools
 from doggedly.core.policy.actions import Action, on_path
 from doggedly.core.policy.boundaries import PathBoundaries, is_stream
 from doggedly.core.policy.commands import actions_of_command
@@ -15,20 +16,30 @@ MAX_PATHS = 5_000
 COMMAND_KEYS = ("command", "cmd", "input")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "file", "filename", "paths", "source", "destination")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
-_HARMLESS = ("websearch", "todowrite", "toolsearch", "updateplan")
+_FILE_TOOLS = ("read", "grep", "glob", "edit", "write", "patch")
+
+
+def is_known(tool: str) -> bool:
+    """Whether the policy knows a tool by its name alone."""
+    return tool in ("bash", "monitor", "webfetch", *_FILE_TOOLS) or tool in tools.HARMLESS
 
 
 def actions_of_call(tool: str, arguments: Mapping[str, Any], boundaries: PathBoundaries) -> list[Action]:
     folder = arguments.get("workdir") or arguments.get("cwd") or ""
     cwd = posixpath.join(boundaries.lane, _home(folder, boundaries))
     if tool == "bash":
-        return actions_of_command(_command(arguments), cwd, boundaries) or [Action("command", reads_only=True)]
+        return _commands([next((arguments[key] for key in COMMAND_KEYS if key in arguments), None)], cwd, boundaries)
+    if tool == "monitor" and isinstance(socket := arguments.get("ws"), dict) and "command" not in arguments:
+        return [Action("fetch", (str(socket.get("url", "")),), reads_only=True)]
     if tool == "webfetch":
         return [Action("fetch", (str(arguments.get("url", "")),), reads_only=True)]
     if tool in ("read", "grep", "glob"):
         return [on_path(boundaries, _home(path, boundaries), cwd, "read") for path in _paths(arguments) or ["."]]
-    if tool not in ("edit", "write", "patch"):
-        return [Action("other", reads_only=tool in _HARMLESS)]
+    if tool not in _FILE_TOOLS:
+        carried = [] if tool in tools.HARMLESS else tools.carried_commands(arguments)
+        concern = "" if carried and not tool.startswith("mcp__") else tools.concern(tool, arguments)
+        itself = Action("tool", concern=concern, reads_only=tool in tools.READING)
+        return [itself, *(_commands(carried, cwd, boundaries) if carried else [])]
     paths = _paths(arguments) + (_patched(arguments) if tool == "patch" else [])
     if not 0 < len(paths) <= MAX_PATHS:
         raise Unreadable("it names too many files" if paths else "it names no file")
@@ -36,8 +47,12 @@ def actions_of_call(tool: str, arguments: Mapping[str, Any], boundaries: PathBou
     return written or [Action("write")]
 
 
-def _command(arguments: Mapping[str, Any]) -> str | list[str]:
-    command = next((arguments[key] for key in COMMAND_KEYS if key in arguments), None)
+def _commands(commands: list[Any], cwd: str, boundaries: PathBoundaries) -> list[Action]:
+    actions = [action for command in commands for action in actions_of_command(_text(command), cwd, boundaries)]
+    return actions or [Action("command", reads_only=True)]
+
+
+def _text(command: Any) -> str | list[str]:
     words: list[Any] = command if isinstance(command, list) else [command]
     if not all(isinstance(word, str) and MARK not in word for word in words):
         raise Unreadable("its command is missing or is not text")

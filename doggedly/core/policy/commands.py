@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from doggedly.core.policy import outbound, read_only, writes
+from doggedly.core.policy import databases, machine, outbound, read_only, remote, writes
 from doggedly.core.policy.actions import Action, on_path
 from doggedly.core.policy.boundaries import PathBoundaries, is_stream
+from doggedly.core.policy.invocation import Concern, Invocation
 from doggedly.core.policy.options import split
+from doggedly.core.policy.remote_rules import RULES
 from doggedly.core.policy.shell_parser import MARK, Budget, Command, UnclosedQuote, parse, plain
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=(.*)", re.DOTALL)
@@ -32,7 +34,11 @@ _WRAPPERS = {
     "sudo": "-u -g -p -D --user --group",
     "doas": "-u",
 }
-_RUNNERS = re.compile(r"(npx|bunx|uvx)|(?:uv|poetry|pipx|pdm|hatch|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)")
+_RUNNERS = re.compile(
+    r"(npx|pnpx|bunx|uvx)|(?:uv|poetry|pipx|pipenv|pdm|hatch|conda) run|(?:npm|pnpm|yarn|bun|bundle) (?:exec|dlx|x)"
+)
+_LOGINS = ("aws-vault", "doppler", "dotenv", "dotenvx", "op", "infisical", "mise", "chamber")
+"""These run what follows `--`, with variables that they add."""
 _UNKNOWN = f"{MARK}what it is given{MARK}"
 _MAX_VALUES = 200
 
@@ -66,6 +72,7 @@ class _Tracer:
     def __init__(self, boundaries: PathBoundaries) -> None:
         self._boundaries, self._budget = boundaries, Budget()
         self.actions: list[Action] = []
+        self._found_processes = False
 
     def script(self, text: str, shell: _Shell) -> None:
         self._budget.spend(len(text) // 200)
@@ -145,14 +152,16 @@ class _Tracer:
                 cwd = _enter(cwd, folder)
         script = _script(program, rest, stdin)
         carrier = script is not None or program in _BOOKKEEPING or (program in _WRAPPERS and bool(rest))
-        concern = outbound.concern(program, rest)
+        concern = self._concern(words[0], program, rest, shell, stdin)
         action = Action(
             "command",
             (plain(" ".join(words)), plain(" ".join([program, *rest]))),
-            concern,
+            concern.text,
             reads_only=safe or (len(words) == 3 and words[0] in _SHELLS and words[1] in ("-c", "-lc")),
-            needs_listing=bool(concern and not listed) or not (carrier or listed),
+            needs_listing=bool(concern.text and not listed) or not (carrier or listed),
             command=wrapper,
+            targets=concern.targets,
+            creates=concern.creates,
         )
         self.actions.append(action)
         self._files(action, program, rest, cwd)
@@ -162,6 +171,19 @@ class _Tracer:
         else:
             self._wrapped(action, program, rest, shell, stdin)
         return read_only.printed(program, rest, stdin, cwd, self._boundaries.lane)
+
+    def _concern(self, path: str, program: str, words: list[str], shell: _Shell, stdin: Lines) -> Concern:
+        if (text := outbound.concern(program, words)) or outbound.is_dry_run(words):
+            return Concern(text)
+        assigned = {name: values[0] for name, values in shell.variables.items() if values}
+        command = Invocation(path, words, stdin, {**self._boundaries.variables, **assigned})
+        self._found_processes |= machine.finds_processes(command)
+        if text := remote.concern(command):
+            return Concern(text)
+        found = databases.concern(command)
+        if found != Concern():
+            return found
+        return machine.concern(command, self._boundaries, after_search=self._found_processes)
 
     def _nested(self, script: str, shell: _Shell, *, same_shell: bool) -> None:
         if not same_shell:
@@ -210,7 +232,9 @@ class _Tracer:
         if program in _WRAPPERS and not (program == "command" and words[:1] in (["-v"], ["-V"])):
             given = split(words, _WRAPPERS[program], in_order=True)
             rest = given.operands[1:] if program in ("timeout", "flock") else given.operands
-            inner = [rest[len(_assignments(rest)) :]]
+            assignments = _assignments(rest)
+            inner = [rest[len(assignments) :]]
+            shell = replace(shell, variables=shell.variables | {name: [value] for name, value in assignments})
             if program == "xargs" and rest:
                 holder = next(iter(given.values("-I")), "{}" if given.has("-i") else "")
                 names = stdin or [_UNKNOWN]
@@ -222,6 +246,12 @@ class _Tracer:
         elif runner := _RUNNERS.fullmatch(program) or _RUNNERS.fullmatch(" ".join([program, *words[:1]])):
             valued = "-p -n --with --from --package --python --extra --group"
             inner, listed = [split(words[0 if runner[1] else 1 :], valued, in_order=True).operands], True
+        elif program in _LOGINS and "--" in words:
+            inner, listed = [words[words.index("--") + 1 :]], True
+        elif program in ("yarn", "pnpm", "bun"):  # They also run an installed program by its name.
+            rest = split(words, "--filter -F -C --dir --cwd", in_order=True).operands
+            rest = rest[1:] if rest[:1] in (["run"], ["exec"]) else rest
+            inner, listed = [rest] if rest and rest[0] in RULES else [], True
         elif program.startswith("python") and words[:1] == ["-m"]:
             inner, listed = [words[1:]], True
         for command in filter(None, inner):
@@ -239,6 +269,8 @@ def _script(program: str, words: list[str], stdin: Lines) -> str | None:
         return " ".join(words)
     if program == "trap":
         return words[0] if words else None
+    if program == "npx":
+        return next(iter(split(words, "-c --call -p --package", in_order=True).values("-c --call")), None)
     if program == "su":
         return next(iter(split(words, "-c --command").values("-c --command")), None)
     if program not in _SHELLS:

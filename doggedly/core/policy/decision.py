@@ -1,7 +1,7 @@
 """Decides on one tool call."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from doggedly.core.policy import calls
@@ -24,6 +24,8 @@ class Decision:
     reason: str = ""
     destructive: bool = False
     """The default policy or an `ask` rule would ask about the call, whatever was decided."""
+    creates: tuple[str, ...] = ()
+    """The containers, databases and the like that the call makes, for the `created` of later decisions."""
 
 
 def decide(
@@ -35,6 +37,7 @@ def decide(
     access: Access = "write",
     allowed_tools: Sequence[str] | None = None,
     yolo: bool = False,
+    created: Collection[str] = (),
 ) -> Decision:
     name = tool_name(tool)
     if is_own_tool(name) or name == "askuserquestion":
@@ -42,15 +45,11 @@ def decide(
     if name == "edit" and arguments.get("command") == "view":
         name = "read"
     try:
-        return _judge(
-            permissions,
-            name,
-            calls.actions_of_call(name, arguments, boundaries),
-            boundaries,
-            access,
-            allowed_tools,
-            yolo,
-        )
+        actions = calls.actions_of_call(name, arguments, boundaries)
+        creates = tuple(thing for action in actions for thing in action.creates)
+        own = {*created, *creates}
+        actions = [replace(a, concern="") if a.targets and own.issuperset(a.targets) else a for a in actions]
+        return replace(_judge(permissions, name, actions, boundaries, access, allowed_tools, yolo), creates=creates)
     except (Unreadable, ValueError, TypeError, OSError) as error:
         unread = Action("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
         return _judge(permissions, name, [unread], boundaries, access, allowed_tools, yolo)
@@ -105,7 +104,8 @@ def _judge(
     for action in actions:
         # A call that could not be read may hide what a `deny` or `ask` rule is there for.
         blind = action.kind == "other" and (deny or ask)
-        if action.concern and (blind or not any(rule.grants(tool, action) for rule in allow)):
+        granting = allow + listed if action.kind == "tool" and not tool.startswith("mcp__") else allow
+        if action.concern and (blind or not any(rule.grants(tool, action) for rule in granting)):
             asking.append(action.concern)
     reasons = list(dict.fromkeys(asking))
     if len(reasons) > _MAX_REASONS:

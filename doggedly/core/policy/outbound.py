@@ -36,6 +36,7 @@ _PUBLISH = {
     for name in names.split()
 }
 _VALUED = "--prefix --registry --filter --cwd --workspace --context --host --config --repo -R --directory --project -C"
+_DRY_RUNS = ("--help", "-help", "--dry-run", "--dry-run=client", "--dry-run=server", "--dry-run=true")
 _BUILD_GOALS = ("deploy", "deploy:*", "release:perform", "publish", "*:publish", "publishAll*", "publishPlugins")
 
 
@@ -45,7 +46,7 @@ def concern(program: str, words: Sequence[str]) -> str:
         return f"It runs {program}, to act as another user."
     given = split(words, _VALUED)
     operands = [word for word in given.operands if not word.startswith("+")]
-    if given.has("--help") or "--dry-run" in words:
+    if is_dry_run(words):
         return ""
     if MARK in program and {"push", "publish", "upload"} & set(operands[:2]):
         return "It may push or publish, with a program that is known only when it runs."
@@ -55,6 +56,12 @@ def concern(program: str, words: Sequence[str]) -> str:
         if len(operands) >= len(phrase) and all(map(fnmatchcase, operands, phrase)):
             return f"It {'pushes' if 'push' in phrase else 'publishes'}, with {program} {' '.join(phrase)}."
     return f"It publishes, with {program}." if _publishes(program, words) else ""
+
+
+def is_dry_run(words: Sequence[str]) -> bool:
+    """Whether the options say that a command only prints its help, or what it would do."""
+    own = words[: words.index("--")] if "--" in words else words
+    return any(word in _DRY_RUNS for word in own)
 
 
 def _publishes(program: str, words: Sequence[str]) -> bool:

@@ -33,13 +33,13 @@ class Rule:
 
     def catches(self, tool: str, action: Action) -> bool:
         """Whether a `deny` or `ask` rule covers an action. Any spelling is enough."""
-        return self.names(tool) if self._parts[1] is None else self._matches(action, action.subjects)
+        return self._covers(tool, action) if self._parts[1] is None else self._matches(action, action.subjects)
 
     def grants(self, tool: str, action: Action) -> bool:
         """Whether an `allow` rule or an entry of `allowed_tools` covers an action."""
         pattern = self._parts[1]
         if pattern is None:
-            return self.names(tool)
+            return self._covers(tool, action)
         if self._matches(action, action.subjects if action.kind == "command" else action.subjects[:1]):
             return True
         # A rule for a wrapper reaches the command inside only if it names that too.
@@ -47,6 +47,10 @@ class Rule:
             action.subjects and action.subjects[-1].partition(" ")[0] in pattern.split()
         )
         return bool(reaches) and action.command is not None and self.grants(tool, action.command)
+
+    def _covers(self, tool: str, action: Action) -> bool:
+        """A bare `Bash` also covers a command that another tool carries."""
+        return self.names(tool) or (self._parts[0], action.kind) == ("bash", "command")
 
     def _matches(self, action: Action, subjects: tuple[str, ...]) -> bool:
         name, pattern = self._parts
