@@ -1,6 +1,5 @@
 """An ext4 image whose power can be cut. It needs Linux, root and a loop device."""
 
-import errno
 import os
 import subprocess
 import time
@@ -41,21 +40,6 @@ class Disk:
         self._unmount()
         copy.replace(self._image)
         self._mount()
-
-    def fill(self) -> None:
-        """Takes all the space that is free now."""
-        assert self.folder.is_mount(), "only the image may be filled"
-        with (self.folder / "ballast").open("ab") as file:
-            for step in (2**26, 2**20, 2**12):
-                try:
-                    while True:
-                        os.posix_fallocate(file.fileno(), os.fstat(file.fileno()).st_size, step)
-                except OSError as error:
-                    if error.errno != errno.ENOSPC:
-                        raise
-
-    def free(self) -> None:
-        (self.folder / "ballast").unlink(missing_ok=True)
 
     def _copy_image(self) -> Path:
         """Copies again if the kernel wrote meanwhile, as no power cut leaves a mix of two moments."""

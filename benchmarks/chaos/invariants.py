@@ -1,16 +1,16 @@
 """What must hold of a run, whatever hit it. Each checker is a pure function that yields what is wrong."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from doggedly.core.sessions.recovery import INTERRUPTIONS
+from doggedly.model.agents import Usage
 from doggedly.model.events import Event, QuestionAnswered, SessionEnded, UsageRecorded
 from doggedly.model.task.limits import Spent
 from doggedly.model.views.run import RunView
-
-USD_PER_CALL = 0.25
 
 
 class Mark(NamedTuple):
@@ -33,13 +33,19 @@ class Evidence:
     """The key of the question, for each answer that was accepted."""
     processes: list[str] = field(default_factory=list)
     """What was still running in its lanes when it had ended."""
+    files: dict[str, str | None] = field(default_factory=dict)
+    """What git reads from the branch, by path. None where it cannot."""
 
     def marked(self, kind: str) -> list[Mark]:
         return [mark for mark in self.marks if mark.kind == kind]
 
     @property
+    def usages(self) -> list[Usage]:
+        return [event.usage for event in self.events if isinstance(event, UsageRecorded)]
+
+    @property
     def calls_counted(self) -> list[int]:
-        return [event.usage.input_tokens for event in self.events if isinstance(event, UsageRecorded)]
+        return [usage.input_tokens for usage in self.usages]
 
 
 def same_result(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
@@ -52,6 +58,13 @@ def same_result(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
     for (name, found), expected in zip(outcome(run).items(), outcome(undisturbed).values(), strict=True):
         if found != expected:
             yield f"{name}: {found}, and undisturbed {expected}"
+
+
+def files_have_their_content(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
+    """A tree's id says nothing of whether its objects can be read."""
+    for path, expected in undisturbed.files.items():
+        if (found := run.files.get(path)) != expected:
+            yield f"{path} {'cannot be read' if found is None else f'has {found!r}'}, and undisturbed has {expected!r}"
 
 
 def no_session_repeated(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
@@ -70,10 +83,11 @@ def no_cost_counted_twice(run: Evidence, undisturbed: Evidence) -> Iterator[str]
     made = Counter(int(mark.words[0]) for mark in run.marked("called"))
     for call in Counter(run.calls_counted) - made:
         yield f"model call {call} is counted more often than it was made"
-    due = (USD_PER_CALL * len(run.calls_counted), sum(run.calls_counted))
+    usd = sum(usage.usd or 0 for usage in run.usages)
+    tokens = sum(usage.input_tokens + usage.output_tokens for usage in run.usages)
     for name, totals in (("view", run.view.usage), ("ledger", run.spent)):
-        if (totals.usd or 0, totals.tokens) != due:
-            yield f"the {name} has ${totals.usd} and {totals.tokens} tokens, and the calls add up to {due}"
+        if totals.tokens != tokens or not math.isclose(totals.usd or 0, usd, abs_tol=1e-9):
+            yield f"the {name} has ${totals.usd} and {totals.tokens} tokens, and the calls add up to ${usd} and {tokens}"
 
 
 def no_answer_lost(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
@@ -97,6 +111,7 @@ def no_process_left(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
 
 INVARIANTS = (
     same_result,
+    files_have_their_content,
     no_session_repeated,
     no_cost_counted_twice,
     no_answer_lost,

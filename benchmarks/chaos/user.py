@@ -1,31 +1,33 @@
 """A patient user: starts runs, waits for them and answers their questions, and tries again when a call fails."""
 
 import asyncio
-import os
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any
 
 import psutil
 
+from benchmarks.chaos.client import CallFailed, ClientProcess
 from benchmarks.chaos.invariants import Evidence
+from benchmarks.chaos.repositories import files_on, git
 from benchmarks.chaos.rig import WORKLOADS, Rig
-from doggedly import AsyncClient, load
-from doggedly.client.async_client import AsyncRun
-from doggedly.client.temporal import Server
 from doggedly.model.payloads.questions import Question
+from doggedly.model.views.run import RunView
 from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
 
-T = TypeVar("T")
-
-FILES = {"serial": "serial.yaml", "parallel": "parallel.yaml", "script": "script.py", "machine": "machine.py"}
+FILES = {
+    "serial": "serial.yaml",
+    "parallel": "parallel.yaml",
+    "script": "script.py",
+    "machine": "machine.py",
+    "claude": "claude.yaml",
+}
 ANSWER = "ANSWER-olive"
-_WIND_UP_SECONDS = 20
-"""For the processes of an execution that a reset has ended, which hear of that with their next heartbeat."""
+_WIND_UP_SECONDS = 60
+"""For the processes of an execution that a reset has ended, whose worker may be frozen or cut off before it hears."""
 
 
 @dataclass
@@ -40,9 +42,8 @@ class Followed:
 
 
 class User:
-    def __init__(self, rig: Rig, client: AsyncClient) -> None:
-        self._rig, self._client = rig, client
-        self._tasks = {name: load(WORKLOADS / file) for name, file in FILES.items()}
+    def __init__(self, rig: Rig, client: ClientProcess) -> None:
+        self._rig, self.client = rig, client
         self.runs: list[Followed] = []
         self.refusals: Counter[str] = Counter()
         """The calls that failed, by name and error."""
@@ -52,73 +53,72 @@ class User:
         return [run for run in self.runs if not run.over]
 
     async def run_to_end(self, workload: str) -> Followed:
-        env = os.environ | {"CHAOS_SHELL": "the user's shell"}
-        task, repo = self._tasks[workload], self._rig.repo
-        handle = await self._retry("start", lambda: self._client.start(task, repo=repo, env=env))
-        self.runs.append(run := Followed(handle.id, workload))
+        rig = self._rig
+        run = Followed(await self._retry("start", str(WORKLOADS / FILES[workload]), str(rig.repo)), workload)
+        self.runs.append(run)
+        rig.log(f"{run.id} has begun", quiet=True)
         while not run.over:
-            view = await self._retry("wait", handle.wait)
+            view = RunView.model_validate_json(await self._retry("wait", run.id))
             for question in view.questions:
-                await self._answer(handle, run, question)
+                await self._answer(run, question)
             if view.ended:
                 async with run.resetting:
-                    run.over = await self._retry("describe", lambda: self._is_closed(handle))
-                await asyncio.sleep(0 if run.over else 0.5)
+                    run.over = await self._retry("is_closed", run.id)
+            await asyncio.sleep(0 if run.over else 0.2)
+        rig.log(f"{run.id} has ended: {view.status}{'' if view.verified else f', not verified ({view.reason})'}")
         deadline = time.monotonic() + _WIND_UP_SECONDS
-        while (left := self._rig.processes(run.id)) and time.monotonic() < deadline:
+        while (left := rig.processes(run.id)) and time.monotonic() < deadline:
             await asyncio.sleep(0.5)
         run.processes = described(left)
         return run
 
     async def stop_strays(self) -> None:
         """A start that failed may have left a run all the same."""
-        for summary in await self._client.list():
-            if not summary.ended and all(run.id != summary.id for run in self.runs):
-                await (await self._client.get(summary.id)).stop(timeout=120)
+        await self._retry("stop_all_but", [run.id for run in self.runs])
 
     def evidence(self, run: Followed) -> Evidence:
-        rig = self._rig
+        rig, branch = self._rig, f"doggedly/{run.id}"
         with closing(Store(rig.settings.store_url)) as store:
             return Evidence(
                 view=store.view(run.id),
-                tree=rig.git("rev-parse", "--verify", f"doggedly/{run.id}^{{tree}}"),
+                tree=git(rig.repo, "rev-parse", "--verify", f"{branch}^{{tree}}").stdout.strip(),
                 events=list(store.events(run.id)),
                 spent=Ledger(store.db, run.id).spent(),
                 marks=rig.marks(run.id),
                 answered=run.answered,
                 processes=run.processes,
+                files=files_on(rig.repo, branch),
             )
 
-    async def _is_closed(self, handle: AsyncRun) -> bool:
-        server = await Server.reach(self._rig.settings, start=True)
-        return (await server.describe(handle.id)).end is not None and (await handle.view()).ended
-
-    async def _answer(self, handle: AsyncRun, run: Followed, question: Question) -> None:
+    async def _answer(self, run: Followed, question: Question) -> None:
         """An answer that fails is not sent again, unless `wait` comes back with the same question."""
         choice = "modify" if question.choices else ANSWER
         if question.key == "crash":
             choice = "retry"
         try:
-            await handle.answer(choice, ANSWER, question=question.id)
-        except Exception as error:
-            self.refusals[f"answer: {type(error).__name__}"] += 1
-            await asyncio.sleep(0.5)
+            await self.client.call("answer", run.id, choice, ANSWER, question.id)
+        except CallFailed as error:
+            await self._refused("answer", error)
         else:
             if question.key != "crash":
                 run.answered.append(question.key)
 
-    async def _retry(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
+    async def _retry(self, name: str, *args: object) -> Any:
         while True:
             try:
-                return await call()
-            except Exception as error:
-                self.refusals[f"{name}: {type(error).__name__}"] += 1
-                await asyncio.sleep(1)
+                return await self.client.call(name, *args)
+            except CallFailed as error:
+                await self._refused(name, error)
+
+    async def _refused(self, name: str, error: CallFailed) -> None:
+        self.refusals[f"{name}: {str(error).partition(':')[0]}"] += 1
+        self._rig.log(f"the client's {name} failed: {' '.join(str(error).split())}", quiet=True)
+        await asyncio.sleep(1)
 
 
 def described(processes: list[psutil.Process]) -> list[str]:
     names = []
     for process in processes:
         with suppress(psutil.Error):
-            names.append(f"{process.pid} ({' '.join(process.cmdline())})")
+            names.append(f"{process.pid} ({' '.join(process.cmdline())[:200]})")
     return names

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from benchmarks.chaos.disk import DiskError, mounted_disk
+from benchmarks.chaos.faults import top_up
 from tests.support.stack import until
 
 pytestmark = pytest.mark.program
@@ -32,8 +33,8 @@ def test_a_power_cut_ends_a_writer_with_its_children_and_empties_what_was_not_sy
 
 
 def test_a_full_disk_refuses_a_write_until_it_is_freed(disk):
-    disk.fill()
+    top_up(disk.folder / "ballast")
     with pytest.raises(OSError, match="No space left"):
         (disk.folder / "file").write_bytes(bytes(2**14))
-    disk.free()
+    (disk.folder / "ballast").unlink()
     assert (disk.folder / "file").write_bytes(bytes(2**14))
