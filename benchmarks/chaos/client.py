@@ -39,7 +39,8 @@ class ClientProcess:
         async with self.starting:
             if self._reader is None or self._reader.done():
                 await self._start()
-        assert self.process and self.process.stdin
+        assert self.process
+        assert self.process.stdin
         number = next(self._numbers)
         reply = self._replies[number] = asyncio.get_running_loop().create_future()
         self.process.stdin.write(json.dumps([number, name, args]).encode() + b"\n")

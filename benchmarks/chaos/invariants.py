@@ -45,7 +45,8 @@ class Evidence:
 
     @property
     def calls_counted(self) -> list[int]:
-        return [usage.input_tokens for usage in self.usages]
+        """Their serial numbers. A record with no tokens only brings the price of an earlier call."""
+        return [usage.input_tokens for usage in self.usages if usage.input_tokens]
 
 
 def same_result(run: Evidence, undisturbed: Evidence) -> Iterator[str]:
@@ -84,10 +85,10 @@ def no_cost_counted_twice(run: Evidence, undisturbed: Evidence) -> Iterator[str]
     for call in Counter(run.calls_counted) - made:
         yield f"model call {call} is counted more often than it was made"
     usd = sum(usage.usd or 0 for usage in run.usages)
-    tokens = sum(usage.input_tokens + usage.output_tokens for usage in run.usages)
+    tokens = sum(usage.tokens for usage in run.usages)
     for name, totals in (("view", run.view.usage), ("ledger", run.spent)):
         if totals.tokens != tokens or not math.isclose(totals.usd or 0, usd, abs_tol=1e-9):
-            yield f"the {name} has ${totals.usd} and {totals.tokens} tokens, and the calls add up to ${usd} and {tokens}"
+            yield f"the {name} has ${totals.usd} and {totals.tokens} tokens, and the calls ${usd} and {tokens}"
 
 
 def no_answer_lost(run: Evidence, undisturbed: Evidence) -> Iterator[str]:

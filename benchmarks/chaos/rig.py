@@ -137,7 +137,7 @@ def _set_environment(env: dict[str, str]) -> None:
 
 @contextmanager
 def _own_disk(rig: Rig) -> Iterator[None]:
-    """An ext4 image, or else a tmpfs, which can still be filled. If the rig is kept, their files stay at their paths."""
+    """An ext4 image, or else a tmpfs, which can still be filled. A kept rig's files stay at their paths."""
     saved = rig.root / "saved"
     try:
         with ExitStack() as stack:

@@ -151,7 +151,8 @@ class Round:
         try:
             evidence = self._user.evidence(run)
         except Exception as error:
-            return self._report([f"{run.id}: the store cannot give its record: {error!r}"])
+            self._report([f"{run.id}: the store cannot give its record: {error!r}"])
+            return
         wrong = violations(evidence, undisturbed) if run.over else [f"it has not ended: {evidence.view.reason}"]
         self._report([f"{run.id}: {each}" for each in wrong])
         if wrong:  # A PostgreSQL store is gone after the round.

@@ -132,7 +132,7 @@ class Saboteur:
         """As when a laptop's lid closes. No other fault begins meanwhile."""
         processes = stop_all(lambda: [*self._rig.processes(), *self._find("database")])
         await self._freeze(processes, seconds)
-        return f"{len(processes)} processes for {seconds:.1f} s"
+        return f"{len(processes)} processes, for the last {seconds:.1f} s"
 
     async def _cut_power(self) -> str | None:
         """PostgreSQL stands for another machine, and keeps running."""
