@@ -1,11 +1,16 @@
 # A cluster on one host. docs/operations.md says how to start it, and what to put in .env.
-# Temporal and the hub have no authentication, so every port is published on loopback alone.
+# Nothing here has TLS, so every port is published on loopback alone.
 name: doggedly
 
+x-temporal-client: &temporal-client
+  TEMPORAL_ADDRESS: temporal-network:7234
+  TEMPORAL_API_KEY: ${TEMPORAL_API_KEY:?put one in .env}
+  TEMPORAL_TLS: "false"
+
 x-settings: &settings
-  TEMPORAL_ADDRESS: temporal:7233
+  <<: *temporal-client
   DOGGEDLY_STORE: postgresql://doggedly:${STORE_PASSWORD:?put one in .env}@postgres/doggedly
-  DOGGEDLY_HUB: git://hub/hub.git
+  DOGGEDLY_HUB: git://hub/${HUB_TOKEN:?put one in .env}.git
   DOGGEDLY_ENCRYPTION_KEYS: ${DOGGEDLY_ENCRYPTION_KEYS:-}
   OTEL_EXPORTER_OTLP_ENDPOINT: ${COLLECTOR_URL:-}
 
@@ -59,7 +64,25 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
+  # Any user of the host can reach a container's address, published or not. So the server listens only on the loopback
+  # of this network, which it shares with a proxy that asks for the key. The network outlasts a restart of either.
+  temporal-network:
+    <<: *doggedly
+    entrypoint: [tini, --, sleep, infinity]
+    ports: ["127.0.0.1:${TEMPORAL_PORT:-7233}:7234", "127.0.0.1:${TEMPORAL_UI_PORT:-8233}:8233"]
+    depends_on: {}
+
+  temporal-proxy:
+    <<: *doggedly
+    network_mode: service:temporal-network
+    entrypoint:
+      [tini, --, /opt/doggedly/bin/python, -m, doggedly.worker.proxy, --host=0.0.0.0, --port=7234, --ui-port=8233,
+       "--server=127.0.0.1:7233", "--api=127.0.0.1:7243", "--pages=temporal-ui:8080"]
+    environment: *temporal-client
+    depends_on: [temporal, temporal-ui]
+
   temporal:
+    network_mode: service:temporal-network
     image: temporalio/server:${TEMPORAL_VERSION:-1.31.2}
     restart: unless-stopped
     environment:
@@ -67,9 +90,8 @@ services:
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
       POSTGRES_PWD: *temporal-password
-      BIND_ON_IP: 0.0.0.0
+      BIND_ON_IP: 127.0.0.1
       DYNAMIC_CONFIG_FILE_PATH: /setup/temporal.yaml
-    ports: ["127.0.0.1:${TEMPORAL_PORT:-7233}:7233"]
     volumes: ["./deploy/compose:/setup:ro"]
     depends_on:
       schema: {condition: service_completed_successfully}
@@ -78,26 +100,25 @@ services:
     <<: *temporal-tools
     entrypoint: [sh, /setup/namespace.sh]
     environment:
-      TEMPORAL_ADDRESS: temporal:7233
+      <<: *temporal-client
       RETENTION: ${RETENTION:-2160h}
-    depends_on: [temporal]
+    depends_on: [temporal-proxy]
 
+  # It serves only the pages, and cannot reach the server. The proxy answers their requests.
   temporal-ui:
     image: temporalio/ui:2.49.1
     restart: unless-stopped
-    environment:
-      TEMPORAL_ADDRESS: temporal:7233
-    ports: ["127.0.0.1:${TEMPORAL_UI_PORT:-8233}:8080"]
-    depends_on: [temporal]
 
   hub:
     <<: *doggedly
     entrypoint: [tini, --, sh, /setup/hub.sh, /srv/hub]
+    environment:
+      HUB_TOKEN: ${HUB_TOKEN:?put one in .env}
     ports: ["127.0.0.1:${HUB_PORT:-9418}:9418"]
     volumes: ["hub:/srv/hub", "./deploy/compose:/setup:ro"]
     depends_on: {}
     healthcheck:
-      test: [CMD, git, ls-remote, "git://127.0.0.1/hub.git", HEAD]
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 9418))"]
       interval: 10s
       start_period: 30s
 

@@ -6,6 +6,7 @@ import os
 from doggedly.client import waiting
 from doggedly.client.reader import RunReader
 from doggedly.host.secrets.answers import drop_secrets
+from doggedly.host.transcripts import delete_transcripts
 from doggedly.model.errors import InputError
 from doggedly.model.views.run import RunView
 from doggedly.workspace import files
@@ -51,6 +52,8 @@ def _require_handed_over(reader: RunReader, view: RunView) -> None:
 
 def _forget(reader: RunReader, view: RunView) -> None:
     run_dir = reader.settings.run_dir(view.id)
+    for failure in delete_transcripts(run_dir):
+        reader.warn(f"an agent's transcript of run {view.id} was not deleted: {failure}")
     for folder in (run_dir, *(lanes.parent for lanes in run_dir.glob("*/lanes"))):
         remove_lanes(folder)
     files.remove(run_dir)

@@ -12,7 +12,7 @@ from doggedly.host.processes import TAG_VARIABLE, Tag, parse_tag
 
 
 def record_child(pid: int, env: Mapping[str, str]) -> None:
-    """`pid` leads a session of its own, and `env` is its environment."""
+    """`env` is the environment that it was started with."""
     if tag := parse_tag(env.get(TAG_VARIABLE, "")):
         with suppress(OSError):  # On a full disk the tag alone has to do.
             folder = _records(Path(tag.home))

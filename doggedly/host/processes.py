@@ -59,6 +59,16 @@ def current_tag(home: Path | None = None) -> Tag | None:
     return next((tag for tag in tags if home is None or tag.home == str(home)), None)
 
 
+def is_foreign(pid: int, tag: Tag) -> bool:
+    """Whether a process runs under this id that is not of the tag's run."""
+    try:
+        family = [pid, *(parent.pid for parent in psutil.Process(pid).parents())]
+    except psutil.Error:
+        return False
+    tags = (parse_tag(_tag_value(each) or "") for each in family)
+    return not any(found and (found.home, found.run) == (tag.home, tag.run) for found in tags)
+
+
 def end_processes(match: Callable[[Tag], bool], known: Callable[[], Iterable[int]] = tuple) -> int:
     """Kills the processes whose tag matches, the `known` ones and their descendants. Says how many once they are gone.
 

@@ -67,11 +67,9 @@ def events(reply: Reply, request: Request) -> Iterator[dict[str, Any]]:
         return
     said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
     search = {"type": "web_search_call", "status": "completed", "action": {"type": "search", "query": "scripted"}}
-    for item in [
-        *[search] * reply.searches,
-        *([said] if reply.text else []),
-        *(_call(call, request) for call in reply.calls),
-    ]:
+    items: list[dict[str, Any]] = [search] * reply.searches
+    items += [*([said] if reply.text else []), *(_call(call, request) for call in reply.calls)]
+    for item in items:
         item = {"id": f"item_{uuid.uuid4().hex}", **item}
         if item["type"] == "message":
             yield {"type": "response.output_item.added", "item": {**item, "content": []}}

@@ -87,7 +87,9 @@ def _about_the_run(event: e.Event) -> str | None:
             return f"{event.status}: {reason}"
         case e.ProgressNoted():
             return event.text
-        case e.Notice() | e.RunDelayed():
+        case e.RunDelayed():
+            return f"warning: {event.text}"
+        case e.Notice():
             return f"{'warning' if event.level == 'warning' else 'note'}: {event.text}"
         case e.BudgetReached():
             return f"budget: {budget.threshold_text(event.mark)}"

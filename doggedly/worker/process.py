@@ -36,6 +36,7 @@ from doggedly.worker.queues import activity_workers, workflow_workers
 from doggedly.worker.server import SEARCH_ATTRIBUTES
 from doggedly.worker.stuck.activities import LoopWatch
 from doggedly.worker.stuck.failing import fail_stuck_runs
+from doggedly.worker.stuck.frozen import heartbeat_file, keep_heartbeating
 from doggedly.worker.stuck.workflows import WatchedActivations
 from doggedly.workspace.remote import require_hub
 
@@ -73,6 +74,8 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
         serve_probes(settings.health_port, worker_probes(client, Store(settings.store_url), stop))
     running = [asyncio.create_task(worker.run()) for worker in workers]
     running.append(asyncio.create_task(watch))
+    if local:
+        running.append(asyncio.create_task(keep_heartbeating(heartbeat_file(settings, role))))
     if slots:
         running.append(asyncio.create_task(keep_sweeping(settings, Store(settings.store_url))))
     host = slots.host.model_dump() if slots else None

@@ -27,7 +27,7 @@ def workflow_workers(client: Client, activations: WatchedActivations) -> list[wo
         workflow_task_executor=activations,
     )
     # The SDK's only public way to turn its deadlock detector off also runs workflows on the event loop.
-    assert created._workflow_worker and created._workflow_worker._deadlock_timeout_seconds in (2, None)
+    assert created._workflow_worker
     created._workflow_worker._deadlock_timeout_seconds = None
     return [created]
 

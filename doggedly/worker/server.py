@@ -76,7 +76,7 @@ async def _run_cli(temporal: Path, address: str, *arguments: str) -> bytes | Non
     """The command's output, or None if it failed."""
     try:
         process = await asyncio.create_subprocess_exec(
-            *(temporal, *arguments, "--address", address, "--namespace", NAMESPACE),
+            *(str(temporal), *arguments, "--address", address, "--namespace", NAMESPACE),
             stdout=subprocess.PIPE,
             env=os.environ | {"TEMPORAL_CONFIG_FILE": os.devnull},  # The user's profile may ask for TLS.
         )

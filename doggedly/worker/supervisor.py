@@ -12,6 +12,7 @@ from pathlib import Path
 import structlog
 from filelock import Timeout
 
+from doggedly.host import durability
 from doggedly.host.files import last_line
 from doggedly.host.logs import configure_logging, trim
 from doggedly.host.process_ids import identify
@@ -32,9 +33,11 @@ from doggedly.worker import server
 from doggedly.worker.ports import claim_port, is_free, port_of
 from doggedly.worker.public_ports import PublicPorts
 from doggedly.worker.restarting_process import RestartingProcess
+from doggedly.worker.stuck.frozen import FreezeWatch, heartbeat_file
 
 log = structlog.get_logger("doggedly.worker.supervisor")
 
+ROLES = ("workflow", "activity")
 START_FAILURES = (1, 2, 126, 127)
 """How Python, Go and a shell exit when they cannot start. A worker that had started exits otherwise."""
 
@@ -56,7 +59,7 @@ class Supervisor:
         self.server = RestartingProcess("server", self._spawn_server, grace=0, changed=self._changed)
         self.workers = [
             RestartingProcess(f"{role}-worker", partial(self._spawn_worker, role), grace=5, changed=self._changed)
-            for role in ("workflow", "activity")
+            for role in ROLES
         ]
 
     async def run(self) -> None:
@@ -65,6 +68,7 @@ class Supervisor:
         serving = asyncio.create_task(self.server.keep_running())
         others = [
             *(asyncio.create_task(worker.keep_running()) for worker in self.workers),
+            *(asyncio.create_task(self._kill_when_frozen(*pair)) for pair in zip(ROLES, self.workers, strict=True)),
             *(asyncio.create_task(proxy.keep_running()) for proxy in self.public.processes),
             *(asyncio.create_task(job) for job in (self._await_server(), self._housekeeping(), self.stopping.wait())),
         ]
@@ -145,6 +149,7 @@ class Supervisor:
         if self.unfinished.exists() or not file.exists():
             # The server creates its tables only in a new file, so it never recovers from a kill in the midst of that.
             self.unfinished.touch()
+            durability.sync(self.settings.stack_dir)
             for part in ("", "-wal", "-shm", "-journal"):
                 Path(f"{file}{part}").unlink(missing_ok=True)
         command = server.server_command(self.temporal, file, *map(port_of, self.claims))
@@ -156,7 +161,9 @@ class Supervisor:
             process = self.server.process
             if process and process.returncode is None and server.listens(process.pid, *map(port_of, self.claims)):
                 self.listening = process.pid
-                self.unfinished.unlink(missing_ok=True)
+                if self.unfinished.exists():  # If a power cut brought it back, the database would be deleted.
+                    self.unfinished.unlink()
+                    durability.sync(self.settings.stack_dir)
                 with suppress(OSError):
                     last_use(self.settings).touch()
                 self._changed()
@@ -166,6 +173,15 @@ class Supervisor:
                     await asyncio.sleep(1)
                 await process.wait()
             await asyncio.sleep(0.03)
+
+    async def _kill_when_frozen(self, role: str, worker: RestartingProcess) -> None:
+        watch = FreezeWatch(heartbeat_file(self.settings, role))
+        while True:
+            await asyncio.sleep(1)
+            if self._server_is_ready() and (process := worker.process) and watch.is_frozen(process.pid):
+                log.error("the worker is frozen, and is replaced", process=worker.name)
+                with suppress(ProcessLookupError):
+                    process.kill()
 
     async def _housekeeping(self) -> None:
         """Keeps the state file current and the logs bounded. Returns when the stack is no longer needed."""

@@ -10,6 +10,7 @@ from doggedly.workspace.git import Env, Git, GitError, readable
 
 Done = subprocess.CompletedProcess[bytes]
 
+_NAME = "doggedly-hub"
 _TRANSFER_SECONDS = 900
 _LISTING_SECONDS = 30
 _FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
@@ -57,8 +58,12 @@ def _logged_in(folder: Path, env: Env) -> Git:
 
 
 def _transfer(git: Git, command: Sequence[str], url: str, refspecs: Sequence[str], seconds: int) -> Done:
+    # The URL may hold a secret, and every user of the machine can read a command line.
+    count = int(git.env.get("GIT_CONFIG_COUNT") or 0)
+    setting = {f"GIT_CONFIG_KEY_{count}": f"remote.{_NAME}.url", f"GIT_CONFIG_VALUE_{count}": url}
+    git = git.using(GIT_CONFIG_COUNT=str(count + 1), **setting)
     try:
-        return git.run(*command, "--", url, *refspecs, ok=None, timeout=seconds)
+        return git.run(*command, "--", _NAME, *refspecs, ok=None, timeout=seconds)
     except subprocess.TimeoutExpired:
         raise HubUnreachable(f"git {command[0]} did not finish with DOGGEDLY_HUB in {seconds} s.") from None
 

@@ -97,7 +97,7 @@ def test_a_seed_fixes_the_faults_and_deals_every_kind_before_any_comes_again():
 @pytest.mark.skipif(sys.platform != "linux", reason="the harness needs Linux")
 @pytest.mark.timeout(600)
 def test_a_short_round():
-    options = "--seed 158 --faults 6 --gap 1 --agent-seconds 0.3 --stores sqlite --workloads parallel machine"
+    options = "--seed 158 --faults 6 --gap 1 --agent-seconds 0.3 --rounds sqlite --workloads parallel machine"
     command = [sys.executable, "-m", "benchmarks.chaos", *options.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, "\n6 faults\n" in done.stdout) == (0, True), done.stdout + done.stderr

@@ -42,7 +42,7 @@ def test_compose_publishes_on_loopback_and_has_no_password_of_its_own():
     ports = [port for service in services().values() for port in service.get("ports", [])]
     assert {port.partition(":")[0] for port in ports} == {"127.0.0.1"}
     variables = [pair for service in services().values() for pair in service.get("environment", {}).items()]
-    secrets = [value for name, value in variables if re.search("PASSWORD|PWD|TOKEN|KEYS|_STORE", name)]
+    secrets = [value for name, value in variables if re.search("PASSWORD|PWD|TOKEN|KEY|_STORE|_HUB", name)]
     assert secrets
     assert [value for value in secrets if not re.search(r"\$\{\w+:(\?|-\})", value)] == []
 

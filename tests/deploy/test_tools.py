@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from tests.support.servers.postgres import running_postgres
 from tests.support.stack import until
 
 REQUIRED = {"STORE_PASSWORD": "a", "TEMPORAL_DB_PASSWORD": "b", "DOGGEDLY_WEB_TOKEN": "c"}
+REQUIRED |= {"TEMPORAL_API_KEY": "d", "HUB_TOKEN": "e"}
+TOKEN = "0123456789abcdef"
 
 
 def run(*command, env=None, **options):
@@ -30,8 +33,8 @@ def free_port():
 
 
 @contextmanager
-def serving(*command):
-    with subprocess.Popen(command, env={"PATH": os.defpath}, start_new_session=True) as process:
+def serving(*command, **env):
+    with subprocess.Popen(command, env={"PATH": os.defpath} | env, start_new_session=True) as process:
         try:
             yield
         finally:
@@ -52,20 +55,27 @@ def test_compose_reads_the_file_and_insists_on_each_secret(tmp_path):
 
 
 def test_the_hub_takes_a_push_and_keeps_it_over_a_restart(p, tmp_path):
-    url = f"git://127.0.0.1:{(port := free_port())}/hub.git"
+    url = f"git://127.0.0.1:{(port := free_port())}/{TOKEN}.git"
     command = ["sh", SETUP / "hub.sh", tmp_path / "hub", "--listen=127.0.0.1", f"--port={port}"]
-    with serving(*command):
+    with serving(*command, HUB_TOKEN=TOKEN):
         until(lambda: run("git", "ls-remote", url).returncode == 0)
         p.git("push", "--quiet", url, "HEAD:refs/doggedly/a/b")
-    with serving(*command):
+        guesses = [url.replace(TOKEN, guess) for guess in ("hub", "../hub", "")]
+        assert [guess for guess in guesses if run("git", "ls-remote", guess).returncode == 0] == []
+    with serving(*command, HUB_TOKEN=TOKEN):
         assert until(lambda: run("git", "ls-remote", url).stdout).endswith("\trefs/doggedly/a/b\n")
 
 
-@pytest.mark.slow
-def test_the_namespace_can_be_set_up_again_and_again(shared_home):
-    env = shared_home.env | {"TEMPORAL_ADDRESS": shared_home.up()["address"], "RETENTION": "8760h"}
-    done = run("sh", SETUP / "namespace.sh", env=env)
-    assert (done.returncode, "Error" in done.stderr) == (0, False), done.stderr
+def test_the_namespace_is_set_up_through_the_proxy_which_wants_the_key(shared_home):
+    shared_home.up()
+    port, words = free_port(), services()["temporal-proxy"]["entrypoint"]
+    here = ["--host=127.0.0.1", f"--port={port}", f"--ui-port={free_port()}"]
+    here.append(f"--server={shared_home.state.server_address}")
+    env = shared_home.env | {"TEMPORAL_ADDRESS": f"127.0.0.1:{port}", "TEMPORAL_TLS": "false", "RETENTION": "8760h"}
+    with serving(sys.executable, *words[words.index("-m") :], *here, TEMPORAL_API_KEY=TOKEN):
+        done = run("sh", SETUP / "namespace.sh", env=env | {"TEMPORAL_API_KEY": TOKEN})
+        assert done.returncode == 0, done.stderr
+        assert "needs its API key" in run("temporal", "workflow", "list", env=env).stderr
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Pauses, and halts: a spent budget, a refused key and an agent that goes round in circles."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -76,3 +77,9 @@ def test_advice_on_a_spin_reaches_a_fresh_session(sim):
     run = sim.run(sim.task(agent, spin_detection={"on_spin": "terminate_and_hitl"}), "waiting")
     assert "cat gone.py" in run.question.text
     assert len(run.answer("modify", "it moved").wait().sessions) == 2
+
+
+def test_a_long_wait_is_told_at_once(sim):
+    run = sim.start(sim.task(lambda _: Ending(kind="rate_limited", resets_at=time.time() + 5 * 3600)))
+    run.until(lambda: run.events("run.delayed"))
+    assert "usage limit" in str(run.events("run.delayed")[0])

@@ -11,6 +11,7 @@ from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import ProcessSpec, Sandbox
 from doggedly.core.policy import PathBoundaries
 from doggedly.core.sessions.own_tools import REPORT, SUBMIT
+from doggedly.host.transcripts import Transcript
 from doggedly.model.agents import Access, AgentSpec, Ending, Permission, Role, Step, Usage
 
 CAPABILITIES = {
@@ -88,6 +89,8 @@ class Session:
     """How long the session may last from now."""
     reports: bool = False
     """Whether the agent is to have the means to give a report. `prompt` already asks for one."""
+    writable: Sequence[Path] = ()
+    """What an agent with a sandbox of its own is to open besides the lane: caches, and what the user has allowed."""
 
     @property
     def own_tools(self) -> list[str]:
@@ -207,6 +210,9 @@ class Described(Protocol):
 
         `folder` is the working folder, relative to the top. It is quick, and uses no network.
         """
+
+    def transcript(self, session: Session, conversation: str) -> Transcript:
+        """Where the agent keeps a conversation, which `clean --forget` deletes."""
 
     def variables(self, snapshot: SettingsSnapshot, folder: Path) -> dict[str, str]:
         """The variables that the driver takes from its settings files into a container, as if from the user's shell."""

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -47,6 +47,7 @@ class SessionRuntime:
     ) -> None:
         self._context, self._request, self._redacted = lease.context, request, lease.redacted
         self.conversation_id = conversation
+        self.on_conversation: Callable[[str], object] = lambda _: None
         self.submission: Submission | None = None
         self.refusal: str | None = None
         self.recent: deque[Step] = deque(maxlen=_RECENT_STEPS)
@@ -149,6 +150,7 @@ class SessionRuntime:
 
     async def conversation(self, conversation: str) -> None:
         self.conversation_id = conversation
+        await retry_outages(self.on_conversation, conversation)
         await retry_outages(self._context.sessions.set_conversation, self._request.id, conversation)
 
     def submit(self, value: Any) -> str | None:

@@ -13,6 +13,7 @@ from doggedly.activities.session.hooks import StateHooks
 from doggedly.core import prompts
 from doggedly.core.policy import Decision, PathBoundaries, decide, describe_call
 from doggedly.core.text import clip, storable
+from doggedly.host.processes import is_foreign
 from doggedly.model.agents import Permission
 from doggedly.model.events import PermissionDecided
 from doggedly.model.payloads.approvals import Approval, ApprovalRequest
@@ -53,10 +54,13 @@ class PermissionHandler:
             access=request.access,
             allowed_tools=request.agent.allowed_tools,
             yolo=guards.yolo,
+            created=self._used.created,
         )
+        if decision.action == "allow":
+            self._used.created += [thing for thing in decision.creates if thing not in self._used.created]
         if ask and decision.action != "deny":
             reason = f"{ask} {decision.reason}".strip()
-            decision = Decision("allow", "", True) if guards.yolo else Decision("ask", reason, True)
+            decision = replace(decision, action="allow" if guards.yolo else "ask", reason=reason, destructive=True)
         decision = await self._apply_hooks(decision, tool, arguments)
         needs_person = decision.action == "ask"
         vetted = decision.destructive and guards.vetted
@@ -73,7 +77,13 @@ class PermissionHandler:
             return await self._record_decision(call, allowed=approval.allowed, reason=approval.text)
         reason = self._lease.redacted(storable(decision.reason))
         self.pending = ApprovalRequest(
-            id=request_id, kind="permission", text=call, reason=reason, needs_person=needs_person, vetted=vetted
+            id=request_id,
+            kind="permission",
+            text=call,
+            reason=reason,
+            needs_person=needs_person,
+            vetted=vetted,
+            writes=list(decision.writes),
         )
         return Permission(decision="defer")
 
@@ -118,7 +128,13 @@ class PermissionHandler:
         if lease.sandbox.isolated:
             guarded = lease.sandbox.shared()
             return PathBoundaries(
-                str(lease.path), str(lease.home), writable=["/"], resolve=os.path.realpath, guarded=guarded
+                str(lease.path),
+                str(lease.home),
+                writable=["/"],
+                resolve=os.path.realpath,
+                guarded=guarded,
+                variables=lease.env,
+                isolated=True,
             )
         folders = ["/tmp", "/var/tmp", env.get("TMPDIR"), *(self._request.agent.extra.get("additional_dirs") or ())]
         return PathBoundaries(
@@ -128,6 +144,7 @@ class PermissionHandler:
             resolve=os.path.realpath,
             guarded=[lease.site.origin.repo, str(lease.context.settings.home)],
             variables=lease.env,
+            is_foreign=lambda pid: is_foreign(pid, lease.tag),
         )
 
 

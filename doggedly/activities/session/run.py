@@ -16,6 +16,7 @@ from doggedly.activities.lanes.handoff import Handoff
 from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.lanes.screening import commit_screened
+from doggedly.activities.lanes.writable import writable_paths
 from doggedly.activities.session.agent_runtime import SessionRuntime
 from doggedly.activities.session.control import SessionControl
 from doggedly.activities.session.preflight import snapshot_settings
@@ -24,9 +25,10 @@ from doggedly.activities.session.spin_judge import run_spin_judge
 from doggedly.core import prompts
 from doggedly.core.goals.handoff import SUMMARY
 from doggedly.core.sessions import agent_report, budget
-from doggedly.core.sessions.recovery import INTERRUPTIONS, ROLLOVERS
+from doggedly.core.sessions.recovery import INTERRUPTIONS, ROLLOVERS, is_monthly_limit
 from doggedly.core.text import bounded
 from doggedly.host.power_cuts import flag_of
+from doggedly.host.transcripts import record_transcript
 from doggedly.model.agents import Ending, EndingKind
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.events import SessionEnded, SessionStarted
@@ -107,6 +109,8 @@ def _result(
 ) -> SessionResult:
     ending = Ending.model_validate(bounded(ending.model_dump(), MAX_TEXT_CHARS))
     ending.text, ending.detail = lease.redacted([ending.text, ending.detail])
+    if is_monthly_limit(ending, now().timestamp()):
+        ending.kind = "account_empty"
     result = SessionResult(
         ending=ending,
         start=start,
@@ -176,6 +180,7 @@ def _build_session(
     visit = request.visit
     sandbox = sandbox_for(lease.sandbox, request.agent)
     seconds = min(request.guards.resources.max_minutes_per_session * 60, request.guards.timeout or math.inf)
+    approved = [path for approval in request.grants if approval.serial not in used.grants for path in approval.writes]
     return Session(
         id=request.id,
         run_id=lease.context.run,
@@ -196,6 +201,7 @@ def _build_session(
         access=request.access,
         schema=request.result_schema,
         reports=request.reports,
+        writable=writable_paths(sandbox.env, request.guards.permissions.allow, approved),
         conversation=opening.conversation,
         follow_up=prompt if visit else follow_up,
         usd_left=request.guards.resources.max_total_usd - spent.usd,
@@ -220,6 +226,9 @@ async def _run_agent(
 ) -> Ending:
     """Runs the agent. When this returns or raises, its processes are gone and its steps are stored."""
     agent = await blocking(load_agent, session.spec.type)
+    if (locate := getattr(agent, "transcript", None)) and not session.venue.isolated:
+        run_dir = lease.context.settings.run_dir(lease.context.run)
+        runtime.on_conversation = lambda conversation: record_transcript(run_dir, locate(session, conversation))
     working = asyncio.create_task(runtime.await_turn(agent.run(session, runtime)))
     background: list[Coroutine[Any, Any, Any]] = [
         runtime.run_watchdog(),

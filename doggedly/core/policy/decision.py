@@ -14,6 +14,7 @@ from doggedly.core.text import headline
 from doggedly.model.agents import Access
 from doggedly.model.task.permissions import Permissions, tool_name
 
+_MAX_WRITES = 100
 _MAX_REASONS = 5
 _MAX_COMPARISONS = 200_000
 
@@ -26,6 +27,8 @@ class Decision:
     """The default policy or an `ask` rule would ask about the call, whatever was decided."""
     creates: tuple[str, ...] = ()
     """The containers, databases and the like that the call makes, for the `created` of later decisions."""
+    writes: tuple[str, ...] = ()
+    """The paths outside the agent's folders that it writes, which a sandbox opens once a person approves."""
 
 
 def decide(
@@ -49,7 +52,9 @@ def decide(
         creates = tuple(thing for action in actions for thing in action.creates)
         own = {*created, *creates}
         actions = [replace(a, concern="") if a.targets and own.issuperset(a.targets) else a for a in actions]
-        return replace(_judge(permissions, name, actions, boundaries, access, allowed_tools, yolo), creates=creates)
+        writes = tuple(a.subjects[0] for a in actions if a.kind == "write" and a.concern and a.subjects)
+        judged = _judge(permissions, name, actions, boundaries, access, allowed_tools, yolo)
+        return replace(judged, creates=creates, writes=writes[:_MAX_WRITES])
     except (Unreadable, ValueError, TypeError, OSError) as error:
         unread = Action("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
         return _judge(permissions, name, [unread], boundaries, access, allowed_tools, yolo)

@@ -91,6 +91,7 @@ def _containers(command: Invocation) -> Concern:
         return Concern(creates=tuple(f"container {name}" for name in command.values("--name")))
     if command.says("build, * build"):
         return Concern(creates=tuple(f"image {name.removesuffix(':latest')}" for name in command.values("-t --tag")))
+    kind: str
     match given.operands:
         case ["volume" | "network" as kind, "create", *names]:
             return Concern(creates=tuple(f"{kind} {name}" for name in names[-1:]))

@@ -26,7 +26,8 @@ _OWN_AGENT = re.compile(r"main|a[0-9a-f-]{8,}")
 # Names come in lower case, so `deleteBucket` is one word. `deployment`, `merged` and `publisher` are no verbs.
 _VERB = re.compile(
     r"\b(?:(?:get|list|search|find|read|describe|show|check|validate|preview)"
-    r"|(delete|destroy|terminate|purge|truncate|uninstall|deploy|publish|push|merge|drop ?(?:table|database|collection))"
+    r"|(delete|destroy|terminate|purge|truncate|uninstall|deploy|publish|push|merge"
+    r"|drop ?(?:table|database|collection))"
     r"(?!ment|e?d\b|e?r\b))"
 )
 

@@ -18,7 +18,9 @@ _MAX_BACKOFFS = 150
 _MAX_CRASHES = 5
 _MAX_BACKOFF = 600.0
 _MAX_RESET = 8 * 86_400.0
-"""The longest usage window is a week, so a later reset time is wrong."""
+"""The longest usage window is a week."""
+_MONTH = 32 * 86_400.0
+_SPENT = "has no credit, or is at its spend limit"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ def give_up_waiting(wait: Wait, streak: int, *, history_is_full: bool) -> AskPer
     return AskPerson("outage", f"The agent was tried {streak} times in a row, and each time {wait.reason}.")
 
 
+def is_monthly_limit(ending: Ending, now: float) -> bool:
+    """A reset time that is more than a month away is simply wrong."""
+    return ending.kind == "rate_limited" and _MAX_RESET < (ending.resets_at or 0) - now <= _MONTH
+
+
 def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:
     """The wait before a retry, or the question to ask.
 
@@ -55,7 +62,9 @@ def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:
         case "key_refused":
             return AskPerson("key", f"The agent's key or login was refused{detail}\nRepair it, then retry.")
         case "account_empty":
-            return AskPerson("account", f"The agent's account has no credit{detail}\nTop it up, then retry.")
+            return AskPerson(
+                "account", f"The agent's account {_SPENT}{detail}\nTop it up or raise the limit, then retry."
+            )
         case "crashed" if streak >= _MAX_CRASHES:
             return AskPerson("crash", f"The agent's process was killed {streak} times in a row{detail}")
         case "paused":

@@ -1,7 +1,6 @@
 """The home's secret, from which come the token of the public ports and the key that seals payloads."""
 
 import hmac
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -56,25 +55,10 @@ def client_env(address: str, namespace: str, token: str) -> dict[str, str]:
 
 
 def without_client_env(env: Mapping[str, str]) -> dict[str, str]:
-    """`env` less what `doggedly env` put there. An address that the user has changed since stays, with its namespace."""
+    """`env` less what `doggedly env` put there. An address that the user has changed stays, with its namespace."""
     key = _LOCAL_KEY.fullmatch(env.get("TEMPORAL_API_KEY", "").strip())
     if not key:
         return dict(env)
     is_local = env.get("TEMPORAL_ADDRESS", "").strip() in ("", f"127.0.0.1:{key[1]}", f"localhost:{key[1]}")
     ours = CLIENT_VARIABLES if is_local else ("TEMPORAL_API_KEY", "TEMPORAL_TLS")
     return {name: value for name, value in env.items() if name not in ours}
-
-
-def write_durably(path: Path, content: bytes) -> None:
-    """Replaces an owner-only file, and returns once it would outlast a power cut. The caller holds the stack lock."""
-    draft = path.with_name(f"{path.name}.new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

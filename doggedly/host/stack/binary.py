@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from doggedly.host import durability
 from doggedly.model.errors import SetupError
 
 VERSION = "1.7.0"
@@ -88,7 +89,7 @@ def _install(target: Path) -> None:
         if done.returncode:
             raise OSError(done.stderr.strip())
         # The program is self-contained, and appears under its final name only when it is whole.
-        (scratch / "prefix" / "bin" / "temporal").replace(target)
+        durability.replace(scratch / "prefix" / "bin" / "temporal", target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -6,9 +6,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from doggedly.host.files import write_private
 from doggedly.host.settings import Settings
 from doggedly.host.stack import binary
-from doggedly.host.stack.access import SECRET_BYTES, derived_key, secret_file, unsealed_file, write_durably
+from doggedly.host.stack.access import SECRET_BYTES, derived_key, secret_file, unsealed_file
 from doggedly.host.stack.state import database
 from doggedly.model.errors import SetupError
 
@@ -57,11 +58,11 @@ def prepare(settings: Settings, temporal: Path) -> None:
     folder = settings.stack_dir
     try:
         if not (_exists(settings) and _record(settings).exists()):
-            write_durably(_record(settings), binary.version_line(temporal).encode())
+            write_private(_record(settings), binary.version_line(temporal).encode())
         # A new secret would open nothing of a database that has lost its own.
         if not secret_file(folder).exists() and not (_exists(settings) and _has_been_sealed(settings)):
-            write_durably(unsealed_file(folder), _fingerprints(settings))
-            write_durably(secret_file(folder), secrets.token_bytes(SECRET_BYTES))
+            write_private(unsealed_file(folder), _fingerprints(settings))
+            write_private(secret_file(folder), secrets.token_bytes(SECRET_BYTES))
     except (OSError, sqlite3.Error) as error:
         raise SetupError(f"Cannot prepare {database(settings)}: {error}. Repair that, and try again.") from None
     derived_key(folder, "check")

@@ -18,6 +18,8 @@ class ApprovalRequest(StoredModel):
     key: str = "agent"
     choices: list[str] = []
     secret: bool = False
+    writes: list[str] = []
+    """The paths outside the agent's folders that the call writes."""
 
 
 class Approval(StoredModel):
@@ -29,3 +31,5 @@ class Approval(StoredModel):
     once: bool = False
     """It covers one call, and the same call must then be decided anew."""
     serial: str = ""
+    writes: list[str] = []
+    """The paths that a sandbox opens for the call."""

@@ -91,6 +91,8 @@ class SessionUsage(StoredModel):
     seconds: float = 0
     grants: list[str] = []
     """The approvals that it has used up."""
+    created: list[str] = []
+    """The containers, databases and the like that it has made, and so may remove without asking."""
     heard: int = 0
     """The cursor of the last order that it has followed."""
     report: AgentReport | None = None

@@ -38,10 +38,9 @@ class _Handler(grpc.GenericRpcHandler):
     async def _forward(self, method: str, request: bytes, context: Any) -> bytes:
         metadata = [pair for pair in context.invocation_metadata() if pair[0] not in ("authorization", "user-agent")]
         request = self._converted(method, "input_type", request, seal_message)
+        call: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(method)
         try:
-            response: bytes = await self._channel.unary_unary(method)(
-                request, metadata=metadata, timeout=context.time_remaining()
-            )
+            response = await call(request, metadata=tuple(metadata), timeout=context.time_remaining())
         except grpc.aio.AioRpcError as error:
             await context.abort(error.code(), error.details() or "", tuple(error.trailing_metadata() or ()))
         return self._converted(method, "output_type", response, open_message)

@@ -1,1 +1,1 @@
-"""Finds code that keeps a worker from all its other runs. Limits are in CPU time, which a busy machine does not use up."""
+"""Finds code that keeps a worker from all its other runs. Limits are in CPU time, so load never trips them."""

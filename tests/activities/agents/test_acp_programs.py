@@ -11,10 +11,13 @@ import certifi
 import psutil
 import pytest
 
+from doggedly.core.policy.calls import is_known
 from doggedly.model.agents import AgentSpec, Permission
-from doggedly.testing import Call, Reply
+from doggedly.model.task.permissions import tool_name
+from doggedly.testing import Call, HttpError, Reply
 from doggedly.testing.conformance import Conformance, Recorder
 from doggedly.testing.conformance.trial import Trial, reach
+from tests.support.leaks import holders
 from tests.support.project import gate
 from tests.support.servers.podman import PROGRAMS, boxed, own_podman
 
@@ -63,6 +66,22 @@ class Program(Conformance):
         assert last.model == spec.model.rpartition("/")[2]
         assert last.body.get("reasoning_effort", last.body.get("output_config", {}).get("effort")) == "low"
         assert "budget_tokens" not in model.requests[0].body.get("thinking", {})
+
+    def test_the_policy_knows_every_tool_and_a_spend_limit_is_the_accounts(self, trial):
+        limit = HttpError(400, "You have reached your specified API usage limits.")
+        assert trial.run(lambda _: limit, Recorder()).kind == "account_empty"
+        offered = {tool for request in trial.model.requests for tool in request.tools}
+        assert offered
+        assert [tool for tool in offered if not is_known(tool_name(tool))] == []
+
+    def test_a_forgotten_run_leaves_no_transcript(self, p, model):
+        (home := p.root / "home").mkdir()
+        env, model.script = self.env(model, home), [self.command("touch a"), "Done."]
+        p.env |= env | {"HOME": str(home), "PATH": f"{env.get('PATH', os.defpath)}:{p.env['PATH']}"}
+        view = p.run(p.task("", gate("test -f a"), agent=self.spec, prompt="Work.\nThe word is quokka."))
+        assert holders(home, "quokka")
+        p.cli("clean", view["id"], "--forget")
+        assert holders(home, "quokka") == []
 
     def test_its_version_is_found(self, model, tmp_path):
         env = {"HOME": str(tmp_path), "PATH": os.defpath} | self.env(model, tmp_path)

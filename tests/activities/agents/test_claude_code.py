@@ -309,3 +309,39 @@ def test_checking_settings_loads_no_heavy_library():
         "print(*{'claude_agent_sdk', 'genai_prices', 'mcp', 'pytest'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], env={}, text=True).strip() == ""
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        HttpError(400, "You have reached your specified workspace API usage limits."),
+        HttpError(429, "You have reached your API usage limits.", code="enforced_spend_limit_reached"),
+    ],
+)
+async def test_a_spend_limit_is_the_accounts(run, error):
+    assert (await run(lambda _: error)).kind == "account_empty"
+
+
+@pytest.mark.parametrize("prices", [{}, {"claude": {"input": 0, "output": 0}}])
+async def test_a_web_search_is_counted_with_its_fee_before_the_session_ends(run, model, prices):
+    def answer(request):
+        if list(request.tools) == ["web_search"]:
+            return Reply("Nothing.", tokens=Tokens(input=500_000, output=0), searches=3)
+        if request.step:
+            return Reply("Never.", wait=threading.Event())
+        return Call("WebSearch", {"query": "how to parse"})
+
+    runtime, agent = Recorder(), {"extra": {"prices": prices}}
+    working = asyncio.create_task(run(answer, runtime, agent, {"ENABLE_TOOL_SEARCH": "false"}))
+    await until(lambda: sum(usage.input_tokens for usage in runtime.calls.values()) > 500_000 or working.done())
+    working.cancel()
+    await asyncio.gather(working, return_exceptions=True)
+    assert sum(usage.input_tokens for usage in runtime.calls.values()) == 501_000
+    assert runtime.usd == pytest.approx(0.03) if prices else runtime.usd > 0.5
+
+
+async def test_the_policy_knows_every_tool_of_the_program(run, model):
+    await run(["Done."], env={"ENABLE_TOOL_SEARCH": "false"})
+    offered = set(model.requests[0].tools) - {"AskUserQuestion"}
+    assert "Bash" in offered
+    assert [tool for tool in offered if not is_known(tool_name(tool))] == []

@@ -14,11 +14,13 @@ import pytest
 
 from doggedly.activities.agents.codex import Codex
 from doggedly.activities.agents.registry import disclosures_of
+from doggedly.host.transcripts import delete_transcripts, record_transcript
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError, SetupError
 from doggedly.testing import Call, HttpError, Once, Reply, Tokens, codex
 from doggedly.testing.codex import add_file, command, in_code, submit
 from doggedly.testing.conformance import Conformance, Recorder, until
+from tests.support.leaks import holders
 from tests.support.paths import SUPPORT
 from tests.support.runtime import make_session
 
@@ -354,3 +356,33 @@ async def test_a_readers_stray_write_is_stopped_even_in_a_thread_that_could_writ
     ending = await run(lambda _: next(tries), access="read", conversation=first.last_conversation)
     assert (ending.kind, sorted(path.name for path in lane.iterdir())) == ("completed", [".git", "written"])
     assert "kept" in model.requests[-2].results[-1]
+
+
+async def test_a_command_that_the_sandbox_stops_stays_stopped(run, model, lane, tmp_path):
+    (opened := tmp_path / "opened").mkdir()
+    closed = {f"sandbox_workspace_write.exclude_{name}": True for name in ("slash_tmp", "tmpdir_env_var")}
+    escalated = command("touch ../asked")
+    escalated.arguments.update(sandbox_permissions="require_escalated", justification="It is needed.")
+    script = [command("touch ../opened/a; touch ../outside"), escalated, "Done."]
+    await run(script, agent={"extra": {"config_overrides": closed}}, writable=[opened])
+    assert [(tmp_path / name).exists() for name in ("opened/a", "outside", "asked")] == [True, False, False]
+    assert "Read-only" in model.requests[1].results[0]
+
+
+async def test_a_web_search_has_a_fee(run):
+    agent = {"extra": {"prices": {"gpt": {"input": 0, "output": 0}}}}
+    await run([Reply("Done.", searches=2)], runtime := Recorder(), agent)
+    assert runtime.usd == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("code", ["project_spend_limit_exceeded", "credit_balance_exhausted"])
+async def test_a_spend_limit_is_the_accounts(run, code):
+    assert (await run(lambda _: HttpError(429, "No more this month.", code=code))).kind == "account_empty"
+
+
+async def test_a_transcript_is_deleted_with_its_rows(run, lane, home, tmp_path):
+    await run(["Done."], runtime := Recorder(), prompt="The word is quokka.")
+    session = make_session(tmp_path, {"type": "codex"})
+    record_transcript(tmp_path, Codex().transcript(session, runtime.last_conversation))
+    assert holders(home, "quokka")
+    assert (delete_transcripts(tmp_path), holders(home, "quokka")) == ([], [])

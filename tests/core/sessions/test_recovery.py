@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doggedly.core.sessions.recovery import INTERRUPTIONS, AskPerson, recover
+from doggedly.core.sessions.recovery import INTERRUPTIONS, AskPerson, give_up_waiting, is_monthly_limit, recover
 from doggedly.model.agents import Ending
 
 NOW = 1_800_000_000.0
@@ -29,3 +29,15 @@ def test_only_what_waiting_cannot_mend_goes_to_a_person(kind, streak, resets_at)
         assert "the cause" in move.text
     else:
         assert 0 <= move.seconds <= 9 * 86_400
+
+
+def test_a_limit_that_lasts_until_next_month_is_the_accounts():
+    endings = [Ending(kind="rate_limited", resets_at=NOW + days * 86_400) for days in (7, 20, 4000)]
+    assert [is_monthly_limit(ending, NOW) for ending in endings] == [False, True, False]
+
+
+def test_a_person_is_asked_before_the_retries_outgrow_the_history():
+    wait = recover(Ending(kind="unavailable"), 100, NOW)
+    assert give_up_waiting(wait, 100, history_is_full=False) is None
+    assert give_up_waiting(wait, 100, history_is_full=True).key == "outage"
+    assert give_up_waiting(wait, 150, history_is_full=False).key == "outage"

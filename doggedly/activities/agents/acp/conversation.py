@@ -17,8 +17,7 @@ from doggedly.activities.agents.acp.permissions import PermissionBridge
 from doggedly.activities.agents.acp.session_setup import open_conversation
 from doggedly.activities.agents.acp.submit_server import serving
 from doggedly.activities.agents.acp.transcript import Transcript
-from doggedly.activities.agents.common.endings import early_exit
-from doggedly.activities.agents.common.limits import clip
+from doggedly.activities.agents.common.endings import early_exit, provider_failure
 from doggedly.activities.agents.protocol import CARRY_ON
 from doggedly.model.agents import Ending
 from doggedly.model.errors import SetupError
@@ -96,7 +95,7 @@ class _Conversation:
         except RequestError as error:
             ending = dialect.failure(error.code) or Ending(kind="errored")
             said = f"{error} {json.dumps(error.data) if error.data else ''}".strip()
-            return ending.model_copy(update={"detail": clip(ending.detail or said, 4000)})
+            return provider_failure(ending.kind, ending.detail or said)
         except ConnectionError:
             await process.await_exit(self._child)
             return self._early_exit()

@@ -13,13 +13,13 @@ from doggedly.activities.agents.acp import copilot_hooks
 from doggedly.activities.agents.acp.calls import Json, step
 from doggedly.activities.agents.acp.dialect import Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
-from doggedly.activities.agents.common.endings import BY_STATUS
-from doggedly.activities.agents.common.limits import clip
+from doggedly.activities.agents.common.endings import BY_STATUS, provider_failure
 from doggedly.activities.agents.common.settings import effort, host
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
 from doggedly.activities.agents.protocol import CAPABILITIES, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import SERVER
+from doggedly.host.transcripts import Transcript, literal
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError
 from doggedly.model.task.permissions import split_rule
@@ -35,7 +35,11 @@ TOOLS = {
     "webfetch": "web_fetch",
 }
 UNASKED = ("read", "grep", "glob")
-BY_TYPE: dict[str, EndingKind] = {"authentication": "key_refused", "rate_limit": "rate_limited"}
+BY_TYPE: dict[str, EndingKind] = {
+    "authentication": "key_refused",
+    "rate_limit": "rate_limited",
+    "quota": "account_empty",
+}
 LOGINS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL")
 OWN_LOGINS = ("COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL")
 """GH_TOKEN and GITHUB_TOKEN are meant for the user's repositories, so they do not enter a container unasked."""
@@ -108,15 +112,14 @@ class _Dialect(Dialect):
         kind = BY_STATUS.get(status) or BY_TYPE.get(error["errorType"])
         no_answer = error["errorType"] == "query" and not status
         kind = kind or ("unavailable" if status >= 500 or no_answer else "errored")
-        return Ending(kind=kind, detail=clip(str(error.get("message")), 4000))
+        return provider_failure(kind, str(error.get("message")))
 
     def exit_code(self, code: int | None, stderr: str) -> int | None:
         killed = re.search(r"native binary at .* was terminated by signal (SIG[A-Z]+)\.", stderr)
         return -signal.Signals[killed[1]] if killed else code  # npm's launcher exits with 1 then.
 
     def _log(self) -> Path:
-        home = Path(self.session.env.get("COPILOT_HOME") or self.home / ".copilot")
-        return self.session.cwd / home / "session-state" / self.conversation / "events.jsonl"
+        return _folder(self.session) / "session-state" / self.conversation / "events.jsonl"
 
     def _read_log(self) -> None:
         with suppress(FileNotFoundError), self._log().open("rb") as log:
@@ -144,6 +147,10 @@ class _Dialect(Dialect):
                 cache_write_tokens=written,
             )
             self.report(usage, used.get("model"), event["id"], self._window)
+
+
+def _folder(session: Session) -> Path:
+    return session.cwd / (session.env.get("COPILOT_HOME") or Path(session.env.get("HOME") or Path.home(), ".copilot"))
 
 
 def offered(rules: list[str] | None, *, read_only: bool) -> list[str] | None:
@@ -198,6 +205,9 @@ class Copilot(Preset):
         if url := snapshot.env.get("COPILOT_PROVIDER_BASE_URL"):
             login = f"the provider at {host(url)} (your shell)"
         return {"Login": [login]} | ({"Left out": lines} if lines else {})
+
+    def transcript(self, session: Session, conversation: str) -> Transcript:
+        return Transcript(str(_folder(session)), [f"session-state/{literal(conversation)}"])
 
     def needs(self, spec: AgentSpec) -> Needs:
         needs = super().needs(spec)

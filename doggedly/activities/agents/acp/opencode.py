@@ -15,6 +15,7 @@ from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import is_own_tool
+from doggedly.host.transcripts import Transcript, state_variables
 from doggedly.model.agents import AgentSpec
 
 PERMISSIONS = {
@@ -98,6 +99,10 @@ class OpenCode(Preset):
             if path.name.removesuffix("s") in ("agent", "command", "plugin", "tool", "mode"):
                 lines.append(f"{path.relative_to(snapshot.files)}: these could act without asking")
         return {"Left out": lines} if lines else {}
+
+    def transcript(self, session: Session, conversation: str) -> Transcript:
+        command = [self.read(session.spec)[0][0], "session", "delete", conversation]
+        return Transcript(command=command, env=state_variables(session.env) | REQUIRED)
 
     def needs(self, spec: AgentSpec) -> Needs:
         """Of all the keys that it can read, only that of the model's provider enters."""

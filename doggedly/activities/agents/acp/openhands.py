@@ -14,12 +14,13 @@ from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect, write_json
 from doggedly.activities.agents.acp.driver import Preset
 from doggedly.activities.agents.acp.settings import PresetExtra, servers
-from doggedly.activities.agents.common.limits import clip
+from doggedly.activities.agents.common.endings import provider_failure
 from doggedly.activities.agents.common.settings import effort
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
-from doggedly.activities.agents.protocol import CAPABILITIES
+from doggedly.activities.agents.protocol import CAPABILITIES, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import SERVER
+from doggedly.host.transcripts import Transcript, literal
 from doggedly.model.agents import AgentSpec, Ending, EndingKind, Usage
 from doggedly.model.errors import InputError, SetupError
 
@@ -72,7 +73,7 @@ class _Dialect(Dialect):
     def launch(self, private: Path) -> tuple[list[str], dict[str, str]]:
         env, session = self.session.env, self.session
         own = folder(env)
-        self._conversations = Path(env.get("OPENHANDS_CONVERSATIONS_DIR") or own / "conversations")
+        self._conversations = _conversations(env)
         # Its ACP mode takes a model only from the settings file, so it gets a copy of the user's.
         (copy := private / "openhands").mkdir()
         for entry in own.glob("*"):
@@ -138,7 +139,7 @@ class _Dialect(Dialect):
     def failure(self, code: int | None) -> Ending | None:
         events = self._events(self.conversation) if self.conversation else []
         if events and (last := events[-1])["kind"] == "ConversationErrorEvent":
-            return Ending(kind=BY_CODE.get(last["code"], "errored"), detail=clip(last["detail"], 4000))
+            return provider_failure(BY_CODE.get(last["code"], "errored"), last["detail"])
         return super().failure(code)
 
     def _act(self, event: Json) -> Act:
@@ -172,6 +173,10 @@ class _Dialect(Dialect):
 
 def folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("OPENHANDS_PERSISTENCE_DIR") or Path(env.get("HOME") or Path.home()) / ".openhands")
+
+
+def _conversations(env: Mapping[str, str]) -> Path:
+    return Path(env.get("OPENHANDS_CONVERSATIONS_DIR") or folder(env) / "conversations")
 
 
 def _settings(env: Mapping[str, str], model: str | None, effort: str | None) -> Json:
@@ -239,6 +244,9 @@ class OpenHands(Preset):
     ) -> dict[str, list[str]]:
         name = folder / ".openhands/hooks.json"
         return {"Hooks": [f"those in {name}"]} if (snapshot.files / name).is_file() else {}
+
+    def transcript(self, session: Session, conversation: str) -> Transcript:
+        return Transcript(str(_conversations(session.env)), [literal(conversation.replace("-", ""))])
 
     def needs(self, spec: AgentSpec) -> Needs:
         if not spec.model:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from doggedly.activities.agents.protocol import Session
+from doggedly.host.children import record_child
 
 LOG_TAIL_BYTES = 4000
 EXIT_SECONDS = 3
@@ -16,9 +17,11 @@ async def spawn(session: Session, argv: Sequence[str], env: Mapping[str, str]) -
     session.scratch.mkdir(parents=True, exist_ok=True)
     start, pipe = session.launch(argv, env), asyncio.subprocess.PIPE
     with _log(session).open("wb") as log:
-        return await asyncio.create_subprocess_exec(
+        child = await asyncio.create_subprocess_exec(
             *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log
         )
+    record_child(child.pid, start.env)
+    return child
 
 
 async def exited(child: asyncio.subprocess.Process) -> None:

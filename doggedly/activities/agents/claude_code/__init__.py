@@ -12,6 +12,7 @@ from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import REPORT
+from doggedly.host.transcripts import Transcript, literal
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
 
@@ -40,6 +41,10 @@ class ClaudeCode:
 
     def variables(self, snapshot: SettingsSnapshot, folder: Path) -> dict[str, str]:
         return config.read(snapshot, snapshot.checkout, folder, snapshot.checkout, container=True).env
+
+    def transcript(self, session: Session, conversation: str) -> Transcript:
+        name = literal(conversation)
+        return Transcript(str(launch.projects(session).parent), [f"projects/*/{name}*", f"*/{name}*"])
 
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(spec)

@@ -22,6 +22,7 @@ from doggedly.model.agents import Ending, Step
 from doggedly.model.errors import SetupError
 
 SUBAGENT_TASKS = ("local_agent", "local_workflow")
+WEB_TOOLS = ("WebSearch", "WebFetch")
 SIGNS_OF_LIFE = ("stream_event", "assistant", "user", "tool_progress", "result")
 """Other frames, such as the receipt for a nudge, come from a process whose model hangs too."""
 EXIT_SECONDS = 1
@@ -58,6 +59,7 @@ class _Conversation:
         self._last: Ending | None = None
         self._unanswered: set[str] = set()
         self._subagents: set[str] = set()
+        self._web_calls: set[str] = set()
         self._idle = False
         self._call_ended = asyncio.Event()
         self._error: str | None = None
@@ -90,6 +92,9 @@ class _Conversation:
             driving.cancel()
             waiting.cancel()
             try:
+                if not (self._ended.done() or self._process.reading.done()):  # No result will bring the totals.
+                    ends = [self._ask_totals(), self._process.reading]
+                    await asyncio.wait(ends, timeout=EXIT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
                 await self._process.stop(grace_seconds=EXIT_SECONDS if self._ended.done() else 0)
             finally:
                 self._usage.finish()
@@ -195,6 +200,7 @@ class _Conversation:
         return ending
 
     def _message(self, frame: Frame) -> None:
+        self._follow_web_calls(frame)
         if frame.get("parent_tool_use_id"):
             if frame["type"] != "stream_event":
                 self._usage.read_subagents()
@@ -215,9 +221,20 @@ class _Conversation:
     def _ask_cost(self) -> None:
         """Without this the dollars would come only with the result, which a stopped session never reaches."""
         if self._live_cost and self._usage.has_unpriced:
-            self._process.request(subtype="get_usage", skip_behaviors=True).add_done_callback(
-                lambda answer: self._usage.totals(answer.result().get("session", {}).get("model_usage", {}))
-            )
+            self._ask_totals()
+
+    def _ask_totals(self) -> asyncio.Future[Frame]:
+        asked = self._process.request(subtype="get_usage", skip_behaviors=True)
+        asked.add_done_callback(lambda _: self._usage.totals(asked.result().get("session", {}).get("model_usage", {})))
+        return asked
+
+    def _follow_web_calls(self, frame: Frame) -> None:
+        """These tools call a model themselves, which no frame reports."""
+        for block in frames.blocks(frame):
+            if block["type"] == "tool_use" and block["name"] in WEB_TOOLS:
+                self._web_calls.add(block["id"])
+            elif block.get("tool_use_id") in self._web_calls:
+                self._ask_totals()
 
     def _system(self, frame: Frame) -> None:
         match frame.get("subtype"):
@@ -228,6 +245,8 @@ class _Conversation:
                 finished = self._background.commands.keys() - {task["task_id"] for task in frame["tasks"]}
                 self._background.changed(frame["tasks"])
                 self._idle = self._idle and not self._subagents and not finished  # Its result starts another turn.
+            case "compact_boundary":
+                self._ask_totals()
             case "task_notification":
                 self._usage.read_subagents()
             case "init" if self._last is None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from doggedly.activities.agents.common.endings import BY_STATUS
+from doggedly.activities.agents.common.endings import BY_STATUS, provider_failure
 from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip, clip_content
 from doggedly.model.agents import Ending, EndingKind, Step, StepType
 
@@ -90,5 +90,7 @@ def ending(result: Frame, error: str | None, resets_at: float | None) -> Ending:
     if kind is None:
         no_answer = result.get("terminal_reason") == "api_error" and not status and error in (None, "unknown")
         kind = "unavailable" if status >= 500 or no_answer else "errored"
-    detail = clip(text or "\n".join(result.get("errors") or []) or str(result.get("subtype")), 4000)
-    return Ending(kind=kind, detail=detail, resets_at=resets_at if kind == "rate_limited" else None)
+    said = text or "\n".join(result.get("errors") or []) or str(result.get("subtype"))
+    if error or status:
+        return provider_failure(kind, said, resets_at)
+    return Ending(kind=kind, detail=clip(said, 4000))

@@ -14,6 +14,8 @@ from typing import Any
 
 from claude_agent_sdk import Transport
 
+from doggedly.host.children import record_child
+
 Frame = dict[str, Any]
 
 MAX_FRAME_BYTES = 256 * 2**20
@@ -38,6 +40,7 @@ class Process(Transport):
             child = await asyncio.create_subprocess_exec(
                 *argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=log, limit=MAX_FRAME_BYTES
             )
+        record_child(child.pid, env)
         return cls(child, stderr, on_frame)
 
     @property

@@ -1,11 +1,12 @@
 """Counts each model call of one Claude Code process once.
 
 The main agent's figures are final in the stream. A sub-agent's are final only in its transcript, and calls such as a
-compaction appear only in the process's totals, which a resumed process may or may not have carried over.
+web search or a compaction appear only in the process's totals, which a resumed process may have carried over.
 """
 
 import json
 import uuid
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,15 @@ from doggedly.model.agents import Usage
 
 Frame = dict[str, Any]
 
-# Our name, the API's, and that in Claude Code's totals.
-FIGURES = (
-    ("input_tokens", "input_tokens", "inputTokens"),
-    ("output_tokens", "output_tokens", "outputTokens"),
-    ("cache_read_tokens", "cache_read_input_tokens", "cacheReadInputTokens"),
-    ("cache_write_tokens", "cache_creation_input_tokens", "cacheCreationInputTokens"),
-)
+_SEARCHES = "web_search_requests"
+_IN_TOTALS = {
+    "input_tokens": "inputTokens",
+    "output_tokens": "outputTokens",
+    "cache_read_input_tokens": "cacheReadInputTokens",
+    "cache_creation_input_tokens": "cacheCreationInputTokens",
+    _SEARCHES: "webSearchRequests",
+}
+"""The API's name of each figure, and that in Claude Code's totals."""
 
 
 class UsageTracker:
@@ -32,7 +35,10 @@ class UsageTracker:
         self._offsets = {path: path.stat().st_size for path in self._transcripts()}
         self._open: Frame | None = None
         self._seen: set[str] = set()
-        self._counted = Usage()
+        self._counted: dict[str, Counter[str]] = {}
+        """By model."""
+        self._ahead: Counter[str] = Counter()
+        """What was counted from the totals, and may yet turn up in a sub-agent's transcript."""
         self._reconciled = 0.0
         self._unsettled = 0
         self._totals: Frame = {}
@@ -50,6 +56,7 @@ class UsageTracker:
             final = {name: value for name, value in event.get("usage", {}).items() if value is not None}
             self._open = self._open | {"usage": self._open["usage"] | final}
             self._close()
+            self._count_rest()
 
     def whole(self, message: Frame) -> None:
         """Counts a main call that was not streamed, which is Claude Code's way out of a broken stream."""
@@ -70,14 +77,15 @@ class UsageTracker:
                         self._count(entry["message"], main=False)
 
     def totals(self, by_model: Frame) -> None:
-        """Reports Claude Code's own dollars for the models that we have no price for."""
+        """Counts what only the totals show, and reports Claude Code's own dollars for models without a price."""
         self._totals = by_model or self._totals
+        self._count_rest()
         if self.baseline is None or not self.has_unpriced:
             return
         usd = sum(
             total["costUSD"] - self.baseline.get(model, {}).get("costUSD", 0)
             for model, total in by_model.items()
-            if total.get("costBasis") != "unknown" and price(model.partition("[")[0], Usage(), self._prices) is None
+            if total.get("costBasis") != "unknown" and price(_plain(model), Usage(), self._prices) is None
         )
         if usd > self._reconciled + 1e-9:
             known = all(total.get("costBasis") != "unknown" for total in by_model.values())
@@ -91,14 +99,6 @@ class UsageTracker:
         """Reports what is left, once the process has exited and its transcripts are whole."""
         self._close()
         self.read_subagents()
-        if self.baseline is not None and self._model:
-            rest = {
-                theirs: sum(total.get(key, 0) for total in self._totals.values())
-                - sum(total.get(key, 0) for total in self.baseline.values())
-                - getattr(self._counted, ours)
-                for ours, theirs, key in FIGURES
-            }
-            self._count({"id": uuid.uuid4().hex, "model": self._model, "usage": rest}, main=False)
         self.totals(self._totals)
 
     def _transcripts(self) -> list[Path]:
@@ -110,18 +110,54 @@ class UsageTracker:
             self._count(self._open, main=True)
         self._open = None
 
+    def _count_rest(self) -> None:
+        """Waits for the end of a call that is being streamed, which the totals may hold already."""
+        if self.baseline is None or self._open:
+            return
+        self.read_subagents()
+        used = {
+            model: _figures(total) - _figures(self.baseline.get(model, {})) for model, total in self._totals.items()
+        }
+        # All models are taken together, as the API may answer under another name than the totals have.
+        if rest := sum(used.values(), Counter[str]()) - sum(self._counted.values(), Counter[str]()):
+            model = max(used, key=lambda name: (used[name] - self._counted.get(_plain(name), Counter())).total())
+            self._ahead += rest
+            self._report(uuid.uuid4().hex, _plain(model), rest)
+
     def _count(self, message: Frame, *, main: bool) -> None:
-        given, model = message.get("usage") or {}, message["model"]
-        usage = Usage(**{ours: max(0, given.get(theirs) or 0) for ours, theirs, _ in FIGURES})
-        if message["id"] in self._seen or not usage.context_tokens:
+        given = message.get("usage") or {}
+        given = given | {_SEARCHES: (given.get("server_tool_use") or {}).get(_SEARCHES)}
+        figures = +Counter({name: given.get(name) or 0 for name in _IN_TOTALS})
+        if message["id"] in self._seen or not figures:
             return
         self._seen.add(message["id"])
+        if main:
+            self._model = message["model"]
+        else:
+            figures, self._ahead = figures - self._ahead, self._ahead - figures
         hour = (given.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
-        usage.usd = price(model, usage, self._prices, hour_cache_tokens=hour)
-        self._counted = self._counted.plus(usage)
+        if figures:
+            self._report(message["id"], message["model"], figures, hour, self.context_window if main else None)
+
+    def _report(self, call: str, model: str, figures: Counter[str], hour: int = 0, window: int | None = None) -> None:
+        usage = Usage(
+            input_tokens=figures["input_tokens"],
+            output_tokens=figures["output_tokens"],
+            cache_read_tokens=figures["cache_read_input_tokens"],
+            cache_write_tokens=figures["cache_creation_input_tokens"],
+        )
+        usage.usd = price(model, usage, self._prices, hour_cache_tokens=hour, searches=figures[_SEARCHES])
+        self._counted.setdefault(model, Counter()).update(figures)
         if usage.usd is None:
             self.has_unpriced = True
             self._unsettled += 1
-        if main:
-            self._model = model
-        self._runtime.usage(message["id"], usage, model=model, context_window=self.context_window if main else None)
+        self._runtime.usage(call, usage, model=model, context_window=window)
+
+
+def _figures(total: Frame) -> Counter[str]:
+    return Counter({name: total.get(key, 0) for name, key in _IN_TOTALS.items()})
+
+
+def _plain(model: str) -> str:
+    """Without a suffix such as `[1m]`."""
+    return model.partition("[")[0]

@@ -15,6 +15,7 @@ from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.host.install import install_command
+from doggedly.host.transcripts import Transcript, literal, state_variables
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
 
@@ -56,6 +57,14 @@ class Codex:
         self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
         return own_settings.rows(snapshot, folder, container=container)
+
+    def transcript(self, session: Session, conversation: str) -> Transcript:
+        return Transcript(
+            str(home.users(session.env)),
+            [f"sessions/*/*/*/*{literal(conversation)}*"],
+            [str(launch.program()), "delete", "--force", conversation],
+            state_variables(launch.environment(session), "CODEX_HOME"),
+        )
 
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(read_extra(settings.CodexExtra, spec))

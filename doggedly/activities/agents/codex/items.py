@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from doggedly.activities.agents.codex.rpc import Json
-from doggedly.activities.agents.common.endings import BY_STATUS
-from doggedly.activities.agents.common.limits import clip, clip_content
+from doggedly.activities.agents.common.endings import BY_STATUS, provider_failure
+from doggedly.activities.agents.common.limits import clip_content
 from doggedly.model.agents import Ending, EndingKind, Step, StepType
 
 BY_ERROR: dict[str, EndingKind] = {
@@ -96,8 +96,8 @@ def resets_at(limits: Json) -> float | None:
 
 
 def failure(error: Json, *, retried: bool, resets_at: float | None, subscribed: bool) -> Ending:
-    """Reads structured fields only. `retried` says that Codex took the failure for a transient one."""
-    info, detail = error.get("codexErrorInfo") or "other", clip(error.get("message", "The turn failed."), 4000)
+    """`retried` says that Codex took the failure for a transient one."""
+    info, said = error.get("codexErrorInfo") or "other", error.get("message", "The turn failed.")
     if isinstance(info, str):
         kind = BY_ERROR.get(info) or BY_ERROR.get(_provider_code(error)) or ("unavailable" if retried else "errored")
     else:
@@ -106,7 +106,7 @@ def failure(error: Json, *, retried: bool, resets_at: float | None, subscribed: 
         kind = BY_STATUS.get(status) or ("unavailable" if status >= 500 else "errored")
     if info == "usageLimitExceeded" and resets_at is None and not subscribed:
         kind = "account_empty"  # An API key's spent quota has the same name, and does not come back.
-    return Ending(kind=kind, detail=detail, resets_at=resets_at if kind == "rate_limited" else None)
+    return provider_failure(kind, said, resets_at)
 
 
 def _provider_code(error: Json) -> str:

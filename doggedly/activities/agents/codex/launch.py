@@ -9,6 +9,7 @@ from doggedly.activities.agents.codex.rpc import MAX_LINE_BYTES
 from doggedly.activities.agents.codex.settings import CodexExtra, toml
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
+from doggedly.host.children import record_child
 from doggedly.host.install import install_command
 from doggedly.model.errors import SetupError
 
@@ -75,6 +76,8 @@ async def spawn(session: Session, extra: CodexExtra, stderr: Path) -> asyncio.su
     argv, pipe = [str(program()), "app-server", *_key_flags(session.env), *flags(extra)], asyncio.subprocess.PIPE
     start = session.launch(argv, environment(session))
     with stderr.open("wb") as log:
-        return await asyncio.create_subprocess_exec(
+        child = await asyncio.create_subprocess_exec(
             *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log, limit=MAX_LINE_BYTES
         )
+    record_child(child.pid, start.env)
+    return child

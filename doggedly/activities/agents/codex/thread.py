@@ -59,10 +59,15 @@ def parameters(
     session: Session, extra: CodexExtra, own: Json, key: str | None, servers: Mapping[str, Json], unreadable: Json
 ) -> Json:
     """The parameters to start a thread, and to resume it, which forgets some. `own` is the user's configuration."""
-    roots = (own.get("sandbox_workspace_write") or {}).get("writable_roots") or []
-    roots = [*roots, str(session.top), str(session.top / ".git"), *extra.additional_dirs]
+    users = own.get("sandbox_workspace_write") or {}
+    roots = [
+        *(users.get("writable_roots") or []),
+        str(session.top),
+        str(session.top / ".git"),
+        *extra.additional_dirs,
+        *map(str, session.writable),
+    ]
     config = {
-        "sandbox_workspace_write.writable_roots": roots,
         # In code mode a script does not wait for a slow tool.
         "features.code_mode.direct_only_tool_namespaces": [SERVER],
         **{f"shell_environment_policy.set.{name}": value for name, value in _tag(session).items()},
@@ -73,12 +78,13 @@ def parameters(
     if extra.context_window:
         config["model_context_window"] = extra.context_window
     sandbox: Json = {"sandbox": extra.sandbox}
-    if extra.sandbox == "workspace-write" and (session.access == "read" or unreadable):
+    if extra.sandbox == "workspace-write":
         # A sandbox mode would replace the user's permission profile, with the paths that it denies.
         paths = {":root": "read", str(sealed(session)): "deny"}
         if session.access == "write":
-            paths |= dict.fromkeys([*roots, "/tmp", ":tmpdir"], "write")
-            config[f"permissions.{_PROFILE}.network.enabled"] = own["sandbox_workspace_write"]["network_access"]
+            temporary = {"/tmp": users.get("exclude_slash_tmp"), ":tmpdir": users.get("exclude_tmpdir_env_var")}
+            paths |= dict.fromkeys([*roots, *(path for path, closed in temporary.items() if not closed)], "write")
+            config[f"permissions.{_PROFILE}.network.enabled"] = users["network_access"]
         sandbox = {"permissions": _PROFILE}
         config[f"permissions.{_PROFILE}.filesystem"] = paths | unreadable
         config["default_permissions"] = _PROFILE

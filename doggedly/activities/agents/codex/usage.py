@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from doggedly.activities.agents.codex.rpc import Json
-from doggedly.activities.agents.common.prices import Price, price
+from doggedly.activities.agents.common.prices import SEARCH_USD, Price, price
 from doggedly.activities.agents.protocol import Runtime
 from doggedly.model.agents import Usage
 
@@ -65,6 +65,8 @@ class UsageTracker:
                 item = params["item"]
                 children = [item["agentThreadId"]] if "agentThreadId" in item else item.get("receiverThreadIds", [])
                 self.models |= dict.fromkeys(children, item["model"])
+            case "item/completed" if params["item"]["type"] == "webSearch":
+                self._search(params["item"], thread)
             case "rawResponse/completed" if params.get("usage"):
                 self._itemised.add(thread)
                 self._held.append((params["responseId"], thread, params["usage"]))
@@ -72,6 +74,13 @@ class UsageTracker:
                     self._flush()
             case "thread/tokenUsage/updated":
                 self._total(thread, params["turnId"], params["tokenUsage"])
+
+    def _search(self, item: Json, thread: str) -> None:
+        """To open a page, or look within one, has no fee."""
+        if (item.get("action") or {}).get("type", "search") == "search":
+            model = self.models.get(thread) or self.models[self.main]
+            fee = price(model, Usage(), self._prices, searches=1)
+            self._runtime.usage(item["id"], Usage(usd=SEARCH_USD if fee is None else fee), model=model)
 
     def _flush(self) -> None:
         while self._held:

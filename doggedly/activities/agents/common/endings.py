@@ -1,5 +1,8 @@
-"""The endings that all drivers share: by HTTP status, and for an early exit."""
+"""The endings that all drivers share: by HTTP status, for a spent account, and for an early exit."""
 
+import re
+
+from doggedly.activities.agents.common.limits import clip
 from doggedly.model.agents import Ending, EndingKind
 
 BY_STATUS: dict[int, EndingKind] = {
@@ -9,6 +12,22 @@ BY_STATUS: dict[int, EndingKind] = {
     408: "unavailable",
     429: "rate_limited",
 }
+_SPENT_ACCOUNT = re.compile(
+    r"reached your (specified )?(workspace )?API usage limits|credit.balance.(is too low|exhausted)"
+    r"|(spend|billing.hard).limit.(reached|exceeded)|(monthly|enforced|hard) spend(ing)? (limit|cap)"
+    r"|organization_usage_limit_exceeded|insufficient_quota",
+    re.IGNORECASE,
+)
+
+
+def provider_failure(kind: EndingKind, said: str, resets_at: float | None = None) -> Ending:
+    """The ending for a provider's error. `said` must not be a model's words.
+
+    A spend limit comes as a plain 400 or 429, and agents pass on only its message.
+    """
+    if _SPENT_ACCOUNT.search(said) and not (kind == "rate_limited" and resets_at):
+        kind = "account_empty"
+    return Ending(kind=kind, detail=clip(said, 4000), resets_at=resets_at if kind == "rate_limited" else None)
 
 
 def early_exit(program: str, code: int | None, stderr: str) -> Ending:

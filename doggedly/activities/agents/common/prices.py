@@ -7,6 +7,9 @@ from pydantic import Field
 from doggedly.model.agents import Usage
 from doggedly.model.base import ConfigModel
 
+SEARCH_USD = 0.01
+"""What Anthropic and OpenAI charge for one web search, besides its tokens."""
+
 
 class Price(ConfigModel):
     """US dollars per million tokens."""
@@ -17,9 +20,13 @@ class Price(ConfigModel):
     """The price of input, if left out."""
     cache_write: float | None = Field(default=None, ge=0)
     """The price of input, if left out."""
+    search: float = Field(default=SEARCH_USD, ge=0)
+    """US dollars for one web search."""
 
 
-def price(model: str, usage: Usage, table: Mapping[str, Price], *, hour_cache_tokens: int = 0) -> float | None:
+def price(
+    model: str, usage: Usage, table: Mapping[str, Price], *, hour_cache_tokens: int = 0, searches: int = 0
+) -> float | None:
     """The longest key of `table` that is part of the model's name applies. None means that no price is known."""
     if keys := [key for key in table if key.lower() in model.lower()]:
         rates = table[max(keys, key=len)]
@@ -28,7 +35,7 @@ def price(model: str, usage: Usage, table: Mapping[str, Price], *, hour_cache_to
             + usage.output_tokens * rates.output
             + usage.cache_read_tokens * (rates.input if rates.cache_read is None else rates.cache_read)
             + usage.cache_write_tokens * (rates.input if rates.cache_write is None else rates.cache_write)
-        ) / 1e6
+        ) / 1e6 + searches * rates.search
 
     import genai_prices  # Slow to import, and checking a task file does not need it.
 
@@ -40,6 +47,6 @@ def price(model: str, usage: Usage, table: Mapping[str, Price], *, hour_cache_to
         cache_write_1h_tokens=min(hour_cache_tokens, usage.cache_write_tokens),
     )
     try:
-        return float(genai_prices.calc_price(tokens, model).total_price)
+        return float(genai_prices.calc_price(tokens, model).total_price) + searches * SEARCH_USD
     except LookupError:
         return None

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from doggedly.host.children import record_child
+
 CHUNK_BYTES = 16 * 1024  # Small, so that a talkative agent leaves the loop time for heartbeats.
 MAX_PIPE_BYTES = 2**20
 GRACE_SECONDS = 5
@@ -34,6 +36,7 @@ async def run_child(
         finally:
             for end in (in_r, out_w, err_w):
                 os.close(end)
+        record_child(process.pid, env)
         exited = asyncio.ensure_future(process.wait())
         readers = [asyncio.create_task(_read(*pair, exited)) for pair in ((out_r, on_stdout), (err_r, on_stderr))]
         helpers = [*readers, asyncio.create_task(_write(feed.fileno(), stdin, feed.close))]

@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from doggedly.host import durability
 from doggedly.host.files import write_private
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.run import Origin
@@ -71,7 +72,8 @@ def of_run(origin: Origin, run_folder: Path, env: Mapping[str, str]) -> Settings
             _take_settings(checkout, copy, settings)
             untracked = _untracked(checkout, origin.folder, env) if has_checkout else []
             _take_untracked(checkout, copy, untracked)
-            listing.write_bytes(nul_joined(untracked))
+            durability.sync_tree(copy)
+            write_private(listing, nul_joined(untracked))
     return SettingsSnapshot(copy, checkout, env, frozenset(_names(listing)), kept)
 
 

@@ -10,17 +10,15 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
-from doggedly.activities.agents.common.endings import BY_STATUS
+from doggedly.activities.agents.common.endings import BY_STATUS, provider_failure
 from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip, clip_content
 from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.submit_tool import is_wrapped
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.activities.agents.raw_api import request
-from doggedly.model.agents import Ending, EndingKind, Step, Usage
+from doggedly.model.agents import Ending, Step, Usage
 
 API = "https://api.anthropic.com"
-BY_WORDS: dict[str, EndingKind] = {"credit balance is too low": "account_empty", "prompt is too long": "context_full"}
-"""Both come as a plain 400."""
 
 
 async def call(session: Session, runtime: Runtime) -> Ending:
@@ -90,10 +88,10 @@ def _answered(message: Message, session: Session, runtime: Runtime) -> Ending:
 
 def _refused(error: anthropic.APIStatusError) -> Ending:
     status = error.status_code
-    kind = BY_STATUS.get(status) or next((kind for words, kind in BY_WORDS.items() if words in error.message), None)
+    kind = BY_STATUS.get(status) or ("context_full" if "prompt is too long" in error.message else None)
     # An error in the middle of a stream has that stream's 200.
-    ending = Ending(kind=kind or ("errored" if 400 <= status < 500 else "unavailable"), detail=clip(str(error), 4000))
-    if kind == "rate_limited":
+    ending = provider_failure(kind or ("errored" if 400 <= status < 500 else "unavailable"), str(error))
+    if ending.kind == "rate_limited":
         with suppress(KeyError, ValueError):
             ending.resets_at = time.time() + int(error.response.headers["retry-after"])
     return ending

@@ -32,7 +32,7 @@ async def decide_on(
         if not rejection.needs_person:
             return Approval(plea=request.id, allowed=False, text=doubt, once=True)
     elif not request.needs_person:
-        return Approval(plea=request.id, text="its validators passed", once=True)
+        return Approval(plea=request.id, text="its validators passed", once=True, writes=request.writes)
     try:
         text = prompts.permission(request.text, doubt)
         reply = await ask(text, key="permission", choices=["approve", "deny"], commit=snapshot, goal=session.goal)
@@ -40,7 +40,9 @@ async def decide_on(
         return Approval(plea=request.id, allowed=False, text=prompts.unpermitted(doubt))
     words = f"{reply.by or 'a person'} said {'yes' if reply == 'approve' else 'no'}"
     words += f": {reply.text}" if reply.text else ""
-    return Approval(plea=request.id, allowed=reply == "approve", text=words, once=reply == "approve")
+    if reply != "approve":
+        return Approval(plea=request.id, allowed=False, text=words)
+    return Approval(plea=request.id, text=words, once=True, writes=request.writes)
 
 
 async def _answer(request: ApprovalRequest, session: SessionRequest) -> str:

@@ -1,0 +1,23 @@
+"""Finds the files and folders to open in a sandbox, which can open only what exists."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from doggedly.core.sandbox.writable import caches, opened_by
+
+
+def writable_paths(env: Mapping[str, str], rules: Iterable[str], approved: Iterable[str] = ()) -> list[Path]:
+    """The caches, what `allow` rules name, and the folders of the paths that a person has `approved`."""
+    found = [Path(path) for path in caches(env)]
+    for path in opened_by(rules, env.get("HOME", "/")):
+        with suppress(OSError):
+            if path.endswith("/"):
+                Path(path).mkdir(parents=True, exist_ok=True)
+        found.append(_nearest(Path(path)))
+    found += [_nearest(Path(path).parent) for path in approved]
+    return list(dict.fromkeys(path.resolve() for path in found if path.exists()))
+
+
+def _nearest(path: Path) -> Path:
+    return next(each for each in (path, *path.parents) if each.exists())

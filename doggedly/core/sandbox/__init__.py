@@ -1,0 +1,1 @@
+"""Decides what a sandbox lets a lane's processes reach."""
