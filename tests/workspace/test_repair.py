@@ -20,7 +20,8 @@ def test_a_sound_hub_is_left_alone(started):
 
 
 def test_an_empty_object_comes_back_from_the_users_repository(started):
-    assert started.deliver(commit := started.session("echo 1 > a")) is None
+    commit = started.session("echo 1 > a")
+    assert started.deliver(commit) is None
     empty(started, commit)
     repair = repair_hub(started.hub.path, started.env)
     assert (repair.objects, repair.lost_refs, started.show(commit, "a")) == (1, [], "1")

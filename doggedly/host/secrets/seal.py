@@ -19,7 +19,7 @@ _DIGEST_BYTES = 16
 
 
 class Seal:
-    """AES-256-GCM. A payload is bound to its scope, a workflow or one activity, so a copy is of no use elsewhere."""
+    """AES-256-GCM. A payload is bound to a workflow, or a kind of activity in it, so a copy is useless elsewhere."""
 
     def __init__(self, key: bytes, older: bytes = b"") -> None:
         self._cipher = AESGCM(key)

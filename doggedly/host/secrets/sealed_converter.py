@@ -52,13 +52,13 @@ class _SealedCodec(PayloadCodec, WithSerializationContext):
     def __init__(self, seal: Seal, inner: PayloadCodec, scopes: Sequence[str] = ()) -> None:
         self._seal, self._inner = seal, inner
         self._scopes = scopes
-        """The workflow, and then the activity. Empty where a client decodes a history that it fetched."""
+        """The workflow, and then the kind of activity. Empty where a client decodes a history that it fetched."""
 
     def with_context(self, context: SerializationContext) -> Self:
         workflow = getattr(context, "workflow_id", None)
         scopes = [workflow] if workflow else []
         if scopes and isinstance(context, ActivitySerializationContext) and not context.is_local:
-            scopes.append(f"{workflow}\n{context.activity_id}")
+            scopes.append(f"{workflow}\n{context.activity_type}")  # The workflow's side does not know the id.
         return type(self)(self._seal, self._inner, scopes)
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:

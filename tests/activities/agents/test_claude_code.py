@@ -10,9 +10,11 @@ import threading
 import pytest
 
 from doggedly.activities.agents.claude_code import ClaudeCode, background
+from doggedly.core.policy.calls import is_known
 from doggedly.model.agents import AgentSpec, Permission
 from doggedly.model.errors import InputError
 from doggedly.model.task.goals import Plan
+from doggedly.model.task.permissions import tool_name
 from doggedly.testing import Call, HttpError, Reply, ScriptedModel, Tokens, bash, submit
 from tests.support.runtime import Recorder, make_session, until
 

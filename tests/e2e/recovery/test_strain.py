@@ -1,5 +1,6 @@
 """A machine that is busy, sleeps or loses its power, and a run that holds up the others."""
 
+import os
 import time
 
 import psutil
@@ -74,8 +75,7 @@ def test_files_that_a_power_cut_emptied_are_restored_and_the_agent_is_told(alone
     (lane / "lost").write_bytes(bytes(100))
     for cache in (*lane.parent.rglob("*.survey"), *lane.parent.rglob("*.index")):
         cache.write_text("")
-    with open(mark_worker(alone.home.settings.home, "1-1-earlier")):  # As if no reaper had synced the lanes.
-        pass
+    os.close(mark_worker(alone.home.settings.home, "1-1-earlier"))  # As if no reaper had synced the lanes.
     view = alone.wait(run)
     assert (alone.read(view, "README"), alone.files(view)) == ("Hello.\n", {"a", "draft"})
     assert all(name in str(alone.marked("prompt")) for name in ("without warning", "README", "lost"))
