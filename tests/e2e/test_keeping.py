@@ -5,6 +5,7 @@ import shutil
 from doggedly.testing import bash
 from tests.support.leaks import holders
 from tests.support.project import gate, goal
+from tests.support.stack import until
 
 SECRET = "pk-4f9a8b7c6d5e4f3a2b1c"
 
@@ -34,7 +35,7 @@ def held_before_its_last_goal(p):
 
 def test_work_that_cannot_be_delivered_is_not_forgotten(p):
     run = held_before_its_last_goal(p)
-    p.cli("pull", run)
+    until(lambda: p.git("branch", "--list", f"doggedly/{run}"))
     p.git("switch", "-q", f"doggedly/{run}")
     (p.marks / "go").touch()
     view = p.until_ended(run)

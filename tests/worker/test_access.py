@@ -27,7 +27,7 @@ def stranger(home, address, *args):
 
 
 def test_a_stranger_can_neither_read_nor_answer_nor_start_a_run(p):
-    task = p.task('request ask \'{"question": "Which?"}\' > a; mark ran', gate("true"), prompt=f"Work.\n{WORD}")
+    task = p.task('request ask \'{"text": "Which?"}\' > a; mark ran', gate("true"), prompt=f"Work.\n{WORD}")
     view, state = p.run(task, code=3), p.home.state
     show = ("workflow", "show", "-w", view["id"], "--detailed")
     assert "needs its API key" in stranger(p.home, state.address, *show)

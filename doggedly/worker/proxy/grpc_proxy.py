@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from google.protobuf import descriptor_pool, message_factory
+from google.protobuf import message_factory
 from google.protobuf.message import Message
+from temporalio.api.workflowservice.v1 import service_pb2
 
 from doggedly.host.secrets.seal import Seal
 from doggedly.host.stack.access import is_token, read_token
 from doggedly.worker.proxy.payloads import open_message, seal_message
 
 REFUSAL = 'This Temporal server needs its API key. For the local stack, run: eval "$(doggedly env)"'
+_SERVICE = service_pb2.DESCRIPTOR.services_by_name["WorkflowService"]
+"""The other services, such as the health check, carry no payloads."""
+_METHODS = {f"/{_SERVICE.full_name}/{method.name}": method for method in _SERVICE.methods}
 _ANY_SIZE = [("grpc.max_receive_message_length", -1), ("grpc.max_send_message_length", -1)]
 # Workers ping during a long poll more often than gRPC allows by default.
 _SERVER = [*_ANY_SIZE, ("grpc.so_reuseport", 0), ("grpc.http2.max_ping_strikes", 0)]
@@ -46,11 +50,8 @@ class _Handler(grpc.GenericRpcHandler):
         return self._converted(method, "output_type", response, open_message)
 
     def _converted(self, method: str, side: str, data: bytes, convert: Callable[[Seal, Message], None]) -> bytes:
-        if self._seal is None:
-            return data
-        try:
-            described = descriptor_pool.Default().FindMethodByName(method.lstrip("/").replace("/", "."))
-        except KeyError:  # The other services, such as the health check, carry no payloads.
+        described = _METHODS.get(method)
+        if self._seal is None or described is None:
             return data
         message = message_factory.GetMessageClass(getattr(described, side)).FromString(data)
         convert(self._seal, message)

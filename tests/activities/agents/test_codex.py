@@ -361,11 +361,12 @@ async def test_a_readers_stray_write_is_stopped_even_in_a_thread_that_could_writ
 async def test_a_command_that_the_sandbox_stops_stays_stopped(run, model, lane, tmp_path):
     (opened := tmp_path / "opened").mkdir()
     closed = {f"sandbox_workspace_write.exclude_{name}": True for name in ("slash_tmp", "tmpdir_env_var")}
-    escalated = command("touch ../asked")
-    escalated.arguments.update(sandbox_permissions="require_escalated", justification="It is needed.")
+    escalated = command("true")
+    escalated.input.update(sandbox_permissions="require_escalated", justification="It is needed.")
     script = [command("touch ../opened/a; touch ../outside"), escalated, "Done."]
-    await run(script, agent={"extra": {"config_overrides": closed}}, writable=[opened])
-    assert [(tmp_path / name).exists() for name in ("opened/a", "outside", "asked")] == [True, False, False]
+    await run(script, runtime := Recorder(), {"extra": {"config_overrides": closed}}, writable=[opened])
+    assert [(tmp_path / name).exists() for name in ("opened/a", "outside")] == [True, False]
+    assert runtime.contents("system") == [{"text": "Codex asked to leave its sandbox: It is needed."}]
     assert "Read-only" in model.requests[1].results[0]
 
 

@@ -51,7 +51,7 @@ def test_a_pattern_that_backtracks_fails_its_own_run_alone(alone, body, reason):
 
 
 def test_a_check_carries_on_after_a_freeze(alone):
-    check = 'test -f a && echo x >> "$MARKS/checks" && until [ -e "$MARKS/go" ]; do sleep 0.1; done'
+    check = 'test -f a && cd "$MARKS" && echo began >> checks && until [ -e go ]; do sleep 0.1; done && echo ended >> checks'
     run = alone.start(alone.task("touch a", gate(check)))
     alone.until_marked("checks")
     (frozen := worker(alone, "activity")).suspend()
@@ -60,7 +60,7 @@ def test_a_check_carries_on_after_a_freeze(alone):
     until(lambda: "STARTED" in alone.home.temporal("workflow", "describe", "-w", run)["pendingActivities"][0]["state"])
     (alone.marks / "go").touch()
     assert alone.wait(run)["verified"]
-    assert alone.marked("checks") == ["x"]
+    assert alone.marked("checks")[:2] == ["began", "ended"]
 
 
 def test_files_that_a_power_cut_emptied_are_restored_and_the_agent_is_told(alone):

@@ -30,7 +30,10 @@ class PermissionBridge:
     async def request(self, method: str, params: Json) -> Json | None:
         match method:
             case "item/commandExecution/requestApproval":
-                return {"decision": await self._decide(params, *self._command(params))}
+                decision = await self._decide(params, *self._command(params))
+                if decision == "accept" and (reason := params.get("reason")):
+                    self._runtime.step(items.step("system", {"text": f"Codex asked to leave its sandbox: {reason}"}))
+                return {"decision": decision}
             case "item/fileChange/requestApproval":
                 _, arguments = items.call(self.running.get(params["itemId"], {"type": None})) or ("", {})
                 return {"decision": await self._decide(params, "apply_patch", arguments)}

@@ -32,6 +32,8 @@ REPORT = {
     "inputSchema": agent_report.SCHEMA,
 }
 _PROFILE = "doggedly"
+_PROTECTED = (".git", ".agents", ".codex", ".aws")
+"""Codex makes these read-only in each writable folder, and leaves an empty folder behind for one that is missing."""
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
@@ -60,13 +62,9 @@ def parameters(
 ) -> Json:
     """The parameters to start a thread, and to resume it, which forgets some. `own` is the user's configuration."""
     users = own.get("sandbox_workspace_write") or {}
-    roots = [
-        *(users.get("writable_roots") or []),
-        str(session.top),
-        str(session.top / ".git"),
-        *extra.additional_dirs,
-        *map(str, session.writable),
-    ]
+    ours = [str(session.top), *extra.additional_dirs, *map(str, session.writable)]
+    unprotected = [f"{root}/{name}" for root in ours for name in _PROTECTED if root != session.env.get("HOME")]
+    roots = [*(users.get("writable_roots") or []), *ours, *unprotected]
     config = {
         # In code mode a script does not wait for a slow tool.
         "features.code_mode.direct_only_tool_namespaces": [SERVER],
