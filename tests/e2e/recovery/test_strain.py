@@ -51,7 +51,8 @@ def test_a_pattern_that_backtracks_fails_its_own_run_alone(alone, body, reason):
 
 
 def test_a_check_carries_on_after_a_freeze(alone):
-    check = 'test -f a && cd "$MARKS" && echo began >> checks && until [ -e go ]; do sleep 0.1; done && echo ended >> checks'
+    wait = "until [ -e go ]; do sleep 0.1; done"
+    check = f'test -f a && cd "$MARKS" && echo began >> checks && {wait} && echo ended >> checks'
     run = alone.start(alone.task("touch a", gate(check)))
     alone.until_marked("checks")
     (frozen := worker(alone, "activity")).suspend()
