@@ -14,6 +14,10 @@ from doggedly.model.errors import SetupError
 
 MOST_SLOTS = 500
 
+_PRIVATE_FOLDERS = ("hubs", "runs", "logs", "stack", "containers", "children", "consent")
+HOME_ENTRIES = (*_PRIVATE_FOLDERS, "store.db*", "web*")
+"""Globs of what no other user, and no agent, may read."""
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DOGGEDLY_", env_ignore_empty=True, frozen=True)
@@ -102,7 +106,7 @@ class Settings(BaseSettings):
         if found.st_uid == os.getuid() and not found.st_mode & stat.S_ISVTX and self.home != Path.home().resolve():
             self.home.chmod(0o700)
             return
-        for name in ("hubs", "runs", "logs", "stack", "containers", "children"):
+        for name in _PRIVATE_FOLDERS:
             (self.home / name).mkdir(mode=0o700, exist_ok=True)
             (self.home / name).chmod(0o700)
         for file in self.home.glob("store.db*"):

@@ -88,6 +88,12 @@ class RunDelayed(BaseEvent):
     text: str
 
 
+class SandboxChosen(BaseEvent):
+    type: Literal["sandbox.chosen"] = "sandbox.chosen"
+    text: str
+    """What holds, and what does not."""
+
+
 class ProgressNoted(BaseEvent):
     """A progress note. These events are also the runtime's lines in `progress.md`."""
 
@@ -332,6 +338,7 @@ Event = Annotated[
     | RunEnded
     | Notice
     | RunDelayed
+    | SandboxChosen
     | ProgressNoted
     | GoalsPlanned
     | GoalChanged

@@ -211,6 +211,9 @@ class Described(Protocol):
         `folder` is the working folder, relative to the top. It is quick, and uses no network.
         """
 
+    def login_settings(self, snapshot: SettingsSnapshot) -> str:
+        """The user's settings for the login, as text. The sandbox opens the variables, clouds and URLs in it."""
+
     def transcript(self, session: Session, conversation: str) -> Transcript:
         """Where the agent keeps a conversation, which `clean --forget` deletes."""
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from doggedly.activities.environments import container_rules as rules
 from doggedly.activities.environments.local import lane_env
 from doggedly.activities.environments.venue import Needs, ProcessSpec
+from doggedly.core.sandbox.refusals import Refusal
 from doggedly.core.text import clip
 from doggedly.host.containers import ENGINE_SECONDS, Engine, register_container
 from doggedly.host.processes import Tag
@@ -44,6 +45,7 @@ class Container:
     images: dict[str, dict[str, str]] = field(default_factory=dict)
     """The variables of the image, once the engine has been asked."""
     isolated = True
+    confined = shares_loopback = False
 
     @property
     def env(self) -> dict[str, str]:
@@ -56,6 +58,9 @@ class Container:
 
     def shell(self, command: str) -> list[str]:
         return ["/bin/sh", "-c", _SHELL, command]
+
+    def refusals(self, output: str) -> list[Refusal]:
+        return []
 
     def shared(self) -> list[str]:
         return [mount.dst or mount.src for mount in self.spec.mounts if not mount.read_only]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from doggedly.activities.environments.venue import Needs, ProcessSpec
+from doggedly.core.sandbox.refusals import Refusal
 from doggedly.core.setup.variables import lane_variables
 from doggedly.core.text import storable
 from doggedly.host.children import record_child
@@ -30,7 +31,8 @@ class Finished:
 @dataclass(frozen=True)
 class Local:
     env: dict[str, str] = field(default_factory=dict)
-    isolated = False
+    isolated = confined = False
+    shares_loopback = True
 
     def granting(self, needs: Needs) -> "Local":
         return self
@@ -43,6 +45,9 @@ class Local:
 
     def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> ProcessSpec:
         return ProcessSpec(list(argv), dict(env))
+
+    def refusals(self, output: str) -> list[Refusal]:
+        return []
 
     def shared(self) -> list[str]:
         return ["/"]

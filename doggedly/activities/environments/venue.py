@@ -12,6 +12,10 @@ from pathlib import Path
 from typing import Protocol
 
 from doggedly.activities.environments.container_rules import is_system_path
+from doggedly.core.sandbox.refusals import Refusal
+
+SANDBOX_VARIABLE = "DOGGEDLY_SANDBOX"
+"""Names the sandbox of the operating system that a process runs in."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,14 @@ class Sandbox(Protocol):
         """Whether the worker's own files and programs are out of reach."""
 
     @property
+    def confined(self) -> bool:
+        """Whether a sandbox of the operating system wraps each process. It exits with 128 + N for a signal N."""
+
+    @property
+    def shares_loopback(self) -> bool:
+        """Whether one process can reach a server that another has started."""
+
+    @property
     def env(self) -> dict[str, str]:
         """The whole environment of a process here. It may block."""
 
@@ -64,6 +76,9 @@ class Sandbox(Protocol):
         """The arguments that run a command line here."""
 
     def launch(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> ProcessSpec: ...
+
+    def refusals(self, output: str) -> list[Refusal]:
+        """What the sandbox has kept from a process, as far as its output shows. It blocks."""
 
     def shared(self) -> list[str]:
         """The paths here, besides the lane's own, at which a write changes the user's files."""

@@ -30,7 +30,17 @@ def own_variables(env: Env, programs: Path, build: Path) -> dict[str, str]:
     settings = "\n".join(files.read(cargo / name) for name in ("config.toml", "config"))
     if re.search(r"(?m)^[^#\n]*\btarget-dir\s*=", settings):
         own["CARGO_TARGET_DIR"] = str(build)
+        build.mkdir(exist_ok=True)
     return own
+
+
+def sandbox_variables(env: Env) -> dict[str, str]:
+    """Where pnpm cannot link from the project to its usual store, it would make a store inside the project."""
+    if not shutil.which("pnpm", path=env.get("PATH")):
+        return {}
+    data = Path(env.get("XDG_DATA_HOME") or Path(env.get("HOME", "/"), ".local/share"))
+    store = Path(env.get("PNPM_HOME") or data / "pnpm", "store")
+    return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
 
 
 def copy_hard_links(lane: Path, tracked: Iterable[str]) -> None:

@@ -9,8 +9,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
-from doggedly.activities.context import Context, blocking
+from doggedly.activities.context import Context, blocking, now
+from doggedly.activities.environments.confined import Confined
 from doggedly.activities.environments.container import Container
+from doggedly.activities.environments.host_paths import LanePlaces
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
 from doggedly.activities.environments.venue import Needs, ProcessSpec, Sandbox
 from doggedly.activities.lanes import caches, setup
@@ -22,6 +24,7 @@ from doggedly.activities.lanes.state import LaneState
 from doggedly.activities.lanes.virtualenvs import Virtualenvs
 from doggedly.activities.lanes.work_clock import WorkClock
 from doggedly.core.goals.handoff import file_names
+from doggedly.core.sandbox.refusals import Refusal
 from doggedly.core.setup.project import Project
 from doggedly.core.setup.variables import relocated
 from doggedly.core.text import clip
@@ -30,9 +33,12 @@ from doggedly.host.durability import sync_file_system
 from doggedly.host.files import write_private
 from doggedly.host.power_cuts import flag_of
 from doggedly.host.processes import new_tag
+from doggedly.host.sandbox.means import Means, means_for
 from doggedly.host.secrets.answers import load_secrets
 from doggedly.model.errors import EngineDown
+from doggedly.model.events import Notice
 from doggedly.model.payloads.requests import LaneRequest
+from doggedly.model.task.environment import Service
 from doggedly.workspace.files import remove
 from doggedly.workspace.git import Git
 from doggedly.workspace.hub import Hub
@@ -69,6 +75,10 @@ class LaneLease:
         self.state = LaneState.load(self._state_file)
         self._services = Services(self.cwd, self.scratch, self._launch)
         self._commit = request.commit
+        self.refusals: list[Refusal] = []
+        """What the sandbox has kept from the commands that failed."""
+        self.disposable: list[str] = []
+        """Paths that commands may write for a trial, with no effect outside the sandbox."""
         self.serving = False
         """Whether the services have been started since the lane's processes were last ended."""
 
@@ -109,12 +119,43 @@ class LaneLease:
 
     @property
     def sandbox(self) -> Sandbox:
-        if self.site.environment.type == "local":
-            envs = self.shell_env, self._own_variables | self._variables
-            shell, own = (relocated(env, self._paths.of_variables) for env in envs)
-            return Local(lane_env(shell, own, self.path, self.cwd, self.state.virtualenvs))
-        services = self.site.environment.services if self.serving else ()
-        return replace(self._container, extra=self._variables, services=services)
+        spec = self.site.environment
+        services = spec.services if self.serving else ()
+        if spec.type != "local":
+            return replace(self._container, extra=self._variables, services=services)
+        envs = self.shell_env, self._own_variables | self._variables
+        shell, own = (relocated(env, self._paths.of_variables) for env in envs)
+        local = Local(lane_env(shell, own, self.path, self.cwd, self.state.virtualenvs))
+        if self.means.kind == "none":
+            return local
+        return Confined(
+            self.means,
+            spec,
+            local,
+            self.shell_env | spec.env,
+            self._places,
+            self.cwd,
+            self.scratch,
+            [self._relocated_service(service) for service in services],
+            self.disposable,
+        )
+
+    @cached_property
+    def means(self) -> Means:
+        return means_for(self.site.environment)
+
+    @property
+    def _places(self) -> LanePlaces:
+        origin = self.site.origin
+        return LanePlaces(
+            checkout=Path(origin.repo),
+            doggedly_home=self.context.settings.home,
+            lanes=self.path.parent,
+            own=[self.path, self.scratch, self._virtualenv, self._build],
+            readable=[Path(origin.hub, "objects"), Path(origin.hub, "lfs")],
+            hidden=list(map(Path, self.site.hidden_files)),
+            allow=self.site.allow,
+        )
 
     @property
     def env(self) -> dict[str, str]:
@@ -136,10 +177,14 @@ class LaneLease:
 
     def relocated(self, command: str) -> str:
         """A command of the user's, with its paths into their checkout and environment leading into the lane."""
-        if self.sandbox.isolated:
+        if self.site.environment.type != "local":
             return command
         command = self._paths.of_commands.shell(command)
         return self._virtualenvs.outside().shell(command) if self._virtualenv in self.state.virtualenvs else command
+
+    def _relocated_service(self, service: Service) -> Service:
+        ready = service.ready and self.relocated(service.ready)
+        return service.model_copy(update={"command": self.relocated(service.command), "ready": ready})
 
     def project(self) -> Project:
         origin, local = self.site.origin, not self.sandbox.isolated
@@ -191,7 +236,24 @@ class LaneLease:
                 await self.end_processes()
 
         done = await run_command(await self._launch(command, env, files), self.cwd, timeout, end)
-        return replace(done, output=self.redacted(done.output), stdout=self.redacted(done.stdout))
+        output = await self.with_refusals(done.output) if done.code != 0 else done.output
+        return replace(done, output=self.redacted(output), stdout=self.redacted(done.stdout))
+
+    async def with_refusals(self, output: str, sandbox: Sandbox | None = None) -> str:
+        """Adds what the sandbox has refused, so that it is not taken for a fault of the project's."""
+        found = await blocking((sandbox or self.sandbox).refusals, output)
+        self.refusals += found
+        await blocking(self.tell_of, found)
+        return "\n".join([output.rstrip(), *(refusal.text for refusal in found)]) if found else output
+
+    def tell_of(self, refusals: Sequence[Refusal]) -> None:
+        """Warns the user of each, once in a run."""
+        notices = {
+            f"refused:{digest(refusal.setting)}": Notice(at=now(), level="warning", text=self.redacted(refusal.text))
+            for refusal in refusals
+        }
+        if notices:
+            self.context.store.append(self.context.run, notices)
 
     async def run_with_services(
         self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
@@ -218,20 +280,16 @@ class LaneLease:
         return await blocking(launch)
 
     async def start_services(self) -> str | None:
-        """Starts the services, or returns why one failed. In a container they start with the next process."""
+        """Starts the services, or returns why one failed. With no shared loopback each process has them."""
         services = self.site.environment.services
         self.serving = bool(services)
-        if not services or self.sandbox.isolated:
+        if not services or not self.sandbox.shares_loopback:
             return None
         before = set(await blocking(self._untracked))
         try:
             for service in services:
-                commands = {
-                    "command": self.relocated(service.command),
-                    "ready": service.ready and self.relocated(service.ready),
-                }
-                if failure := await self._services.start(service.model_copy(update=commands)):
-                    return self.redacted(failure)
+                if failure := await self._services.start(self._relocated_service(service)):
+                    return self.redacted(await self.with_refusals(failure))
         finally:
             await self._record_service_files(before)
         return None
@@ -263,6 +321,8 @@ class LaneLease:
         if flag_of(self.path).exists():
             self.lane.distrust()
         self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
+        if self.site.environment.type == "local" and self.means.kind != "none":
+            self._own_variables |= caches.sandbox_variables(self.shell_env)
         with self.edit_state() as state:
             state.port = claim_ports(self.context.settings.home, self.path, state.port)
 
@@ -345,7 +405,9 @@ class LaneLease:
         await blocking(self.lane.remove)
         await blocking(remove, self.home)
         await blocking(remove, self._virtualenv)
-        await blocking(remove, self._build)
+        if self._build.exists():  # A sandbox can open only a folder that exists.
+            await blocking(remove, self._build)
+            self._build.mkdir()
         with self.edit_state() as state:
             state.forget_session()
             state.forget_set_up()

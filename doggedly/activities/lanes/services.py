@@ -1,8 +1,6 @@
 """Runs a task's `environment.services` in a lane on this machine."""
 
 import asyncio
-import os
-import signal
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,6 +10,7 @@ from doggedly.activities.environments.local import run_command
 from doggedly.activities.environments.venue import ProcessSpec
 from doggedly.core.text import clip, storable
 from doggedly.host.children import record_child
+from doggedly.host.sandbox.signals import terminate
 from doggedly.model.task.environment import Service
 
 _STOP_SECONDS = 10
@@ -88,7 +87,7 @@ class Services:
             if process.returncode is None:
                 with suppress(ProcessLookupError, PermissionError, TimeoutError):
                     async with asyncio.timeout(_STOP_SECONDS):
-                        os.killpg(process.pid, signal.SIGTERM)
+                        terminate(process.pid, group=True)
                         await process.wait()
 
 

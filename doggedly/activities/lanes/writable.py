@@ -1,15 +1,16 @@
-"""Finds the files and folders to open in a sandbox, which can open only what exists."""
+"""Finds the files and folders for an agent's own sandbox, which can open only what exists."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from doggedly.core.sandbox.writable import caches, opened_by
+from doggedly.activities.environments.host_paths import made_caches
+from doggedly.core.sandbox.writable import opened_by
 
 
 def writable_paths(env: Mapping[str, str], rules: Iterable[str], approved: Iterable[str] = ()) -> list[Path]:
     """The caches, what `allow` rules name, and the folders of the paths that a person has `approved`."""
-    found = [Path(path) for path in caches(env)]
+    found = [Path(path) for path in made_caches(env)]
     for path in opened_by(rules, env.get("HOME", "/")):
         with suppress(OSError):
             if path.endswith("/"):

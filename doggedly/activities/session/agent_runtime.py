@@ -56,6 +56,9 @@ class SessionRuntime:
         self._hooks = StateHooks(request.visit)
         self.permissions = PermissionHandler(lease, request, self.events, used, self._hooks)
         self._steers: asyncio.Queue[str] = asyncio.Queue()
+        self.steer = self._steers.put_nowait
+        self.outputs: asyncio.Queue[str] = asyncio.Queue()
+        """What the agent's calls have printed, to be read for the sandbox's refusals."""
         self._alarm_raised = asyncio.Event()
         self._hook_failure: Ending | None = None
         self._unpriced: list[str] = []
@@ -80,6 +83,7 @@ class SessionRuntime:
         """An agent's turn does not count until the hooks have seen its last call."""
         ending = await work
         await self._hooks.ended.join()
+        await self.outputs.join()
         return self._hook_failure or ending
 
     async def run_after_tool_hooks(self) -> None:
@@ -119,6 +123,8 @@ class SessionRuntime:
         if self._request.reports and isinstance(said, str) and said.strip():
             self.watchdog.used.last_words = agent_report.last_words(said)
         self._hooks.see(step)
+        if step.type in ("observation", "error"):
+            self.outputs.put_nowait("\n".join(value for value in step.content.values() if isinstance(value, str)))
         self.events.add(StepRecorded(at=now(), session=self._request.id, step=step))
         self.watchdog.step(step)
         self._handle_alarms()

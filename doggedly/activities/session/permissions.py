@@ -12,6 +12,7 @@ from doggedly.activities.session.event_writer import SessionEventWriter
 from doggedly.activities.session.hooks import StateHooks
 from doggedly.core import prompts
 from doggedly.core.policy import Decision, PathBoundaries, decide, describe_call
+from doggedly.core.sandbox.credentials import needed_by_commands
 from doggedly.core.text import clip, storable
 from doggedly.host.processes import is_foreign
 from doggedly.model.agents import Permission
@@ -84,6 +85,7 @@ class PermissionHandler:
             needs_person=needs_person,
             vetted=vetted,
             writes=list(decision.writes),
+            credentials=[each.name for each in needed_by_commands(decision.commands)],
         )
         return Permission(decision="defer")
 

@@ -26,7 +26,11 @@ async def preflight(lease: LaneLease, spec: AgentSpec) -> None:
         sandbox = await blocking(_agent_sandbox, lease, spec, snapshot)
         await blocking(sandbox.verify)
     else:
-        await blocking(agent.preflight, spec, lease.env, lease.cwd)
+        sandbox = await blocking(sandbox_for, lease.sandbox, spec, snapshot)
+        await blocking(agent.preflight, spec, sandbox.env, lease.cwd)
+        if sandbox.confined and not hasattr(agent, "needs"):
+            text = f"The driver of {spec.type} does not use the sandbox, so that agent has all your rights."
+            await lease.context.emit(Notice(at=now(), level="warning", text=text))
 
 
 def snapshot_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
@@ -49,7 +53,7 @@ def snapshot_settings(lease: LaneLease, spec: AgentSpec) -> SettingsSnapshot:
 
 def _agent_sandbox(lease: LaneLease, spec: AgentSpec, snapshot: SettingsSnapshot) -> Sandbox:
     """A login or a gateway may come from the agent's settings, which the container knows nothing of."""
-    agent, sandbox = load_agent(spec.type), sandbox_for(lease.sandbox, spec)
+    agent, sandbox = load_agent(spec.type), sandbox_for(lease.sandbox, spec, snapshot)
     if not (hasattr(agent, "variables") and hasattr(agent, "needs")):
         return sandbox
     needs, variables = agent.needs(spec), agent.variables(snapshot, Path(lease.site.origin.folder))

@@ -21,6 +21,7 @@ from doggedly.activities.session.agent_runtime import SessionRuntime
 from doggedly.activities.session.control import SessionControl
 from doggedly.activities.session.preflight import snapshot_settings
 from doggedly.activities.session.prompt import build_prompt
+from doggedly.activities.session.refusals import explain_refusals
 from doggedly.activities.session.spin_judge import run_spin_judge
 from doggedly.core import prompts
 from doggedly.core.goals.handoff import SUMMARY
@@ -89,6 +90,8 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
         except asyncio.CancelledError:
             await uninterrupted(_suspend(lease, request, opening.start, Ending(kind="crashed"), "stopped"))
             raise
+        if ending.kind == "errored":
+            ending = ending.model_copy(update={"detail": await lease.with_refusals(ending.detail, session.venue)})
         result = _result(lease, ending, request, runtime, opening.start)
         if result.ending.kind in INTERRUPTIONS:
             result.snapshot = await _suspend(lease, request, opening.start, result.ending, result.ending.kind)
@@ -178,9 +181,11 @@ def _build_session(
     follow_up = "\n\n".join(filter(None, opening.messages))
     prompt = build_prompt(lease, handoff, request, follow_up, control.steers)
     visit = request.visit
-    sandbox = sandbox_for(lease.sandbox, request.agent)
+    settings = snapshot_settings(lease, request.agent)
+    approvals = [approval for approval in request.grants if approval.serial not in used.grants]
+    sandbox = sandbox_for(lease.sandbox, request.agent, settings, approvals)
     seconds = min(request.guards.resources.max_minutes_per_session * 60, request.guards.timeout or math.inf)
-    approved = [path for approval in request.grants if approval.serial not in used.grants for path in approval.writes]
+    approved = [path for approval in approvals for path in approval.writes]
     return Session(
         id=request.id,
         run_id=lease.context.run,
@@ -188,7 +193,7 @@ def _build_session(
         prompt=prompt,
         cwd=_folder(lease.path, visit.folder) if visit and visit.folder else lease.cwd,
         lane=lease.path,
-        start=snapshot_settings(lease, request.agent),
+        start=settings,
         seconds_left=seconds - used.seconds,
         state=visit.state if visit else None,
         env=sandbox.env,
@@ -235,6 +240,7 @@ async def _run_agent(
         runtime.events.keep_writing(runtime.watchdog.spent),
         control.follow(runtime.watchdog.used.heard, runtime.apply_order),
         runtime.run_after_tool_hooks(),
+        explain_refusals(lease, session.venue, runtime.outputs, runtime.steer),
     ]
     if judge := request.guards.onlooker:
         background.append(run_spin_judge(session, runtime, judge, request.guards.spin.semantic_check_every_n_steps))

@@ -50,7 +50,7 @@ async def _ask_judge(session: Session, runtime: SessionRuntime, judge: AgentSpec
     folder = session.scratch / "spin-judge"
     (empty := folder / "work").mkdir(parents=True, exist_ok=True)
     judge_runtime = _JudgeRuntime(runtime)
-    sandbox = await blocking(sandbox_for, session.venue, judge)
+    sandbox = await blocking(sandbox_for, session.venue, judge, session.settings_files)
     judge_session = replace(
         session,
         spec=judge,

@@ -2,12 +2,14 @@
 
 import glob
 import os
+from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from itertools import takewhile
 from typing import cast
 
 from doggedly.activities.lanes.lease import LaneLease
 from doggedly.core.goals.validate import flatten
+from doggedly.core.sandbox.refusals import is_last_word
 from doggedly.core.setup import advice
 from doggedly.core.setup.unrunnable import Circumstances, is_plain_pass, why_unrunnable
 from doggedly.core.tasks.parse import parse_task
@@ -15,6 +17,8 @@ from doggedly.model.events import CheckEnded
 from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.store.runs import Store
+
+_TRIALS = 3
 
 
 def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
@@ -37,6 +41,30 @@ def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
         detected = lease.site.environment.detects_setup
         verdict.summary = cause.what
         verdict.fix = advice.for_unrunnable(cause, state.setup_commands, state.setup_failures, detected=detected)
+
+
+async def blame_sandbox(lease: LaneLease, verdict: Verdict, again: Callable[[], Awaitable[Verdict]]) -> None:
+    """Marks the verdict of a check that fails because of what the sandbox refuses.
+
+    The base may be a stranger's code, so it is never run outside. It is run with the refused paths made disposable.
+    """
+    if verdict.passed or not (refusals := list(dict.fromkeys(lease.refusals))):
+        return
+    blamed = not all(refusal.written for refusal in refusals) or is_last_word(verdict.output, refusals)
+    try:
+        for _ in range(_TRIALS if lease.means.kind == "bubblewrap" else 0):
+            if blamed or not (new := {each.written for each in refusals} - {"", *lease.disposable}):
+                break
+            lease.disposable += new
+            trial = await again()
+            blamed = trial.passed or set(trial.failing) < set(verdict.failing)
+            refusals = list(dict.fromkeys([*refusals, *lease.refusals]))
+    finally:
+        lease.disposable.clear()
+    if blamed:
+        verdict.missing_program = True
+        verdict.summary = f"the sandbox {refusals[0].what}"
+        verdict.fix = "\n".join(dict.fromkeys(refusal.text for refusal in refusals))
 
 
 @lru_cache(maxsize=64)

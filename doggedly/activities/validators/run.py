@@ -1,11 +1,12 @@
 """Runs gates on a commit, each on a fresh copy of its files."""
 
 import time
+from functools import partial
 
 from doggedly.activities.context import Context, blocking, now
 from doggedly.activities.lanes.lease import LaneLease, SetupFailed
 from doggedly.activities.lanes.locking import lease_lane
-from doggedly.activities.validators.baseline import diagnose
+from doggedly.activities.validators.baseline import blame_sandbox, diagnose
 from doggedly.activities.validators.extra_lanes import lane_for
 from doggedly.activities.validators.registry import RUNNERS
 from doggedly.core.checks.ratchet import mocked
@@ -40,6 +41,7 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
                 verdict = await _judge(lane, ready, asked)
                 if stage == "baseline":
                     await blocking(diagnose, lane, ready, verdict)
+                    await blame_sandbox(lane, verdict, partial(_judge, lane, ready, asked))
             # A check that cannot run stops the run at its start, with a message for the user.
             hidden = ready is not gate and not (stage == "baseline" and verdict.missing_program)
             if hidden:
@@ -75,4 +77,5 @@ async def _judge(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict
             await lease.set_up()
         except SetupFailed as error:
             return Verdict(gate=gate.id, commit=commit, passed=False, summary="set-up failed", output=str(error))
+    lease.refusals.clear()
     return await runner(lease, gate, validator, request)

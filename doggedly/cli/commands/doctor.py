@@ -16,12 +16,14 @@ from typing import Literal
 from doggedly.cli.commands import adapters
 from doggedly.core.setup import detection
 from doggedly.core.text import counted
+from doggedly.host.sandbox.means import means_for
 from doggedly.host.settings import Settings
 from doggedly.host.stack.binary import OTHER_WAYS, find_temporal
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.host.stack.connect import connect, stack_status
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import DoggedlyError
+from doggedly.model.task.environment import Environment
 from doggedly.store.database import Database
 from doggedly.workspace.remote import require_hub
 from doggedly.workspace.repair import repair_hub
@@ -50,6 +52,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         "store": lambda: _store(settings),
         "hubs": lambda: _hubs(settings),
         "stack": lambda: _stack(settings),
+        "sandbox": _sandbox,
         "set-up": _setup,
     }
     if hub := settings.hub:
@@ -116,6 +119,11 @@ def _store(settings: Settings) -> Finding:
     engine.dispose()
     # A password can be a query parameter too.
     return Finding("ok", engine.url.set(query={}).render_as_string(hide_password=True))
+
+
+def _sandbox() -> Finding:
+    means = means_for(Environment())
+    return Finding("note", means.text, means.fix) if means.lacks else Finding("ok", means.text)
 
 
 def _hubs(settings: Settings) -> Finding:

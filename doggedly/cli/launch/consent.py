@@ -17,7 +17,9 @@ from doggedly.core.sessions.budget import amount
 from doggedly.core.tasks.parse import can_be_verified, task_data
 from doggedly.core.tasks.walk import commands_in, parts
 from doggedly.core.text import counted, one_line
+from doggedly.host.sandbox.means import means_for
 from doggedly.host.settings import Settings
+from doggedly.host.stack.cluster import cluster_config
 from doggedly.loading.lookup import entry_of, locate
 from doggedly.loading.target import described
 from doggedly.model.agents import AgentSpec
@@ -47,10 +49,9 @@ def consent(task: Task, target: str | None, *, dirty: bool, yolo: bool, unattend
         for index, value in enumerate(values)
     ]
     forget_typed()
-    warning = "The agent works in a copy. Its commands run with your rights and your environment."
-    if task.environment.image:
-        warning = "The agent works in a copy. Its commands run in a container."
-    print_lines(terminal(err=True), [*lines, Text(), Text(warning)])
+    print_lines(
+        terminal(err=True), [*lines, Text(), Text(f"The agent works in a copy. Its commands run {_where(task)}.")]
+    )
     word = choose("Start? [y]es, [N]o, [a]lways for this exact task: ", ("yes", "no", "always"))
     if word == "always":
         settings.make_home()
@@ -76,7 +77,12 @@ def _permissions(task: Task, *, yolo: bool, unattended: bool) -> list[str]:
     verb = "refuses" if unattended or not task.hitl.enabled else "asks before"
     rules = [f"{kind}: {', '.join(entries)}" for kind, entries in task.permissions if entries]
     caveat = ["a custom agent is held to this only where it asks"] if task.agent.type == "custom" else []
-    return [f"the default policy {verb} a push, a publish, sudo, or a write outside the copy", *rules, *only, *caveat]
+    return [
+        f"the default policy {verb} a push, a publish, a deployment, sudo, or a write outside the copy",
+        *rules,
+        *only,
+        *caveat,
+    ]
 
 
 def _script_rows(task: Task) -> dict[str, list[str]]:
@@ -93,12 +99,23 @@ def _script_rows(task: Task) -> dict[str, list[str]]:
     return {name: [value] for name, value in rows.items() if value}
 
 
-def _container(spec: Environment) -> list[str]:
-    return [
-        *([f"{spec.type}, image {spec.image}, network {spec.network}"] if spec.image else []),
-        *(f"{'reads' if mount.read_only else 'may change'} {mount.src}" for mount in spec.mounts),
-        *(f"gets your {name}" for name in spec.pass_env),
-    ]
+def _where(task: Task) -> str:
+    spec = task.environment
+    if spec.type != "local":
+        return "at e2b, which gets your code" if spec.type == "e2b" else "in a container"
+    if cluster_config():
+        return "on the cluster's workers"
+    return "with your rights and your environment" if means_for(spec).kind == "none" else "in a sandbox"
+
+
+def _sandbox(spec: Environment) -> dict[str, list[str]]:
+    network = f"network {', '.join(spec.network) or 'none' if isinstance(spec.network, list) else spec.network}"
+    passed = [f"gets your {name}" for name in spec.pass_env]
+    if spec.type == "local":
+        holds = "that of the worker's machine" if cluster_config() else means_for(spec).text
+        return {"Sandbox": [holds, *([network] if spec.limits_network else []), *passed]}
+    mounts = [f"{'reads' if mount.read_only else 'may change'} {mount.src}" for mount in spec.mounts]
+    return {"Container": [f"{spec.type}, image {spec.image or 'base'}, {network}", *mounts, *passed]}
 
 
 def _agent(spec: AgentSpec) -> str:
@@ -138,7 +155,7 @@ def _rows(task: Task, *, dirty: bool) -> dict[str, list[str]]:
         ),
         **_disclosures(task, top, top / folder),
         "Folder": [f"{top / folder}, {start}"],
-        "Container": _container(task.environment),
+        **_sandbox(task.environment),
         "Set-up": task.environment.setup_commands
         or [f"{line}  (detected)" for line in detected_commands(task, os.environ)],
         "Services": [f"{service.name}: {service.command}" for service in task.environment.services],

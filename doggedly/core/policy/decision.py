@@ -29,6 +29,8 @@ class Decision:
     """The containers, databases and the like that the call makes, for the `created` of later decisions."""
     writes: tuple[str, ...] = ()
     """The paths outside the agent's folders that it writes, which a sandbox opens once a person approves."""
+    commands: tuple[str, ...] = ()
+    """Its simple commands, which tell the credentials that it needs."""
 
 
 def decide(
@@ -54,7 +56,10 @@ def decide(
         actions = [replace(a, concern="") if a.targets and own.issuperset(a.targets) else a for a in actions]
         writes = tuple(a.subjects[0] for a in actions if a.kind == "write" and a.concern and a.subjects)
         judged = _judge(permissions, name, actions, boundaries, access, allowed_tools, yolo)
-        return replace(judged, creates=creates, writes=writes[:_MAX_WRITES])
+        commands = [a for a in actions if a.kind == "command" and a.subjects]
+        return replace(
+            judged, creates=creates, writes=writes[:_MAX_WRITES], commands=tuple(a.subjects[-1] for a in commands)
+        )
     except (Unreadable, ValueError, TypeError, OSError) as error:
         unread = Action("other", concern=f"The policy cannot read this call: {headline(str(error), 200)}.")
         return _judge(permissions, name, [unread], boundaries, access, allowed_tools, yolo)

@@ -2,37 +2,49 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import takewhile
 
 from doggedly.model.task.permissions import split_rule
 
-_CACHES = (
-    "~/.cache ~/Library/Caches ~/.npm ~/.pnpm-store ~/.local/share/pnpm/store ~/Library/pnpm/store ~/.yarn/berry "
-    "~/.bun/install/cache ~/.node-gyp ~/.cargo/registry ~/.cargo/git ~/go/pkg ~/.m2/repository ~/.m2/wrapper "
-    "~/.gradle/caches ~/.gradle/wrapper ~/.gradle/daemon ~/.gradle/native ~/.gradle/.tmp ~/.gradle/workers "
-    "~/.ivy2 ~/.nuget/packages ~/.bundle/cache ~/.composer/cache ~/.pub-cache ~/.hex/packages ~/.ccache ~/.conda/pkgs"
-)
-_CACHE_VARIABLES = {
-    **dict.fromkeys(("XDG_CACHE_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR", "POETRY_CACHE_DIR", "GOCACHE"), ("",)),
-    **dict.fromkeys(("GOMODCACHE", "npm_config_cache", "NPM_CONFIG_CACHE", "YARN_CACHE_FOLDER", "CCACHE_DIR"), ("",)),
-    "CARGO_HOME": ("registry", "git"),
-    "GOPATH": ("pkg",),
+_CACHES = {
+    "": "~/.cache ~/.npm $XDG_CACHE_HOME $PIP_CACHE_DIR $UV_CACHE_DIR $POETRY_CACHE_DIR $npm_config_cache "
+    "$NPM_CONFIG_CACHE $YARN_CACHE_FOLDER $COREPACK_HOME $GOCACHE $GOMODCACHE $CCACHE_DIR $HF_HOME",
+    "sandbox-exec": "~/Library/Caches ~/Library/pnpm/store",
+    "pnpm": "~/.local/share/pnpm/store $PNPM_HOME/store $XDG_DATA_HOME/pnpm/store ~/.local/state/pnpm "
+    "~/.local/share/pnpm/.tools",
+    "yarn": "~/.yarn/berry",
+    "bun": "~/.bun/install/cache",
+    "cargo": "~/.cargo/registry ~/.cargo/git $CARGO_HOME/registry $CARGO_HOME/git",
+    "go": "~/go/pkg $GOPATH/pkg ~/.config/go/telemetry",
+    "java": "~/.m2/repository ~/.m2/wrapper ~/.gradle/caches ~/.gradle/wrapper ~/.gradle/daemon ~/.gradle/native "
+    "~/.gradle/.tmp ~/.gradle/workers ~/.gradle/notifications",
+    "sbt": "~/.ivy2 ~/.sbt/boot",
+    "dotnet": "~/.nuget/packages ~/.local/share/NuGet",
+    "bundle": "~/.bundle/cache",
+    "composer": "~/.composer/cache",
+    "dart": "~/.pub-cache/hosted",
+    "mix": "~/.hex/packages",
+    "conda": "~/.conda/pkgs",
 }
+"""By the program that uses them. Programs and settings lie beside several of them, and stay read-only."""
 
 
-def caches(env: Mapping[str, str]) -> list[str]:
-    """Where the usual package managers and compilers keep what they can fetch or build again."""
-    named = [f"{env[name]}/{part}" for name, parts in _CACHE_VARIABLES.items() if env.get(name) for part in parts]
-    usual = [env["HOME"] + path[1:] for path in _CACHES.split()] if env.get("HOME") else []
-    return [posixpath.normpath(path) for path in (*usual, *named) if path.startswith("/")]
+def caches(env: Mapping[str, str], is_installed: Callable[[str], object]) -> list[str]:
+    """Where the package managers and compilers keep what they can fetch or build again."""
+    paths = [path for program, each in _CACHES.items() if not program or is_installed(program) for path in each.split()]
+    found = []
+    for start, _, rest in (path.replace("~", "$HOME").partition("/") for path in paths):
+        if (value := env.get(start[1:], "")).startswith("/"):
+            found.append(posixpath.normpath(f"{value}/{rest}"))
+    return found
 
 
-def opened_by(rules: Iterable[str], home: str) -> list[str]:
+def opened_by(rules: Iterable[str], home: str, tools: Iterable[str] = ("write", "edit", "patch")) -> list[str]:
     """The path of each rule such as `Write(~/data/**)`, up to its first wildcard. A folder ends in a slash."""
     paths = []
     for tool, pattern in map(split_rule, rules):
-        if tool in ("write", "edit", "patch") and pattern and pattern.startswith(("/", "~/")):
+        if tool in tools and pattern and pattern.startswith(("/", "~/")):
             parts = re.sub("^~", lambda _: home, pattern).split("/")
             plain = list(takewhile(lambda part: not re.search(r"[*?[]", part), parts))
             paths.append("/".join(plain) + "/" * (plain != parts))

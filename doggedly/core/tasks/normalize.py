@@ -15,8 +15,6 @@ TOO_DEEP = f"nested more than {MAX_NESTING} levels deep. Flatten it"
 
 # `check: true` reads as a switch, and would pass whatever the agent did.
 COMMAND_KEYS = {"check", "command", "measurement", "setup_commands"}
-_UNSUPPORTED = {("environment.type", "e2b")}
-"""Values that HorizonX has, each after its place."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +92,7 @@ class Normalizer:
 
     def _choice(self, value: str, choices: list[str], path: KeyPath, place: str) -> None:
         fix = f"Use one of {quoted(*choices)}"
-        if (place, value) in _UNSUPPORTED:
-            self._refuse(path, f"{quoted(value)} is not yet supported. {fix}")
-        elif value not in choices:
+        if value not in choices:
             guess = nearest(value, choices)
             self._refuse(path, f"unknown value {quoted(value)}. {f'Did you mean `{guess}`?' if guess else fix}")
 

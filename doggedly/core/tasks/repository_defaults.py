@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from doggedly.core.tasks.faults import Fault, KeyPath
 from doggedly.core.tasks.layers import CONTAINER_KEYS, Data, agent_type, value_at, without
-from doggedly.model.task.environment import ContainerLimits
+from doggedly.model.task.environment import ContainerLimits, Environment
 from doggedly.model.task.hitl import Hitl
 from doggedly.model.task.limits import Resources
 from doggedly.model.task.strategies import strategy_class
@@ -128,10 +128,13 @@ class _Rules:
             case ("type",):
                 has_container = any(value_at(self._user, "environment", key) for key in CONTAINER_KEYS)
                 allowed = users in (None, "local", value) and not (value == "local" and has_container)
+                allowed &= value != "e2b" or users == value  # It would send the code to a service that costs money.
+            case ("sandbox",):
+                allowed = _sandbox(value) in (True, _sandbox(users)) or (_sandbox(users) is False)
             case ("image",):
                 return None if users in (None, value) else "it would replace the image of your sandbox"
             case ("network",):
-                allowed = _NETWORKS.index(value) <= _NETWORKS.index(users or "internet")
+                allowed = _narrows(value, "internet" if users is None else users)
             case ("pass_env",):
                 allowed = set(value) <= set(users or [])
             case ("mounts",):
@@ -228,3 +231,14 @@ def _mappings(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Data]]:
 
 def _dotted(path: KeyPath) -> str:
     return ".".join(map(str, path))
+
+
+def _sandbox(value: Any) -> bool | str:
+    return Environment(sandbox="auto" if value is None else value).sandbox
+
+
+def _narrows(value: Any, users: Any) -> bool:
+    theirs, own = (Environment(network=each).network for each in (value, users))
+    if isinstance(theirs, list):
+        return set(theirs) <= set(own) if isinstance(own, list) else own != "none"
+    return theirs == "none" if isinstance(own, list) else _NETWORKS.index(theirs) <= _NETWORKS.index(own)

@@ -1,17 +1,12 @@
 """Finds Temporal's single-binary server, and installs it where it is missing."""
 
-import asyncio
 import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
-import platformdirs
-from filelock import FileLock
-
-from doggedly.host import durability
+from doggedly.host import conda_forge
 from doggedly.model.errors import SetupError
 
 VERSION = "1.7.0"
@@ -65,49 +60,12 @@ def install() -> Path:
     console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
     console.print(f"Installing the Temporal server {VERSION} from conda-forge into {target.parent}, once.")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with console.status("Downloading about 50 MB"), FileLock(target.parent / "install.lock"):
-            if not target.exists():
-                _install(target)
+        with console.status("Downloading about 50 MB"):
+            conda_forge.install(f"temporalio-cli =={VERSION}", "bin/temporal", target)
     except OSError as error:
         raise SetupError(f"The Temporal server could not be installed: {error}\n{OTHER_WAYS}") from None
     return target
 
 
 def _cached() -> Path:
-    return platformdirs.user_cache_path("doggedly") / f"temporal-{VERSION}" / "temporal"
-
-
-def _install(target: Path) -> None:
-    scratch = target.parent / "installing"
-    shutil.rmtree(scratch, ignore_errors=True)
-    try:
-        # In a process of its own, which Ctrl-C ends at once, and which works whether or not an event loop runs here.
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, scratch], capture_output=True, text=True, errors="replace"
-        )
-        if done.returncode:
-            raise OSError(done.stderr.strip())
-        # The program is self-contained, and appears under its final name only when it is whole.
-        durability.replace(scratch / "prefix" / "bin" / "temporal", target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-async def _download(scratch: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    records = await solve(
-        ["conda-forge"],
-        [f"temporalio-cli =={VERSION}"],
-        gateway=Gateway(cache_dir=scratch / "index"),
-        virtual_packages=VirtualPackage.detect(),
-    )
-    await install(records, scratch / "prefix", cache_dir=scratch / "packages", show_progress=False)
-
-
-if __name__ == "__main__":
-    try:
-        asyncio.run(_download(Path(sys.argv[1])))
-    except Exception as failure:  # Rattler's errors have no common base.
-        sys.exit(str(failure))
+    return conda_forge.folder_of("temporal", VERSION) / "temporal"

@@ -20,6 +20,8 @@ class ApprovalRequest(StoredModel):
     secret: bool = False
     writes: list[str] = []
     """The paths outside the agent's folders that the call writes."""
+    credentials: list[str] = []
+    """The names of the hidden credentials that it needs."""
 
 
 class Approval(StoredModel):
@@ -32,4 +34,5 @@ class Approval(StoredModel):
     """It covers one call, and the same call must then be decided anew."""
     serial: str = ""
     writes: list[str] = []
-    """The paths that a sandbox opens for the call."""
+    credentials: list[str] = []
+    """The sandbox opens these two for the call."""

@@ -64,6 +64,10 @@ class LaneConfig(StoredModel):
     """The commands of the user's checks, which show what to set up."""
     setup_fallbacks: dict[str, int] = {}
     """For each detected step of set-up, how many of its ways failed on the base commit."""
+    allow: list[str] = []
+    """The rules of `permissions.allow`, which open paths in the sandbox."""
+    hidden_files: list[str] = []
+    """The folders that the checks name."""
 
 
 class LaneRequest(StoredModel):

@@ -9,7 +9,8 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from doggedly.model.base import ConfigModel
 from doggedly.model.task.goals import Id, Text
 
-_ONLY_IN_CONTAINERS = ("image", "mounts", "pass_env", "network", "limits")
+_NOT_FOR = {"local": ("image", "mounts", "limits"), "e2b": ("mounts", "limits")}
+_HOST = re.compile(r"(\*\.)?[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?(:[1-9][0-9]{0,4})?")
 
 
 class Mount(ConfigModel):
@@ -63,7 +64,9 @@ class Service(ConfigModel):
 class Environment(ConfigModel):
     """Where commands and agents run."""
 
-    type: Literal["local", "podman", "docker"] = "local"
+    type: Literal["local", "podman", "docker", "e2b"] = "local"
+    sandbox: Literal["auto"] | bool = "auto"
+    """For `local`. With `auto` the sandbox is on where it works. With `true` a run does not start without it."""
     setup_commands: list[Text] | None = None
     """Run in each new lane, and again when a lock file changes. If left out, they are read from the lock files."""
     services: list[Service] = Field(default=[], max_length=20)
@@ -71,17 +74,44 @@ class Environment(ConfigModel):
     env: dict[str, str] = {}
     """Variables for set-up commands, agents and checks."""
     image: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)] | None = None
-    """The container's image, which the engine must already have."""
+    """The container's image, which the engine must already have, or e2b's template."""
     mounts: list[Mount] = Field(default=[], max_length=100)
     pass_env: list[Text] = []
-    """Names of variables that enter the container from the shell that started the run. No value is recorded."""
-    network: Literal["internet", "none", "host"] = "internet"
-    """`internet` reaches all but this machine's loopback, `none` nothing, and `host` all that this machine does."""
+    """Names of variables that enter the sandbox or container from the shell that started the run. No value is recorded."""
+    network: Literal["internet", "none", "host"] | list[str] = "internet"
+    """`none`, or a list of hosts. In a container only `host` reaches this machine's loopback."""
     limits: ContainerLimits = ContainerLimits()
 
     @property
     def detects_setup(self) -> bool:
         return self.setup_commands is None and self.network != "none"
+
+    @property
+    def limits_network(self) -> bool:
+        return self.network not in ("internet", "host")
+
+    @field_validator("sandbox", mode="before")
+    @classmethod
+    def _switch(cls, value: object) -> object:
+        word = str(value).strip().lower()
+        if word not in ("auto", "true", "false", "on", "off", "yes", "no"):
+            raise ValueError("must be auto, true or false")
+        return word
+
+    @field_validator("network", mode="before")
+    @classmethod
+    def _hosts(cls, value: object) -> object:
+        if not isinstance(value, list):
+            if (word := str(value).strip().lower()) not in ("internet", "none", "host"):
+                raise ValueError("must be internet, none, host, or a list of hosts such as [example.com]")
+            return word
+        hosts = [str(host).strip().lower() for host in value]
+        if len(hosts) > 200:
+            raise ValueError("takes at most 200 hosts. Use a pattern such as *.example.com")
+        for host in hosts:
+            if not _HOST.fullmatch(host) or host in ("localhost", "127.0.0.1"):
+                raise ValueError(f"{host!r} is not a host. Write example.com, *.example.com or localhost:5432")
+        return hosts
 
     @field_validator("services")
     @classmethod
@@ -106,9 +136,16 @@ class Environment(ConfigModel):
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
-        if self.type != "local" and self.image is None:
+        is_container = self.type in ("podman", "docker")
+        if is_container and self.image is None:
             raise ValueError(f"`type: {self.type}` needs an `image`, such as python:3.12")
-        for key in _ONLY_IN_CONTAINERS if self.type == "local" else ():
+        for key in _NOT_FOR.get(self.type, ()):
             if getattr(self, key) != Environment.model_fields[key].default:
                 raise ValueError(f"`{key}` is for containers. Add `type: podman` or `type: docker`, or remove it")
+        if is_container and isinstance(self.network, list):
+            raise ValueError("a container's network cannot be limited to hosts. Use `none`, or `type: local`")
+        if self.type == "e2b" and self.network == "host":
+            raise ValueError("e2b cannot reach this machine's network. Remove `network`")
+        if self.type == "local" and self.sandbox is False and self.limits_network:
+            raise ValueError("`network` needs the sandbox. Remove one of `network` and `sandbox: false`")
         return self

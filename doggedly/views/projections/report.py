@@ -46,6 +46,7 @@ class ReportData:
     """The last failures, with what they printed."""
     warnings: list[str] = field(default_factory=list)
     series: dict[str, list[e.Measured]] = field(default_factory=dict)
+    sandbox: str = ""
     _ended: e.RunEnded | None = None
 
     def read(self, events: Iterable[e.Event]) -> None:
@@ -68,6 +69,8 @@ class ReportData:
                 self.decisions.append(Decision(answer, self.questions.get(answer.question)))
             case e.OrderGiven():
                 self.orders.append(event)
+            case e.SandboxChosen():
+                self.sandbox = event.text
             case e.PhaseStarted():
                 self.phases.append(event.name)
             case e.Measured():

@@ -62,7 +62,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
         "What failed on the way": _setbacks(data),
         "Warnings": bullets([escaped(text, 500) for text in dict.fromkeys(data.warnings)]),
         "Cost and time": spending(view, data.timeline),
-        "Run": bullets(_facts(view, task)),
+        "Run": bullets(_facts(view, task, data)),
     }
     parts = [f"# {escaped(view.name or view.id)}", _verdict(view), _totals(view)]
     for title, body in sections.items():
@@ -245,7 +245,7 @@ def _reason(event: e.AttemptRejected) -> str:
     return escaped(event.reason) + (f" ({escaped(found, 300)})" if found else "")
 
 
-def _facts(view: RunView, task: Mapping[str, Any]) -> list[str]:
+def _facts(view: RunView, task: Mapping[str, Any], data: ReportData) -> list[str]:
     hours = task.get("estimated_duration_hours")
     facts = {
         "Id": view.id,
@@ -253,6 +253,7 @@ def _facts(view: RunView, task: Mapping[str, Any]) -> list[str]:
         "Branch": view.branch,
         "Commits": view.origin and view.commit and f"{view.origin.base[:8]}..{view.commit[:8]}",
         "Strategy": view.strategy,
+        "Sandbox": data.sandbox,
         "Estimate": hours and f"{hours[0]:g} to {hours[1]:g} hours",
         "Horizon": task.get("horizon_class"),
         "Tags": ", ".join(view.tags),

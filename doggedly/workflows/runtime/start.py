@@ -38,12 +38,14 @@ class RunStart:
             self._lane_config = LaneConfig(
                 origin=self.origin_with_notices.model_copy(update={"notices": []}),
                 workspace=task.workspace,
-                environment=Environment(env=task.environment.env, setup_commands=[])
+                environment=Environment(env=task.environment.env, setup_commands=[], sandbox=task.environment.sandbox)
                 if self._mock
                 else task.environment,
                 handoff_files=task.handoff_files,
                 checks=check_commands(task),
                 setup_fallbacks=self._state.setup_fallbacks,
+                allow=task.permissions.allow,
+                hidden_files=[each.hidden_files for each in task.milestone_validators if each.hidden_files],
             )
         return self._lane_config
 

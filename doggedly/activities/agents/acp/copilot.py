@@ -206,6 +206,11 @@ class Copilot(Preset):
             login = f"the provider at {host(url)} (your shell)"
         return {"Login": [login]} | ({"Left out": lines} if lines else {})
 
+    def login_settings(self, snapshot: SettingsSnapshot) -> str:
+        if any(map(snapshot.env.get, OWN_LOGINS)):
+            return ""
+        return next(filter(snapshot.env.get, LOGINS), "gh")  # It asks the keyring, and then that program.
+
     def transcript(self, session: Session, conversation: str) -> Transcript:
         return Transcript(str(_folder(session)), [f"session-state/{literal(conversation)}"])
 

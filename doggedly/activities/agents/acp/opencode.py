@@ -11,7 +11,7 @@ from doggedly.activities.agents.acp import jsonc, opencode_settings
 from doggedly.activities.agents.acp.calls import Act, Call
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
-from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to, text_of
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import is_own_tool
@@ -99,6 +99,12 @@ class OpenCode(Preset):
             if path.name.removesuffix("s") in ("agent", "command", "plugin", "tool", "mode"):
                 lines.append(f"{path.relative_to(snapshot.files)}: these could act without asking")
         return {"Left out": lines} if lines else {}
+
+    def login_settings(self, snapshot: SettingsSnapshot) -> str:
+        env = snapshot.env
+        folder = Path(env.get("XDG_CONFIG_HOME") or Path(env.get("HOME") or Path.home(), ".config"), "opencode")
+        texts = [*map(text_of, folder.glob("opencode.json*")), env.get("OPENCODE_CONFIG_CONTENT", "")]
+        return json.dumps([[config.get("model"), config.get("provider")] for config in map(jsonc.parse, texts)])
 
     def transcript(self, session: Session, conversation: str) -> Transcript:
         command = [self.read(session.spec)[0][0], "session", "delete", conversation]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
@@ -244,6 +245,12 @@ class OpenHands(Preset):
     ) -> dict[str, list[str]]:
         name = folder / ".openhands/hooks.json"
         return {"Hooks": [f"those in {name}"]} if (snapshot.files / name).is_file() else {}
+
+    def login_settings(self, snapshot: SettingsSnapshot) -> str:
+        with suppress(SetupError):
+            llm = _settings(snapshot.env, None, None)["llm"]
+            return f"{llm['model']} {llm.get('base_url')}"
+        return ""
 
     def transcript(self, session: Session, conversation: str) -> Transcript:
         return Transcript(str(_conversations(session.env)), [literal(conversation.replace("-", ""))])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from doggedly.activities.agents.protocol import Session
 from doggedly.host.children import record_child
+from doggedly.host.sandbox.signals import terminate
 
 LOG_TAIL_BYTES = 4000
 EXIT_SECONDS = 3
@@ -18,7 +19,7 @@ async def spawn(session: Session, argv: Sequence[str], env: Mapping[str, str]) -
     start, pipe = session.launch(argv, env), asyncio.subprocess.PIPE
     with _log(session).open("wb") as log:
         child = await asyncio.create_subprocess_exec(
-            *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log
+            *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True
         )
     record_child(child.pid, start.env)
     return child
@@ -40,8 +41,8 @@ async def stop(child: asyncio.subprocess.Process) -> None:
     try:
         if child.stdin:
             child.stdin.close()
-        with suppress(ProcessLookupError):
-            child.terminate()
+        if child.returncode is None:
+            terminate(child.pid)
         with suppress(TimeoutError):
             await asyncio.wait_for(child.wait(), EXIT_SECONDS)
     finally:

@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib
+import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from doggedly.activities.agents.claude_code import config, diagnosis, disclosure, launch, settings
+from doggedly.activities.agents.claude_code import config, diagnosis, disclosure, launch, settings, user_files
 from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
@@ -41,6 +43,14 @@ class ClaudeCode:
 
     def variables(self, snapshot: SettingsSnapshot, folder: Path) -> dict[str, str]:
         return config.read(snapshot, snapshot.checkout, folder, snapshot.checkout, container=True).env
+
+    def login_settings(self, snapshot: SettingsSnapshot) -> str:
+        own = user_files.settings(snapshot)
+        env = {**snapshot.env, **user_files.mapping(own.get("env"))}
+        clouds = [name for name, value in env.items() if name.startswith("CLAUDE_CODE_USE_") and value not in ("", "0")]
+        helpers = [f"{key} {own[key]}" for key in user_files.LOGIN_KEYS if key in own and key != "env"]
+        for_servers = re.findall(r"\$\{(\w+)", json.dumps([own.get("mcpServers"), own.get("projects")]))
+        return " ".join([*clouds, *helpers, *for_servers])
 
     def transcript(self, session: Session, conversation: str) -> Transcript:
         name = literal(conversation)

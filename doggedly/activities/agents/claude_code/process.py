@@ -15,6 +15,7 @@ from typing import Any
 from claude_agent_sdk import Transport
 
 from doggedly.host.children import record_child
+from doggedly.host.sandbox.signals import terminate
 
 Frame = dict[str, Any]
 
@@ -38,7 +39,14 @@ class Process(Transport):
         pipe = asyncio.subprocess.PIPE
         with stderr.open("wb") as log:
             child = await asyncio.create_subprocess_exec(
-                *argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=log, limit=MAX_FRAME_BYTES
+                *argv,
+                cwd=cwd,
+                env=env,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=log,
+                limit=MAX_FRAME_BYTES,
+                start_new_session=True,
             )
         record_child(child.pid, env)
         return cls(child, stderr, on_frame)
@@ -70,8 +78,8 @@ class Process(Transport):
             if grace_seconds:
                 await self.end_input()
                 await asyncio.wait([self.reading], timeout=grace_seconds)
-            with suppress(ProcessLookupError):
-                self._child.terminate()
+            if self._child.returncode is None:
+                terminate(self._child.pid)
             await asyncio.wait([self.reading], timeout=3)
         finally:
             with suppress(ProcessLookupError):

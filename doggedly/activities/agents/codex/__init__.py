@@ -13,7 +13,7 @@ from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.settings import read_extra
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
-from doggedly.activities.environments.venue import Needs
+from doggedly.activities.environments.venue import SANDBOX_VARIABLE, Needs
 from doggedly.host.install import install_command
 from doggedly.host.transcripts import Transcript, literal, state_variables
 from doggedly.model.agents import AgentSpec, Ending, Usage
@@ -50,13 +50,17 @@ class Codex:
         if (said := complaint("features", "list")) is not None:
             where = f"{home.users(env) / 'config.toml'} or agent.extra"
             raise SetupError(f"Codex does not start with its settings. Correct {where}. It said: {said}")
-        if extra.sandbox != "danger-full-access" and (said := complaint("sandbox", "/bin/sh", "-c", ":")) is not None:
+        is_needed = extra.sandbox != "danger-full-access" and SANDBOX_VARIABLE not in env
+        if is_needed and (said := complaint("sandbox", "/bin/sh", "-c", ":")) is not None:
             raise SetupError(launch.NO_SANDBOX.format(said))
 
     def disclose(
         self, spec: AgentSpec, snapshot: SettingsSnapshot, folder: Path, *, container: bool
     ) -> dict[str, list[str]]:
         return own_settings.rows(snapshot, folder, container=container)
+
+    def login_settings(self, snapshot: SettingsSnapshot) -> str:
+        return home.login_settings(snapshot.env)
 
     def transcript(self, session: Session, conversation: str) -> Transcript:
         return Transcript(

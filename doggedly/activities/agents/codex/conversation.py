@@ -92,7 +92,10 @@ class Conversation:
         self._subscribed = not key and login["authMethod"] == "chatgpt"
         if self._extra.sandbox != "danger-full-access":
             tried = await call("command/exec", command=["/bin/sh", "-c", ":"], sandboxPolicy={"type": "readOnly"})
-            if tried["exitCode"]:
+            if tried["exitCode"] and session.venue.confined and not (self._limits.unreadable or _is_offline(own)):
+                # Its sandbox does not start within ours, which holds all the same.
+                self._extra = self._extra.model_copy(update={"sandbox": "danger-full-access"})
+            elif tried["exitCode"]:
                 return Ending(kind="errored", detail=launch.NO_SANDBOX.format(clip(tried["stderr"], 2000)))
         thread.sealed(session).mkdir(exist_ok=True)
         servers = settings.servers(session.spec.mcp_config_path)
@@ -230,6 +233,10 @@ class Conversation:
             self._text = item["text"]
             for index, question in enumerate(item.get("questions") or []):
                 self._questions.put_nowait((f"{item['id']}.{index}", question))
+
+
+def _is_offline(config: Json) -> bool:
+    return not config["sandbox_workspace_write"]["network_access"]
 
 
 def _input(*texts: str) -> list[Json]:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 MIRROR = "doggedly"
 NOT_SHARED = (MIRROR, "rules", "tmp", ".tmp")
@@ -20,12 +21,27 @@ def users(env: Mapping[str, str]) -> Path:
 
 def key_variable(env: Mapping[str, str]) -> str | None:
     """The variable to take OpenAI's key from. A login, which may be in the keyring, comes before OPENAI_API_KEY."""
-    logged_in = (users(env) / "auth.json").exists()
-    with suppress(OSError, ValueError):
-        config = tomllib.loads((users(env) / "config.toml").read_text("utf-8-sig"))
-        logged_in |= config.get("cli_auth_credentials_store") in ("keyring", "auto")
+    logged_in = (users(env) / "auth.json").exists() or _uses_keyring(_config(env))
     names = ("CODEX_API_KEY",) if logged_in else ("CODEX_API_KEY", "OPENAI_API_KEY")
     return next((name for name in names if env.get(name)), None)
+
+
+def login_settings(env: Mapping[str, str]) -> str:
+    config = _config(env)
+    name = config.get("model_provider", "")
+    provider = config.get("model_providers", {}).get(name, "")
+    urls = [config.get(key, "") for key in ("openai_base_url", "chatgpt_base_url")]
+    return f"{name} {provider} {urls} {'keyring' * _uses_keyring(config)}"
+
+
+def _config(env: Mapping[str, str]) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return tomllib.loads((users(env) / "config.toml").read_text("utf-8-sig"))
+    return {}
+
+
+def _uses_keyring(config: Mapping[str, Any]) -> bool:
+    return config.get("cli_auth_credentials_store") in ("keyring", "auto")
 
 
 def mirrored(home: Path) -> Path | None:

@@ -77,7 +77,14 @@ async def spawn(session: Session, extra: CodexExtra, stderr: Path) -> asyncio.su
     start = session.launch(argv, environment(session))
     with stderr.open("wb") as log:
         child = await asyncio.create_subprocess_exec(
-            *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log, limit=MAX_LINE_BYTES
+            *start.argv,
+            cwd=session.cwd,
+            env=start.env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=log,
+            limit=MAX_LINE_BYTES,
+            start_new_session=True,
         )
     record_child(child.pid, start.env)
     return child

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from doggedly.host.children import record_child
+from doggedly.host.sandbox.signals import terminate
 
 CHUNK_BYTES = 16 * 1024  # Small, so that a talkative agent leaves the loop time for heartbeats.
 MAX_PIPE_BYTES = 2**20
@@ -44,16 +45,16 @@ async def run_child(
             await asyncio.wait([exited, *readers], timeout=timeout, return_when=asyncio.FIRST_EXCEPTION)
             timed_out = not exited.done()
             if timed_out:
-                with suppress(ProcessLookupError):
-                    process.terminate()
+                if process.returncode is None:
+                    terminate(process.pid)
                 await asyncio.wait([exited], timeout=GRACE_SECONDS)
                 with suppress(ProcessLookupError):
                     process.kill()
             await asyncio.gather(*readers)
             return None if timed_out else await exited
         finally:
-            with suppress(ProcessLookupError):
-                process.terminate()
+            if process.returncode is None:
+                terminate(process.pid)
             for helper in helpers:
                 helper.cancel()
             await asyncio.gather(*helpers, return_exceptions=True)

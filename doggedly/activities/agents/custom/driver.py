@@ -5,6 +5,7 @@ import errno
 import json
 import shlex
 import shutil
+import signal
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +24,7 @@ from doggedly.model.base import ConfigModel
 from doggedly.model.errors import SetupError
 
 STDERR_TAIL_BYTES = 4000
+_SCRIPT_HINT = " A script needs a #! line that names an installed program, and LF line endings."
 
 
 class CustomExtra(ConfigModel):
@@ -116,14 +118,20 @@ class Custom:
 
         async def work() -> int | None:
             launch = session.launch(argv, env)
-            return await run_child(
+            code = await run_child(
                 launch.argv, session.cwd, launch.env, stdin, output.stdout, output.stderr, extra.timeout
             )
+            return 128 - code if session.venue.confined and code and 128 < code < 128 + signal.NSIG else code
 
         child = asyncio.create_task(work())
         try:
             await asyncio.wait([child, replying], return_when=asyncio.FIRST_COMPLETED)
-            return replying.result() if replying.done() else output.ending(child.result(), extra.timeout)
+            if replying.done():
+                return replying.result()
+            ending = output.ending(child.result(), extra.timeout)
+            if f"execvp {argv[0]}: " in ending.detail:  # A sandbox's words for a program that does not start.
+                ending.detail += _SCRIPT_HINT
+            return ending
         except (OSError, ValueError) as error:
             return Ending(kind="errored", detail=_cannot_start(error, session.prompt, extra))
         finally:
@@ -184,9 +192,8 @@ def _cannot_start(error: OSError | ValueError, prompt: str, extra: CustomExtra) 
     if extra.prompt_mode in ("arg", "env") and (too_long or "\0" in prompt):
         problem = f"is too long ({len(prompt.encode()):,} bytes)" if too_long else "holds a NUL character"
         return f"The prompt {problem} for prompt_mode {extra.prompt_mode}. Use prompt_mode stdin or file."
-    hint = " A script needs a #! line that names an installed program, and LF line endings."
     script = isinstance(error, OSError) and error.errno in (errno.ENOEXEC, errno.ENOENT)
-    return f"Could not run {extra.command[0]}: {error}.{hint if script else ''}"
+    return f"Could not run {extra.command[0]}: {error}.{_SCRIPT_HINT if script else ''}"
 
 
 async def _append_steers(runtime: Runtime, path: Path) -> None:

@@ -32,7 +32,13 @@ async def decide_on(
         if not rejection.needs_person:
             return Approval(plea=request.id, allowed=False, text=doubt, once=True)
     elif not request.needs_person:
-        return Approval(plea=request.id, text="its validators passed", once=True, writes=request.writes)
+        return Approval(
+            plea=request.id,
+            text="its validators passed",
+            once=True,
+            writes=request.writes,
+            credentials=request.credentials,
+        )
     try:
         text = prompts.permission(request.text, doubt)
         reply = await ask(text, key="permission", choices=["approve", "deny"], commit=snapshot, goal=session.goal)
@@ -42,7 +48,7 @@ async def decide_on(
     words += f": {reply.text}" if reply.text else ""
     if reply != "approve":
         return Approval(plea=request.id, allowed=False, text=words)
-    return Approval(plea=request.id, text=words, once=True, writes=request.writes)
+    return Approval(plea=request.id, text=words, once=True, writes=request.writes, credentials=request.credentials)
 
 
 async def _answer(request: ApprovalRequest, session: SessionRequest) -> str:

@@ -1,0 +1,1 @@
+"""The operating system's means of confining a process tree."""
