@@ -15,7 +15,6 @@ from doggedly.activities.commands import run_poll, run_shell
 from doggedly.activities.context import Context, blocking, context_of, now, supervised
 from doggedly.activities.finish import finish
 from doggedly.activities.forks import inherit
-from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.notifications.outages import announcing_outages
 from doggedly.activities.notifications.send import notify
@@ -27,7 +26,7 @@ from doggedly.core.setup import advice
 from doggedly.host import durability
 from doggedly.host.settings import Settings
 from doggedly.model.errors import InputError
-from doggedly.model.events import Event, Notice, SandboxChosen
+from doggedly.model.events import Notice
 from doggedly.model.payloads import activities as declared
 from doggedly.model.payloads import requests as r
 from doggedly.model.payloads.activities import Activity, Request, Result
@@ -160,7 +159,7 @@ class Activities(_Services):
         async with lease_lane(context, request) as lease:
             await lease.check_out(request.commit)
             await blocking(lease.sandbox.verify)
-            await _say_what_holds(lease)
+            await context.emit(*lease.sandboxes.announcement())
             if await lease.set_up(at_start=True):
                 failures = lease.state.setup_failures
                 await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
@@ -254,16 +253,6 @@ class Activities(_Services):
     @supervised
     async def finish(self, _: None = None) -> None:
         await blocking(finish, self._context())
-
-
-async def _say_what_holds(lease: LaneLease) -> None:
-    environment = lease.site.environment
-    if environment.type == "local":
-        means = lease.means
-        events: list[Event] = [SandboxChosen(at=now(), text=means.text)]
-        if means.lacks and environment.sandbox is not False:
-            events.append(Notice(at=now(), level="warning", text=f"The sandbox is {means.text} {means.fix}"))
-        await lease.context.emit(*events)
 
 
 def _write_artifacts(folder: Path, request: r.Artifacts) -> None:

@@ -5,6 +5,7 @@ import os
 from doggedly.activities.agents.common.settings_snapshot import kept_in
 from doggedly.activities.context import Context, fresh_key, log, now, tells_of_full_disk
 from doggedly.core.text import one_line
+from doggedly.host.e2b_account import remove_run_sandboxes
 from doggedly.host.secrets.answers import drop_secrets
 from doggedly.host.secrets.shell_env import drop_env
 from doggedly.model.errors import DoggedlyError
@@ -21,17 +22,19 @@ from doggedly.workspace.results import free_lanes, hand_over
 def finish(context: Context) -> None:
     """A run that did not succeed keeps its lanes, for `resume` and for a look."""
     store, run = context.store, context.run
-    view = _view(context)
+    view, (task, _) = _view(context), store.definition(run)
     if view.status == "succeeded" or view.bad_setup:
         _free_lanes(context, view)
         drop_secrets(context.settings, run)
         view = _view(context)
     if not (view.origin and view.origin.shared):  # On a cluster, `wait` and `pull` hand over.
-        task, _ = store.definition(run)
         for warning in hand_over(view, lambda: store.events(run), task, context.folder, context.shell_env()):
             if tells_of_full_disk(warning):
                 raise DiskFull(warning)  # Tried again until there is room, as nobody may be there to pull.
             log.warning("results not handed over in full", warning=warning)
+    failure = None if view.mock else remove_run_sandboxes(context.settings, run, task, context.shell_env())
+    if failure and not view.bad_setup:
+        store.append(run, {fresh_key(): Notice(at=now(), level="warning", text=failure)})
     drop_env(context.settings, run)
     files.remove(kept_in(context.folder))
 

@@ -5,6 +5,7 @@ import os
 
 from doggedly.client import waiting
 from doggedly.client.reader import RunReader
+from doggedly.host.e2b_account import remove_run_sandboxes
 from doggedly.host.secrets.answers import drop_secrets
 from doggedly.host.transcripts import delete_transcripts
 from doggedly.model.errors import InputError
@@ -35,6 +36,9 @@ async def clean(reader: RunReader, run: str, *, forget: bool, force: bool) -> bo
 def _free(reader: RunReader, view: RunView) -> bool:
     run_dir = reader.settings.run_dir(view.id)
     found = (run_dir / "lanes").exists()
+    task, _ = reader.store.definition(view.id)
+    if not view.mock and (failure := remove_run_sandboxes(reader.settings, view.id, task, os.environ)):
+        reader.warn(failure)
     drop_secrets(reader.settings, view.id)
     if found and (folder := free_lanes(reader.with_commits(view), run_dir, os.environ)):
         reader.warn(f"run {view.id} made ignored files, which are kept in {folder}: {', '.join(names_in(folder)[:20])}")

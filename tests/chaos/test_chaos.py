@@ -36,13 +36,15 @@ def sound():
     ]
     view = RunView(id="r", status="succeeded", verified=True, sessions=1, usage=UsageView(usd=0.25, tokens=1))
     view.goals = [GoalView(id="g.a", status="done", attempts=1)]
-    return Evidence(view, "tree", events, Spent(usd=0.25, tokens=1), [*began, Mark(11, "called", ["1"])], ["which"])
+    marks = [*began, Mark(11, "called", ["1"])]
+    return Evidence(view, "tree", events, Spent(usd=0.25, tokens=1), marks, ["which"], files={"a": "1"})
 
 
 DAMAGE = [
     ("same_result", lambda run: setattr(run, "tree", "another")),
     ("same_result", lambda run: setattr(run.view, "verified", False)),
     ("same_result", lambda run: setattr(run.view.goals[0], "attempts", 2)),
+    ("files_have_their_content", lambda run: run.files.update(a=None)),
     ("no_session_repeated", lambda run: run.marks.append(Mark(31, "began", ["g.a#1", "s2", "1"]))),
     ("no_session_repeated", lambda run: setattr(run.view, "sessions", 2)),
     ("no_cost_counted_twice", lambda run: run.events.append(run.events[0])),

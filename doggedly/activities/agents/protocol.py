@@ -197,6 +197,8 @@ class Described(Protocol):
     """The names in `CAPABILITIES` whose conformance case it passes. The default is none."""
     text_only: bool
     """Whether it has no tools at all, and so cannot be a task's working agent. The default is False."""
+    explains_refusals: bool
+    """Whether it tells its model of `Sandbox.refusals` itself. By default the runtime does so with a steer."""
     report_instruction: str
     """The prompt's sentence on how this agent gives a report. With none, its last words stand for the report."""
 

@@ -89,11 +89,10 @@ class Confined:
         return self._with_proxy([*wrapper, "--unshare-net"], argv, env)
 
     def refusals(self, output: str) -> list[Refusal]:
-        """Those that the output shows, and the hosts that were refused since the last call. It blocks."""
+        """Those that the output shows, and the hosts that were refused since the last launch. It blocks."""
         found: list[Refusal] = []
         with suppress(FileNotFoundError):
-            found += map(of_host, list(dict.fromkeys(self._refused_hosts.read_text(errors="replace").split()))[:3])
-            self._refused_hosts.unlink()
+            found += map(of_host, list(dict.fromkeys(self._refused_hosts.read_text(errors="replace").split()))[-3:])
         if may_hold_refusal(output):
             rules = self._rules()
             hidden = [(each, paths_of(each, self.user_env)) for each in hidden_credentials(self.places, self.agent)]
@@ -130,6 +129,7 @@ class Confined:
         return ProcessSpec([*_PYTHON, _CONFINE, "landlock", *words, "--", *argv], env)
 
     def _with_proxy(self, wrapper: list[str], argv: Sequence[str], env: dict[str, str]) -> ProcessSpec:
+        self._refused_hosts.unlink(missing_ok=True)
         hosts = list(self.spec.network) if isinstance(self.spec.network, list) else []
         if self.agent:
             hosts += provider_hosts(self.agent.kind, env, self.agent.login_settings)

@@ -22,7 +22,7 @@ from doggedly.model.task.environment import Environment, Mount, Service
 
 _ENTRY = '. "$0" && : > "$0" && exec "$@"'
 """Variables travel in a file that is emptied once read, so neither `ps` nor the engine's records show them."""
-_SHELL = 'exec "$(command -v bash || echo /bin/sh)" -c "$0"'
+SHELL = 'exec "$(command -v bash || echo /bin/sh)" -c "$0"'
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Container:
         return replace(self, needs=needs)
 
     def shell(self, command: str) -> list[str]:
-        return ["/bin/sh", "-c", _SHELL, command]
+        return ["/bin/sh", "-c", SHELL, command]
 
     def refusals(self, output: str) -> list[Refusal]:
         return []
@@ -79,15 +79,7 @@ class Container:
 
     def verify(self) -> None:
         spec, needs, env = self.spec, self.needs, self.env
-        if unset := [name for name in spec.pass_env if name not in self.user_env]:
-            raise SetupError(f"environment.pass_env: {unset[0]} is not set. Export it, or take it off the list.")
-        if needs.logins and not any(env.get(name) for name in needs.logins):
-            raise SetupError(
-                "The agent has no login in the container, which sees none of your files. "
-                f"Export one of {', '.join(needs.logins)}."
-            )
-        if needs.online and (why := rules.unreachable(spec, {name: env.get(name, "") for name in needs.variables})):
-            raise SetupError(why)
+        require_variables(spec, needs, env, self.user_env)
         launch = self.launch(needs.trial or ["/bin/sh", "-c", ":"], self.lane, env)
         done = self._ask(Engine(launch.argv[0], launch.env), *launch.argv[1:])
         said = clip(f"{done.stdout}{done.stderr}".strip(), 2000)
@@ -143,3 +135,16 @@ class Container:
         built_in = [Mount(src=str(path), read_only=True) for path in (self.objects, *self.needs.files)]
         built_in += [Mount(src=str(path)) for path in (self.lane, self.scratch, self.home)]
         return list({mount.dst or mount.src: mount for mount in (*requested, *built_in)}.values())
+
+
+def require_variables(spec: Environment, needs: Needs, env: Mapping[str, str], user_env: Mapping[str, str]) -> None:
+    """Raises `SetupError` unless a place that sees none of the user's files has the login and reaches the provider."""
+    if unset := [name for name in spec.pass_env if name not in user_env]:
+        raise SetupError(f"environment.pass_env: {unset[0]} is not set. Export it, or take it off the list.")
+    if needs.logins and not any(env.get(name) for name in needs.logins):
+        raise SetupError(
+            "The agent has no login in the container, which sees none of your files. "
+            f"Export one of {', '.join(needs.logins)}."
+        )
+    if needs.online and (why := rules.unreachable(spec, {name: env.get(name, "") for name in needs.variables})):
+        raise SetupError(why)

@@ -94,9 +94,11 @@ def unmountable(mount: Mount, home: str, checkout: str) -> str | None:
 
 def unreachable(spec: Environment, variables: Mapping[str, str]) -> str | None:
     """Why an agent with these variables could not reach its model, if that is plain to see."""
-    if spec.network == "none":
+    if spec.network == "none" and spec.type != "e2b":
         return "The agent needs its model's provider, and environment.network is `none`. Set it to `internet`."
     for name, value in variables.items():
+        if spec.type == "e2b" and name.endswith("_URL") and _is_loopback(value):
+            return f"{name} names this machine's loopback, which e2b cannot reach. Serve the model on another address."
         if spec.network != "host" and name.endswith("_URL") and _is_loopback(value):
             return (
                 f"{name} names this machine's loopback, which the container cannot reach. Serve the model on another "

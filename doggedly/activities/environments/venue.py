@@ -2,7 +2,7 @@
 
 A sandbox shows the lane, its scratch folder and whatever else is needed at the paths that they have on the worker.
 It runs nothing itself: it names a command for the worker to start, whose streams, signals and exit code stand for
-those of the real process. For a remote sandbox that command would be a client that also carries the files.
+those of the real process. For a remote sandbox that command is a client that also carries the files.
 """
 
 import os
@@ -34,6 +34,8 @@ class Needs:
     """Whether the program must reach a model's provider."""
     trial: Sequence[str] = ()
     """A command that spends nothing, and succeeds if the program can start."""
+    shares_files: bool = False
+    """Whether the driver must see what the program writes at once, and not a moment later as in a mirror."""
 
 
 def named_files(words: Iterable[str]) -> list[str]:
@@ -56,7 +58,7 @@ class Sandbox(Protocol):
 
     @property
     def confined(self) -> bool:
-        """Whether a sandbox of the operating system wraps each process. It exits with 128 + N for a signal N."""
+        """Whether another program wraps each process, and exits with 128 + N if a signal N ends that."""
 
     @property
     def shares_loopback(self) -> bool:

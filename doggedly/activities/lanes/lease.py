@@ -9,22 +9,20 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
-from doggedly.activities.context import Context, blocking, now
-from doggedly.activities.environments.confined import Confined
-from doggedly.activities.environments.container import Container
-from doggedly.activities.environments.host_paths import LanePlaces
+from doggedly.activities.context import Context, blocking
+from doggedly.activities.environments.e2b.sandbox import E2b
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
 from doggedly.activities.environments.venue import Needs, ProcessSpec, Sandbox
 from doggedly.activities.lanes import caches, setup
 from doggedly.activities.lanes.paths import LanePaths
 from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
+from doggedly.activities.lanes.sandboxes import LaneSandboxes
 from doggedly.activities.lanes.services import Services
 from doggedly.activities.lanes.setup import SetupFailed
 from doggedly.activities.lanes.state import LaneState
 from doggedly.activities.lanes.virtualenvs import Virtualenvs
 from doggedly.activities.lanes.work_clock import WorkClock
 from doggedly.core.goals.handoff import file_names
-from doggedly.core.sandbox.refusals import Refusal
 from doggedly.core.setup.project import Project
 from doggedly.core.setup.variables import relocated
 from doggedly.core.text import clip
@@ -33,10 +31,8 @@ from doggedly.host.durability import sync_file_system
 from doggedly.host.files import write_private
 from doggedly.host.power_cuts import flag_of
 from doggedly.host.processes import new_tag
-from doggedly.host.sandbox.means import Means, means_for
 from doggedly.host.secrets.answers import load_secrets
 from doggedly.model.errors import EngineDown
-from doggedly.model.events import Notice
 from doggedly.model.payloads.requests import LaneRequest
 from doggedly.model.task.environment import Service
 from doggedly.workspace.files import remove
@@ -75,10 +71,7 @@ class LaneLease:
         self.state = LaneState.load(self._state_file)
         self._services = Services(self.cwd, self.scratch, self._launch)
         self._commit = request.commit
-        self.refusals: list[Refusal] = []
-        """What the sandbox has kept from the commands that failed."""
-        self.disposable: list[str] = []
-        """Paths that commands may write for a trial, with no effect outside the sandbox."""
+        self.sandboxes = LaneSandboxes(context, self.site, self.path, self.tag, self.shell_env, self.redactor)
         self.serving = False
         """Whether the services have been started since the lane's processes were last ended."""
 
@@ -119,43 +112,16 @@ class LaneLease:
 
     @property
     def sandbox(self) -> Sandbox:
-        spec = self.site.environment
-        services = spec.services if self.serving else ()
-        if spec.type != "local":
-            return replace(self._container, extra=self._variables, services=services)
+        services = [self._relocated_service(service) for service in self.site.environment.services if self.serving]
+        if self.site.environment.type != "local":
+            return self.sandboxes.isolated(self._variables, services, self._commit)
         envs = self.shell_env, self._own_variables | self._variables
         shell, own = (relocated(env, self._paths.of_variables) for env in envs)
-        local = Local(lane_env(shell, own, self.path, self.cwd, self.state.virtualenvs))
-        if self.means.kind == "none":
-            return local
-        return Confined(
-            self.means,
-            spec,
-            local,
-            self.shell_env | spec.env,
-            self._places,
-            self.cwd,
-            self.scratch,
-            [self._relocated_service(service) for service in services],
-            self.disposable,
-        )
-
-    @cached_property
-    def means(self) -> Means:
-        return means_for(self.site.environment)
+        return self.sandboxes.around(Local(lane_env(shell, own, self.path, self.cwd, self.state.virtualenvs)), services)
 
     @property
-    def _places(self) -> LanePlaces:
-        origin = self.site.origin
-        return LanePlaces(
-            checkout=Path(origin.repo),
-            doggedly_home=self.context.settings.home,
-            lanes=self.path.parent,
-            own=[self.path, self.scratch, self._virtualenv, self._build],
-            readable=[Path(origin.hub, "objects"), Path(origin.hub, "lfs")],
-            hidden=list(map(Path, self.site.hidden_files)),
-            allow=self.site.allow,
-        )
+    def _remote(self) -> E2b | None:
+        return sandbox if self.site.environment.type == "e2b" and isinstance(sandbox := self.sandbox, E2b) else None
 
     @property
     def env(self) -> dict[str, str]:
@@ -190,21 +156,6 @@ class LaneLease:
         origin, local = self.site.origin, not self.sandbox.isolated
         return read_project(self.path, Path(origin.repo), origin.folder, self.site.checks, self.shell_env, local=local)
 
-    @cached_property
-    def _container(self) -> Container:
-        return Container(
-            self.site.environment,
-            self.tag,
-            self.shell_env,
-            self._variables,
-            lane=self.path,
-            cwd=self.cwd,
-            scratch=self.scratch,
-            home=self.home,
-            objects=Path(self.site.origin.hub, "objects"),
-            checkout=Path(self.site.origin.repo),
-        )
-
     def redacted(self, value: T) -> T:
         """Text, or a JSON value, without the run's secret answers and the values of its secret variables."""
         return cast(T, self.redactor.json(value))
@@ -236,24 +187,8 @@ class LaneLease:
                 await self.end_processes()
 
         done = await run_command(await self._launch(command, env, files), self.cwd, timeout, end)
-        output = await self.with_refusals(done.output) if done.code != 0 else done.output
+        output = await self.sandboxes.with_refusals(self.sandbox, done.output) if done.code != 0 else done.output
         return replace(done, output=self.redacted(output), stdout=self.redacted(done.stdout))
-
-    async def with_refusals(self, output: str, sandbox: Sandbox | None = None) -> str:
-        """Adds what the sandbox has refused, so that it is not taken for a fault of the project's."""
-        found = await blocking((sandbox or self.sandbox).refusals, output)
-        self.refusals += found
-        await blocking(self.tell_of, found)
-        return "\n".join([output.rstrip(), *(refusal.text for refusal in found)]) if found else output
-
-    def tell_of(self, refusals: Sequence[Refusal]) -> None:
-        """Warns the user of each, once in a run."""
-        notices = {
-            f"refused:{digest(refusal.setting)}": Notice(at=now(), level="warning", text=self.redacted(refusal.text))
-            for refusal in refusals
-        }
-        if notices:
-            self.context.store.append(self.context.run, notices)
 
     async def run_with_services(
         self, command: str, timeout: float, env: Mapping[str, str] | None = None, files: Sequence[Path] = ()
@@ -289,7 +224,7 @@ class LaneLease:
         try:
             for service in services:
                 if failure := await self._services.start(self._relocated_service(service)):
-                    return self.redacted(await self.with_refusals(failure))
+                    return self.redacted(await self.sandboxes.with_refusals(self.sandbox, failure))
         finally:
             await self._record_service_files(before)
         return None
@@ -306,13 +241,16 @@ class LaneLease:
         with self.edit_state() as state:
             state.service_files += made
 
-    async def end_processes(self) -> None:
+    async def end_processes(self, *, here_only: bool = False) -> None:
+        """`here_only` leaves what a dead worker had running at e2b, for the same command to pick up."""
         own = self.tag
         self.serving = False
         await self._services.stop()
         if not await blocking(end_attempts, Path(own.home), lambda tag: (tag.run, tag.lane) == (own.run, own.lane)):
             engine = self.site.environment.type
             raise EngineDown(f"{engine} did not remove the lane's container. Repair it until `{engine} ps` works.")
+        if (remote := self._remote) and not here_only:
+            await blocking(remote.end)
 
     def prepare(self) -> None:
         """Gives the lane its ports, an empty scratch folder, and variables that avoid shared package caches."""
@@ -321,7 +259,7 @@ class LaneLease:
         if flag_of(self.path).exists():
             self.lane.distrust()
         self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
-        if self.site.environment.type == "local" and self.means.kind != "none":
+        if self.site.environment.type == "local" and self.sandboxes.means.kind != "none":
             self._own_variables |= caches.sandbox_variables(self.shell_env)
         with self.edit_state() as state:
             state.port = claim_ports(self.context.settings.home, self.path, state.port)
@@ -333,6 +271,8 @@ class LaneLease:
             if not self.path.exists():
                 state.forget_set_up()
         self._commit = commit
+        if remote := self._remote:
+            remote.note_checkout()
         if await blocking(self.lane.checkout, commit):
             with self.edit_state() as state:
                 state.forget_set_up()
@@ -402,6 +342,8 @@ class LaneLease:
                 state.taken = sorted({*state.taken, *edited})
 
     async def discard(self) -> None:
+        if remote := self._remote:
+            await blocking(remote.discard)
         await blocking(self.lane.remove)
         await blocking(remove, self.home)
         await blocking(remove, self._virtualenv)
@@ -415,6 +357,7 @@ class LaneLease:
 
     def _fingerprint(self) -> str:
         parts = [self.site.environment.model_dump_json(), self.lane.fingerprint_lock_files(), str(self.state.port)]
+        parts += [remote.identity()] if (remote := self._remote) else []
         parts += [str(path.exists()) for path in self.state.virtualenvs]
         # A checkout removes these along with the work that they are part of.
         return digest(" ".join([*parts, *(name for name in self.state.taken if not (self.path / name).exists())]))

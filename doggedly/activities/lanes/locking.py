@@ -24,7 +24,7 @@ async def lease_lane(context: Context, request: LaneRequest) -> AsyncIterator[La
         lease = LaneLease(context, request, lanes)
         held = lanes / f"{request.lane}.held"
         if held.exists():  # The last attempt died, perhaps with its processes running.
-            await lease.end_processes()
+            await lease.end_processes(here_only=True)
         held.touch()
         await blocking(lease.prepare)
         try:

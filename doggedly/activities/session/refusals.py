@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import Callable
 
-from doggedly.activities.context import blocking, retry_outages
+from doggedly.activities.context import Context, blocking, retry_outages
 from doggedly.activities.environments.venue import Sandbox
 from doggedly.activities.lanes.lease import LaneLease
-from doggedly.core.sandbox.refusals import for_agent
+from doggedly.core.sandbox.refusals import for_agent, is_refusal
+from doggedly.model.events import Notice
 
 _MAX_TOLD = 10
 
 
 async def explain_refusals(
-    lease: LaneLease, sandbox: Sandbox, outputs: asyncio.Queue[str], steer: Callable[[str], None]
+    lease: LaneLease, sandbox: Sandbox, outputs: asyncio.Queue[str], steer: Callable[[str], None] | None
 ) -> None:
     """Reads the results of the agent's calls until it is cancelled."""
     told: set[str] = set()
@@ -22,6 +23,14 @@ async def explain_refusals(
             new = [refusal for refusal in await blocking(sandbox.refusals, output) if refusal.setting not in told]
             told.update(refusal.setting for refusal in new)
             if new:
-                steer(for_agent(new))
-                await retry_outages(lease.tell_of, new)
+                if steer:
+                    steer(for_agent(refusal.text for refusal in new))
+                await retry_outages(lease.sandboxes.tell_of, new)
         outputs.task_done()
+
+
+def earlier_refusals(context: Context) -> str:
+    """What a new session is told, so that it does not take the same refusals for faults to mend."""
+    notices = context.store.events(context.run, types=["notice"])
+    texts = [event.text for event in notices if isinstance(event, Notice) and is_refusal(event.text)]
+    return for_agent(texts[-_MAX_TOLD:]) if texts else ""

@@ -21,7 +21,7 @@ from doggedly.activities.session.agent_runtime import SessionRuntime
 from doggedly.activities.session.control import SessionControl
 from doggedly.activities.session.preflight import snapshot_settings
 from doggedly.activities.session.prompt import build_prompt
-from doggedly.activities.session.refusals import explain_refusals
+from doggedly.activities.session.refusals import earlier_refusals, explain_refusals
 from doggedly.activities.session.spin_judge import run_spin_judge
 from doggedly.core import prompts
 from doggedly.core.goals.handoff import SUMMARY
@@ -91,7 +91,9 @@ async def run_session(context: Context, request: SessionRequest) -> SessionResul
             await uninterrupted(_suspend(lease, request, opening.start, Ending(kind="crashed"), "stopped"))
             raise
         if ending.kind == "errored":
-            ending = ending.model_copy(update={"detail": await lease.with_refusals(ending.detail, session.venue)})
+            ending = ending.model_copy(
+                update={"detail": await lease.sandboxes.with_refusals(session.venue, ending.detail)}
+            )
         result = _result(lease, ending, request, runtime, opening.start)
         if result.ending.kind in INTERRUPTIONS:
             result.snapshot = await _suspend(lease, request, opening.start, result.ending, result.ending.kind)
@@ -151,6 +153,8 @@ async def _prepare_lane(
         commit = checkpoint
         messages += [prompts.CARRIED_OVER, request.decision]
     messages += await lease.prepare_session(commit)
+    if request.role == "worker":
+        messages.append(await blocking(earlier_refusals, lease.context))
     notes, goals_digest = await blocking(handoff.lay, request.summary)
     product_digests = await blocking(lease.product_digests)
     with lease.edit_state() as state:
@@ -240,7 +244,9 @@ async def _run_agent(
         runtime.events.keep_writing(runtime.watchdog.spent),
         control.follow(runtime.watchdog.used.heard, runtime.apply_order),
         runtime.run_after_tool_hooks(),
-        explain_refusals(lease, session.venue, runtime.outputs, runtime.steer),
+        explain_refusals(
+            lease, session.venue, runtime.outputs, None if getattr(agent, "explains_refusals", False) else runtime.steer
+        ),
     ]
     if judge := request.guards.onlooker:
         background.append(run_spin_judge(session, runtime, judge, request.guards.spin.semantic_check_every_n_steps))

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import cast
 
 from doggedly.activities.lanes.lease import LaneLease
+from doggedly.activities.lanes.sandboxes import LaneSandboxes
 from doggedly.core.goals.validate import flatten
 from doggedly.core.sandbox.refusals import is_last_word
 from doggedly.core.setup import advice
@@ -43,24 +44,24 @@ def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
         verdict.fix = advice.for_unrunnable(cause, state.setup_commands, state.setup_failures, detected=detected)
 
 
-async def blame_sandbox(lease: LaneLease, verdict: Verdict, again: Callable[[], Awaitable[Verdict]]) -> None:
+async def blame_sandbox(sandboxes: LaneSandboxes, verdict: Verdict, again: Callable[[], Awaitable[Verdict]]) -> None:
     """Marks the verdict of a check that fails because of what the sandbox refuses.
 
     The base may be a stranger's code, so it is never run outside. It is run with the refused paths made disposable.
     """
-    if verdict.passed or not (refusals := list(dict.fromkeys(lease.refusals))):
+    if verdict.passed or not (refusals := list(dict.fromkeys(sandboxes.refusals))):
         return
     blamed = not all(refusal.written for refusal in refusals) or is_last_word(verdict.output, refusals)
     try:
-        for _ in range(_TRIALS if lease.means.kind == "bubblewrap" else 0):
-            if blamed or not (new := {each.written for each in refusals} - {"", *lease.disposable}):
+        for _ in range(_TRIALS if sandboxes.means.kind == "bubblewrap" else 0):
+            if blamed or not (new := {each.written for each in refusals} - {"", *sandboxes.disposable}):
                 break
-            lease.disposable += new
+            sandboxes.disposable += new
             trial = await again()
             blamed = trial.passed or set(trial.failing) < set(verdict.failing)
-            refusals = list(dict.fromkeys([*refusals, *lease.refusals]))
+            refusals = list(dict.fromkeys([*refusals, *sandboxes.refusals]))
     finally:
-        lease.disposable.clear()
+        sandboxes.disposable.clear()
     if blamed:
         verdict.missing_program = True
         verdict.summary = f"the sandbox {refusals[0].what}"

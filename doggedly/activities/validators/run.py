@@ -41,7 +41,7 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
                 verdict = await _judge(lane, ready, asked)
                 if stage == "baseline":
                     await blocking(diagnose, lane, ready, verdict)
-                    await blame_sandbox(lane, verdict, partial(_judge, lane, ready, asked))
+                    await blame_sandbox(lane.sandboxes, verdict, partial(_judge, lane, ready, asked))
             # A check that cannot run stops the run at its start, with a message for the user.
             hidden = ready is not gate and not (stage == "baseline" and verdict.missing_program)
             if hidden:
@@ -77,5 +77,5 @@ async def _judge(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict
             await lease.set_up()
         except SetupFailed as error:
             return Verdict(gate=gate.id, commit=commit, passed=False, summary="set-up failed", output=str(error))
-    lease.refusals.clear()
+    lease.sandboxes.refusals.clear()
     return await runner(lease, gate, validator, request)

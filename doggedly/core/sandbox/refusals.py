@@ -31,7 +31,7 @@ class Refusal:
 
     @property
     def text(self) -> str:
-        return one_line(f"The sandbox {self.what}. To allow that, {_WHERE}: {self.setting}")
+        return one_line(f"The sandbox {self.what}. To allow that, {_WHERE}: {self.setting}", 1000)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def refusals_in(output: str, closed: Closed) -> list[Refusal]:
 
 def is_last_word(output: str, refusals: Iterable[Refusal]) -> bool:
     """Whether the program ended on a refused write, and did not carry on after it."""
-    own = [line for line in output.strip().splitlines() if not line.startswith("The sandbox ")]
+    own = [line for line in output.strip().splitlines() if not is_refusal(line)]
     return any(refusal.written in line for refusal in refusals for line in own[-1:])
 
 
@@ -64,8 +64,12 @@ def of_host(host: str) -> Refusal:
     return Refusal(f"refused a connection to {host}", f"{host} in the list environment.network")
 
 
-def for_agent(refusals: Iterable[Refusal]) -> str:
-    said = " ".join(refusal.text for refusal in refusals)
+def is_refusal(text: str) -> bool:
+    return text.startswith("The sandbox ") and _WHERE in text
+
+
+def for_agent(texts: Iterable[str]) -> str:
+    said = " ".join(texts)
     return (
         f"{said} This is no fault of the project's, and only the user can change that setting. Use your own folder or "
         "a temporary one if you can. If the work cannot be done without it, say so in your report."

@@ -38,6 +38,8 @@ class Conformance:
     """The agent, as a task would name it."""
     session: Mapping[str, Any] = {}
     """Fields of every `Session`, such as `role`."""
+    sandbox: bool = False
+    """Whether the agent runs in the sandbox."""
 
     def agent(self) -> Agent:
         return load_agent(AgentSpec.model_validate(self.spec).type)
@@ -75,6 +77,8 @@ class Conformance:
             env = self.env(model, tmp_path / "home")
             trial = Trial(agent, AgentSpec.model_validate(self.spec), model, tmp_path, env)
             trial.defaults.update(self.session)
+            if self.sandbox:
+                trial.confine()
             yield trial
 
     def test_every_declared_capability_has_a_case(self) -> None:

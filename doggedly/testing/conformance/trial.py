@@ -7,9 +7,16 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from doggedly.activities.agents.common.sandbox import sandbox_for
+from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import Agent, Session
+from doggedly.activities.environments.confined import Confined
+from doggedly.activities.environments.host_paths import LanePlaces
+from doggedly.activities.environments.local import Local
 from doggedly.host.processes import Tag, end_processes, worker_id
+from doggedly.host.sandbox.means import means_for
 from doggedly.model.agents import AgentSpec, Ending
+from doggedly.model.task.environment import Environment
 from doggedly.testing.conformance.recorder import Recorder, until
 from doggedly.testing.script import Script
 from doggedly.testing.server import ScriptedModel
@@ -28,6 +35,15 @@ class Trial:
         for name in ("lane", "scratch"):
             (root / name).mkdir(exist_ok=True)
         subprocess.run(["git", "init", "--quiet", self.lane], env={"PATH": os.environ["PATH"]}, check=True)
+
+    def confine(self) -> None:
+        """Has the sessions run in the sandbox, as a task's do by default. Raises `SetupError` where none works."""
+        spec, root = Environment(sandbox=True), self._root
+        scratch = root / "scratch"
+        places = LanePlaces(root / "checkout", root / "state", root / "lanes", [self.lane, scratch], [], [], [])
+        sandbox = Confined(means_for(spec), spec, Local(self._env), self._env, places, self.lane, scratch)
+        venue = sandbox_for(sandbox, self._spec, SettingsSnapshot(self.lane, self.lane, self._env))
+        self.defaults["venue"], self._env = venue, venue.env
 
     def run(self, script: Script, runtime: Recorder, meanwhile: Meanwhile | None = None, **fields: Any) -> Ending:
         """Runs one session. `fields` are those of `Session`."""

@@ -31,12 +31,14 @@ SERVER = SUPPORT / "mcp_server.py"
 
 class TestCodex(Conformance):
     spec = {"type": "codex", "model": "gpt-5.5"}
+    sandbox = True
     env, command, edit, submit, report = map(staticmethod, (codex.env, command, add_file, submit, codex.report))
 
 
 @pytest.mark.slow
 class TestCodexInCodeMode(TestCodex):
     spec = {"type": "codex", "model": CODE_MODE}
+    sandbox = False
 
     def command(self, line):
         return in_code(command(line))

@@ -10,11 +10,13 @@ from tests.support.paths import SUPPORT
 
 class TestClaudeCode(Conformance):
     spec = "claude_code"
+    sandbox = True
 
 
 class TestCustom(Conformance):
     program = SUPPORT / "line_agent.py"
     spec = {"type": "custom", "extra": {"command": [sys.executable, "-S", str(program)], "output_format": "jsonl"}}
+    sandbox = True
 
 
 class TestRawApi(Conformance):

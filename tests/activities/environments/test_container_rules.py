@@ -18,7 +18,10 @@ BOX = {"type": "podman", "image": "python:3.12"}
     [
         ({"type": "docker"}, "needs an `image`"),
         ({"image": "python"}, "`image` is for containers"),
-        ({"network": "none"}, "`network` is for containers"),
+        ({"network": "none", "sandbox": False}, "`network` needs the sandbox"),
+        ({"network": ["https://example.com"]}, "is not a host"),
+        ({"sandbox": "maybe"}, "auto, true or false"),
+        (BOX | {"network": ["example.com"]}, "cannot be limited to hosts"),
         (BOX | {"image": "--privileged"}, "name of an image"),
         (BOX | {"mounts": [{"src": "a", "dst": "data"}]}, "absolute path"),
         (BOX | {"mounts": [{"src": "a", "dst": "/a/.."}]}, "absolute path"),

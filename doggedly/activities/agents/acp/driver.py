@@ -67,7 +67,9 @@ class Acp:
     def needs(self, spec: AgentSpec) -> Needs:
         _require_library(spec)
         command = self.read(spec)[0]
-        return Needs(files=named_files(command), trial=["/bin/sh", "-c", _TRIAL, command[0], *self.trial])
+        return Needs(
+            files=named_files(command), trial=["/bin/sh", "-c", _TRIAL, command[0], *self.trial], shares_files=True
+        )
 
     def diagnose(self, env: Mapping[str, str]) -> Diagnosis:
         return Diagnosis(installed=_has_library(), install=install_command("acp"))

@@ -21,6 +21,7 @@ from doggedly.model.errors import SetupError
 
 class ClaudeCode:
     capabilities = frozenset(CAPABILITIES)
+    explains_refusals = True
     report_instruction = f"Give it by calling the {REPORT} tool."
 
     def resolve(self, spec: AgentSpec, folder: Path) -> AgentSpec:

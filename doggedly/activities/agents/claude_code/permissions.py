@@ -21,6 +21,7 @@ from doggedly.activities.agents.claude_code.frames import Frame
 from doggedly.activities.agents.common.submit_tool import input_schema, is_wrapped, report_answer
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.core.policy import decide
+from doggedly.core.sandbox.refusals import for_agent
 from doggedly.core.sessions import agent_report
 from doggedly.core.sessions.own_tools import SERVER, is_own_tool
 from doggedly.model.agents import Permission
@@ -46,6 +47,7 @@ class PermissionBridge:
         self._approved: dict[str, dict[str, Any]] = {}
         """The arguments that each call was allowed with."""
         self._asked: set[str] = set()
+        self._explained: set[str] = set()
         self._folders: dict[str, str] = {}
         self._hook_questions: dict[str, str] = {}
         self.submitted = False
@@ -62,7 +64,10 @@ class PermissionBridge:
     def options(self) -> ClaudeAgentOptions:
         # `can_use_tool` alone is not asked about calls that Claude Code thinks harmless. The hook sees them all.
         hook = HookMatcher(hooks=[self._hook], timeout=HOOK_SECONDS, on_failure="block")
-        options = ClaudeAgentOptions(hooks={"PreToolUse": [hook]}, can_use_tool=self._prompted)
+        hooks: dict[Any, list[HookMatcher]] = {"PreToolUse": [hook]}
+        if self._session.venue.confined:
+            hooks |= {event: [HookMatcher(hooks=[self._explain])] for event in ("PostToolUse", "PostToolUseFailure")}
+        options = ClaudeAgentOptions(hooks=hooks, can_use_tool=self._prompted)
         ours = []
         if (schema := self._session.schema) is not None:
             ours.append(tool("submit", "Hands in the result of your work.", input_schema(schema))(self._submit))
@@ -106,6 +111,16 @@ class PermissionBridge:
             else:
                 self.deferred = True
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+
+    async def _explain(self, event: Any, _call: str | None, _context: HookContext) -> Any:
+        """Adds the sandbox's refusals to a call's result. A message would make Claude Code drop a deferred call."""
+        response = event.get("tool_response")
+        parts = [event.get("error"), *(map(response.get, ("stdout", "stderr")) if isinstance(response, dict) else ())]
+        found = await asyncio.to_thread(self._session.venue.refusals, "\n".join(map(str, filter(None, parts))))
+        if not (new := [refusal.text for refusal in found if refusal.text not in self._explained]):
+            return {}
+        self._explained.update(new)
+        return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": for_agent(new)}}
 
     async def _decide(self, name: str, arguments: dict[str, Any], call: str) -> dict[str, Any]:
         if not self._toolset.has(name):

@@ -129,6 +129,9 @@ class Custom:
             if replying.done():
                 return replying.result()
             ending = output.ending(child.result(), extra.timeout)
+            said = f"{ending.text}\n{output.stderr_tail}".strip()
+            if await asyncio.to_thread(session.venue.refusals, said):  # No step has shown it to the runtime yet.
+                runtime.step(lines.error(said[-STDERR_TAIL_BYTES:]))
             if f"execvp {argv[0]}: " in ending.detail:  # A sandbox's words for a program that does not start.
                 ending.detail += _SCRIPT_HINT
             return ending
@@ -260,9 +263,13 @@ class _Output:
         self._runtime.alive()
         self._stderr = (self._stderr + chunk)[-STDERR_TAIL_BYTES:]
 
+    @property
+    def stderr_tail(self) -> str:
+        return self._stderr.decode(errors="replace").strip()
+
     def ending(self, code: int | None, timeout: float) -> Ending:
         self._line(self._splitter.end())
-        text, tail = self._final_text(), self._stderr.decode(errors="replace").strip()
+        text, tail = self._final_text(), self.stderr_tail
         if self._limit:
             detail = "The agent reported a rate limit."
             return Ending(kind="rate_limited", text=text, detail=detail, resets_at=self._limit.resets_at)
