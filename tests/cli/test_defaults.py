@@ -222,7 +222,7 @@ def test_a_script_gets_the_defaults_under_its_own_settings(target):
         (USER, "- agent", "config.yaml:1: defaults are a mapping"),
         (REPO, "tags: []\nstratgy: single", "doggedly.yaml:2: stratgy: unknown key"),
         (REPO, "tags: []\nprompt: Work.", "doggedly.yaml:2: prompt: belongs to one task"),
-        (REPO, "\nenvironment: {network: none}", "doggedly.yaml:2: environment: `network` is for containers"),
+        (REPO, "\nenvironment: {image: python}", "doggedly.yaml:2: environment: `image` is for containers"),
         (REPO, "protected_paths:\n- ../up", "doggedly.yaml:2: protected_paths[0]: "),
         (REPO, "strategy: {kind: script, config: {file: a.py}}", "cannot be a default"),
         (REPO, "milestone_validators: [{id: f, type: python, config: {function: '../a.py:f'}}]", "of this repository"),

@@ -102,7 +102,7 @@ def unreachable(spec: Environment, variables: Mapping[str, str]) -> str | None:
         if spec.network != "host" and name.endswith("_URL") and _is_loopback(value):
             return (
                 f"{name} names this machine's loopback, which the container cannot reach. Serve the model on another "
-                "address, or set environment.network to `host`, which also lets the agent reach Temporal."
+                "address, or set environment.network to `host`."
             )
     return None
 

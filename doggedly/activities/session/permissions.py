@@ -138,13 +138,15 @@ class PermissionHandler:
                 variables=lease.env,
                 isolated=True,
             )
+        home = env.get("HOME", "/")
+        in_temporary = [home] if home.startswith(("/tmp/", "/var/tmp/")) else []
         folders = ["/tmp", "/var/tmp", env.get("TMPDIR"), *(self._request.agent.extra.get("additional_dirs") or ())]
         return PathBoundaries(
             lane=str(lease.path),
-            home=env.get("HOME", "/"),
+            home=home,
             writable=[folder for folder in folders if isinstance(folder, str) and folder],
             resolve=os.path.realpath,
-            guarded=[lease.site.origin.repo, str(lease.context.settings.home)],
+            guarded=[lease.site.origin.repo, str(lease.context.settings.home), *in_temporary],
             variables=lease.env,
             is_foreign=lambda pid: is_foreign(pid, lease.tag),
         )

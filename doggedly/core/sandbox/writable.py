@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from doggedly.model.task.permissions import split_rule
 
+_IN_GRADLE = "caches wrapper daemon native .tmp workers notifications"
 _CACHES = {
     "": "~/.cache ~/.npm $XDG_CACHE_HOME $PIP_CACHE_DIR $UV_CACHE_DIR $POETRY_CACHE_DIR $npm_config_cache "
     "$NPM_CONFIG_CACHE $YARN_CACHE_FOLDER $COREPACK_HOME $GOCACHE $GOMODCACHE $CCACHE_DIR $HF_HOME",
@@ -17,8 +18,8 @@ _CACHES = {
     "bun": "~/.bun/install/cache",
     "cargo": "~/.cargo/registry ~/.cargo/git $CARGO_HOME/registry $CARGO_HOME/git",
     "go": "~/go/pkg $GOPATH/pkg ~/.config/go/telemetry",
-    "java": "~/.m2/repository ~/.m2/wrapper ~/.gradle/caches ~/.gradle/wrapper ~/.gradle/daemon ~/.gradle/native "
-    "~/.gradle/.tmp ~/.gradle/workers ~/.gradle/notifications",
+    "java": "~/.m2/repository ~/.m2/wrapper "
+    + " ".join(f"{home}/{name}" for home in ("~/.gradle", "$GRADLE_USER_HOME") for name in _IN_GRADLE.split()),
     "sbt": "~/.ivy2 ~/.sbt/boot",
     "dotnet": "~/.nuget/packages ~/.local/share/NuGet",
     "bundle": "~/.bundle/cache",
@@ -33,7 +34,7 @@ _CACHES = {
 def caches(env: Mapping[str, str], is_installed: Callable[[str], object]) -> list[str]:
     """Where the package managers and compilers keep what they can fetch or build again."""
     paths = [path for program, each in _CACHES.items() if not program or is_installed(program) for path in each.split()]
-    found = []
+    found = re.findall(r"-Dmaven\.repo\.local=(/\S+)", f"{env.get('MAVEN_OPTS')} {env.get('MAVEN_ARGS')}")
     for start, _, rest in (path.replace("~", "$HOME").partition("/") for path in paths):
         if (value := env.get(start[1:], "")).startswith("/"):
             found.append(posixpath.normpath(f"{value}/{rest}"))

@@ -77,7 +77,7 @@ class Environment(ConfigModel):
     """The container's image, which the engine must already have, or e2b's template."""
     mounts: list[Mount] = Field(default=[], max_length=100)
     pass_env: list[Text] = []
-    """Names of variables that enter the sandbox or container from the shell that started the run. No value is recorded."""
+    """Names of variables that enter the sandbox or container from the run's shell. No value is recorded."""
     network: Literal["internet", "none", "host"] | list[str] = "internet"
     """`none`, or a list of hosts. In a container only `host` reaches this machine's loopback."""
     limits: ContainerLimits = ContainerLimits()

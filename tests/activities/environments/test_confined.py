@@ -2,7 +2,9 @@
 
 import ctypes
 import os
+import pwd
 import shutil
+from types import SimpleNamespace
 import socket
 import subprocess
 import sys
@@ -138,13 +140,14 @@ def test_only_the_listed_hosts_and_the_provider_are_reached(box):
 
 @only_bubblewrap
 @pytest.mark.skipif(os.getuid() != 0, reason="it takes root to be another user")
-def test_it_holds_for_an_ordinary_user(box):
+def test_it_holds_for_an_ordinary_user(box, monkeypatch):
     with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setattr(pwd, "getpwuid", lambda _: SimpleNamespace(pw_dir=f"{folder}/home"))
+        monkeypatch.setenv("HOME", f"{folder}/home")
         box = Box(Path(folder), replace(box.sandbox.means, program=shutil.copy(box.sandbox.means.program, folder)))
         launch = box.sandbox.launch(box.sandbox.shell("echo 1 > a; echo 1 > ~/.bashrc"), box.lane, box.sandbox.env)
         subprocess.run(["chown", "-R", "65534", folder], check=True)
         argv = [word for word in launch.argv if word not in ("--cap-add", "CAP_SETFCAP")]
-        argv = [word.replace(str(Path.home()), folder + "/home") for word in argv]
         done = subprocess.run(argv, env=launch.env, cwd=box.lane, user=65534, capture_output=True, text=True)
         assert ("Read-only" in done.stderr, (box.lane / "a").read_text()) == (True, "1\n"), done.stderr
 

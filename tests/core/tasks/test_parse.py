@@ -49,7 +49,7 @@ def test_a_short_form_means_the_full_one_and_editors_take_it(short, full):
     "keys",
     [
         {"nme": "x"},
-        {"environment": {"type": "e2b"}},
+        {"environment": {"type": "vm"}},
         {"strategy": {"config": {"max_parallel": 65}}},
         {"goals": [{"name": "x"}]},
     ],
@@ -79,7 +79,7 @@ def test_editors_mark_what_is_refused(keys):
         ({"strategy": "Single"}, "strategy.kind: unknown value `Single`. Did you mean `single`?"),
         ({"strategy": {"kind": ["single"]}}, "strategy.kind: must be one of"),
         ({"strategy": {"kind": "script", "config": {"file": "a.py"}, "inner": "pair"}}, "Remove `inner`"),
-        ({"environment": {"type": "e2b"}}, "`e2b` is not yet supported"),
+        ({"environment": {"type": "e3b"}}, "Did you mean `e2b`?"),
         ({"strategy": {"config": {"target_subgoals": [5, 2]}}}, "smaller number first"),
         ({"strategy": {"config": {"target_subgoals": 0}}}, "greater than 0"),
         ({"strategy": {"config": {"max_attempts_per_goal": True}}}, "must be a number"),
