@@ -21,6 +21,8 @@ from doggedly.host.process_ids import identify, living_pid
 if TYPE_CHECKING:  # The reaper imports this module, and stays small without pydantic.
     from doggedly.host.settings import Settings
 
+SANDBOX_VARIABLE = "DOGGEDLY_SANDBOX"
+"""Names the sandbox of the operating system that a process runs in."""
 TAG_VARIABLE = "DOGGEDLY_TAG"
 
 _TAG_ENTRY = f"\0{TAG_VARIABLE}=".encode()

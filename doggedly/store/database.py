@@ -1,5 +1,6 @@
 """Opens the database, brings it up to date, and hands out transactions."""
 
+import os
 import re
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from filelock import FileLock
 
 from doggedly.host.install import install_command
+from doggedly.host.processes import SANDBOX_VARIABLE
 from doggedly.model.errors import SetupError
 
 REVISION = "0001"
@@ -20,6 +22,8 @@ _ADVISORY_LOCK = 0x646F6767
 _LIBPQ_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
 # A worker that is cut off or frozen in a transaction must not keep its run's row locked.
 _SHORT_LEASE = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
+_UNREACHABLE = "Check DOGGEDLY_STORE, and that the database is up, writable and used by nothing else."
+_HIDDEN = "The sandbox hides it from agents and checks. Only a person can see and steer runs, from their own shell."
 _NOT_A_URL = "DOGGEDLY_STORE must be a URL such as sqlite:////path/store.db or postgresql://user@host/db."
 
 
@@ -34,10 +38,9 @@ class Database:
         try:
             self._migrate()
         except (sa.exc.DBAPIError, OSError) as error:
-            raise SetupError(
-                f"cannot open the store at {self._place}: {str(getattr(error, 'orig', error)).strip()}\n"
-                "Check DOGGEDLY_STORE, and that the database is up, writable and used by nothing else."
-            ) from error
+            cause = str(getattr(error, "orig", error)).strip()
+            advice = _HIDDEN if SANDBOX_VARIABLE in os.environ else _UNREACHABLE
+            raise SetupError(f"cannot open the store at {self._place}: {cause}\n{advice}") from error
 
     def reading(self) -> sa.Connection:
         return self.engine.connect()

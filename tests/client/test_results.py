@@ -72,5 +72,5 @@ def test_an_obstacle_is_a_warning(tmp_path):
     (r.repo / ".doggedly").write_text("in the way")
     assert "doggedly pull" in hand(r)[0]
     shutil.rmtree(r.repo)
-    assert "is gone" in hand(r)[0]
+    assert "no longer a repository" in hand(r)[0]
     assert not r.repo.exists()

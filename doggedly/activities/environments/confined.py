@@ -12,11 +12,12 @@ from pathlib import Path
 from doggedly.activities.environments.container_rules import with_services
 from doggedly.activities.environments.host_paths import AgentAccess, LanePlaces, PathPlan, hidden_credentials, paths_of
 from doggedly.activities.environments.local import Local
-from doggedly.activities.environments.venue import SANDBOX_VARIABLE, Needs, ProcessSpec
+from doggedly.activities.environments.venue import Needs, ProcessSpec
 from doggedly.core.sandbox.agents import provider_hosts
 from doggedly.core.sandbox.paths import Access, access_at, bubblewrap_options, needed, seatbelt_profile
 from doggedly.core.sandbox.refusals import Closed, Refusal, may_hold_refusal, of_host, refusals_in
 from doggedly.host import sandbox
+from doggedly.host.processes import SANDBOX_VARIABLE
 from doggedly.host.sandbox.means import BUBBLEWRAP_OPTIONS, Means
 from doggedly.model.task.environment import Environment, Service
 

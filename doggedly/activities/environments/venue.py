@@ -14,9 +14,6 @@ from typing import Protocol
 from doggedly.activities.environments.container_rules import is_system_path
 from doggedly.core.sandbox.refusals import Refusal
 
-SANDBOX_VARIABLE = "DOGGEDLY_SANDBOX"
-"""Names the sandbox of the operating system that a process runs in."""
-
 
 @dataclass(frozen=True)
 class Needs:

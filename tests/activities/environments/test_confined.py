@@ -4,13 +4,13 @@ import ctypes
 import os
 import pwd
 import shutil
-from types import SimpleNamespace
 import socket
 import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 

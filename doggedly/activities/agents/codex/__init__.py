@@ -13,8 +13,9 @@ from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.settings import read_extra
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot
 from doggedly.activities.agents.protocol import CAPABILITIES, Diagnosis, Runtime, Session
-from doggedly.activities.environments.venue import SANDBOX_VARIABLE, Needs
+from doggedly.activities.environments.venue import Needs
 from doggedly.host.install import install_command
+from doggedly.host.processes import SANDBOX_VARIABLE
 from doggedly.host.transcripts import Transcript, literal, state_variables
 from doggedly.model.agents import AgentSpec, Ending, Usage
 from doggedly.model.errors import SetupError
