@@ -62,7 +62,7 @@ class Cluster:
             pytest.skip("network namespaces need root and iproute2")
         stack.callback(ip, f"link delete {self.bridge}")
         ip(f"address add {self.address}/24 dev {self.bridge}")
-        for folder in ("marks", "worker-home"):
+        for folder in ("marks", "user", "worker-home"):
             (root / folder).mkdir()
         stack.enter_context(running_postgres()).open_to(self.address)
         space, server = self.machine(254)
@@ -70,7 +70,7 @@ class Cluster:
         self.program, self.hub = self.laptop.program, root / "laptop" / "server" / "hub.git"
         self.env = self.laptop.env | {
             "PATH": f"{self.laptop.env['PATH']}:/usr/sbin",
-            "HOME": str(root),
+            "HOME": str(root / "user"),
             "MARKS": str(root / "marks"),
             "TEMPORAL_ADDRESS": f"{server}:7233",
             "DOGGEDLY_STORE": f"postgresql://tester@{self.address}/postgres",
