@@ -20,12 +20,15 @@ from doggedly.model.task.environment import Environment
 
 BUBBLEWRAP_VERSION = "0.11.1"
 SEATBELT = "/usr/bin/sandbox-exec"
+_FOR_ROOT = (
+    *("--cap-add", "CAP_SETFCAP"),  # To start a sandbox within ours, as Codex and Chromium do.
+    # Only root could write these. With them covered, a sandbox within ours can mount no /proc of its own.
+    *(word for path in ("/proc/sys", "/proc/sysrq-trigger") for word in ("--ro-bind-try", path, path)),
+)
 BUBBLEWRAP_OPTIONS = (
     *("--unshare-user", "--cap-drop", "ALL"),
-    # Root needs this to start a sandbox within ours, as Codex and Chromium do.
-    *(("--cap-add", "CAP_SETFCAP") if os.getuid() == 0 else ()),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--bind", "/proc", "/proc"),
-    *(word for path in ("/proc/sys", "/proc/sysrq-trigger") for word in ("--ro-bind-try", path, path)),
+    *(_FOR_ROOT if os.getuid() == 0 else ()),
 )
 """There is no namespace for process ids: lanes share /tmp, where equal ids would clash, and services their ids."""
 _LANDLOCK_CREATE_RULESET, _LANDLOCK_RENAMES, _LANDLOCK_SOCKETS = 444, 2, 9

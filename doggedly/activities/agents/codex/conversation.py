@@ -97,6 +97,7 @@ class Conversation:
                 self._extra = self._extra.model_copy(update={"sandbox": "danger-full-access"})
             elif tried["exitCode"]:
                 return Ending(kind="errored", detail=launch.NO_SANDBOX.format(clip(tried["stderr"], 2000)))
+        self._permissions.has_sandbox = self._extra.sandbox != "danger-full-access"
         thread.sealed(session).mkdir(exist_ok=True)
         servers = settings.servers(session.spec.mcp_config_path)
         resumed = await self._open(thread.parameters(session, self._extra, own, key, servers, self._limits.unreadable))

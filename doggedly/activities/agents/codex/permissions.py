@@ -10,7 +10,7 @@ from doggedly.activities.agents.codex.own_settings import Limits
 from doggedly.activities.agents.codex.rpc import Json
 from doggedly.activities.agents.common.submit_tool import report_answer
 from doggedly.activities.agents.protocol import Runtime, Session
-from doggedly.core.policy import caught_by
+from doggedly.core.policy import actions_in, caught_by
 from doggedly.model.agents import Permission
 
 READ_ONLY = "This session may only read."
@@ -23,6 +23,8 @@ class PermissionBridge:
         """`steer_turn` puts a text into a thread's turn."""
         self._session, self._runtime, self._steer_turn = session, runtime, steer_turn
         self._limits = limits
+        self.has_sandbox = True
+        """Whether Codex's own sandbox is on, which keeps the commands of a session that may only read from writing."""
         self.running: dict[str, Json] = {}
         """The items that have started, by id. A request to approve a patch holds only the id."""
         self.deferred: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -75,7 +77,7 @@ class PermissionBridge:
         return await self._decide(params, tool, meta.get("tool_params") or {})
 
     async def _decide(self, params: Json, tool: str, arguments: Json) -> str:
-        if tool == "apply_patch" and self._session.access == "read":  # An accepted patch passes any sandbox.
+        if self._session.access == "read" and await self._could_write(tool, arguments):
             permission = Permission(decision="deny", reason=READ_ONLY)
         elif rule := await self._caught(self._limits.deny, tool, arguments):
             permission = Permission(decision="deny", reason=f"The rule {rule} of Codex's settings denies this call.")
@@ -92,6 +94,12 @@ class PermissionBridge:
             params["threadId"], params["turnId"], f"Your {tool} call was denied. {permission.reason}"
         )
         return "decline"
+
+    async def _could_write(self, tool: str, arguments: Json) -> bool:
+        if self.has_sandbox or tool != "Bash":
+            return tool == "apply_patch"  # An accepted patch passes any sandbox.
+        actions = await asyncio.to_thread(actions_in, tool, arguments, self._session.place)
+        return actions is None or not all(action.reads_only for action in actions)
 
     async def _caught(self, rules: list[str], tool: str, arguments: Json) -> str | None:
         caught = (rule for rule in rules if caught_by(rule, tool, arguments, self._session.place))
