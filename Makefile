@@ -28,8 +28,9 @@ test-fast: install
 test-all: MARKS =
 test-all: programs test
 
-# The JavaScript test runners that the suite gate's tests drive.
-RUNNERS := jest@29.7.0 mocha@11.7.5 vitest@3.2.4 @vitest/coverage-v8@3.2.4 vite@6.4.1 c8@10.1.3 yarn@1.22.22
+# The JavaScript test runners that the suite gate's tests drive, and GitHub's description of its API.
+RUNNERS := jest@29.7.0 mocha@11.7.5 vitest@3.2.4 @vitest/coverage-v8@3.2.4 vite@6.4.1 c8@10.1.3 yarn@1.22.22 \
+	@octokit/openapi@24.0.0
 runners: .programs/runners/installed
 
 .programs/runners/installed: Makefile

@@ -11,10 +11,13 @@ import typer
 from doggedly.cli import demo, watch
 from doggedly.cli.commands import (
     adapters,
+    attach,
     author,
+    automation,
     compare,
     completion,
     control,
+    follow_ups,
     forks,
     packages,
     read,
@@ -43,7 +46,9 @@ app = typer.Typer(
 )
 for group in (
     run,
+    follow_ups,
     forks,
+    automation,
     demo,
     author,
     setup,
@@ -57,6 +62,7 @@ for group in (
     watch,
     compare,
     control,
+    attach,
     stack,
     service,
     serve,

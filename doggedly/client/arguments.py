@@ -4,13 +4,19 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from doggedly.client.reader import RunReader
 from doggedly.core.answers import chosen
 from doggedly.core.sessions.budget import KEYS
+from doggedly.core.tasks.parse import parse_task, task_data
 from doggedly.core.text import one_line
+from doggedly.host.processes import current_tag
+from doggedly.loading.pin import pin_functions
+from doggedly.loading.repo import repo_folder
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.questions import MAX_ANSWER_CHARS, Answer, Question
 from doggedly.model.payloads.run import RunOptions
@@ -20,6 +26,10 @@ from doggedly.model.views.run import RunView
 from doggedly.views.projections.run import running_sessions
 
 _FILLERS = frozenset({"a", "an", "the", "please"})
+
+
+Answers = Mapping[str, str | list[str]]
+Limits = Mapping[Total, float]
 
 
 def new_run_id(task: Task) -> str:
@@ -119,3 +129,16 @@ def open_question(view: RunView, wanted: str | None) -> Question:
     problem = "several open questions" if wanted is None else f"no open question {one_line(wanted)!r}"
     listing = "".join(f"\n  {q.id}: {one_line(q.text, 100)}" for q in view.questions[:20])
     raise InputError(f"run {view.id} has {problem}. Name one of these with --question:{listing}")
+
+
+def task_in(task: Task | Mapping[str, Any], repo: str | Path | None) -> Task:
+    """A checked copy, with its functions pinned and the absolute path of its repository."""
+    task = parse_task(task_data(task) if isinstance(task, Task) else dict(task))
+    pin_functions(task, Path.cwd(), scripts_pinned=True)
+    task.workspace.repo = str(repo_folder(repo or task.workspace.repo))
+    return task
+
+
+def only_for_people(reader: RunReader, action: str) -> None:
+    if current_tag(reader.settings.home):
+        raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")

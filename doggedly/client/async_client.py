@@ -10,32 +10,28 @@ from pathlib import Path
 from typing import Any, Self
 
 from doggedly.client import arguments, cleaning, control, forks, waiting
+from doggedly.client.api.automation import AsyncAutomation
+from doggedly.client.api.branch import AsyncBranch
+from doggedly.client.arguments import Answers, Limits, only_for_people
 from doggedly.client.errors import Unknown
 from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.reader import RunReader
 from doggedly.client.start import start_run
-from doggedly.core.tasks.parse import parse_task, task_data
-from doggedly.host.processes import current_tag
-from doggedly.loading.pin import pin_functions
+from doggedly.core.tasks.parse import task_data
 from doggedly.loading.repo import repo_folder
-from doggedly.model.errors import InputError
 from doggedly.model.events import Event
 from doggedly.model.payloads.forks import Point
 from doggedly.model.payloads.questions import Answer
 from doggedly.model.payloads.signals import TRIGGER, Order, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
 from doggedly.model.views.comparison import Comparison
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.projections.edits import Edit
 
-Answers = Mapping[str, str | list[str]]
-Limits = Mapping[Total, float]
 
-
-class AsyncClient:
+class AsyncClient(AsyncAutomation):
     """Starts and finds the runs of one Doggedly home. Runs outlive the client."""
 
     def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
@@ -63,21 +59,24 @@ class AsyncClient:
         mock: bool = False,
         answers: Answers | None = None,
         env: Mapping[str, str] | None = None,
+        issue: int | str | None = None,
+        pull_request: bool = False,
     ) -> "AsyncRun":
         """Returns once the base commit is pinned, or the run has ended. If cancelled before, it cancels the run.
 
         `repo` overrides `workspace.repo`, and both the current folder. Agents and checks get `env`, by default this
-        process's variables.
+        process's variables. `issue` is added to the prompt. `pull_request` opens one at the end, and follows it.
         """
-        task = parse_task(task_data(task) if isinstance(task, Task) else dict(task))
-        pin_functions(task, Path.cwd(), scripts_pinned=True)
-        data = task_data(task)
-        data.setdefault("workspace", {})["repo"] = str(repo_folder(repo or task.workspace.repo))
+        task, env = arguments.task_in(task, repo), os.environ if env is None else env
         options = arguments.run_options(
             answers, dirty=dirty, unattended=unattended, attended=attended, yolo=yolo, mock=mock
         )
+        if issue is None and not pull_request:
+            return AsyncRun(self._reader, await start_run(self._reader, task, task_data(task), options, env))
+        from doggedly.client.automation import start_for_forge
 
-        return AsyncRun(self._reader, await start_run(self._reader, task, data, options, env))
+        only_for_people(self._reader, "start work on a forge")
+        return AsyncRun(self._reader, await start_for_forge(self._reader, task, options, env, issue, pull_request))
 
     async def get(self, run: str) -> "AsyncRun":
         """The run with this id, or unique prefix of an id."""
@@ -101,7 +100,7 @@ class AsyncClient:
         )
 
 
-class AsyncRun:
+class AsyncRun(AsyncBranch):
     """A handle on one run. `AsyncClient.start` and `AsyncClient.get` make them."""
 
     def __init__(self, reader: RunReader, id: str) -> None:
@@ -361,8 +360,7 @@ class AsyncRun:
         return await cleaning.clean(self._reader, self.id, forget=forget, force=force)
 
     def _only_for_people(self, action: str) -> None:
-        if current_tag(self._reader.settings.home):
-            raise InputError(f"an agent or a check of a run cannot {action}. Only a person can, from their own shell.")
+        only_for_people(self._reader, action)
 
 
 def _name(by: str | None) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ from pydantic import ValidationError
 from doggedly.client import arguments, waiting
 from doggedly.client.errors import TooLate, Unknown
 from doggedly.client.reader import RunReader
+from doggedly.core.forges.address import issue_of, without_tokens
+from doggedly.core.forks.follow_ups import without_update
 from doggedly.core.tasks.faults import printable, quoted
 from doggedly.core.tasks.parse import parse_task
 from doggedly.core.tasks.walk import parts
@@ -21,6 +23,7 @@ from doggedly.host.secrets.shell_env import drop_env, save_env
 from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.events import Event, MessageArrived, OrderGiven, QuestionAnswered, QuestionClosed, RunEnded
+from doggedly.model.payloads.automation import Step
 from doggedly.model.payloads.questions import Answer
 from doggedly.model.payloads.run import RunOptions, RunState
 from doggedly.model.payloads.signals import MAX_MESSAGE_CHARS, MAX_MESSAGES, Message, Order, OrderKind
@@ -33,6 +36,9 @@ from doggedly.telemetry.variables import validate_telemetry
 if TYPE_CHECKING:
     from doggedly.client.temporal import Server
 
+WorkflowInput = tuple[dict[str, Any], RunOptions]
+
+_MORE = "For more work on its branch: doggedly continue {} --prompt TEXT"
 _ABOUT_KEYS = ("key", "account")
 _SETTLING_TYPES = ("question.answered", "question.closed")
 
@@ -53,7 +59,7 @@ async def answer(reader: RunReader, run: str, typed: Answer, env: Mapping[str, s
             raise InputError(f"a secret cannot travel to a cluster. Set {name} on its workers, and answer '${name}'.")
         sent.choice = save_secret(reader.settings, run, question, sent.choice)
     if env is not None and question.key in _ABOUT_KEYS:
-        save_env(reader.settings, run, env)
+        _save_env(reader, view, env)
     try:
         await server.signal(run, "answer", sent)
     except Unknown:
@@ -66,6 +72,13 @@ async def answer(reader: RunReader, run: str, typed: Answer, env: Mapping[str, s
     if settled is None or (isinstance(settled, QuestionAnswered) and settled.answer == sent):
         return sent
     raise _too_late(run, settled)
+
+
+def _save_env(reader: RunReader, view: RunView, env: Mapping[str, str]) -> None:
+    """Text from a forge reaches the agents of a run with a pull request or an issue, so they get no token of it."""
+    followed = reader.settings.run_dir(Step(kind="pull-request", name=view.id).key).exists()
+    withheld = view.pull_request or followed or issue_of(view.tags)
+    save_env(reader.settings, view.id, without_tokens(env) if withheld else env)
 
 
 def _settling_event(reader: RunReader, run: str, question: str, after: int, types: tuple[str, ...]) -> Event | None:
@@ -111,7 +124,7 @@ def _check_input(reader: RunReader, run: str) -> tuple[Any, RunOptions]:
     view = reader.view(run)
     if view.origin is None or view.commit is None:
         raise InputError(f"run {run} has no commit to check: it has not pinned its base (status: {view.status}).")
-    state = reader.store.saved(run) or RunState()
+    state = without_update(reader.store.saved(run) or RunState())
     state.origin = view.origin
     state.head = view.commit
     state.progress = {}
@@ -161,8 +174,8 @@ async def send(reader: RunReader, view: RunView, name: str, text: str, by: str |
 async def signal(reader: RunReader, view: RunView, name: str, payload: StoredModel) -> None:
     run = view.id
     if view.ended:
-        again = "" if view.status == "succeeded" else f" To carry on: doggedly resume {run}"
-        raise TooLate(f"run {run} has ended ({view.status}).{again}")
+        again = _MORE.format(run) if view.status == "succeeded" else f"To carry on: doggedly resume {run}"
+        raise TooLate(f"run {run} has ended ({view.status}). {again}")
     server = await waiting.reach(reader)
     try:
         await server.signal(run, name, payload)
@@ -203,9 +216,9 @@ async def resume(
         await waiting.reconcile(reader, await waiting.reach(reader), run)
         view = await asyncio.to_thread(reader.view, run)
     if view.status == "succeeded":
-        raise InputError(f"run {run} has succeeded, so there is nothing to resume. `doggedly run` starts a new one.")
+        raise InputError(f"run {run} has succeeded, so there is nothing to resume. {_MORE.format(run)}")
     if view.ended:
-        if await _start_again(reader, view, options, env, task):
+        if await start_again(reader, view, env, lambda ended: resume_input(reader.store, ended, options, task)):
             return
         reader.warn(f"someone else has just resumed run {run}.")
         view = await asyncio.to_thread(reader.view, run)
@@ -217,12 +230,12 @@ async def resume(
         flag = "--yolo" if options.yolo else "--unattended"
         raise InputError(f"{flag} cannot change a run that is still open. To end it first: doggedly stop {run}")
     if not view.ended:
-        save_env(reader.settings, run, env)
+        _save_env(reader, view, env)
     await send_order(reader, view, "resume", Order(by=by, limits=options.limits, answers=options.answers))
 
 
-async def _start_again(
-    reader: RunReader, ended: RunView, options: RunOptions, env: Mapping[str, str], task: dict[str, object] | None
+async def start_again(
+    reader: RunReader, ended: RunView, env: Mapping[str, str], input_of: Callable[[RunView], WorkflowInput]
 ) -> bool:
     """Starts a new execution. False if another client did so first: Temporal allows one open execution an id."""
     run = ended.id
@@ -239,9 +252,9 @@ async def _start_again(
                 raise SetupError(f"run {run} did not begin again: {(await server.describe(run)).problem}")
             if closed:
                 # Not sooner: the old workflow's last act is to delete its variables.
-                save_env(reader.settings, run, env)
-                data, resumed = await asyncio.to_thread(resume_input, reader.store, view, options)
-                started = await server.start(run, parse_task(task or data), task or data, resumed)
+                _save_env(reader, view, env)
+                data, resumed = await asyncio.to_thread(input_of, view)
+                started = await server.start(run, parse_task(data), data, resumed)
             if time.monotonic() - begun > waiting.PICKUP_SECONDS:
                 seconds = waiting.PICKUP_SECONDS
                 raise SetupError(f"no worker took up run {run} within {seconds} s. Try `doggedly doctor`.")
@@ -259,7 +272,9 @@ async def _is_closed(server: "Server", run: str) -> bool:
     return True
 
 
-def resume_input(store: Store, view: RunView, options: RunOptions) -> tuple[dict[str, object], RunOptions]:
+def resume_input(
+    store: Store, view: RunView, options: RunOptions, task: dict[str, object] | None = None
+) -> WorkflowInput:
     """The task and options of a resumed run. A terminated run's state is that of its last checkpoint."""
     data, previous = store.definition(view.id)
     state = store.saved(view.id) or RunState()
@@ -268,4 +283,4 @@ def resume_input(store: Store, view: RunView, options: RunOptions) -> tuple[dict
     state.paused = False
     state.open_questions = []
     state.early_answers = []
-    return data, options.model_copy(update={"saved": state, "mock": previous.mock, "dirty": previous.dirty})
+    return task or data, options.model_copy(update={"saved": state, "mock": previous.mock, "dirty": previous.dirty})

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from doggedly.client.reader import RunReader
 from doggedly.core.forks import points
+from doggedly.core.forks.follow_ups import without_update
 from doggedly.core.forks.fork import ForkPoint, forked
 from doggedly.core.forks.merge import merged
 from doggedly.core.forks.patch import mutated
@@ -24,6 +25,7 @@ from doggedly.model.task.spec import Task
 from doggedly.model.views.comparison import ComparedRun, Comparison
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.store.forks import next_save
+from doggedly.workspace.follow_ups import own_tip
 from doggedly.workspace.hub import Hub
 
 
@@ -71,7 +73,13 @@ def fork(reader: RunReader, run: str, at: str | int | None, mutation: Mutation) 
     data = task_data(mutation) if isinstance(mutation, Task) else mutated(task_data(fork_point.task), mutation or {})
     task = parse_task(data)
     pin_functions(task, Path.cwd())
-    return Draft(*forked(fork_point, task), view.mock)
+    task, state = forked(fork_point, task)
+    origin = reader.with_commits(view).origin
+    if at is None and origin and view.commit and state.origin and own_tip(origin, run, view.commit, os.environ):
+        state.origin.notices.append(
+            f"The fork leaves out what you have committed on {view.branch}. To build on that: doggedly continue {run}"
+        )
+    return Draft(task, state, view.mock)
 
 
 def merge(reader: RunReader, run: str, other: str, limits: Mapping[Total, float]) -> Draft:
@@ -114,7 +122,10 @@ def _fork_point(reader: RunReader, run: str, at: str | int | None) -> tuple[Fork
         until = saved_at if saved_at and saved_at < later else point.cursor
     state = store.saved(run, until) or RunState()
     view = reader.view(run)
-    state.origin = view.origin
+    # An update may have moved the base since, or have tried to.
+    base = state.origin.base if state.origin and not state.update else None
+    state = without_update(state)
+    state.origin = view.origin and view.origin.model_copy(update={"base": base or view.origin.base})
     state.overridden = state.overridden or point.overridden
     fields = Goal.model_fields.keys()
     goals = [Goal.model_validate(goal.model_dump(include={*fields})) for goal in view.goals if goal.id in state.goals]

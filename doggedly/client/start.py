@@ -8,12 +8,20 @@ from typing import Any
 
 from doggedly.client import arguments, waiting
 from doggedly.client.reader import RunReader
-from doggedly.core.tasks.parse import parse_task
+from doggedly.core.tasks.parse import parse_task, task_data
 from doggedly.host.secrets.shell_env import drop_env, save_env
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.spec import Task
 from doggedly.telemetry.variables import validate_telemetry
+
+
+async def start_named_run(reader: RunReader, run: str, task: Task, options: RunOptions, env: Mapping[str, str]) -> None:
+    """Starts the run of this id unless that has been done, and returns once its base commit is pinned."""
+    if not await asyncio.to_thread(reader.store.exists, run):
+        save_env(reader.settings, run, env)
+        await (await waiting.reach(reader)).start(run, task, task_data(task), options)
+    await waiting.until_pinned(reader, run)
 
 
 async def start_run(

@@ -1,14 +1,16 @@
 """The client, for code that is not async. It drives `AsyncClient` on a thread of its own, so it works in a notebook."""
 
-import asyncio
 import builtins
-import threading
 import time
-from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from doggedly.client.async_client import Answers, AsyncClient, AsyncRun, Limits
+from doggedly.client.api.automation import Automation
+from doggedly.client.api.branch import Branch
+from doggedly.client.api.loop import Loop
+from doggedly.client.arguments import Answers, Limits
+from doggedly.client.async_client import AsyncClient, AsyncRun
 from doggedly.client.forks import Mutation
 from doggedly.client.inbox import InboxItem
 from doggedly.client.waiting import POLL_SECONDS, OnChange, Until
@@ -22,48 +24,16 @@ from doggedly.model.views.run import RunSummary, RunView
 from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.projections.edits import Edit
 
-T = TypeVar("T")
 
-
-class _Loop:
-    def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="doggedly-client", daemon=True)
-        self._thread.start()
-
-    def call(self, work: Coroutine[Any, Any, T]) -> T:
-        if self._loop.is_closed() or threading.current_thread() is self._thread:
-            work.close()
-            raise RuntimeError("a Client cannot be used once it is closed, or from one of its own callbacks")
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # After Ctrl-C.
-
-    def close(self) -> None:
-        if not self._loop.is_closed():
-            self.call(self._drain())
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
-
-    async def _drain(self) -> None:
-        """Lets interrupted calls tidy up."""
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            if not task.cancelling():
-                task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
-
-
-class Client:
+class Client(Automation):
     """Starts and finds the runs of one Doggedly home. Runs outlive the client."""
+
+    _client: AsyncClient
 
     def __init__(self, home: str | Path | None = None, *, on_warning: Callable[[str], None] | None = None) -> None:
         """`home` defaults to DOGGEDLY_HOME. `on_warning` defaults to `warnings.warn`."""
         self._client = AsyncClient(home, on_warning=on_warning)
-        self._loop = _Loop()
+        self._loop = Loop()
 
     def __enter__(self) -> Self:
         return self
@@ -87,6 +57,8 @@ class Client:
         mock: bool = False,
         answers: Answers | None = None,
         env: Mapping[str, str] | None = None,
+        issue: int | str | None = None,
+        pull_request: bool = False,
     ) -> "Run":
         """Returns once the base commit is pinned, or the run has ended. See `AsyncClient.start`."""
         starting = self._client.start(
@@ -99,6 +71,8 @@ class Client:
             mock=mock,
             answers=answers,
             env=env,
+            issue=issue,
+            pull_request=pull_request,
         )
         return Run(self._loop, self._loop.call(starting))
 
@@ -115,10 +89,12 @@ class Client:
         return self._loop.call(self._client.inbox(reconcile=reconcile))
 
 
-class Run:
+class Run(Branch):
     """A handle on one run. `Client.start` and `Client.get` make them."""
 
-    def __init__(self, loop: _Loop, run: AsyncRun) -> None:
+    _run: AsyncRun
+
+    def __init__(self, loop: Loop, run: AsyncRun) -> None:
         self._loop = loop
         self._run = run
         self._reader = run._reader

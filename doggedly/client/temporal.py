@@ -4,20 +4,25 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, Literal
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.failure.v1 import Failure
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, GetWorkflowExecutionHistoryReverseRequest
 from temporalio.client import (
     Client,
+    Schedule,
+    ScheduleActionStartWorkflow,
+    ScheduleOverlapPolicy,
+    SchedulePolicy,
+    ScheduleSpec,
     WorkflowExecutionDescription,
     WorkflowExecutionStatus,
     WorkflowFailureError,
     WorkflowQueryFailedError,
 )
-from temporalio.common import WorkflowIDReusePolicy
+from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -28,6 +33,8 @@ from doggedly.host.stack.cluster import unused_profile
 from doggedly.host.stack.connect import connect
 from doggedly.model.base import StoredModel
 from doggedly.model.errors import InputError, SetupError
+from doggedly.model.payloads import automation
+from doggedly.model.payloads.automation import POLLING_WORKFLOW, Step
 from doggedly.model.payloads.run import CHECK_WORKFLOW, TASK_QUEUE, TASK_WORKFLOW, EndStatus, RunOptions
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.spec import Task
@@ -36,6 +43,7 @@ from doggedly.telemetry.variables import caller
 
 _RPC_TIMEOUT = timedelta(seconds=20)
 _SHORT_RPC_TIMEOUT = timedelta(seconds=5)
+_CATCH_UP = timedelta(days=7)
 _STUCK_AFTER_TRIES = 3
 _MAX_INPUT_BYTES = 2_000_000
 _TRANSIENT = (
@@ -74,6 +82,8 @@ class Server:
     async def start(self, run: str, task: Task, data: dict[str, Any], options: RunOptions) -> bool:
         """Starts the workflow. False if the id is taken. A resumed run reuses its failed or stopped execution's."""
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+        if options.saved and options.saved.follow_up:
+            reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE
         options = options.model_copy(update={"caller": caller()})
         args = [data, options.model_dump(mode="json", exclude_defaults=True)]
         if len(json.dumps(args, separators=(",", ":"))) > _MAX_INPUT_BYTES:
@@ -115,6 +125,45 @@ class Server:
             except WorkflowFailureError as error:
                 cause = getattr(error.cause, "message", error.cause)
                 raise SetupError(f"the check of {validator} did not finish: {cause}") from None
+
+    async def start_polling(self, step: Step) -> None:
+        async with _translating_errors(step.key):
+            await self._client.start_workflow(
+                POLLING_WORKFLOW,
+                step.model_dump(),
+                id=step.key,
+                task_queue=TASK_QUEUE,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                rpc_timeout=_RPC_TIMEOUT,
+            )
+
+    async def add_schedule(self, step: Step, wanted: automation.Schedule) -> None:
+        """Of the starts that were missed while the machine slept, the first is made up and the rest overlap it."""
+        schedule = Schedule(
+            action=ScheduleActionStartWorkflow(automation.SCHEDULED_WORKFLOW, id=step.key, task_queue=TASK_QUEUE),
+            spec=ScheduleSpec(cron_expressions=[wanted.cron], time_zone_name=wanted.zone),
+            policy=SchedulePolicy(overlap=ScheduleOverlapPolicy.SKIP, catchup_window=_CATCH_UP),
+        )
+        with suppress(Unknown):  # One whose definition is gone.
+            await self.order_schedule(step, "delete")
+        async with _translating_errors(step.key):
+            try:
+                await self._client.create_schedule(step.key, schedule, rpc_timeout=_RPC_TIMEOUT)
+            except RPCError as error:
+                if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                    raise
+                raise InputError(f'--cron: {error.message}. Write five fields, such as "0 3 * * *".') from None
+
+    async def schedule_state(self, step: Step) -> tuple[bool, datetime | None]:
+        """Whether it is paused, and its next start."""
+        async with _translating_errors(step.key):
+            found = await self._client.get_schedule_handle(step.key).describe(rpc_timeout=_RPC_TIMEOUT)
+        paused = found.schedule.state.paused
+        return paused, None if paused else next(iter(found.info.next_action_times), None)
+
+    async def order_schedule(self, step: Step, order: Literal["trigger", "pause", "unpause", "delete"]) -> None:
+        async with _translating_errors(step.key):
+            await getattr(self._client.get_schedule_handle(step.key), order)(rpc_timeout=_RPC_TIMEOUT)
 
     async def describe(self, run: str) -> Execution:
         async with _translating_errors(run):

@@ -134,6 +134,10 @@ class Settings(BaseSettings):
         """The folder of the local Temporal server's database and the supervisor's records."""
         return self.home / "stack"
 
+    def automation_dirs(self, kind: str) -> list[Path]:
+        """The folders of the schedules or of the trackers."""
+        return sorted((self.home / "runs").glob(f"{kind}=*"))
+
     def run_dir(self, run: str) -> Path:
         """The folder of a run's lanes, scratch files, artifacts and environment file."""
         return self.home / "runs" / run

@@ -24,9 +24,9 @@ class Named:
     path: Path
 
 
-def places() -> dict[str, Path]:
+def places(here: Path | None = None) -> dict[str, Path]:
     """The folders of saved names, in the order in which they are searched."""
-    here = Path.cwd()
+    here = here or Path.cwd()
     project = next((folder for folder in (here, *here.parents) if _is_repository(folder)), here)
     return {
         "project": project / ".doggedly" / "saved",
@@ -35,10 +35,10 @@ def places() -> dict[str, Path]:
     }
 
 
-def all_named() -> list[Named]:
+def all_named(here: Path | None = None) -> list[Named]:
     """Every saved, bundled and packaged name. Of several with one name, the first is the one that runs."""
     found = []
-    for place, folder in places().items():
+    for place, folder in places(here).items():
         for path in sorted(folder.glob("*")):
             name = path.name if path.is_dir() else path.stem
             if NAME.fullmatch(name) and (entry_of(path) if path.is_dir() else path.suffix.casefold() in SUFFIXES):

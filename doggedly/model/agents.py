@@ -31,11 +31,20 @@ class AgentSpec(ConfigModel):
     """A JSON file of MCP servers to give the agent."""
     extra: dict[str, Any] = {}
     """Settings of this type of agent."""
+    fallback: list["AgentSpec"] = Field(default=[], max_length=5)
+    """The agents that take over, in order, while the one before is at a usage limit."""
 
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"type": value} if isinstance(value, str) else value
+
+    @field_validator("fallback")
+    @classmethod
+    def _flat(cls, agents: list["AgentSpec"]) -> list["AgentSpec"]:
+        if any(agent.fallback for agent in agents):
+            raise ValueError("a fallback has none of its own. List them all here, in order")
+        return agents
 
     @field_validator("type")
     @classmethod
@@ -105,6 +114,7 @@ EndingKind = Literal[
     "stalled",
     "spinning",
     "paused",
+    "handed_over",  # A usage limit, at which a fallback takes over.
     "deferred",  # A tool call waits for a person, and runs when the conversation is resumed.
 ]
 

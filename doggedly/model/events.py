@@ -7,10 +7,11 @@ from pydantic import Field
 
 from doggedly.model.agents import Role, Step, Usage
 from doggedly.model.base import StoredModel
+from doggedly.model.forges import PullState
 from doggedly.model.payloads.forks import Parent
 from doggedly.model.payloads.proof import AgentReport, Findings
 from doggedly.model.payloads.questions import Answer, Question
-from doggedly.model.payloads.run import EndStatus, Origin
+from doggedly.model.payloads.run import EndStatus, FollowUpKind, Origin
 from doggedly.model.payloads.signals import Message, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import GoalStatus
@@ -54,6 +55,52 @@ class RunForked(BaseEvent):
     parents: list[Parent]
     commit: str
     overridden: bool = False
+
+
+class RunFollowedUp(BaseEvent):
+    """More work on the branch of a run that had ended."""
+
+    type: Literal["run.followed_up"] = "run.followed_up"
+    kind: FollowUpKind
+    text: str
+    """The prompt, or the name of the new base."""
+    commit: str
+    """The tip of the branch, with what people have committed on it."""
+    feedback: list[str] = []
+
+
+class BaseMoved(BaseEvent):
+    """The accepted work now stands on another base."""
+
+    type: Literal["base.moved"] = "base.moved"
+    base: str
+    branch: str
+
+
+class CommitsSigned(BaseEvent):
+    """The accepted commits were written anew, with the same files, to be pushed."""
+
+    type: Literal["commits.signed"] = "commits.signed"
+    commit: str
+
+
+class PullRequestChanged(BaseEvent):
+    type: Literal["pull_request.changed"] = "pull_request.changed"
+    url: str
+    number: int
+    state: PullState
+    commit: str
+    """The last one that the run pushed."""
+    verified: bool = False
+
+
+class PullRequestNoted(BaseEvent):
+    """Something was said on the pull request or about it, which is not to be said again."""
+
+    type: Literal["pull_request.noted"] = "pull_request.noted"
+    key: str
+    text: str = ""
+    is_warning: bool = False
 
 
 class StatusChanged(BaseEvent):
@@ -334,6 +381,11 @@ Event = Annotated[
     RunStarted
     | RunPrepared
     | RunForked
+    | RunFollowedUp
+    | BaseMoved
+    | CommitsSigned
+    | PullRequestChanged
+    | PullRequestNoted
     | StatusChanged
     | RunEnded
     | Notice

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from doggedly.activities.notifications.dedupe import TryLater
 from doggedly.activities.notifications.slack import Slack
 from doggedly.client.async_client import AsyncClient
+from doggedly.client.listed_repos import ListedRepos
 from doggedly.host.settings import Settings
 from doggedly.model.errors import SetupError
 from doggedly.slack.follower import Follower
@@ -27,9 +28,14 @@ _POLL_SECONDS = 0.5
 
 
 async def serve(
-    approvers: Collection[str], channel: str | None, address: tuple[str, int] | None, say: Callable[[str], None]
+    approvers: Collection[str],
+    channel: str | None,
+    address: tuple[str, int] | None,
+    say: Callable[[str], None],
+    repos: Sequence[str],
 ) -> None:
     """Runs the bot in HTTP mode at `address`, or else in Socket Mode."""
+    listed = ListedRepos(repos)
     # Whoever has these can answer for an approver, so a stack that the bot starts must not inherit them.
     secret, app_token = (os.environ.pop(name, "").strip() for name in ("SLACK_SIGNING_SECRET", "SLACK_APP_TOKEN"))
     slack = Slack.from_env(os.environ)
@@ -49,7 +55,7 @@ async def serve(
         asyncio.get_running_loop().add_signal_handler(number, ending.set)
     with closing(follower.store):
         async with AsyncClient() as runs:
-            Listeners(runs, approvers).attach(app)
+            Listeners(runs, approvers, listed).attach(app)
             async with _http(app, *address) if address else _socket(app, replace(slack, token=app_token)) as where:
                 say(f"The bot is listening {where}")
                 while not ending.is_set():

@@ -1,5 +1,6 @@
 """What the bot does about a click, a form and the slash command."""
 
+import html
 import json
 import re
 from collections.abc import AsyncIterator, Collection
@@ -10,6 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from doggedly.client.async_client import AsyncClient
 from doggedly.client.errors import TooLate
+from doggedly.client.listed_repos import ListedRepos
 from doggedly.model.errors import DoggedlyError, InputError
 from doggedly.model.payloads.questions import Question
 from doggedly.views.notifications import how_to_answer
@@ -20,13 +22,13 @@ from doggedly.views.slack.blocks import ACTION, Json, form, note, takes_text
 class Listeners:
     """Bolt's listeners. They update no message: the follower does, from the events that say whose answer won."""
 
-    def __init__(self, runs: AsyncClient, approvers: Collection[str]) -> None:
-        self._runs, self._approvers = runs, approvers
+    def __init__(self, runs: AsyncClient, approvers: Collection[str], repos: ListedRepos) -> None:
+        self._runs, self._approvers, self._repos = runs, approvers, repos
 
     def attach(self, app: AsyncApp) -> None:
         app.action(re.compile(rf"^{ACTION}-\d+$"))(self.clicked)
         app.view(ACTION)(self.submitted)
-        app.command(re.compile(".*"))(self.status)
+        app.command(re.compile(".*"))(self.command)
 
     async def clicked(self, ack: AsyncAck, body: Json, action: Json, client: AsyncWebClient) -> None:
         await ack()
@@ -57,7 +59,26 @@ class Listeners:
         async with _reporting_errors(client, state["channel"], body["user"]["id"]):
             await self._answer(body["user"], run, id, choice or text, text if choice else None)
 
-    async def status(self, ack: AsyncAck, command: Json) -> None:
+    async def command(self, ack: AsyncAck, command: Json, client: AsyncWebClient) -> None:
+        first, *rest = command.get("text", "").split(maxsplit=3) or [""]
+        if first.lower() != "run":
+            await self._status(ack, command)
+            return
+        try:
+            self._require_approver(command["user_id"])
+            if len(rest) < 2:
+                offers = [f"{name}: {', '.join(tasks)}" for name, tasks in self._repos.tasks().items()]
+                raise InputError("\n".join(["Write: run REPOSITORY TASK, and then a prompt if it needs one.", *offers]))
+        except DoggedlyError as error:
+            await ack(**note(str(error)))
+            return
+        await ack()  # Slack waits only three seconds for this.
+        channel, user = command["channel_id"], command["user_id"]
+        async with _reporting_errors(client, channel, user):
+            run = await self._repos.start(self._runs, rest[0], rest[1], html.unescape("".join(rest[2:])))
+            await client.chat_postEphemeral(channel=channel, user=user, **note(f"Started {run.id}."))
+
+    async def _status(self, ack: AsyncAck, command: Json) -> None:
         words = command.get("text", "").split()
         words = words[1:] if words and words[0].lower() == "status" else words
         try:

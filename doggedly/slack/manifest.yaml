@@ -6,8 +6,8 @@ features:
     display_name: Doggedly
   slash_commands:
     - command: /doggedly
-      description: Show the latest runs, or one run
-      usage_hint: "[status] [RUN]"
+      description: Show runs, or start a saved task
+      usage_hint: "[status] [RUN] | run REPOSITORY TASK [PROMPT]"
       should_escape: false
 oauth_config:
   scopes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from doggedly.core.sessions import budget
 from doggedly.core.sessions.own_tools import REPORT, is_own_tool
-from doggedly.core.text import counted, figure, one_line
+from doggedly.core.text import counted, figure, headline, one_line
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.payloads.forks import Parent
@@ -69,12 +69,30 @@ def event_line(event: e.Event) -> str | None:
         return f"  {step_line(event.step)}" if shown else None
     text = (
         _about_the_run(event)
+        or _about_the_branch(event)
         or _about_the_work(event)
         or _about_the_guards(event)
         or _about_user_code(event)
         or _about_a_strategy(event)
     )
     return text and one_line(text, 1000)
+
+
+def _about_the_branch(event: e.Event) -> str | None:
+    match event:
+        case e.RunFollowedUp(kind="continue"):
+            return f"continuing from {event.commit[:8]}: {headline(event.text)}"
+        case e.RunFollowedUp():
+            return f"updating {event.commit[:8]} onto {one_line(event.text)}"
+        case e.CommitsSigned():
+            return f"the commits are signed, as {event.commit[:8]}"
+        case e.PullRequestChanged():
+            return f"pull request {event.url}: {f'pushed {event.commit[:8]}' if event.state == 'open' else event.state}"
+        case e.PullRequestNoted() if event.text:
+            return "warning: " * event.is_warning + event.text
+        case e.BaseMoved():
+            return f"the base is now {event.base[:8]}"
+    return None
 
 
 def _about_the_run(event: e.Event) -> str | None:

@@ -15,7 +15,7 @@ from fastapi.staticfiles import StaticFiles
 
 from doggedly.client.errors import TooLate
 from doggedly.model.errors import DoggedlyError, InputError
-from doggedly.web import action_routes, read_routes
+from doggedly.web import action_routes, read_routes, start_routes
 from doggedly.web.auth import HEALTH, LOGIN, Access, Guard
 from doggedly.web.queries import DashboardQueries
 
@@ -44,7 +44,7 @@ def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
     app.add_middleware(Guard, access=access)
     app.add_exception_handler(DoggedlyError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
-    for router in (read_routes.router, action_routes.router):
+    for router in (read_routes.router, action_routes.router, start_routes.router):
         # The guard checks the token. This only tells OpenAPI of it.
         app.include_router(router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from doggedly.client.arguments import needs_advice
 from doggedly.client.async_client import AsyncClient
 from doggedly.client.inbox import inbox
+from doggedly.client.listed_repos import ListedRepos
 from doggedly.client.reader import RunReader
 from doggedly.core.answers import meaning
 from doggedly.core.tasks.parse import parse_task
@@ -42,7 +43,8 @@ _log = structlog.get_logger()
 
 
 class DashboardQueries:
-    def __init__(self, settings: Settings, temporal_ui: str | None = None) -> None:
+    def __init__(self, settings: Settings, temporal_ui: str | None = None, repos: Sequence[str] = ()) -> None:
+        self.repos = ListedRepos(repos)
         self.reader = RunReader(settings.home, _log.warning)
         self.client = AsyncClient(settings.home, on_warning=_log.warning)
         self.store, self.streams = self.reader.store, 0

@@ -126,6 +126,16 @@ class Resume(Signed):
     limits: dict[Total, float] = {}
 
 
+class Start(ConfigModel):
+    repo: str
+    """The name of a listed repository's folder."""
+    task: str
+    """A saved name."""
+    prompt: str | None = None
+    """In place of the task's own."""
+    pull_request: bool = False
+
+
 class Fork(ConfigModel):
     at: str | None = None
     """A session, a goal, a commit or `base`. By default the head."""

@@ -5,7 +5,7 @@ import ipaddress
 import os
 import socket
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 import uvicorn
@@ -30,12 +30,13 @@ def serve(
     *,
     hosts: Collection[str] = (),
     temporal_ui: str | None = None,
+    repos: Sequence[str] = (),
     idle_seconds: float = 0,
 ) -> None:
     """Serves the dashboard. With `idle_seconds`, the server ends after that long with no request."""
     os.environ.pop(TOKEN_VARIABLE, None)  # Runs that are resumed or forked here may get this environment.
     access = Access(token, [*hosts, host.lower()] if not _is_address(host) else hosts)
-    app = make_app(DashboardQueries(settings, temporal_ui), access)
+    app = make_app(DashboardQueries(settings, temporal_ui, repos), access)
     config = uvicorn.Config(app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=3)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

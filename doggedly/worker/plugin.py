@@ -6,6 +6,7 @@ from temporalio.plugin import SimplePlugin
 
 from doggedly.activities.definitions import Activities, StoreActivities
 from doggedly.activities.slots import WorkerSlots
+from doggedly.automation.activity import AutomationActivities
 from doggedly.host.secrets.encryption import data_converter
 from doggedly.host.secrets.seal import Seal
 from doggedly.host.secrets.sealed_converter import sealed_converter
@@ -14,12 +15,13 @@ from doggedly.worker.exporter_pool import ExporterPool
 from doggedly.worker.interceptor import TelemetryInterceptor
 from doggedly.worker.resets import ResetInterceptor
 from doggedly.worker.sealed_signals import SealedSignals
+from doggedly.workflows.automation_workflows import PollingWorkflow, ScheduledWorkflow
 from doggedly.workflows.check_workflow import CheckWorkflow
 from doggedly.workflows.subrun_workflow import SubrunWorkflow
 from doggedly.workflows.task_workflow import TaskWorkflow
 from doggedly.workflows.user_code.sandbox import runner
 
-WORKFLOWS = (TaskWorkflow, SubrunWorkflow, CheckWorkflow)
+WORKFLOWS = (TaskWorkflow, SubrunWorkflow, CheckWorkflow, PollingWorkflow, ScheduledWorkflow)
 
 
 def replay_plugin() -> SimplePlugin:
@@ -40,7 +42,7 @@ def doggedly_plugin(
     seal = Seal.of(settings.stack_dir) if sealed else None
     converter = sealed_converter(seal) if seal else data_converter()
     if role == "activity":
-        activities = Activities(settings, slots or WorkerSlots(settings)).all()
+        activities = [*Activities(settings, slots or WorkerSlots(settings)).all(), AutomationActivities(settings).step]
         return SimplePlugin(
             "doggedly",
             data_converter=converter,

@@ -194,7 +194,7 @@ class Supervisor:
 
     async def _is_idle(self) -> bool:
         """If true, the stack lock stays held until this process is gone, and the next command starts a new stack."""
-        if not self._unused():
+        if not self._unused() or any(self.settings.automation_dirs("schedule")):
             return False
         if self._server_is_ready():
             if await server.may_have_open_runs(self.temporal, self.state().server_address):

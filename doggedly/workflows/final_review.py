@@ -55,9 +55,10 @@ async def _review(kernel: Kernel) -> Goal | None:
     """Returns a goal for what the judge finds missing."""
     task, review, proof = kernel.task, kernel.review, kernel.acceptance.proof_of_head
     assert proof
-    if review.is_done_with_head or not final_review.is_wanted(task):
+    if review.is_done_with_head or kernel.start.is_update or not final_review.is_wanted(task):
         return None
-    if proof.kind == "fixed" and not review.rounds:
+    # A check that was red before the first request says nothing of a later one.
+    if proof.kind == "fixed" and not (review.rounds or kernel.start.follow_up):
         return None
     review.note_review(
         await _ask_judge(kernel, final_review.review_prompt(task), "Final review", f"review {review.rounds}")

@@ -29,6 +29,8 @@ async def inherit(kernel: Kernel) -> None:
     for goal, (status, attempts) in kernel.goals.statuses.items():
         if status == "done":
             events.emit(GoalChanged(at=now, goal=goal, status=status, attempts=attempts))
+    for notice in origin.notices:
+        events.log(notice, "warning")
     if inheritance.notice:
         events.log(inheritance.notice)
     events.save_state()
@@ -43,6 +45,6 @@ async def join_parents(kernel: Kernel) -> None:
         if not (state.begun or state.done):
             unmerged = Rejection(reason=goal.title, conflict=True)
             state.begun[goal.id] = GoalProgress(commit=joining.commit, given=joining.commit, setback=unmerged)
-        last = all(status == "done" for id, (status, _) in kernel.goals.statuses.items() if id != goal.id)
+        last = all(status in ("done", "skipped") for id, (status, _) in kernel.goals.statuses.items() if id != goal.id)
         job = Job(kernel.task, goal_loop_config(kernel.task), Workspace.root(), final=last)
         await GoalLoop(state, job, [goal]).run()

@@ -7,7 +7,7 @@ from doggedly.core.goals.validate import FINAL_GOAL
 from doggedly.core.tasks.walk import parts
 from doggedly.model.agents import AgentSpec
 from doggedly.model.errors import InputError, RunFailed
-from doggedly.model.events import RunPrepared
+from doggedly.model.events import RunFollowedUp, RunPrepared
 from doggedly.model.payloads.activities import PIN, SET_UP
 from doggedly.model.payloads.requests import PinRequest, SetUpRequest
 from doggedly.model.task.goals import Goal
@@ -27,6 +27,14 @@ def begin(kernel: Kernel) -> None:
     """Starts a run, or resumes one that had ended, even without saving its last state."""
     kernel.questions.drop_all()
     kernel.halts.set_limits(kernel.options.limits)
+    if (asked := kernel.start.follow_up) and not asked.announced:
+        head, now = kernel.acceptance.head, workflow.now()
+        kernel.events.emit(
+            RunFollowedUp(at=now, kind=asked.kind, text=asked.text, commit=head, feedback=asked.feedback)
+        )
+        kernel.goals.skip_unfinished()
+        kernel.start.note_follow_up_announced()
+        kernel.events.save_state()
     kernel.goals.reopen_unfinished()
     if kernel.options.failure:
         raise RunFailed(kernel.options.failure)
@@ -45,7 +53,7 @@ async def prepare(kernel: Kernel) -> None:
     await forks.inherit(kernel)
     if not kernel.acceptance.has_baseline:
         await _set_up(kernel)
-        await take_baseline()
+        await take_baseline(kernel.start.origin.base if kernel.start.is_update else None)
         kernel.events.save_state()
 
 
@@ -88,6 +96,7 @@ async def _follow_strategy(kernel: Kernel) -> None:
         repairing = bool(repair.begun or repair.added or repair.done)
     if not repairing:
         await forks.join_parents(kernel)
+    if not (repairing or kernel.start.is_update):
         await follow(task.strategy, Job(task, None, root, prefix=kernel.start.goal_prefix), task.strategy.kind)
     if kernel.acceptance.proof_of_head:
         return

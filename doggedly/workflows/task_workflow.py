@@ -129,7 +129,7 @@ class TaskWorkflow:
             at=workflow.now(), name=info.workflow_id, execution=info.first_execution_run_id, caller=options.caller
         )
         if self._refusal is None:
-            started.name = task.title
+            started.name = asked.name if (asked := self.kernel.start.follow_up) else task.title
             started.tags = task.tags
             started.mock = options.mock
             started.strategy = task.strategy.kind
@@ -149,7 +149,8 @@ class TaskWorkflow:
         if body.cancelled():
             return RunEnded(at=now, status="stopped", reason="stopped on request")
         if isinstance(error := body.exception(), DoggedlyError):
-            bad_setup = isinstance(error, InputError | SetupError) and not kernel.acceptance.has_baseline
+            has_begun = kernel.acceptance.has_baseline or kernel.start.follow_up is not None
+            bad_setup = isinstance(error, InputError | SetupError) and not has_begun
             result = kernel.checkpoints.result
             return RunEnded(at=now, status="failed", reason=str(error), bad_setup=bad_setup, result=result)
         if error:

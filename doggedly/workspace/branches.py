@@ -33,6 +33,12 @@ def take_branches(hub: Hub, user: Git, env: Env) -> list[str]:
     return [name.split("/", 2)[2] for name, oid, _ in refs if oid not in whole]
 
 
+def branch_named(user: Git, ref: str) -> str:
+    """The full name of the local or remote-tracking branch that `ref` stands for. Empty if it is none."""
+    full = user.maybe("rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", ref) or ""
+    return full if full.startswith(("refs/heads/", "refs/remotes/")) else ""
+
+
 def _complete(hub: Hub, commits: set[str]) -> set[str]:
     """The commits that the hub has with all their history. A failed fetch may have left one without its files."""
 

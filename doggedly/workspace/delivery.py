@@ -35,7 +35,21 @@ def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:
 
 def was_delivered(origin: Origin, run: str, commit: str, env: Env) -> bool:
     """Whether the branch has been moved to `commit`, whatever the user has done with it since."""
-    return files.read(Hub(origin, run, env).folder / "delivered") == commit
+    return delivered_tips(Hub(origin, run, env)) == [commit]
+
+
+def delivered_tips(hub: Hub) -> list[str]:
+    """Where the run left its branch. After a crash in the midst of a move, both ends."""
+    return files.read(hub.folder / "delivered").split()
+
+
+def note_taken(hub: Hub, tip: str) -> None:
+    """More work starts at a person's commit, so the branch may move forward from there."""
+    files.write(hub.folder / "taken", tip)
+
+
+def _note_delivered(hub: Hub, *tips: str) -> None:
+    files.write(hub.folder / "delivered", " ".join(tips))
 
 
 def _advance(hub: Hub, user: Git, ref: str, commit: str, base: str) -> str | None:
@@ -45,19 +59,19 @@ def _advance(hub: Hub, user: Git, ref: str, commit: str, base: str) -> str | Non
         return None
     if worktree or (tip and _is_being_rebased(user, ref)):
         return f"it is checked out in {worktree or 'a rebase'}. Switch to another branch there"
-    record = hub.folder / "delivered"
-    ours = files.read(record).split()
+    ours = delivered_tips(hub)
     # A tip of ours need not be an ancestor: after a reset in Temporal, the run merges its work anew.
-    if tip and not (tip in ours if ours else hub.git.is_ancestor(tip, commit)):
+    may_follow = not ours or tip == files.read(hub.folder / "taken")
+    if tip and tip not in ours and not (may_follow and hub.git.is_ancestor(tip, commit)):
         return "it has been moved. Rename or delete it"
     _send(hub, user, commit, [tip] if tip else hub.git.text("rev-parse", f"{base}^@").split())
     if hub.git_config.modules:
         _send_modules(hub, user, ref, commit, "")
     # Both ends are recorded first, so that a crash here does not look like a move by the user.
-    files.write(record, f"{tip} {commit}")
+    _note_delivered(hub, tip, commit)
     user.run("update-ref", "-m", "doggedly: accepted work", ref, commit, tip)
     sync_ref(_common_folder(user), ref)
-    files.write(record, commit)
+    _note_delivered(hub, commit)
     return None
 
 

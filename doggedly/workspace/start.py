@@ -9,7 +9,7 @@ from doggedly.host import durability
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
-from doggedly.workspace.branches import take_branches
+from doggedly.workspace.branches import branch_named, take_branches
 from doggedly.workspace.cluster_sync import share
 from doggedly.workspace.git import Env, Git, readable
 from doggedly.workspace.git_config import GitConfig
@@ -90,6 +90,7 @@ def _pin_here(
             importer = RepoImport(hub, env)
             origin.base = _pin_repository(importer, source, ref, dirty, copy)
             origin.notices = importer.notices
+            origin.branch = branch_named(user, ref)
         else:
             origin.base = _pin_folder(hub, repo, ref, Private.of(copy), env)
         if (path / "shallow").exists():

@@ -19,7 +19,6 @@ from doggedly.activities.lanes.ports import PORT_VARIABLE, claim_ports
 from doggedly.activities.lanes.sandboxes import LaneSandboxes
 from doggedly.activities.lanes.services import Services
 from doggedly.activities.lanes.setup import SetupFailed
-from doggedly.activities.lanes.state import LaneState
 from doggedly.activities.lanes.virtualenvs import Virtualenvs
 from doggedly.activities.lanes.work_clock import WorkClock
 from doggedly.core.goals.handoff import file_names
@@ -39,6 +38,7 @@ from doggedly.workspace.files import remove
 from doggedly.workspace.git import Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.lane import Lane
+from doggedly.workspace.lane_state import LaneState
 from doggedly.workspace.outputs.ignored import NotResults
 from doggedly.workspace.setup import read_project
 

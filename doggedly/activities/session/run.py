@@ -26,7 +26,7 @@ from doggedly.activities.session.spin_judge import run_spin_judge
 from doggedly.core import prompts
 from doggedly.core.goals.handoff import SUMMARY
 from doggedly.core.sessions import agent_report, budget
-from doggedly.core.sessions.recovery import INTERRUPTIONS, ROLLOVERS, is_monthly_limit
+from doggedly.core.sessions.recovery import INTERRUPTIONS, ROLLOVERS, is_monthly_limit, is_usage_limit
 from doggedly.core.text import bounded
 from doggedly.host.power_cuts import flag_of
 from doggedly.host.transcripts import record_transcript
@@ -116,6 +116,8 @@ def _result(
     ending.text, ending.detail = lease.redacted([ending.text, ending.detail])
     if is_monthly_limit(ending, now().timestamp()):
         ending.kind = "account_empty"
+    if request.agent.fallback and is_usage_limit(ending, now().timestamp()):
+        ending.kind = "handed_over"
     result = SessionResult(
         ending=ending,
         start=start,
@@ -131,7 +133,7 @@ def _result(
         ending.kind = "over_budget" if result.mark else "session_limit"  # The agent has a cap of its own.
     if ending.kind == "deferred":
         result.plea = runtime.permissions.pending
-    if ending.kind in ROLLOVERS:
+    if ending.kind in (*ROLLOVERS, "handed_over"):
         result.digest = evidence.digest(list(runtime.recent))
     return result
 

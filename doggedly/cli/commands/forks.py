@@ -16,6 +16,7 @@ from doggedly.cli.commands.run import (
     MaxUsd,
     PromptFile,
     Unattended,
+    Yes,
     Yolo,
     begin,
 )
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from doggedly.model.task.spec import Task
 
 app = typer.Typer()
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start without asking. Answers no later question.")]
 
 
 @app.command(rich_help_panel=PANEL)

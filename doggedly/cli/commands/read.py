@@ -101,8 +101,10 @@ def show(run: RunId, as_json: AsJson = False) -> None:
     from rich.text import Text
 
     from doggedly.cli.terminal.summary import (
+        base_lines,
         doing_lines,
         goal_lines,
+        lane_lines,
         next_steps,
         outcome_lines,
         output_lines,
@@ -123,7 +125,8 @@ def show(run: RunId, as_json: AsJson = False) -> None:
             return
         title = Text.assemble((one_line(view.name), "bold"), " ", (one_line(f"({view.agent}, {view.strategy})"), "dim"))
         lines = [title, *phase_lines(view), *goal_lines(view, _GOAL_ROWS), *doing_lines(view), *result_lines(view)]
-        lines += [Text(), *outcome_lines(view), *output_lines(found, view), *next_steps(view), *unmerged_lines(found)]
+        lines += [Text(), *outcome_lines(view), *output_lines(found, view), *lane_lines(found), *base_lines(view)]
+        lines += [*next_steps(view), *unmerged_lines(found)]
         print_lines(terminal(), lines)
 
 

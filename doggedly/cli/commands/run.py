@@ -1,7 +1,9 @@
 """The commands that start a run and follow it: run, resume and wait."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -24,6 +26,8 @@ def _can_browse(wanted: bool) -> bool:
     return wanted
 
 
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start without asking. Answers no later question.")]
+RequireVerified = Annotated[bool, typer.Option("--require-verified", help="Exit 1 if the result is not verified.")]
 Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return once the run has begun.")]
 Unattended = Annotated[bool, typer.Option("--unattended", help="Fail rather than wait for a person.")]
 Yolo = Annotated[bool, typer.Option("--yolo", help="Lift the permission policy: the agent never asks.")]
@@ -72,7 +76,7 @@ def run(
     dirty: Annotated[bool, typer.Option("--dirty", help="Start from the uncommitted files too.")] = False,
     detach: Detach = False,
     browse: Browse = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking. Answers no later question.")] = False,
+    yes: Yes = False,
     mock: Annotated[bool, typer.Option("--mock", help="Fake the agents and the checks. Delivers nothing.")] = False,
     unattended: Unattended = False,
     yolo: Yolo = False,
@@ -85,6 +89,11 @@ def run(
     max_hours: MaxHours = None,
     max_sessions: MaxSessions = None,
     as_json: AsJson = False,
+    issue: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="An issue, or its address, as the prompt.")
+    ] = None,
+    pr: Annotated[bool, typer.Option("--pr", help="Open a pull request, and follow it until it is merged.")] = False,
+    require_verified: RequireVerified = False,
 ) -> None:
     """Run a task or a script, and follow it to its end. With a script, --help lists its own flags.
 
@@ -94,6 +103,7 @@ def run(
     from doggedly.cli.launch.consent import consent
     from doggedly.cli.launch.task_flags import build_task, read_answers
     from doggedly.client.arguments import limits
+    from doggedly.core.forges.address import without_tokens
 
     words = context.meta["words"]
     if resumed is not None:
@@ -112,14 +122,21 @@ def run(
             "--runs-on": runs_on,
             "--dirty": dirty,
             "--mock": mock,
+            "--issue": issue,
+            "--pr": pr,
         }
         for name, value in fixed.items():
             if value:
                 raise InputError(f"a resumed run keeps its task and its start. Leave out {name}, or --resume.")
         budget = (max_usd, max_tokens, max_hours, max_sessions)
-        resume(resumed, detach, unattended, yolo, answers, *budget, as_json, keep_source, target, browse)
+        resume(
+            resumed, detach, unattended, yolo, answers, *budget, as_json, keep_source, target, browse, require_verified
+        )
     if keep_source:
         raise InputError("--keep-source is for a run that is resumed. Add --resume RUN, or leave it out.")
+    if mock and pr:
+        raise InputError("a mock run has no branch to push. Leave out --mock or --pr.")
+    refuse_if_detached(detach, require_verified)
     given = read_answers(answers)
     task = build_task(
         target,
@@ -136,7 +153,12 @@ def run(
         args=args,
         words=words,
         limits=limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions}),
+        for_issues=issue is not None,
     )
+    if issue is not None:
+        from doggedly.client.issues import fetch_issue
+
+        task = fetch_issue(task, issue, os.environ)
     if not mock:
         for warning in check_agents(task):
             say(f"warning: {warning}", err=True)
@@ -147,9 +169,12 @@ def run(
         say("Nothing was started.", err=True)
         raise typer.Exit(1)
     options: dict[str, Any] = {"dirty": dirty, "unattended": unattended, "yolo": yolo, "mock": mock}
+    if issue is not None and not pr:
+        options["env"] = without_tokens(os.environ)
     attended = can_ask() and not (detach or unattended)
     with open_client() as client:
-        begin(lambda: client.start(task, attended=attended, answers=given, **options), detach, as_json, browse)
+        start = partial(client.start, task, attended=attended, answers=given, pull_request=pr, **options)
+        begin(start, detach, as_json, browse, publishes=pr, require_verified=require_verified)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -169,6 +194,7 @@ def resume(
         str | None, typer.Option(metavar="FILE", help="Where the script is now, if it has moved.")
     ] = None,
     browse: Browse = False,
+    require_verified: RequireVerified = False,
 ) -> NoReturn:
     """Carry on with a paused, stopped or failed run, or raise its limits, and follow it.
 
@@ -178,6 +204,7 @@ def resume(
     from doggedly.cli.launch.task_flags import read_answers
     from doggedly.client.arguments import limits
 
+    refuse_if_detached(detach, require_verified)
     raised = limits({"usd": max_usd, "tokens": max_tokens, "hours": max_hours, "sessions": max_sessions})
     given = read_answers(answers)
     attended = can_ask() and not (detach or unattended)
@@ -192,45 +219,69 @@ def resume(
             raise typer.Exit(1) from None
         if yolo:
             say(YOLO, err=True)
-        _follow_or_detach(found, detach, as_json, browse, cursor)
+        follow_or_detach(found, detach, as_json, browse, cursor, require_verified=require_verified)
 
 
 @app.command(rich_help_panel=PANEL)
-def wait(run: RunId, timeout: Timeout = None, as_json: AsJson = False) -> None:
+def wait(
+    run: RunId, timeout: Timeout = None, as_json: AsJson = False, require_verified: RequireVerified = False
+) -> None:
     """Follow a run until it ends or needs a person.
 
     Exit codes: 0 succeeded, 1 failed or stopped, 2 bad set-up, 3 waiting for a person, 4 --timeout passed.
     """
-    from doggedly.cli.terminal.follow import follow
+    from doggedly.cli.terminal.follow import exit_code, follow
 
     with open_client() as client:
         found = client.get(run)
-        raise typer.Exit(follow(found, as_json=as_json, timeout=timeout, after=found.view().cursor))
+        code = follow(found, as_json=as_json, timeout=timeout, after=found.view().cursor)
+        raise typer.Exit(exit_code(found.view(), code, require_verified=require_verified))
 
 
-def begin(start: Callable[[], "Run"], detach: bool, as_json: bool, browse: bool = False) -> NoReturn:
+def refuse_if_detached(detach: bool, require_verified: bool) -> None:
+    if detach and require_verified:
+        raise InputError("--detach returns before there is a result. Give --require-verified to `doggedly wait`.")
+
+
+def begin(start: Callable[[], "Run"], detach: bool, as_json: bool, browse: bool = False, **ending: bool) -> NoReturn:
     try:
         started = start()
     except KeyboardInterrupt:
         say("\nInterrupted before the run began, so it is cancelled.", err=True)
         raise typer.Exit(1) from None
-    _follow_or_detach(started, detach, as_json, browse)
+    follow_or_detach(started, detach, as_json, browse, 0, **ending)
 
 
-def _follow_or_detach(run: "Run", detach: bool, as_json: bool, browse: bool, after: int = 0) -> NoReturn:
+def follow_or_detach(
+    run: "Run",
+    detach: bool,
+    as_json: bool,
+    browse: bool,
+    after: int,
+    *,
+    publishes: bool = False,
+    require_verified: bool = False,
+) -> NoReturn:
     """Follows a run from the cursor `after`, or with `detach` says how it stands."""
-    from doggedly.cli.terminal.follow import conclude, follow
+    from doggedly.cli.terminal.follow import conclude, exit_code, follow
     from doggedly.views.wording import event_line
 
     if not detach:
         say(f"run {run.id}", err=as_json)
+    if publishes:
+        point_to_service()
     if browse:
         with suppress(KeyboardInterrupt):  # Ctrl-C here gives up on the browser, and not on the run.
             open_run(run.id)
     if not detach:
-        raise typer.Exit(follow(run, as_json=as_json, after=after))
+        code = follow(run, as_json=as_json, after=after, publishes=publishes)
+        raise typer.Exit(exit_code(run.view(), code, require_verified=require_verified))
     view = run.view()
     for notice in run.events(after=after, types=["notice"]):
         say(event_line(notice) or "", err=True)
     code = conclude(view, as_json=as_json)
     raise typer.Exit(code if view.ended else 0)
+
+
+def point_to_service() -> None:
+    say("note: the local stack stays up for this. To start it after a reboot too: doggedly service install", err=True)

@@ -19,6 +19,10 @@ from doggedly.model.errors import InputError, SetupError
 app = typer.Typer()
 _SHORT_TOKEN = 16
 
+Repos = Annotated[
+    list[str] | None, typer.Option(metavar="DIR", help="A repository in which saved tasks may be started. Repeatable.")
+]
+
 
 @app.command(rich_help_panel=PANEL)
 def serve(
@@ -31,6 +35,7 @@ def serve(
     temporal_ui: Annotated[
         str | None, typer.Option(metavar="URL", envvar="DOGGEDLY_TEMPORAL_UI", help="A cluster's Web UI, to link to.")
     ] = None,
+    repo: Repos = None,
     browse: Annotated[bool, typer.Option("--open", help="Open it in your browser.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -61,7 +66,7 @@ def serve(
         if browse:
             threading.Thread(target=open_page, args=[f"{url}#token={ticket(token)}"], daemon=True).start()
 
-    server.serve(settings, token, host.strip(), port, listening, hosts=hosts, temporal_ui=temporal_ui)
+    server.serve(settings, token, host.strip(), port, listening, hosts=hosts, temporal_ui=temporal_ui, repos=repo or [])
 
 
 def need_web() -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from doggedly.cli.commands.serve import Repos
 from doggedly.cli.commands.stack import PANEL
 from doggedly.cli.common import say, say_json
 from doggedly.model.errors import InputError, SetupError
@@ -26,6 +27,7 @@ def slack(
         int | None, typer.Option(min=0, max=65535, metavar="N", help="Listen for HTTP, in place of Socket Mode.")
     ] = None,
     host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="With --port. By default 127.0.0.1.")] = None,
+    repo: Repos = None,
     manifest: Annotated[bool, typer.Option("--manifest", help="Print the app's manifest, and exit.")] = False,
     url: Annotated[str | None, typer.Option(help="With --manifest: the bot's public address, for HTTP mode.")] = None,
 ) -> None:
@@ -45,7 +47,9 @@ def slack(
     except ModuleNotFoundError as error:
         raise SetupError(f"the Slack bot needs {error.name}. Install it: {install_command('slack')}") from None
     address = None if port is None else (host or "127.0.0.1", port)
-    asyncio.run(serve(_members(approver or []), _channel(channel), address, lambda text: say(text, err=True)))
+    asyncio.run(
+        serve(_members(approver or []), _channel(channel), address, lambda text: say(text, err=True), repo or [])
+    )
 
 
 def _members(given: list[str]) -> set[str]:

@@ -13,6 +13,7 @@ def check_agents(task: Task) -> list[str]:
     unseen = set()
     for path, spec in parts(task, AgentSpec):
         agent = load_agent(spec.type)
+        path = path[:-2] if path[-2:-1] == ("fallback",) else path
         replaced = path == ("agent",) and task.strategy.agent is not None
         works = path[-1] == "agent" and not replaced and not task.strategy.runs_user_code
         if works and getattr(agent, "text_only", False):

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from doggedly.activities.agents.registry import load_agent
 from doggedly.cli.common import say
 from doggedly.cli.launch.prompt_flags import given_prompt
 from doggedly.cli.launch.target_flags import CommandLine, clashes
+from doggedly.core.forges.feedback import NO_PROMPT
 from doggedly.core.sessions.budget import KEYS
 from doggedly.core.tasks.faults import printable
 from doggedly.core.tasks.layers import agent_type
 from doggedly.core.tasks.parse import add_checks, parse_task, task_data
 from doggedly.loading.layered import Overrides
+from doggedly.loading.prompts import Prompt
 from doggedly.loading.repo import repo_folder
 from doggedly.loading.target import open_target, prompt_problem
 from doggedly.model.errors import InputError
@@ -42,11 +45,12 @@ def build_task(
     limits: Mapping[Total, float] | None = None,
     args: str | None = None,
     words: CommandLine | None = None,
+    for_issues: bool = False,
 ) -> Task:
     """Checks and set-up commands add to those of the file and its defaults. The other flags override them.
 
     `start` is a stored task in place of the file's, and gets no defaults. `resolve` says that its agent may be named
-    by a relative path.
+    by a relative path. A task `for_issues` needs no prompt.
     """
     given = [("--prompt", prompt), ("--prompt-file", prompt_file), ("--agent", agent), ("--model", model)]
     given += [("--strategy", strategy), ("--repo", repo), *(("--check", c) for c in checks)]
@@ -57,6 +61,10 @@ def build_task(
         raise InputError("--args are the arguments of a script. Name one, or leave them out.")
 
     overrides = Overrides(given_prompt(prompt, prompt_file), repo, agent and _name(agent), strategy and _name(strategy))
+    if for_issues and not (
+        overrides.prompt or (target and not prompt_problem(open_target(target, overrides, defaults=True), target))
+    ):
+        overrides = replace(overrides, prompt=Prompt(NO_PROMPT, "--issue"))
     data = _loaded(target, overrides, args, words or CommandLine({})) if start is None else _changed(start, overrides)
     if setups:
         environment = data.setdefault("environment", {})

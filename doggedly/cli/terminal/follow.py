@@ -18,6 +18,7 @@ from doggedly.cli.terminal.summary import (
     unmerged_lines,
 )
 from doggedly.client.sync_client import Run
+from doggedly.model.errors import DoggedlyError
 from doggedly.model.payloads.questions import Question
 from doggedly.model.views.run import RunView
 
@@ -25,8 +26,13 @@ BAD_SETUP, TIMED_OUT = 2, 4
 _EXIT_CODES = {"succeeded": 0, "running": 0, "failed": 1, "stopped": 1, "waiting": 3, "paused": 3}
 
 
-def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, after: int = 0) -> int:
-    """Shows what happens beyond the cursor `after`, asks at the terminal if there is one, and prints the end."""
+def follow(
+    run: Run, *, as_json: bool = False, timeout: float | None = None, after: int = 0, publishes: bool = False
+) -> int:
+    """Shows what happens beyond the cursor `after`, asks at the terminal if there is one, and prints the end.
+
+    With `publishes`, the end has the pull request.
+    """
     progress = ProgressDisplay(run, terminal(err=as_json), after)
     deadline = None if timeout is None else time.monotonic() + timeout
     left_open: set[str] = set()
@@ -40,7 +46,9 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
                 left = None if deadline is None else max(0, deadline - time.monotonic())
                 view = run.wait(left, on_change=progress.update, until=lambda view: bool(to_ask(view)))
             if not (questions := to_ask(view)):
-                return conclude(view, as_json=as_json, shown=left_open, run=run)
+                published = not publishes or _publish(run, view)
+                code = conclude(run.view() if publishes else view, as_json=as_json, shown=left_open, run=run)
+                return code or (0 if published else BAD_SETUP)
             if not ask(run, questions[0], deadline):
                 left_open.add(questions[0].id)
     except TimeoutError:
@@ -54,6 +62,20 @@ def follow(run: Run, *, as_json: bool = False, timeout: float | None = None, aft
         say(f"\nDetached. The run goes on until it ends, or until: doggedly stop {run.id}", err=True)
         conclude(view, as_json=as_json)
         return 0
+
+
+def _publish(run: Run, view: RunView) -> bool:
+    try:
+        if view.ended and view.status != "stopped" and view.has_changes:
+            run.pull_request()
+    except DoggedlyError as error:
+        say(f"error: the pull request was not opened: {error}\nTo try again: doggedly pr {run.id} --follow", err=True)
+        return False
+    return True
+
+
+def exit_code(view: RunView, code: int, *, require_verified: bool) -> int:
+    return 1 if require_verified and code == 0 and not view.verified else code
 
 
 def conclude(view: RunView, *, as_json: bool, shown: Collection[str] = (), run: Run | None = None) -> int:

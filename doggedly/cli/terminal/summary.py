@@ -1,5 +1,6 @@
 """A run in a few lines: how it stands, where its work is, and what to type next."""
 
+import os
 import shlex
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from doggedly.views.outputs import result_text
 from doggedly.views.projections.run import running_sessions
 from doggedly.views.wording import cost, lineage
 from doggedly.workspace.delivery import results_path
+from doggedly.workspace.follow_ups import base_moves
 from doggedly.workspace.outputs import ignored
 from doggedly.workspace.results import output_folder
 
@@ -142,6 +144,10 @@ def _places(view: RunView) -> list[tuple[str, str]]:
         if view.commit == view.origin.base:
             note = "nothing accepted" if view.ended else "nothing accepted yet"
         places.append(("Branch", f"{view.branch} ({note})"))
+    if view.pull_request:
+        places.append(("PR", f"{one_line(view.pull_request, 500)} ({view.pull_request_state})"))
+    if view.pull_request_problem:
+        places.append(("Warning", one_line(view.pull_request_problem, 1000)))
     if view.ended:
         results = results_path(view.origin, view.id)
         wanted = {"Result": results / "workspace", "Report": results / "report.md"}
@@ -159,6 +165,24 @@ def doing_lines(view: RunView) -> list[Text]:
         )
         for key, label in view.doing.items()
     ]
+
+
+def lane_lines(run: Run) -> list[Text]:
+    places = []
+    for session in run.open_sessions():
+        conversation = f", conversation {one_line(session.conversation)}" if session.conversation else ""
+        places.append(f"{session.folder} ({session.id}{conversation})")
+    return rows(listed("Lane", places)) if places else []
+
+
+def base_lines(view: RunView) -> list[Text]:
+    if not (view.ended and view.has_changes and view.origin and view.commit):
+        return []
+    if (moved := base_moves(view.origin, view.commit, os.environ)) is None:
+        return []
+    return rows(
+        [("Base", f"{one_line(moved[0])} has moved by {counted(moved[1], 'commit')}: doggedly update {view.id}")]
+    )
 
 
 def next_steps(view: RunView, shown: Collection[str] = ()) -> list[Text]:
@@ -182,7 +206,7 @@ def next_steps(view: RunView, shown: Collection[str] = ()) -> list[Text]:
     steps = []
     if view.commit != view.origin.base:
         steps.append(("Review", f"doggedly diff {view.id}"))
-        if view.branch and view.status == "succeeded":
+        if view.branch and view.status == "succeeded" and not view.pull_request:
             inside = Path.cwd().is_relative_to(view.origin.repo)
             git = "git" if inside else f"git -C {shlex.quote(view.origin.repo)}"
             steps.append(("Merge", f"{git} merge {shlex.quote(view.branch)}"))

@@ -104,7 +104,12 @@ def plan_gates(goals: Iterable[Goal]) -> list[Gate]:
 def as_decided(gate: Gate, state: RunState, base: str) -> Gate:
     """The gate, with what a person has decided about it."""
     validator = gate.validator.with_failing_allowed() if gate.id in state.allow_failing else gate.validator
-    return gate.model_copy(update={"validator": validator, "base": gate.base or state.bases.get(gate.id, base)})
+    return gate.model_copy(update={"validator": validator, "base": gate.base or originals_of(gate.id, state, base)})
+
+
+def originals_of(gate: str, state: RunState, base: str) -> str:
+    """The commit whose tests count as the originals for this gate."""
+    return state.update.originals if state.update else state.bases.get(gate, state.originals or base)
 
 
 def suspects(found: Sequence[tuple[Gate, Verdict]], failures: Sequence[Verdict], *, decisive: bool) -> list[Gate]:

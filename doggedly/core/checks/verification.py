@@ -40,6 +40,11 @@ def proof_of(commit: str, found: Sequence[tuple[Gate, Verdict]], red_at_base: Co
     )
 
 
+def is_proven(state: RunState) -> bool:
+    """Whether the head has been through the final gates."""
+    return state.proof is not None and state.proof.commit == state.head
+
+
 def why_unproven(state: RunState, *, mock: bool) -> str | None:
     """Why the run is unverified, where no later decision of a person or of the judge could change that."""
     if mock:

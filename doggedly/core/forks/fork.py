@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from doggedly.core.checks.final_review import REVIEW_GOAL
+from doggedly.core.forks.requests import with_earlier
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL
 from doggedly.model.errors import InputError
@@ -66,6 +67,8 @@ def forked(point: ForkPoint, task: Task) -> tuple[Task, RunState]:
         idle = goals and task.strategy.ends_with_its_goals and all(goal.id in done for goal in goals)
         return task, with_goals(state, task, [point], goals, done, _NOTHING_OPEN if idle else "")
 
+    if task.prompt != old.prompt and state.origin and point.parent.commit != state.origin.base:
+        task = task.model_copy(update={"prompt": with_earlier(task.prompt, old.prompt)})
     given = Graph(task.goals or ())
     done = finished(given, done) | (done - given.goals.keys())
     if given.leaves and (same_job or not done.issuperset(given.leaves)):
@@ -84,7 +87,9 @@ def forked(point: ForkPoint, task: Task) -> tuple[Task, RunState]:
     earlier = [goal for goal in point.goals if goal.id in done and goal.id not in kept and goal.id != FINAL_GOAL]
     if earlier:
         state.prefix = next(f"f{n}." for n in count(2) if not any(g.id.startswith(f"g.f{n}.") for g in earlier))
-    return task, with_goals(state, task, [point], [*_detached(earlier), *kept.values()], done)
+    dropped = [goal.id for goal in point.goals if goal.id not in (*done, *kept, FINAL_GOAL)]
+    notice = f"The fork leaves out the unfinished goals {', '.join(dropped[:20])}." if dropped else ""
+    return task, with_goals(state, task, [point], [*_detached(earlier), *kept.values()], done, notice)
 
 
 def inherited_state(point: ForkPoint) -> RunState:
@@ -97,6 +102,7 @@ def inherited_state(point: ForkPoint) -> RunState:
         overridden=parent_state.overridden,
         waived=parent_state.waived,
         bases=parent_state.bases,
+        originals=parent_state.originals,
         test_changes=parent_state.test_changes,
         allow_failing=parent_state.allow_failing,
         goal_checks=parent_state.goal_checks,

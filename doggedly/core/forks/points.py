@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from doggedly.core.text import one_line
 from doggedly.model.errors import InputError
 from doggedly.model.events import (
+    CommitsSigned,
     Event,
     GoalsPlanned,
+    RunFollowedUp,
     RunForked,
     RunPrepared,
     SessionEnded,
@@ -15,7 +17,16 @@ from doggedly.model.events import (
 )
 from doggedly.model.payloads.forks import Point
 
-TYPES = ("run.prepared", "run.forked", "goals.planned", "session.started", "session.ended", "work.accepted")
+TYPES = (
+    "run.prepared",
+    "run.forked",
+    "run.followed_up",
+    "commits.signed",
+    "goals.planned",
+    "session.started",
+    "session.ended",
+    "work.accepted",
+)
 _LISTED = 30
 _SHORTEST_PREFIX = 4
 
@@ -33,6 +44,12 @@ def points(events: Iterable[Event]) -> list[Point]:
                 found = [Point(commit=event.origin.base, cursor=event.cursor, at=event.at, base=True)]
             case RunForked():
                 found[0].commit, found[0].cursor, found[0].overridden = event.commit, event.cursor, event.overridden
+            case RunFollowedUp() if event.commit != found[-1].commit:
+                found.append(
+                    Point(commit=event.commit, cursor=event.cursor, at=event.at, overridden=found[-1].overridden)
+                )
+            case CommitsSigned():
+                found[-1].commit = event.commit
             case GoalsPlanned() if len(found) == 1 and not writers:
                 found[0].cursor = event.cursor
             case SessionStarted():

@@ -1,8 +1,10 @@
 """Recovery of a session that was interrupted by something other than the agent's work."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from doggedly.model.agents import Ending
+from doggedly.model.agents import AgentSpec, Ending
 
 INTERRUPTIONS = frozenset(
     {"crashed", "rate_limited", "unavailable", "key_refused", "account_empty", "over_budget", "paused", "deferred"}
@@ -16,6 +18,7 @@ TELL_AFTER_SECONDS = 3600
 _MAX_BACKOFFS = 150
 """About a day of them. Each adds to the workflow's history, which has room for only so many."""
 _MAX_CRASHES = 5
+_WORTH_WAITING = 120
 _MAX_BACKOFF = 600.0
 _MAX_RESET = 8 * 86_400.0
 """The longest usage window is a week."""
@@ -49,6 +52,23 @@ def give_up_waiting(wait: Wait, streak: int, *, history_is_full: bool) -> AskPer
 def is_monthly_limit(ending: Ending, now: float) -> bool:
     """A reset time that is more than a month away is simply wrong."""
     return ending.kind == "rate_limited" and _MAX_RESET < (ending.resets_at or 0) - now <= _MONTH
+
+
+def is_usage_limit(ending: Ending, now: float) -> bool:
+    """Whether a fallback should take over. A short wait is better than a new conversation."""
+    soon = ending.resets_at is not None and ending.resets_at - now < _WORTH_WAITING
+    return ending.kind == "account_empty" or (ending.kind == "rate_limited" and not soon)
+
+
+def next_agent(agents: Sequence[AgentSpec], resets: Sequence[float | None]) -> AgentSpec:
+    """The agent for the next session, after the first few have met their limits, which end at `resets`.
+
+    Once all have, it is the one that is free soonest, with no fallback, so that it waits.
+    """
+    if len(resets) < len(agents):
+        return agents[len(resets)].model_copy(update={"fallback": agents[:1]})
+    soonest = min(range(len(agents)), key=lambda index: resets[index] or math.inf)
+    return agents[soonest]
 
 
 def recover(ending: Ending, streak: int, now: float) -> Wait | AskPerson:

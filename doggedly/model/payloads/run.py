@@ -20,6 +20,7 @@ STRATEGY_ATTRIBUTE = "DoggedlyStrategy"
 
 RunStatus = Literal["running", "waiting", "paused", "succeeded", "failed", "stopped"]
 EndStatus = Literal["succeeded", "failed", "stopped"]
+FollowUpKind = Literal["continue", "update"]
 
 
 class Origin(StoredModel):
@@ -33,6 +34,8 @@ class Origin(StoredModel):
     """The bare repository that holds the run's commits."""
     base: str
     """The commit that the run starts from."""
+    branch: str = ""
+    """The full name of the branch that `base` was the tip of, if it was one's."""
     folder: str = ""
     """The working folder, relative to `repo`. Empty for the top."""
     notices: list[str] = []
@@ -78,6 +81,33 @@ class Conclusion(StoredModel):
     """Work that the review or a person has asked for, and that is not yet done."""
 
 
+class FollowUp(StoredModel):
+    """A request that came after the run's first result."""
+
+    number: int
+    """The first request counts as 1."""
+    kind: FollowUpKind
+    name: str
+    """The run's, which it keeps."""
+    text: str = ""
+    """The prompt, or the name of the new base."""
+    feedback: list[str] = []
+    """The keys of the comments and failed jobs of a pull request that it answers."""
+    conclusion: Conclusion
+    """What still holds of the result before."""
+    announced: bool = False
+
+
+class PendingUpdate(StoredModel):
+    """A new base whose merge has yet to pass the gates."""
+
+    base: str
+    name: str
+    branch: str
+    originals: str
+    """The commit whose tests the merge must pass."""
+
+
 class RunState(StoredModel):
     """All that a run needs to carry on in a new execution, after continue-as-new or `resume`."""
 
@@ -97,6 +127,10 @@ class RunState(StoredModel):
     """Goal checks that a person overrode. They are not run again."""
     bases: dict[str, str] = {}
     """By gate, the last commit at which a person overrode it or an agent explained a change to its tests."""
+    originals: str = ""
+    """The commit whose tests count for all other gates, if that is not the base."""
+    follow_up: FollowUp | None = None
+    update: PendingUpdate | None = None
     red_at_base: list[str] = []
     test_changes: list[TestChange] = []
     kept_outputs: bool = False

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, StringConstraints
 from doggedly.model.agents import AgentSpec
 from doggedly.model.base import ConfigModel
 from doggedly.model.task.environment import Environment
+from doggedly.model.task.forge import ForgeSpec
 from doggedly.model.task.goals import Goal, Id, Label, Text
 from doggedly.model.task.hitl import Hitl
 from doggedly.model.task.limits import Resources, Summarizer
@@ -81,6 +82,7 @@ class Task(ConfigModel):
     """Whether the judge holds the result against the request, unless a check that was red proves it."""
     permissions: Permissions = Field(default_factory=Permissions)
     hitl: Hitl = Field(default_factory=Hitl)
+    forge: ForgeSpec = Field(default_factory=ForgeSpec)
 
     @property
     def judging_agent(self) -> AgentSpec | None:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from doggedly.model.base import StoredModel
 from doggedly.model.events import PlannedGoal
+from doggedly.model.forges import PullState
 from doggedly.model.payloads.forks import Parent
 from doggedly.model.payloads.proof import ProofKind, TestChange
 from doggedly.model.payloads.questions import Question
@@ -81,12 +82,22 @@ class RunView(RunSummary):
     origin: Origin | None = None
     parents: list[Parent] = []
     """One for a fork, and two for a merge."""
+    pull_request: str | None = None
+    """Its address."""
+    pull_request_state: PullState | None = None
+    pull_request_problem: str | None = None
+    """What last kept it from being opened or followed."""
     bad_setup: bool = False
     doing: dict[str, str] = {}
     """What is in flight, by session or check."""
     execution: str = ""
     cursor: int = 0
     """The last event that this view includes."""
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether its branch has accepted work."""
+        return bool(self.branch and self.origin and self.commit != self.origin.base and not self.bad_setup)
 
 
 class GoalState(StoredModel):

@@ -83,6 +83,33 @@ def _forked(state: _Fold, event: e.RunForked) -> None:
     state.view.parents, state.view.commit = event.parents, event.commit
 
 
+@_handlers.on(e.RunFollowedUp)
+def _followed_up(state: _Fold, event: e.RunFollowedUp) -> None:
+    state.view.commit = event.commit
+
+
+@_handlers.on(e.BaseMoved)
+def _base_moved(state: _Fold, event: e.BaseMoved) -> None:
+    if origin := state.view.origin:
+        state.view.origin = origin.model_copy(update={"base": event.base, "branch": event.branch})
+
+
+@_handlers.on(e.CommitsSigned)
+def _signed(state: _Fold, event: e.CommitsSigned) -> None:
+    state.view.commit = event.commit
+
+
+@_handlers.on(e.PullRequestChanged)
+def _pull_request(state: _Fold, event: e.PullRequestChanged) -> None:
+    state.view.pull_request, state.view.pull_request_state = event.url, event.state
+    state.view.pull_request_problem = None
+
+
+@_handlers.on(e.PullRequestNoted)
+def _pull_request_noted(state: _Fold, event: e.PullRequestNoted) -> None:
+    state.view.pull_request_problem = event.text if event.is_warning else None
+
+
 @_handlers.on(e.StatusChanged)
 def _status(state: _Fold, event: e.StatusChanged) -> None:
     """A reset in Temporal opens an ended run again with no new start."""

@@ -167,9 +167,9 @@ async def check_on_demand(id: str) -> Verdict:
     return verdict
 
 
-async def take_baseline() -> None:
-    """Learns which gates pass on the base commit, and finds one that cannot run before anything is spent."""
-    kernel, root = current(), Workspace.root()
+async def take_baseline(commit: str | None) -> None:
+    """Learns which gates pass on the head or on `commit`, and finds one that cannot run before anything is spent."""
+    kernel, root = current(), Workspace.root().fork(commit) if commit else Workspace.root()
     due = ratchet.due(kernel.task.milestone_validators, sessions=0, last=True)
     found = await run_gates(in_activity(due), root, "baseline")
     _require_runnable(found)

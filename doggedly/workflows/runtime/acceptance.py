@@ -6,7 +6,7 @@ from temporalio import workflow
 
 from doggedly.core.checks import ratchet, verification
 from doggedly.core.checks.ratchet import GateDecision
-from doggedly.model.events import RunEnded, WorkAccepted
+from doggedly.model.events import BaseMoved, RunEnded, WorkAccepted
 from doggedly.model.payloads.proof import AgentReport, TestChange
 from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.run import Proof, RunState
@@ -54,12 +54,10 @@ class Acceptance:
 
     @property
     def proof_of_head(self) -> Proof | None:
-        proof = self._state.proof
-        return proof if proof and proof.commit == self.head else None
+        return self._state.proof if verification.is_proven(self._state) else None
 
     def base_of(self, gate: str, run_base: str) -> str:
-        """The commit whose tests count as the originals for this gate."""
-        return self._state.bases.get(gate, run_base)
+        return ratchet.originals_of(gate, self._state, run_base)
 
     def with_decisions(self, gate: Gate, run_base: str) -> Gate:
         """The gate as people's decisions have changed it."""
@@ -74,6 +72,9 @@ class Acceptance:
         decision = decision if decision and decision.commit == commit else None
         overridden = decision is not None and decision.waived is not None
         state.head = commit
+        if update := state.update:
+            state.originals, state.bases, state.update = update.originals, {}, None
+            self._events.emit(BaseMoved(at=workflow.now(), base=update.base, branch=update.branch))
         if decision:
             state.green = decision.green
             state.waived += decision.waived or []

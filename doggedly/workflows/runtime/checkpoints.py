@@ -70,6 +70,10 @@ class Calls:
         self._seen[digest] += 1
         return f"{digest} {self._seen[digest]}"
 
+    def in_this_request(self, key: str) -> str:
+        """A follow-up has goals and reviews of the same names as the request before it."""
+        return f"{self._state.follow_up.number} {key}" if self._state.follow_up else key
+
     def failures_of(self, name: str) -> int:
         return self._state.failed.get(name, 0)
 

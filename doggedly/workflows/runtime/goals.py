@@ -52,6 +52,11 @@ class Goals:
             if status in ("failed", "blocked", "in_progress"):
                 self.mark(goal, "pending")
 
+    def skip_unfinished(self) -> None:
+        for goal, (status, _) in self._state.goals.items():
+            if status != "done":
+                self.mark(goal, "skipped")
+
     def stop_work(self) -> None:
         """At the end of a run. The views derive the same change from `RunEnded`, so there is no event."""
         for goal, (status, attempts) in self._state.goals.items():

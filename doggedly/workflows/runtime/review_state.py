@@ -34,7 +34,8 @@ class ReviewState:
         return self._conclusion.accepted == self._state.head
 
     def begin(self) -> None:
-        self._state.conclusion = self._state.conclusion or Conclusion()
+        earlier = self._state.follow_up.conclusion.model_copy(deep=True) if self._state.follow_up else Conclusion()
+        self._state.conclusion = self._state.conclusion or earlier
 
     def note_changed(self, changed: bool) -> None:
         self._conclusion.changed = changed

@@ -3,13 +3,13 @@
 from doggedly.core.tasks.walk import check_commands
 from doggedly.model.payloads.forks import Inheritance, Joining
 from doggedly.model.payloads.requests import LaneConfig
-from doggedly.model.payloads.run import Origin, RunState
+from doggedly.model.payloads.run import FollowUp, Origin, RunState
 from doggedly.model.task.environment import Environment
 from doggedly.model.task.spec import Task
 
 
 class RunStart:
-    """Owns `origin`, `setup_fallbacks`, `searchable`, `inheritance`, `joining` and `prefix` of the run's state."""
+    """Owns `origin`, `setup_fallbacks`, `searchable`, `inheritance`, `joining`, `follow_up` and `prefix`."""
 
     def __init__(self, state: RunState, task: Task, *, mock: bool) -> None:
         self._state = state
@@ -62,6 +62,14 @@ class RunStart:
         return self._state.joining
 
     @property
+    def follow_up(self) -> FollowUp | None:
+        return self._state.follow_up
+
+    @property
+    def is_update(self) -> bool:
+        return self.follow_up is not None and self.follow_up.kind == "update"
+
+    @property
     def goal_prefix(self) -> str:
         return self._state.prefix
 
@@ -74,6 +82,10 @@ class RunStart:
     def note_set_up(self, fallbacks: dict[str, int]) -> None:
         self._state.setup_fallbacks = fallbacks
         self._lane_config = None
+
+    def note_follow_up_announced(self) -> None:
+        assert self._state.follow_up
+        self._state.follow_up.announced = True
 
     def note_inherited(self) -> None:
         self._state.inheritance = None

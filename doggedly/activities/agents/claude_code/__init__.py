@@ -57,6 +57,9 @@ class ClaudeCode:
         name = literal(conversation)
         return Transcript(str(launch.projects(session).parent), [f"projects/*/{name}*", f"*/{name}*"])
 
+    def interactive(self, conversation: str) -> list[str]:
+        return [str(launch.program()), f"--resume={conversation}"]
+
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(spec)
 

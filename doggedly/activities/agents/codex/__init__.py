@@ -71,6 +71,9 @@ class Codex:
             state_variables(launch.environment(session), "CODEX_HOME"),
         )
 
+    def interactive(self, conversation: str) -> list[str]:
+        return [str(launch.program()), "resume", "--", conversation]
+
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(read_extra(settings.CodexExtra, spec))
 

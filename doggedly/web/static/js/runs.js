@@ -3,6 +3,7 @@
 import { get, poll } from "./api.js";
 import { empty, h, prose, update } from "./dom.js";
 import { ASLEEP, cost, elapsed, meter, runLink, statusPill } from "./format.js";
+import { startButton } from "./start.js";
 
 const PAGE = 100;
 const FILTERS = {
@@ -57,7 +58,7 @@ export function runsPage(signal) {
         : nothing(),
     );
   }, signal);
-  return h("section.page", h("header.toolbar", h("h1", "Runs"), filters, search), list);
+  return h("section.page", h("header.toolbar", h("h1", "Runs"), filters, search, startButton()), list);
 }
 
 function filter(name, counts, choose) {

@@ -75,7 +75,7 @@ async def run_call(
         key = options.get("key") or kernel.calls.name_for(
             request.model_dump_json(exclude={"site", "lane", "guards"}, exclude_defaults=True)
         )
-        name = hashlib.sha256(key.encode()).hexdigest()[:12]
+        name = hashlib.sha256(kernel.calls.in_this_request(key).encode()).hexdigest()[:12]
         failures = kernel.calls.failures_of(name)
         request.id = f"sess-{name}-{failures + 1}" if failures else f"sess-{name}"
         outcome = await Conversation(kernel, request, parse, check_action).run()

@@ -7,7 +7,7 @@ from typing import Any
 
 from doggedly.core import prompts
 from doggedly.core.checks import screening
-from doggedly.core.sessions.recovery import ROLLOVERS
+from doggedly.core.sessions.recovery import ROLLOVERS, next_agent
 from doggedly.core.text import clip, headline
 from doggedly.model.errors import AgentFailed, Halted, InputError, Spinning
 from doggedly.model.payloads.requests import Evidence, SessionRequest, SessionResult
@@ -49,6 +49,8 @@ class Conversation:
         self._parse = parse
         self._check_action = check_action
         self._endings: Counter[str] = Counter()
+        self._agents = [request.agent.model_copy(update={"fallback": []}), *request.agent.fallback]
+        self._resets: list[float | None] = []
 
     async def run(self) -> Outcome:
         """The outcome never has a commit that was rejected, so no workspace does."""
@@ -105,6 +107,12 @@ class Conversation:
         kind, detail = result.ending.kind, clip(result.ending.detail, 2000)
         if kind in ROLLOVERS:
             return {"conversation": None, "follow_up": prompts.CARRIED_OVER, "summary": await self._summary(result)}
+        if kind == "handed_over":
+            self._resets.append(result.ending.resets_at)
+            agent = next_agent(self._agents, self._resets)
+            log(f"{self._request.agent.type} is at a usage limit, so {agent.type} carries on.")
+            summary = clip(result.digest, 4 * self._request.guards.summarizer.max_tokens_per_summary)
+            return {"agent": agent, "conversation": None, "follow_up": prompts.CARRIED_OVER, "summary": summary}
         if kind == "stalled" and self._endings[kind] < MAX_STALLS:
             return {"conversation": result.conversation, "follow_up": prompts.RESTARTED}
         if kind == "spinning":

@@ -1,0 +1,93 @@
+"""What a run's handle does with the run's branch and lanes."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from typing import TypedDict, Unpack
+
+from doggedly.client import arguments
+from doggedly.client.api.loop import Loop
+from doggedly.client.arguments import Answers, Limits, only_for_people
+from doggedly.client.attaching import OpenSession, open_sessions
+from doggedly.client.follow_ups import FollowUps
+from doggedly.client.reader import RunReader
+
+
+class FollowUpOptions(TypedDict, total=False):
+    """As for `resume`."""
+
+    limits: Limits | None
+    answers: Answers | None
+    unattended: bool
+    attended: bool
+    yolo: bool
+    env: Mapping[str, str] | None
+
+
+class AsyncBranch:
+    _reader: RunReader
+    id: str
+
+    async def continue_(self, prompt: str, **options: Unpack[FollowUpOptions]) -> None:
+        """Starts more work on the branch of a finished run, from its tip. Returns once the run is open again."""
+        await self._follow_ups("continue a run", **options).carry_on(prompt)
+
+    async def update(self, onto: str | None = None, **options: Unpack[FollowUpOptions]) -> bool:
+        """Starts to merge the base, or `onto`, into a finished run's branch. False if that is up to date."""
+        return await self._follow_ups("update a run", **options).update(onto)
+
+    async def pull_request(self, *, follow: bool = False, env: Mapping[str, str] | None = None) -> str | None:
+        """Pushes, opens or updates the pull request, and returns its address. The token comes from `env`.
+
+        With `follow`, its failed jobs, reviews and conflicts are worked on. An open run then gets one when it ends.
+        """
+        from doggedly.client import automation, pull_requests  # Most commands need no HTTP client.
+
+        only_for_people(self._reader, "open a pull request")
+        reader, env = self._reader, os.environ if env is None else env
+        if follow:
+            automation.require_local(reader.settings, "following a pull request")
+        url = await asyncio.to_thread(pull_requests.open_pull_request, reader, self.id, env, may_wait=follow)
+        if follow:
+            await automation.follow_pull_request(reader, self.id, env)
+        return url
+
+    async def open_sessions(self) -> list[OpenSession]:
+        """The unfinished sessions on this machine, each with its folder and its conversation."""
+        return await asyncio.to_thread(lambda: open_sessions(self._reader, self._reader.view(self.id)))
+
+    def _follow_ups(
+        self,
+        action: str,
+        *,
+        limits: Limits | None = None,
+        answers: Answers | None = None,
+        unattended: bool = False,
+        attended: bool = False,
+        yolo: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> FollowUps:
+        only_for_people(self._reader, action)
+        options = arguments.run_options(
+            answers, limits=arguments.limits(limits), unattended=unattended, attended=attended, yolo=yolo
+        )
+        return FollowUps(self._reader, self.id, options, os.environ if env is None else env)
+
+
+class Branch:
+    """See `AsyncBranch`."""
+
+    _loop: Loop
+    _run: AsyncBranch
+
+    def continue_(self, prompt: str, **options: Unpack[FollowUpOptions]) -> None:
+        self._loop.call(self._run.continue_(prompt, **options))
+
+    def update(self, onto: str | None = None, **options: Unpack[FollowUpOptions]) -> bool:
+        return self._loop.call(self._run.update(onto, **options))
+
+    def pull_request(self, *, follow: bool = False, env: Mapping[str, str] | None = None) -> str | None:
+        return self._loop.call(self._run.pull_request(follow=follow, env=env))
+
+    def open_sessions(self) -> list[OpenSession]:
+        return self._loop.call(self._run.open_sessions())

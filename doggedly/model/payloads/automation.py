@@ -1,0 +1,55 @@
+"""Schedules, trackers and followed pull requests: what is kept of each, and what their workflows pass on."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from doggedly.model.base import StoredModel
+
+POLLING_WORKFLOW = "polling"
+SCHEDULED_WORKFLOW = "scheduled"
+STEP_ACTIVITY = "automation_step"
+
+AutomationKind = Literal["pull-request", "tracker", "schedule"]
+
+
+class Step(StoredModel):
+    kind: AutomationKind
+    name: str
+    """Of the tracker or the schedule, or the id of the run."""
+    due: str = ""
+    """The time of a schedule's start, as digits."""
+
+    @property
+    def key(self) -> str:
+        """Names the workflow, the Temporal Schedule, and the folder with the definition and the variables."""
+        return f"{self.name}/{self.kind}" if self.kind == "pull-request" else f"{self.kind}={self.name}"
+
+
+class Launch(StoredModel):
+    """What is started again and again."""
+
+    name: str
+    task: dict[str, Any]
+    repo: str
+    unattended: bool = False
+    runs: list[str] = []
+    """Oldest first."""
+    problem: str = ""
+    """Why the latest try started nothing."""
+
+
+class Schedule(Launch):
+    cron: str
+    zone: str
+    pull_request: bool = False
+    paused: bool = False
+    next_start: datetime | None = None
+    """Like `paused`, it is Temporal's, and filled in for lists."""
+
+
+class Tracker(Launch):
+    label: str
+    at_once: int
+    usd_per_day: float
+    issues: list[int] = []
+    """Those that have had their run."""
