@@ -36,7 +36,8 @@ async def test_history_state_and_events_stay_flat_and_the_inbox_is_carried(alone
 
     histories = await histories_of(p.home, run)
     carried = [h.events[0].workflow_execution_started_event_attributes.input.payloads[1].data for h in histories[1:]]
-    lengths, sizes = [len(history.events) for history in histories], [*map(len, carried)]
+    lengths = [len(history.events) for history in histories]
+    sizes = [len(state) for state in carried if b'"trigger"' not in state]  # The last message may be carried too.
     record_property(
         "figures",
         {"polls": len(p.marked("polls")), "events added": added, "history lengths": lengths, "bytes carried": sizes},
