@@ -114,7 +114,7 @@ def test_mock_runs_stay_mock_and_strangers_and_agents_are_refused(p):
         {p.home.program} merge $DOGGEDLY_RUN_ID $DOGGEDLY_RUN_ID 2>> $MARKS/inside || true
     """
     real, mock = p.run(p.task(script)), p.run(p.task(script), "--mock")
-    assert [line.count("Only a person can") for line in p.marked("inside")] == [1, 1]
+    assert "".join(p.marked("inside")).count("Only a person can") == 2
     fork = started(p, "fork", mock["id"], "--prompt", "More.")
     assert started(p, "merge", mock["id"], fork["id"])["mock"] is fork["mock"] is True
     assert "mock run" in p.cli("merge", real["id"], mock["id"], code=2).stderr

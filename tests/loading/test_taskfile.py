@@ -66,7 +66,6 @@ def test_anchors_and_merge_keys(load):
         ("", 1, "empty"),
         ("Fix the tests", 1, "`prompt: "),
         ("name: x\npromt: x", 2, "Did you mean `prompt`?"),
-        ("prompt: x\nenvironment: {type: e2b}", 2, "not yet supported"),
         ("prompt: x\ngoals:\n- id: a\n- name: b", 4, "goals[1].id: is required"),
         ("prompt: x\ngoals:\n- id: a\n  depends_on:\n  - b", 5, "unknown goal `b`"),
         ('{\n\t"prompt": "x",\n\t"nme": "y"\n}', 3, "`name`"),

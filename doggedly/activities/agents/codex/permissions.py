@@ -77,7 +77,7 @@ class PermissionBridge:
         return await self._decide(params, tool, meta.get("tool_params") or {})
 
     async def _decide(self, params: Json, tool: str, arguments: Json) -> str:
-        if self._session.access == "read" and await self._could_write(tool, arguments):
+        if tool == "apply_patch" and self._session.access == "read":  # An accepted patch passes any sandbox.
             permission = Permission(decision="deny", reason=READ_ONLY)
         elif rule := await self._caught(self._limits.deny, tool, arguments):
             permission = Permission(decision="deny", reason=f"The rule {rule} of Codex's settings denies this call.")
@@ -87,6 +87,8 @@ class PermissionBridge:
             permission = await self._runtime.permit(tool, arguments, params.get("itemId") or tool, ask=ask)
         if permission.decision == "defer":
             await self._defer()
+        if permission.decision == "allow" and await self._could_write_unchecked(tool, arguments):
+            permission = Permission(decision="deny", reason=READ_ONLY)
         if permission.decision == "allow":
             return "accept"
         # A decision has no field for its reason.
@@ -95,9 +97,9 @@ class PermissionBridge:
         )
         return "decline"
 
-    async def _could_write(self, tool: str, arguments: Json) -> bool:
-        if self.has_sandbox or tool != "Bash":
-            return tool == "apply_patch"  # An accepted patch passes any sandbox.
+    async def _could_write_unchecked(self, tool: str, arguments: Json) -> bool:
+        if self._session.access != "read" or self.has_sandbox or tool != "Bash":
+            return False
         actions = await asyncio.to_thread(actions_in, tool, arguments, self._session.place)
         return actions is None or not all(action.reads_only for action in actions)
 
