@@ -22,7 +22,7 @@ def test_stop_ends_the_agent_and_keeps_the_accepted_work(p):
     script = "touch $GOAL; if [ $GOAL = g.b ]; then setsid sleep 200 & mark asleep; sleep 200; fi"
     run = p.start(p.task(script, goals=[goal("a"), goal("b")]))
     p.until_marked("asleep")
-    until(lambda: len(p.processes(run)) == 3)
+    until(lambda: [each.info["name"] for each in p.processes(run)].count("sleep") == 2)
     p.cli("stop", run)
     view = p.wait(run, code=1)
     assert (view["status"], p.files(view), p.processes(run)) == ("stopped", {"g.a"}, [])

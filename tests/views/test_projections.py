@@ -71,6 +71,8 @@ def test_every_event_is_projected_or_known_to_show_only_in_the_transcript():
     types = {kind.model_fields["type"].default for kind in get_args(get_args(e.Event)[0])}
     assert types - VIEW_TYPES - TIMELINE_TYPES == {
         "budget.threshold",
+        "run.delayed",
+        "sandbox.chosen",
         "command",
         "message",
         "notice",

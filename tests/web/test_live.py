@@ -39,7 +39,7 @@ def test_run_open_follows_a_run_and_answers_it(p, page, opened):
     assert (p.home.settings.home / "web-token").read_text() not in opened()
     page.goto(opened())
     expect(page.get_by_role("button", name="g.a, current")).to_be_visible()
-    assert page.get_by_role("link", name="Temporal").get_attribute("href").endswith(f"/workflows/{run}")
+    assert f"/workflows/{run}?token=" in page.get_by_role("link", name="Temporal").get_attribute("href")
     (p.marks / "go").touch()
     expect(page.get_by_text("echo attempt 1")).to_be_visible()
     expect(page.get_by_role("article")).to_contain_text("no-such-file")
