@@ -104,3 +104,15 @@ def test_a_permission_outlives_its_worker_and_a_click_runs_the_tool_once(alone, 
     until(lambda: "succeeded" in slack.thread(run)[-1]["text"])
     assert "through slack: approve" in shown(slack.thread(run)[1])
     assert len(slack.thread(run)) == 3
+
+
+def test_an_approver_starts_a_saved_task_in_a_listed_repository(p, slack):
+    p.commit({".doggedly/saved/tidy.yaml": p.task('echo "$PROMPT" > "$MARKS/prompt"; touch a').read_text()})
+    p.home.env["MARKS"] = str(p.marks)
+    slack.start_bot(p.home, "--repo", str(p.repo))
+    del p.home.env["MARKS"]
+    assert "not an approver" in shown(slack.command("run repo tidy", user="U0STRANGER"))
+    assert "repo: tidy" in shown(slack.command("run"))
+    slack.command("run repo tidy Keep a &lt; b.")
+    assert "Started" in shown(until(lambda: slack.ephemeral)[0])
+    until(lambda: "Keep a < b." in p.marked("prompt"))

@@ -94,3 +94,15 @@ def test_visualize_opens_a_page_with_no_server(p, opened):
     [file] = p.root.glob("doggedly-*.html")
     assert opened() == file.as_uri()
     assert ("&lt;script&gt;" in file.read_text(), "<script>" in file.read_text()) == (True, False)
+
+
+def test_a_saved_task_starts_only_in_a_listed_repository(p, page):
+    p.commit({".doggedly/saved/tidy.yaml": p.task("touch a", gate("test -f a")).read_text()})
+    with closing(Site(p.env, "--repo", p.repo)) as site:
+        for body in ({"repo": str(p.repo), "task": "tidy"}, {"repo": "repo", "task": str(p.root / "task.yaml")}):
+            assert site.http.post("/api/runs", json=body).status_code == 400
+        site.open(page)
+        page.get_by_role("button", name="New run").click()
+        page.get_by_role("button", name="Start the run").click()
+        page.wait_for_url("**/#/runs/*")
+        assert p.wait(page.url.rpartition("/")[2])["verified"]

@@ -25,15 +25,15 @@ _NAMED, _LISTED = 5, 50
 
 
 async def judge_protected(lease: LaneLease, gate: Gate, validator: Protection, request: CheckRequest) -> Verdict:
-    return await blocking(_protected_verdict, lease, gate.id, validator.paths, request.commit)
+    return await blocking(_protected_verdict, lease, gate.id, gate.base, validator.paths, request.commit)
 
 
 async def judge_history(lease: LaneLease, gate: Gate, validator: GitValidator, request: CheckRequest) -> Verdict:
     return await blocking(_history_verdict, lease, gate, validator.config, request)
 
 
-def _protected_verdict(lease: LaneLease, gate: str, patterns: list[str], commit: str) -> Verdict:
-    hub, base = _hub(lease), lease.site.origin.base
+def _protected_verdict(lease: LaneLease, gate: str, originals: str, patterns: list[str], commit: str) -> Verdict:
+    hub, base = _hub(lease), originals or lease.site.origin.base
     touched = matching(hub.changed(base, commit), patterns)
     if not touched:
         return Verdict(gate=gate, commit=commit, passed=True, summary="unchanged")
