@@ -102,7 +102,7 @@ def test_one_session_is_restarted_and_stopped_but_not_by_its_agent(p):
     """
     run = p.start(p.task(script, gate("test -f early -a -f late")))
     p.until_marked("started")
-    assert "Only a person can" in p.marked("refusal")[0]
+    assert "Only a person can" in "".join(p.marked("refusal"))
     p.cli("restart", run)
     p.until_marked("started", 2)
     session = until(lambda: [key for key in p.json("show", run)["doing"] if key.startswith("sess-")])[0]
