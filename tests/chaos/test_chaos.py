@@ -98,6 +98,7 @@ def test_a_seed_fixes_the_faults_and_deals_every_kind_before_any_comes_again():
 @pytest.mark.program
 @pytest.mark.skipif(sys.platform != "linux", reason="the harness needs Linux")
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_short_round():
     options = "--seed 158 --faults 6 --gap 1 --agent-seconds 0.3 --rounds sqlite --workloads parallel machine"
     command = [sys.executable, "-m", "benchmarks.chaos", *options.split()]

@@ -86,6 +86,7 @@ def test_a_run_stays_on_one_worker_and_comes_back_whole(cluster, p, tmp_path):
     assert "+v1-" in p.cli("diff", fork["id"]).stdout
 
 
+@pytest.mark.slow
 def test_labels_route_a_run_and_a_full_worker_leaves_the_next_waiting(cluster, p):
     task = p.task("mark at $WORKER; until [ -e $MARKS/go ]; do sleep 0.1; done; touch done", runs_on=["West"])
     first = p.start(task)
@@ -110,6 +111,7 @@ def test_what_cannot_travel_is_refused_before_a_run_starts(cluster, p):
     assert "Check that DOGGEDLY_HUB" in p.cli("worker", "--role", "activity", code=2).stderr
 
 
+@pytest.mark.slow
 def test_on_sigterm_a_worker_checkpoints_and_hands_over(cluster, p):
     run, first, second = hang(cluster, p)
     assert [probe(first, path).status_code for path in ("/healthz", "/readyz", "/other")] == [200, 200, 404]
@@ -133,6 +135,7 @@ def test_a_run_moves_when_its_worker_is_killed(cluster, p):
     assert p.processes(run) == []
 
 
+@pytest.mark.slow
 def test_a_worker_that_was_cut_off_changes_nothing_when_it_returns(cluster, p):
     run, first, second = hang(cluster, p)
 

@@ -4,6 +4,8 @@ import threading
 import time
 from datetime import datetime
 
+import pytest
+
 from doggedly.testing import HttpError, Once, Reply, Tokens, bash
 from tests.support.project import gate
 
@@ -45,6 +47,7 @@ def test_the_budget_holds_across_crashes(p):
     assert "price of the agent's model is unknown" in p.events(view["id"], "notice")[0]["text"]
 
 
+@pytest.mark.slow
 def test_hours_count_work_and_not_waiting(p):
     script = "if [ $ATTEMPT = 2 ]; then mark second; say tool_call '{}'; sleep 100; fi"
     task = p.task(script, gate("false", on_fail="pause_for_hitl"), resources={"max_total_hours": 6 / 3600})
@@ -73,6 +76,7 @@ def test_silence_is_nudged_then_restarted_but_a_long_tool_call_is_not(p):
     assert (outcomes(p, view), p.marked("nudged")) == (["stalled", "completed"], ["x"])
 
 
+@pytest.mark.slow
 def test_claude_code_gets_the_nudge_and_is_restarted_if_its_model_hangs(p, model):
     def after_the_nudge(request):
         return bash("touch nudged") if "no sign of life" in str(request.body) else "It never came."

@@ -98,6 +98,7 @@ def test_suites_and_functions_are_judged_inside_with_no_network(p, podman):
     assert "2 passed" in final[0]["summary"]
 
 
+@pytest.mark.slow
 def test_claude_code_works_inside_and_resumes_after_its_worker_is_killed(alone, podman, model):
     p = alone
     p.env |= model.env(p.home.root)
@@ -205,6 +206,7 @@ def test_codex_works_inside(alone, podman, model):
     assert (view["verified"], podman.containers()) == (True, [])
 
 
+@pytest.mark.slow
 def test_a_run_waits_for_an_engine_that_has_gone_away(p, podman):
     environment = boxed(p, podman)
     (front := p.root / "bin/podman").parent.mkdir()

@@ -5,6 +5,8 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from doggedly.testing import bash
 from tests.support.project import gate, goal
 from tests.support.stack import until
@@ -15,6 +17,7 @@ HOLD = 'until [ -f "$MARKS/go" ]; do sleep 0.1; done'
 TWO = [goal("a"), goal("b", depends_on="g.a")]
 
 
+@pytest.mark.slow
 def test_answers_sent_with_no_worker_wait_for_one_and_the_first_wins(alone):
     p = alone
     view = p.run(p.task("[[ $PROMPT == *blue* ]] && touch built; true", gate("test -f built"), strategy=ONCE), code=3)
@@ -55,6 +58,7 @@ def test_a_steer_reaches_claude_code_in_its_session_and_in_the_next(p, model):
     assert any("ID: g.b" in r.prompt and r.step == 0 for r in heard)
 
 
+@pytest.mark.slow
 def test_a_pause_outlasts_the_workers_and_costs_no_attempt(alone):
     p = alone
     run = p.start(p.task('mark started "$ATTEMPT $KEY"; if first x; then touch early; sleep 200; fi; touch late'))
@@ -70,6 +74,7 @@ def test_a_pause_outlasts_the_workers_and_costs_no_attempt(alone):
     assert (p.files(p.wait(run)), p.marked("started")) == ({"early", "late"}, ["1 ", "1 new"])
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_resumed_once_with_a_raised_limit(p):
     task = p.task(f'mark started "$GOAL $KEY"; touch $GOAL; [ $GOAL = g.a ] || {HOLD}', gate("true"), goals=TWO)
     run = p.run(task, "--max-sessions", 1, "--unattended", code=1)["id"]
@@ -86,6 +91,7 @@ def test_a_failed_run_is_resumed_once_with_a_raised_limit(p):
     assert "nothing to resume" in p.cli("resume", run, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_terminated_run_resumes_and_asks_again(p):
     run = p.run(p.task("touch built", gate("false"), strategy=ONCE), code=3)["id"]
     p.home.command("workflow", "terminate", "-w", run)
@@ -129,6 +135,7 @@ def test_the_terminal_asks_in_place_and_enter_alone_approves_nothing(p):
         assert "succeeded, verified" in terminal.text
 
 
+@pytest.mark.slow
 def test_always_holds_until_the_file_or_a_flag_changes(p):
     task = p.task("mark ran; touch made")
     with Terminal(p, "run", task) as terminal:

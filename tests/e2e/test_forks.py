@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.project import gate, goal
 
 WORK = """
@@ -66,6 +68,7 @@ def test_new_work_on_a_finished_run_answers_to_the_old_checks_and_the_old_base(p
     assert "1 file changed" in p.cli("compare", parent["id"], bad["id"]).stdout
 
 
+@pytest.mark.slow
 def test_an_override_counts_only_from_its_point_on(p):
     goals = [goal("a", check="test -f g.a"), goal("b", check="test -f $MARKS/mended", max_attempts=1)]
     parent = p.run(p.task("touch $GOAL", goals=goals), "--answers", '{"g.b": "approve"}')

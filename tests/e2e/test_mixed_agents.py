@@ -1,5 +1,7 @@
 """Whole runs with the real Codex program, alone and beside the real Claude Code."""
 
+import pytest
+
 from doggedly.testing import bash, codex
 from tests.support.project import gate
 
@@ -33,6 +35,7 @@ def test_claude_code_builds_and_codex_reviews(p, model):
     assert p.processes(view["id"]) == []
 
 
+@pytest.mark.slow
 def test_an_approved_command_of_codex_runs_once(p, model):
     p.env |= codex.env(model, p.root / "home")
     p.git("init", "-q", "--bare", p.root / "remote")

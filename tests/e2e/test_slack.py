@@ -54,6 +54,7 @@ def test_advice_from_a_modal_reaches_the_agent_once_over_http(p, slack):
     assert [found for message in slack.messages for found in mentions(message)] == []
 
 
+@pytest.mark.slow
 def test_a_restarted_bot_shows_the_answer_that_won_and_posts_nothing_again(p, slack):
     run = p.run(p.task("true", gate("false"), strategy=ONCE), code=3)["id"]
     slack.limited = 2
@@ -71,6 +72,7 @@ def test_a_restarted_bot_shows_the_answer_that_won_and_posts_nothing_again(p, sl
     assert ("through cli: abort" in shown(asked), buttons(asked)) == (True, {})
 
 
+@pytest.mark.slow
 def test_a_budget_is_raised_to_the_number_in_the_modal(p, slack):
     slack.start_bot(p.home, "--channel", CHANNEL)
     check = gate('test -f "$MARKS/first-try/again"')

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.project import goal
 
 SOLUTIONS = Path(__file__).with_name("solutions")
@@ -33,6 +35,7 @@ def test_data_analysis(p, example):
     assert "out/report.md" not in p.files(view)
 
 
+@pytest.mark.slow
 def test_refactor_with_critic(p, example):
     script = f"""
         if [ $ROLE = worker ]; then {solve("refactor-with-critic")}
@@ -44,6 +47,7 @@ def test_refactor_with_critic(p, example):
     assert (baseline(p, view), view["verified"], view["sessions"]) == ({"tests": True, "shape": False}, True, 4)
 
 
+@pytest.mark.slow
 def test_api_design(p, example):
     plan = json.dumps({"goals": [goal("describe"), goal("serve", depends_on=["g.describe"])]})
     script = f"if [ $ROLE = planner ]; then say submit '{plan}'; else mark built; {solve('api-design')}; fi"

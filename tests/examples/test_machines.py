@@ -19,6 +19,7 @@ def with_agent(p, name, agent):
 
 
 @pytest.mark.parametrize("agent", ["claude_code", "codex"])
+@pytest.mark.slow
 def test_the_feature_example_through_a_worker_kill(alone, model, agent):
     p = alone
     p.env |= codex.env(model, p.home.root) if agent == "codex" else model.env(p.home.root)

@@ -72,6 +72,7 @@ def test_the_asset_leads_the_prompt():
 
 
 @pytest.mark.program
+@pytest.mark.slow
 def test_a_strict_type_checker_accepts_them_and_infers_the_schema(tmp_path):
     probe = tmp_path / "probe.py"
     probe.write_text(

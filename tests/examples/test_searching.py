@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def results(p, view):
     return p.repo / ".doggedly" / "runs" / view["id"]
@@ -28,6 +30,7 @@ def test_optimise_metric(p, example):
     assert f"**{better:g}**" in (results(p, view) / "report.md").read_text()
 
 
+@pytest.mark.slow
 def test_training_pipeline(p, example):
     script = """
         if [ $ATTEMPT = 1 ]; then FEATURES='[1, x * x, y * y]'; else FEATURES='[x]'; fi
@@ -38,6 +41,7 @@ def test_training_pipeline(p, example):
     assert (view["verified"], view["sessions"], len(weights)) == (True, 3, 3)
 
 
+@pytest.mark.slow
 def test_hardening_tree(p, example):
     script = """
         case $PROMPT in

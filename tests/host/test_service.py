@@ -115,6 +115,7 @@ def test_the_launchd_agent(home, monkeypatch):
 
 
 @linux
+@pytest.mark.slow
 def test_a_run_keeps_the_machine_awake_and_carries_on_by_the_units_command(alone):
     p, home = alone, alone.home
     stand_in(home)

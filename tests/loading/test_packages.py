@@ -74,6 +74,7 @@ def versions():
     return listed
 
 
+@pytest.mark.slow
 def test_the_example_is_installed_from_a_path_and_each_kind_of_command_runs(p):
     p.env |= OFFLINE
     p.cli("install", EXAMPLE)

@@ -56,6 +56,7 @@ def test_run_open_follows_a_run_and_answers_it(p, page, opened):
     expect(page.get_by_role("tabpanel")).to_contain_text("done")
 
 
+@pytest.mark.slow
 def test_a_machine_is_paused_resumed_forked_and_stopped(p, page):
     source = """
         machine = Machine(initial="work", agent=AGENT, states={

@@ -154,6 +154,7 @@ def test_stale_records_reused_pids_and_a_half_made_database_do_no_harm(home):
         stranger.wait()
 
 
+@pytest.mark.slow
 def test_ports_are_kept_while_they_are_free(home):
     with claim_port() as first, claim_port() as second:
         ports = {"port": port_of(first), "ui_port": port_of(second)}
@@ -185,6 +186,7 @@ async def test_another_version_is_replaced_once_and_not_by_an_agent(home, in_pro
     assert home.state.supervisor == new
 
 
+@pytest.mark.slow
 def test_it_exits_when_idle_but_not_with_an_open_run(home):
     home.up(DOGGEDLY_IDLE_SECONDS="3600")
     used = home.settings.stack_dir / "used"
@@ -210,6 +212,7 @@ def test_it_exits_when_its_home_is_deleted(home):
     assert not home.settings.home.exists()
 
 
+@pytest.mark.slow
 def test_a_server_that_cannot_start_is_reported_and_then_repaired(home):
     broken = home.root / "bin" / "temporal"
     broken.parent.mkdir()
@@ -221,6 +224,7 @@ def test_a_server_that_cannot_start_is_reported_and_then_repaired(home):
     assert home.up()["running"]
 
 
+@pytest.mark.slow
 def test_a_cluster_is_served_in_the_foreground_and_nothing_else_starts(home, other):
     address = other.up()["address"]
     assert "TEMPORAL_ADDRESS" in home.cli("worker", code=2)
@@ -241,6 +245,7 @@ def test_a_cluster_is_served_in_the_foreground_and_nothing_else_starts(home, oth
     assert [identify(worker.pid) for worker in workers] == [None, None]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_cannot_be_used_is_an_error(home):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

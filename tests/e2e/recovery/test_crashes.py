@@ -18,7 +18,9 @@ def victims(p, run, name):
     }[name]
 
 
-@pytest.mark.parametrize("victim", ["workers", "server", "agent", "everything"])
+@pytest.mark.parametrize(
+    "victim", [*(pytest.param(one, marks=pytest.mark.slow) for one in ("workers", "server", "agent")), "everything"]
+)
 def test_the_run_ends_verified_with_nothing_repeated_or_left(alone, model, victim, record_property):
     p = alone
     p.env |= model.env(p.home.root)

@@ -19,6 +19,7 @@ def worker(p, role):
     return next(each for each in map(psutil.Process, p.home.status()["pids"]["workers"]) if role in each.cmdline())
 
 
+@pytest.mark.slow
 def test_a_starved_worker_slows_a_script_down_and_does_not_fail_it(alone):
     alone.home.up()
     starved = worker(alone, "workflow")
@@ -41,6 +42,7 @@ def test_a_starved_worker_slows_a_script_down_and_does_not_fail_it(alone):
     ],
     ids=["in the script", "in a schema"],
 )
+@pytest.mark.slow
 def test_a_pattern_that_backtracks_fails_its_own_run_alone(alone, body, reason):
     head = "import re\nfrom typing import Annotated\nfrom pydantic import WithJsonSchema\n"
     source = f"{head}@script(agent=AGENT)\nasync def main():\n    await shell('touch $MARKS/begun')\n    {body}"

@@ -96,6 +96,7 @@ def projects(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", CASES)
+@pytest.mark.slow
 def test_killing_the_workers_changes_no_result_and_repeats_no_finished_session(projects, kind):
     disturbed, calm = map(result, projects[kind])
     assert disturbed == calm

@@ -1,5 +1,7 @@
 """What a script's calls do, in whole runs."""
 
+import pytest
+
 WORD = 'WORD=$(grep -o "word-[a-z0-9]*" <<< "$PROMPT" | head -1); mark calls $WORD\n'
 ECHO = WORD + """say submit "\\"$WORD\\"" """
 
@@ -73,6 +75,7 @@ def test_a_fixed_script_resumes_and_pays_only_for_what_is_new_or_failed(p):
     assert p.marked("shell") == ["x"]
 
 
+@pytest.mark.slow
 def test_many_large_prompts_at_once(p):
     flow = p.script(
         """
@@ -85,6 +88,7 @@ def test_many_large_prompts_at_once(p):
     assert p.run(flow)["result"] == ["140000"] * 40
 
 
+@pytest.mark.slow
 def test_a_script_that_outgrows_its_history_is_told_what_to_do(p):
     flow = p.script(
         """

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from doggedly import Client, load
 from tests.support.terminal import Terminal
 
@@ -73,6 +75,7 @@ GREET = """
 """
 
 
+@pytest.mark.slow
 def test_a_run_is_saved_as_it_ran_and_runs_by_name(p):
     flow = p.script(GREET, ECHO)
     (p.root / "word.txt").write_text("Hello, ")
@@ -92,6 +95,7 @@ def test_a_run_is_saved_as_it_ran_and_runs_by_name(p):
     assert [entry[key] for key in ("name", "description", "when_to_use")] == ["greet", "Says hello.", "On arrival."]
 
 
+@pytest.mark.slow
 def test_consent_shows_the_script_and_covers_its_assets(p):
     flow = p.script(GREET, ECHO)
     for word, typed, code in (("Hello", "always", 0), ("Hello", None, 0), ("Bye", "no", 1)):

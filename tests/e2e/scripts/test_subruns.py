@@ -1,5 +1,7 @@
 """Child workflows are part of one run: its budget, its questions, its branch and its pause."""
 
+import pytest
+
 from tests.e2e.scripts.test_calls import WORD
 from tests.support.stack import until
 
@@ -22,6 +24,7 @@ NESTED = """
 """
 
 
+@pytest.mark.slow
 def test_pause_stop_and_resume_reach_a_child(p):
     agent = WORD + 'touch $WORD; [ $WORD != word-1 ] || [ -f "$MARKS/go" ] || sleep 100'
     run = p.start(p.script(NESTED.replace("USD", "9"), agent))

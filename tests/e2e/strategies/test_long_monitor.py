@@ -1,5 +1,7 @@
 """A monitor across continue-as-new."""
 
+import pytest
+
 from doggedly.host.stack.binary import temporal_binary
 from tests.support.histories import histories_of, replay
 from tests.support.stack import until
@@ -17,6 +19,7 @@ def shorten_histories(p, events):
     p.env["PATH"] = f"{shim.parent}:{p.env['PATH']}"
 
 
+@pytest.mark.slow
 async def test_history_state_and_events_stay_flat_and_the_inbox_is_carried(alone, record_property):
     p = alone
     shorten_histories(p, 200)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from doggedly.testing import bash, submit
 from tests.support.histories import histories_of
 
@@ -123,6 +125,7 @@ def test_claude_code_keeps_one_conversation_and_meets_hooks_that_fail_closed(p, 
     assert len({json.dumps(request.body["tools"]) for request in model.requests}) == 1
 
 
+@pytest.mark.slow
 async def test_an_endless_machine_keeps_a_flat_history(p):
     more = "\n    class Data(BaseModel):\n        n: int = 0\n"
     states = """{

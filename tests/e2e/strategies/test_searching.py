@@ -1,5 +1,7 @@
 """`ralph`, `tree` and `monitor`."""
 
+import pytest
+
 from tests.support.project import gate
 from tests.support.stack import until
 
@@ -35,6 +37,7 @@ def test_ralph_keeps_only_strict_gains_that_the_gates_accept(p):
     assert ("**1e-05**" in report, "line [0.01, 0.00001, 0.00001, 0.00001]" in report) == (True, True)
 
 
+@pytest.mark.slow
 def test_ralph_asks_about_a_paused_iteration_and_ends_when_its_time_is_up(p):
     config = {"metric": {"measurement": "ls | wc -l", "direction": "maximize"}, "total_minutes": 0.03}
     pausing = gate("! test -f 1", on_fail="pause_for_hitl")
@@ -61,6 +64,7 @@ def test_a_tree_keeps_its_better_round_and_remembers_the_losers(p):
     assert '"attempt": 1' in p.marked("failures3")[0]
 
 
+@pytest.mark.slow
 def test_a_monitor_polls_without_a_trace_and_takes_triggers_through_a_pause_and_a_stop(p):
     config = {
         "trigger_command": "echo >> left; wc -l < left >> $MARKS/polls; test -f $MARKS/fire && rm -v $MARKS/fire",
@@ -85,6 +89,7 @@ def test_a_monitor_polls_without_a_trace_and_takes_triggers_through_a_pause_and_
     assert p.files(p.wait(run)) == {"1", "2"}
 
 
+@pytest.mark.slow
 def test_nothing_fires_in_a_cooldown_and_only_a_monitor_takes_triggers(p):
     config = {"trigger_command": "echo >> $MARKS/polls", "poll_interval_seconds": 0.01, "cooldown_seconds": 3600}
     run = p.start(task(p, "touch a", "monitor", config))

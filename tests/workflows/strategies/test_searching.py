@@ -1,5 +1,7 @@
 """The control flow of `ralph`, `tree` and `monitor`."""
 
+import pytest
+
 from tests.support.project import gate
 from tests.support.simulation import Exit
 
@@ -34,6 +36,7 @@ def test_a_tree_with_no_scorer_goes_by_the_gates(sim):
     assert (set(run.files), len(run.sessions), run.view.verified) == ({"1", "2"}, 2, True)
 
 
+@pytest.mark.slow
 def test_nothing_fires_in_a_cooldown(sim):
     polls = []
     config = {"trigger_command": polls.append, "poll_interval_seconds": 0.01, "cooldown_seconds": 3600}
