@@ -31,7 +31,7 @@ def kill_activity_worker(home):
     ("kind", "kills"),
     [
         ("gitea", False),
-        ("github", False),
+        pytest.param("github", False, marks=pytest.mark.slow),
         pytest.param("gitlab", False, marks=pytest.mark.slow),
         *(pytest.param(kind, True, marks=pytest.mark.slow) for kind in ("gitea", "github", "gitlab")),
     ],
