@@ -77,7 +77,7 @@ def test_a_followed_run_asks_in_comments_keeps_a_persons_commit_and_stops_at_its
     forge.token = "another"
     until(lambda: "has expired" in (p.events(view["id"], "pull_request.noted")[-1]["text"]))
     p.env["GH_TOKEN"], forge.requests[0]["state"] = forge.token, "merged"
-    assert "GH_TOKEN" in p.cli("show", view["id"]).stdout
+    assert "has expired" in p.cli("show", view["id"]).stdout
     p.cli("clean", view["id"], "--forget")
 
 
