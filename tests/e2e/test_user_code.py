@@ -3,6 +3,7 @@
 import asyncio
 import textwrap
 import uuid
+from datetime import timedelta
 
 import pytest
 from temporalio.client import WorkflowFailureError
@@ -30,9 +31,13 @@ async def start(home):
     async def start(body, head=HEAD, **others):
         files = {"main.py": head + textwrap.indent(textwrap.dedent(body).strip(), "    "), **others}
         bundle = Bundle(entry="main.py", files=files)
-        return await client.start_workflow(Probe.run, bundle, id=str(uuid.uuid4()), task_queue=queue)
+        return await client.start_workflow(
+            Probe.run, bundle, id=str(uuid.uuid4()), task_queue=queue, task_timeout=timedelta(minutes=1)
+        )
 
-    async with Worker(client, task_queue=queue, workflows=[Probe], workflow_runner=runner()):
+    worker = Worker(client, task_queue=queue, workflows=[Probe], workflow_runner=runner())
+    worker._workflow_worker._deadlock_timeout_seconds = None  # As in the runtime's own worker.
+    async with worker:
         yield start
 
 
@@ -86,7 +91,8 @@ async def test_a_fault_fails_its_run_with_the_users_line(start):
     ],
     ids=["swallowing", "slow turns with commands"],
 )
-async def test_a_busy_loop_fails_at_the_same_step_on_replay(start, body):
+async def test_a_busy_loop_fails_at_the_same_step_on_replay(start, body, monkeypatch):
+    monkeypatch.setattr("doggedly.workflows.user_code.sandbox._MAX_CPU_SECONDS", 0.7)
     handle = await start(body)
     assert await outcome(start("return 'undisturbed'")) == "undisturbed"
     result = await asyncio.wait_for(handle.result(), 60)
