@@ -106,7 +106,8 @@ class DurableEngine:
             options.get("workspace"),
         )
         shape = schema and self._json_schema(schema)
-        key = self.name(prompt, shape, spec.model_dump(), access, isolation, workspace=workspace)
+        # A finished call stands, whichever agents could have taken it over.
+        key = self.name(prompt, shape, spec.model_dump(exclude={"fallback"}), access, isolation, workspace=workspace)
         phase = options.get("phase") or scope().phase or self._phase
         self.calls += 1
         number = self.calls
