@@ -28,7 +28,7 @@ def test_continue_and_update_keep_one_branch_one_total_and_a_persons_changes(p):
     assert "doggedly continue" in p.cli("steer", run, "More.", code=2).stderr
     mine = commit_on(p, branch, {"rules": "mine\n"})
     view = p.json("continue", run, "--prompt", "Now b.")
-    assert (view["verified"], view["name"], view["sessions"], view["usage"]["usd"]) == (True, "Work.", 2, 2)
+    assert (view["verified"], view["name"], view["sessions"], view["usage"]["usd"]) == (True, first["name"], 2, 2)
     assert (p.git("rev-parse", f"{branch}~1").strip(), "Work." in p.marked("prompt")) == (mine, True)
 
     p.commit({"clash": "", "a": "theirs\n"})
