@@ -78,4 +78,4 @@ def test_claude_code_is_sent_there_and_a_suite_is_heard(p, e2b, model):
     model.script = [bash("touch a"), "Done."]
     suite = {"id": "tests", "config": {"command": "python3 -m unittest"}}
     view = p.run(p.task("", suite, agent="claude_code", environment=E2B))
-    assert (view["proof"], view["proof_tests"], view["usage"]["tokens"]) == ("fixed", ["test_a.T.test"], 2200)
+    assert (view["proof"], view["proof_tests"], view["usage"]["tokens"]) == ("fixed", ["test_a.py::T::test"], 2200)
