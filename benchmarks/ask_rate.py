@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from doggedly.cli.commands.step_files import read_steps
+from doggedly.cli.step_files import read_steps
 from doggedly.core.policy import PathBoundaries, decide
 from doggedly.model.task.permissions import Permissions
 

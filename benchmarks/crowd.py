@@ -1,9 +1,12 @@
-"""Many runs on one worker: some with agents that all sleep at once, and more that wait for a person.
+"""Many runs on one worker: with agents that all sleep at once, waiting for a person, and with followed pull requests.
 
-python benchmarks/crowd.py [SLEEPING] [WAITING]
+python benchmarks/crowd.py [SLEEPING] [WAITING] [FOLLOWED]
 """
 
 import asyncio
+import os
+import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -15,6 +18,8 @@ from home import report, shell_agent, temporary_client, warm_up, workers
 from doggedly import AsyncClient, AsyncRun
 from doggedly.host.settings import Settings
 from doggedly.host.stack.connect import connect
+from tests.support.forges.gitlab import GitLab
+from tests.support.forges.http import serving
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -73,6 +78,39 @@ async def waiting(client: AsyncClient, root: Path, count: int) -> None:
     report(f"{count:,} runs waiting for a person", figure, "none held; all")
 
 
+async def followed(client: AsyncClient, root: Path, count: int) -> None:
+    """On the tests' stand-in for GitLab, at the default time between two looks."""
+    forge = GitLab(root)
+    for arguments in (["remote", "add", "origin", forge.push_url], ["push", "-q", "origin", "HEAD:main"]):
+        await asyncio.to_thread(subprocess.run, ["git", "-C", root / "repo", *arguments], check=True)
+    with serving(forge) as forge.url:
+        task = {"prompt": "Do.", "strategy": "single", "agent": shell_agent("touch done")}
+        task |= {"milestone_validators": [GATE], "forge": {"type": "gitlab", "url": forge.url}}
+        before = sum(len(worker.children(recursive=True)) for worker in workers())
+
+        async def until_followed(_: int) -> None:
+            run = await client.start(task, repo=root / "repo")
+            await run.wait()
+            await run.pull_request(follow=True, env=os.environ | {forge.variable: forge.token})
+
+        await each(until_followed, range(count))
+        await asyncio.sleep(10)
+        forge.answers.clear()
+        samples = []
+        started = time.monotonic()
+        while time.monotonic() - started < 70:
+            processes = sum(len(worker.children(recursive=True)) for worker in workers()) - before
+            samples.append((processes, await _pending_activities()))
+            await asyncio.sleep(3)
+    processes, slots = map(statistics.median_low, zip(*samples, strict=True))
+    unchanged = f"{forge.answers.count(('GET', 304))} of {len(forge.answers)} requests answered with 304"
+    report(
+        f"{len(forge.requests)} followed pull requests",
+        f"{processes} processes, {slots} slots; {unchanged}",
+        "none held",
+    )
+
+
 async def _pending_activities() -> int:
     temporal = await connect(Settings())
     ids = [found.id async for found in temporal.list_workflows('ExecutionStatus="Running"')]
@@ -80,16 +118,17 @@ async def _pending_activities() -> int:
     return sum(len(found.raw_description.pending_activities) for found in described)
 
 
-async def both(root: Path, asleep: int, asking: int) -> None:
+async def measure(root: Path, *counts: int) -> None:
     async with AsyncClient() as client:
-        await sleeping(client, root, asleep)
-        await waiting(client, root, asking)
+        for crowd, count in zip((sleeping, waiting, followed), counts, strict=True):
+            if count:
+                await crowd(client, root, count)
 
 
-def main(asleep: int = 100, asking: int = 1000) -> None:
+def main(asleep: int = 100, asking: int = 1000, pulls: int = 100) -> None:
     with temporary_client() as (client, root):
         warm_up(client, root / "repo")
-        asyncio.run(both(root, asleep, asking))
+        asyncio.run(measure(root, asleep, asking, pulls))
 
 
 if __name__ == "__main__":

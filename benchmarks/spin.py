@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from doggedly.cli.commands.step_files import read_steps
+from doggedly.cli.step_files import read_steps
 from doggedly.core.spin.replay import Outcome, Replay
 from doggedly.model.agents import Step
 from doggedly.model.task.spin import LADDERS, SpinDetection

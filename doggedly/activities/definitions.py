@@ -36,10 +36,11 @@ from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Ho
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.store.ledger import Ledger
 from doggedly.store.runs import Store
-from doggedly.workspace import delivery, files, start
+from doggedly.workspace import files, start
 from doggedly.workspace.cluster_sync import send_artifacts
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.outputs.ignored import remove_lanes
+from doggedly.workspace.user_repo import delivery
 
 S = TypeVar("S")
 _Method: TypeAlias = Callable[[S, Request], Awaitable[Result]]

@@ -14,9 +14,9 @@ from doggedly.model.views.run import RunView
 from doggedly.workspace import files
 from doggedly.workspace.cluster_sync import mirrored
 from doggedly.workspace.git import DiskFull
-from doggedly.workspace.moves import followed
 from doggedly.workspace.outputs.ignored import names_in
 from doggedly.workspace.results import free_lanes, hand_over
+from doggedly.workspace.user_repo.moves import followed
 
 
 def finish(context: Context) -> None:

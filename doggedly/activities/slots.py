@@ -23,7 +23,7 @@ from doggedly.model.payloads.requests import HOST_LEFT, Claim, LaneRequest
 from doggedly.model.payloads.run import TASK_QUEUE, Host, Origin
 from doggedly.workspace.cluster_sync import mirrored
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.moves import followed
+from doggedly.workspace.user_repo.moves import followed
 
 _BETWEEN_ACTIVITIES_SECONDS = 3
 """So long after its last activity, a run is expected to want a slot again."""

@@ -6,20 +6,20 @@ from datetime import UTC, datetime
 from functools import cache, partial
 
 from doggedly.client import arguments, control
+from doggedly.client.automation import options_of_next_round
 from doggedly.client.errors import TooLate
 from doggedly.client.follow_ups import FollowUps, Pushed
 from doggedly.client.pull_requests import Connection, as_only_writer, history_of, note_state, publish
 from doggedly.client.reader import RunReader
 from doggedly.core.forges import feedback
-from doggedly.core.forges.text import marked
+from doggedly.core.forges.text import command_in, marked
 from doggedly.core.text import one_line
 from doggedly.model.errors import InputError
 from doggedly.model.events import PullRequestNoted, RunFollowedUp
 from doggedly.model.forges import Comment, Pull
 from doggedly.model.payloads.questions import Question
-from doggedly.model.payloads.run import RunOptions
 from doggedly.model.views.run import RunView
-from doggedly.workspace.publishing import Diverged
+from doggedly.workspace.user_repo.publishing import Diverged
 
 _MOST_JOBS = 10
 Action = Callable[[], Awaitable[object]]
@@ -128,8 +128,7 @@ class _Follower:
 
     def _work_on_feedback(self, view: RunView) -> Action | None:
         history, pull = self._history, self.pull
-        wanted = [each for each in feedback.unsettled(self._comments, history) if feedback.asks_for_work(each, history)]
-        comments = [each for each in wanted if self._may_write(each.author)][: feedback.MOST_IN_A_ROUND]
+        comments = self._comments_to_work_on()[: feedback.MOST_IN_A_ROUND]
         jobs = {feedback.job_key(pull.head, job): job for job in self._forge.failed_jobs(pull.head)}
         jobs = {key: job for key, job in jobs.items() if key not in history.settled}
         on_base = {job.name for job in self._forge.failed_jobs(pull.base)} if jobs else set()
@@ -147,6 +146,18 @@ class _Follower:
 
         return self._round([*(each.key for each in comments), *chosen], view, prompt)
 
+    def _comments_to_work_on(self) -> list[Comment]:
+        history = self._history
+        wanted = [each for each in feedback.unsettled(self._comments, history) if feedback.asks_for_work(each, history)]
+        wanted = [each for each in wanted if self._may_write(each.author)]
+        if not any(comment.thread for comment in wanted) or "cap" in history.settled:
+            return wanted
+        resolved = self._forge.resolved_threads(self.pull, self._comments)
+        dropped = [each for each in wanted if each.thread in resolved and command_in(each.body) is None]
+        for comment in dropped:
+            note(self._reader, self._run, comment.key, "")
+        return [each for each in wanted if each not in dropped]
+
     def _round(self, keys: list[str], view: RunView, prompt: Callable[[], str] | None) -> Action | None:
         """Without a prompt it is an update."""
         if self._history.settled.issuperset(keys):
@@ -159,7 +170,7 @@ class _Follower:
         published, tip = self._history.published, self._remote.fetch(view.branch or "")
         assert published
         pushed = Pushed(tip, has_all=published.commit == view.commit) if tip and tip != published.commit else None
-        options = RunOptions(unattended=self._reader.store.definition(self._run)[1].unattended)
+        options = options_of_next_round(self._reader, self._run)
         follow_ups = FollowUps(self._reader, self._run, options, self._connection.env, keys, pushed)
         if prompt:
             return partial(follow_ups.carry_on, prompt())

@@ -27,12 +27,12 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.loading.repo import repo_folder
 from doggedly.model.errors import InputError
-from doggedly.model.payloads.automation import Launch, Schedule, Step, Tracker
+from doggedly.model.payloads.automation import Launch, RoundOptions, Schedule, Step, Tracker
 from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.spec import Task
 from doggedly.workspace import files
-from doggedly.workspace.branches import branch_named
 from doggedly.workspace.git import Git
+from doggedly.workspace.user_repo.branches import branch_named
 
 if TYPE_CHECKING:
     from doggedly.client.temporal import Server
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 Kind = Literal["schedule", "tracker"]
 
 _DEFINITION = "definition.json"
+_ROUND_OPTIONS = "round-options.json"
 _MAX_LAUNCHES = 200
 
 
@@ -92,6 +93,23 @@ async def follow_pull_request(reader: RunReader, run: str, env: Mapping[str, str
     step = Step(kind="pull-request", name=run)
     save_env(reader.settings, step.key, env)
     await (await waiting.reach(reader)).start_polling(step)
+
+
+def set_round_options(reader: RunReader, run: str, options: RunOptions) -> None:
+    """Keeps them for the rounds of work on the run's pull request."""
+    given = RoundOptions(options=options, execution=reader.view(run).execution)
+    files.write(reader.settings.run_dir(run) / _ROUND_OPTIONS, given.model_dump_json())
+
+
+def options_of_next_round(reader: RunReader, run: str) -> RunOptions:
+    options = RunOptions()
+    if text := files.read(reader.settings.run_dir(run) / _ROUND_OPTIONS):
+        given = RoundOptions.model_validate_json(text)
+        options = given.options
+        if given.execution != reader.view(run).execution:
+            options.limits = {}  # A round has taken them, and a person may have changed them since.
+    options.unattended |= reader.store.definition(run)[1].unattended
+    return options
 
 
 async def add_schedule(

@@ -14,8 +14,8 @@ from doggedly.model.errors import InputError
 from doggedly.model.payloads.run import RunOptions, RunState
 from doggedly.model.task.spec import Task
 from doggedly.model.views.run import RunView
-from doggedly.workspace import follow_ups
 from doggedly.workspace.hub import Hub
+from doggedly.workspace.user_repo import follow_ups
 
 
 class Pushed(NamedTuple):

@@ -25,8 +25,8 @@ from doggedly.model.task.spec import Task
 from doggedly.model.views.comparison import ComparedRun, Comparison
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.store.forks import next_save
-from doggedly.workspace.follow_ups import own_tip
 from doggedly.workspace.hub import Hub
+from doggedly.workspace.user_repo.follow_ups import own_tip
 
 
 def compare(reader: RunReader, run: str, other: str, patch: bool) -> Comparison:

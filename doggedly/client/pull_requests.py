@@ -22,9 +22,9 @@ from doggedly.model.forges import Pull
 from doggedly.model.task.forge import ForgeSpec
 from doggedly.model.views.run import RunView
 from doggedly.views.outcome import outcome
-from doggedly.workspace.follow_ups import own_tip, take_commit
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.publishing import UsersRemote
+from doggedly.workspace.user_repo.follow_ups import own_tip, take_commit
+from doggedly.workspace.user_repo.publishing import UsersRemote
 
 _TITLE_CHARS = 200
 

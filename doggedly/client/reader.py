@@ -19,10 +19,11 @@ from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
 from doggedly.views.projections.edits import EDIT_TYPES, Edit, edits
 from doggedly.views.projections.report import REPORTED_TYPES
-from doggedly.workspace import moves, start
+from doggedly.workspace import start
 from doggedly.workspace.cluster_sync import mirrored, receive_artifacts
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over, report_of, unmerged
+from doggedly.workspace.user_repo import moves
 
 _PAGE = 2000
 

@@ -10,6 +10,12 @@ from doggedly.forges.github_like import FAILED, GitHubLike, comment_of, user_of
 from doggedly.model.forges import Comment, FailedJob, Issue, Pull, User
 
 _UNPROCESSABLE = 422
+_THREADS = """
+query($id: ID!, $after: String) { node(id: $id) { ... on PullRequest { reviewThreads(first: 100, after: $after) {
+  nodes { isResolved comments(first: 1) { nodes { id } } }
+  pageInfo { hasNextPage endCursor }
+} } } }
+"""
 
 
 class GitHub(GitHubLike):
@@ -35,8 +41,7 @@ class GitHub(GitHubLike):
             # A plan without drafts answers with `errors`, and the body still says how the run stands.
             change = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
             query = f"mutation($id: ID!) {{ {change}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
-            url = f"{self._api.address.api.removesuffix('/v3')}/graphql"
-            self._api.write("POST", url, query=query, variables={"id": pull.node})
+            self._graphql(query, id=pull.node)
         self._api.write("PATCH", f"{self._repo}/pulls/{pull.number}", body=body)
 
     def comments(self, pull: Pull) -> list[Comment]:
@@ -47,6 +52,17 @@ class GitHub(GitHubLike):
         submitted = {None, *(each["id"] for each in reviews)}
         lines = [each for each in self._api.listed(f"{path}/comments") if each["pull_request_review_id"] in submitted]
         return [*self._conversation(pull), *found, *map(_line_comment, lines)]
+
+    def resolved_threads(self, pull: Pull, comments: list[Comment]) -> set[str]:
+        nodes: set[str] = set()
+        after = None
+        while found := self._graphql(_THREADS, id=pull.node, after=after).get("node"):
+            page = found["reviewThreads"]
+            nodes.update(it["id"] for each in page["nodes"] if each["isResolved"] for it in each["comments"]["nodes"])
+            if not page["pageInfo"]["hasNextPage"]:
+                break
+            after = page["pageInfo"]["endCursor"]
+        return {comment.thread for comment in comments if comment.node in nodes}
 
     def comment(self, pull: Pull, body: str, reply_to: Comment | None = None) -> None:
         path = f"issues/{pull.number}/comments"
@@ -59,6 +75,10 @@ class GitHub(GitHubLike):
             if event["event"] == "labeled" and event["label"]["name"].casefold() == label.casefold():
                 return user_of(event["actor"]), datetime.fromisoformat(event["created_at"])
         return None
+
+    def _graphql(self, query: str, **variables: str | None) -> Any:
+        url = f"{self._api.address.api.removesuffix('/v3')}/graphql"
+        return self._api.write("POST", url, query=query, variables=variables).get("data") or {}
 
     def _failed_checks(self, ref: str) -> Iterator[FailedJob]:
         with if_available():
@@ -75,4 +95,5 @@ class GitHub(GitHubLike):
 def _line_comment(data: Any) -> Comment:
     line = (data.get("line") or data.get("original_line") or 0) * (-1 if data.get("side") == "LEFT" else 1)
     thread = str(data.get("in_reply_to_id") or data["id"])
-    return comment_of("line", data, asks_for_change=True, thread=thread, path=data["path"], line=line)
+    place = {"thread": thread, "path": data["path"], "line": line, "node": data["node_id"]}
+    return comment_of("line", data, asks_for_change=True, **place)

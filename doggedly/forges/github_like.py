@@ -63,6 +63,9 @@ class GitHubLike:
             return self._api.end_of(job.log) if job.log else ""
         return ""
 
+    def resolved_threads(self, pull: Pull, comments: list[Comment]) -> set[str]:
+        return set()
+
     def issue(self, number: int) -> Issue:
         return _issue(self._api.get(f"{self._repo}/issues/{number}"))
 

@@ -68,6 +68,9 @@ class GitLab:
         threads = self._api.listed(f"{self._project}/merge_requests/{pull.number}/discussions")
         return [_comment(thread, note) for thread in threads for note in thread["notes"] if not note["system"]]
 
+    def resolved_threads(self, pull: Pull, comments: list[Comment]) -> set[str]:
+        return set()
+
     def comment(self, pull: Pull, body: str, reply_to: Comment | None = None) -> None:
         thread = f"discussions/{reply_to.thread}/" if reply_to and reply_to.thread else ""
         self._api.write("POST", f"{self._project}/merge_requests/{pull.number}/{thread}notes", body=body)

@@ -34,6 +34,9 @@ class Forge(Protocol):
 
     def comments(self, pull: Pull) -> list[Comment]: ...
 
+    def resolved_threads(self, pull: Pull, comments: list[Comment]) -> set[str]:
+        """Those that `comments` could not tell from open ones. This request may count against the rate limit."""
+
     def comment(self, pull: Pull, body: str, reply_to: Comment | None = None) -> None: ...
 
     def issue(self, number: int) -> Issue: ...

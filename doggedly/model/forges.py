@@ -40,11 +40,13 @@ class Comment:
     body: str
     at: datetime
     asks_for_change: bool = False
-    """It is in an open review thread, or is a review that requests changes."""
+    """It is in a review thread that is not known to be resolved, or is a review that requests changes."""
     thread: str = ""
     path: str = ""
     line: int = 0
     """Below zero for a line that the change removed."""
+    node: str = ""
+    """Its id in GitHub's GraphQL API."""
 
 
 @dataclass(frozen=True)

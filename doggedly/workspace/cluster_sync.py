@@ -7,9 +7,9 @@ from filelock import FileLock
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files, lfs
-from doggedly.workspace.delivery import export_tree
 from doggedly.workspace.git import Env, GitError
 from doggedly.workspace.hub import Hub, create_hub, hub_lock
+from doggedly.workspace.user_repo.delivery import export_tree
 
 _PROFILE = "profile.json"
 _ARTIFACTS = "artifacts"

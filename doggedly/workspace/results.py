@@ -23,12 +23,12 @@ from doggedly.views.outputs import output_files
 from doggedly.views.projections.edits import Edit, edits
 from doggedly.views.report.render import Changes, report
 from doggedly.workspace import files
-from doggedly.workspace.delivery import deliver, export_tree, results_dir, results_path, was_delivered
 from doggedly.workspace.git import readable
 from doggedly.workspace.hub import Hub
-from doggedly.workspace.moves import gone
 from doggedly.workspace.outputs import ignored
 from doggedly.workspace.outputs.folder import update_folder
+from doggedly.workspace.user_repo.delivery import deliver, export_tree, results_dir, results_path, was_delivered
+from doggedly.workspace.user_repo.moves import gone
 
 _DONE = {"A": "added", "D": "deleted"}
 _STAMP = ".written"

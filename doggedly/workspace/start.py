@@ -9,13 +9,13 @@ from doggedly.host import durability
 from doggedly.model.errors import InputError, SetupError
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
-from doggedly.workspace.branches import branch_named, take_branches
 from doggedly.workspace.cluster_sync import share
 from doggedly.workspace.git import Env, Git, readable
 from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.hub import Hub, create_hub, hub_lock
 from doggedly.workspace.ignore import DEPENDENCIES, Private
-from doggedly.workspace.import_repo import RepoImport, Source
+from doggedly.workspace.user_repo.branches import branch_named, take_branches
+from doggedly.workspace.user_repo.import_repo import RepoImport, Source
 from doggedly.workspace.worktree.stage import differences, stage
 
 MAX_FOLDER_FILES = 100_000

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from doggedly.workspace.delivery import export_tree, results_dir
+from doggedly.workspace.user_repo.delivery import export_tree, results_dir
 
 
 def test_delivery_writes_objects_and_one_branch(started):

@@ -104,24 +104,33 @@ def update(
 def pr(
     run: RunId,
     follow: Annotated[bool, typer.Option("--follow", help="Work on its failed jobs, reviews and conflicts.")] = False,
+    detach: Detach = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Push without asking.")] = False,
+    unattended: Unattended = False,
+    yolo: Yolo = False,
+    answers: Answers = None,
+    max_usd: MaxUsd = None,
+    max_tokens: MaxTokens = None,
+    max_hours: MaxHours = None,
+    max_sessions: MaxSessions = None,
     as_json: AsJson = False,
+    browse: Browse = False,
     require_verified: RequireVerified = False,
 ) -> None:
     """Push a run's branch, and open or update its pull request.
 
+    Limits, answers, --unattended and --yolo are for the work that following it starts.
     The exit codes are those of `run`.
     """
-    from doggedly.cli.terminal.follow import conclude, exit_code
-
+    refuse_if_detached(detach, require_verified)
+    options = options_of(detach, unattended, yolo, answers, max_usd, max_tokens, max_hours, max_sessions)
     with open_client() as client:
         found = client.get(run)
-        confirmed(found, "Push", skip=yes)
-        found.pull_request(follow=follow)
-        if follow:
+        cursor = confirmed(found, "Push", skip=yes)
+        is_due = found.pull_request(follow=follow, **options) is None
+        if follow and not is_due:
             point_to_service()
-        view = found.view()
-        raise typer.Exit(exit_code(view, conclude(view, as_json=as_json), require_verified=require_verified))
+        follow_or_detach(found, detach, as_json, browse, cursor, publishes=is_due, require_verified=require_verified)
 
 
 def options_of(

@@ -48,7 +48,7 @@ def spin(
 def _replay(file: Path, settings: "SpinDetection") -> list[dict[str, Any]]:
     from collections import defaultdict
 
-    from doggedly.cli.commands.step_files import read_steps
+    from doggedly.cli.step_files import read_steps
     from doggedly.core.spin.replay import Replay
 
     sessions: dict[str | None, Replay] = defaultdict(lambda: Replay(settings))

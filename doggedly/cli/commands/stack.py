@@ -87,7 +87,7 @@ def env() -> None:
 @app.command(rich_help_panel=PANEL)
 def doctor() -> None:
     """Check this machine's set-up and say how to repair it. Starts no agent and spends nothing."""
-    from doggedly.cli.commands.doctor import examine
+    from doggedly.cli.doctor import examine
     from doggedly.host.settings import Settings
 
     broken = False

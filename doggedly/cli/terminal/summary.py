@@ -17,10 +17,10 @@ from doggedly.views.outcome import caveats, evidence, explanation, outcome
 from doggedly.views.outputs import result_text
 from doggedly.views.projections.run import running_sessions
 from doggedly.views.wording import cost, lineage
-from doggedly.workspace.delivery import results_path
-from doggedly.workspace.follow_ups import base_moves
 from doggedly.workspace.outputs import ignored
 from doggedly.workspace.results import output_folder
+from doggedly.workspace.user_repo.delivery import results_path
+from doggedly.workspace.user_repo.follow_ups import base_moves
 
 _RESULT_CHARS = 20_000
 _UNMERGED_ROWS = 30

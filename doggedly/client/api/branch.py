@@ -11,6 +11,7 @@ from doggedly.client.arguments import Answers, Limits, only_for_people
 from doggedly.client.attaching import OpenSession, open_sessions
 from doggedly.client.follow_ups import FollowUps
 from doggedly.client.reader import RunReader
+from doggedly.model.payloads.run import RunOptions
 
 
 class FollowUpOptions(TypedDict, total=False):
@@ -36,18 +37,21 @@ class AsyncBranch:
         """Starts to merge the base, or `onto`, into a finished run's branch. False if that is up to date."""
         return await self._follow_ups("update a run", **options).update(onto)
 
-    async def pull_request(self, *, follow: bool = False, env: Mapping[str, str] | None = None) -> str | None:
+    async def pull_request(self, *, follow: bool = False, **options: Unpack[FollowUpOptions]) -> str | None:
         """Pushes, opens or updates the pull request, and returns its address. The token comes from `env`.
 
         With `follow`, its failed jobs, reviews and conflicts are worked on. An open run then gets one when it ends.
+        The other options are for that work.
         """
         from doggedly.client import automation, pull_requests  # Most commands need no HTTP client.
 
         only_for_people(self._reader, "open a pull request")
-        reader, env = self._reader, os.environ if env is None else env
+        reader, (for_rounds, env) = self._reader, _checked(**options)
         if follow:
             automation.require_local(reader.settings, "following a pull request")
         url = await asyncio.to_thread(pull_requests.open_pull_request, reader, self.id, env, may_wait=follow)
+        if for_rounds.model_dump(exclude_defaults=True, exclude={"attended", "caller"}):
+            automation.set_round_options(reader, self.id, for_rounds.model_copy(update={"attended": False}))
         if follow:
             await automation.follow_pull_request(reader, self.id, env)
         return url
@@ -56,22 +60,24 @@ class AsyncBranch:
         """The unfinished sessions on this machine, each with its folder and its conversation."""
         return await asyncio.to_thread(lambda: open_sessions(self._reader, self._reader.view(self.id)))
 
-    def _follow_ups(
-        self,
-        action: str,
-        *,
-        limits: Limits | None = None,
-        answers: Answers | None = None,
-        unattended: bool = False,
-        attended: bool = False,
-        yolo: bool = False,
-        env: Mapping[str, str] | None = None,
-    ) -> FollowUps:
+    def _follow_ups(self, action: str, **options: Unpack[FollowUpOptions]) -> FollowUps:
         only_for_people(self._reader, action)
-        options = arguments.run_options(
-            answers, limits=arguments.limits(limits), unattended=unattended, attended=attended, yolo=yolo
-        )
-        return FollowUps(self._reader, self.id, options, os.environ if env is None else env)
+        return FollowUps(self._reader, self.id, *_checked(**options))
+
+
+def _checked(
+    *,
+    limits: Limits | None = None,
+    answers: Answers | None = None,
+    unattended: bool = False,
+    attended: bool = False,
+    yolo: bool = False,
+    env: Mapping[str, str] | None = None,
+) -> tuple[RunOptions, Mapping[str, str]]:
+    options = arguments.run_options(
+        answers, limits=arguments.limits(limits), unattended=unattended, attended=attended, yolo=yolo
+    )
+    return options, os.environ if env is None else env
 
 
 class Branch:
@@ -86,8 +92,8 @@ class Branch:
     def update(self, onto: str | None = None, **options: Unpack[FollowUpOptions]) -> bool:
         return self._loop.call(self._run.update(onto, **options))
 
-    def pull_request(self, *, follow: bool = False, env: Mapping[str, str] | None = None) -> str | None:
-        return self._loop.call(self._run.pull_request(follow=follow, env=env))
+    def pull_request(self, *, follow: bool = False, **options: Unpack[FollowUpOptions]) -> str | None:
+        return self._loop.call(self._run.pull_request(follow=follow, **options))
 
     def open_sessions(self) -> list[OpenSession]:
         return self._loop.call(self._run.open_sessions())

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from doggedly.model.base import StoredModel
+from doggedly.model.payloads.run import RunOptions
 
 POLLING_WORKFLOW = "polling"
 SCHEDULED_WORKFLOW = "scheduled"
@@ -23,6 +24,14 @@ class Step(StoredModel):
     def key(self) -> str:
         """Names the workflow, the Temporal Schedule, and the folder with the definition and the variables."""
         return f"{self.name}/{self.kind}" if self.kind == "pull-request" else f"{self.kind}={self.name}"
+
+
+class RoundOptions(StoredModel):
+    """What `pr` was told about the work that feedback starts."""
+
+    options: RunOptions
+    execution: str
+    """The run's latest at the time."""
 
 
 class Launch(StoredModel):

@@ -16,19 +16,18 @@ def test_a_draft_until_verified_signed_and_never_reopened(p, connect):
         p.git("config", name, value)
     task = p.task(NEXT_FILE, gate("test -f made2"), forge=forge.settings | {"sign_off": True})
     first = p.run(task, "--answers", '{"g.a": "approve"}', "--max-sessions", "9")
-    p.git("config", "gpg.ssh.program", str(signer := p.root / "signer"))
     assert "could not be signed" in p.cli("pr", first["id"], code=2).stderr
     assert (forge.git("rev-parse", first["branch"]), p.files(first)) == (None, {"made1", "made2"})
 
-    signature = "-----BEGIN SSH SIGNATURE-----\\nx\\n-----END SSH SIGNATURE-----\\n"
-    signer.write_text(f'#!/bin/bash\nprintf -- "{signature}" > "${{@: -1}}.sig"\n')
-    signer.chmod(0o755)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    (signers := p.root / "signers").write_text(f"u@example.com {key.with_suffix('.pub').read_text()}")
     view = p.json("pr", first["id"])
     [pull] = forge.pulls()
     assert view["pull_request"].endswith(f"/pull/{pull['number']}")
     assert pull["head"] == view["commit"] == p.git("rev-parse", view["branch"]).strip() != first["commit"]
     assert p.git("diff", first["commit"], view["commit"]) == ""
-    assert all(text in p.git("cat-file", "commit", pull["head"]) for text in ("gpgsig", "Signed-off-by: U <u@"))
+    assert "Signed-off-by: U <u@" in p.git("cat-file", "commit", pull["head"])
+    p.git("-c", f"gpg.ssh.allowedSignersFile={signers}", "verify-commit", pull["head"])
 
     writes = sum(method != "GET" for method, _ in forge.answers)
     p.cli("pr", view["id"])
@@ -79,6 +78,22 @@ def test_a_followed_run_asks_in_comments_keeps_a_persons_commit_and_stops_at_its
     p.env["GH_TOKEN"], forge.requests[0]["state"] = forge.token, "merged"
     assert "has expired" in p.cli("show", view["id"]).stdout
     p.cli("clean", view["id"], "--forget")
+
+
+def test_a_resolved_thread_is_left_alone_and_a_round_has_the_limits_that_pr_was_given(p, connect):
+    forge = connect(p)
+    script = f'echo "$PROMPT" >> "$MARKS/prompts"; {NEXT_FILE}'
+    run = p.run(p.task(script, gate("test -f made1"), forge=forge.settings), "--max-sessions", "1")["id"]
+    p.cli("pr", run)
+    number = forge.pulls()[0]["number"]
+    forge.review(number, "writer", "made1", "Still open.")
+    forge.review(number, "writer", "made1", "Settled already.")
+    forge.comments[-1]["resolved"] = True
+    p.cli("pr", run, "--follow", "--max-sessions", "7")
+    [(_, reply)] = until(lambda: forge.said(number))
+    told = "".join(p.marked("prompts"))
+    assert ("Worked on in" in reply, "Still open." in told, "Settled already." in told) == (True, True, False)
+    forge.merge(number)
 
 
 def test_what_stands_in_the_way_is_said_before_any_spend(p, connect):

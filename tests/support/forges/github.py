@@ -16,7 +16,8 @@ def _comment(comment):
 
 def _line_comment(comment):
     thread = {"in_reply_to_id": comment["thread"]} if comment["thread"] else {}
-    return _comment(comment) | thread | {"path": comment["path"], "line": 1, "pull_request_review_id": None}
+    place = {"path": comment["path"], "line": 1, "pull_request_review_id": None, "node_id": f"PRRC_{comment['id']}"}
+    return _comment(comment) | thread | place
 
 
 class GitHub(StandIn):
@@ -84,9 +85,19 @@ class GitHub(StandIn):
         return self.get_pull(number)
 
     @route("POST", "/api/graphql")
-    def change_draft(self, query, variables):
-        self.request(variables["id"].removeprefix("PR_"))["draft"] = "convertPullRequestToDraft" in query
-        return {"data": {}}
+    def graphql(self, query, variables):
+        request = self.request(variables["id"].removeprefix("PR_"))
+        if "reviewThreads" not in query:
+            request["draft"] = "convertPullRequestToDraft" in query
+            return {"data": {}}
+        threads = [
+            {"isResolved": "resolved" in each, "comments": {"nodes": [{"id": f"PRRC_{each['id']}"}]}}
+            for each in self.comments
+            if each["on"] == request["id"] and each["path"] and not each["thread"]
+        ]
+        at = int(variables["after"] or 0)
+        page = {"hasNextPage": at + 1 < len(threads), "endCursor": str(at + 1)}
+        return {"data": {"node": {"reviewThreads": {"nodes": threads[at : at + 1], "pageInfo": page}}}}
 
     @route("POST", r"/statuses/(\w+)")
     def create_status(self, commit, state, context, description):

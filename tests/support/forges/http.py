@@ -45,7 +45,8 @@ class Breaker:
 
     def __call__(self, method, path, headers, body):
         tries = 3
-        if self.fault and method != "GET" and not path.endswith("git-upload-pack"):
+        only_reads = method == "GET" or path.endswith("git-upload-pack") or b"reviewThreads" in body
+        if self.fault and not only_reads:
             key = method, path, _what_is_written(body)
             self.seen[key] += 1
             tries = self.seen[key]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from doggedly.model.errors import InputError
 from doggedly.model.payloads.run import Origin, PendingUpdate
-from doggedly.workspace.branches import branch_named, take_branches
 from doggedly.workspace.cluster_sync import share_profile
-from doggedly.workspace.delivery import delivered_tips, note_taken
 from doggedly.workspace.git import Env, Git, readable
 from doggedly.workspace.hub import Hub, hub_lock
-from doggedly.workspace.import_repo import RepoImport, Source
+from doggedly.workspace.user_repo.branches import branch_named, take_branches
+from doggedly.workspace.user_repo.delivery import delivered_tips, note_taken
+from doggedly.workspace.user_repo.import_repo import RepoImport, Source
 
 
 def users_git(origin: Origin, env: Env) -> Git | None:

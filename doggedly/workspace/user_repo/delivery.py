@@ -10,7 +10,7 @@ from doggedly.workspace import files, lfs
 from doggedly.workspace.git import Env, Git, GitError
 from doggedly.workspace.hub import Hub, sync_ref
 from doggedly.workspace.ignore import HANDOFF_FOLDER
-from doggedly.workspace.moves import gone
+from doggedly.workspace.user_repo.moves import gone
 
 
 def deliver(origin: Origin, run: str, commit: str, env: Env) -> str | None:

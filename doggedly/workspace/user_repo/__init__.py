@@ -1,0 +1,1 @@
+"""What passes between a hub and the user's own repository."""
