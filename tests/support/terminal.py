@@ -3,6 +3,7 @@
 import os
 import select
 import subprocess
+import termios
 from contextlib import suppress
 
 from doggedly.core.text import plain
@@ -10,8 +11,9 @@ from tests.support.stack import until
 
 
 class Terminal:
-    def __init__(self, project, *args, term="dumb", stdin=None):
+    def __init__(self, project, *args, term="dumb", stdin=None, size=(0, 0)):
         self._fd, inner = os.openpty()
+        termios.tcsetwinsize(inner, size)
         command, env = [project.home.program, *map(str, args)], project.env | {"TERM": term}
         streams = {"stdin": stdin or inner, "stdout": inner, "stderr": inner}
         self._process = subprocess.Popen(command, cwd=project.repo, env=env, **streams)
@@ -37,7 +39,10 @@ class Terminal:
     def reply(self, prompt, typed, end="\n"):
         until(lambda: self._process.poll() is not None or prompt in self.text[self._seen :])
         self._seen = self.text.index(prompt, self._seen) + len(prompt)
-        os.write(self._fd, f"{typed}{end}".encode())
+        self.press(f"{typed}{end}")
+
+    def press(self, keys):
+        os.write(self._fd, keys.encode())
 
     def exit_code(self):
         until(lambda: (self.text, self._process.poll())[1] is not None)

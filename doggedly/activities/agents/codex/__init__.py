@@ -72,7 +72,8 @@ class Codex:
         )
 
     def interactive(self, conversation: str) -> list[str]:
-        return [str(launch.program()), "resume", "--", conversation]
+        """With its shared server, the conversation would stay open after the person has left."""
+        return [str(launch.program()), "resume", "--no-daemon", "--", conversation]
 
     def needs(self, spec: AgentSpec) -> Needs:
         return launch.needs(read_extra(settings.CodexExtra, spec))
