@@ -5,11 +5,10 @@ import re
 from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from doggedly.model.payloads.automation import POLLING_WORKFLOW, SCHEDULED_WORKFLOW, STEP_ACTIVITY, Step
-from doggedly.workflows.runtime.activities import HEARTBEAT_TIMEOUT
+from doggedly.workflows.runtime.activities import HEARTBEAT_TIMEOUT, RETRIES
 
 _STEPS_IN_A_HISTORY = 200
 _AFTER_FAULT_SECONDS = 300
@@ -45,7 +44,7 @@ async def _take_steps(step: Step) -> bool:
                 step,
                 start_to_close_timeout=timedelta(hours=2),
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=1)),
+                retry_policy=RETRIES,
             )
         except ActivityError as error:
             if is_cancelled_exception(error):

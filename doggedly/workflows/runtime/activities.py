@@ -26,7 +26,7 @@ HEARTBEAT_TIMEOUT = timedelta(seconds=12)
 """How long a dead worker goes unnoticed. With the restart and one retry interval, work resumes within 20 s."""
 _NO_TIME_LIMIT = timedelta(days=365)
 _BYTES_PER_TASK = 2_000_000
-_RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
+RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
 
 
 class ActivityRunner:
@@ -106,7 +106,7 @@ class ActivityRunner:
             schedule_to_start_timeout=HOST_TIMEOUT if host else None,
             start_to_close_timeout=_NO_TIME_LIMIT,
             heartbeat_timeout=HEARTBEAT_TIMEOUT,
-            retry_policy=_RETRIES,
+            retry_policy=RETRIES,
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         self._running.append(summary)

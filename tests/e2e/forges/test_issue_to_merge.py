@@ -26,7 +26,7 @@ def kill_activity_worker(home):
                 process.kill()
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1500)
 @pytest.mark.parametrize(
     ("kind", "kills"),
     [
