@@ -81,7 +81,7 @@ async def waiting(client: AsyncClient, root: Path, count: int) -> None:
 async def followed(client: AsyncClient, root: Path, count: int) -> None:
     """On the tests' stand-in for GitLab, at the default time between two looks."""
     forge = GitLab(root)
-    for arguments in (["remote", "add", "origin", forge.push_url], ["push", "-q", "origin", "HEAD:main"]):
+    for arguments in (["remote", "add", "origin", forge.push_url], ["push", "-q", "origin", "main"]):
         await asyncio.to_thread(subprocess.run, ["git", "-C", root / "repo", *arguments], check=True)
     with serving(forge) as forge.url:
         task = {"prompt": "Do.", "strategy": "single", "agent": shell_agent("touch done")}
@@ -100,7 +100,7 @@ async def followed(client: AsyncClient, root: Path, count: int) -> None:
         started = time.monotonic()
         while time.monotonic() - started < 70:
             processes = sum(len(worker.children(recursive=True)) for worker in workers()) - before
-            samples.append((processes, await _pending_activities()))
+            samples.append((max(0, processes), await _pending_activities()))
             await asyncio.sleep(3)
     processes, slots = map(statistics.median_low, zip(*samples, strict=True))
     unchanged = f"{forge.answers.count(('GET', 304))} of {len(forge.answers)} requests answered with 304"

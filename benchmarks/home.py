@@ -22,7 +22,7 @@ def temporary_client() -> Iterator[tuple[Client, Path]]:
         root = Path(folder)
         git = ["git", "-C", str(root / "repo"), "-c", "user.name=Benchmark", "-c", "user.email=benchmark@localhost"]
         (root / "repo").mkdir()
-        for arguments in (["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "Start"]):
+        for arguments in (["init", "-q", "-b", "main"], ["commit", "-q", "--allow-empty", "-m", "Start"]):
             subprocess.run([*git, *arguments], check=True)
         os.environ["DOGGEDLY_HOME"] = str(root / "home")
         try:

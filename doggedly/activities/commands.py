@@ -56,5 +56,9 @@ async def run_shell(context: Context, request: ShellRequest) -> ShellOutcome:
                 outcome.commit = screened.commit
                 await blocking(results.keep, request.id, request.commit, outcome.model_dump_json())
         command = lease.redacted(request.command)
-        await context.emit(CommandRan(at=now(), command=command, exit_code=result.exit_code, output=result.output))
+        await context.emit(
+            CommandRan(
+                at=now(), command=command, exit_code=result.exit_code, output=result.output, seconds=done.seconds
+            )
+        )
         return outcome

@@ -20,10 +20,10 @@ from doggedly.workspace.user_repo.moves import followed
 
 
 def finish(context: Context) -> None:
-    """A run that did not succeed keeps its lanes, for `resume` and for a look."""
+    """A run that did not succeed keeps its lanes and its variables, for `resume` and for a look."""
     store, run = context.store, context.run
     view, (task, _) = _view(context), store.definition(run)
-    if view.status == "succeeded" or view.bad_setup:
+    if is_over := view.status == "succeeded" or view.bad_setup:
         _free_lanes(context, view)
         drop_secrets(context.settings, run)
         view = _view(context)
@@ -35,7 +35,8 @@ def finish(context: Context) -> None:
     failure = None if view.mock else remove_run_sandboxes(context.settings, run, task, context.shell_env())
     if failure and not view.bad_setup:
         store.append(run, {fresh_key(): Notice(at=now(), level="warning", text=failure)})
-    drop_env(context.settings, run)
+    if is_over:
+        drop_env(context.settings, run)
     files.remove(kept_in(context.folder))
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from doggedly.client.reader import RunReader
 from doggedly.core.answers import chosen
-from doggedly.core.sessions.budget import KEYS
+from doggedly.core.sessions.budget import KEYS, fault_in_raise
 from doggedly.core.tasks.parse import parse_task, task_data
 from doggedly.core.text import one_line
 from doggedly.host.processes import current_tag
@@ -105,6 +105,8 @@ def answer_to(run: str, question: Question, typed: Answer) -> Answer:
     choice = spelled(question, word)
     if needs_advice(question, choice) and typed.text is None:
         raise InputError(f'`modify` needs your advice for the agent: doggedly answer {run} modify --text "..."')
+    if (question.key, choice) == ("budget", "raise") and typed.text and (fault := fault_in_raise(question, typed.text)):
+        raise InputError(fault)
     return typed.model_copy(update={"question": question.id, "choice": choice})
 
 

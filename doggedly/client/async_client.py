@@ -24,7 +24,9 @@ from doggedly.model.payloads.forks import Point
 from doggedly.model.payloads.questions import Answer
 from doggedly.model.payloads.signals import TRIGGER, Order, OrderKind
 from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
+from doggedly.model.views.changes import ChangedFile
 from doggedly.model.views.comparison import Comparison
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.model.views.timeline import Scope, Timeline
@@ -334,6 +336,18 @@ class AsyncRun(AsyncBranch):
     async def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
         """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
         return await asyncio.to_thread(self._reader.patch, self.id, goal, session)
+
+    async def changed_files(self, goal: str | None = None, *, session: str | None = None) -> list[ChangedFile]:
+        """The files of `diff`, each with its counts of lines."""
+        return await asyncio.to_thread(self._reader.changed_files, self.id, goal, session)
+
+    async def file_patch(self, file: ChangedFile) -> str:
+        """The hunks of one of `changed_files`."""
+        return await asyncio.to_thread(self._reader.file_patch, self.id, file)
+
+    async def limits(self) -> dict[Total, float]:
+        """The budget as it is now."""
+        return await asyncio.to_thread(self._reader.limits, await self.view())
 
     async def report(self) -> str:
         """The run as it stands, in Markdown. At its end this is `report.md`."""

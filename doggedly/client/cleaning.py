@@ -7,6 +7,7 @@ from doggedly.client import waiting
 from doggedly.client.reader import RunReader
 from doggedly.host.e2b_account import remove_run_sandboxes
 from doggedly.host.secrets.answers import drop_secrets
+from doggedly.host.secrets.shell_env import drop_env
 from doggedly.host.transcripts import delete_transcripts
 from doggedly.model.errors import InputError
 from doggedly.model.views.run import RunView
@@ -40,6 +41,7 @@ def _free(reader: RunReader, view: RunView) -> bool:
     if not view.mock and (failure := remove_run_sandboxes(reader.settings, view.id, task, os.environ)):
         reader.warn(failure)
     drop_secrets(reader.settings, view.id)
+    drop_env(reader.settings, view.id)
     if found and (folder := free_lanes(reader.with_commits(view), run_dir, os.environ)):
         reader.warn(f"run {view.id} made ignored files, which are kept in {folder}: {', '.join(names_in(folder)[:20])}")
     return found

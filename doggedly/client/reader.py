@@ -5,21 +5,25 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 
-from doggedly.host.secrets.shell_env import drop_env
+from doggedly.client.commit_ranges import CommitRanges, Range
 from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.model.errors import InputError, SetupError
-from doggedly.model.events import Event, RunEnded, SessionStarted
+from doggedly.model.events import Event, RunEnded
 from doggedly.model.payloads.run import EndStatus, Origin
+from doggedly.model.task.limits import Resources, Total
 from doggedly.model.task.spec import WorkspaceSpec
+from doggedly.model.views.changes import ChangedFile
 from doggedly.model.views.run import RunView
 from doggedly.store.runs import Store
-from doggedly.views.projections.edits import EDIT_TYPES, Edit, edits
+from doggedly.views.projections.edits import EDIT_TYPES, Edit
 from doggedly.views.projections.report import REPORTED_TYPES
 from doggedly.workspace import start
+from doggedly.workspace.changes import changed_files, file_patch
 from doggedly.workspace.cluster_sync import mirrored, receive_artifacts
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.results import hand_over, report_of, unmerged
@@ -34,6 +38,7 @@ class RunReader:
         self.store = Store(self.settings.store_url)
         self._on_warning = on_warning or (lambda text: warnings.warn(text, stacklevel=1))
         self._warned: set[str] = set()
+        self._written_limits = lru_cache(maxsize=256)(self._read_limits)
 
     def warn(self, text: str) -> None:
         if text not in self._warned:
@@ -86,23 +91,38 @@ class RunReader:
         return list(islice(self.store.events(run, after, types), _PAGE))
 
     def diff(self, run: str, goal: str | None, stat: bool, session: str | None = None, limit: int | None = None) -> str:
-        hub, start, end = self._commit_range(run, goal, session)
-        return hub.diff(start, end, stat=stat, limit=limit)
+        ranges = self.commit_ranges(run)
+        return ranges.hub.diff(*_range_of(ranges, goal, session), stat=stat, limit=limit)
 
     def patch(self, run: str, goal: str | None, session: str | None) -> bytes:
-        hub, start, end = self._commit_range(run, goal, session)
-        return hub.patch(start, end)
+        ranges = self.commit_ranges(run)
+        return ranges.hub.patch(*_range_of(ranges, goal, session))
 
-    def _commit_range(self, run: str, goal: str | None, session: str | None) -> tuple[Hub, str, str]:
-        if goal is not None and session is not None:
-            raise InputError("give a goal or a session, and not both.")
+    def changed_files(self, run: str, goal: str | None, session: str | None) -> list[ChangedFile]:
+        ranges = self.commit_ranges(run)
+        return changed_files(ranges.hub, *_range_of(ranges, goal, session))
+
+    def file_patch(self, run: str, file: ChangedFile) -> str:
+        return file_patch(self.commit_ranges(run).hub, file.old_blob, file.new_blob)
+
+    def commit_ranges(self, run: str) -> CommitRanges:
         view = self.with_commits(self.view(run))
         if view.origin is None or view.commit is None:
             raise InputError(f"run {run} has no commits: it has not pinned its base (status: {view.status}).")
-        start, end = (view.origin.base, view.commit) if goal is None else self._latest_attempt(view, goal.strip())
-        if session is not None:
-            start, end = self._session_commits(run, session.strip().casefold().partition(".")[0])
-        return Hub(view.origin, run, os.environ), start, end
+        return CommitRanges(self.store, Hub(view.origin, run, os.environ), view, (view.origin.base, view.commit))
+
+    def limits(self, view: RunView) -> dict[Total, float]:
+        saved = self.store.saved(view.id)
+        resources = (saved and saved.resources) or self._written_limits(view.id, view.execution)
+        return resources.totals() if resources else {}
+
+    def _read_limits(self, run: str, execution: str) -> Resources | None:
+        """The limits in a run's task. None for a run that failed because its task is invalid."""
+        from doggedly.core.tasks.parse import parse_task  # `list` and `show` do without it.
+
+        with suppress(InputError):
+            return parse_task(self.store.definition(run)[0]).resources
+        return None
 
     def report(self, run: str) -> str:
         view = self.with_commits(self.view(run))
@@ -117,32 +137,6 @@ class RunReader:
         view = self.view(run)
         view = self.with_commits(view) if view.strategy == "script" else view
         return unmerged(view, self.store.events(run, types=EDIT_TYPES), os.environ)
-
-    def _session_commits(self, run: str, wanted: str) -> tuple[str, str]:
-        calls = edits(self.store.events(run, types=EDIT_TYPES))
-        fitting = [edit for edit in calls if edit.session == wanted]
-        fitting = fitting or [
-            edit for edit in calls if edit.session.startswith((wanted or "?", f"sess-{wanted or '?'}"))
-        ]
-        if len(fitting) != 1:
-            problem = "several sessions that start with" if fitting else "no session"
-            raise InputError(
-                f"run {run} has {problem} {wanted!r}. `doggedly show {run}` lists those with unmerged edits."
-            )
-        if fitting[0].end is None:
-            raise InputError(f"session {fitting[0].session} has no commit yet.")
-        return fitting[0].start, fitting[0].end
-
-    def _latest_attempt(self, view: RunView, wanted: str) -> tuple[str, str]:
-        """The commit range of a goal. It starts at the first session, as a retry goes on from the attempt before."""
-        alike = [goal for goal in view.goals if goal.id.casefold() == wanted.casefold()]
-        goal = next((goal for goal in alike if goal.id == wanted), alike[0] if alike else None)
-        if goal is None:
-            raise InputError(f"run {view.id} has no goal {wanted!r}. `doggedly show {view.id}` lists its goals.")
-        for event in self.store.events(view.id, types=["session.started"]):
-            if goal.commit and isinstance(event, SessionStarted) and event.goal == goal.id:
-                return event.commit, goal.commit
-        raise InputError(f"goal {goal.id} has no finished attempt yet.")
 
     def hand_over(self, view: RunView, repo: Path | None = None) -> list[str]:
         task, _ = self.store.definition(view.id)
@@ -166,6 +160,13 @@ class RunReader:
         """
         view = self.view(seen.id)
         if not view.ended and view.execution == seen.execution:
-            drop_env(self.settings, view.id)
             ended = RunEnded(at=datetime.now(UTC), status=status, reason=reason)
             self.store.append(view.id, {f"{execution}/closed": ended})
+
+
+def _range_of(ranges: CommitRanges, goal: str | None, session: str | None) -> Range:
+    if goal is not None and session is not None:
+        raise InputError("give a goal or a session, and not both.")
+    if session is not None:
+        return ranges.of_call(session.strip().casefold().partition(".")[0])
+    return ranges.accepted if goal is None else ranges.of_goal(goal.strip())

@@ -18,7 +18,9 @@ from doggedly.model.events import Event
 from doggedly.model.payloads.forks import Point
 from doggedly.model.payloads.questions import Answer
 from doggedly.model.payloads.verdicts import Verdict
+from doggedly.model.task.limits import Total
 from doggedly.model.task.spec import Task
+from doggedly.model.views.changes import ChangedFile
 from doggedly.model.views.comparison import Comparison
 from doggedly.model.views.run import RunSummary, RunView
 from doggedly.model.views.timeline import Scope, Timeline
@@ -268,6 +270,18 @@ class Run(Branch):
     def patch(self, goal: str | None = None, *, session: str | None = None) -> bytes:
         """The same changes as `diff`, byte for byte and with binary files, for `git apply`."""
         return self._reader.patch(self.id, goal, session)
+
+    def changed_files(self, goal: str | None = None, *, session: str | None = None) -> list[ChangedFile]:
+        """The files of `diff`, each with its counts of lines."""
+        return self._reader.changed_files(self.id, goal, session)
+
+    def file_patch(self, file: ChangedFile) -> str:
+        """The hunks of one of `changed_files`."""
+        return self._reader.file_patch(self.id, file)
+
+    def limits(self) -> dict[Total, float]:
+        """The budget as it is now."""
+        return self._reader.limits(self.view())
 
     def report(self) -> str:
         """The run as it stands, in Markdown. At its end this is `report.md`."""

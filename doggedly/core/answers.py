@@ -22,10 +22,28 @@ _MEANINGS_BY_KEY = {
     "changes": {"approve": "accept them, and end verified", "modify": "send them back with your advice"},
     "plan": {"approve": "work to this plan", "modify": "plan again with your advice"},
 }
+OVERRIDE_WARNING = "This work has failed. If you approve it, the run will not be verified."
 
 
 def meaning(question: Question, choice: str) -> str:
-    return "" if question.open_ended else (_MEANINGS | _MEANINGS_BY_KEY.get(question.key, {})).get(choice, "")
+    if question.open_ended or question.descriptions:
+        return " ".join(question.descriptions.get(choice, "").split())
+    if choice == "approve" and is_about_failed_work(question):
+        return "accept the failed work; the run will not be verified"
+    return (_MEANINGS | _MEANINGS_BY_KEY.get(question.key, {})).get(choice, "")
+
+
+def is_about_failed_work(question: Question) -> bool:
+    """Whether `approve` would override the gates. Only a stuck goal's question has the goal as its key."""
+    return question.key == question.goal and "approve" in question.choices and not question.open_ended
+
+
+def notes_on(question: Question) -> list[str]:
+    """What to know before choosing, for a view that has no room beside each choice."""
+    notes = [f"{choice}: {meaning(question, choice)}" for choice in question.descriptions]
+    if question.multiple:
+        notes.append("Several may be chosen. Separate them with commas.")
+    return [*notes, OVERRIDE_WARNING] if is_about_failed_work(question) else notes
 
 
 def question_id(visit: int, question: Question, tree: str | None) -> str:

@@ -55,6 +55,11 @@ def plain(text: str) -> str:
     return _UNSAFE.sub("\ufffd", _COLOURS.sub("", text).replace("\r\n", "\n"))
 
 
+def with_visible_controls(text: str) -> str:
+    """For a file's content, of which nothing may be dropped. A control character becomes its Unicode picture."""
+    return _UNSAFE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = plain(" ".join(text[: limit * 20].split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"

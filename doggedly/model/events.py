@@ -358,6 +358,15 @@ class CommandRan(BaseEvent):
     command: str
     exit_code: int | None
     output: str = ""
+    seconds: float = 0
+
+
+class SetupRan(BaseEvent):
+    """A lane was set up."""
+
+    type: Literal["setup.ran"] = "setup.ran"
+    commands: list[str]
+    seconds: float
 
 
 class MachineDrawn(BaseEvent):
@@ -403,6 +412,7 @@ Event = Annotated[
     | PhasesPlanned
     | PhaseStarted
     | CommandRan
+    | SetupRan
     | MachineDrawn
     | StateEntered
     | SessionEnded

@@ -86,10 +86,16 @@ def read(
         after = page[-1].cursor if len(page) == _PAGE else until
 
 
-def within(connection: sa.Connection, run: str, scope: Scope, count: int, *, newest: bool) -> list[Event]:
-    """The first or the newest events of a scope, oldest first. Usage is left out."""
+def within(
+    connection: sa.Connection, run: str, scope: Scope, count: int, *, newest: bool, type: str = "", word: str = ""
+) -> list[Event]:
+    """The first or the newest events of a scope, oldest first. Usage is left out, and so are steps without `word`."""
     query = sa.select(events.c.cursor, events.c.body).where(events.c.run == run, events.c.type != "usage")
     query = query.where(events.c.cursor >= scope.first)
+    if type:
+        query = query.where(events.c.type == type)
+    if word:
+        query = query.where(sa.or_(events.c.type != "step", events.c.body.icontains(word, autoescape=True)))
     if scope.last is not None:
         query = query.where(events.c.cursor <= scope.last)
     if scope.sessions or scope.goal:

@@ -108,9 +108,11 @@ class Store:
         with self.db.reading() as connection:
             return next(event_log.read(connection, run, cursor - 1, cursor), None)
 
-    def within(self, run: str, scope: Scope, count: int, *, newest: bool) -> list[Event]:
+    def within(
+        self, run: str, scope: Scope, count: int, *, newest: bool, type: str = "", word: str = ""
+    ) -> list[Event]:
         with self.db.reading() as connection:
-            return event_log.within(connection, run, scope, count, newest=newest)
+            return event_log.within(connection, run, scope, count, newest=newest, type=type, word=word)
 
     def latest(self, run: str, type: str, count: int) -> list[Event]:
         with self.db.reading() as connection:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
+from doggedly.core.answers import notes_on
 from doggedly.core.sessions import budget
 from doggedly.core.text import clip, headline, one_line, plain
 from doggedly.model.errors import SetupError
@@ -76,7 +77,9 @@ def title(run: RunSummary, notification: Notification) -> str:
 
 def facts(question: Question) -> list[str]:
     """What helps to decide, besides the question's text and its changes."""
-    lines = [f"Goal: {one_line(question.goal)}"] if question.goal else []
+    lines = [one_line(note, 300) for note in notes_on(question)]
+    if question.goal:
+        lines.append(f"Goal: {one_line(question.goal)}")
     if question.commit:
         lines.append(f"Commit: {question.commit[:10]}")
     if question.spent:

@@ -25,7 +25,7 @@ _CAVEATS = 10
 
 def outcome(run: RunSummary | Outcome, *, brief: bool = False) -> str:
     """The headline. It holds no text of an agent's or a user's. `brief` is for a column or a badge."""
-    text = run.status
+    text: str = "pausing" if isinstance(run, RunSummary) and run.pausing else run.status
     if run.status == "succeeded":
         text = ("" if brief else "succeeded, ") + ("verified" if run.verified else "not verified")
     if run.proof:
@@ -44,6 +44,8 @@ def outcome_of(ended: RunEnded) -> Outcome:
 
 def explanation(view: RunView) -> str:
     """Why a run stands as it does. For one that succeeded, why it is or is not verified."""
+    if view.pausing:
+        return "It pauses once its sessions are set aside and its checks have finished."
     if view.status != "succeeded":
         return view.reason or ""
     if view.mock:

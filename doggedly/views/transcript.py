@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal
 
 from doggedly.core.sessions.own_tools import is_own_tool
+from doggedly.core.terminal_output import as_printed
 from doggedly.core.text import one_line, plain
 from doggedly.model import events as e
 from doggedly.model.agents import Step
@@ -41,7 +43,7 @@ class Row(StoredModel):
     session: str | None = None
     tool: str | None = None
     call: str | None = None
-    """Pairs a result with its call. Without it, a result is for its session's last call."""
+    """Pairs a result with its call. Without it, see `ResultTitles`."""
     title: str = ""
     text: str = ""
     patch: bool = False
@@ -56,11 +58,35 @@ def row_of(event: e.Event, *, whole: bool = False) -> Row | None:
     """An event's transcript row. None for an event that people need not read, such as usage."""
     row = _of_step(event, event.step) if isinstance(event, e.StepRecorded) else _of_event(event)
     if row is not None:
-        row.text = text = plain(row.text).strip("\n").rstrip()
+        # A call is shown as it is written: no code in it may erase a part.
+        is_verbatim = row.kind == "call" or (isinstance(event, e.QuestionAsked) and event.question.key == "permission")
+        row.text = text = (plain if is_verbatim else as_printed)(row.text).strip("\n").rstrip()
         if not whole:
             row.text = "\n".join(text[:PREVIEW_CHARS].split("\n")[:PREVIEW_LINES])
             row.cut = row.text != text
     return row
+
+
+class ResultTitles:
+    """For a transcript in which a result stays in its place: says whose it is, unless it follows its call."""
+
+    def __init__(self) -> None:
+        self._calls: dict[tuple[str | None, str | None], Row] = {}
+        self._previous: Row | None = None
+
+    def rows_of(self, events: Iterable[e.Event]) -> Iterator[Row]:
+        """The whole rows that have something to show, without Doggedly's own calls."""
+        rows = (row_of(event, whole=True) for event in events)
+        return (self._titled(row) for row in rows if row and (row.title or row.text or row.tool) and not row.own)
+
+    def _titled(self, row: Row) -> Row:
+        key, previous, self._previous = (row.session, row.call), self._previous, row
+        if row.kind == "call":
+            overlaps = row.call is None and previous is not None and previous is self._calls.get(key)
+            self._calls[key] = row.model_copy(update={"tool": "one of several calls", "title": ""}) if overlaps else row
+        elif row.kind == "result" and (call := self._calls.pop(key, None)) and call is not previous:
+            row.title = one_line(f"result of {call.tool} {call.title}", 100)
+        return row
 
 
 def _of_step(event: e.StepRecorded, step: Step) -> Row:
@@ -83,7 +109,7 @@ def _of_step(event: e.StepRecorded, step: Step) -> Row:
         )
         _describe_call(row, content)
     else:
-        said = _text(content.get("error" if step.type == "error" else "text", content))
+        said = as_printed(_text(content.get("error" if step.type == "error" else "text", content)))
         row.tone = "bad" if step.type == "error" else "plain"
         row.title = one_line(said)
         row.text = "" if row.title == said.strip() else said

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from doggedly.core.sessions import budget
 from doggedly.core.sessions.own_tools import REPORT, is_own_tool
-from doggedly.core.text import counted, figure, headline, one_line
+from doggedly.core.terminal_output import as_printed
+from doggedly.core.text import counted, figure, headline, one_line, plain
 from doggedly.model import events as e
 from doggedly.model.agents import Step
 from doggedly.model.payloads.forks import Parent
+from doggedly.model.payloads.questions import Question
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.views.run import UsageView
 
@@ -26,6 +28,11 @@ def cost(usage: UsageView, *, unknown: str = "unknown", at_least: str = "at leas
         return unknown
     amount = f"${usage.usd:.2g}" if 0.0001 <= usage.usd < 0.01 else f"${usage.usd:,.2f}"
     return f"{at_least}{amount}" if usage.unpriced_calls else amount
+
+
+def question_text(question: Question) -> str:
+    """A goal's question quotes what its checks printed. Any other, such as for a permission, loses nothing."""
+    return (as_printed if question.key == question.goal else plain)(question.text).strip()
 
 
 def lineage(parents: Sequence[Parent]) -> str:

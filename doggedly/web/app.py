@@ -15,9 +15,10 @@ from fastapi.staticfiles import StaticFiles
 
 from doggedly.client.errors import TooLate
 from doggedly.model.errors import DoggedlyError, InputError
-from doggedly.web import action_routes, read_routes, start_routes
+from doggedly.web import action_routes, change_routes, read_routes, row_routes, start_routes
 from doggedly.web.auth import HEALTH, LOGIN, Access, Guard
 from doggedly.web.queries import DashboardQueries
+from doggedly.web.schemas import PageKey
 
 _STATIC = Path(__file__).with_name("static")
 _COOKIE_SECONDS = 30 * 24 * 3600
@@ -44,9 +45,9 @@ def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
     app.add_middleware(Guard, access=access)
     app.add_exception_handler(DoggedlyError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
-    for router in (read_routes.router, action_routes.router, start_routes.router):
+    for routes in (read_routes, row_routes, change_routes, action_routes, start_routes):
         # The guard checks the token. This only tells OpenAPI of it.
-        app.include_router(router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+        app.include_router(routes.router, prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get(HEALTH)
@@ -54,11 +55,13 @@ def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
         """Needs no token, and asks neither the store nor Temporal."""
         return {"ok": True}
 
-    @app.post(LOGIN, status_code=204)
-    async def login(token: Annotated[str, Body(embed=True)], request: Request, response: Response) -> None:
-        """Trades the token for a cookie."""
+    @app.post(LOGIN)
+    async def login(token: Annotated[str, Body(embed=True)], request: Request, response: Response) -> PageKey:
+        """Trades the token for a cookie and a key, which admit a page only together."""
         if not access.admits(token.strip()):
-            raise HTTPException(401, "That is not this server's token.")
+            raise HTTPException(
+                401, "That is not this server's token, or the link is used up or over five minutes old."
+            )
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(
             access.cookie_name,
@@ -69,6 +72,11 @@ def make_app(dashboard: DashboardQueries, access: Access) -> FastAPI:
             httponly=True,
             samesite="strict",
         )
+        return PageKey(key=access.page_key)
+
+    @app.post("/api/logout", status_code=204)
+    async def logout(response: Response) -> None:
+        response.delete_cookie(access.cookie_name, path="/api")
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

@@ -38,6 +38,8 @@ class Access:
         self.cookie_value = signature(token, "cookie")
         # Cookies know no ports, and the dashboards of several homes can share a host.
         self.cookie_name = f"doggedly_{hashlib.sha256(self.cookie_value.encode()).hexdigest()[:8]}"
+        # A browser sends the cookie to every port of the host. The page keeps this where only its own port reads it.
+        self.page_key = signature(token, "page")
         self.last_use = time.monotonic()
 
     def admits(self, secret: str) -> bool:
@@ -56,7 +58,8 @@ class Access:
         if origin is not None and origin.partition("://")[2] != host and _name(origin) not in self._hosts:
             return 403, "Requests from another origin are refused."
         if path.startswith("/api/") and path != LOGIN and not self._has_token(request):
-            if not _same(request.cookies.get(self.cookie_name, ""), self.cookie_value):
+            key = headers.get("doggedly-key") or request.query_params.get("key", "")
+            if not (_same(request.cookies.get(self.cookie_name, ""), self.cookie_value) and _same(key, self.page_key)):
                 return 401, "Send the token that `doggedly serve` printed, as `Authorization: Bearer TOKEN`."
             if request.method not in ("GET", "HEAD") and origin is None:
                 return 403, "With a cookie, this request needs an Origin header."

@@ -3,9 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Annotated
 from urllib.parse import quote
 
@@ -15,23 +13,22 @@ from pydantic import TypeAdapter
 
 from doggedly.client.arguments import needs_advice
 from doggedly.client.async_client import AsyncClient
-from doggedly.client.inbox import inbox
+from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.listed_repos import ListedRepos
 from doggedly.client.reader import RunReader
-from doggedly.core.answers import meaning
-from doggedly.core.tasks.parse import parse_task
+from doggedly.core.answers import OVERRIDE_WARNING, is_about_failed_work, meaning
 from doggedly.core.text import clip
 from doggedly.host.settings import Settings
 from doggedly.host.stack.connect import StackStatus, owner_token, stack_status
 from doggedly.model.errors import InputError
 from doggedly.model.events import MachineDrawn
-from doggedly.model.task.limits import Resources
 from doggedly.model.views.run import RunView
 from doggedly.store.ledger import Ledger
 from doggedly.views.drawing.figure import Figure
 from doggedly.views.drawing.runs import run_figure
 from doggedly.views.outcome import caveats, evidence, explanation, outcome
 from doggedly.views.outputs import result_text
+from doggedly.views.wording import question_text
 from doggedly.web.layout import laid_out
 from doggedly.web.schemas import Bootstrap, Card, Choice
 
@@ -51,7 +48,6 @@ class DashboardQueries:
         self._temporal_ui = temporal_ui
         self._views = dict[str, RunView]()
         self._listing = threading.Lock()
-        self._written_limits = lru_cache(maxsize=256)(self._read_limits)
 
     async def close(self) -> None:
         self.store.close()
@@ -78,15 +74,8 @@ class DashboardQueries:
                 _log.exception("could not ask Temporal about the open runs")
 
     def cards(self, views: Iterable[RunView]) -> list[Card]:
-        cards = []
-        for item in inbox(self.store, views):
-            choices = [
-                Choice(name=name, meaning=meaning(question, name), needs_text=needs_advice(question, name))
-                for question in filter(None, [item.question])
-                for name in question.choices
-            ]
-            cards.append(Card(choices=choices, **dict(item)))
-        return cards
+        by_id = {view.id: view for view in views}
+        return [_card(item, by_id[item.run]) for item in inbox(self.store, by_id.values())]
 
     def bootstrap(self, run: str) -> Bootstrap:
         view = self.store.view(run)
@@ -96,8 +85,6 @@ class DashboardQueries:
         machine = _FIGURE.validate_python(drawn.figure) if isinstance(drawn, MachineDrawn) else None
         spans = list(timeline.sessions.values())
         last = self.store.event(run, view.cursor)
-        saved = self.store.saved(run)
-        limits = (saved and saved.resources) or self._written_limits(run, view.execution)
         return Bootstrap(
             run=view,
             badge=outcome(view, brief=True),
@@ -108,10 +95,11 @@ class DashboardQueries:
             result="" if view.result is None else clip(result_text(view.result), _RESULT_CHARS),
             cards=self.cards([view]),
             spent=Ledger(self.store.db, run).spent().totals(),
-            limits=limits.totals() if limits else {},
+            limits=self.reader.limits(view),
             graph=laid_out(*run_figure(view, timeline, machine)),
             sessions=[span for span in spans[:-MAX_SESSIONS] if span.last is None] + spans[-MAX_SESSIONS:],
             checks=timeline.checks,
+            red=timeline.red,
             spins=timeline.spins,
             spend=timeline.spend,
             metrics=timeline.metrics,
@@ -128,11 +116,18 @@ class DashboardQueries:
         path = f"namespaces/{quote(stack.namespace)}/workflows/{quote(run)}"
         return ui and f"{ui.rstrip('/')}/{path}{f'?token={token}' if token else ''}"
 
-    def _read_limits(self, run: str, execution: str) -> Resources | None:
-        """The limits in a run's task. None for a run that failed because its task is invalid."""
-        with suppress(InputError):
-            return parse_task(self.store.definition(run)[0]).resources
-        return None
+
+def _card(item: InboxItem, view: RunView) -> Card:
+    card = Card(choices=[], **dict(item))
+    if question := item.question:
+        card.choices = [
+            Choice(name=name, meaning=meaning(question, name), needs_text=needs_advice(question, name))
+            for name in question.choices
+        ]
+        card.text = question_text(question)
+        card.warning = OVERRIDE_WARNING if is_about_failed_work(question) else ""
+        card.has_changes = bool(view.origin and (question.commit or view.commit != view.origin.base))
+    return card
 
 
 async def _dashboard(request: Request) -> DashboardQueries:

@@ -1,5 +1,6 @@
 """A run that is written straight into a real store and a real hub, for tests that need no stack."""
 
+import json
 import os
 import subprocess
 from datetime import UTC, datetime
@@ -14,6 +15,11 @@ from doggedly.workspace.hub import Hub
 from doggedly.workspace.start import pin
 
 NASTY = "[/bold][red]x \x1b]0;title\x07\x1b[2J\x9b"
+
+
+def _inline(name, text):
+    data = text if isinstance(text, bytes) else text.encode()
+    return b"M 100644 inline %s\ndata %d\n%s\n" % (json.dumps(name, ensure_ascii=False).encode(), len(data), data)
 
 
 class Recorded:
@@ -39,7 +45,7 @@ class Recorded:
         return subprocess.check_output(command, cwd=self.repo, env=self.env, text=True)
 
     def add(self, kind, /, **fields):
-        self.store.append(self.run, {str(next(self.keys)): kind(at=datetime.now(UTC), **fields)})
+        self.store.append(self.run, {str(next(self.keys)): kind(**{"at": datetime.now(UTC)} | fields)})
 
     def steps(self, session, texts):
         """A tool call for each text."""
@@ -47,18 +53,33 @@ class Recorded:
         steps = (e.StepRecorded(at=datetime.now(UTC), session=session, step=call) for call in calls)
         self.store.append(self.run, {str(next(self.keys)): step for step in steps})
 
+    def commit(self, files, parent=None):
+        """A commit in the hub. None deletes a file."""
+        parent, git = parent or self.head, self.hub.git
+        changes = b"".join(
+            b"D %s\n" % name.encode() if text is None else _inline(name, text) for name, text in files.items()
+        )
+        start = b"commit refs/made\ncommitter U <u@example.com> 0 +0000\ndata 0\nfrom %s\n" % parent.encode()
+        git.run("fast-import", "--force", "--quiet", stdin=start + changes)
+        self.hub.store(commit := git.commit_of("refs/made"))
+        return commit
+
+    def session(self, files, start=None, outcome="completed", **about):
+        """Returns its commit."""
+        session, commit = f"s{next(self.keys)}", self.commit(files, start)
+        self.begin(session, **{"label": about.get("goal") or session, "commit": start or self.head} | about)
+        self.add(e.SessionEnded, session=session, outcome=outcome, commit=commit, goal=about.get("goal"))
+        return commit
+
+    def accept(self, commit, goal=None, **fields):
+        self.head = commit
+        self.add(e.WorkAccepted, commit=commit, goal=goal, **fields)
+
     def attempt(self, goal, name, text="work\n", *, accepted=True):
         """A session that adds one file."""
-        git, session = self.hub.git, f"s{next(self.keys)}"
-        blob = git.text("hash-object", "-w", "--stdin", stdin=text.encode())
-        tree = git.text("mktree", stdin=f"{git.text('ls-tree', self.head)}\n100644 blob {blob}\t{name}\n".encode())
-        commit = self.hub.make_commit(tree, [self.head], name)
-        self.hub.store(commit)
-        self.add(e.SessionStarted, session=session, role="worker", label=goal, goal=goal, agent="x", commit=self.head)
-        self.add(e.SessionEnded, session=session, outcome="completed", commit=commit, goal=goal)
+        commit = self.session({name: text}, goal=goal)
         if accepted:
-            self.head = commit
-            self.add(e.WorkAccepted, commit=commit, goal=goal)
+            self.accept(commit, goal)
             self.add(e.GoalChanged, goal=goal, status="done", attempts=1)
 
     def end(self, status="succeeded", **fields):

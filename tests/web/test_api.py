@@ -7,14 +7,15 @@ from contextlib import ExitStack, closing
 import httpx
 import pytest
 
+from doggedly.core.sessions import budget
 from doggedly.model import events as e
 from doggedly.model.agents import Usage
 from doggedly.model.payloads.questions import Question
 from doggedly.model.payloads.run import RunState
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.task.limits import Resources
+from doggedly.model.task.limits import BudgetThreshold, Resources, Spent
 from doggedly.web.discovery import ticket
-from doggedly.web.read_routes import MAX_STREAMS
+from doggedly.web.row_routes import MAX_STREAMS
 from tests.support.servers.site import PROGRAM, Site
 from tests.support.stack import until
 
@@ -67,9 +68,12 @@ def test_a_ticket_buys_a_cookie_once(site, stranger, r, monkeypatch):
     once = ticket(site.token)
     monkeypatch.setattr("doggedly.web.discovery.TICKET_SECONDS", -1)
     assert [login(bad).status_code for bad in ("", "wrong", ticket(site.token), ticket("other"))] == [401] * 4
-    cookie = login(once).headers["Set-Cookie"]
+    cookie, key = (signed_in := login(once)).headers["Set-Cookie"], signed_in.json()["key"]
     assert ("HttpOnly" in cookie, "SameSite=strict" in cookie, site.token in cookie) == (True, True, False)
     assert login(once).status_code == 401
+    assert stranger.get("/api/runs").status_code == 401  # As for a server on another port, which gets the cookie.
+    assert httpx.get(f"{site.url}api/runs", params={"key": key}, trust_env=False).status_code == 401
+    stranger.headers["Doggedly-Key"] = key
     assert stranger.get("/api/runs").status_code == 200
     assert stranger.post(f"/api/runs/{r.run}/reply").status_code == 403
     assert stranger.post(f"/api/runs/{r.run}/reply", headers={"Origin": site.url.rstrip("/")}).status_code == 422
@@ -90,8 +94,17 @@ def test_bad_requests_are_told_why(site, r):
         assert site.http.get(path).status_code == 404
     for query in ("after=-1", f"after={10**30}", "limit=1001"):
         assert site.http.get(f"{url}/events?{query}").status_code == 422
-    r.end()
+    spent = BudgetThreshold(total="usd", limit=5, spent=5.2, percent=100)
+    asked = Question(id="q2", key="budget", text=budget.question(spent), choices=["raise"], spent=Spent(usd=5.2))
+    r.add(e.QuestionAsked, question=asked)
+    for text in ("lots", "5", "-9", "1,5"):
+        answer = site.http.post(f"{url}/reply", json={"question": "q2", "choice": "raise", "text": text})
+        assert (answer.status_code, "a number above $5.20" in answer.text) == (400, True)
+    for query in ("new_blob=--output=x", "new_blob=" + "0" * 40):
+        assert site.http.get(f"{url}/changes/file?path=a&{query}").status_code in (400, 422)
+    r.end("stopped")
     assert site.http.post(f"{url}/steer", json={"text": "Late."}).status_code == 409
+    assert site.http.post(f"{url}/resume", json={"status": "paused"}).status_code == 409
 
 
 def test_a_run_that_asks_while_it_works_is_found(site, r):
@@ -205,3 +218,10 @@ def test_a_container_gives_the_token_and_the_names(tmp_path):
         ):
             done = subprocess.run([PROGRAM, "serve", *flags], env=site.env, capture_output=True, text=True)
             assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+def test_verdicts_are_paged(site, r):
+    for n in range(5):
+        r.add(e.CheckEnded, stage="attempt", verdict=Verdict(gate=str(n), commit="c", passed=True))
+    latest = site.get(r.run, "checks", limit=3)
+    assert [each["gate"] for each in site.get(r.run, "checks", before=latest[0]["cursor"]) + latest] == list("01234")

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from doggedly.host.process_ids import living_pid
+from doggedly.testing import Call, bash
 from tests.support.project import gate
 from tests.support.servers.site import Site
 from tests.support.stack import until
@@ -31,7 +32,9 @@ def test_run_open_follows_a_run_and_answers_it(p, page, opened):
     agent = """
         until [ -e "$MARKS/go" ]; do sleep 0.05; done
         tool "echo attempt $ATTEMPT" fine
-        [[ $PROMPT == *"Touch it"* && $PROMPT == *"Be brief"* ]] && touch done || touch tried
+        if [[ $PROMPT == *"Say more"* ]]; then echo more >> done
+        elif [[ $PROMPT == *"Touch it"* && $PROMPT == *"Be brief"* ]]; then echo brief > done
+        else touch tried; fi
     """
     run = p.start(
         p.task(agent, gate("test -e done || { echo no-such-file; false; }", on_fail="pause_for_hitl")), "--open"
@@ -55,6 +58,15 @@ def test_run_open_follows_a_run_and_answers_it(p, page, opened):
     page.get_by_role("tab", name="Changes").click()
     expect(page.get_by_role("tabpanel")).to_contain_text("done")
 
+    page.get_by_role("button", name="Comment on line 1").click()
+    page.get_by_label("Your comment on line 1").fill("Say more")
+    page.get_by_role("button", name="Send 1 comment").click()
+    page.get_by_role("dialog").get_by_role("button", name="Send").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text("+2")
+    [followed_up] = p.events(run, "run.followed_up")
+    assert "done, line 1:\n> brief\nSay more" in followed_up["text"]
+    assert p.wait(run)["verified"]
+
 
 @pytest.mark.slow
 def test_a_machine_is_paused_resumed_forked_and_stopped(p, page):
@@ -77,13 +89,18 @@ def test_a_machine_is_paused_resumed_forked_and_stopped(p, page):
         p.until_marked("began")
         press("Pause")
         expect(status).to_have_text("Paused")
-        press("Resume")
+        press("Resume", "Resume the run")
         assert p.until_marked("began", 2) == ["x", "x"]
         press("Stop", "Stop the run")
         expect(status).to_have_text("Stopped")
-        press("Fork", "Start the fork")
+        for verb, confirmation, limit in (("Resume", "Resume the run", "7"), ("Fork", "Start the fork", "9")):
+            press(verb)
+            page.get_by_label("Dollars").fill(limit)
+            press(confirmation)
+            expect(page.locator(".stats")).to_contain_text(f"of ${limit}.00")
         expect(page.get_by_role("link", name=run)).to_be_visible()
-        assert p.until_marked("began", 3)[-1] == "the server's"
+        assert p.until_marked("began", 4) == ["x"] * 4
+        p.cli("stop", run)
         press("Stop", "Stop the run")
         expect(status).to_have_text("Stopped")
     until(lambda: not p.processes(run))
@@ -107,3 +124,20 @@ def test_a_saved_task_starts_only_in_a_listed_repository(p, page):
         page.get_by_role("button", name="Start the run").click()
         page.wait_for_url("**/#/runs/*")
         assert p.wait(page.url.rpartition("/")[2])["verified"]
+
+
+def test_claude_codes_options_come_with_their_descriptions_and_the_note_reaches_it(p, model, page):
+    options = [{"label": "Red", "description": "For warnings"}, {"label": "Blue", "description": "For links"}]
+    asking = {"question": "Which colours?", "header": "Colours", "options": options, "multiSelect": True}
+    p.env |= model.env(p.root / "home")
+    model.script = [Call("AskUserQuestion", {"questions": [asking]}), bash("touch a"), "Done."]
+    view = p.run(p.task("", gate("test -f a"), agent="claude_code"), code=3)
+    assert "Red: For warnings" in p.cli("show", view["id"]).stdout
+    with closing(Site(p.env)) as site:
+        site.open(page, view["id"])
+        for description in ("For warnings", "For links"):
+            page.get_by_label(description).check()
+        page.get_by_label("Your answer").fill("but pale")
+        page.get_by_role("button", name="Send answer").click()
+        expect(page.locator(".head .pill")).to_contain_text("Verified")
+    assert "Red, Blue: but pale" in "".join(model.requests[-1].results + [each.prompt for each in model.requests])

@@ -8,14 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from doggedly.activities.agents.custom.lines import parse_jsonl
 from doggedly.model import events as e
 from doggedly.model.agents import Step, StepType, Usage
+from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.views.run import RunView
 from doggedly.model.views.timeline import Timeline
 from doggedly.views.drawing.runs import run_figure
+from doggedly.views.outcome import outcome
 from doggedly.views.projections.run import fold
+from doggedly.views.projections.spans import spans
 from doggedly.views.projections.timeline import MAX_POINTS, TIMELINE_TYPES, fold_timeline
-from doggedly.views.transcript import PREVIEW_CHARS, row_of
+from doggedly.views.transcript import PREVIEW_CHARS, ResultTitles, row_of
 from doggedly.views.wording import ASLEEP
 from tests.support.events import AT, EVENTS
 
@@ -101,3 +105,66 @@ def test_any_step_makes_a_short_plain_row(type, content):
 
 def test_the_page_words_a_stack_that_is_down_as_the_command_line_does():
     assert f'ASLEEP = "{ASLEEP}"' in (files("doggedly.web") / "static/js/format.js").read_text(encoding="utf-8")
+
+
+def test_a_phase_whose_calls_all_failed_has_failed():
+    events = [e.PhasesPlanned(at=AT, names=["Bad", "Mixed", "Retried"])]
+    for session, phase, ending in [
+        ("a", "Bad", "errored"),
+        ("b", "Mixed", "timeout"),
+        ("c", "Mixed", "completed"),
+        ("d", "Retried", "spinning"),
+        ("d.2", "Retried", "completed"),
+    ]:
+        events += [begin(session, phase=phase), e.SessionEnded(at=AT, session=session, outcome=ending)]
+    *_, statuses = run_figure(fold(RunView(id="r"), events), fold_timeline(Timeline(), numbered(events)), None)
+    found = [(each.status, each.note) for each in statuses.values()]
+    assert found == [("failed", "1 failed"), ("done", "1 failed"), ("done", "")]
+
+
+def test_a_failure_stands_until_its_own_goal_is_past_it():
+    def check(goal, passed):
+        return e.CheckEnded(at=AT, stage="attempt", goal=goal, verdict=Verdict(gate="t", commit="c", passed=passed))
+
+    def red(*events):
+        return [each.goal for each in fold_timeline(Timeline(), numbered(events)).red]
+
+    excused = e.WorkAccepted(at=AT, commit="c", goal="a", red=["t"])
+    assert red(check("a", False), check("b", True)) == ["a"]
+    assert red(check("a", False), check("a", True)) == red(check("a", False), excused, check("b", True)) == []
+    assert red(check("a", False), excused) == [None]
+
+
+def test_a_pause_shows_until_it_holds_or_is_lifted():
+    pause, resume = (e.OrderGiven(at=AT, kind=kind) for kind in ("pause", "resume"))
+    held = e.StatusChanged(at=AT, status="paused")
+    found = [outcome(fold(RunView(id="r"), events)) for events in ([pause], [pause, resume], [pause, held, pause])]
+    assert found == ["pausing", "running", "paused"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(_ANY, st.integers(0, 9)), max_size=20))
+def test_the_spans_leave_no_second_out(timed):
+    events, now = [e.RunStarted(at=AT, name="n")], AT
+    for event, seconds in timed:
+        now += timedelta(seconds=seconds)
+        events.append(event.model_copy(update={"at": now}))
+    found = spans([*events, e.RunEnded(at=now, status="failed")], now)
+    for moment in (AT + timedelta(seconds=n + 0.5) for n in range(int((now - AT).total_seconds()))):
+        assert any(span.started_at < moment < span.ended_at for span in found)
+
+
+def test_a_result_that_does_not_follow_its_call_names_it():
+    def step(type, call, **content):
+        return e.StepRecorded(at=AT, session="s", step=Step(type=type, tool_name="Bash", call_id=call, content=content))
+
+    lines = [f'{{"type": "tool_call", "tool_name": "Bash", "call_id": {n}, "content": "make {n}"}}' for n in (1, 2)]
+    calls = [e.StepRecorded(at=AT, session="s", step=parse_jsonl(line)[0]) for line in lines]
+    events = [
+        *calls,
+        step("observation", "1", output="x"),
+        step("tool_call", "3"),
+        step("observation", "3", output="y"),
+    ]
+    titles = [row.title for row in ResultTitles().rows_of(events) if row.kind == "result"]
+    assert titles == ["result of Bash make 1", ""]

@@ -157,11 +157,20 @@ class Runtime(Protocol):
         """
 
     async def ask(
-        self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
+        self,
+        question: str,
+        choices: list[str],
+        call: str,
+        *,
+        key: str = "agent",
+        secret: bool = False,
+        descriptions: Mapping[str, str] | None = None,
+        multiple: bool = False,
     ) -> str | None:
         """Puts the agent's own question to a person. None means that the call is to be deferred.
 
-        A `secret` answer is the name of a variable in the session's environment, after a `$`.
+        A `secret` answer is the name of a variable in the session's environment, after a `$`. `descriptions` are by
+        choice. With `multiple`, the answer may be several choices, separated by commas.
         """
 
     async def next_steer(self) -> str:

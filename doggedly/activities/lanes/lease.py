@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
-from doggedly.activities.context import Context, blocking
+from doggedly.activities.context import Context, blocking, now
 from doggedly.activities.environments.e2b.sandbox import E2b
 from doggedly.activities.environments.local import Finished, Local, lane_env, run_command
 from doggedly.activities.environments.venue import Needs, ProcessSpec, Sandbox
@@ -32,6 +32,7 @@ from doggedly.host.power_cuts import flag_of
 from doggedly.host.processes import new_tag
 from doggedly.host.secrets.answers import load_secrets
 from doggedly.model.errors import EngineDown
+from doggedly.model.events import SetupRan
 from doggedly.model.payloads.requests import LaneRequest
 from doggedly.model.task.environment import Service
 from doggedly.workspace.files import remove
@@ -310,6 +311,7 @@ class LaneLease:
             self.note_not_results(set_up_since=began)
             # An installer takes a package whose files a power cut has emptied for installed.
             await blocking(sync_file_system, self.path)
+            await self.context.emit(SetupRan(at=now(), commands=self.redacted(done.ran), seconds=time.time() - began))
         await self._record_set_up()
         return ran
 
@@ -336,7 +338,7 @@ class LaneLease:
     def release_edited_products(self) -> None:
         """Lets the next commit have the files of set-up that the session has changed, such as a lock file."""
         before = self.state.untouched
-        if edited := [name for name, now in self.product_digests().items() if before.get(name, now) != now]:
+        if edited := [name for name, found in self.product_digests().items() if before.get(name, found) != found]:
             with self.edit_state() as state:
                 state.products = [name for name in state.products if name not in edited]
                 state.taken = sorted({*state.taken, *edited})

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -187,9 +187,17 @@ class SessionRuntime:
         return await self.permissions.permit(tool, arguments, ask)
 
     async def ask(
-        self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
+        self,
+        question: str,
+        choices: list[str],
+        call: str,
+        *,
+        key: str = "agent",
+        secret: bool = False,
+        descriptions: Mapping[str, str] | None = None,
+        multiple: bool = False,
     ) -> str | None:
-        return self.permissions.ask(question, choices, key, secret)
+        return self.permissions.ask(question, choices, key, secret, descriptions or {}, multiple)
 
     async def next_steer(self) -> str:
         return await self._steers.get()

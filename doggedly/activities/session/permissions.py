@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -89,15 +90,27 @@ class PermissionHandler:
         )
         return Permission(decision="defer")
 
-    def ask(self, question: str, choices: list[str], key: str, secret: bool) -> str | None:
+    def ask(
+        self, question: str, choices: list[str], key: str, secret: bool, descriptions: Mapping[str, str], multiple: bool
+    ) -> str | None:
         if not self._request.guards.may_ask:
             return prompts.NOBODY
         if approval := self._take_approval(request_id := _digest(question, choices)):
             return approval.text
-        text, *choices = (self._lease.redacted(storable(words)) for words in (question, *choices[:_MAX_CHOICES]))
-        offered = [] if secret else [choice[:300] for choice in choices]
+
+        def shown(words: str) -> str:
+            return self._lease.redacted(storable(words))
+
+        offered = [] if secret else [(shown(each)[:300], descriptions.get(each)) for each in choices[:_MAX_CHOICES]]
         self.pending = ApprovalRequest(
-            id=request_id, kind="question", text=clip(text, 10_000), choices=offered, key=key, secret=secret
+            id=request_id,
+            kind="question",
+            text=clip(shown(question), 10_000),
+            choices=[choice for choice, _ in offered],
+            descriptions={choice: shown(said)[:1000] for choice, said in offered if said},
+            multiple=multiple and bool(offered),
+            key=key,
+            secret=secret,
         )
         return None
 

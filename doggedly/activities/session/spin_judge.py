@@ -97,7 +97,7 @@ class _JudgeRuntime:
             return Permission(decision="allow")
         return Permission(decision="deny", reason="Judge from the steps that you were given.")
 
-    async def ask(self, question: str, choices: list[str], call: str, *, key: str = "", secret: bool = False) -> str:
+    async def ask(self, question: str, choices: list[str], call: str, **options: Any) -> str:
         return "Judge from the steps that you were given."
 
     async def next_steer(self) -> str:

@@ -9,35 +9,66 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from doggedly.client.sync_client import Run
-from doggedly.core.text import duration, figure, plain
+from doggedly.core.text import clip, duration, figure, plain, with_visible_controls
+from doggedly.model.views.changes import ChangedFile
+from doggedly.views.highlighting import Node
+from doggedly.views.markup import markup
 from doggedly.views.outcome import outcome
 from doggedly.views.report.sessions import cost_of, numbered_sessions, seconds_of
-from doggedly.views.transcript import row_of
+from doggedly.views.transcript import ResultTitles
 from doggedly.views.wording import diff_style
 
-_DIFF_BYTES = 1_000_000
+_DIFF_LINES, _DIFF_FILES, _FILE_CHARS = 20_000, 300, 300_000
 
 
 def page(run: Run) -> Iterator[str]:
     view = run.view()
     events = takewhile(lambda event: event.cursor <= view.cursor, run.events())
-    rows = (row_of(event, whole=True) for event in events)
+    changed = run.changed_files() if view.origin and not view.bad_setup else []
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
     )
     environment.filters |= {one.__name__: one for one in (cost_of, diff_style, duration, figure, outcome, seconds_of)}
+    environment.filters["speech"] = lambda text: _html(markup(text))
     template = environment.from_string(files("doggedly.cli.export").joinpath("page.html").read_text(encoding="utf-8"))
     return template.generate(
         view=view,
         now=datetime.now(UTC),
         report=_report(run.report()),
         sessions=numbered_sessions(run.course()),
-        patch=plain(run.diff(limit=_DIFF_BYTES)) if view.origin and not view.bad_setup else "",
-        rows=(row for row in rows if row and (row.title or row.text or row.tool) and not row.own),
+        changed=changed,
+        patches=_patches(run, changed),
+        rows=ResultTitles().rows_of(events),
     )
+
+
+def _patches(run: Run, changed: list[ChangedFile]) -> list[str | None]:
+    """One for each file. None for a generated one, and for those past the limit, which must not crowd others out."""
+    room, patches = _DIFF_LINES, list[str | None]()
+    for file in changed:
+        size = file.added + file.removed + 1
+        fits = size <= room and not (file.generated or file.binary) and len(patches) < _DIFF_FILES
+        room -= size if fits else 0
+        patches.append(
+            with_visible_controls(clip(run.file_patch(file), _FILE_CHARS).replace("\r\n", "\n")) if fits else None
+        )
+    return patches
+
+
+def _html(nodes: list[Node]) -> Markup:
+    return Markup().join(escape(node) if isinstance(node, str) else _element(*node) for node in nodes)
+
+
+def _element(name: str, *children: Any) -> Markup:
+    tag, _, style = name.partition(".")
+    given = children[0] if children and isinstance(children[0], dict) else {}
+    attributes = Markup().join(
+        Markup(' {}="{}"').format(*pair) for pair in (given | {"class": style}).items() if pair[1]
+    )
+    return Markup("<{0}{1}>{2}</{0}>").format(tag, attributes, _html(list(children[bool(given) :])))
 
 
 def _shown(value: Any) -> Any:

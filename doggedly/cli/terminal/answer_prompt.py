@@ -34,7 +34,9 @@ def ask(run: Run, question: Question, deadline: float | None) -> bool:
 
     width = min(30, max(map(len, question.choices), default=0))
     menu = [
-        Text.assemble(f"  {n}  ", (one_line(choice).ljust(width), "bold"), (f"  {meaning(question, choice)}", "dim"))
+        Text.assemble(
+            f"  {n}  ", (one_line(choice).ljust(width), "bold"), (f"  {one_line(meaning(question, choice))}", "dim")
+        )
         for n, choice in enumerate(question.choices, 1)
     ]
     forget_typed()
@@ -59,7 +61,10 @@ def _take_answer(run: Run, question: Question, still_wanted: Callable[[], None])
         own = ", a number or your own words" if question.open_ended and question.choices else ""
         typed = read(f"Your answer{own} (Enter to leave it open): ", still_wanted).strip()
         numbered = {str(n): choice for n, choice in enumerate(question.choices, 1)}
-        if typed not in question.choices:
+        picked = [part.strip() for part in typed.split(",")]
+        if question.multiple and numbered.keys() >= set(picked):
+            typed = ", ".join(numbered[number] for number in picked)
+        elif typed not in question.choices:
             typed = numbered.get(typed, typed)
         choice = spelled(question, typed) if typed else ""
     if not choice:

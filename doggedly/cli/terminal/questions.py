@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 from rich.text import Text
 
 from doggedly.client.arguments import needs_advice
+from doggedly.core.answers import notes_on
 from doggedly.core.sessions.budget import amount
 from doggedly.core.text import counted, duration, one_line, plain
 from doggedly.model.payloads.questions import Question
+from doggedly.views.wording import question_text
 
 _CHANGED_FILES = 12
 
@@ -24,7 +26,7 @@ def listed(name: str, values: list[str]) -> list[tuple[str, str]]:
 def question_lines(run: str, question: Question) -> list[Text]:
     title = Text(f"Question {one_line(question.id)}", "bold yellow")
     facts = rows(_facts(run, question))
-    return [title, Text(plain(question.text).strip()), Text(), *facts]
+    return [title, Text(question_text(question)), Text(), *facts]
 
 
 def _facts(run: str, question: Question) -> list[tuple[str, str]]:
@@ -37,7 +39,7 @@ def _facts(run: str, question: Question) -> list[tuple[str, str]]:
         parts = [amount("usd", spent.usd)] if spent.usd else []  # Zero can mean that no price is known.
         parts += [counted(spent.tokens, "token"), counted(spent.sessions, "session"), duration(spent.seconds)]
         facts.append(("Spent", ", ".join(parts)))
-    facts += terms(question)
+    facts += terms(question) + listed("Note", [one_line(note, 300) for note in notes_on(question)])
     if question.goal and question.commit:
         facts.append(("Look", f"doggedly diff {run} --goal {shlex.quote(question.goal)}"))
     return [(name, value) for name, value in facts if value]

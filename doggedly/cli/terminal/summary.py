@@ -196,7 +196,7 @@ def next_steps(view: RunView, shown: Collection[str] = ()) -> list[Text]:
         lines += rows(listed("Answer", ways))
     if not view.ended:
         follow = ("Then" if lines else "Follow", f"doggedly wait {view.id}")
-        onward = resume if view.status == "paused" else follow
+        onward = resume if view.status == "paused" or view.pausing else follow
         return lines + rows([onward] if lines else [onward, ("Stop", f"doggedly stop {view.id}")])
     again = [] if view.status == "succeeded" or view.bad_setup else [resume]
     if again and view.origin and not view.origin.shared:

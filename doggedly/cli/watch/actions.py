@@ -41,7 +41,7 @@ class Actions:
         own_words = question.open_ended or question.secret or not question.choices
         width = min(30, max(map(len, question.choices), default=0))
         choices = {
-            choice: Text.assemble((one_line(choice).ljust(width), "bold"), f"  {meaning(question, choice)}")
+            choice: Text.assemble((one_line(choice).ljust(width), "bold"), f"  {one_line(meaning(question, choice))}")
             for choice in ([] if question.secret else question.choices)
         }
         prompt = "Your answer" if own_words else "Your advice, your reason or a new limit, if you have one"

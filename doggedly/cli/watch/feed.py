@@ -9,12 +9,13 @@ from doggedly.client.sync_client import Run
 from doggedly.host.settings import Settings
 from doggedly.host.stack.connect import stack_status
 from doggedly.model.events import MachineDrawn
+from doggedly.model.task.limits import Total
 from doggedly.model.views.run import RunView
 from doggedly.model.views.timeline import Scope, Timeline
 from doggedly.views.drawing.figure import Figure
 from doggedly.views.drawing.runs import NodeStatus, run_figure
 from doggedly.views.report.sessions import NumberedSession, numbered_sessions
-from doggedly.views.transcript import Row, row_of
+from doggedly.views.transcript import ResultTitles, Row
 
 POLL_SECONDS = 0.25
 TAIL = 400
@@ -30,6 +31,7 @@ class Snapshot:
     sessions: dict[str, NumberedSession]
     plan_title: str
     plan: list[NodeStatus]
+    limits: dict[Total, float]
 
     @property
     def running(self) -> list[NumberedSession]:
@@ -40,6 +42,7 @@ class Feed:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._checked_at: float | None = None
+        self._titles = ResultTitles()
         self.asleep = False
 
     def check_stack(self, view: RunView) -> None:
@@ -59,9 +62,8 @@ class Feed:
         kind, _, statuses = run_figure(view, timeline, self._machine(timeline))
         groups = {goal.parent_id for goal in view.goals}
         title = f"Goals {view.goals_done:,}/{view.goals_total:,}" if kind == "goals" else kind.capitalize()
-        return Snapshot(
-            view, numbered_sessions(timeline), title, [one for node, one in statuses.items() if node not in groups]
-        )
+        plan = [one for node, one in statuses.items() if node not in groups]
+        return Snapshot(view, numbered_sessions(timeline), title, plan, self._run.limits())
 
     def _machine(self, timeline: Timeline) -> Figure | None:
         match timeline.drawn and self._run.latest(1, Scope(first=timeline.drawn, last=timeline.drawn)):
@@ -76,5 +78,6 @@ class Feed:
             span = session.span
             scope = Scope(first=max(after + 1, span.first), last=min(until, span.last or until), sessions=[span.id])
         events = self._run.latest(TAIL + 1, scope)
-        rows = (row_of(event, whole=True) for event in events[-TAIL:])
-        return [row for row in rows if row and (row.title or row.text or row.tool) and not row.own], len(events) > TAIL
+        if not after or len(events) > TAIL:
+            self._titles = ResultTitles()
+        return list(self._titles.rows_of(events[-TAIL:])), len(events) > TAIL

@@ -1,12 +1,15 @@
 """The view's lines. All are `Text`, so nothing in them is read as markup."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from rich.text import Text
 
 from doggedly.cli.terminal.summary import colour, elapsed
+from doggedly.core.sessions.budget import amount
 from doggedly.core.text import clip, duration, one_line
+from doggedly.model.task.limits import Total
 from doggedly.model.views.run import RunView
 from doggedly.views.drawing.runs import NodeStatus, Status
 from doggedly.views.outcome import explanation, outcome
@@ -42,10 +45,15 @@ class Line:
         return Text.assemble(left, " ", self.right)
 
 
-def heading(view: RunView) -> Line:
+def heading(view: RunView, limits: Mapping[Total, float]) -> Line:
     status = Text(f" {outcome(view, brief=True)} ", f"bold reverse {colour(view)}")
     spent = cost(view.usage, unknown="cost unknown")
-    figures = [f"{_short(view.usage.tokens)} tokens", elapsed(view)] if view.usage.tokens else [elapsed(view)]
+    tokens = _short(view.usage.tokens)
+    if limits and (view.usage.usd or not view.usage.tokens):
+        spent = f"{cost(view.usage, unknown='$0.00', at_least='≥')} of {amount('usd', limits['usd'])}"
+    elif limits:  # With no prices, this is the limit that holds.
+        tokens += f" of {_short(int(limits['tokens']))}"
+    figures = [f"{tokens} tokens", elapsed(view)] if view.usage.tokens else [elapsed(view)]
     return Line(
         Text.assemble(status, " ", (one_line(view.name or view.id), "bold")),
         Text.assemble((f" {spent}", "bold"), (f" · {' · '.join(figures)}", "dim")),
@@ -84,11 +92,11 @@ def everything() -> Line:
     return Line(Text("All sessions"), Text(f"{'tokens':>6} {'cost':>7} {'time':>7}", "dim"))
 
 
-def session(one: NumberedSession, view: RunView, now: datetime) -> Line:
+def session(one: NumberedSession, now: datetime) -> Line:
     span = one.span
     usual = {None: _MARKS["active"], "completed": _MARKS["pending"]}
     why = "" if span.outcome in usual else one_line(f"{span.outcome}: ".replace("_", " ")) + " "
-    price = cost(usage_of([span], view), unknown="?", at_least="≥")
+    price = cost(usage_of([span]), unknown="?", at_least="≥")
     return Line(
         Text.assemble(usual.get(span.outcome, ("!", "yellow")), (f" {one.number} ", "dim"), (why, "yellow"), one.title),
         Text(
@@ -121,11 +129,11 @@ def body(row: Row, *, detailed: bool) -> Text:
     elif row.kind != "result":
         lines = [Text(row.title, f"{style} bold" if row.kind in ("start", "mark", "person") else style)]
     elif detailed:
-        lines = []
+        lines = [Text(f"    {row.title}:", "dim")] if row.title else []
         style = style or "dim"
     else:
         more = row.text.count("\n")
-        first = one_line(text.partition("\n")[0], 160)
+        first = ": ".join(filter(None, [row.title, one_line(text.partition("\n")[0], 160)]))
         return Text(f"    {first} (+{more:,} more)" if more else f"    {first}", style or "dim")
     if detailed and text:
         detail_style = style if row.kind == "result" else "dim"

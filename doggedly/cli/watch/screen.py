@@ -127,7 +127,7 @@ class WatchApp(App[bool | BaseException]):
         view = self._snapshot.view
         now = datetime.now(UTC)
         message = self._message if monotonic() < self._message_until else None
-        top = [lines.heading(view), *lines.notice(view, message, asleep=self._feed.asleep)]
+        top = [lines.heading(view, snapshot.limits), *lines.notice(view, message, asleep=self._feed.asleep)]
         self._heading.show(top, lambda line: line)
 
         self._plan.border_title = snapshot.plan_title
@@ -140,7 +140,7 @@ class WatchApp(App[bool | BaseException]):
         self._sessions.border_title = f"Sessions, {len(snapshot.running)} running" if snapshot.running else "Sessions"
         self._sessions.show(
             self._listed,
-            lambda id: lines.session(snapshot.sessions[id], view, now) if id else lines.everything(),
+            lambda id: lines.session(snapshot.sessions[id], now) if id else lines.everything(),
             self._listed.index(self._selected),
             marked=bool(self._selected),
         )
@@ -161,8 +161,8 @@ class WatchApp(App[bool | BaseException]):
         return {
             "answer": bool(view.questions),
             "steer": not view.ended,
-            "pause": not view.ended and view.status != "paused",
-            "resume": view.status == "paused",
+            "pause": not view.ended and view.status != "paused" and not view.pausing,
+            "resume": view.status == "paused" or view.pausing,
             "session": bool(self._snapshot.running),
         }
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection
 
+from doggedly.model.payloads.questions import Question
 from doggedly.model.task.limits import BudgetThreshold, Resources, Spent, Total
 
 PERCENTS = (50, 75, 100)
@@ -87,6 +88,17 @@ def raised(resources: Resources, threshold: BudgetThreshold, text: str | None) -
         return None
     whole = threshold.total in ("tokens", "sessions")
     return resources.model_copy(update={KEYS[threshold.total]: math.ceil(limit) if whole else limit})
+
+
+def fault_in_raise(asked: Question, text: str) -> str | None:
+    """Why the text of a `raise` is no new limit for this question."""
+    total = next((total for total, key in KEYS.items() if f"The budget {key} " in asked.text), None)
+    if total is None:
+        return None
+    spent = asked.spent.totals()[total] if asked.spent else 0
+    if (limit := _read(text)) is not None and limit > spent:
+        return None
+    return f"the new limit must be a number above {amount(total, spent)}. With none, the one offered is taken."
 
 
 def _suggested_limit(threshold: BudgetThreshold) -> float:

@@ -17,6 +17,8 @@ class ApprovalRequest(StoredModel):
     """The `before_destructive_action` validators must pass first."""
     key: str = "agent"
     choices: list[str] = []
+    descriptions: dict[str, str] = {}
+    multiple: bool = False
     secret: bool = False
     writes: list[str] = []
     """The paths outside the agent's folders that the call writes."""

@@ -20,6 +20,10 @@ class Question(StoredModel):
     """Empty when any text is an answer."""
     open_ended: bool = False
     """The choices are suggestions, and any text is an answer."""
+    descriptions: dict[str, str] = {}
+    """What an agent has said of each choice."""
+    multiple: bool = False
+    """Several choices may be given, separated by commas."""
     commit: str | None = None
     """The work that the question is about. An answer covers no other."""
     goal: str | None = None

@@ -38,6 +38,8 @@ class RunSummary(StoredModel):
     id: str
     name: str = ""
     status: RunStatus = "running"
+    pausing: bool = False
+    """It has been told to pause, and work is still in flight."""
     reason: str | None = None
     branch: str | None = None
     commit: str | None = None

@@ -21,7 +21,13 @@ class SessionSpan(StoredModel):
     """The cursor of its first event."""
     last: int | None = None
     """None while it runs."""
+    start: str = ""
+    """The commit that it began at."""
+    commit: str | None = None
+    """The commit that it made."""
     usd: float | None = None
+    unpriced_calls: int = 0
+    """Model calls that `usd` leaves out because their price is unknown."""
     tokens: int = 0
     context: int = 0
     """The tokens in its context at its latest model call."""
@@ -59,6 +65,19 @@ class CheckResult(StoredModel):
     by_exit_code: bool = False
 
 
+class Span(StoredModel):
+    """A stretch of a run's time, and what it went into."""
+
+    kind: Literal["session", "check", "setup", "command", "wait", "other"]
+    label: str
+    cursor: int
+    """Its place in the transcript."""
+    started_at: datetime
+    ended_at: datetime | None = None
+    failed: bool = False
+    session: str | None = None
+
+
 class SpinWarning(StoredModel):
     cursor: int
     at: datetime
@@ -87,6 +106,8 @@ class Timeline(StoredModel):
     visits: list[NodeVisit] = []
     checks: list[CheckResult] = []
     """The latest ones, like `spins`."""
+    red: list[CheckResult] = []
+    """The failures that stand. A goal's is not ended by another goal's pass."""
     spins: list[SpinWarning] = []
     spend: list[Spend] = []
     """Thinned out as it grows, like each of `metrics`."""

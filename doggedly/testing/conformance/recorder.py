@@ -1,7 +1,7 @@
 """A `Runtime` that records what a driver reports."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import jsonschema
@@ -66,7 +66,15 @@ class Recorder:
         return await self.decide(tool, arguments) if self.decide else Permission(decision="allow")
 
     async def ask(
-        self, question: str, choices: list[str], call: str, *, key: str = "agent", secret: bool = False
+        self,
+        question: str,
+        choices: list[str],
+        call: str,
+        *,
+        key: str = "agent",
+        secret: bool = False,
+        descriptions: Mapping[str, str] | None = None,
+        multiple: bool = False,
     ) -> str | None:
         self.questions.append((question, choices, call))
         return self.answer

@@ -10,6 +10,7 @@ from doggedly.model.views.run import RunView
 from doggedly.model.views.timeline import Timeline
 from doggedly.views.drawing.figure import Arrow, Box, Figure, every
 from doggedly.views.drawing.goals import goal_figure
+from doggedly.views.projections.timeline import has_failed
 
 GraphKind = Literal["goals", "states", "phases"]
 Status = Literal["pending", "visited", "active", "waiting", "done", "failed", "skipped"]
@@ -66,13 +67,19 @@ def _states(view: RunView, machine: Figure, visits: Counter[str]) -> dict[str, N
 def _phases(view: RunView, timeline: Timeline, visits: Counter[str]) -> dict[str, NodeStatus]:
     """The status of each phase. A call may name a phase that the script never enters."""
     running = Counter(visit.node for visit in timeline.visits if visit.open)
+    # A call's later sessions have the id of its first with a suffix, and the last one says how it went.
+    calls = {visit.sessions[0].partition(".")[0]: visit for visit in timeline.visits if visit.kind == "call"}
+    made = Counter(visit.node for visit in calls.values())
+    failed = Counter(visit.node for visit in calls.values() if has_failed(visit.outcome))
     found = {}
     passed = view.phases[: view.phases.index(view.phase)] if view.phase in view.phases else []
     for name in dict.fromkeys([*view.phases, *filter(None, visits)]):
         status: Status = "done" if visits[name] or name in passed else "pending"
         if running[name] or name == view.phase:
             status = _OF_RUNS.get(view.status, "failed")
-        note = f"{running[name]} running" if running[name] else ""
-        about = counted(visits[name], "call") if visits[name] else ""
+        if failed[name] and failed[name] == made[name]:
+            status = "failed"
+        note = ", ".join(f"{n} {word}" for n, word in [(running[name], "running"), (failed[name], "failed")] if n)
+        about = counted(made[name] or visits[name], "call") if visits[name] else ""
         found[name] = NodeStatus(title=name, about=about, note=note, status=status)
     return found

@@ -9,7 +9,7 @@ from doggedly.model.payloads.proof import Findings
 from doggedly.model.views.run import GoalView, RunView
 from doggedly.views.projections.handlers import EventHandlers
 
-VIEW_VERSION = 2
+VIEW_VERSION = 3
 """Raise this when a handler changes: a snapshot of another version is rebuilt from the events."""
 _MAX_CAVEATS = 100
 
@@ -61,6 +61,7 @@ def _started(state: _Fold, event: e.RunStarted) -> None:
     view.execution = event.execution
     view.started_at = view.started_at or event.at
     view.status = "running"
+    view.pausing = False
     view.reason = None
     view.ended_at = None
     view.verified = False
@@ -115,6 +116,7 @@ def _status(state: _Fold, event: e.StatusChanged) -> None:
     """A reset in Temporal opens an ended run again with no new start."""
     view = state.view
     view.status = event.status
+    view.pausing &= event.status != "paused"
     view.reason = event.reason
     view.ended_at = None
     view.verified = False
@@ -126,6 +128,7 @@ def _ended(state: _Fold, event: e.RunEnded) -> None:
     view = state.view
     view.status = event.status
     view.reason = event.reason
+    view.pausing = False
     view.ended_at = event.at
     view.result = event.result
     view.verified = event.verified
@@ -136,6 +139,12 @@ def _ended(state: _Fold, event: e.RunEnded) -> None:
     for goal in view.goals:
         if goal.status == "in_progress":
             goal.status = "pending"
+
+
+@_handlers.on(e.OrderGiven)
+def _order(state: _Fold, event: e.OrderGiven) -> None:
+    if event.kind in ("pause", "resume"):
+        state.view.pausing = event.kind == "pause" and state.view.status != "paused" and not state.view.ended
 
 
 @_handlers.on(e.GoalsPlanned)

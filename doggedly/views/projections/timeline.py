@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeVar
 
+from doggedly.core.terminal_output import as_printed
 from doggedly.core.text import one_line
 from doggedly.model import events as e
 from doggedly.model.views.timeline import (
@@ -18,12 +19,13 @@ from doggedly.model.views.timeline import (
 )
 from doggedly.views.projections.handlers import EventHandlers
 
-TIMELINE_VERSION = 2
+TIMELINE_VERSION = 3
 """Raise this when a handler changes: a snapshot of another version is rebuilt from the events."""
 MAX_POINTS = 240
 MAX_LISTED = 200
 MAX_METRICS = 12
 _VERDICTS = ("accepted", "overridden", "rejected")
+_NO_FAILURES = ("", "completed", "paused", "deferred", "handed_over", "stopped", "succeeded", "accepted", "overridden")
 _Point = TypeVar("_Point", Spend, MetricPoint)
 _VisitKey = tuple[str, int | None]
 _CURRENT_STATE: _VisitKey = ("", None)
@@ -57,7 +59,7 @@ _handlers = EventHandlers[_Fold]()
 @_handlers.on(e.SessionStarted)
 def _open_span(state: _Fold, event: e.SessionStarted) -> None:
     about = event.model_dump(include={"label", "role", "agent", "model"})
-    new = SessionSpan(id=event.session, started_at=event.at, first=event.cursor, **about)
+    new = SessionSpan(id=event.session, started_at=event.at, first=event.cursor, start=event.commit, **about)
     span = state.timeline.sessions.setdefault(event.session, new)
     span.ended_at = span.outcome = span.last = None
 
@@ -79,7 +81,10 @@ def _usage(state: _Fold, event: e.UsageRecorded) -> None:
     timeline, call = state.timeline, event.usage
     if span := timeline.sessions.get(event.session):
         span.tokens += call.tokens
-        if call.usd is not None:
+        if call.usd is None:
+            span.unpriced_calls += 1
+        else:
+            span.unpriced_calls = max(0, span.unpriced_calls - event.settles)
             span.usd = round((span.usd or 0) + call.usd, 9)
         span.context = call.context_tokens or span.context
         span.window = event.context_window or span.window
@@ -93,6 +98,7 @@ def _usage(state: _Fold, event: e.UsageRecorded) -> None:
 def _session_ended(state: _Fold, event: e.SessionEnded) -> None:
     if span := state.timeline.sessions.get(event.session):
         _close_span(span, event, event.outcome)
+        span.commit = event.commit or span.commit
     if visit := state.by_session.get(event.session):
         visit.last = max(visit.last, event.cursor)
         if visit.kind == "call":
@@ -111,9 +117,7 @@ def _run_ended(state: _Fold, event: e.RunEnded) -> None:
 
 @_handlers.on(e.SpinDetected)
 def _spin(state: _Fold, event: e.SpinDetected) -> None:
-    seen = one_line(event.spin.seen, 300)
-    warning = SpinWarning(cursor=event.cursor, at=event.at, session=event.session, hard=event.spin.hard, seen=seen)
-    state.timeline.spins = [*state.timeline.spins, warning][-MAX_LISTED:]
+    state.timeline.spins = [*state.timeline.spins, spin_warning(event)][-MAX_LISTED:]
 
 
 @_handlers.on(e.MachineDrawn)
@@ -129,10 +133,12 @@ def _measured(state: _Fold, event: e.Measured) -> None:
 
 @_handlers.on(e.CheckEnded)
 def _check_ended(state: _Fold, event: e.CheckEnded) -> None:
-    timeline, verdict = state.timeline, event.verdict
-    about = verdict.model_dump(include={"gate", "commit", "passed", "seconds", "by_exit_code"})
-    about |= event.model_dump(include={"cursor", "at", "stage", "goal"})
-    timeline.checks = [*timeline.checks, CheckResult(summary=one_line(verdict.summary, 300), **about)][-MAX_LISTED:]
+    timeline, verdict, result = state.timeline, event.verdict, check_result(event)
+    timeline.checks = [*timeline.checks, result][-MAX_LISTED:]
+    if event.stage != "baseline":
+        superseded = [(result.gate, result.goal), (result.gate, None)]
+        standing = [each for each in timeline.red if (each.gate, each.goal) not in superseded]
+        timeline.red = (standing if result.passed else [*standing, result])[-MAX_LISTED:]
     if verdict.score is not None and not verdict.gate.startswith("goal:"):
         _measure(timeline, f"score of {verdict.gate}", MetricPoint(at=event.at, value=verdict.score))
 
@@ -157,6 +163,15 @@ def _accepted(state: _Fold, event: e.WorkAccepted) -> None:
         _close_visit(visit, event, "overridden" if event.overridden else "accepted")
 
 
+@_handlers.on(e.WorkAccepted)
+def _excuse_failures(state: _Fold, event: e.WorkAccepted) -> None:
+    """A gate that may still fail is from now on the run's, and ends with any goal's pass."""
+    if event.goal is not None and not event.overridden:
+        own = [each for each in state.timeline.red if each.goal == event.goal]
+        still = [each.model_copy(update={"goal": None}) for each in own if each.gate in event.red]
+        state.timeline.red = [each for each in state.timeline.red if each not in own] + still
+
+
 @_handlers.on(e.QuestionAsked)
 def _asked(state: _Fold, event: e.QuestionAsked) -> None:
     if event.question.goal and (visit := state.latest.get((event.question.goal, None))):
@@ -173,6 +188,22 @@ def fold_timeline(timeline: Timeline, events: Iterable[e.Event]) -> Timeline:
         _handlers.dispatch(state, event)
         timeline.cursor = event.cursor
     return timeline
+
+
+def has_failed(outcome: str) -> bool:
+    """For the outcome of a session, an attempt or a call."""
+    return outcome not in _NO_FAILURES
+
+
+def check_result(event: e.CheckEnded) -> CheckResult:
+    about = event.verdict.model_dump(include={"gate", "commit", "passed", "seconds", "by_exit_code"})
+    about |= event.model_dump(include={"cursor", "at", "stage", "goal"})
+    return CheckResult(summary=one_line(as_printed(event.verdict.summary), 300), **about)
+
+
+def spin_warning(event: e.SpinDetected) -> SpinWarning:
+    seen = one_line(event.spin.seen, 300)
+    return SpinWarning(cursor=event.cursor, at=event.at, session=event.session, hard=event.spin.hard, seen=seen)
 
 
 def scope_of(timeline: Timeline, name: str) -> Scope | None:

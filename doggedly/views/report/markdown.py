@@ -4,7 +4,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from doggedly.core.text import escaped, plain
+from doggedly.core.terminal_output import as_printed
+from doggedly.core.text import escaped
 
 ROWS = 40
 
@@ -40,7 +41,7 @@ def _left_out(total: int) -> list[str]:
 
 def block(text: str, limit: int) -> str:
     """A code block with a fence that is longer than any inside it. A long text loses whole lines from its middle."""
-    body = plain(text).strip("\n").rstrip()
+    body = as_printed(text).strip("\n").rstrip()
     if len(body) > limit:
         head, tail = body[: limit // 2], body[-limit // 2 :]
         body = "\n".join([head.rpartition("\n")[0] or head, "[…]", tail.partition("\n")[2] or tail])

@@ -61,7 +61,7 @@ def report(view: RunView, events: Iterable[e.Event], task: Mapping[str, Any], ch
         "Answers and orders": bullets(_decisions(data)),
         "What failed on the way": _setbacks(data),
         "Warnings": bullets([escaped(text, 500) for text in dict.fromkeys(data.warnings)]),
-        "Cost and time": spending(view, data.timeline),
+        "Cost and time": spending(data.timeline),
         "Run": bullets(_facts(view, task, data)),
     }
     parts = [f"# {escaped(view.name or view.id)}", _verdict(view), _totals(view)]

@@ -1,12 +1,12 @@
 """Sessions in words: what to call them, what they cost and how long they took."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from doggedly.core.text import duration, escaped, one_line
-from doggedly.model.views.run import RunSummary, UsageView
+from doggedly.model.views.run import UsageView
 from doggedly.model.views.timeline import SessionSpan, Timeline
 from doggedly.views.report.markdown import ROWS, table
 from doggedly.views.wording import cost
@@ -29,14 +29,13 @@ def numbered_sessions(timeline: Timeline) -> dict[str, NumberedSession]:
     }
 
 
-def usage_of(spans: Iterable[SessionSpan], run: RunSummary) -> UsageView:
-    """The sessions' cost. It is a lower bound if any call of the run had no price, as a span does not say whose."""
+def usage_of(spans: Sequence[SessionSpan]) -> UsageView:
     known = [span.usd for span in spans if span.usd is not None]
-    return UsageView(usd=sum(known) if known else None, unpriced_calls=run.usage.unpriced_calls)
+    return UsageView(usd=sum(known) if known else None, unpriced_calls=sum(span.unpriced_calls for span in spans))
 
 
-def cost_of(spans: Iterable[SessionSpan], run: RunSummary) -> str:
-    return cost(usage_of(spans, run))
+def cost_of(spans: Sequence[SessionSpan]) -> str:
+    return cost(usage_of(spans))
 
 
 def seconds_of(span: SessionSpan, now: datetime) -> float:
@@ -44,7 +43,7 @@ def seconds_of(span: SessionSpan, now: datetime) -> float:
     return ((span.ended_at or now) - span.started_at).total_seconds()
 
 
-def spending(view: RunSummary, timeline: Timeline) -> list[str]:
+def spending(timeline: Timeline) -> list[str]:
     """A table by goal, state or phase. Sessions that ran side by side each count their own time."""
     groups: dict[str, list[SessionSpan]] = defaultdict(list)
     for visit in timeline.visits:
@@ -60,7 +59,7 @@ def spending(view: RunSummary, timeline: Timeline) -> list[str]:
             escaped(", ".join(dict.fromkeys(span.model or span.agent for span in spans)), 80),
             f"{len(spans):,}",
             f"{sum(span.tokens for span in spans):,}",
-            escaped(cost_of(spans, view)),
+            escaped(cost_of(spans)),
             duration(sum(seconds_of(span, span.started_at) for span in spans)),
         )
         for name, spans in parts

@@ -56,7 +56,7 @@ def question_blocks(run: str, question: Question, result: str | None = None) -> 
     if question.changes:
         blocks.append(words(question.changes, 1000, code=True))
     if lines := facts(question):
-        blocks.append(words("\n".join(lines), 600))
+        blocks.append(words("\n".join(lines), 1800))
     if result:
         blocks.append(words(result, 1000, bold=True))
     elif question.secret:

@@ -1,6 +1,6 @@
 """The `ask` primitive."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from datetime import timedelta
 from typing import Self
@@ -38,6 +38,8 @@ async def ask(
     key: str = "",
     choices: Sequence[str] = (),
     allow_other: bool = False,
+    descriptions: Mapping[str, str] | None = None,
+    multiple: bool = False,
     default: str | None = None,
     timeout: Duration | None = None,
     secret: bool = False,
@@ -52,14 +54,21 @@ async def ask(
     With no `choices`, or `allow_other`, any text is an answer. A `secret` answer comes back as the name of a variable,
     such as `$DOGGEDLY_SECRET_KEY`, that later sessions and commands have. Nobody is asked about a `trigger` that the
     task has turned off. Under the name `once`, an answer other than `abort` is remembered, for work that is begun
-    again from a checkpoint. `hold` blocks continue-as-new while the question is open.
+    again from a checkpoint. `multiple` offers several choices at once, which come back as one text with commas.
+    `hold` blocks continue-as-new while the question is open.
     """
     validate_question(text, key, choices, default, allow_other=allow_other, secret=secret)
     kernel, seconds = current(), None if timeout is None else to_seconds(timeout)
     if remembered := kernel.questions.remembered(once):
         return Reply(remembered)
-    fields = {"key": key, "choices": list(choices), "open_ended": allow_other, "default": default, "secret": secret}
-    fields |= {"commit": commit, "goal": goal}
+    fields = {
+        "key": key,
+        "choices": list(choices),
+        "open_ended": allow_other or multiple,
+        "default": default,
+        "secret": secret,
+    }
+    fields |= {"commit": commit, "goal": goal, "descriptions": dict(descriptions or {}), "multiple": multiple}
     if kernel.parent:
         relayed = fields | {"text": text, "timeout": seconds, "trigger": trigger, "once": once}
         reply = await kernel.parent.request(question=relayed)

@@ -32,7 +32,7 @@ class Site:
         self.http.close()
         self.kill()
 
-    def get(self, run, path, **query):
+    def get(self, run, path, /, **query):
         return self.http.get(f"/api/runs/{run}/{path}", params=query).raise_for_status().json()
 
     def open(self, page, run=None):

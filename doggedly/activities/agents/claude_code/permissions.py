@@ -160,8 +160,11 @@ class PermissionBridge:
     async def _ask(self, arguments: dict[str, Any], call: str) -> dict[str, Any]:
         answers = {}
         for index, question in enumerate(arguments["questions"]):
-            choices = [option["label"] for option in question.get("options", [])]
-            answer = await self._runtime.ask(question["question"], choices, f"{call}.{index}" if index else call)
+            options = {option["label"]: option.get("description") or "" for option in question.get("options", [])}
+            id, multiple = f"{call}.{index}" if index else call, bool(question.get("multiSelect"))
+            answer = await self._runtime.ask(
+                question["question"], list(options), id, descriptions=options, multiple=multiple
+            )
             if answer is None:
                 return {"permissionDecision": "defer"}
             answers[question["question"]] = answer

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from doggedly.activities.agents.codex import items
 from doggedly.activities.agents.codex.own_settings import Limits
@@ -55,8 +55,8 @@ class PermissionBridge:
                 return {"success": not refusal, "contentItems": [{"type": "inputText", "text": text}]}
         return None
 
-    async def ask(self, question: str, choices: list[str], call: str, *, secret: bool = False) -> str:
-        answer = await self._runtime.ask(question, choices, call, secret=secret)
+    async def ask(self, question: str, choices: list[str], call: str, **options: Any) -> str:
+        answer = await self._runtime.ask(question, choices, call, **options)
         return await self._defer() if answer is None else answer
 
     def _command(self, params: Json) -> tuple[str, Json]:
@@ -108,9 +108,11 @@ class PermissionBridge:
         return await asyncio.to_thread(next, caught, None) if rules else None
 
     async def _question(self, question: Json, call: str) -> Json:
-        choices = [option["label"] for option in question.get("options") or []]
-        secret = bool(question.get("isSecret"))
-        return {"answers": [await self.ask(question["question"], choices, f"{call}.{question['id']}", secret=secret)]}
+        options = {option["label"]: option.get("description") or "" for option in question.get("options") or []}
+        id, secret = f"{call}.{question['id']}", bool(question.get("isSecret"))
+        return {
+            "answers": [await self.ask(question["question"], list(options), id, secret=secret, descriptions=options)]
+        }
 
     async def _defer(self) -> NoReturn:
         """Leaves this request and all later ones unanswered, until the turn is interrupted."""

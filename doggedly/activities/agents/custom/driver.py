@@ -221,7 +221,9 @@ async def _reply(runtime: Runtime, requests: asyncio.Queue[lines.Request], path:
                 return deferred
             reply = {"allow": permission.decision == "allow", "reason": permission.reason}
         elif isinstance(request, lines.Ask):
-            answer = await runtime.ask(request.text, request.choices, call, key=request.key, secret=request.secret)
+            answer = await runtime.ask(
+                request.text, request.choices, call, **request.model_dump(exclude={"text", "choices"})
+            )
             if answer is None:
                 return deferred
             reply = {"answer": answer}

@@ -52,6 +52,8 @@ class Ask(BaseModel):
 
     text: str = Field(min_length=1)
     choices: list[str] = []
+    descriptions: dict[str, str] = {}
+    multiple: bool = False
     key: str = Field(default="agent", pattern=r"^[\w.-]{1,100}$")
     secret: bool = False
 
@@ -127,8 +129,8 @@ def parse_jsonl(line: str) -> list[Report]:
     kind = kind if kind in STEP_TYPES else "thought"
     if not isinstance(content, dict):
         content = {MAIN_KEY.get(str(kind), "text"): content}
-    tool = message.get("tool_name")
-    step = Step(type=kind, tool_name=None if tool is None else clip(str(tool), 200), content=clip_content(content))
+    tool, call = (None if (it := message.get(key)) is None else clip(str(it), 200) for key in ("tool_name", "call_id"))
+    step = Step(type=kind, tool_name=tool, call_id=call, content=clip_content(content))
     text = content.get("text")
     return [Said(step, text) if kind == "thought" and isinstance(text, str) else step]
 
@@ -137,7 +139,11 @@ def _request(kind: str, tool: Any, content: Any) -> Request:
     try:
         return Permit(tool=tool, arguments=content) if kind == "permit" else Ask.model_validate(content)
     except ValidationError:
-        needs = "a tool_name, and an object as content" if kind == "permit" else "text, choices, key and secret"
+        needs = (
+            "a tool_name, and an object as content"
+            if kind == "permit"
+            else "text, choices, descriptions, multiple, key and secret"
+        )
         return Unreadable(f"A line of type {kind} takes {needs}.")
 
 

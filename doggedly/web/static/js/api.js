@@ -19,7 +19,8 @@ function address(path, query = {}) {
 const setOffline = (offline) => (document.getElementById("offline").hidden = !offline);
 
 async function request(url, options) {
-  const response = await fetch(url, options).catch(() => {
+  const headers = { "Doggedly-Key": localStorage.pageKey ?? "", ...options?.headers };
+  const response = await fetch(url, { ...options, headers }).catch(() => {
     setOffline(true);
     throw new Refusal(0, "The dashboard's server does not answer.");
   });
@@ -41,19 +42,31 @@ export const post = (path, body = {}) =>
 
 export const runPath = (run, rest) => `runs/${encodeURIComponent(run)}/${rest}`;
 
-/** Sends an answer or an order, with `controls` disabled meanwhile, and says how it went. Null if it was refused. */
-export async function act(controls, path, body, done) {
-  controls.disabled = true;
+export async function signIn(token) {
+  localStorage.pageKey = (await post("login", { token })).key;
+}
+
+/** Sends an answer or an order, and says that it went. */
+export async function send(path, body, done) {
   try {
     const receipt = await post(path, body);
     toast(receipt.taken === false ? "Sent. No worker has taken it yet, and Temporal keeps it until one does." : done);
     return receipt;
+  } finally {
+    setTimeout(() => dispatchEvent(new Event("acted")));
+  }
+}
+
+/** The same with `controls` disabled meanwhile. If it is refused, it says why and gives null. */
+export async function act(controls, path, body, done) {
+  controls.disabled = true;
+  try {
+    return await send(path, body, done);
   } catch (error) {
     toast(error.message, "bad");
     return null;
   } finally {
     controls.disabled = false;
-    dispatchEvent(new Event("acted"));
   }
 }
 
@@ -91,7 +104,7 @@ export function follow(run, { after, visit, onRow, onCursor, signal }) {
     close();
     // A browser has six connections for a server, so a hidden page gives up its own.
     if (signal.aborted || document.hidden) return;
-    source = new EventSource(address(runPath(run, "stream"), { after, visit }));
+    source = new EventSource(address(runPath(run, "stream"), { after, visit, key: localStorage.pageKey }));
     source.onopen = () => setOffline(false);
     source.addEventListener("row", (event) => {
       after = Number(event.lastEventId);

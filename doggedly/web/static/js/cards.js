@@ -1,8 +1,10 @@
-// The cards on which a person answers.
+// The cards on which a person answers. None moves or takes a tap just after the page has changed.
 
+import { answering } from "./answering.js";
 import { act, runPath } from "./api.js";
-import { confirmed, h, keep, prose } from "./dom.js";
-import { capital, elapsed, runLink } from "./format.js";
+import { SETTLE_MS } from "./dialog.js";
+import { fill, h, prose } from "./dom.js";
+import { elapsed, runLink } from "./format.js";
 
 const TITLES = {
   permission: "Permission",
@@ -12,51 +14,83 @@ const TITLES = {
   spin: "Spin",
   agent: "The agent asks",
 };
+const LINGER_MS = 1500;
 
-/** On a run's own page, `review` shows a goal's changes. Without it, a card names its run and links there. */
-export function showCards(element, cards, review) {
-  keep(
+const keyOf = (card) => `${card.run} ${card.question?.id ?? card.since}`;
+
+/**
+ * On a run's own page, `review(question)` shows the changes, and an answered card goes after a moment.
+ * Without it, a card names its run and links there, and an answered one keeps its place until `clear`.
+ */
+export function cardList(review) {
+  const element = h("div.cards", { "aria-live": "polite" });
+  const shown = new Map();
+  let timer;
+
+  function hold() {
+    const set = (disabled) => element.querySelectorAll(".choices").forEach((each) => (each.disabled = disabled));
+    set(true);
+    clearTimeout(timer);
+    timer = setTimeout(set, SETTLE_MS, false);
+  }
+
+  function remove(article) {
+    article.remove();
+    hold();
+  }
+
+  function draw(card) {
+    const { question } = card;
+    const title = !question ? "Paused" : Object.hasOwn(TITLES, question.key) ? TITLES[question.key] : "Question";
+    const since = h("span.dim.since", "waiting ", elapsed(card.since));
+    const head = h(
+      "header",
+      h("strong", title),
+      question?.goal && h("span.mono.clip", question.goal),
+      !review && h("a.clip", { href: runLink(card.run) }, card.name || card.run),
+      since,
+    );
+    const form = question ? answering(card, close) : resuming(card, close);
+    const article = h("article.card", { "aria-label": title }, head, question && asked(card, review), form.element);
+
+    /** Without `words`, someone else has settled it. */
+    function close(words) {
+      if (!words && article.classList.contains("settled")) return;
+      article.style.height ||= `${article.getBoundingClientRect().height}px`;
+      article.classList.add("settled");
+      fill(since, words ?? "No longer open");
+      const keepsDraft = form.settle(Boolean(words), () => remove(article));
+      if (review && !keepsDraft) setTimeout(remove, LINGER_MS, article);
+    }
+    return { article, close };
+  }
+
+  return {
     element,
-    cards,
-    (card) => `${card.run} ${card.question?.id}`,
-    (card) => draw(card, review),
-  );
+    show(cards) {
+      const open = new Set(cards.map(keyOf));
+      for (const [key, { close }] of shown) if (!open.has(key)) close();
+      for (const card of cards.filter((each) => !shown.has(keyOf(each)))) {
+        shown.set(keyOf(card), draw(card));
+        element.append(shown.get(keyOf(card)).article);
+        hold();
+      }
+    },
+    clear: () => element.querySelectorAll(".settled").forEach(remove),
+  };
 }
 
-function draw(card, review) {
-  const { question } = card;
-  const title = !question ? "Paused" : Object.hasOwn(TITLES, question.key) ? TITLES[question.key] : "Question";
-  const head = h(
-    "header",
-    h("strong", title),
-    question?.goal && h("span.mono.clip", question.goal),
-    !review && h("a.clip", { href: runLink(card.run) }, card.name || card.run),
-    h("span.dim.since", "waiting ", elapsed(card.since)),
-  );
-  return h(
-    "article.card",
-    { "aria-label": title },
-    head,
-    question ? [asked(card, review), answering(card)] : resuming(card),
-  );
-}
-
-function asked({ run, question }, review) {
+function asked({ run, question, text, warning, has_changes }, review) {
   function onclick(event) {
     event.preventDefault();
-    review(question.goal);
+    review(question);
   }
-  const [first, ...rest] = question.text.trim().split("\n");
+  const [first, ...rest] = text.split("\n");
   const detail = rest.join("\n").replace(/^\n+/, "");
+  const href = runLink(run, { tab: "Changes", question: question.id });
   const facts = [
     question.commit && h("span", "Commit ", h("span.mono", question.commit.slice(0, 8))),
-    question.goal &&
-      question.commit &&
-      h(
-        "a",
-        { href: runLink(run, { tab: "Changes", node: question.goal }), onclick: review && onclick },
-        "Review the changes",
-      ),
+    has_changes && h("a", { href, onclick: review && onclick }, "Review the changes"),
     question.changes && h("span", question.changes.trim().split("\n").at(-1)),
     question.default !== null && !question.secret && h("span", `Default: ${question.default}`),
     question.deadline && h("span", `Waits until ${new Date(question.deadline).toLocaleString()}`),
@@ -67,81 +101,14 @@ function asked({ run, question }, review) {
     h("p.asked", whole ? first : prose(first)),
     detail && h("pre", { tabindex: 0, class: whole && "whole" }, detail),
     facts.length > 0 && h("p.facts", facts),
+    warning && h("p.note.bad", warning),
   ];
 }
 
-function answering({ run, question, choices }) {
-  const free = question.secret || question.open_ended || !choices.length;
-  const advice = choices.some((choice) => choice.needs_text) ? "Your advice for the agent" : "A note, if you like";
-  const hint = question.secret
-    ? "Secret answer, kept out of the record"
-    : free
-      ? "Your answer"
-      : question.key === "budget"
-        ? "A new limit, if you like"
-        : advice;
-  const options = {
-    placeholder: hint,
-    "aria-label": hint,
-    maxlength: 50000,
-    oninput: () => text.setCustomValidity(""),
-  };
-  const text = question.secret
-    ? h("input", { ...options, type: "password", autocomplete: "off" })
-    : h("textarea", { ...options, rows: 1 });
-
-  function missing(message) {
-    text.setCustomValidity(text.value.trim() ? "" : message);
-    return !text.reportValidity();
-  }
-  async function send(choice, note) {
-    const receipt = await act(
-      controls,
-      runPath(run, "reply"),
-      { question: question.id, choice, text: note },
-      "Answered.",
-    );
-    controls.disabled = Boolean(receipt?.taken);
-  }
-  async function choose(choice) {
-    if (choice.needs_text && missing("Say what the agent should do differently.")) return;
-    const ends = choice.name === "abort" && choice.meaning;
-    if (
-      ends &&
-      !(await confirmed(
-        "Abort this run?",
-        h("p", "It ends as failed. Accepted work stays on its branch."),
-        "Abort the run",
-        "danger",
-      ))
-    )
-      return;
-    await send(choice.name, free ? null : text.value || null);
-  }
-  const sendText = () => missing("Write an answer.") || send(text.value, null);
-  text.addEventListener("keydown", (event) => {
-    if (free && event.key === "Enter" && (event.ctrlKey || event.metaKey || question.secret)) sendText();
-  });
-
-  const buttons = choices.map((choice) => {
-    const style = choice.name === "abort" && "danger";
-    const name = choice.meaning ? capital(choice.name.replace("_", "-")) : choice.name;
-    return h(
-      "button",
-      { class: style, onclick: () => choose(choice) },
-      name,
-      choice.meaning && h("small", choice.meaning),
-    );
-  });
-  const controls = h(
-    "fieldset",
-    text,
-    h("div.choices", !question.secret && buttons, free && h("button.primary", { onclick: sendText }, "Send answer")),
-  );
-  return controls;
-}
-
-function resuming({ run }) {
-  const button = h("button.primary", { onclick: () => act(button, runPath(run, "resume"), {}, "Resumed.") }, "Resume");
-  return [h("p.asked", "Its sessions are set aside, and it spends nothing."), h("div.choices", button)];
+function resuming({ run }, close) {
+  const resume = async () =>
+    (await act(element, runPath(run, "resume"), { status: "paused" }, "Resumed.")) && close("Resumed");
+  const choices = h("fieldset.choices", h("button.primary", { onclick: resume }, "Resume"));
+  const element = h("fieldset", h("p.asked", "Its sessions are set aside, and it spends nothing."), choices);
+  return { element, settle: () => choices.remove() };
 }

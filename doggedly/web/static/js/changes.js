@@ -1,105 +1,123 @@
-// The diff.
+// The changed files of the accepted work, or of what is selected.
 
 import { get, runPath } from "./api.js";
+import { commentsOn } from "./comments.js";
+import { fileView } from "./diff.js";
 import { empty, fill, h } from "./dom.js";
-import { counted } from "./format.js";
+import { counted, tally } from "./format.js";
+import { failure, loader, searchField } from "./paging.js";
+import { fileTree } from "./tree.js";
 
-const OPEN_LINES = 1500;
-const lineKind = (line) => ({ "+": "added", "-": "removed", "@": "hunk" })[line[0]];
+const FILES_PER_FRAME = 100;
 
-export const patchLines = (lines) => lines.map((line) => h("span.change", { class: lineKind(line) }, line || " "));
+function subjectOf({ question, visit, node }, run) {
+  if (run.questions.some((each) => each.id === question)) return { question };
+  if (visit) return { visit };
+  const isGoal = run.goals.some((each) => each.id === node) && !run.goals.some((each) => each.parent_id === node);
+  return isGoal ? { goal: node } : {};
+}
 
 export function changesPanel({ run, chosen, choose }) {
-  const element = h("div.scroll.padded", { tabindex: 0 });
-  let asked;
-  return {
-    element,
-    async show(state) {
-      const goal = state.run.goals.find((each) => each.id === chosen.node && each.commit);
-      const session = !goal && state.sessions.find((each) => each.id === chosen.visit && each.last !== null);
-      const question = JSON.stringify([state.run.commit, goal?.id, goal?.commit, session?.id]);
-      if (question === asked) return;
-      asked = question;
-      const found = await get(runPath(run, "diff"), { goal: goal?.id, session: session?.id }).catch((error) => ({
-        error,
-      }));
-      if (asked !== question) return;
-      if (found.error?.status === 0) asked = null;
-      const files = parse(found.patch ?? "");
-      const subject = goal
-        ? `The latest attempt at ${goal.id}`
-        : session
-          ? `The edits of ${session.label}`
-          : "Accepted work";
-      const back =
-        (goal || session) &&
-        h("button.quiet", { onclick: () => choose({ node: null, visit: null }) }, "Show accepted work");
-      let room = OPEN_LINES;
-      fill(
-        element,
-        h(
-          "header.subhead",
-          h("h2.clip", subject),
-          files.length > 0 && [
-            h("span.dim", counted(files.length, "file")),
-            tally(files.flatMap((file) => file.lines)),
-          ],
-          back,
-        ),
-        found.cut &&
-          h("p.note.warn", "This is only the beginning. ", h("code", `doggedly diff ${run}`), " prints all of it."),
-        files.map((file) => drawFile(file, (room -= file.lines.length) > 0)),
-        !files.length &&
-          (found.error
-            ? empty("The diff cannot be shown", found.error.message)
-            : empty("No changes", "Select a goal or a session to see work that was not accepted.")),
-      );
-    },
-  };
-}
+  const element = h("div.changes");
+  let state;
+  let drawn;
+  let subject;
 
-function parse(patch) {
-  return patch
-    .split(/^diff --git /m)
-    .slice(1)
-    .map((part) => {
-      const lines = part.replace(/\n$/, "").split("\n");
-      const start = lines.findIndex((line) => line.startsWith("@@"));
-      const header = start < 0 ? lines : lines.slice(0, start);
-      const how = header
-        .map((line) => line.match(/^(new file|deleted|rename from .*|new mode \d+|Binary)/)?.[0])
-        .filter(Boolean);
-      return {
-        name: lines[0].replace(/^.*? "?b\/(.*?)"?$/, "$1"),
-        how: how.join(", "),
-        lines: start < 0 ? [] : lines.slice(start),
-      };
-    });
-}
+  const back = () =>
+    Object.keys(subject).length > 0 &&
+    h("button.quiet", { onclick: () => choose({ node: null, visit: null }) }, "Show accepted work");
 
-function tally(lines) {
-  const count = (sign) => lines.filter((line) => line[0] === sign).length;
-  return h("span.tally.mono", h("span.good", `+${count("+")}`), " ", h("span.bad", `−${count("-")}`));
-}
+  const load = loader(draw, (error) => {
+    drawn = null;
+    fill(
+      element,
+      h("header.subhead", back()),
+      failure("No diff can be shown", error, () => show(state)),
+    );
+  });
 
-function drawFile(file, open) {
-  const lines = h("pre.numbered");
-  const draw = () => lines.firstChild || file.lines.forEach(numbering(lines));
-  if (open) draw();
-  return h(
-    "details.box",
-    { open, ontoggle: draw },
-    h("summary", h("b.mono.clip", file.name), h("span.dim.clip", file.how), tally(file.lines)),
-    lines,
-  );
-}
+  function show(latest) {
+    state = latest;
+    subject = subjectOf(chosen, state.run);
+    const ended = state.sessions.map((session) => session.last);
+    const key = [subject, state.run.commit, state.run.origin?.base, Object.keys(subject).length > 0 && ended];
+    load(key, () => get(runPath(run, "changes"), subject));
+  }
 
-function numbering(element) {
-  let number = 0;
-  return (line) => {
-    const hunk = line.match(/^@@ \S+ \+(\d+)/);
-    if (hunk) number = Number(hunk[1]);
-    const shown = hunk || "-\\".includes(line[0]) ? "" : number++;
-    element.append(h("span.change", { class: lineKind(line), "data-line": shown }, line || " "));
-  };
+  function draw(changes) {
+    const key = JSON.stringify([subject, changes.start, changes.end]);
+    if (key === drawn) return;
+    drawn = key;
+    const { files } = changes;
+    const sum = (name) => files.reduce((total, file) => total + (file[name] ?? 0), 0);
+    const figures = [
+      h("span.dim", counted(files.length, "file")),
+      tally({ added: sum("added"), removed: sum("removed") }),
+    ];
+    const head = h("header.subhead", h("h2.clip", changes.subject), files.length > 0 && figures, back());
+    const hint = "Select a goal, an attempt or a call to see work that was not accepted.";
+    fill(element, head, files.length ? browser(changes) : empty("No changes", !back() && hint));
+  }
+
+  function browser({ files, goal }) {
+    const comments = commentsOn(run, goal ?? null, () => state);
+    const [list, tree] = [h("div.files"), h("div")];
+    const nearSight = new IntersectionObserver(
+      (entries) => entries.forEach((entry) => entry.isIntersecting && entry.target.dispatchEvent(new Event("seen"))),
+      { root: list, rootMargin: "400px" },
+    );
+    const views = new Map();
+    let waiting = [];
+    // The files above one that was jumped to grow as they load, so it is held in place until the person moves on.
+    let target = null;
+    const holdTarget = () => target && list.scrollBy(0, target.getBoundingClientRect().top - list.getBoundingClientRect().top);
+    list.addEventListener("loaded", holdTarget, { capture: true });
+    for (const name of ["wheel", "pointerdown", "keydown"]) list.addEventListener(name, () => (target = null));
+
+    function viewOf(file) {
+      if (!views.has(file)) views.set(file, fileView(run, file, comments, nearSight));
+      return views.get(file);
+    }
+    // A long list is drawn a part at a time, so that its top can be read at once.
+    function drawMore(count = FILES_PER_FRAME) {
+      list.append(...waiting.splice(0, count).map((file) => viewOf(file).element));
+      if (waiting.length) setTimeout(() => list.isConnected && drawMore(), 20);
+    }
+    function filter(words) {
+      const wanted = words.toLowerCase().split(" ");
+      waiting = files.filter((file) => wanted.every((word) => file.path.toLowerCase().includes(word)));
+      fill(tree, fileTree(waiting, reveal));
+      fill(list, !waiting.length && empty("No file fits"));
+      drawMore();
+    }
+    function reveal(file) {
+      drawMore(waiting.indexOf(file) + 1);
+      if (narrow()) side.open = false;
+      target = viewOf(file).element;
+      target.open = true;
+      holdTarget();
+    }
+    function toggle(name, label, then) {
+      function onclick() {
+        button.ariaPressed = localStorage[name] = String(localStorage[name] !== "true");
+        then?.();
+      }
+      const button = h("button.quiet", { class: name, "aria-pressed": localStorage[name] ?? "false", onclick }, label);
+      return button;
+    }
+
+    const narrow = () => matchMedia("(max-width: 860px)").matches;
+    const side = h("details.tree", { open: !narrow() }, h("summary", "Files"), tree);
+    const tools = h(
+      "div.tools",
+      searchField("Filter files", (event) => filter(event.target.value)),
+      toggle("split", "Side by side", () => views.forEach((view) => view.redraw())),
+      toggle("full", "Full width"),
+      comments.element,
+    );
+    filter("");
+    return [tools, h("div.browser", side, list)];
+  }
+
+  return { element, show };
 }

@@ -58,13 +58,14 @@ export function keep(element, items, keyOf, draw) {
   });
 }
 
-/** Prose, with `code` and **strong** set apart. */
-export function prose(text) {
-  return text.split(/(`[^`\n]{1,200}`|\*\*[^*\n]{1,200}\*\*)/).map((part, index) => {
-    if (index % 2 === 0) return part;
-    return part[0] === "`" ? h("code", part.slice(1, -1)) : h("strong", part.slice(2, -2));
-  });
-}
+/** Plain words, with `code` set apart. */
+export const prose = (text) =>
+  text.split(/`([^`\n]{1,200})`/).map((part, index) => (index % 2 ? h("code", part) : part));
+
+/** Draws the server's nodes. Each is a text, or a list with an element's name and then what `h` takes. */
+export const rich = (nodes) => nodes.map((node) => (Array.isArray(node) ? h(node[0], ...rich(node.slice(1))) : node));
+
+export const heading = (text) => h("header.subhead", h("h2", text));
 
 export const empty = (title, hint) => h("div.empty", h("strong", title), hint && h("p", prose(hint)));
 
@@ -75,24 +76,4 @@ export function toast(text, tone = "plain") {
   fill(element, h("p", { class: tone }, prose(text)));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(element), tone === "bad" ? 10000 : 5000);
-}
-
-/** Resolves to the form's values, or to null if it is dismissed. */
-export function confirmed(title, body, verb, style = "primary") {
-  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h("form", h("h2", title), body, h("footer", cancel, h("button", { class: style }, verb)));
-  const dialog = h("dialog", { "aria-label": title }, form);
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      resolve(Object.fromEntries(new FormData(form)));
-      dialog.close();
-    });
-    dialog.addEventListener("close", () => {
-      dialog.remove();
-      resolve(null);
-    });
-  });
 }

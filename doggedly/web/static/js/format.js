@@ -43,6 +43,7 @@ export function tick() {
 }
 
 export function statusPill(run, badge, asks) {
+  if (run.pausing) return h("span.pill.paused", "Pausing");
   if (asks && run.status === "running") return h("span.pill.waiting", { title: "Other work goes on" }, "Needs you");
   const name = run.status === "succeeded" ? (run.verified ? "verified" : "unverified") : run.status;
   return h("span.pill", { class: name }, capital(badge.replace(/^waiting/, "needs you")));
@@ -51,9 +52,7 @@ export function statusPill(run, badge, asks) {
 export const meter = (part, tone = "") =>
   h("span.meter", { class: tone }, h("i", { style: { width: `${Math.min(100, 100 * part)}%` } }));
 
-export function toneOf(outcome) {
-  if (["accepted", "completed", "succeeded"].includes(outcome)) return "done";
-  return ["rejected", "errored", "failed", "timeout", "crashed", "spinning", "stalled"].includes(outcome)
-    ? "failed"
-    : "visited";
-}
+export const runTone = (run) => ({ succeeded: run.verified ? "good" : "warn", failed: "bad" })[run.status] ?? "plain";
+
+export const tally = ({ added = 0, removed = 0 }) =>
+  h("span.tally.mono", h("span.good", `+${added}`), " ", h("span.bad", `−${removed}`));

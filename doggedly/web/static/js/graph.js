@@ -2,16 +2,25 @@
 
 import { h, svg, update } from "./dom.js";
 import { capital } from "./format.js";
+import { pager, searchField } from "./paging.js";
 
 const SMALLEST = 0.8;
-const MAX_LISTED = 500;
+const PAGE = 200;
 const STATUSES = { pending: "not begun", active: "current", waiting: "waits for you" };
 
 export function graphPanel({ chosen, choose }) {
   const [title, stage] = [h("h2"), h("div.stage")];
   const widen = h("button.quiet.widen.wide", { "aria-pressed": "false", onclick: toggleWidth }, "Widen");
-  const element = h("section.graph", h("header", title, widen), stage);
+  const search = searchField("Search by name or status", () => turn(0));
+  const element = h("section.graph", h("header", title, widen), search, stage);
   let followed;
+  /** In a list. Null until a person turns a page, and then the list no longer follows the run. */
+  let offset = null;
+
+  function turn(to) {
+    offset = to;
+    choose({});
+  }
 
   function toggleWidth() {
     widen.ariaPressed = String(widen.ariaPressed === "false");
@@ -25,7 +34,7 @@ export function graphPanel({ chosen, choose }) {
     if (!node.id) return node.box && h("i.origin", { style });
     const options = {
       style,
-      class: `${node.shape} ${node.status}`,
+      class: `shape-${node.shape} ${node.status}`,
       title: [node.title, node.about].filter(Boolean).join("\n"),
       "aria-label": `${node.title}, ${STATUSES[node.status] ?? node.status}`,
       "aria-pressed": String(selected),
@@ -42,11 +51,12 @@ export function graphPanel({ chosen, choose }) {
     );
   }
 
-  function list(nodes) {
-    const current = nodes.findIndex((node) => ["active", "waiting"].includes(node.status));
-    const from = Math.max(0, Math.min(current - MAX_LISTED / 2, nodes.length - MAX_LISTED));
-    const note = nodes.length > MAX_LISTED && h("p.dim", `${from + 1} to ${from + MAX_LISTED} of ${nodes.length}`);
-    return h("div.listed", note, nodes.slice(from, from + MAX_LISTED).map(button));
+  function list(all, focus) {
+    const wanted = search.value.toLowerCase();
+    const nodes = all.filter((node) => `${node.id} ${node.title} ${node.status}`.toLowerCase().includes(wanted));
+    const from = offset ?? PAGE * Math.floor(Math.max(0, nodes.indexOf(focus)) / PAGE);
+    const pages = pager({ offset: from, size: PAGE, total: nodes.length }, turn);
+    return h("div.listed", nodes.slice(from, from + PAGE).map(button), pages);
   }
 
   function drawing({ size: [width, height], nodes, edges }) {
@@ -60,22 +70,34 @@ export function graphPanel({ chosen, choose }) {
     );
   }
 
-  function followCurrent() {
-    const current = stage.querySelector(".node:is(.active, .waiting):not(.group)");
-    if (!current || current.dataset.key === followed || chosen.node) return;
-    followed = current.dataset.key;
+  function focusOf({ graph, run }) {
+    const first = (...statuses) => graph.nodes.find((node) => node.shape !== "group" && statuses.includes(node.status));
+    const unfinished = ["failed", "stopped"].includes(run.status) && first("pending");
+    return (
+      graph.nodes.find((node) => node.id === chosen.node) ?? first("active", "waiting") ?? first("failed") ?? unfinished
+    );
+  }
+
+  function scrollTo(node) {
+    const current = node && stage.querySelector(`.node[data-key="${CSS.escape(node.id)}"]`);
+    if (!current || node.id === followed) return;
+    followed = node.id;
+    if (current === document.activeElement) return;
     const [box, frame] = [current.getBoundingClientRect(), stage.getBoundingClientRect()];
     stage.scrollBy(box.x - frame.x - (frame.width - box.width) / 2, box.y - frame.y - (frame.height - box.height) / 2);
   }
 
   return {
     element,
-    show({ graph }) {
+    show(state) {
+      const [{ graph }, focus] = [state, focusOf(state)];
       element.hidden = !graph.nodes.length;
+      search.hidden = Boolean(graph.size);
       update(title, graph.kind, () => capital(graph.kind));
-      update(stage, [graph, chosen.node, stage.clientWidth], () => (graph.size ? drawing(graph) : list(graph.nodes)));
+      const shown = [graph, chosen.node, stage.clientWidth, offset, search.value];
+      update(stage, shown, () => (graph.size ? drawing(graph) : list(graph.nodes, focus)));
       widen.hidden = widen.ariaPressed === "false" && !(graph.size?.[0] > stage.clientWidth);
-      followCurrent();
+      requestAnimationFrame(() => scrollTo(focus)); // The panels beside it take their room first.
     },
   };
 }

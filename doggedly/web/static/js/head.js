@@ -2,23 +2,34 @@
 
 import { controls } from "./controls.js";
 import { h, prose, update } from "./dom.js";
-import { ASLEEP, capital, cost, counted, duration, elapsed, meter, runLink, short, statusPill, usd } from "./format.js";
+import {
+  ASLEEP,
+  capital,
+  cost,
+  counted,
+  duration,
+  elapsed,
+  meter,
+  runLink,
+  runTone,
+  short,
+  statusPill,
+  usd,
+} from "./format.js";
 
-export function headPanel(context) {
+export function headPanel({ chosen }) {
   const [title, actions, stats, notes] = [h("div.title"), h("div.actions"), h("dl.stats"), h("div.notes")];
   return {
     element: h("header.head", title, actions, stats, notes),
     show(state) {
       const { run } = state;
       update(title, [run.name, state.badge, run.questions.length, run.branch, run.parents], () => naming(state));
-      update(actions, [run.status, state.temporal_url, state.limits, !run.origin], () => controls(context, state));
+      update(actions, [run.status, run.pausing, state.temporal_url, state.limits, !run.origin], () => controls(state));
       update(stats, [state.run.cursor, state.spent, state.limits], () => figures(state));
-      const remarks = remarksOn(state);
-      const caveats = state.caveats.map((text) => `Caveat: ${text}`).join("\n");
-      update(notes, [remarks, caveats], () => [
-        remarks.map(([tone, text, verbatim]) => h("p.note", { class: tone }, prose(text), verbatim)),
-        caveats && h("p.note.warn", caveats),
-      ]);
+      const remarks = remarksOn(state, chosen.tab !== "Summary");
+      update(notes, remarks, () =>
+        remarks.map(([tone, text, lead]) => h("p.note", { class: tone }, lead && h("b", lead), prose(text))),
+      );
     },
   };
 }
@@ -66,12 +77,10 @@ function figures({ run, spent, limits, sessions, last_event_at }) {
   ];
 }
 
-function remarksOn({ run, headline, explanation, evidence, asleep, spins, sessions }) {
+function remarksOn({ run, headline, explanation, asleep, spins, sessions }, withOutcome) {
   const remarks = [];
-  const tone = { succeeded: run.verified ? "good" : "warn", failed: "bad" }[run.status] ?? "plain";
-  const lead = run.status === "succeeded" ? `**${capital(headline)}.** ` : "";
-  if (explanation && !run.questions.length)
-    remarks.push([tone, lead + explanation, evidence.map((line) => `\n${line}`).join("")]);
+  if (withOutcome && explanation && (run.pausing || !run.questions.length))
+    remarks.push([runTone(run), explanation, run.status === "succeeded" && `${capital(headline)}. `]);
   if (asleep && run.status === "running") remarks.push(["warn", ASLEEP]);
   const current = spins.filter((spin) =>
     sessions.some((session) => session.id === spin.session && session.last === null),

@@ -1,16 +1,20 @@
 // Signs in, and shows the page that the address names.
 
-import { get, poll, post } from "./api.js";
-import { fill, h, prose } from "./dom.js";
+import { get, poll, post, signIn } from "./api.js";
+import { closeDialog } from "./dialog.js";
+import { fill, h, prose, toast } from "./dom.js";
+import { forgetAll } from "./drafts.js";
 import { runLink, tick } from "./format.js";
 import { inboxPage } from "./inbox.js";
 import { runPage } from "./run.js";
 import { runsPage } from "./runs.js";
 
 const main = document.querySelector("main");
+const signOutButton = document.getElementById("sign-out");
 let page = new AbortController();
 
 function leave() {
+  closeDialog();
   page.abort();
   page = new AbortController();
   return page.signal;
@@ -20,15 +24,19 @@ async function route() {
   const handed = new URLSearchParams(location.hash.slice(1));
   if (handed.has("token")) {
     history.replaceState(null, "", handed.has("run") ? runLink(handed.get("run")) : "#/");
-    await post("login", { token: handed.get("token") }).catch(() => {}); // The browser may be signed in already.
+    const refusal = await signIn(handed.get("token")).catch((error) => error);
+    // The browser may be signed in already.
+    if (refusal && !(await get("inbox").catch(() => null))) return askForToken(refusal.message);
   }
   const signal = leave();
+  signOutButton.hidden = false;
   const [path, query] = location.hash.slice(1).split("?");
   const run = path.match(/^\/runs\/([\w.-]+)$/)?.[1];
   const inbox = path === "/inbox";
   document.getElementById("to-runs").ariaCurrent = inbox ? null : "page";
   document.getElementById("to-inbox").ariaCurrent = inbox ? "page" : null;
-  fill(main, run ? runPage(run, new URLSearchParams(query), signal) : inbox ? inboxPage(signal) : runsPage(signal));
+  const wanted = new URLSearchParams(query);
+  fill(main, run ? runPage(run, wanted, signal) : inbox ? inboxPage(signal) : runsPage(wanted, signal));
   poll(() => countWaiting(run ?? (inbox ? "Inbox" : "Runs"), signal), signal);
 }
 
@@ -38,19 +46,19 @@ async function countWaiting(title, signal) {
   if (!signal.aborted) document.title = `${length ? `(${length}) ` : ""}${title} · Doggedly`;
 }
 
-function signIn() {
-  if (main.querySelector(".sign-in")) return;
+function askForToken(reason) {
   leave();
+  signOutButton.hidden = true;
   const token = h("input", {
     type: "password",
     required: true,
     autocomplete: "current-password",
     "aria-label": "Token",
   });
-  const problem = h("p.bad", { role: "alert" });
+  const problem = h("p.bad", { role: "alert" }, reason);
   function onsubmit(event) {
     event.preventDefault();
-    post("login", { token: token.value }).then(route, (error) => fill(problem, error.message));
+    signIn(token.value).then(route, (error) => fill(problem, error.message));
   }
   const hint =
     "Paste the token: `DOGGEDLY_WEB_TOKEN` if you set it, or else the file `web-token` in the Doggedly home.";
@@ -67,6 +75,13 @@ function signIn() {
     ),
   );
   token.focus();
+}
+
+async function signOut() {
+  await post("logout").catch(() => toast("The server does not answer. This browser is signed out all the same."));
+  forgetAll();
+  fill(document.getElementById("waiting"));
+  askForToken();
 }
 
 function switchTheme() {
@@ -91,7 +106,8 @@ function shortcut(event) {
 
 document.getElementById("theme").addEventListener("click", switchTheme);
 addEventListener("hashchange", route);
-addEventListener("signed-out", signIn);
+addEventListener("signed-out", () => main.querySelector(".sign-in") || askForToken());
+signOutButton.addEventListener("click", signOut);
 addEventListener("keydown", shortcut);
 setInterval(tick, 1000);
 applyTheme();

@@ -1,16 +1,24 @@
 // Draws the rows of a transcript.
 
 import { get, runPath } from "./api.js";
-import { patchLines } from "./changes.js";
-import { fill, h, prose, toast } from "./dom.js";
+import { fill, h, prose, rich, toast } from "./dom.js";
 import { clock } from "./format.js";
 
-/** A function that adds a row to the list. A tool's result goes under its call, wherever that is. */
+const lineKind = (line) => ({ "+": "added", "-": "removed", "@": "hunk" })[line[0]];
+const patchLines = (lines) => lines.map((line) => h("span.change", { class: lineKind(line) }, line || " "));
+
+/**
+ * A function that adds a row to the list. A tool's result goes under its call, wherever that is. Where calls with no
+ * ids overlap, a result stands alone. What a person opens is noted on the row, so that it can be drawn again.
+ */
 export function rowWriter(run, list, sessionOf) {
   const calls = new Map();
+  const previous = new Map();
   let speaker;
   return (row) => {
     const key = `${row.session} ${row.call ?? ""}`;
+    const overlaps = !row.call && previous.get(row.session) === "call";
+    previous.set(row.session, row.kind);
     if (row.kind === "result" && calls.has(key)) {
       addResult(run, calls.get(key), row);
       calls.delete(key);
@@ -27,7 +35,8 @@ export function rowWriter(run, list, sessionOf) {
     list.append(
       fill(item, who, h("time", { title: new Date(row.at).toLocaleString() }, clock(row.at)), content(run, row)),
     );
-    if (row.kind === "call") calls.set(key, item);
+    if (row.kind === "call" && overlaps) calls.delete(key);
+    else if (row.kind === "call") calls.set(key, item);
   };
 }
 
@@ -43,7 +52,13 @@ function content(run, row) {
   if (!row.text && row.kind !== "call") return h("div.line", line);
   const open =
     row.text && (row.kind === "person" || row.kind === "mark" || (row.kind === "check" && row.tone === "bad"));
-  return h("details", { open: Boolean(open) }, h("summary.line", line), row.text && body(run, row));
+  const ontoggle = (event) => (row.open = event.target.open);
+  return h(
+    "details",
+    { open: Boolean(row.open ?? open), ontoggle },
+    h("summary.line", line),
+    row.text && body(run, row),
+  );
 }
 
 function addResult(run, item, row) {
@@ -51,16 +66,17 @@ function addResult(run, item, row) {
   const brief = !row.cut && /^.{1,48}$/.test(row.text ?? "") && row.text;
   item.classList.toggle("bad", row.tone === "bad");
   details.firstChild.append(h("span.gist.clip", row.tone === "bad" ? "failed" : brief));
-  details.append(h("div", { "data-cursor": row.cursor }, body(run, { ...row, text: row.text || "(no output)" })));
+  details.append(h("div", { "data-cursor": row.cursor }, body(run, row)));
 }
 
 function body(run, row) {
   const spoken = row.kind === "say" || row.kind === "think";
-  const draw = ({ text = "", patch }) => (spoken ? prose(text) : patch ? patchLines(text.split("\n")) : text);
+  const draw = ({ text, patch, markup }) =>
+    spoken ? rich(markup ?? []) : patch ? patchLines(text.split("\n")) : text || "(no output)";
   const element = h(spoken ? "div.speech" : "pre", draw(row));
   const onclick = () =>
     get(runPath(run, `rows/${row.cursor}`)).then(
-      (whole) => fill(element, draw(whole)),
+      (whole) => fill(element, draw(Object.assign(row, whole))),
       (error) => toast(error.message, "bad"),
     );
   if (row.cut) element.append(h("button.more", { onclick }, "Show all"));

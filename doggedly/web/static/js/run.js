@@ -1,7 +1,7 @@
 // The page of one run.
 
 import { get, poll, runPath } from "./api.js";
-import { showCards } from "./cards.js";
+import { cardList } from "./cards.js";
 import { changesPanel } from "./changes.js";
 import { checksPanel } from "./checks.js";
 import { composer } from "./controls.js";
@@ -10,6 +10,7 @@ import { runLink } from "./format.js";
 import { graphPanel } from "./graph.js";
 import { headPanel } from "./head.js";
 import { numbersPanel } from "./plots.js";
+import { summaryPanel } from "./summary.js";
 import { taskPanel } from "./task.js";
 import { timelinePanel } from "./timeline.js";
 import { transcriptPanel } from "./transcript.js";
@@ -21,10 +22,11 @@ import { visitsPanel } from "./visits.js";
  */
 export function runPage(run, query, signal) {
   let state;
-  const chosen = { tab: query.get("tab"), node: query.get("node"), visit: query.get("visit") };
+  const chosen = Object.fromEntries(["tab", "node", "visit", "question"].map((name) => [name, query.get(name)]));
   const context = { run, signal, chosen, choose, moved: () => refresh() };
 
   const panels = {
+    Summary: summaryPanel(context),
     Transcript: transcriptPanel(context),
     Changes: changesPanel(context),
     Checks: checksPanel(context),
@@ -32,18 +34,17 @@ export function runPage(run, query, signal) {
     Numbers: numbersPanel(context),
     Task: taskPanel(context),
   };
-  if (!Object.hasOwn(panels, chosen.tab)) chosen.tab = "Transcript";
   const [head, graph, visits, steer] = [headPanel, graphPanel, visitsPanel, composer].map((make) => make(context));
-  const cards = h("div.cards", { "aria-live": "polite" });
+  const cards = cardList((question) => choose({ tab: "Changes", node: null, visit: null, question: question.id }));
   const tabs = h("div.tabs", { role: "tablist", onkeydown: turnTab });
   const bodies = Object.entries(panels).map(([name, panel]) =>
     h("div.panel", { role: "tabpanel", "aria-label": name }, panel.element),
   );
-  const work = h("div.work", cards, h("div.sheet", tabs, bodies, steer.element));
+  const work = h("div.column", cards.element, h("div.sheet", tabs, bodies, steer.element));
   const page = h("section.run", { hidden: true }, head.element, h("aside.sheet", graph.element, visits.element), work);
 
   function choose(change) {
-    Object.assign(chosen, change);
+    Object.assign(chosen, ("node" in change || "visit" in change) && { question: null }, change);
     history.replaceState(
       null,
       "",
@@ -53,8 +54,11 @@ export function runPage(run, query, signal) {
       ),
     );
     show();
-    if (change.tab) tabs.parentElement.scrollIntoView({ block: "nearest" }); // On a phone.
+    if (change.tab) revealTabs();
   }
+
+  /** On a phone they are below the questions and the figures. */
+  const revealTabs = () => tabs.parentElement.scrollIntoView({ block: "nearest" });
 
   function turnTab(event) {
     const tab = event.target[{ ArrowRight: "nextElementSibling", ArrowLeft: "previousElementSibling" }[event.key]];
@@ -79,18 +83,16 @@ export function runPage(run, query, signal) {
   }
 
   function show() {
-    const latest = [...new Map(state.checks.map((check) => [check.gate, check])).values()];
-    const badges = { Checks: latest.filter((check) => !check.passed && check.stage !== "baseline").length };
+    const badges = { Checks: state.red.length };
+    const opensOnReview = page.hidden && chosen.tab === "Changes";
+    if (!Object.hasOwn(panels, chosen.tab)) chosen.tab = state.run.ended_at ? "Summary" : "Transcript";
     page.hidden = false;
     update(tabs, [chosen.tab, badges], () => Object.keys(panels).map((name, index) => tab(name, index, badges[name])));
     for (const body of bodies) body.hidden = body.ariaLabel !== chosen.tab;
-    showCards(
-      cards,
-      state.cards.filter((card) => card.question),
-      (node) => choose({ tab: "Changes", node, visit: null }),
-    );
+    cards.show(state.cards.filter((card) => card.question));
     for (const panel of [head, graph, visits, steer, panels[chosen.tab]]) panel.show(state);
     if (chosen.tab !== "Transcript") panels.Transcript.show(state); // Its stream is what tells the page of changes.
+    if (opensOnReview) revealTabs();
   }
 
   async function load() {

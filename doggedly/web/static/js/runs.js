@@ -3,6 +3,7 @@
 import { get, poll } from "./api.js";
 import { empty, h, prose, update } from "./dom.js";
 import { ASLEEP, cost, elapsed, meter, runLink, statusPill } from "./format.js";
+import { pager, searchField } from "./paging.js";
 import { startButton } from "./start.js";
 
 const PAGE = 100;
@@ -20,22 +21,27 @@ const started = new Intl.DateTimeFormat("en-GB", {
   hour: "2-digit",
   minute: "2-digit",
 });
-const wanted = { q: "", filter: "All", offset: 0 };
+const UNFILTERED = { q: "", filter: "All", offset: 0 };
+const wanted = { ...UNFILTERED };
 
-export function runsPage(signal) {
+export function runsPage(query, signal) {
+  const filtered = Object.hasOwn(FILTERS, query.get("filter")) ? query.get("filter") : "All";
+  Object.assign(wanted, {
+    q: query.get("q") ?? "",
+    filter: filtered,
+    offset: Math.max(0, parseInt(query.get("offset")) || 0),
+  });
   const filters = h("div.segments", { role: "group", "aria-label": "Status" });
   const list = h("div", { onkeydown: moveFocus });
-  const search = h("input", {
-    type: "search",
+  const search = searchField("Search name, agent, tag or repository", () => choose({ q: search.value }), {
     value: wanted.q,
-    maxlength: 200,
-    placeholder: "Search name, agent, tag or repository",
     "aria-label": "Search runs",
     "aria-keyshortcuts": "/",
-    oninput: () => choose({ q: search.value }),
   });
   function choose(change) {
     Object.assign(wanted, { offset: 0 }, change);
+    const given = new URLSearchParams(Object.entries(wanted).filter(([key, value]) => value !== UNFILTERED[key]));
+    history.replaceState(null, "", given.size ? `#/?${given}` : "#/");
     refresh();
   }
   const refresh = poll(async () => {
@@ -53,7 +59,9 @@ export function runsPage(signal) {
         ? [
             found.asleep && found.counts.running > 0 && h("p.note.warn", prose(ASLEEP)),
             table(found.runs),
-            pager(found.total, choose),
+            pager({ ...wanted, size: PAGE, total: found.total, names: ["Newer", "Older"] }, (offset) =>
+              choose({ offset }),
+            ),
           ]
         : nothing(),
     );
@@ -106,14 +114,6 @@ function row(run) {
     h("td", run.started_at && elapsed(run.started_at, run.ended_at)),
     h("td.dim", run.started_at && started.format(new Date(run.started_at))),
   );
-}
-
-function pager(total, choose) {
-  const { offset } = wanted;
-  const turn = (name, to) =>
-    h("button", { disabled: to < 0 || to >= total, "data-key": name, onclick: () => choose({ offset: to }) }, name);
-  const range = h("span.dim", `${offset + 1} to ${Math.min(total, offset + PAGE)} of ${total}`);
-  return total > PAGE && h("footer.pager", range, turn("Newer", offset - PAGE), turn("Older", offset + PAGE));
 }
 
 function nothing() {

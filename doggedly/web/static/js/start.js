@@ -1,7 +1,8 @@
 // Starts a saved task in a repository that the operator has listed.
 
-import { act, get } from "./api.js";
-import { confirmed, h } from "./dom.js";
+import { get, send } from "./api.js";
+import { openDialog } from "./dialog.js";
+import { h } from "./dom.js";
 import { runLink } from "./format.js";
 
 export function startButton() {
@@ -15,8 +16,7 @@ export function startButton() {
     () => {}, // The list of runs reports a server that does not answer.
   );
 
-  async function start() {
-    if (document.querySelector("dialog")) return;
+  function start() {
     const options = offers.map(({ repo, task }, index) => h("option", { value: String(index) }, `${task} in ${repo}`));
     const endings = [h("option", { value: "" }, "A branch"), h("option", { value: "pr" }, "A pull request")];
     const fields = [
@@ -24,11 +24,11 @@ export function startButton() {
       h("label", "Another prompt", h("textarea", { name: "prompt", rows: 3, placeholder: "The task's own" })),
       h("label", "Ends with", h("select", { name: "ending" }, endings)),
     ];
-    const given = await confirmed("Start a saved task", fields, "Start the run");
-    if (!given) return;
-    const body = { ...offers[given.offer], prompt: given.prompt, pull_request: Boolean(given.ending) };
-    const started = await act(button, "runs", body, "Started.");
-    if (started) location.hash = runLink(started.id);
+    async function submit(given) {
+      const body = { ...offers[given.offer], prompt: given.prompt, pull_request: Boolean(given.ending) };
+      location.hash = runLink((await send("runs", body, "Started.")).id);
+    }
+    openDialog({ title: "Start a saved task", body: fields, verb: "Start the run", submit });
   }
   return button;
 }

@@ -58,6 +58,8 @@ async def _answer(request: ApprovalRequest, session: SessionRequest) -> str:
             key=request.key,
             choices=request.choices,
             allow_other=True,
+            descriptions=request.descriptions,
+            multiple=request.multiple,
             secret=request.secret,
             goal=session.goal,
         )
