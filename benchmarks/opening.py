@@ -1,4 +1,4 @@
-"""How much longer a long run takes to open than a short one, in `show` and in the dashboard.
+"""How much longer a long run takes to open than a short one, in `show` and in the dashboard, and a large change.
 
 python benchmarks/opening.py [STEPS]
 
@@ -27,6 +27,7 @@ from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.limits import SessionUsage
 from doggedly.store.runs import Store
 from doggedly.store.sessions import Sessions
+from tests.support.recorded import Recorded
 
 PROGRAM = Path(sys.executable).with_name("doggedly")
 SHORT, STEPS_PER_SESSION, STEPS_PER_WRITE, GOALS, REPEATS = 1000, 500, 50, 10, 9
@@ -90,6 +91,25 @@ def browse(browser: Browser, url: str) -> float:
         return page.wait_for_function(f"() => {drawn}").json_value() / 1000
 
 
+def review(browser: Browser, url: str, run: str) -> float:
+    """From a fresh profile, until the tree of files and the first diff are drawn."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(url.replace("&run=run", ""))
+        page.wait_for_selector("table.runs")
+        began = page.evaluate(f"location.hash = '#/runs/{run}?tab=Changes', performance.now()")
+        drawn = "document.querySelector('.diff .text') && performance.now()"
+        return (page.wait_for_function(f"() => {drawn}").json_value() - began) / 1000
+
+
+def record_change(root: Path, files: int) -> str:
+    run = Recorded(root, f"files-{files}")
+    with closing(run.store):
+        text = "".join(f"def f{n}(): return {n}\n" for n in range(20))
+        run.accept(run.commit({f"src/part{n // 50}/m{n}.py": f"# {n}\n{text}" for n in range(files)}))
+    return run.run
+
+
 def compare(name: str, short: Callable[[], float], long: Callable[[], float]) -> None:
     pairs = [(short(), long()) for _ in range(REPEATS)]
     for label, (one, other) in {"first": pairs[0], "median": map(median, zip(*pairs, strict=True))}.items():
@@ -108,6 +128,11 @@ def main(steps: int) -> None:
         few, many, warm_up = (stack.enter_context(served(home)) for home in (short, long, spare))
         browse(browser, warm_up)
         compare("browser", lambda: browse(browser, few), lambda: browse(browser, many))
+        small, large = (record_change(Path(folder), files) for files in (20, 2000))
+        url = stack.enter_context(served(Path(folder, "state")))
+        review(browser, url, small)
+        print(f"{'files':18}{20:9,}{2000:9,}")
+        compare("changes", lambda: review(browser, url, small), lambda: review(browser, url, large))
 
 
 if __name__ == "__main__":

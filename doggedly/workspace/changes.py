@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from doggedly.core.checks.suite.harness import concerns_tests
+from doggedly.core.checks.suite.harness import is_declared
 from doggedly.model.errors import InputError
 from doggedly.model.task.suite import SuiteConfig
 from doggedly.model.views.changes import ChangedFile
@@ -24,10 +24,10 @@ _ATTRIBUTE = "linguist-generated"
 
 def changed_files(hub: Hub, start: str, end: str) -> list[ChangedFile]:
     found = list(_listed(hub, start, end, ""))
-    marked, suites = _marked_generated(hub, start, [file.path for file in found]), [SuiteConfig(command="true")]
+    marked, suite = _marked_generated(hub, start, [file.path for file in found]), SuiteConfig(command="true")
     for file in found:
         file.generated = marked.get(file.path, bool(_GENERATED.search(file.path)))
-        file.test = concerns_tests(file.path, suites)
+        file.test = is_declared(file.path, suite)
     return found
 
 

@@ -46,6 +46,16 @@ def test_the_page_needs_nothing_else_and_text_stays_text(r, cli):
     assert ("\x1b" in html, "What was asked" in found.text, "+new" in found.text) == (False, True, True)
 
 
+def test_every_file_is_listed_and_words_keep_their_meaning(r, cli):
+    r.accept(r.commit({"a.lock": "locked\n" * 90_000, "plan b/todo.txt": "to do\r\n"}))
+    r.think("s", ["2**10 and 3**4 is **right**"])
+    r.step("s", "observation", output="1%\r100%\x1b[K")
+    found = Parsed(cli("export", r.run, "--format", "html").out)
+    for words in ("a.lock +90000", "plan b/todo.txt +1", "+to do\n", "2**10 and 3**4 is right", "100%"):
+        assert words in found.text
+    assert ("+locked" in found.text, "\ufffd" in found.text) == (False, False)
+
+
 def test_a_longer_run_needs_no_more_memory(r, monkeypatch):
     monkeypatch.setattr("doggedly.client.reader._PAGE", 50)
     monkeypatch.setattr("doggedly.store.event_log._PAGE", 50)

@@ -72,13 +72,13 @@ def start(r, session, label="work"):
 
 async def test_it_follows_a_run_with_no_stack_and_ends_with_it(r):
     async with watching(r) as w:
-        await w.sees("running", "Goals 1/2", "✓ g.a", "stack is down", "cost unknown")
+        await w.sees("running", "Goals 1/2", "✓ g.a", "stack is down", "$0.00 of $100.00")
         start(r, "sess-1", "lexer")
         start(r, "sess-2", "parser")
         r.steps("sess-1", ["make lexer"])
         r.steps("sess-2", ["make parser"])
         r.add(e.UsageRecorded, session="sess-2", usage=Usage(input_tokens=12_000, usd=0.5))
-        await w.sees("2 running", "Bash make lexer", "Bash make parser", "12k   $0.50")
+        await w.sees("2 running", "Bash make lexer", "Bash make parser", "12k   $0.50", "$0.50 of $100.00")
         await w.press("down")
         await w.until(lambda: "make lexer" not in w.text and "make parser" in w.text)
         await w.press("escape")
@@ -200,8 +200,8 @@ def test_on_a_real_terminal_a_person_answers_and_the_view_exits_with_the_run(p):
     run = p.start(p.task(script, gate("test -f other"), strategy=strategy))
     with Terminal(p, "watch", run, term="xterm-256color") as terminal:
         terminal.reply("a answers", "a", end="")
-        terminal.reply("accept the work", "\x1b[B\r", end="")
+        terminal.reply("accept the failed work", "\x1b[B\r", end="")
         assert terminal.exit_code() == 0
         assert "succeeded, not verified" in terminal.text
-        assert (b"]0;owned" in terminal.raw, b"\x1b]0;owned" in terminal.raw) == (True, False)
+        assert (b" done" in terminal.raw, b"]0;owned" in terminal.raw) == (True, False)
     assert "**g.a was accepted by " in p.cli("export", run, "--format", "md").stdout

@@ -103,7 +103,7 @@ class ReportData:
                 self.setbacks.append(event)
             case e.RunEnded():
                 self._ended = event
-            case e.RunStarted() if self._ended:
+            case e.RunStarted() if self._ended and self._ended.status != "succeeded":
                 self.setbacks.append(self._ended)
 
     def _failed(self, event: Setback, verdicts: list[Verdict]) -> None:

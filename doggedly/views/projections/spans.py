@@ -68,7 +68,12 @@ def _session_ended(state: _Fold, event: e.SessionEnded) -> None:
 @_handlers.on(e.CheckStarted)
 def _check_started(state: _Fold, event: e.CheckStarted) -> None:
     where = [f"of {event.goal}" if event.goal else "", _STAGES.get(event.stage, "")]
-    state.begin(f"{event.gate}@{event.commit}", event, "check", " ".join(["Check", event.gate, *where]))
+    state.begin(
+        f"{event.gate}@{event.commit}",
+        event,
+        "check",
+        " ".join(["Check", "" if event.gate == "check" else event.gate, *where]),
+    )
 
 
 @_handlers.on(e.CheckEnded)

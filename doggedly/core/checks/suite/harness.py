@@ -84,7 +84,8 @@ def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder:
     if _SPEC.search(path) and (not test_files or any(map(_SPEC.search, test_files))):
         return "test"
     start = rf"(python[\d.]*\s+|node\s+|(^|[;&|]\s*)(?=\.\.?/))(\./)?{re.escape(relative)}(\s|$)"
-    return "config" if _SCRIPT.fullmatch(name) or re.search(start, config.command) else None
+    is_started = relative in config.command and re.search(start, config.command)
+    return "config" if _SCRIPT.fullmatch(name) or is_started else None
 
 
 def is_code(path: str) -> bool:

@@ -8,7 +8,7 @@ import { counted, tally } from "./format.js";
 import { failure, loader, searchField } from "./paging.js";
 import { fileTree } from "./tree.js";
 
-const FILES_PER_FRAME = 100;
+const [FILES_AT_FIRST, FILES_AT_ONCE, PAUSE_MS] = [30, 200, 150];
 
 function subjectOf({ question, visit, node }, run) {
   if (run.questions.some((each) => each.id === question)) return { question };
@@ -70,7 +70,8 @@ export function changesPanel({ run, chosen, choose }) {
     let waiting = [];
     // The files above one that was jumped to grow as they load, so it is held in place until the person moves on.
     let target = null;
-    const holdTarget = () => target && list.scrollBy(0, target.getBoundingClientRect().top - list.getBoundingClientRect().top);
+    const holdTarget = () =>
+      target && list.scrollBy(0, target.getBoundingClientRect().top - list.getBoundingClientRect().top);
     list.addEventListener("loaded", holdTarget, { capture: true });
     for (const name of ["wheel", "pointerdown", "keydown"]) list.addEventListener(name, () => (target = null));
 
@@ -79,16 +80,16 @@ export function changesPanel({ run, chosen, choose }) {
       return views.get(file);
     }
     // A long list is drawn a part at a time, so that its top can be read at once.
-    function drawMore(count = FILES_PER_FRAME) {
+    function drawMore(count) {
       list.append(...waiting.splice(0, count).map((file) => viewOf(file).element));
-      if (waiting.length) setTimeout(() => list.isConnected && drawMore(), 20);
+      if (waiting.length) setTimeout(() => list.isConnected && drawMore(FILES_AT_ONCE), PAUSE_MS);
     }
     function filter(words) {
       const wanted = words.toLowerCase().split(" ");
       waiting = files.filter((file) => wanted.every((word) => file.path.toLowerCase().includes(word)));
       fill(tree, fileTree(waiting, reveal));
       fill(list, !waiting.length && empty("No file fits"));
-      drawMore();
+      drawMore(FILES_AT_FIRST);
     }
     function reveal(file) {
       drawMore(waiting.indexOf(file) + 1);

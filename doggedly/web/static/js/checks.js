@@ -64,9 +64,7 @@ export function checksPanel({ run }) {
       (check) => verdict(check, stands(check)),
     );
     search.hidden = !all.length;
-    update(head, !all.length, () =>
-      all.length ? heading("Failures that stand, and then the newest first") : empty("No check has run"),
-    );
+    update(head, !all.length, () => (all.length ? heading("Verdicts") : empty("No check has run")));
     update(spins, spun, () => spun.length > 0 && [heading("Spin"), h("div.spins", spun.map(spin), warnings.button)]);
   }
 

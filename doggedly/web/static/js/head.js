@@ -2,22 +2,9 @@
 
 import { controls } from "./controls.js";
 import { h, prose, update } from "./dom.js";
-import {
-  ASLEEP,
-  capital,
-  cost,
-  counted,
-  duration,
-  elapsed,
-  meter,
-  runLink,
-  runTone,
-  short,
-  statusPill,
-  usd,
-} from "./format.js";
+import { ASLEEP, cost, counted, duration, elapsed, meter, runLink, runTone, short, statusPill, usd } from "./format.js";
 
-export function headPanel({ chosen }) {
+export function headPanel() {
   const [title, actions, stats, notes] = [h("div.title"), h("div.actions"), h("dl.stats"), h("div.notes")];
   return {
     element: h("header.head", title, actions, stats, notes),
@@ -26,10 +13,8 @@ export function headPanel({ chosen }) {
       update(title, [run.name, state.badge, run.questions.length, run.branch, run.parents], () => naming(state));
       update(actions, [run.status, run.pausing, state.temporal_url, state.limits, !run.origin], () => controls(state));
       update(stats, [state.run.cursor, state.spent, state.limits], () => figures(state));
-      const remarks = remarksOn(state, chosen.tab !== "Summary");
-      update(notes, remarks, () =>
-        remarks.map(([tone, text, lead]) => h("p.note", { class: tone }, lead && h("b", lead), prose(text))),
-      );
+      const remarks = remarksOn(state);
+      update(notes, remarks, () => remarks.map(([tone, text]) => h("p.note", { class: tone }, prose(text))));
     },
   };
 }
@@ -77,10 +62,9 @@ function figures({ run, spent, limits, sessions, last_event_at }) {
   ];
 }
 
-function remarksOn({ run, headline, explanation, asleep, spins, sessions }, withOutcome) {
+function remarksOn({ run, explanation, asleep, spins, sessions }) {
   const remarks = [];
-  if (withOutcome && explanation && (run.pausing || !run.questions.length))
-    remarks.push([runTone(run), explanation, run.status === "succeeded" && `${capital(headline)}. `]);
+  if (!run.verified && explanation && (run.pausing || !run.questions.length)) remarks.push([runTone(run), explanation]);
   if (asleep && run.status === "running") remarks.push(["warn", ASLEEP]);
   const current = spins.filter((spin) =>
     sessions.some((session) => session.id === spin.session && session.last === null),

@@ -46,7 +46,7 @@ export function summaryPanel({ run, choose }) {
       places(run, files),
       section("What failed", failures()),
       section("Proof", list(evidence)),
-      section("The agent's caveats", list(run.agent_caveats)),
+      section("The agent's caveats", list(run.agent_caveats.map(prose))),
       section("The review", review(run), told?.findings.map(passage)),
       section(
         "Changed tests",
@@ -94,9 +94,11 @@ export function summaryPanel({ run, choose }) {
   }
 
   function review({ reviewed, caveats }) {
-    if (reviewed === false) return [h("p", "No judge has held the diff against the request."), list(caveats)];
+    if (reviewed === false)
+      return [h("p", "No judge has held the diff against the request."), list(caveats.map(prose))];
     return (
-      list(caveats) || (reviewed && h("p", "A judge held the diff against the request, and found nothing missing."))
+      list(caveats.map(prose)) ||
+      (reviewed && h("p", "A judge held the diff against the request, and found nothing missing."))
     );
   }
 

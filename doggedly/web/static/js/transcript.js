@@ -19,7 +19,7 @@ export function transcriptPanel({ run, signal, chosen, choose, moved }) {
   const scope = h("span.scope");
   const own = h("input", { type: "checkbox", onchange: () => list.classList.toggle("with-own", own.checked) });
   const onkeydown = (event) => event.key === "Enter" && search.value.trim() && find("text", search.value);
-  const search = searchField("Search, and Enter for the next", null, {
+  const search = searchField("Search", null, {
     "aria-label": "Search the transcript",
     onkeydown,
   });
