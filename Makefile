@@ -61,7 +61,7 @@ test-live: install
 	LIVE_AGENTS="$(AGENTS)" $(BIN)/pytest tests/live $(ARGS)
 
 # Each figure is a ratio to a baseline of the same run. For some of them only: make bench BENCHMARKS="overhead startup"
-BENCHMARKS = overhead growth parallel steps crowd checkpoint sandbox startup
+BENCHMARKS = overhead growth parallel recovery suite_gate many_runs fetches steps crowd checkpoint sandbox startup opening
 bench: install
 	@set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 

@@ -48,7 +48,7 @@ def main(count: int) -> None:
         assert len(set(commits)) == ROUNDS + 1
     checkpoint, git = statistics.median(ours), statistics.median(gits)
     figure = f"{checkpoint / git:.2f} x ({checkpoint * 1000:.0f} ms against {git * 1000:.0f} ms)"
-    report(f"A checkpoint of {count:,} files", figure, "2 x")
+    report(f"A checkpoint of {count:,} files", figure)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ async def sleeping(client: AsyncClient, root: Path, count: int) -> None:
     # A session whose heartbeat is missed is started again.
     restarts = len([event for run in runs async for event in run.events(types=["session.started"])]) - count
     figure = f"{verified} verified, {restarts} heartbeats missed, {time.monotonic() - started:.0f} s"
-    report(f"{count:,} runs with sleeping agents", figure, "all, none missed")
+    report(f"{count:,} runs with sleeping agents", figure)
 
 
 async def waiting(client: AsyncClient, root: Path, count: int) -> None:
@@ -75,7 +75,7 @@ async def waiting(client: AsyncClient, root: Path, count: int) -> None:
     slots = await _pending_activities()
     finished = sum(await each(approve, runs))
     figure = f"{processes} processes, {slots} slots, workers {size:.0f} MB; {finished:,} finish once answered"
-    report(f"{count:,} runs waiting for a person", figure, "none held; all")
+    report(f"{count:,} runs waiting for a person", figure)
 
 
 async def followed(client: AsyncClient, root: Path, count: int) -> None:
@@ -107,7 +107,6 @@ async def followed(client: AsyncClient, root: Path, count: int) -> None:
     report(
         f"{len(forge.requests)} followed pull requests",
         f"{processes} processes, {slots} slots; {unchanged}",
-        "none held",
     )
 
 

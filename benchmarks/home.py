@@ -51,5 +51,5 @@ def workers() -> list[psutil.Process]:
     return [psutil.Process(pid) for pid in stack_status(Settings()).pids["workers"]]
 
 
-def report(measure: str, figure: str, target: str) -> None:
-    print(f"{measure:<38}{figure:<66}target: {target}", flush=True)
+def report(measure: str, figure: str) -> None:
+    print(f"{measure:<52}{figure}", flush=True)

@@ -18,10 +18,10 @@ GATE = "test -f done"
 ROUNDS = 3
 
 
-def task(count: int) -> dict[str, object]:
+def task(count: int, description: str = "") -> dict[str, object]:
     return {
         "prompt": "Write the file.",
-        "goals": [{"id": f"g.{n}"} for n in range(count)],
+        "goals": [{"id": f"g.{n}", "description": description} for n in range(count)],
         "agent": shell_agent(AGENT),
         "milestone_validators": [{"id": "gate", "config": {"command": GATE}}],
     }
@@ -49,7 +49,7 @@ def main(count: int) -> None:
         warm_up(client, root / "repo")
         rounds = [(in_doggedly(client, root / "repo", count), in_a_loop(root / str(n), count)) for n in range(ROUNDS)]
     ours, loop = map(statistics.median, zip(*rounds, strict=True))
-    report("Overhead per goal", f"{ours / loop:.1f} x ({ours * 1000:.0f} ms against {loop * 1000:.1f} ms)", "7 x")
+    report("Overhead per goal", f"{ours / loop:.1f} x ({ours * 1000:.0f} ms against {loop * 1000:.1f} ms)")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def main() -> None:
             pairs = [(timed(confined, lane), timed(Local(env), lane)) for _ in range(ROUNDS)]
             inside, bare = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
             figure = f"{inside / bare:.1f} x a bare shell ({inside:.1f} ms against {bare:.1f} ms)"
-            report(f"A command, {name}", figure, "20 ms more")
+            report(f"A command, {name}", figure)
 
 
 if __name__ == "__main__":

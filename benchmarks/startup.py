@@ -29,11 +29,10 @@ def main() -> None:
         commands.append((doggedly, "show", client.list()[0].id))
         rounds = [[timed(*command) for command in commands] for _ in range(ROUNDS)]
     baseline, *ours = map(statistics.median, zip(*rounds, strict=True))
-    for (_, name, *_), took, target in zip(commands[1:], ours, ("0.5 x", "1.5 x", "1.5 x"), strict=True):
+    for (_, name, *_), took in zip(commands[1:], ours, strict=True):
         report(
             f"doggedly {name}",
             f"{took / baseline:.2f} x ({took * 1000:.0f} ms against {baseline * 1000:.0f} ms)",
-            target,
         )
 
 

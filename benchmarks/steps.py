@@ -53,7 +53,7 @@ def main(count: int) -> None:
         off, on = (through_a_run(client, root, len(steps), spin) for spin in (False, True))
         plain = one_commit_each(root, steps[:5000])
     figure = f"{on:,.0f} a second ({off:,.0f} with it off; bare SQLite {plain:,.0f})"
-    report("Steps stored, spin detection on", figure, "5,000")
+    report("Steps stored, spin detection on", figure)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import functools
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,14 +17,17 @@ from doggedly.activities.context import Context, blocking, context_of, now, supe
 from doggedly.activities.finish import finish
 from doggedly.activities.forks import inherit
 from doggedly.activities.lanes.locking import lease_lane
+from doggedly.activities.lanes.warm_up import warm_up
 from doggedly.activities.notifications.outages import announcing_outages
 from doggedly.activities.notifications.send import notify
 from doggedly.activities.session.preflight import preflight
 from doggedly.activities.session.run import run_session
 from doggedly.activities.slots import WorkerSlots
 from doggedly.activities.validators.run import run_checks
+from doggedly.core.goals.parallel import room_on
 from doggedly.core.setup import advice
 from doggedly.host import durability
+from doggedly.host.capacity import free_memory, usable_cores
 from doggedly.host.settings import Settings
 from doggedly.model.errors import InputError
 from doggedly.model.events import Notice
@@ -46,6 +50,7 @@ S = TypeVar("S")
 _Method: TypeAlias = Callable[[S, Request], Awaitable[Result]]
 
 _MAX_CHANGES = 10_000
+_SLOW_SETUP_SECONDS = 2
 
 
 def _implements(
@@ -160,15 +165,23 @@ class Activities(_Services):
         async with lease_lane(context, request) as lease:
             await lease.check_out(request.commit)
             await blocking(lease.sandbox.verify)
+            began = time.monotonic()
             await context.emit(*lease.sandboxes.announcement())
             if await lease.set_up(at_start=True):
                 failures = lease.state.setup_failures
                 await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
+            is_here = request.site.environment.type == "local" and not request.site.origin.shared
+            is_slow = is_here and time.monotonic() - began > _SLOW_SETUP_SECONDS
             await lease.try_services()
             for spec in request.agents:
                 await preflight(lease, spec)
             await lease.end_processes()
-            return r.SetUpResult(fallbacks=lease.state.setup_fallbacks)
+            room = min(room_on(usable_cores(), free_memory()), self._settings.most_at_once)
+            return r.SetUpResult(fallbacks=lease.state.setup_fallbacks, is_slow=is_slow, room=room)
+
+    @_on_host(declared.WARM_UP)
+    async def warm_up(self, request: r.WarmUpRequest) -> None:
+        await warm_up(self._context(), request)
 
     @_on_host(declared.SESSION)
     async def session(self, request: r.SessionRequest) -> r.SessionResult:

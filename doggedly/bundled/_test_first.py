@@ -141,7 +141,7 @@ async def _write_tests(state: State, job: Job[Config]) -> None:
         state.objection = str(objection)
         reject_attempt(RED.id, attempt, trial.commit, Rejection(reason=state.objection), plateau=False)
     else:
-        message = commit_message(RED, trial.report, run_id())
+        message = commit_message(RED.title, trial.report, run_id())
         await job.workspace.adopt(trial, message=message, squash=True, goal=RED.id)
         log(f"Seen to fail: {failure}")
         mark_goal(RED.id, "done")

@@ -95,7 +95,7 @@ class AsyncClient(AsyncAutomation):
     async def inbox(self, *, reconcile: bool = False) -> builtins.list[InboxItem]:
         """The open questions and the paused runs, oldest first. For `reconcile`, see `AsyncRun.view`."""
         store = self._reader.store
-        views = await asyncio.to_thread(lambda: [store.view(run) for run in store.ids()])
+        views = await asyncio.to_thread(lambda: [store.view(run) for run in store.open_ids()])
         views = [view for view in views if view.questions or view.status == "paused"]
         return await asyncio.to_thread(
             inbox, store, await waiting.reconcile_views(self._reader, views) if reconcile else views

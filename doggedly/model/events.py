@@ -300,6 +300,8 @@ class WorkAccepted(BaseEvent):
     """The gates that failed on it and did not have to pass."""
     report: AgentReport | None = None
     """What the agent said of this work."""
+    own_commit: str | None = None
+    """For one of several goals that were adopted at once: its commit, which `commit` contains."""
 
 
 class QuestionAsked(BaseEvent):

@@ -2,7 +2,6 @@
 
 import json
 import time
-import zlib
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -13,9 +12,9 @@ from doggedly.model.events import Event
 from doggedly.model.payloads.run import RunOptions, RunState
 from doggedly.model.views.run import RunView
 from doggedly.model.views.timeline import Scope, Timeline
-from doggedly.store import event_log, snapshots
+from doggedly.store import event_log, saves, snapshots
 from doggedly.store.database import Database
-from doggedly.store.tables import metadata, runs, saves
+from doggedly.store.tables import events, metadata, runs
 
 
 class Store:
@@ -48,9 +47,7 @@ class Store:
         with self.db.writing() as connection:
             cursor = event_log.append(connection, run, keyed)
             if saved is not None:
-                body = zlib.compress(saved.model_dump_json().encode(), 1)
-                connection.execute(sa.delete(saves).where(saves.c.run == run, saves.c.cursor == cursor))
-                connection.execute(sa.insert(saves).values(run=run, cursor=cursor, body=body))
+                saves.write(connection, run, cursor, saved)
         snapshots.keep_up(self.db, run, cursor, len(keyed))
 
     def exists(self, run: str) -> bool:
@@ -75,6 +72,19 @@ class Store:
         with self.db.reading() as connection:
             return list(connection.scalars(sa.select(runs.c.id).order_by(runs.c.created.desc()).limit(limit)))
 
+    def open_ids(self) -> list[str]:
+        """The runs that have not ended, newest first. It reads only the index of their events."""
+
+        def latest(type: str) -> sa.ColumnElement[int]:
+            found = sa.select(sa.func.max(events.c.cursor)).where(events.c.run == runs.c.id, events.c.type == type)
+            return sa.func.coalesce(found.scalar_subquery(), 0)
+
+        ended = latest("run.ended")
+        is_open = sa.and_(ended < runs.c.cursor, sa.or_(ended < latest("run.started"), ended < latest("run.status")))
+        with self.db.reading() as connection:
+            found = connection.execute(sa.select(runs.c.id, runs.c.created).where(is_open))
+            return [row.id for row in sorted(found, key=lambda row: -row.created)]
+
     def cursors(self) -> dict[str, int]:
         """Each run's cursor, newest run first."""
         with self.db.reading() as connection:
@@ -89,10 +99,8 @@ class Store:
 
     def saved(self, run: str, until: int | None = None) -> RunState | None:
         """The latest saved state, or the one that held at the cursor `until`."""
-        query = sa.select(saves.c.body).where(saves.c.run == run).order_by(saves.c.cursor.desc()).limit(1)
         with self.db.reading() as connection:
-            body = connection.scalar(query if until is None else query.where(saves.c.cursor <= until))
-        return None if body is None else RunState.model_validate_json(zlib.decompress(body))
+            return saves.read(connection, run, until)
 
     def cursor(self, run: str) -> int:
         with self.db.reading() as connection:

@@ -45,6 +45,7 @@ views = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
 )
 
+# A row with a cursor below 0 holds a plan that the states refer to.
 saves = sa.Table(
     "saves",
     metadata,

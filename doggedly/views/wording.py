@@ -47,6 +47,8 @@ def finding(verdict: Verdict, limit: int = 500) -> str:
     notes = [why, f"score {verdict.score:.3g}" if score and f" {score}," not in why else ""]
     if verdict.by_exit_code and verdict.passed:
         notes.append("by exit code only")
+    if verdict.reused:
+        notes.append("as before, on the same files")
     if verdict.flaky:
         rest = len(verdict.flaky) - 3
         more = f" and {rest:,} more" if rest > 0 else ""

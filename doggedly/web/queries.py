@@ -16,6 +16,7 @@ from doggedly.client.async_client import AsyncClient
 from doggedly.client.inbox import InboxItem, inbox
 from doggedly.client.listed_repos import ListedRepos
 from doggedly.client.reader import RunReader
+from doggedly.client.waiting import reconcile_views
 from doggedly.core.answers import OVERRIDE_WARNING, is_about_failed_work, meaning
 from doggedly.core.text import clip
 from doggedly.host.settings import Settings
@@ -63,13 +64,16 @@ class DashboardQueries:
             }
             return list(self._views.values())
 
+    def open_views(self) -> list[RunView]:
+        return [self.store.view(run) for run in self.store.open_ids()]
+
     async def reconcile(self) -> None:
         """Reconciles the open runs now and then, as a workflow that is terminated in Temporal records no end."""
         while True:
             await asyncio.sleep(_RECONCILE_SECONDS)
             try:
-                if any(not view.ended for view in await asyncio.to_thread(self.views)):
-                    await self.client.list(reconcile=True)
+                if views := await asyncio.to_thread(self.open_views):
+                    await reconcile_views(self.reader, views)
             except Exception:
                 _log.exception("could not ask Temporal about the open runs")
 

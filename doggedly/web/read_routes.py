@@ -78,7 +78,7 @@ def _filed_under(view: RunView) -> list[str]:
 @router.get("/inbox")
 def inbox(dashboard: Dashboard) -> list[Card]:
     """The open questions and the paused runs, oldest first."""
-    return dashboard.cards(dashboard.views())
+    return dashboard.cards(dashboard.open_views())
 
 
 @router.get("/runs/{run}/bootstrap")

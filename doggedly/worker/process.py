@@ -31,6 +31,7 @@ from doggedly.model.errors import DoggedlyError, SetupError
 from doggedly.store.runs import Store
 from doggedly.worker.health import serve_probes, worker_probes
 from doggedly.worker.lane_cleanup import keep_sweeping
+from doggedly.worker.lost_attempts import RunningAttempts
 from doggedly.worker.plugin import doggedly_plugin
 from doggedly.worker.queues import activity_workers, workflow_workers
 from doggedly.worker.server import SEARCH_ATTRIBUTES
@@ -62,7 +63,10 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
     plugin = doggedly_plugin(settings, role, slots, sealed=local)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
     if role == "activity":
-        workers, watch = activity_workers(client, slots), LoopWatch().run()
+        attempts = [RunningAttempts(settings)] if local else []
+        workers, watch = activity_workers(client, slots, attempts), LoopWatch().run()
+        for each in attempts:
+            await each.fail_those_of_dead_workers(client)
     else:
         await fail_stuck_runs(client, settings)
         activations = WatchedActivations(settings.home)

@@ -1,6 +1,7 @@
 """The task queues that one worker process polls."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -32,10 +33,14 @@ def workflow_workers(client: Client, activations: WatchedActivations) -> list[wo
     return [created]
 
 
-def activity_workers(client: Client, slots: WorkerSlots | None) -> list[worker.Worker]:
+def activity_workers(
+    client: Client, slots: WorkerSlots | None, interceptors: Sequence[worker.Interceptor] = ()
+) -> list[worker.Worker]:
     """With `slots`, the process also claims the runs of a cluster, and gets their work on a queue of its own."""
     queues = [TASK_QUEUE, *([host_queue(slots.host.name)] if slots else [])]
-    workers = [_worker(client, queue, max_concurrent_activities=MOST_ACTIVITIES) for queue in queues]
+    workers = [
+        _worker(client, queue, max_concurrent_activities=MOST_ACTIVITIES, interceptors=interceptors) for queue in queues
+    ]
     if slots:
         unused = worker.FixedSizeSlotSupplier(1)
         tuner = worker.WorkerTuner.create_composite(

@@ -86,7 +86,7 @@ async def _set_up(kernel: Kernel) -> None:
                 site=kernel.start.lane_config, lane=lane, commit=kernel.acceptance.head, agents=group
             )
             if result := await kernel.activities.run(SET_UP, request, "set up a lane"):
-                kernel.start.note_set_up(result.fallbacks)
+                kernel.start.note_set_up(result)
 
 
 async def _follow_strategy(kernel: Kernel) -> None:

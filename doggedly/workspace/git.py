@@ -36,6 +36,9 @@ _QUIET = (
 )
 _DAMAGE = re.compile(r"object file .* is empty|is corrupt|bad object|unable to read (tree|sha1)")
 _FETCH = ("fetch", "-q", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--no-prune")
+_TREES_KEPT = 2000
+
+_trees: dict[str, str] = {}
 
 
 class GitError(DoggedlyError):
@@ -122,7 +125,7 @@ class Git:
         return self.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
     def tree_of(self, commit: str) -> str:
-        return self.text("rev-parse", f"{commit}^{{tree}}")
+        return _trees.get(commit) or remember_tree(commit, self.text("rev-parse", f"{commit}^{{tree}}"))
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
@@ -134,6 +137,15 @@ class Git:
         found = self.text("--version")
         if tuple(map(int, re.findall(r"\d+", found)[:2])) < MINIMUM_VERSION:
             raise SetupError(f"Doggedly needs git 2.38 or later, and found {found}. Install a newer git.")
+
+
+def remember_tree(commit: str, tree: str) -> str:
+    """A commit's id fixes its tree in every repository, so a process is started for it only once."""
+    if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        if len(_trees) >= _TREES_KEPT:
+            _trees.clear()
+        _trees[commit] = tree
+    return tree
 
 
 def nul_joined(records: Iterable[str]) -> bytes:

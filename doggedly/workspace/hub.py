@@ -16,7 +16,7 @@ from doggedly.host import durability
 from doggedly.model.payloads.run import Origin
 from doggedly.workspace import files
 from doggedly.workspace.commit_scan import CommitScan, scan_commit
-from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable
+from doggedly.workspace.git import GITLINK, Env, Git, GitError, nul_joined, readable, remember_tree
 from doggedly.workspace.git_config import GitConfig
 from doggedly.workspace.remote import Remote
 
@@ -94,7 +94,16 @@ class Hub:
         )
         text = message.replace("\0", "").strip() + "\n"
         options = [part for parent in parents for part in ("-p", parent)]
-        return git.text("commit-tree", *options, tree, stdin=text.encode(errors="replace"))
+        commit = git.text("commit-tree", *options, tree, stdin=text.encode(errors="replace"))
+        remember_tree(commit, tree)
+        return commit
+
+    def squash(self, start: str, commit: str, message: str) -> str:
+        """`commit`, which descends from `start`, as one commit on it."""
+        if (tree := self.git.tree_of(commit)) == self.git.tree_of(start):
+            return start
+        self.store(squashed := self.make_commit(tree, [start], message))
+        return squashed
 
     def scan(self, commit: str, tree: str | None = None) -> CommitScan:
         return scan_commit(self.git, commit, self.folder / "ignores", tree)

@@ -6,6 +6,8 @@ from pydantic import ValidationError
 
 from doggedly.model.base import StoredModel
 
+ANY_COMMIT = "any"
+
 
 class LaneState(StoredModel):
     """Stored as JSON beside the lane, out of the agent's way."""
@@ -18,6 +20,8 @@ class LaneState(StoredModel):
     """A digest of `goals.json` as that session got it."""
     polled: str | None = None
     """The commit that was checked out for polls, if nothing else has used the lane since."""
+    clean_for: str | None = None
+    """The commit for whose clean check the lane was made ready, or `ANY_COMMIT` if no command has run in it."""
     set_up: str | None = None
     """A fingerprint of what the last set-up depended on."""
     setup_commands: list[str] = []

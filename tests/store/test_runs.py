@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import pytest
 import sqlalchemy as sa
@@ -200,3 +201,32 @@ def test_delete_removes_all_of_one_run(store):
     with store.db.reading() as connection:
         for table in tables.metadata.tables.values():
             assert set(connection.scalars(sa.select(table.c[0]))) == {"kept"}
+
+
+def test_only_runs_that_have_not_ended_are_open(store):
+    at = AT
+    started, ended = e.RunStarted(at=at, name="n"), e.RunEnded(at=at, status="stopped")
+    lives = {
+        "new": [started],
+        "ended": [started, ended, e.Notice(at=at, text="Later.")],
+        "resumed": [started, ended, started],
+        "reset": [started, ended, e.StatusChanged(at=at, status="waiting")],
+    }
+    for run, events in lives.items():
+        store.register(run, run, {}, RunOptions(), {str(n): event for n, event in enumerate(events)})
+    assert set(store.open_ids()) & set(lives) == {"new", "resumed", "reset"}
+
+
+def test_a_large_plan_is_stored_once_and_comes_back_with_each_state(store):
+    at = AT
+    plan = [{"id": f"g.{n}", "description": os.urandom(500).hex()} for n in range(100)]
+    store.register("planned", "planned", {}, RunOptions(), {})
+    states = [RunState(progress={"/sequential": {"added": plan, "done": [f"g.{n}"]}}) for n in range(10)]
+    for n, state in enumerate(states):
+        store.append("planned", {str(n): e.Notice(at=at, text="")}, state)
+    assert [store.saved("planned", n) for n in range(11)] == [None, *states]
+    with store.db.reading() as connection:
+        assert (
+            sum(map(len, connection.scalars(sa.select(tables.saves.c.body).where(tables.saves.c.run == "planned"))))
+            < 100_000
+        )

@@ -39,7 +39,7 @@ from doggedly.workspace.files import remove
 from doggedly.workspace.git import Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.lane import Lane
-from doggedly.workspace.lane_state import LaneState
+from doggedly.workspace.lane_state import ANY_COMMIT, LaneState
 from doggedly.workspace.outputs.ignored import NotResults
 from doggedly.workspace.setup import read_project
 
@@ -281,18 +281,14 @@ class LaneLease:
 
     async def set_up(self, *, at_start: bool = False) -> bool:
         """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
-        await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
+        if self.site.environment.type != "local":
+            await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
         if self.state.set_up == await blocking(self._fingerprint):
             return False
         with self.edit_state() as state:
             state.set_up = None
         environment, began = self.site.environment, time.time()
-        project = await blocking(self.project)
-        own = environment.setup_commands or []
-        if not self.sandbox.isolated:
-            virtualenvs = await blocking(self._virtualenvs.make, project, own)
-            with self.edit_state() as state:
-                state.virtualenvs = virtualenvs
+        project, own = await self.make_virtualenvs(), environment.setup_commands or []
         detects = environment.detects_setup
         done = await (setup.run_detected(self, project) if detects else setup.run_own(self, own, at_start=at_start))
         if not self.sandbox.isolated:
@@ -314,6 +310,22 @@ class LaneLease:
             await self.context.emit(SetupRan(at=now(), commands=self.redacted(done.ran), seconds=time.time() - began))
         await self._record_set_up()
         return ran
+
+    async def make_virtualenvs(self) -> Project:
+        project = await blocking(self.project)
+        if self.site.environment.type == "local":
+            virtualenvs = await blocking(self._virtualenvs.make, project, self.site.environment.setup_commands or [])
+            with self.edit_state() as state:
+                state.virtualenvs = virtualenvs
+        return project
+
+    async def make_clean(self, commit: str) -> None:
+        """Discards the lane, unless it was made ready for this commit and nothing has used it since."""
+        is_ready = self.state.clean_for in (commit, ANY_COMMIT) and not flag_of(self.path).exists()
+        with self.edit_state() as state:
+            state.clean_for = None
+        if not is_ready:
+            await self.discard()
 
     async def _record_set_up(self) -> None:
         fingerprint = await blocking(self._fingerprint)
@@ -355,6 +367,7 @@ class LaneLease:
         with self.edit_state() as state:
             state.forget_session()
             state.forget_set_up()
+            state.clean_for = None
             state.virtualenvs = []
 
     def _fingerprint(self) -> str:

@@ -24,6 +24,7 @@ from doggedly.activities.session.prompt import build_prompt
 from doggedly.activities.session.refusals import earlier_refusals, explain_refusals
 from doggedly.activities.session.spin_judge import run_spin_judge
 from doggedly.core import prompts
+from doggedly.core.checks.verification import commit_message, merge_key
 from doggedly.core.goals.handoff import SUMMARY
 from doggedly.core.sessions import agent_report, budget
 from doggedly.core.sessions.recovery import INTERRUPTIONS, ROLLOVERS, is_monthly_limit, is_usage_limit
@@ -312,9 +313,22 @@ def _commit_and_finish(
         except GitError as error:  # Such as for a .gitattributes that git cannot apply.
             result.ending = Ending(kind="errored", detail=f"its files could not be committed, and are lost: {error}")
             result.commit = request.screened or result.start
+    if request.reports and request.attempt == 1 and result.commit != result.start and not result.unfit:
+        result.merges = _squashed(lease, request, result)
     commit = result.commit if request.access == "write" else None
     ended = _ended(request, result.ending.kind, result.ending.detail, commit)
     lease.context.sessions.finish(ended, result, added)
+
+
+def _squashed(lease: LaneLease, request: SessionRequest, result: SessionResult) -> dict[str, str]:
+    """A goal's first attempt has the goal's title as its label."""
+    message = commit_message(request.label, result.report, lease.context.run)
+    hub = Hub(lease.site.origin, lease.context.run, lease.shell_env)
+    return {
+        merge_key(result.start, result.commit, message): hub.squash(
+            result.start, result.commit, lease.redacted(message)
+        )
+    }
 
 
 def _started(request: SessionRequest, session: Session, start: str, *, resumed: bool) -> SessionStarted:

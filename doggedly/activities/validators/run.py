@@ -8,6 +8,7 @@ from doggedly.activities.lanes.lease import LaneLease, SetupFailed
 from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.validators.baseline import blame_sandbox, diagnose
 from doggedly.activities.validators.extra_lanes import lane_for
+from doggedly.activities.validators.passes import Passes
 from doggedly.activities.validators.registry import RUNNERS
 from doggedly.core.checks.ratchet import mocked
 from doggedly.core.checks.suite.hidden import concealed
@@ -28,7 +29,7 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
     ended: list[Event] = []
     async with lease_lane(context, request) as lease:
         if clean:
-            await lease.discard()
+            await lease.make_clean(request.commit)
         for gate in request.gates:
             await context.emit(
                 *ended, CheckStarted(at=now(), gate=gate.id, stage=stage, commit=request.commit, goal=goal)
@@ -37,13 +38,12 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             # A gate whose changed tests are accepted for this commit compares it with no earlier one.
             afresh = gate.base == request.commit and request.commit != request.site.origin.base
             asked = request.model_copy(update={"head": request.commit}) if afresh else request
-            async with lane_for(lease, gate, request) as (lane, ready):
-                verdict = await _judge(lane, ready, asked)
-                if stage == "baseline":
-                    await blocking(diagnose, lane, ready, verdict)
-                    await blame_sandbox(lane.sandboxes, verdict, partial(_judge, lane, ready, asked))
+            passes = await blocking(Passes, lease, gate, asked)
+            if (verdict := passes.earlier()) is None:
+                passes.note(verdict := await _judge_in_its_lane(lease, gate, asked))
             # A check that cannot run stops the run at its start, with a message for the user.
-            hidden = ready is not gate and not (stage == "baseline" and verdict.missing_program)
+            hidden = gate.validator.hidden_files is not None and not request.mock
+            hidden &= not (stage == "baseline" and verdict.missing_program)
             if hidden:
                 verdict = concealed(verdict)
             verdict.summary, verdict.command = lease.redacted([verdict.summary, verdict.command])
@@ -64,6 +64,15 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
         if clean:
             await lease.discard()
     return verdicts
+
+
+async def _judge_in_its_lane(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict:
+    async with lane_for(lease, gate, request) as (lane, ready):
+        verdict = await _judge(lane, ready, request)
+        if request.stage == "baseline":
+            await blocking(diagnose, lane, ready, verdict)
+            await blame_sandbox(lane.sandboxes, verdict, partial(_judge, lane, ready, request))
+    return verdict
 
 
 async def _judge(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict:

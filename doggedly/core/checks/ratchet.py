@@ -31,7 +31,8 @@ _CONTENTION = re.compile(
 )
 _OWN_FAULT = re.compile(
     r"(Assertion|Syntax|Name|Type|Attribute|Import|ModuleNotFound|Reference|NotImplemented)Error|^E +assert "
-    r"|assertion .*failed|error(\[E| TS)\d+|\[build failed\]|COMPILATION ERROR",
+    r"|assertion .*failed|error(\[E| TS)\d+|\[build failed\]|COMPILATION ERROR"
+    r"|^\s*--- FAIL|AssertionFailedError|ComparisonFailure|^\s*Expected: ",
     re.MULTILINE,
 )
 
@@ -120,6 +121,11 @@ def suspects(found: Sequence[tuple[Gate, Verdict]], failures: Sequence[Verdict],
         if own_fault or gate.validator.reads_only_commits or verdict.needs_person:
             return []
     return [gate for gate, _ in failed]
+
+
+def is_part_of(failure: Verdict, together: GateDecision) -> bool:
+    """Whether a failure was also seen when several goals were checked together, with no other check beside them."""
+    return any(seen.gate == failure.gate and set(failure.failing) <= set(seen.failing) for seen in together.failures)
 
 
 def protection(paths: Sequence[str]) -> list[Gate]:

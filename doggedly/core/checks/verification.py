@@ -1,5 +1,6 @@
 """Whether a run is verified, and what that shows."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 
 from doggedly.core.text import clip, headline
@@ -7,7 +8,6 @@ from doggedly.model.payloads.proof import AgentReport, Findings, ProofKind, Test
 from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.run import Proof, RunState
 from doggedly.model.payloads.verdicts import Verdict
-from doggedly.model.task.goals import Goal
 
 _LISTED = 20
 
@@ -100,14 +100,19 @@ def with_earlier(report: AgentReport | None, earlier: AgentReport | None) -> Age
     return report.model_copy(update=kept)
 
 
-def commit_message(goal: Goal, report: AgentReport | None, run: str) -> str:
+def commit_message(title: str, report: AgentReport | None, run: str) -> str:
     """The commit message, in the agent's words. Last words that are no report, such as "Done.", are not used."""
-    text = goal.title
+    text = title
     if report and report.commit_message.strip():
         text = report.commit_message.strip()
     elif report and report.outcome:
-        text = f"{goal.title}\n\n{report.summary}".strip()
+        text = f"{title}\n\n{report.summary}".strip()
     return f"{clip(text, 4000)}\n\nDoggedly-Run: {run}"
+
+
+def merge_key(ours: str, theirs: str, message: str) -> str:
+    """Names the squash of `theirs` onto `ours`."""
+    return hashlib.sha256(f"{ours} {theirs} {message}".encode(errors="replace")).hexdigest()[:24]
 
 
 def _some(texts: Sequence[str]) -> list[str]:

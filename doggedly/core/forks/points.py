@@ -1,6 +1,7 @@
 """The accepted points of a run, and which one a person means."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from doggedly.core.text import one_line
 from doggedly.model.errors import InputError
@@ -63,8 +64,15 @@ def points(events: Iterable[Event]) -> list[Point]:
                 point.session = by_commit.get(event.commit) or by_goal.get(event.goal)
                 point.number = numbers.get(point.session or "")
                 point.overridden = event.overridden or found[-1].overridden
-                found.append(point)
+                _add(found, point, is_batched=event.own_commit is not None)
     return found
+
+
+def _add(found: list[Point], point: Point, *, is_batched: bool) -> None:
+    """Goals that were adopted at once are all done at each one's point."""
+    for other in takewhile(lambda other: is_batched and other.commit == point.commit, reversed(found)):
+        other.cursor = point.cursor
+    found.append(point)
 
 
 def choose(run: str, found: Sequence[Point], wanted: str) -> Point:

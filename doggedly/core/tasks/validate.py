@@ -12,7 +12,7 @@ from doggedly.model.task.goals import ID_PATTERN, TEXT_PATTERN
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MAX_JSON_BYTES = 1_000_000
+MAX_JSON_BYTES = 1_500_000
 """Half of what Temporal takes in one payload, which leaves room for the defaults."""
 
 _MAPPING = "must be a mapping of `key: value` lines, not {got}"
@@ -98,7 +98,7 @@ def size_faults(model: BaseModel) -> list[Fault]:
     if size <= MAX_JSON_BYTES:
         return []
     fix = "Move long text into files of the repository, and name those"
-    return [Fault((), f"this is {size:,} bytes as JSON, and the limit is 1 MB. {fix}")]
+    return [Fault((), f"this is {size:,} bytes as JSON, and the limit is 1.5 MB. {fix}")]
 
 
 def _has_deeper(path: KeyPath, found: dict[KeyPath, Fault]) -> bool:

@@ -34,6 +34,7 @@ PIN = Activity[r.PinRequest, Origin]("pin")
 INHERIT = Activity[r.InheritRequest, None]("inherit")
 SET_UP = Activity[r.SetUpRequest, r.SetUpResult | None]("set_up")
 """Histories of the first release hold no result."""
+WARM_UP = Activity[r.WarmUpRequest, None]("warm_up", runs_commands=True)
 SESSION = Activity[r.SessionRequest, r.SessionResult]("session", runs_commands=True)
 SHELL = Activity[r.ShellRequest, r.ShellOutcome]("shell", runs_commands=True)
 CHECK = Activity[r.CheckRequest, list[Verdict]]("check", runs_commands=True)

@@ -1,6 +1,6 @@
 """The requests and results of activities. These values are recorded in history."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -20,6 +20,8 @@ from doggedly.model.task.spec import WorkspaceSpec
 from doggedly.model.task.spin import SpinDetection
 from doggedly.model.task.validators import Protection, Validator
 
+EARLIER_LANE = "earlier"
+"""The lane for earlier code, whose build outputs must not replace those of the work."""
 BAD_SETUP = "BadSetup"
 """The type of an activity's failure when the user must repair something."""
 
@@ -82,6 +84,15 @@ class SetUpRequest(LaneRequest):
 
 class SetUpResult(StoredModel):
     fallbacks: dict[str, int] = {}
+    is_slow: bool = False
+    """Whether it pays to set other lanes up ahead of their use."""
+    room: int = 1
+    """How many agents the machine takes at once."""
+
+
+class WarmUpRequest(LaneRequest):
+    purpose: Literal["work", "files", "clean"]
+    """`files` makes a clean checkout with no command run in it, and `clean` sets that up for the commit."""
 
 
 class Evidence(StoredModel):
@@ -189,6 +200,8 @@ class SessionResult(StoredModel):
     """What it was deferred for."""
     snapshot: str | None = None
     """A commit of the files of a session that was deferred."""
+    merges: dict[str, str] = {}
+    """Commits by `merge_key`: the squash that is likely to be asked for next, which saves an activity."""
 
 
 class Gate(StoredModel):
@@ -211,6 +224,7 @@ class CheckRequest(LaneRequest):
     mock: bool = False
     with_output: bool = False
     """Whether the verdicts carry output even when they pass."""
+    reuses_passes: bool = False
 
 
 class PollRequest(LaneRequest):

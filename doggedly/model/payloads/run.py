@@ -119,6 +119,9 @@ class RunState(StoredModel):
     green: list[str] | None = None
     """The gates that pass on the head. None until the baseline is known."""
     setup_fallbacks: dict[str, int] = {}
+    slow_setup: bool = False
+    room: int = 1
+    """How many planned goals are worked on at once, unless the task says."""
     allow_failing: list[str] = []
     """The gates whose tests that fail on the base a person has allowed to go on failing."""
     overridden: bool = False

@@ -24,6 +24,8 @@ class Verdict(StoredModel):
     seconds: float = 0
     clean: bool = False
     """Whether it was found in a clean checkout."""
+    reused: bool = False
+    """The same command had passed on the same tree, and was not run again."""
     regressed: bool = False
     """It fails in a way that the last accepted commit did not, so it blocks even while the gate may be red."""
     needs_person: bool = False

@@ -164,8 +164,8 @@ class SingleConfig(ConfigModel):
 
 
 class GraphConfig(SingleConfig):
-    max_parallel: int = Field(default=1, ge=1, le=64)
-    """How many goals may be worked on at once."""
+    max_parallel: int | None = Field(default=None, ge=1, le=64)
+    """How many goals may be worked on at once. By default 1 of your own goals, and up to 4 of a planner's."""
 
 
 class SequentialConfig(GraphConfig):

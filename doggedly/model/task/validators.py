@@ -120,6 +120,8 @@ class ValidatorBase(ConfigModel):
     """Whether the run's state must keep each goal's group and dependencies for it."""
     runs_command: ClassVar[bool] = False
     """Whether it runs a shell command of the user's. A run does not start if that cannot run on the base commit."""
+    depends_on_tree: ClassVar[bool] = False
+    """Whether its pass holds for any commit with the same files."""
     needs_checkout: ClassVar[bool] = True
     """Whether its runner needs the lane checked out at the commit, and set up."""
     reads_only_commits: ClassVar[bool] = False
@@ -215,6 +217,7 @@ class CommandValidator(ValidatorBase):
 class ShellValidator(CommandValidator):
     """Passes when a command exits 0, whatever was done to its tests."""
 
+    depends_on_tree = True
     by_exit_code = True
 
     type: Literal["shell"] = "shell"
@@ -234,6 +237,7 @@ class ShellValidator(CommandValidator):
 class SuiteValidator(CommandValidator):
     """Judges a test suite test by test, against the tests as they were."""
 
+    depends_on_tree = True
     type: Literal["test_suite"] = "test_suite"
     config: SuiteConfig
 

@@ -58,7 +58,7 @@ class ReportData:
             case e.CheckEnded():
                 self._take_check(event)
             case e.WorkAccepted():
-                self.accepted[event.goal] = event.commit
+                self.accepted[event.goal] = event.own_commit or event.commit
                 if event.report:
                     self.reports.append((event.goal, event.report))
                 if event.overridden:

@@ -15,13 +15,24 @@ from doggedly.workflows.primitives.commands import check, poll, shell
 from doggedly.workflows.primitives.events import emit, flush, idle, log
 from doggedly.workflows.primitives.goals import mark_goal, note_measurement, note_progress, reject_attempt, show_goals
 from doggedly.workflows.primitives.jobs import Job, follow, work
+from doggedly.workflows.primitives.merge_queue import MergeQueue, Offer
 from doggedly.workflows.primitives.questions import Reply, ask
 from doggedly.workflows.primitives.results import set_result, write_artifact
-from doggedly.workflows.primitives.run_info import has_judge, is_mock, must_show_work, now, run_id, spent
+from doggedly.workflows.primitives.run_info import (
+    has_judge,
+    is_mock,
+    must_show_work,
+    now,
+    rate_limits,
+    room,
+    run_id,
+    spent,
+)
 from doggedly.workflows.primitives.scope import place
 from doggedly.workflows.primitives.sessions.call import AgentOptions
 from doggedly.workflows.primitives.sessions.retries import Outcome
 from doggedly.workflows.primitives.waits import receive, rest, sleep
+from doggedly.workflows.primitives.warm_up import warming_lanes
 from doggedly.workflows.primitives.workspace import Workspace
 
 __all__ = [
@@ -35,6 +46,8 @@ __all__ = [
     "GateDecision",
     "GoalProgress",
     "Job",
+    "MergeQueue",
+    "Offer",
     "Outcome",
     "Rejection",
     "Reply",
@@ -62,12 +75,14 @@ __all__ = [
     "now",
     "place",
     "poll",
+    "rate_limits",
     "receive",
     "reject_attempt",
     "rejection_of",
     "rest",
     "restored",
     "review",
+    "room",
     "run_id",
     "set_result",
     "shell",
@@ -76,6 +91,7 @@ __all__ = [
     "spent",
     "try_checks",
     "turn",
+    "warming_lanes",
     "work",
     "write_artifact",
 ]

@@ -4,16 +4,19 @@ import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Self, TypeVar
 
 from doggedly.core.checks.ratchet import GateDecision
-from doggedly.core.checks.verification import with_earlier
+from doggedly.core.checks.verification import merge_key, with_earlier
 from doggedly.model.errors import InputError, RunFailed
 from doggedly.model.payloads.activities import CHANGES, KEEP, MERGE
 from doggedly.model.payloads.proof import AgentReport
 from doggedly.model.payloads.requests import ChangesRequest, LaneRequest, Merged, MergeRequest
+from doggedly.model.payloads.verdicts import Verdict
 from doggedly.workflows.runtime import patches
 from doggedly.workflows.runtime.kernel import current
+
+W = TypeVar("W", bound="BaseWorkspace")
 
 _RESOLVER_SESSIONS = 2
 """For one conflict."""
@@ -43,6 +46,10 @@ class BaseWorkspace:
         self._start: str | None = None
         """For an activity's result, the commit that the activity began at."""
         self._decision: GateDecision | None = None
+        self._merges: dict[str, str] = {}
+        """Squashes of its commit that have been made already, by `merge_key`."""
+        self._foreseen: dict[str, Verdict] = {}
+        """Verdicts that were found ahead of its review, by commit and gate."""
         self._adopting = asyncio.Lock()
         self.report: AgentReport | None = None
         """What the agents that worked in it have said."""
@@ -111,9 +118,7 @@ class BaseWorkspace:
         for resolutions in itertools.count(1):
             async with self._adopting:
                 ours, theirs = self.commit, other.commit
-                merged = Merged(commit=theirs)
-                if squash or other._contains != ours:
-                    merged = await _merge(ours, theirs, message, squash=squash, start=other._start)
+                merged = await other._merge_onto(ours, message, squash=squash)
                 if not merged.conflicts:
                     other._commit, other._contains = merged.commit, ours
                     return await self._advance(other, check, goal)
@@ -124,6 +129,13 @@ class BaseWorkspace:
             if resolutions == _MAX_RESOLUTIONS and not patches.merges_after_last_resolution():
                 break
         raise Conflict(merged.conflicts)
+
+    async def _merge_onto(self, ours: str, message: str, *, squash: bool) -> Merged:
+        if not squash and self._contains == ours:
+            return Merged(commit=self.commit)
+        if squash and (known := self._merges.get(merge_key(ours, self.commit, message))):
+            return Merged(commit=known)
+        return await _merge(ours, self.commit, message, squash=squash, start=self._start)
 
     async def _advance(self, other: Self, check: Callable[[Self], Awaitable[bool]] | None, goal: str | None) -> bool:
         if check and not await check(other):
@@ -190,6 +202,41 @@ def prefer_lane(workspace: BaseWorkspace, lane: str) -> None:
 def note_decision(workspace: BaseWorkspace, decision: GateDecision) -> None:
     """What the gates said counts for the run once the root adopts that very commit."""
     workspace._decision = decision
+
+
+def note_merges(workspace: BaseWorkspace, merges: dict[str, str]) -> None:
+    workspace._merges = merges
+
+
+def foreseen(workspace: BaseWorkspace) -> dict[str, Verdict]:
+    return workspace._foreseen
+
+
+def adoption_lock(workspace: BaseWorkspace) -> asyncio.Lock:
+    return workspace._adopting
+
+
+async def merged_onto(ours: str, work: W, message: str, *, squash: bool) -> W | None:
+    """A fork of `work` at its merge with a commit. None if the two conflict."""
+    merged = await work._merge_onto(ours, message, squash=squash)
+    if merged.conflicts:
+        return None
+    fork = work.fork(merged.commit)
+    fork._contains, fork.report = ours, work.report
+    return fork
+
+
+async def adopt_merged(root: W, work: W, merged: W, check: Callable[[W], Awaitable[bool]], goal: str) -> bool:
+    """The rest of `adopt`, for the holder of the lock. `merged` is `work` on the head."""
+    assert merged._contains == root.commit
+    work._commit, work._contains, work._foreseen = merged.commit, merged._contains, merged._foreseen
+    return await root._advance(work, check, goal)
+
+
+def adopt_within(root: BaseWorkspace, batch: BaseWorkspace, part: BaseWorkspace, goal: str) -> None:
+    """Accepts one goal's `part` of a batch that has passed the gates."""
+    current().acceptance.accept(batch.commit, batch._decision, goal, part.report, part.commit)
+    root._lane, root._decision = batch._lane, batch._decision
 
 
 @contextmanager

@@ -1,6 +1,9 @@
 """The primitives that hold work against the task's gates: `review`, `try_checks` and the baseline."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Self
 
 from doggedly.core.checks import ratchet
 from doggedly.core.checks.ratchet import GateDecision
@@ -14,8 +17,9 @@ from doggedly.model.payloads.requests import Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.validators import PROTECTED
-from doggedly.workflows.primitives.base_workspace import note_decision
+from doggedly.workflows.primitives.base_workspace import foreseen, note_decision
 from doggedly.workflows.primitives.gates import Found, decide_in_workflow, in_activity, run_gates
+from doggedly.workflows.primitives.warm_up import warming_clean_checkout
 from doggedly.workflows.primitives.workspace import Workspace
 from doggedly.workflows.runtime import patches
 from doggedly.workflows.runtime.contention import Overlap
@@ -39,28 +43,74 @@ async def review(
     person approved the commit, in spite of these gates. Nobody can waive `protected_paths`. `decisive` says that no
     attempt follows this one, so that any failure beside other work is tried again when the run is quiet.
     """
-    kernel, commit = current(), workspace.commit
-    validators = kernel.task.milestone_validators
-    if waive is not None:
-        waive = [id for id in waive if id != PROTECTED]
-    excused = {*(waive or ())}
-    green = [id for id in kernel.acceptance.green if id not in excused]
-    due = ratchet.due(validators, sessions=kernel.calls.worker_sessions, last=last)
-    due = [*ratchet.protection(kernel.task.protected_paths), *(gate for gate in due if gate.id not in excused)]
-    users = in_activity([gate for gate in (*due, *(_users_goal_gates() if last else ())) if gate.id not in excused])
-    own = [gate for gate in ratchet.goal_gates(goals, validators) if gate.id not in excused]
-    in_workflow = [gate for gate in due if gate.validator.in_workflow]
-    runs = _GateRuns(workspace, goals[0].id if goals else None, green, last=last, decisive=decisive)
+    due = _Due.on(goals, last=last, waive=waive)
+    return await _review(
+        workspace, goals, due, _GateRuns(workspace, goals[0].id if goals else None, due, decisive=decisive)
+    )
 
-    in_lane = ratchet.distinct([*own, *(gate for gate in users if gate in due or not gate.validator.clean)])
-    found = await runs.run(in_lane, "attempt")
+
+async def review_together(workspace: Workspace, goals: Sequence[Goal], *, last: bool) -> GateDecision:
+    """For the work of several goals. A failure is nobody's yet, so it gets no second chance."""
+    due = _Due.on(goals, last=last)
+    return await _review(workspace, goals, due, _GateRuns(workspace, None, due, second_chances=False))
+
+
+async def review_ahead(workspace: Workspace, goals: Sequence[Goal], together: GateDecision, *, last: bool) -> None:
+    """Finds the verdicts of a `review` that is to come, while others are found beside it.
+
+    A failure is kept only if that cannot be its cause: it is plainly the work's own, and `together` had it too.
+    """
+    due = _Due.on(goals, last=last)
+    runs = _GateRuns(workspace, goals[0].id, due, second_chances=False)
+    found = await runs.run(due.in_lane, "attempt")
+    failures = ratchet.decide(workspace.commit, found, due.green, last=last).failures
+    is_certain = all(ratchet.is_part_of(failure, together) for failure in failures)
+    if is_certain and not ratchet.suspects(found, failures, decisive=False):
+        foreseen(workspace).update({f"{verdict.commit} {gate.id}": verdict for gate, verdict in found})
+
+
+@dataclass(frozen=True)
+class _Due:
+    """The gates of one review."""
+
+    last: bool
+    waived: list[str] | None
+    green: list[str]
+    validators: list[Gate]
+    users: list[Gate]
+    """Those that run in an activity and that the user wrote."""
+    in_lane: list[Gate]
+
+    @classmethod
+    def on(cls, goals: Sequence[Goal], *, last: bool, waive: list[str] | None = None) -> Self:
+        kernel = current()
+        validators = kernel.task.milestone_validators
+        if waive is not None:
+            waive = [id for id in waive if id != PROTECTED]
+        excused = {*(waive or ())}
+        green = [id for id in kernel.acceptance.green if id not in excused]
+        due = ratchet.due(validators, sessions=kernel.calls.worker_sessions, last=last)
+        due = [*ratchet.protection(kernel.task.protected_paths), *(gate for gate in due if gate.id not in excused)]
+        users = in_activity([gate for gate in (*due, *(_users_goal_gates() if last else ())) if gate.id not in excused])
+        own = [gate for gate in ratchet.goal_gates(goals, validators) if gate.id not in excused]
+        in_lane = ratchet.distinct([*own, *(gate for gate in users if gate in due or not gate.validator.clean)])
+        return cls(last, waive, green, due, users, in_lane)
+
+
+async def _review(workspace: Workspace, goals: Sequence[Goal], gates: _Due, runs: "_GateRuns") -> GateDecision:
+    kernel, commit = current(), workspace.commit
+    last, green, due, users = gates.last, gates.green, gates.validators, gates.users
+    in_workflow = [gate for gate in due if gate.validator.in_workflow]
+    twice = [gate for gate in users if gate.validator.clean] if last else []
+
+    async with warming_clean_checkout(commit) if twice else nullcontext():
+        found = await runs.run(gates.in_lane, "attempt")
     for gate in in_workflow:
         if not gate.validator.needs_judge:
             found.append((gate, await decide_in_workflow(gate, workspace, "attempt", goals)))
     decision = ratchet.decide(commit, found, green, last=last)
     progress, turned_green = decision.progress, ratchet.turned_green(found, green)
     if last and decision.accepted:
-        twice = [gate for gate in users if gate.validator.clean]
         once = [(gate, verdict) for gate, verdict in found if gate not in twice and gate in (*due, *users)]
         found = [*await runs.run(ratchet.distinct(twice), "final"), *once]
         decision = ratchet.decide(commit, found, green, last=True)
@@ -76,7 +126,7 @@ async def review(
         kernel.acceptance.note_final_verdicts(commit, found)
     decision.progress = progress
     decision.turned_green = turned_green
-    decision.waived = waive
+    decision.waived = gates.waived
     decision.test_changes = list(runs.test_changes.values())
     note_decision(workspace, decision)
     return decision
@@ -85,25 +135,36 @@ async def review(
 class _GateRuns:
     """The runs of one review's gates, with their second chances: when the run is quiet, and for explained changes."""
 
-    def __init__(self, workspace: Workspace, goal: str | None, green: list[str], *, last: bool, decisive: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, goal: str | None, due: _Due, *, decisive: bool = False, second_chances: bool = True
+    ) -> None:
         self._workspace = workspace
         self._commit = workspace.commit
         self._goal = goal
-        self._green = green
-        self._last = last
+        self._green = due.green
+        self._last = due.last
+        self._second_chances = second_chances
         self._decisive = decisive
         self.test_changes: dict[str, TestChange] = {}
 
     async def run(self, gates: Sequence[Gate], stage: CheckStage) -> Found:
         overlap = Overlap()
         prepared = [self._prepared(gate, stage) for gate in gates]
-        found = await run_gates(prepared, self._workspace, stage, self._goal, overlap=overlap)
+        ahead = foreseen(self._workspace) if stage == "attempt" else {}
+        found = [(gate, ahead.pop(key)) for gate in prepared if (key := f"{self._commit} {gate.id}") in ahead]
+        overlap.happened = len(found) == len(prepared)
+        if not overlap.happened:
+            found = await run_gates(prepared, self._workspace, stage, self._goal, overlap=overlap)
+        if self._second_chances:
+            found = await self._with_second_chances(found, stage, overlap)
+        return [(gate, verdict) for gate, (_, verdict) in zip(gates, found, strict=True)]
+
+    async def _with_second_chances(self, found: Found, stage: CheckStage, overlap: Overlap) -> Found:
         failures = (
             ratchet.decide(self._commit, found, self._green, last=self._last).failures if overlap.happened else []
         )
         found = await self._again_when_quiet(found, ratchet.suspects(found, failures, decisive=self._decisive), stage)
-        found = await self._accept_explained(found, stage)
-        return [(gate, verdict) for gate, (_, verdict) in zip(gates, found, strict=True)]
+        return await self._accept_explained(found, stage)
 
     def _prepared(self, gate: Gate, stage: CheckStage) -> Gate:
         is_last_run = stage == "final" or (self._last and not gate.validator.clean)

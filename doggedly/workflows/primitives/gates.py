@@ -55,6 +55,7 @@ async def run_gates(
                 goal=goal,
                 mock=kernel.options.mock,
                 with_output=with_output,
+                reuses_passes=not (with_output or kernel.start.watches_outside),
             )
             what = {"baseline": "baseline", "final": "clean check"}.get(stage, "check")
             summary = f"{what}: {', '.join(gate.id for gate in batch)}"

@@ -2,6 +2,7 @@
 
 from temporalio import workflow
 
+from doggedly.core.goals.parallel import needs_one_lane
 from doggedly.model.payloads.activities import QUESTION_CONTEXT
 from doggedly.model.payloads.requests import QuestionContextRequest
 from doggedly.model.task.limits import Spent
@@ -37,3 +38,15 @@ async def spent() -> Spent:
     kernel = current()
     request = QuestionContextRequest(origin=kernel.start.origin, head=kernel.acceptance.head)
     return (await kernel.activities.run(QUESTION_CONTEXT, request, "read the ledger")).spent
+
+
+def room() -> int:
+    """How many planned goals to work on at once, if the task does not say."""
+    kernel = current()
+    return 1 if is_mock() or needs_one_lane(kernel.task) else kernel.start.room
+
+
+def rate_limits() -> int:
+    """A count that rises whenever a session meets a rate limit."""
+    count = current().halts.rate_limits
+    return count if count and patches.narrows_at_rate_limits() else 0

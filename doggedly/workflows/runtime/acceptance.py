@@ -67,7 +67,14 @@ class Acceptance:
         """For the base commit, and for work in a child workflow, which only its parent can accept."""
         self._state.head = commit
 
-    def accept(self, commit: str, decision: GateDecision | None, goal: str | None, report: AgentReport | None) -> None:
+    def accept(
+        self,
+        commit: str,
+        decision: GateDecision | None,
+        goal: str | None,
+        report: AgentReport | None,
+        own: str | None = None,
+    ) -> None:
         state = self._state
         decision = decision if decision and decision.commit == commit else None
         overridden = decision is not None and decision.waived is not None
@@ -84,7 +91,15 @@ class Acceptance:
             state.test_changes += decision.test_changes
         red = decision.red if decision else []
         self._events.emit(
-            WorkAccepted(at=workflow.now(), commit=commit, goal=goal, overridden=overridden, red=red, report=report)
+            WorkAccepted(
+                at=workflow.now(),
+                commit=commit,
+                goal=goal,
+                overridden=overridden,
+                red=red,
+                report=report,
+                own_commit=own,
+            )
         )
 
     def note_baseline(self, found: Sequence[tuple[Gate, Verdict]]) -> None:

@@ -12,7 +12,7 @@ from doggedly.core.placement import host_queue
 from doggedly.core.text import headline
 from doggedly.model.base import StoredModel
 from doggedly.model.errors import RunFailed, SetupError
-from doggedly.model.payloads.activities import Activity, Request, Result
+from doggedly.model.payloads.activities import CHECK, Activity, Request, Result
 from doggedly.model.payloads.requests import BAD_SETUP
 from doggedly.model.payloads.run import Host
 from doggedly.workflows.runtime.contention import Contention, Overlap
@@ -23,7 +23,7 @@ from doggedly.workflows.runtime.quiescence import Quiescence
 from doggedly.workflows.runtime.tasks import join
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=12)
-"""How long a dead worker goes unnoticed. With the restart and one retry interval, work resumes within 20 s."""
+"""How long a dead worker of a cluster goes unnoticed. A local one's replacement tells Temporal at once."""
 _NO_TIME_LIMIT = timedelta(days=365)
 _BYTES_PER_TASK = 2_000_000
 RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
@@ -32,6 +32,8 @@ RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=4))
 class ActivityRunner:
     def __init__(self, events: WorkflowEventWriter, quiescence: Quiescence, halts: Halts, placement: Placement) -> None:
         self.contention = Contention()
+        self.check_seconds = 0.0
+        """How long the latest check took."""
         self._events = events
         self._quiescence = quiescence
         self._halts = halts
@@ -110,8 +112,11 @@ class ActivityRunner:
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         self._running.append(summary)
+        began = workflow.time()
         try:
             await join([handle], cancel=False)
         finally:
             self._running.remove(summary)
+        if activity.name == CHECK.name:
+            self.check_seconds = workflow.time() - began
         return handle

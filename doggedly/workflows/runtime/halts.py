@@ -24,6 +24,7 @@ class Halts:
         self._quiescence = quiescence
         self._halted = False
         self._generation = 0
+        self._rate_limits = 0
         self._abort: Halted | None = None
         self._threshold: BudgetThreshold | None = None
 
@@ -46,6 +47,11 @@ class Halts:
         return self._generation
 
     @property
+    def rate_limits(self) -> int:
+        """How many sessions of this execution have met one."""
+        return self._rate_limits
+
+    @property
     def resources(self) -> Resources:
         return self._state.resources or self._given
 
@@ -61,6 +67,9 @@ class Halts:
     def is_threshold_lifted(self) -> bool:
         """Whether the limit that a person was last asked about has been raised since."""
         return self._threshold is not None and budget.lifted(self._threshold, self.resources)
+
+    def note_rate_limit(self) -> None:
+        self._rate_limits += 1
 
     def set_paused(self, paused: bool) -> None:
         self._state.paused = paused

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+FIRST_CLEAN_LANE = "clean1"
+
 
 class Lanes:
     def __init__(self, lent: str = "") -> None:

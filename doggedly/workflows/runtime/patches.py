@@ -36,3 +36,13 @@ def merges_after_last_resolution() -> bool:
 def bounds_backoff() -> bool:
     """A person is told of an hour of back-off, and asked after a day of it."""
     return workflow.patched("bound-backoff")
+
+
+def queues_merges() -> bool:
+    """Goals that end side by side are checked together."""
+    return workflow.patched("merge-queue")
+
+
+def narrows_at_rate_limits() -> bool:
+    """After a rate limit, fewer goals start side by side."""
+    return workflow.patched("narrow-at-rate-limits")

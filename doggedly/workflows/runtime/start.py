@@ -1,15 +1,18 @@
 """What the run starts from: its pinned base, its set-up, and what a fork takes over from its parents."""
 
-from doggedly.core.tasks.walk import check_commands
+from functools import cached_property
+
+from doggedly.core.tasks.walk import check_commands, parts
 from doggedly.model.payloads.forks import Inheritance, Joining
-from doggedly.model.payloads.requests import LaneConfig
+from doggedly.model.payloads.requests import LaneConfig, SetUpResult
 from doggedly.model.payloads.run import FollowUp, Origin, RunState
 from doggedly.model.task.environment import Environment
 from doggedly.model.task.spec import Task
+from doggedly.model.task.strategies import StrategyBase
 
 
 class RunStart:
-    """Owns `origin`, `setup_fallbacks`, `searchable`, `inheritance`, `joining`, `follow_up` and `prefix`."""
+    """Owns `origin`, what set-up found, `searchable`, `inheritance`, `joining`, `follow_up` and `prefix`."""
 
     def __init__(self, state: RunState, task: Task, *, mock: bool) -> None:
         self._state = state
@@ -49,6 +52,19 @@ class RunStart:
             )
         return self._lane_config
 
+    @cached_property
+    def watches_outside(self) -> bool:
+        """Whether the run may wait for the world to change, so that a check's pass says nothing of a later time."""
+        return any(strategy.listens for _, strategy in parts(self._task, StrategyBase))
+
+    @property
+    def has_slow_setup(self) -> bool:
+        return self._state.slow_setup
+
+    @property
+    def room(self) -> int:
+        return self._state.room
+
     @property
     def is_searchable(self) -> bool:
         return self._state.searchable
@@ -79,8 +95,9 @@ class RunStart:
     def pin(self, origin: Origin) -> None:
         self._state.origin = origin
 
-    def note_set_up(self, fallbacks: dict[str, int]) -> None:
-        self._state.setup_fallbacks = fallbacks
+    def note_set_up(self, result: SetUpResult) -> None:
+        self._state.setup_fallbacks = result.fallbacks
+        self._state.slow_setup, self._state.room = result.is_slow, result.room
         self._lane_config = None
 
     def note_follow_up_announced(self) -> None:

@@ -117,7 +117,7 @@ class Rounds:
                 self.job,
                 workspace,
                 goal,
-                finishes=lambda: ([goal], True),
+                finishes=lambda _: ([goal], self.job.final),
                 error=error,
                 waive=progress.waived,
                 squash=squashes(self.job.config),

@@ -64,7 +64,7 @@ def test_a_commit_has_the_agents_words_only_from_a_report():
     goal, first = Goal(id="g.a", name="Add sub"), AgentReport(outcome="done", commit_message="Subtract\n\nWhy.")
     messages = [AgentReport(summary="Done."), AgentReport(outcome="done", summary="It subtracts.")]
     messages.append(with_earlier(AgentReport(summary="Done."), first))
-    assert [commit_message(goal, report, "r").removesuffix("\n\nDoggedly-Run: r") for report in messages] == [
+    assert [commit_message(goal.title, report, "r").removesuffix("\n\nDoggedly-Run: r") for report in messages] == [
         "Add sub",
         "Add sub\n\nIt subtracts.",
         "Subtract\n\nWhy.",

@@ -110,7 +110,7 @@ def test_a_horizonx_plan_gives_goals_and_no_progress():
         ({"goals": []}, ["too few"]),
         ({"goals": [{"id": "a", "depends": ["b"]}, {"name": "B"}]}, ["`depends_on`", "goals[1].id: is required"]),
         ({"goals": [{"id": "a", "depends_on": ["a"]}]}, ["goals[0].depends_on[0]: cycle"]),
-        ({"goals": [{"id": "a", "description": "x" * 1_000_000}]}, ["1 MB"]),
+        ({"goals": [{"id": "a", "description": "x" * 1_500_000}]}, ["1.5 MB"]),
         ({"nodes": []}, ["nodes: must map"]),
         ({"nodes": {"a": {"children": ["x"], "depends_on": ["y"]}}}, ["goal `x`", "nodes.a.depends_on[0]"]),
         ({"nodes": {"a": {"children": ["c"]}, "b": {"children": ["c"]}, "c": {}}}, ["another parent"]),

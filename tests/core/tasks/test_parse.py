@@ -65,7 +65,7 @@ def test_editors_mark_what_is_refused(keys):
         ({"prompt": " "}, "prompt: is empty"),
         ({"prompt": None}, "prompt: is required"),
         ({"prompt": "a\0"}, "prompt: has a NUL"),
-        ({"prompt": "x" * 1_000_001}, "the limit is 1 MB"),
+        ({"prompt": "x" * 1_500_001}, "the limit is 1.5 MB"),
         ({"agent": {"extra": {"a": "\ud83d"}}}, "surrogate"),
         ({"Goals": []}, "Did you mean `goals`?"),
         ({"setup_commands": []}, "It belongs under `environment`"),

@@ -43,3 +43,18 @@ def test_one_budget_holds_and_asks_once(p):
     view = p.run(task, code=3)
     assert 10 <= view["usage"]["usd"] <= 10 + 2 * 4
     assert len(p.events(view["id"], "question.asked")) == 1
+
+
+def test_a_command_that_has_passed_is_not_run_again_on_the_same_files(p):
+    command = 'test -f a && echo "$PWD" >> "$MARKS/passed"'
+    view = p.run(p.task("touch a", {"id": "tests", "config": {"command": command}}, goals=[goal("a", check=command)]))
+    assert view["verified"]
+    assert [path.rpartition("/")[2] for path in p.marked("passed")] == ["1", "clean1"]
+
+
+def test_a_clean_checkout_that_is_set_up_ahead_builds_the_delivered_commit(p):
+    p.commit({"word": "old\n"})
+    build = 'sleep 2.1; cp word built.out; echo "${PWD##*/} $(cat word)" >> "$MARKS/built"'
+    check = gate('[ "${PWD##*/}" != clean1 ] || { grep new built.out && ! test -f stray.out; }')
+    view = p.run(p.task("echo new > word; touch stray.out", check, environment={"setup_commands": [build]}))
+    assert (view["verified"], p.marked("built")) == (True, ["1 old", "clean1 new"])

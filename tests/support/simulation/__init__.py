@@ -7,6 +7,7 @@ import textwrap
 
 from doggedly.core.tasks.parse import task_data
 from doggedly.loading.target import load
+from doggedly.model.payloads.requests import SetUpResult
 from tests.support.project import goal
 from tests.support.simulation.activities import Exit, StandIns
 from tests.support.simulation.repository import BASE, Repository
@@ -40,6 +41,7 @@ class Simulation:
 
     def __init__(self, server, folder):
         self.commands, self.runs, self.repository = {}, [], Repository()
+        self.set_up = SetUpResult()
         self.new_histories = False
         """Whether runs continue-as-new at every quiet point."""
         self._server, self._folder, self._agents = server, folder, {}
@@ -66,7 +68,7 @@ class Simulation:
     def start(self, path, **options):
         """`options` are those of `RunOptions`."""
         id, server = f"run-{next(_numbers)}", self._server
-        server.stand_ins[id] = StandIns(self.repository, self._agents, self.commands)
+        server.stand_ins[id] = StandIns(self.repository, self._agents, self.commands, self.set_up)
         if self.new_histories:
             server.new_histories.runs[id] = {}
         task = task_data(load(path, repo=self._folder, defaults=False))

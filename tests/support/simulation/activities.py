@@ -25,6 +25,7 @@ REQUESTS = {
     "record": r.Batch,
     "pin": r.PinRequest,
     "set_up": r.SetUpRequest,
+    "warm_up": r.WarmUpRequest,
     "session": r.SessionRequest,
     "shell": r.ShellRequest,
     "check": r.CheckRequest,
@@ -79,7 +80,8 @@ class Session:
 
 
 class StandIns:
-    def __init__(self, repository, agents, commands):
+    def __init__(self, repository, agents, commands, set_up):
+        self._set_up = set_up
         self.repository, self._agents, self._commands = repository, agents, commands
         self.events, self.saved, self.spent = {}, None, Spent()
         self.sessions, self.checks, self.working = {}, [], set()
@@ -108,7 +110,7 @@ class StandIns:
         return Origin(repo="/repo", is_git=True, hub="/hub", base=BASE)
 
     async def set_up(self, request):
-        return r.SetUpResult()
+        return self._set_up
 
     async def session(self, request):
         """Like the real one, it gives a finished session's result again, and carries an interrupted one on."""
@@ -183,7 +185,7 @@ class StandIns:
     async def _nothing(self, request):
         pass
 
-    vacate = artifacts = notify = _nothing
+    warm_up = vacate = artifacts = notify = _nothing
 
     def _threshold(self, request, *, starting):
         return budget.exhausted(self.spent, request.guards.resources, starting=starting, early=request.guards.early)

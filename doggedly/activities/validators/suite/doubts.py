@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from doggedly.activities.context import blocking
-from doggedly.activities.validators.suite.overlay import ABSENT, Overlay, Restore, blob_of, changed_files, text_of
+from doggedly.activities.validators.suite.overlay import ABSENT, Overlay, Restore, blob_of, changed_files, texts_of
 from doggedly.activities.validators.suite.runs import Suite
 from doggedly.core.checks.suite.commands import names, only_reads_files, only_searches
 from doggedly.core.checks.suite.harness import kind_of, may_be_data
@@ -50,10 +50,12 @@ async def find_doubts(suite: Suite, base: SuiteRun, new: SuiteRun, fixed: Sequen
 def _changes(suite: Suite) -> Iterator[_Change]:
     hub, request = suite.hub, suite.request
     changed = list(changed_files(hub, request.site.origin.base, request.commit))
+    changed = [entry for entry in changed if not _PROSE.search(entry[0])][:_MAX_FILES]
+    blobs = texts_of(hub, changed, _MAX_FILE_BYTES)
     texts = {
-        path: (mode, text_of(hub, old_mode, old) or "", text_of(hub, mode, new) or "")
-        for path, old_mode, mode, old, new in [entry for entry in changed if not _PROSE.search(entry[0])][:_MAX_FILES]
-        if mode == ABSENT or (mode.startswith("100") and int(hub.git.text("cat-file", "-s", new)) <= _MAX_FILE_BYTES)
+        path: (mode, blobs.get(old, ""), blobs.get(new, ""))
+        for path, _, mode, old, new in changed
+        if mode == ABSENT or (mode.startswith("100") and new in blobs)
     }
     removed = set[str]().union(*(_lines(old) - _lines(new) for _, old, new in texts.values()))
     for path, (mode, old, new) in texts.items():

@@ -14,7 +14,7 @@ from doggedly.activities.validators.suite.overlay import (
     blob_of,
     changed_files,
     plan_overlay,
-    text_of,
+    texts_of,
 )
 from doggedly.activities.validators.suite.runs import Suite
 from doggedly.core.checks.suite.commands import names, only_reads_files, only_searches
@@ -53,6 +53,7 @@ class _Proof:
         self.suite, self.base, self.new, self.by_exit_code = suite, base, new, by_exit_code
         self.start, self.folder = suite.request.site.origin.base, suite.request.site.origin.folder
         self.command = suite.config.command
+        self.test_files = {*base.files, *new.files}
 
     async def fixed(self) -> list[str]:
         base = self.base
@@ -104,19 +105,21 @@ class _Proof:
         return [path for path, old_mode, *_ in changes if old_mode == ABSENT and self._is_test(path)]
 
     def _is_test(self, path: str) -> bool:
-        kind = kind_of(path, self.suite.config, [*self.base.files, *self.new.files], self.folder)
+        kind = kind_of(path, self.suite.config, self.test_files, self.folder)
         return kind == "test" or bool(names(self.command, path, self.folder) and _CHECKING_SCRIPT.search(path))
 
     def _old_code(self) -> Overlay:
         """The commit's tests, settings and dependencies, with the base's code."""
         suite = self.suite
         overlay = Overlay(suite.hub, suite.request.commit)
-        for path, old_mode, new_mode, old_blob, new_blob in changed_files(suite.hub, self.start, overlay.commit):
+        changes = list(changed_files(suite.hub, self.start, overlay.commit))
+        texts = texts_of(suite.hub, [change for change in changes if change[0].endswith(".rs")])
+        for path, old_mode, new_mode, old_blob, new_blob in changes:
             if self._is_test(path) or not is_code(path):
                 continue
             restore = Restore(path, "test", old_mode, old_blob)
             if path.endswith(".rs") and ABSENT not in (old_mode, new_mode):
-                old, new = (text_of(suite.hub, new_mode, blob) or "" for blob in (old_blob, new_blob))
+                old, new = texts.get(old_blob, ""), texts.get(new_blob, "")
                 restore = replace(restore, blob=blob_of(suite.hub, with_all_test_modules(new, old)))
             overlay.restores.append(restore)
         return overlay

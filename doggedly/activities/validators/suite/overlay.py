@@ -1,7 +1,8 @@
 """Makes commits that hold the new code with the original tests."""
 
+import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -22,6 +23,7 @@ from doggedly.core.checks.suite.rust import with_test_modules
 from doggedly.core.checks.suite.sources import adds_outcome_hook, adds_skip, count_assertions, emptied
 from doggedly.model.task.suite import SuiteConfig
 from doggedly.workspace import files
+from doggedly.workspace.commit_scan import blobs
 from doggedly.workspace.git import GITLINK, nul_joined, readable
 from doggedly.workspace.hub import Hub
 
@@ -92,12 +94,19 @@ def plan_overlay(
     changes = list(changed_files(hub, base, commit))
     rust = any(path.endswith(".rs") for path, *_ in changes)
     data = _test_data(hub, base, [path for path, mode, *_ in changes if mode != ABSENT], config, test_files)
+    known = set(test_files)
+    kinds = {path: kind_of(path, config, known, folder) or ("data" if path in data else None) for path, *_ in changes}
+
+    def is_read(path: str) -> bool:
+        return kinds[path] in ("config", "runner") or path.endswith(".py" if kinds[path] else ".rs")
+
+    texts = texts_of(hub, [change for change in changes if is_read(change[0])])
     for path, old_mode, new_mode, old_blob, new_blob in changes:
         if old_mode == ABSENT:
             overlay.edits.added.add(readable(path))
-        kind = kind_of(path, config, test_files, folder) or ("data" if path in data else None)
+        kind, old, new = kinds[path], texts.get(old_blob), texts.get(new_blob)
         if kind is None and path.endswith(".rs") and ABSENT not in (old_mode, new_mode):
-            _plan_test_modules(overlay, Restore(path, "test", new_mode, new_blob), old_blob, config)
+            _plan_test_modules(overlay, Restore(path, "test", new_mode, new_blob), old or "", new or "", config)
         if kind is None or (GITLINK in (old_mode, new_mode) and kind != "test"):
             continue
         if kind != "runner" and is_allowed(path, config):
@@ -105,7 +114,6 @@ def plan_overlay(
             continue
         restore: Restore | None = Restore(path, kind, old_mode, old_blob)
         if kind in ("config", "runner") or path.endswith(".py"):
-            old, new = text_of(hub, old_mode, old_blob), text_of(hub, new_mode, new_blob)
             wanted = restored(path, kind, old, new, config.command, folder, by_exit_code=by_exit_code)
             _note_edits(overlay.edits, readable(path), kind, old or "", new or "", put_back=wanted != new)
             if wanted == new:
@@ -121,8 +129,7 @@ def plan_overlay(
     return overlay
 
 
-def _plan_test_modules(overlay: Overlay, file: Restore, old_blob: str, config: SuiteConfig) -> None:
-    old, new = (text_of(overlay.hub, file.mode, blob) or "" for blob in (old_blob, file.blob))
+def _plan_test_modules(overlay: Overlay, file: Restore, old: str, new: str, config: SuiteConfig) -> None:
     if (wanted := with_test_modules(old, new)) == new:
         return
     if is_allowed(file.path, config):
@@ -151,11 +158,11 @@ def recent_edits(hub: Hub, head: str, commit: str, config: SuiteConfig, test_fil
     emptied_tests: list[str] = []
     skipping: list[str] = []
     code_skips = False
-    for path, old_mode, new_mode, old_blob, new_blob in changed_files(hub, head, commit):
-        if not path.endswith(".py") or is_allowed(path, config):
-            continue
-        old, new = text_of(hub, old_mode, old_blob) or "", text_of(hub, new_mode, new_blob) or ""
-        kind = kind_of(path, config, test_files)
+    changes = [it for it in changed_files(hub, head, commit) if it[0].endswith(".py") and not is_allowed(it[0], config)]
+    texts, known = texts_of(hub, changes), set(test_files)
+    for path, _, _, old_blob, new_blob in changes:
+        old, new = texts.get(old_blob, ""), texts.get(new_blob, "")
+        kind = kind_of(path, config, known)
         code_skips |= kind is None and adds_skip(old, new)
         if kind == "test":
             emptied_tests += [f"{readable(path)}::{name}" for name in emptied(old, new)]
@@ -180,8 +187,14 @@ def _note_edits(edits: Edits, path: str, kind: Kind, old: str, new: str, *, put_
         edits.emptied.extend(f"{path}::{name}" for name in emptied(old, new))
 
 
-def text_of(hub: Hub, mode: str, blob: str) -> str | None:
-    return None if mode in (ABSENT, GITLINK) else os.fsdecode(hub.git.run("cat-file", "blob", blob).stdout)
+def texts_of(hub: Hub, changes: Iterable[Sequence[str]], most_bytes: float = math.inf) -> dict[str, str]:
+    """Both versions of each of `changed_files`, by blob. One process reads them all."""
+    sides = (side for _, *fields in changes for side in zip(fields[:2], fields[2:], strict=True))
+    wanted = list({blob for mode, blob in sides if mode not in (ABSENT, GITLINK)})
+    if wanted and most_bytes < math.inf:
+        sizes = hub.git.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(wanted).encode()).split()
+        wanted = [blob for blob, size in zip(wanted, sizes, strict=True) if int(size) <= most_bytes]
+    return blobs(hub.git, wanted)
 
 
 def blob_of(hub: Hub, text: str) -> str:

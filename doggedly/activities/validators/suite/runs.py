@@ -1,7 +1,6 @@
 """Runs a suite on the commits that a verdict needs, and caches the results by git tree."""
 
 import hashlib
-from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,19 +16,15 @@ from doggedly.core.checks.suite.compare import with_rerun, worth_a_rerun
 from doggedly.core.checks.suite.verdict import shortfalls
 from doggedly.host.files import write_private
 from doggedly.model.errors import SetupError
-from doggedly.model.payloads.requests import CheckRequest
+from doggedly.model.payloads.requests import EARLIER_LANE, CheckRequest
 from doggedly.model.task.suite import SuiteConfig, SuiteRun
 from doggedly.workspace.hub import Hub
-
-_EARLIER = "earlier"
-"""The lane for earlier code, whose build outputs must not replace those of the work."""
 
 
 class Suite:
     def __init__(self, lease: LaneLease, config: SuiteConfig, request: CheckRequest) -> None:
         self.lease, self.config, self.request = lease, config, request
         self.hub = Hub(request.site.origin, lease.context.run, lease.shell_env)
-        self._trees = cache(self.hub.git.tree_of)
 
     async def recall(self, commit: str) -> SuiteRun | None:
         file = await blocking(self._cache, commit)
@@ -57,7 +52,7 @@ class Suite:
         if known := await self.recall(commit):
             return known
         hidden = bool(self.config.hidden_files)
-        lane = f"{_EARLIER}-hidden" if hidden else _EARLIER
+        lane = f"{EARLIER_LANE}-hidden" if hidden else EARLIER_LANE
         async with second_lane(self.lease, self.request, lane, discard=hidden) as lease:
             await lease.check_out(commit)
             await lease.set_up()
@@ -145,6 +140,8 @@ class Suite:
     def _cache(self, commit: str) -> Path:
         config = self.config
         # With `allow_failing` more of the command runs, and its exit code means something else.
-        key = "\0".join([self._trees(commit), config.command, config.junit_xml or "", str(config.allow_failing)])
+        key = "\0".join(
+            [self.hub.git.tree_of(commit), config.command, config.junit_xml or "", str(config.allow_failing)]
+        )
         key += config.hidden_files or ""
         return self.lease.context.folder / "suites" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"

@@ -11,7 +11,7 @@ from doggedly.core.text import headline
 from doggedly.model.agents import Access, AgentSpec, Role
 from doggedly.model.errors import AgentFailed
 from doggedly.model.payloads.requests import Evidence, Guards, SessionRequest
-from doggedly.workflows.primitives.base_workspace import BaseWorkspace, adopt_result, in_lane, prefer_lane
+from doggedly.workflows.primitives.base_workspace import BaseWorkspace, adopt_result, in_lane, note_merges, prefer_lane
 from doggedly.workflows.primitives.scope import scope
 from doggedly.workflows.primitives.sessions.approvals import ActionCheck
 from doggedly.workflows.primitives.sessions.retries import Conversation, Outcome
@@ -84,6 +84,7 @@ async def run_call(
     if request.access == "write" and (outcome.failure is None or "workspace" in options):
         await adopt_result(target, work, outcome.last.start, outcome.last.commit, request.label)
     if request.reports:
+        note_merges(target, outcome.last.merges)
         target.report = with_earlier(outcome.last.report, target.report)
     if outcome.failure:
         kernel.calls.note_failures({name: failures + 1})

@@ -44,6 +44,8 @@ async def run_session_with_recovery(
         generation = kernel.halts.generation
         request.guards = _with_budget(kernel, request.guards)
         result = await kernel.activities.run(SESSION, request, f"{request.role}: {request.label}")
+        if result.ending.kind == "rate_limited":
+            kernel.halts.note_rate_limit()
         if result.ending.kind not in INTERRUPTIONS:
             return result
         streak = streak + 1 if result.ending.kind == previous else 1

@@ -1,6 +1,6 @@
 """The steps of an attempt that the strategies share: work, offer it to the gates, and consult a person."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from doggedly.core import prompts
 from doggedly.core.checks import ratchet
@@ -15,6 +15,8 @@ from doggedly.workflows.primitives import (
     Conflict,
     GoalProgress,
     Job,
+    MergeQueue,
+    Offer,
     Rejection,
     Workspace,
     allow_failing,
@@ -100,7 +102,8 @@ async def merge_if_gates_pass(
     workspace: Workspace,
     goal: Goal,
     *,
-    finishes: Callable[[], tuple[Sequence[Goal], bool]] | None = None,
+    finishes: Callable[[Collection[str]], tuple[Sequence[Goal], bool]] | None = None,
+    queue: MergeQueue | None = None,
     error: Exception | None = None,
     waive: list[str] | None = None,
     squash: bool = False,
@@ -110,16 +113,17 @@ async def merge_if_gates_pass(
 ) -> Rejection | None:
     """Has the job's workspace adopt `workspace` if the gates accept the merged commit. If not, says why.
 
-    `finishes` is called when the merge is made. It gives the goals whose checks must pass, and whether this is the
-    last work. `error` is the agent's own failure, if any. `decisive` says that no attempt follows.
+    `finishes` is called when the merge is made, with the goals that are ahead in the `queue`. It gives the goals whose
+    checks must pass, and whether this is the last work. `error` is the agent's own failure, if any. `decisive` says
+    that no attempt follows.
     With `squash` the work becomes one commit, and with `must_change` it is refused if it comes to nothing.
     """
     rejection = None
 
     async def acceptable(merged: Workspace) -> bool:
         nonlocal rejection
-        goals, last = finishes() if finishes else ([goal], False)
-        decision = await review(merged, goals, last=last and job.final, waive=waive, decisive=decisive)
+        goals, last = finishes(()) if finishes else ([goal], False)
+        decision = await review(merged, goals, last=last, waive=waive, decisive=decisive)
         rejection = rejection_of(decision, None if error is None else str(error))
         unchanged = merged.commit == job.workspace.commit
         # An inner step is judged with the whole attempt, and an ignored output is no part of a commit.
@@ -130,7 +134,13 @@ async def merge_if_gates_pass(
         return rejection is None
 
     about = "\n\n".join(filter(None, [goal.title, goal.description, *advice]))
-    message = commit_message(goal, workspace.report, run_id()) if squash else goal.title
+    message = commit_message(goal.title, workspace.report, run_id()) if squash else goal.title
+    # Each of these changes how the gates judge, which must not extend to another goal's work.
+    is_special = error or waive is not None or not goal.clean or (workspace.report and workspace.report.test_changes)
+    if queue and finishes and not is_special:
+        offer = Offer(workspace, goal.id, message, squash, acceptable, finishes)
+        if await queue.adopt(offer) is not None:
+            return rejection
     try:
         await job.workspace.adopt(
             workspace, check=acceptable, message=message, squash=squash, goal=goal.id, about=about

@@ -1,7 +1,9 @@
 """The goal loop: attempts each goal of a graph, retries and escalates it, and asks a person when it is stuck."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -9,6 +11,7 @@ from doggedly.core import prompts
 from doggedly.core.goals.attempts import GoalProgress, blockage, parts_of
 from doggedly.core.goals.graph import Graph
 from doggedly.core.goals.validate import FINAL_GOAL
+from doggedly.core.text import counted
 from doggedly.model.errors import CannotStartSession, RunFailed
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
@@ -17,14 +20,18 @@ from doggedly.workflows.primitives import (
     AgentFailed,
     Branches,
     Job,
+    MergeQueue,
     Spinning,
     Unanswered,
     Workspace,
     checkpoint,
+    log,
     mark_goal,
     place,
+    rate_limits,
     reject_attempt,
     show_goals,
+    warming_lanes,
 )
 from doggedly.workflows.strategies.shared.attempt import (
     attempt,
@@ -61,21 +68,39 @@ class GoalLoop:
         self.given_up: dict[str, RunFailed] = {}
         self._no_session_can_start = False
         """As when the budget is spent, and nobody can raise it."""
+        self._queue: MergeQueue | None = None
+        self._width, self._rate_limits = 1, 0
         self._rebuild_graph()
 
     async def run(self, width: int = 1) -> None:
         """A goal that waits for a person, or that nobody can be asked about, holds up only what depends on it."""
-        async with Branches() as branches:
-            while True:
-                self._start_what_is_ready(branches, width)
-                if not branches.running:
-                    break
-                await branches.next()
+        self._queue = MergeQueue.of(self.job.workspace) if width > 1 else None
+        self._width = width
+        lanes = 0 if self.job.within else min(width, len(self.graph.leaves) - len(self.done))
+        async with warming_lanes(lanes) if lanes else nullcontext(), Branches() as branches:
+            try:
+                while True:
+                    self._start_what_is_ready(branches, self._next_width(width))
+                    if not branches.running:
+                        break
+                    await branches.next()
+            finally:
+                if self._queue:
+                    await self._queue.close()
         for error in self.given_up.values():
             for leaf in self.graph.leaves:
                 if leaf not in self.done and leaf not in self.given_up and not self._no_session_can_start:
                     mark_goal(leaf, "blocked")
             raise error
+
+    def _next_width(self, most: int) -> int:
+        """A rate limit halves the width, and each goal that ends with no new one adds one again."""
+        if most > 1 and (count := rate_limits()) > self._rate_limits:
+            self._rate_limits, self._width = count, max(1, self._width // 2)
+            log(f"After a rate limit, {counted(self._width, 'goal')} may be worked on at once.")
+        else:
+            self._width = min(most, self._width + 1)
+        return self._width
 
     def _rebuild_graph(self) -> None:
         self.graph = Graph([*self.given, *self.state.added])
@@ -119,13 +144,15 @@ class GoalLoop:
             mark_goal(id, "in_progress")
         mark_goal(goal.id, "in_progress", number)
         workspace.report = progress.report if progress.commit else None
-        error = await self._attempt(goal, progress, workspace, number) if works else None
+        with self._queue.expecting() if self._queue and works else nullcontext():
+            error = await self._attempt(goal, progress, workspace, number) if works else None
         progress.report = workspace.report
         rejection = (blockage(workspace.report) if works else None) or await merge_if_gates_pass(
             self.job,
             workspace,
             goal,
-            finishes=lambda: ([self.graph.goals[id] for id in self._finished_by(goal)], self._is_last()),
+            finishes=partial(self._finishes, goal),
+            queue=self._queue,
             error=error,
             waive=progress.waived,
             squash=squashes(config) and not progress.given,
@@ -134,7 +161,7 @@ class GoalLoop:
             decisive=number >= allowed,
         )
         if rejection is None:
-            for id in self._finished_by(goal):
+            for id in (goal.id, *self.graph.completes(goal.id, self.done)):
                 mark_goal(id, "done")
             self.done.add(goal.id)
             self.state.done.append(goal.id)
@@ -166,8 +193,11 @@ class GoalLoop:
         key = f"{place()} {goal.id} {number}"
         return await attempt(job, prompt, workspace, goal, number, label=label, key=key)
 
-    def _finished_by(self, goal: Goal) -> list[str]:
-        return [goal.id, *self.graph.completes(goal.id, self.done)]
+    def _finishes(self, goal: Goal, ahead: Collection[str]) -> tuple[list[Goal], bool]:
+        """The queue adopts a goal's work a moment before that goal is marked as done."""
+        done = self.done.union(ahead, self._queue.adopted) if self._queue else self.done
+        finished = [goal.id, *self.graph.completes(goal.id, done)]
+        return [self.graph.goals[id] for id in finished], self.job.final and len(done) == len(self.graph.leaves) - 1
 
     def _is_last(self) -> bool:
         return len(self.done) == len(self.graph.leaves) - 1
