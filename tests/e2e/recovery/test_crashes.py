@@ -2,9 +2,11 @@
 
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 
 from doggedly.testing import bash
+from tests.support.histories import histories_of
 from tests.support.project import gate, goal
 
 
@@ -63,3 +65,14 @@ def test_a_crash_in_a_check_repeats_no_session(alone):
     p.home.kill(*victims(p, run, "workers"))
     assert p.wait(run)["verified"]
     assert (p.marked("sessions"), p.processes(run)) == (["x"], [])
+
+
+async def test_a_dead_workers_attempt_is_retried_without_waiting_for_its_heartbeat(alone):
+    p = alone
+    run = p.start(p.task('if mkdir "$MARKS/once"; then mark busy; sleep 200; fi; touch built', gate("test -f built")))
+    p.until_marked("busy")
+    p.home.kill(*(pid for pid in victims(p, run, "workers") if "activity" in psutil.Process(pid).cmdline()))
+    assert p.wait(run)["verified"]
+    [history] = await histories_of(p.home, run)
+    failures = [event.activity_task_started_event_attributes.last_failure.message for event in history.events]
+    assert list(filter(None, failures)) == ["its worker died"]
