@@ -31,7 +31,7 @@ def test_a_spent_budget_asks_and_a_raise_carries_the_same_session_on(p):
     assert 4 <= view["usage"]["usd"] == len(p.marked("calls")) <= 5
     assert "of $4.00" in view["questions"][0]["text"]
     assert [event["mark"]["percent"] for event in p.events(view["id"], "budget.threshold")] == [50, 75, 100]
-    p.cli("answer", view["id"], "raise", "--text", "a lot")
+    assert "a number above" in p.cli("answer", view["id"], "raise", "--text", "a lot", code=2).stderr
     assert p.wait(view["id"], code=3)["usage"] == view["usage"]
     (p.marks / "enough").touch()
     p.cli("answer", view["id"], "raise", "--text", "$20")

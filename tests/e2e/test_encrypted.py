@@ -60,7 +60,9 @@ async def test_a_run_leaves_no_words_in_temporal_and_outlives_a_rotation(alone, 
     files = [path for path in p.root.rglob("*") if path.is_file()]
     assert p.marked("env")
     assert not [path for path in files if any(key.encode() in path.read_bytes() for key in (OLD, NEW))]
-    assert not [path for path in p.home.settings.stack_dir.iterdir() if b"marzipan" in path.read_bytes()]
+    stack = [path for path in files if path.is_relative_to(p.home.settings.stack_dir)]
+    assert stack
+    assert not [path for path in stack if b"marzipan" in path.read_bytes()]
 
 
 @pytest.mark.slow
