@@ -25,7 +25,7 @@ def seconds_of(client: Client, repo: Path, agent: float, check: float, failing: 
         for layer in range(DEPTH)
         for n in range(WIDTH)
     ]
-    work = f"case $DOGGEDLY_GOAL_ID in {failing}) [ $DOGGEDLY_ATTEMPT = 1 ] && echo broken;; esac > $DOGGEDLY_GOAL_ID"
+    work = f"case $DOGGEDLY_GOAL_ID in {failing}) [ $DOGGEDLY_ATTEMPT != 1 ] || echo broken;; esac > $DOGGEDLY_GOAL_ID"
     gate = f"sleep {check}; if grep -qs broken g.*; then echo AssertionError; exit 1; fi"
     task = {
         "prompt": "Make the files.",

@@ -30,7 +30,7 @@ def test_a_fork_rewinds_with_the_plan_and_notes_and_outlives_its_parent(p):
         {WORK}
         first || echo $DOGGEDLY_RUN_ID > $GOAL
     """
-    parent = p.run(p.task(script, goals=None))
+    parent = p.run(p.task(script, goals=None, strategy={"config": {"max_parallel": 1}}))
     refusal = p.cli("fork", parent["id"], "--at", "2", code=2).stderr
     assert all(word in refusal for word in ("no accepted point '2'", "base", "g.c"))
 

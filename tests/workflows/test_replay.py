@@ -34,5 +34,5 @@ def test_activities_keep_the_names_that_histories_hold(tmp_path):
     served = [*StoreActivities(settings).all(), *Activities(settings, WorkerSlots(settings)).all()]
     assert {activity._Definition.must_from_callable(each).name for each in served} == {
         *("register", "record", "claim", "pin", "inherit", "set_up", "session", "shell", "check", "poll", "vacate"),
-        *("merge", "changes", "standing", "keep", "artifacts", "deliver", "notify", "finish"),
+        *("merge", "changes", "standing", "keep", "artifacts", "deliver", "notify", "finish", "warm_up"),
     }
