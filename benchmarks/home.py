@@ -52,4 +52,4 @@ def workers() -> list[psutil.Process]:
 
 
 def report(measure: str, figure: str) -> None:
-    print(f"{measure:<52}{figure}", flush=True)
+    print(f"{measure:<55} {figure}", flush=True)
