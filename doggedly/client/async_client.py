@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from doggedly.client import arguments, cleaning, control, forks, waiting
 from doggedly.client.api.automation import AsyncAutomation
-from doggedly.client.api.branch import AsyncBranch
+from doggedly.client.api.branch import AsyncBranch, options_and_env
 from doggedly.client.arguments import Answers, Limits, only_for_people
 from doggedly.client.errors import Unknown
 from doggedly.client.inbox import InboxItem, inbox
@@ -221,11 +221,11 @@ class AsyncRun(AsyncBranch):
         So is `task`, which is the run's own task with a script's corrected source.
         """
         self._only_for_people("resume a run")
-        options = arguments.run_options(
-            answers, limits=arguments.limits(limits), unattended=unattended, attended=attended, yolo=yolo
+        options, env = options_and_env(
+            limits=limits, answers=answers, unattended=unattended, attended=attended, yolo=yolo, env=env
         )
         data = None if task is None else task_data(task)
-        await control.resume(self._reader, self.id, options, _name(by), os.environ if env is None else env, data)
+        await control.resume(self._reader, self.id, options, _name(by), env, data)
 
     async def stop_session(self, session: str | None = None, *, by: str | None = None) -> bool:
         """Commits a running session's work and ends its attempt. The id is needed if several are running."""

@@ -36,8 +36,7 @@ async def second_lane(lease: LaneLease, request: CheckRequest, lane: str, *, dis
 @asynccontextmanager
 async def lane_for(lease: LaneLease, gate: Gate, request: CheckRequest) -> AsyncIterator[tuple[LaneLease, Gate]]:
     """A gate with hidden files gets a lane of its own, and the run's copy of them."""
-    source = gate.validator.hidden_files
-    if source is None or request.mock:
+    if (source := hidden_folder(gate, request)) is None:
         yield lease, gate
         return
     gate = gate.model_copy(deep=True)
@@ -45,6 +44,10 @@ async def lane_for(lease: LaneLease, gate: Gate, request: CheckRequest) -> Async
     gate.validator.move_hidden_files(str(copy))
     async with second_lane(lease, request, f"{request.lane}-hidden", discard=True) as second:
         yield second, gate
+
+
+def hidden_folder(gate: Gate, request: CheckRequest) -> str | None:
+    return None if request.mock else gate.validator.hidden_files
 
 
 def lay_over(lane: Path, hidden: Path) -> None:

@@ -7,7 +7,7 @@ from doggedly.activities.context import Context, blocking, now
 from doggedly.activities.lanes.lease import LaneLease, SetupFailed
 from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.validators.baseline import blame_sandbox, diagnose
-from doggedly.activities.validators.extra_lanes import lane_for
+from doggedly.activities.validators.extra_lanes import hidden_folder, lane_for
 from doggedly.activities.validators.passes import Passes
 from doggedly.activities.validators.registry import RUNNERS
 from doggedly.core.checks.ratchet import mocked
@@ -42,7 +42,7 @@ async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
             if (verdict := passes.earlier()) is None:
                 passes.note(verdict := await _judge_in_its_lane(lease, gate, asked))
             # A check that cannot run stops the run at its start, with a message for the user.
-            hidden = gate.validator.hidden_files is not None and not request.mock
+            hidden = hidden_folder(gate, request) is not None
             hidden &= not (stage == "baseline" and verdict.missing_program)
             if hidden:
                 verdict = concealed(verdict)

@@ -46,7 +46,7 @@ class AsyncBranch:
         from doggedly.client import automation, pull_requests  # Most commands need no HTTP client.
 
         only_for_people(self._reader, "open a pull request")
-        reader, (for_rounds, env) = self._reader, _checked(**options)
+        reader, (for_rounds, env) = self._reader, options_and_env(**options)
         if follow:
             automation.require_local(reader.settings, "following a pull request")
         url = await asyncio.to_thread(pull_requests.open_pull_request, reader, self.id, env, may_wait=follow)
@@ -62,10 +62,10 @@ class AsyncBranch:
 
     def _follow_ups(self, action: str, **options: Unpack[FollowUpOptions]) -> FollowUps:
         only_for_people(self._reader, action)
-        return FollowUps(self._reader, self.id, *_checked(**options))
+        return FollowUps(self._reader, self.id, *options_and_env(**options))
 
 
-def _checked(
+def options_and_env(
     *,
     limits: Limits | None = None,
     answers: Answers | None = None,

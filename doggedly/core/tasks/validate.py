@@ -13,7 +13,7 @@ from doggedly.model.task.goals import ID_PATTERN, TEXT_PATTERN
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_JSON_BYTES = 1_500_000
-"""Half of what Temporal takes in one payload, which leaves room for the defaults."""
+"""Three quarters of what Temporal takes in one payload, which leaves room for the defaults."""
 
 _MAPPING = "must be a mapping of `key: value` lines, not {got}"
 _MESSAGES = {
