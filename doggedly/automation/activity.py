@@ -6,7 +6,7 @@ from functools import cached_property
 from temporalio import activity
 
 from doggedly.activities.context import log, supervised
-from doggedly.automation.launches import start_labelled_issues, start_scheduled_run
+from doggedly.automation.launches import UnwantedStart, start_labelled_issues, start_scheduled_run
 from doggedly.automation.pull_requests import look_at_pull_request, note
 from doggedly.client import automation
 from doggedly.client.reader import RunReader
@@ -66,6 +66,8 @@ class AutomationActivities:
                 await start_labelled_issues(self._reader, step, launch, env)
             elif isinstance(launch, Schedule) and await start_scheduled_run(self._reader, step, launch, env):
                 wait = _WHILE_RUNNING_SECONDS
+        except UnwantedStart as refusal:
+            problem = str(refusal)
         except DoggedlyError as error:
             # A schedule tries again too, as the network is often not back yet when a laptop wakes.
             wait = error.seconds if isinstance(error, RateLimited) else wait or _AFTER_FAILURE_SECONDS

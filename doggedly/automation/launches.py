@@ -23,12 +23,20 @@ _RUNS_KEPT = 1000
 _SAME_MOMENT = timedelta(seconds=2)
 
 
+class UnwantedStart(Exception):
+    """Temporal has started a schedule's workflow, and not as the owner set it up."""
+
+
 async def start_scheduled_run(reader: RunReader, step: Step, schedule: Schedule, env: Mapping[str, str]) -> bool:
     """Says whether the run is still open, which makes Temporal skip the next start."""
     run, task = f"{schedule.name}-{step.due}", parse_task(schedule.task)
     if run not in schedule.runs:
         if any(not view.ended for view in await _views(reader, schedule.runs[-1:])):
             return False
+        if not automation.admit_start(reader.settings, step, run):
+            raise UnwantedStart(
+                f"A start at {step.due} UTC was refused, as it came neither from its times nor from `schedule trigger`."
+            )
         if schedule.pull_request:
 
             def fetched() -> Task:

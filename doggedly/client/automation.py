@@ -7,6 +7,7 @@ import asyncio
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -20,6 +21,7 @@ from doggedly.client.pull_requests import connected
 from doggedly.client.reader import RunReader
 from doggedly.client.start import start_run
 from doggedly.core.forges.address import without_tokens
+from doggedly.core.schedules import admit
 from doggedly.core.tasks.parse import task_data
 from doggedly.forges.connect import require_access
 from doggedly.host.secrets.shell_env import save_env
@@ -27,7 +29,7 @@ from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.loading.repo import repo_folder
 from doggedly.model.errors import InputError
-from doggedly.model.payloads.automation import Launch, RoundOptions, Schedule, Step, Tracker
+from doggedly.model.payloads.automation import DUE_FORMAT, Launch, RoundOptions, Schedule, Step, Tracker
 from doggedly.model.payloads.run import RunOptions
 from doggedly.model.task.spec import Task
 from doggedly.workspace import files
@@ -53,7 +55,28 @@ def amend(settings: Settings, step: Step, **changed: Any) -> None:
     """Does nothing if it has been removed meanwhile."""
     with _lock(settings):
         if found := read(settings, step):
-            files.write(settings.run_dir(step.key) / _DEFINITION, found.model_copy(update=changed).model_dump_json())
+            _write(settings, step, found.model_copy(update=changed))
+
+
+def admit_start(settings: Settings, step: Step, run: str) -> bool:
+    """Uses up the permit for this start of a schedule, and says whether there was one."""
+    due = datetime.strptime(step.due, DUE_FORMAT).replace(tzinfo=UTC)
+    with _lock(settings):
+        found = read(settings, step)
+        if not isinstance(found, Schedule) or (left := admit(found, run, due, datetime.now(UTC))) is None:
+            return False
+        _write(settings, step, found.model_copy(update={"permits": left}))
+    return True
+
+
+def _permit(settings: Settings, step: Step, **changed: Any) -> None:
+    with _lock(settings):
+        if isinstance(found := read(settings, step), Schedule):
+            _write(settings, step, found.model_copy(update={"permits": found.permits.model_copy(update=changed)}))
+
+
+def _write(settings: Settings, step: Step, launch: Launch) -> None:
+    files.write(settings.run_dir(step.key) / _DEFINITION, launch.model_dump_json())
 
 
 def listed(settings: Settings, kind: Kind) -> list[Launch]:
@@ -120,8 +143,9 @@ async def add_schedule(
     fields = await asyncio.to_thread(_fields, name, task, env, with_forge=more["pull_request"])
     schedule = Schedule.model_validate(fields | more | {"cron": " ".join(cron.split()), "zone": _zone(zone, env)})
     step, server = await _add(reader, "schedule", schedule, env)
+    began = datetime.now(UTC)
     try:
-        await server.add_schedule(step, schedule)
+        _permit(reader.settings, step, times=await server.add_schedule(step, schedule), since=began)
     except BaseException:
         files.remove(reader.settings.run_dir(step.key))
         raise
@@ -158,16 +182,22 @@ async def schedules(reader: RunReader) -> list[Schedule]:
     for schedule in found:
         assert server
         try:
-            schedule.paused, schedule.next_start = await server.schedule_state(
-                Step(kind="schedule", name=schedule.name)
-            )
+            paused, next_start = await server.schedule_state(Step(kind="schedule", name=schedule.name))
+            schedule.paused |= paused
+            schedule.next_start = None if schedule.paused else next_start
         except Unknown:
             schedule.problem = "Temporal does not know it. Remove it, and add it again."
     return found
 
 
 async def order_schedule(reader: RunReader, name: str, order: Literal["trigger", "pause", "unpause"]) -> None:
-    await (await waiting.reach(reader)).order_schedule(find(reader.settings, "schedule", name), order)
+    settings, step, server = reader.settings, find(reader.settings, "schedule", name), await waiting.reach(reader)
+    if order == "trigger":
+        _permit(settings, step, triggered=datetime.now(UTC))
+    else:
+        _permit(settings, step, since=datetime.now(UTC))
+        amend(settings, step, paused=order == "pause")
+    await server.order_schedule(step, order)
 
 
 async def remove(reader: RunReader, kind: Kind, name: str) -> None:
@@ -196,7 +226,7 @@ async def _add(reader: RunReader, kind: Kind, launch: Launch, env: Mapping[str, 
         if len(listed(settings, kind)) >= _MAX_LAUNCHES:
             raise InputError(f"a home can have {_MAX_LAUNCHES} {kind}s. Remove one first.")
         save_env(settings, step.key, env)
-        files.write(settings.run_dir(step.key) / _DEFINITION, launch.model_dump_json())
+        _write(settings, step, launch)
     return step, server
 
 

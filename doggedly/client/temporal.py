@@ -1,7 +1,7 @@
 """The client's calls to Temporal. This module is slow to import, so it is imported only when needed."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,6 +16,7 @@ from temporalio.client import (
     ScheduleActionStartWorkflow,
     ScheduleOverlapPolicy,
     SchedulePolicy,
+    ScheduleRange,
     ScheduleSpec,
     WorkflowExecutionDescription,
     WorkflowExecutionStatus,
@@ -137,7 +138,7 @@ class Server:
                 rpc_timeout=_RPC_TIMEOUT,
             )
 
-    async def add_schedule(self, step: Step, wanted: automation.Schedule) -> None:
+    async def add_schedule(self, step: Step, wanted: automation.Schedule) -> automation.Timetable:
         """Of the starts that were missed while the machine slept, the first is made up and the rest overlap it."""
         schedule = Schedule(
             action=ScheduleActionStartWorkflow(automation.SCHEDULED_WORKFLOW, id=step.key, task_queue=TASK_QUEUE),
@@ -148,11 +149,12 @@ class Server:
             await self.order_schedule(step, "delete")
         async with _translating_errors(step.key):
             try:
-                await self._client.create_schedule(step.key, schedule, rpc_timeout=_RPC_TIMEOUT)
+                handle = await self._client.create_schedule(step.key, schedule, rpc_timeout=_RPC_TIMEOUT)
             except RPCError as error:
                 if error.status != RPCStatusCode.INVALID_ARGUMENT:
                     raise
                 raise InputError(f'--cron: {error.message}. Write five fields, such as "0 3 * * *".') from None
+            return _timetable((await handle.describe(rpc_timeout=_RPC_TIMEOUT)).schedule.spec)
 
     async def schedule_state(self, step: Step) -> tuple[bool, datetime | None]:
         """Whether it is paused, and its next start."""
@@ -271,3 +273,15 @@ async def _translating_errors(run: str) -> AsyncIterator[None]:
         if error.status in _TRANSIENT:
             raise Unreachable(f"Temporal does not answer: {error.message}. Try `doggedly doctor`.") from error
         raise SetupError(f"Temporal refused a request about run {run}: {error.message}") from error
+
+
+def _timetable(spec: ScheduleSpec) -> automation.Timetable:
+    def values(ranges: Sequence[ScheduleRange]) -> list[int]:
+        return [n for each in ranges for n in range(each.start, max(each.start, each.end) + 1, each.step or 1)]
+
+    fields = [(it.second, it.minute, it.hour, it.day_of_month, it.month, it.day_of_week) for it in spec.calendars]
+    intervals = [(it.every, it.offset or timedelta()) for it in spec.intervals]
+    return automation.Timetable(
+        calendars=[list(map(values, each)) for each in fields],
+        intervals=[(int(every.total_seconds()), int(offset.total_seconds())) for every, offset in intervals],
+    )

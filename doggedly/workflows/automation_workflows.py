@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
-from doggedly.model.payloads.automation import POLLING_WORKFLOW, SCHEDULED_WORKFLOW, STEP_ACTIVITY, Step
+from doggedly.model.payloads.automation import DUE_FORMAT, POLLING_WORKFLOW, SCHEDULED_WORKFLOW, STEP_ACTIVITY, Step
 from doggedly.workflows.runtime.activities import HEARTBEAT_TIMEOUT, RETRIES
 
 _STEPS_IN_A_HISTORY = 200
@@ -28,9 +28,11 @@ class ScheduledWorkflow:
 
     @workflow.run
     async def run(self) -> None:
-        found = re.fullmatch(r"schedule=([\w-]+)-(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)Z", workflow.info().workflow_id)
-        if found:
-            due = f"{found[2].replace('-', '')}-{found[3].replace(':', '')}"
+        if found := re.fullmatch(r"schedule=([\w-]+)-(\d{4}-\d\d-\d\dT[\d:]{8}Z)", workflow.info().workflow_id):
+            try:
+                due = datetime.fromisoformat(found[2]).strftime(DUE_FORMAT)
+            except ValueError:  # Anyone can choose a workflow's id.
+                return
             if await _take_steps(Step(kind="schedule", name=found[1], due=due)):
                 workflow.continue_as_new()
 

@@ -124,7 +124,8 @@ def test_detected_set_up_may_fail_on_the_base_but_may_not_be_broken_by_the_work(
     view = p.run(p.task(script, gate("python -c 'import needed'")))
     assert (view["verified"], view["sessions"]) == (True, 2)
     assert [event["failures"][0]["summary"] for event in p.events(view["id"], "attempt.rejected")] == ["set-up failed"]
-    assert ["requirements-dev.txt" in event["text"] for event in p.events(view["id"], "notice")] == [True]
+    warnings = [event["text"] for event in p.events(view["id"], "notice") if event["level"] == "warning"]
+    assert ["requirements-dev.txt" in text for text in warnings] == [True]
 
 
 def test_a_check_that_cannot_run_costs_no_session_and_the_advice_works(p):

@@ -46,6 +46,20 @@ def test_continue_and_update_keep_one_branch_one_total_and_a_persons_changes(p):
     assert ("Now b." in report, "newer" in report) == (True, False)
 
 
+def test_an_update_that_allows_failing_tests_keeps_a_persons_test_and_excuses_none_that_the_merge_breaks(p):
+    tests = "def test_old(): assert 0\ndef test_ok(): pass\n"
+    p.commit({"test_a.py": f"{tests}def test_dropped(): pass\n"})
+    task = p.task("mark ran; if [ -f test_b.py ]; then echo new > a; else echo old > a; fi", strategy=ONCE)
+    first = p.run(task, "--check", "pytest -q", "--allow-failing")
+    commit_on(p, first["branch"], {"test_a.py": tests})
+    p.commit({"other": ""})
+    assert (p.json("update", first["id"], "--unattended")["verified"], len(p.marked("ran"))) == (True, 1)
+
+    p.commit({"test_b.py": "import os\ndef test_b(): assert not os.path.exists('a') or 'new' in open('a').read()\n"})
+    p.cli("update", first["id"], "--unattended")
+    assert p.read(first, "a") == "new\n"
+
+
 def test_a_later_request_cannot_weaken_the_tests_that_were_handed_over(p):
     script = """
         if [ -f test_a.py ]; then echo 'def test_a(): pass' > test_a.py; rm a

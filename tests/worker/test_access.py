@@ -2,12 +2,16 @@
 
 import json
 import subprocess
+from datetime import datetime, timedelta
 
 import httpx
 import psutil
 import pytest
 
+from doggedly.client import automation
+from doggedly.core.schedules import is_listed
 from doggedly.host.stack.cluster import cluster_config, unused_profile
+from doggedly.model.payloads.automation import Step
 from tests.support.project import gate
 from tests.support.stack import until
 
@@ -89,3 +93,32 @@ def test_only_a_profile_that_is_meant_for_doggedly_takes_its_runs(tmp_path, monk
     (tmp_path / "temporalio").mkdir()
     (tmp_path / "temporalio/temporal.toml").write_text(f'[profile.{profile}]\naddress = "work.example:7233"\n')
     assert (bool(cluster_config()), bool(unused_profile())) == (taken, not taken)
+
+
+def test_a_stranger_cannot_make_a_schedule_start_a_run(p):
+    p.cli("schedule", "add", "guarded", p.task("mark ran; touch a"), "--cron", "0 3 * * *", "--zone", "UTC")
+    key, refusals = ("--schedule-id", "schedule=guarded"), [""]
+    days = ("--start-time", "2020-01-01T00:00:00Z", "--end-time", "2020-01-02T00:00:00Z")
+    action = ("--type", "scheduled", "--task-queue", "doggedly", "--workflow-id", "schedule=guarded")
+    for command in (
+        ("trigger", *key),
+        ("backfill", *key, *days, "--overlap-policy", "AllowAll"),
+        ("update", *key, *action, "--interval", "3s"),
+    ):
+        stranger(p.home, p.home.state.server_address, "schedule", *command)
+        refusals.append(until(lambda: (now := p.json("schedule", "list")[0]["problem"]) not in refusals and now))
+    assert ("was refused" in refusals[-1], p.json("schedule", "list")[0]["runs"], p.marked("ran")) == (True, [], [])
+    p.cli("schedule", "remove", "guarded")
+
+
+def test_a_schedule_starts_at_the_times_that_temporal_reads_from_its_text(p):
+    p.cli("schedule", "add", "timed", p.task("mark ran; touch a"), "--cron", "@every 3s/1s")
+    p.until_marked("ran", 2)
+    p.cli("schedule", "remove", "timed")
+    for name, cron in {"named": "*/20 3-5 * JAN-jun sun,7,wed", "weekly": "@weekly"}.items():
+        p.cli("schedule", "add", name, p.task("true"), "--cron", cron, "--zone", "Asia/Kathmandu")
+        times = automation.read(p.home.settings, Step(kind="schedule", name=name)).permits.times
+        coming = p.home.temporal("schedule", "describe", "-s", f"schedule={name}")["info"]["futureActionTimes"]
+        p.cli("schedule", "remove", name)
+        moments = [datetime.fromisoformat(each) + timedelta(minutes=late) for each in coming for late in (0, 1)]
+        assert [is_listed(times, each, "Asia/Kathmandu") for each in moments] == [True, False] * 10

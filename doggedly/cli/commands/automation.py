@@ -168,7 +168,7 @@ def _print(found: Sequence["Launch"], details: Sequence[str], as_json: bool) -> 
     from doggedly.core.text import one_line
 
     if as_json:
-        say_json([each.model_dump(mode="json", exclude={"task"}) for each in found])
+        say_json([each.model_dump(mode="json", exclude={"task", "permits"}) for each in found])
         return
     for each, detail in zip(found, details, strict=True):
         say(

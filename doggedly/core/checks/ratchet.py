@@ -105,7 +105,8 @@ def plan_gates(goals: Iterable[Goal]) -> list[Gate]:
 def as_decided(gate: Gate, state: RunState, base: str) -> Gate:
     """The gate, with what a person has decided about it."""
     validator = gate.validator.with_failing_allowed() if gate.id in state.allow_failing else gate.validator
-    return gate.model_copy(update={"validator": validator, "base": gate.base or originals_of(gate.id, state, base)})
+    compared = {"base": gate.base or originals_of(gate.id, state, base), "base_is_merge": state.update is not None}
+    return gate.model_copy(update={"validator": validator, **compared})
 
 
 def originals_of(gate: str, state: RunState, base: str) -> str:

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from doggedly.core.checks.verification import is_proven
 from doggedly.core.forks.requests import with_earlier
 from doggedly.core.goals.graph import Graph
-from doggedly.core.tasks.walk import parts
 from doggedly.model.payloads.forks import Joining
 from doggedly.model.payloads.run import Conclusion, FollowUp, FollowUpKind, PendingUpdate, RunState
 from doggedly.model.task.goals import Goal
 from doggedly.model.task.spec import Task
 from doggedly.model.task.strategies import Single, SingleConfig
-from doggedly.model.task.suite import SuiteConfig
 
 
 def continued(
@@ -42,11 +40,7 @@ def updated(
     assert state.follow_up
     assert state.origin
     state.follow_up.text = onto.name
-    # A test that the merge breaks must not pass for one that failed before.
-    excuses = state.allow_failing or any(config.allow_failing for _, config in parts(task, SuiteConfig))
-    state.update = (
-        onto if state.originals == start and not excuses else onto.model_copy(update={"originals": onto.base})
-    )
+    state.update = onto if state.originals == start else onto.model_copy(update={"originals": onto.base})
     state.origin.base = onto.base
     state.green = None
     goal = Goal(id=f"g.r{state.follow_up.number}.update", name=f"Merge {onto.name}")

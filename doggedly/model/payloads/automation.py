@@ -9,6 +9,7 @@ from doggedly.model.payloads.run import RunOptions
 POLLING_WORKFLOW = "polling"
 SCHEDULED_WORKFLOW = "scheduled"
 STEP_ACTIVITY = "automation_step"
+DUE_FORMAT = "%Y%m%d-%H%M%S"
 
 AutomationKind = Literal["pull-request", "tracker", "schedule"]
 
@@ -18,7 +19,7 @@ class Step(StoredModel):
     name: str
     """Of the tracker or the schedule, or the id of the run."""
     due: str = ""
-    """The time of a schedule's start, as digits."""
+    """The time of a schedule's start, in UTC and `DUE_FORMAT`."""
 
     @property
     def key(self) -> str:
@@ -47,13 +48,35 @@ class Launch(StoredModel):
     """Why the latest try started nothing."""
 
 
+class Timetable(StoredModel):
+    """A schedule's times, as Temporal has read them from its cron text."""
+
+    calendars: list[list[list[int]]] = []
+    """Each has the seconds, minutes, hours, days of the month, months and days of the week that it takes."""
+    intervals: list[tuple[int, int]] = []
+    """The length and the offset of each, in seconds."""
+
+
+class Permits(StoredModel):
+    """Which starts the owner wants. Any user of the machine can have the local server start or change a schedule."""
+
+    times: Timetable = Timetable()
+    since: datetime | None = None
+    """Times up to this one are used up."""
+    triggered: datetime | None = None
+    """When the owner asked for a start that has not yet come."""
+    admitted: str = ""
+    """The run of the latest start that was let through."""
+
+
 class Schedule(Launch):
     cron: str
     zone: str
     pull_request: bool = False
     paused: bool = False
+    permits: Permits = Permits()
     next_start: datetime | None = None
-    """Like `paused`, it is Temporal's, and filled in for lists."""
+    """It is Temporal's, and filled in for lists."""
 
 
 class Tracker(Launch):

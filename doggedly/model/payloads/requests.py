@@ -211,6 +211,8 @@ class Gate(StoredModel):
     validator: Validator | Protection
     base: str = ""
     """The commit that it compares with: the run's base, or the last one whose changes to this gate were accepted."""
+    base_is_merge: bool = False
+    """Whether `base` is an update's plain merge of the head and the run's base, which nobody has accepted."""
     prove: bool = False
     """Whether a pass is to come with its evidence, which is always measured against the run's own base."""
 

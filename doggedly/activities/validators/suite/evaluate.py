@@ -60,7 +60,9 @@ async def _judge(suite: Suite, gate: Gate) -> Verdict:
     recent = await blocking(recent_edits, suite.hub, request.head or origin, commit, config, head.files)
     head = with_names_of(base, head, await blocking(suite.hub.changed, origin, request.head or origin))
     new = with_names_of(head, new, await blocking(suite.hub.changed, request.head or origin, commit))
-    evidence = Evidence(base, head, new, originals and with_names_of(base, originals, ()), overlay.edits, recent)
+    sides = (head, await suite.results(request.site.origin.base)) if gate.base_is_merge else ()
+    originals_named = originals and with_names_of(base, originals, ())
+    evidence = Evidence(base, head, new, originals_named, overlay.edits, recent, sides)
     findings = compare(evidence, config)
     if not findings and new.code == 0 and originals and await suite.needs_new_config(overlay, originals):
         findings = [Finding("changed", "failing with the original configuration", config.command)]

@@ -57,6 +57,8 @@ class Evidence:
     """The original tests and configuration on the new code. None if they are the commit's own."""
     edits: Edits = field(default_factory=Edits)
     recent: Recent = field(default_factory=Recent)
+    sides: tuple[SuiteRun, ...] = ()
+    """If `base` is a merge that nobody has accepted, the runs of what it merges."""
 
 
 def align(old: Mapping[str, Outcome], new: Mapping[str, Outcome]) -> dict[str, Outcome]:

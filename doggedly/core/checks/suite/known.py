@@ -6,7 +6,16 @@ from doggedly.model.task.suite import SuiteConfig, SuiteRun
 
 def known_failures(evidence: Evidence) -> list[str]:
     """A crash, a failed build and a test that was never reached are never among them."""
-    base, new, originals = evidence.base, evidence.new, evidence.originals
+    known = _failed_on(evidence.base, evidence)
+    if not evidence.sides:
+        return known
+    # A test that a merge breaks must not pass for one that failed before.
+    on_a_side = {test for side in evidence.sides for test in _failed_on(side, evidence)}
+    return [test for test in known if test in on_a_side]
+
+
+def _failed_on(base: SuiteRun, evidence: Evidence) -> list[str]:
+    new, originals = evidence.new, evidence.originals
     before, accepted = align(new.tests, base.tests), align(new.tests, evidence.head.tests)
 
     def failed_before(test: str) -> bool:
