@@ -18,6 +18,7 @@ from doggedly.activities.finish import finish
 from doggedly.activities.forks import inherit
 from doggedly.activities.lanes.locking import lease_lane
 from doggedly.activities.lanes.warm_up import warm_up
+from doggedly.activities.merges import merge
 from doggedly.activities.notifications.outages import announcing_outages
 from doggedly.activities.notifications.send import notify
 from doggedly.activities.session.preflight import preflight
@@ -167,11 +168,11 @@ class Activities(_Services):
             await blocking(lease.sandbox.verify)
             began = time.monotonic()
             await context.emit(*lease.sandboxes.announcement())
-            if await lease.set_up(at_start=True):
+            if ran := await lease.set_up(at_start=True):
                 failures = lease.state.setup_failures
                 await context.emit(*(Notice(at=now(), level="warning", text=advice.skipped(text)) for text in failures))
             is_here = request.site.environment.type == "local" and not request.site.origin.shared
-            is_slow = is_here and time.monotonic() - began > _SLOW_SETUP_SECONDS
+            is_slow = is_here and ran and time.monotonic() - began > _SLOW_SETUP_SECONDS
             await lease.try_services()
             for spec in request.agents:
                 await preflight(lease, spec)
@@ -211,16 +212,7 @@ class Activities(_Services):
 
     @_on_host(declared.MERGE)
     async def merge(self, request: r.MergeRequest) -> r.Merged:
-        context = self._context()
-        hub = Hub(request.origin, context.run, context.shell_env())
-        message = context.redactor().text(request.message)
-        if request.resolved:
-            merged = await blocking(hub.settle, request.ours, request.theirs, request.resolved.commit, message)
-        else:
-            merged = await blocking(
-                hub.merge, request.ours, request.theirs, message, squash=request.squash, start=request.start
-            )
-        return r.Merged(commit=merged.commit, conflicts=merged.conflicts[:1000])
+        return await blocking(merge, self._context(), request)
 
     @_on_host(declared.CHANGES)
     async def changes(self, request: r.ChangesRequest) -> list[str]:

@@ -279,11 +279,11 @@ class LaneLease:
                 state.forget_set_up()
         flag_of(self.path).unlink(missing_ok=True)
 
-    async def set_up(self, *, at_start: bool = False) -> bool:
+    async def set_up(self, *, at_start: bool = False, again: bool = False) -> bool:
         """Sets the lane up if it is new or a lock file has changed, and says whether any command ran."""
         if self.site.environment.type != "local":
             await blocking(lambda: self.env)  # A missing engine or image is not for the agent to mend.
-        if self.state.set_up == await blocking(self._fingerprint):
+        if not again and self.state.set_up == await blocking(self._fingerprint):
             return False
         with self.edit_state() as state:
             state.set_up = None

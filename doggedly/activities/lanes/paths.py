@@ -79,8 +79,21 @@ class LanePaths:
         """The shell may know the checkout through a link, as it does all of /tmp on macOS."""
         known = [entry for value in self.env.values() for entry in value.split(":")]
         known += words_of(self.commands, self.env.get("HOME", ""))
-        folders = {folder for path in map(Path, known) if path.is_absolute() for folder in (path, *path.parents)}
-        return list(dict.fromkeys([str(top), *(str(f) for f in sorted(folders) if os.path.realpath(f) == str(top))]))
+        folders: set[str] = set()
+        for entry in filter(os.path.isabs, known):
+            folder = str(Path(entry))
+            while folder not in folders:
+                folders.add(folder)
+                folder = os.path.dirname(folder)  # noqa: PTH120
+        same = (each for each in sorted(folders) if _is_same_folder(each, top) and os.path.realpath(each) == str(top))
+        return list(dict.fromkeys([str(top), *same]))
+
+
+def _is_same_folder(path: str, other: Path) -> bool:
+    """Far quicker than resolving each link of a path, and every launch asks about every folder of every variable."""
+    with suppress(OSError, ValueError):
+        return other.samefile(path)
+    return False
 
 
 def _start_of(path: Path) -> bytes:

@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from doggedly.activities.lanes.empty_virtualenv import make_empty
 from doggedly.core.setup import python
 from doggedly.core.setup.project import Project, upwards
 from doggedly.core.setup.relocation import Relocation, words_of
@@ -27,7 +28,6 @@ from doggedly.model.errors import SetupError
 from doggedly.workspace import files
 from doggedly.workspace.git import DiskFull, Env
 
-_MAKER = Path(__file__).with_name("scripts") / "make_virtualenv.py"
 _MAKES_ONE = re.compile(r"-m\s*venv|\b(virtualenv|uv(?!\s+(pip|tool)\s)|poetry|pipenv|pdm)\s")
 _SHEBANG = re.compile(rb"#! ?(/[^\n]*?)/(python[\d.]*|pypy[\d.]*)( -\w+)?\r?\n")
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
@@ -156,10 +156,11 @@ class Virtualenvs:
         entries = [Path(entry) for entry in path.split(os.pathsep)]
         program = min(programs.values(), key=lambda found: entries.index(found.parent), default=None)
         files.remove(self.beside)
-        if not (program and (answer := self._output_of([str(program), "-B", str(_MAKER), str(self.beside)], cwd))):
+        facts = program and make_empty(program, self.beside, self.env, lambda command: self._output_of(command, cwd))
+        if not (program and isinstance(facts, dict)):
             files.remove(self.beside)
             return
-        facts, scripts = json.loads(answer.splitlines()[-1]), self.beside / "bin"
+        scripts = self.beside / "bin"
         folders = [Path(folder) for folder in facts["scripts"]]
 
         def is_chosen(name: str) -> bool:

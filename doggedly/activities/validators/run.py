@@ -20,11 +20,12 @@ from doggedly.model.payloads.verdicts import Verdict
 
 STORED_OUTPUT_CHARS = 64_000
 RETURNED_OUTPUT_CHARS = 8000
+_CLEAN_STAGES = ("final", "on_demand")
 
 
 async def run_checks(context: Context, request: CheckRequest) -> list[Verdict]:
     stage, goal = request.stage, request.goal
-    clean = stage in ("final", "on_demand")
+    clean = stage in _CLEAN_STAGES
     verdicts: list[Verdict] = []
     ended: list[Event] = []
     async with lease_lane(context, request) as lease:
@@ -83,7 +84,7 @@ async def _judge(lease: LaneLease, gate: Gate, request: CheckRequest) -> Verdict
     if validator.needs_checkout:
         await lease.check_out(commit)
         try:
-            await lease.set_up()
+            await lease.set_up(again=validator.judges_set_up and request.stage in _CLEAN_STAGES)
         except SetupFailed as error:
             return Verdict(gate=gate.id, commit=commit, passed=False, summary="set-up failed", output=str(error))
     lease.sandboxes.refusals.clear()

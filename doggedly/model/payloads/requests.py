@@ -237,6 +237,14 @@ class PollRequest(LaneRequest):
 class Merged(StoredModel):
     commit: str
     conflicts: list[str] = []
+    stacked: dict[str, str] = {}
+    """The squashes of the request's `behind`, by `merge_key`."""
+
+
+class Squash(StoredModel):
+    commit: str
+    message: str
+    start: str | None = None
 
 
 class MergeRequest(StoredModel):
@@ -249,6 +257,8 @@ class MergeRequest(StoredModel):
     """For a session's or a command's result: the commit that it began at."""
     resolved: Merged | None = None
     """A resolver's commit, with the paths that had conflicts. If no marker is left, its files become the merge."""
+    behind: list[Squash] = []
+    """To be stacked on the result, up to the first conflict. That spares each of them an activity."""
 
 
 class ChangesRequest(StoredModel):

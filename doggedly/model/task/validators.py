@@ -181,6 +181,11 @@ class ValidatorBase(ConfigModel):
         """Whether the tests that fail on the base commit may go on failing."""
         return False
 
+    @property
+    def judges_set_up(self) -> bool:
+        """Whether it looks at what set-up changes in committed files, which the next checkout undoes."""
+        return False
+
     def with_failing_allowed(self) -> Self:
         """The validator as it runs once a person has chosen `allow_failing`."""
         return self
@@ -285,6 +290,10 @@ class GitValidator(ValidatorBase):
 
     type: Literal["git"] = "git"
     config: GitConfig = Field(default_factory=GitConfig)
+
+    @property
+    def judges_set_up(self) -> bool:
+        return self.config.require_clean
 
     def describe(self) -> str:
         config = self.config

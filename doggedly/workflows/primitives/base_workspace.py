@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
@@ -11,7 +11,7 @@ from doggedly.core.checks.verification import merge_key, with_earlier
 from doggedly.model.errors import InputError, RunFailed
 from doggedly.model.payloads.activities import CHANGES, KEEP, MERGE
 from doggedly.model.payloads.proof import AgentReport
-from doggedly.model.payloads.requests import ChangesRequest, LaneRequest, Merged, MergeRequest
+from doggedly.model.payloads.requests import ChangesRequest, LaneRequest, Merged, MergeRequest, Squash
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.workflows.runtime import patches
 from doggedly.workflows.runtime.kernel import current
@@ -130,12 +130,12 @@ class BaseWorkspace:
                 break
         raise Conflict(merged.conflicts)
 
-    async def _merge_onto(self, ours: str, message: str, *, squash: bool) -> Merged:
+    async def _merge_onto(self, ours: str, message: str, *, squash: bool, behind: Sequence[Squash] = ()) -> Merged:
         if not squash and self._contains == ours:
             return Merged(commit=self.commit)
         if squash and (known := self._merges.get(merge_key(ours, self.commit, message))):
             return Merged(commit=known)
-        return await _merge(ours, self.commit, message, squash=squash, start=self._start)
+        return await _merge(ours, self.commit, message, squash=squash, start=self._start, behind=behind)
 
     async def _advance(self, other: Self, check: Callable[[Self], Awaitable[bool]] | None, goal: str | None) -> bool:
         if check and not await check(other):
@@ -216,9 +216,17 @@ def adoption_lock(workspace: BaseWorkspace) -> asyncio.Lock:
     return workspace._adopting
 
 
-async def merged_onto(ours: str, work: W, message: str, *, squash: bool) -> W | None:
-    """A fork of `work` at its merge with a commit. None if the two conflict."""
-    merged = await work._merge_onto(ours, message, squash=squash)
+async def merged_onto(
+    ours: str, work: W, message: str, *, squash: bool, behind: Sequence[tuple[W, str]] = ()
+) -> W | None:
+    """A fork of `work` at its merge with a commit. None if the two conflict.
+
+    `behind` is the work that will be squashed onto that next, each with its message.
+    """
+    squashes = [Squash(commit=each.commit, message=text, start=each._start) for each, text in behind]
+    merged = await work._merge_onto(ours, message, squash=squash, behind=squashes)
+    for each, _ in behind if merged.stacked else ():
+        note_merges(each, merged.stacked)
     if merged.conflicts:
         return None
     fork = work.fork(merged.commit)
@@ -264,6 +272,7 @@ async def _merge(
     squash: bool = False,
     start: str | None = None,
     resolved: Merged | None = None,
+    behind: Sequence[Squash] = (),
 ) -> Merged:
     kernel = current()
     request = MergeRequest(
@@ -274,6 +283,7 @@ async def _merge(
         squash=squash,
         start=start,
         resolved=resolved,
+        behind=list(behind),
     )
     return await kernel.activities.run(MERGE, request, f"merge: {message}")
 

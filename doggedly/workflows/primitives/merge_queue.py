@@ -20,6 +20,8 @@ from doggedly.workflows.runtime.tasks import join
 
 _MOST_SIDE_BY_SIDE = 8
 """A larger batch that fails is halved first."""
+_MOST_IN_A_MERGE = 16
+"""How many goals one activity merges."""
 
 
 @dataclass(eq=False)
@@ -150,7 +152,11 @@ class MergeQueue:
         while len(stack) != self._most and (offer := next((it for it in self._waiting if it not in tried), None)):
             tried.append(offer)
             under = stack[-1].merged.commit if stack else self._root.commit
-            merged = await workspaces.merged_onto(under, offer.workspace, offer.message, squash=offer.squash)
+            room = min(self._most - len(stack), _MOST_IN_A_MERGE) - 1 if self._most else _MOST_IN_A_MERGE - 1
+            behind = [(it.workspace, it.message) for it in self._waiting if it.squash and it not in tried][:room]
+            merged = await workspaces.merged_onto(
+                under, offer.workspace, offer.message, squash=offer.squash, behind=behind
+            )
             if merged is None and not stack:
                 self._settle(offer, None)
             elif merged and not (stack and merged.commit == under):

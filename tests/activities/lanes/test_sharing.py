@@ -75,3 +75,18 @@ def test_a_committed_link_to_the_users_environment_is_refused(tmp_path):
         Path(tmp_path, name, ".venv").symlink_to(tmp_path / "envs/shop")
     with pytest.raises(SetupError, match="with no slash"):
         virtualenvs.make(Project([".venv"], str), [])
+
+
+def test_a_later_lanes_environment_is_the_first_ones_at_its_own_place(tmp_path):
+    (lanes := tmp_path / "it's lanes").mkdir()
+    env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).resolve().parent}:{os.defpath}"}
+    for name in ("1", "11"):
+        (lanes / name).mkdir()
+        move = Relocation([str(tmp_path / "repo")], str(lanes / name))
+        [made] = Virtualenvs(tmp_path / "repo", lanes / name, lanes / f"{name}.venv", env, move).make(
+            Project([], str), []
+        )
+        asked = [made / "bin/python3", "-c", "import sys; print(sys.prefix)"]
+        assert subprocess.check_output(asked, text=True) == f"{made}\n"
+    assert "lanes/11.venv" in (made / "bin/activate").read_text()
+    assert [file for file in made.rglob("*") if file.is_file() and b"lanes/1.venv" in file.read_bytes()] == []

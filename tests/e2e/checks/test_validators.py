@@ -73,8 +73,10 @@ def test_require_clean_finds_a_file_that_set_up_would_change(p):
     p.commit({"pinned": "Hello.\n"})
     tidy = typed("git", require_clean=True, base_ref="HEAD~1", min_files_changed=1)
     script = "echo new > README; if [ $ATTEMPT = 2 ]; then cp README pinned; fi"
-    view = p.run(p.task(script, tidy, environment={"setup_commands": ["cp README pinned"]}, strategy=EVERY_COMMIT))
-    found = [verdict["summary"] for verdict in verdicts(p, view["id"], "final")]
+    # A set-up this slow is done ahead in the clean checkout, where another gate then comes first.
+    environment = {"setup_commands": ["test -e $MARKS/slept || sleep 2.1; touch $MARKS/slept; cp README pinned"]}
+    view = p.run(p.task(script, gate("true"), tidy, environment=environment, strategy=EVERY_COMMIT))
+    found = [verdict["summary"] for verdict in verdicts(p, view["id"], "final") if verdict["gate"] != "tests"]
     assert found == ["set-up changes pinned", "1 commit, 1 file changed"]
 
 

@@ -89,6 +89,9 @@ def _install(recording: Recording, runners: Sequence[Runner], programs: Collecti
     """Copies the hooks to where the command can read them, and returns the variables that load them."""
     hooks, shims = recording.hooks, recording.hooks / "bin"
     remove(hooks)
+    if not runners:
+        recording.journals.mkdir(parents=True)
+        return {}
     shutil.copytree(_HOOKS, hooks, copy_function=shutil.copyfile)
     for folder in (hooks, shims):
         folder.chmod(0o700)  # The package may be installed read-only.
