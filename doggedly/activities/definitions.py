@@ -1,19 +1,14 @@
-"""The worker's function for each activity that `model.payloads.activities` declares."""
+"""The activity worker's function for each activity that `model.payloads.activities` declares."""
 
-import asyncio
 import base64
 import functools
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
-
-from temporalio import activity
-from temporalio.service import RPCError
 
 from doggedly.activities.commands import run_poll, run_shell
-from doggedly.activities.context import Context, blocking, context_of, now, supervised
+from doggedly.activities.context import Context, blocking, now, supervised
 from doggedly.activities.finish import finish
 from doggedly.activities.forks import inherit
 from doggedly.activities.lanes.locking import lease_lane
@@ -21,6 +16,7 @@ from doggedly.activities.lanes.warm_up import warm_up
 from doggedly.activities.merges import merge
 from doggedly.activities.notifications.outages import announcing_outages
 from doggedly.activities.notifications.send import notify
+from doggedly.activities.registration import Method, Services, implements
 from doggedly.activities.session.preflight import preflight
 from doggedly.activities.session.run import run_session
 from doggedly.activities.slots import WorkerSlots
@@ -37,80 +33,25 @@ from doggedly.model.payloads import requests as r
 from doggedly.model.payloads.activities import Activity, Request, Result
 from doggedly.model.payloads.notifications import Notification
 from doggedly.model.payloads.requests import Claim
-from doggedly.model.payloads.run import STATUS_ATTRIBUTE, STRATEGY_ATTRIBUTE, Host, Origin
+from doggedly.model.payloads.run import Host, Origin
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.store.ledger import Ledger
-from doggedly.store.runs import Store
 from doggedly.workspace import files, start
 from doggedly.workspace.cluster_sync import send_artifacts
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.outputs.ignored import remove_lanes
 from doggedly.workspace.user_repo import delivery
 
-S = TypeVar("S")
-_Method: TypeAlias = Callable[[S, Request], Awaitable[Result]]
-
 _MAX_CHANGES = 10_000
 _SLOW_SETUP_SECONDS = 2
 
 
-def _implements(
-    declaration: Activity[Request, Result],
-) -> Callable[[_Method[S, Request, Result]], _Method[S, Request, Result]]:
-    """Defines an activity under its declared name. The type checker holds the method to the declaration."""
-    return activity.defn(name=declaration.name)
-
-
-class _Services:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._store = Store(settings.store_url)
-
-    def _context(self) -> Context:
-        return context_of(self._settings, self._store)
-
-    def all(self) -> list[Callable[..., Any]]:
-        return [getattr(self, name) for name in vars(type(self)) if not name.startswith("_")]
-
-
-class StoreActivities(_Services):
-    """Local activities: they run in the workflow worker, and touch only the store."""
-
-    @_implements(declared.REGISTER)
-    async def register(self, request: r.Registration) -> r.Registered:
-        run, first = self._context().run, {f"{request.execution}:started": request.started}
-        accepted = await asyncio.to_thread(
-            self._store.register, run, request.execution, request.task, request.launch, first
-        )
-        return r.Registered(accepted=accepted, searchable=await self._searchable())
-
-    @_implements(declared.RECORD)
-    async def record(self, batch: r.Batch) -> None:
-        execution = activity.info().workflow_run_id
-        keyed = {f"{execution}:{key}": event for key, event in batch.events.items()}
-        context, saved = self._context(), batch.saved
-        if context.side_job:  # Its state and its questions are not the run's.
-            keyed, saved = {key: event for key, event in keyed.items() if event.type.startswith("check.")}, None
-        await asyncio.to_thread(self._store.append, context.run, keyed, saved)
-
-    async def _searchable(self) -> bool:
-        """Setting an attribute that the namespace lacks would fail the workflow's task for ever.
-
-        A query that names one is refused. Temporal Cloud answers queries, but has no operator service to ask.
-        """
-        try:
-            await activity.client().count_workflows(f"{STATUS_ATTRIBUTE} = '' AND {STRATEGY_ATTRIBUTE} = ''")
-        except RPCError:
-            return False
-        return True
-
-
 def _on_host(
     declaration: Activity[Request, Result],
-) -> Callable[[_Method["Activities", Request, Result]], _Method["Activities", Request, Result]]:
+) -> Callable[[Method["Activities", Request, Result]], Method["Activities", Request, Result]]:
     """Defines an activity that heartbeats, and that needs a slot on the host which has the run's lanes."""
 
-    def define(method: _Method["Activities", Request, Result]) -> _Method["Activities", Request, Result]:
+    def define(method: Method["Activities", Request, Result]) -> Method["Activities", Request, Result]:
         @functools.wraps(method)
         async def in_slot(self: "Activities", request: Request) -> Result:
             assert request is not None
@@ -118,12 +59,12 @@ def _on_host(
             async with announcing_outages(context), self._slots.serving(context, request):
                 return await method(self, request)
 
-        return _implements(declaration)(supervised(in_slot))
+        return implements(declaration)(supervised(in_slot))
 
     return define
 
 
-class Activities(_Services):
+class Activities(Services):
     def __init__(self, settings: Settings, slots: WorkerSlots) -> None:
         super().__init__(settings)
         self._slots = slots
@@ -131,12 +72,12 @@ class Activities(_Services):
     def _context(self) -> Context:
         return replace(super()._context(), host=self._slots.host.name if self._settings.hub else "")
 
-    @_implements(declared.CLAIM)
+    @implements(declared.CLAIM)
     @supervised
     async def claim(self, request: Claim) -> Host:
         return await self._slots.take_on(self._context(), request)
 
-    @_implements(declared.PIN)
+    @implements(declared.PIN)
     @supervised
     async def pin(self, request: r.PinRequest) -> Origin:
         context, spec = self._context(), request.workspace
@@ -251,11 +192,11 @@ class Activities(_Services):
         context = self._context()
         return await blocking(delivery.deliver, request.origin, context.run, request.commit, context.shell_env())
 
-    @_implements(declared.NOTIFY)
+    @implements(declared.NOTIFY)
     async def notify(self, request: Notification) -> None:
         await notify(self._context(), request)
 
-    @_implements(declared.FINISH)
+    @implements(declared.FINISH)
     @supervised
     async def finish(self, _: None = None) -> None:
         await blocking(finish, self._context())

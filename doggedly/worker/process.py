@@ -1,8 +1,10 @@
 """One worker process. Workflows and activities have a process each, so that a busy workflow delays no heartbeat."""
 
 import asyncio
+import ctypes
 import logging
 import os
+import platform
 import resource
 import signal
 import sys
@@ -23,6 +25,7 @@ from doggedly.activities.slots import WorkerSlots
 from doggedly.host.containers import end_abandoned
 from doggedly.host.logs import configure_logging
 from doggedly.host.reaper import start_reaper
+from doggedly.host.secrets.seal import Seal
 from doggedly.host.settings import Settings
 from doggedly.host.stack.cluster import cluster_config
 from doggedly.host.stack.connect import is_serving, unreachable
@@ -32,7 +35,6 @@ from doggedly.store.runs import Store
 from doggedly.worker.health import serve_probes, worker_probes
 from doggedly.worker.lane_cleanup import keep_sweeping
 from doggedly.worker.lost_attempts import RunningAttempts
-from doggedly.worker.plugin import doggedly_plugin
 from doggedly.worker.queues import activity_workers, workflow_workers
 from doggedly.worker.server import SEARCH_ATTRIBUTES
 from doggedly.worker.stuck.activities import LoopWatch
@@ -46,6 +48,7 @@ Role = Literal["workflow", "activity"]
 SPARE_THREADS = 32
 OPEN_FILES = 8192
 LOCAL_GRACE_SECONDS = 3
+_M_ARENA_MAX = -8
 CRASHED = 70
 """The exit code of a worker that had started, which tells the supervisor that the set-up is not to blame."""
 
@@ -60,7 +63,7 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
     if settings.hub and role == "activity" and not local:
         require_hub(settings.hub, os.environ)
         slots = WorkerSlots(settings)
-    plugin = doggedly_plugin(settings, role, slots, sealed=local)
+    plugin = _plugin(settings, role, slots, Seal.of(settings.stack_dir) if local else None)
     client = await (_connect_local(settings, plugin) if local else _connect_cluster(plugin))
     if role == "activity":
         attempts = [RunningAttempts(settings)] if local else []
@@ -94,6 +97,17 @@ async def work(settings: Settings, role: Role, *, local: bool) -> int:
             await asyncio.gather(*(worker.shutdown() for worker in workers))
     log.info("worker stopped", role=role)
     return 0
+
+
+def _plugin(settings: Settings, role: Role, slots: WorkerSlots | None, seal: Seal | None) -> SimplePlugin:
+    """Each role imports only its own code, which saves memory and time at its start."""
+    if role == "activity":
+        from doggedly.worker.activity_plugin import activity_plugin
+
+        return activity_plugin(settings, slots, seal)
+    from doggedly.worker.workflow_plugin import workflow_plugin
+
+    return workflow_plugin(settings, seal)
 
 
 async def _connect_local(settings: Settings, plugin: SimplePlugin) -> Client:
@@ -140,8 +154,15 @@ def _allow_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
 
 
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that stays at its peak. Python's threads take turns, and so need only one."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def main(role: Role, home: str | None = None) -> int:
     """With a home this is a worker of its local stack, and without one a foreground worker of a cluster."""
+    _share_one_heap()
     settings = Settings(home=home) if home else Settings()
     settings.make_home()
     configure_logging(settings.log_level, file=settings.logs / f"{role}-worker.log" if home else None)

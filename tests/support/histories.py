@@ -13,7 +13,7 @@ from filelock import FileLock
 from temporalio.client import Client, WorkflowHistory
 from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor, WorkflowOutboundInterceptor
 
-from doggedly.worker.plugin import replay_plugin
+from doggedly.worker.workflow_plugin import replay_plugin
 
 RECORDED = Path(__file__).parent.parent / "histories"
 

@@ -7,7 +7,8 @@ import pytest
 from temporalio import activity
 from temporalio.workflow import NondeterminismError
 
-from doggedly.activities.definitions import Activities, StoreActivities
+from doggedly.activities.definitions import Activities
+from doggedly.activities.local_definitions import StoreActivities
 from doggedly.activities.slots import WorkerSlots
 from doggedly.host.settings import Settings
 from tests.support.histories import RECORDED, history_of, replay

@@ -16,8 +16,8 @@ from temporalio.worker import Worker
 
 from doggedly.host.stack.binary import temporal_binary
 from doggedly.model.payloads.run import TASK_QUEUE
-from doggedly.worker.plugin import replay_plugin
 from doggedly.worker.server import TUNING
+from doggedly.worker.workflow_plugin import replay_plugin
 from doggedly.workflows.check_workflow import CheckWorkflow
 from doggedly.workflows.subrun_workflow import SubrunWorkflow
 from doggedly.workflows.task_workflow import TaskWorkflow

@@ -1,12 +1,8 @@
-"""All of Doggedly's Temporal wiring, as one plugin."""
-
-from typing import Literal
+"""The workflow worker's Temporal wiring, as one plugin."""
 
 from temporalio.plugin import SimplePlugin
 
-from doggedly.activities.definitions import Activities, StoreActivities
-from doggedly.activities.slots import WorkerSlots
-from doggedly.automation.activity import AutomationActivities
+from doggedly.activities.local_definitions import StoreActivities
 from doggedly.host.secrets.encryption import data_converter
 from doggedly.host.secrets.seal import Seal
 from doggedly.host.secrets.sealed_converter import sealed_converter
@@ -35,25 +31,13 @@ def replay_plugin() -> SimplePlugin:
     )
 
 
-def doggedly_plugin(
-    settings: Settings, role: Literal["workflow", "activity"], slots: WorkerSlots | None = None, *, sealed: bool = False
-) -> SimplePlugin:
-    """`sealed` is for the workers of the local stack."""
-    seal = Seal.of(settings.stack_dir) if sealed else None
-    converter = sealed_converter(seal) if seal else data_converter()
-    if role == "activity":
-        activities = [*Activities(settings, slots or WorkerSlots(settings)).all(), AutomationActivities(settings).step]
-        return SimplePlugin(
-            "doggedly",
-            data_converter=converter,
-            activities=activities,
-            interceptors=[TelemetryInterceptor(settings)],
-        )
+def workflow_plugin(settings: Settings, seal: Seal | None) -> SimplePlugin:
+    """The workers of the local stack have a `seal`."""
     exporters = ExporterPool(settings)
     guards = [SealedSignals(seal)] if seal else []
     return SimplePlugin(
         "doggedly",
-        data_converter=converter,
+        data_converter=sealed_converter(seal) if seal else data_converter(),
         workflows=WORKFLOWS,
         workflow_runner=runner(),
         activities=StoreActivities(settings).all(),
