@@ -17,6 +17,8 @@ from doggedly.views.projections.timeline import TIMELINE_TYPES, TIMELINE_VERSION
 
 _EVENTS_PER_SNAPSHOT = 100
 _EVENTS_UNREAD = 1000
+_MAX_RENEWED_CHARS = 200_000
+"""A larger timeline is left to its readers. It grows with each session, and so would the memory of a worker."""
 
 T = TypeVar("T", RunView, Timeline)
 
@@ -43,6 +45,10 @@ class Projection(Generic[T]):
             self._keep(db, run, value)
         return value
 
+    def stored_chars(self, db: Database, run: str) -> int:
+        with db.reading() as connection:
+            return connection.scalar(sa.select(sa.func.length(views.c.body)).where(self._is(run))) or 0
+
     def _snapshot(self, connection: sa.Connection, run: str) -> T:
         body = connection.scalar(sa.select(views.c.body).where(self._is(run), views.c.version == self.version))
         return self.model.model_validate({"id": run}) if body is None else self.model.model_validate_json(body)
@@ -66,4 +72,5 @@ def keep_up(db: Database, run: str, cursor: int, added: int) -> None:
     """Writers renew the snapshots now and then, or the first reader of an unwatched run would fold all of it."""
     if cursor // _EVENTS_UNREAD > (cursor - added) // _EVENTS_UNREAD:
         VIEW.read(db, run)
-        TIMELINE.read(db, run)
+        if TIMELINE.stored_chars(db, run) <= _MAX_RENEWED_CHARS:
+            TIMELINE.read(db, run)

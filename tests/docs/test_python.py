@@ -29,7 +29,7 @@ def python(p, *args, **env):
 def test_the_script_and_its_test(tmp_path, monkeypatch):
     (tmp_path / "flow.py").write_text(blocks("scripts.md", "python")[0])
     monkeypatch.chdir(tmp_path)
-    defined("scripts.md", 1).test_findings_are_passed_on()
+    defined("testing.md", 1).test_findings_are_passed_on()
 
 
 def test_the_machine(p):
@@ -75,4 +75,4 @@ async def test_the_agent_and_its_suite(tmp_path):
     notary.preflight(notary.resolve(session.spec, tmp_path), session.env, session.cwd)
     ending = await notary.run(session, runtime)
     assert (ending.kind, len(runtime.steps), (session.cwd / "NOTE.md").read_text()) == ("completed", 1, "Note this.")
-    assert defined("testing.md", 1).TestNotary().command("ls").input == {"line": "ls"}
+    assert defined("testing.md", 2).TestNotary().command("ls").input == {"line": "ls"}

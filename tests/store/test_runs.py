@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 
 import pytest
@@ -100,6 +101,19 @@ def test_a_cached_view_is_used_only_by_its_own_version_of_the_fold(store):
         with store.db.writing() as connection:
             connection.execute(sa.update(tables.views).values(change))
         assert store.view("r").name == name
+
+
+def test_writers_renew_a_timeline_only_while_it_is_small(store, monkeypatch):
+    def stored_cursors():
+        with store.db.reading() as connection:
+            return sorted(json.loads(body)["cursor"] for body in connection.scalars(sa.select(tables.views.c.body)))
+
+    enter(store, "r")
+    store.append("r", notices(range(1000)))
+    assert stored_cursors() == [1000, 1000]
+    monkeypatch.setattr("doggedly.store.snapshots._MAX_RENEWED_CHARS", 5)
+    store.append("r", notices(range(1000, 2000)))
+    assert (stored_cursors(), store.timeline("r").cursor, stored_cursors()) == ([1000, 2000], 2000, [2000, 2000])
 
 
 def test_an_event_of_a_newer_release_is_explained_and_does_not_hide_the_run(store):

@@ -204,6 +204,8 @@ def _converter(sealing: Settings | None) -> DataConverter:
 
 async def _open(config: ClientConnectConfig, converter: DataConverter) -> Client:
     from temporalio.client import Client
+    from temporalio.service import PayloadLimitsConfig
 
+    quiet = PayloadLimitsConfig(payloads_warn_size=0)  # The SDK would warn on the terminal of a task that is allowed.
     async with asyncio.timeout(CONNECT_SECONDS):
-        return await Client.connect(**config, data_converter=converter)
+        return await Client.connect(**config, data_converter=converter, payload_limits=quiet)
