@@ -7,7 +7,7 @@ patches:
   - path: pod.yaml
     target: {kind: Deployment}
 images:
-  - {name: doggedly, newName: doggedly, newTag: 0.1.0}
+  - {name: doggedly, newName: doggedly, newTag: 0.2.0}
 configMapGenerator:
   - name: doggedly
     literals:
