@@ -178,7 +178,8 @@ def test_what_is_missing_is_named_before_any_spend(p, podman, model):
     assert "podman pull localhost/absent" in refusal(image="localhost/absent")
     assert "would show the Doggedly home" in refusal({"src": str(p.home.root), "read_only": True})
     assert "cargo is missing" in refusal(agent={"type": "custom", "extra": {"command": "cargo"}}, network="none")
-    assert "Export one of ANTHROPIC_API_KEY" in refusal(agent="claude_code", network="none")
+    assert "needs its model's provider" in refusal(agent="claude_code", network="none")
+    assert "Export one of ANTHROPIC_API_KEY" in refusal(agent="claude_code")
     assert "opencode is not installed there" in refusal(agent="opencode")
     assert "Set agent.model" in refusal(agent="openhands")
     p.env["GITHUB_TOKEN"] = "dummy"

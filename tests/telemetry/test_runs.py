@@ -156,7 +156,7 @@ def test_killed_workers_and_a_collector_that_was_down_lose_and_repeat_nothing(al
 @pytest.mark.slow
 def test_down_right_after_a_run_sends_what_is_left(alone, collector):
     alone.env |= collector.env
-    alone.run(alone.task("tool ls ."))
+    alone.run(alone.task("tool ls .; touch a"))
     alone.cli("down")
     assert collector.total("doggedly.run.duration") == 1
     assert alone.home.processes() == []
@@ -168,7 +168,7 @@ def test_a_foreground_worker_traces_the_run_of_a_bare_client_and_logs_json(alone
     pids = p.home.up()["pids"]
     p.home.temporal("workflow", "list")  # Starts the proxy, which outlives the supervisor.
     p.home.kill(pids["supervisor"], *pids["workers"])
-    task = json.loads(p.task("tool ls .").read_text()) | {"workspace": {"repo": str(p.repo)}}
+    task = json.loads(p.task("tool ls .; touch a").read_text()) | {"workspace": {"repo": str(p.repo)}}
     with closing(Home(tmp_path / "worker")) as home:
         worker = home.start("worker", **p.home.cluster_env, **collector.env)
         start = ["--type", "task", "--task-queue", "doggedly", "-w", "bare", "--input", json.dumps(task)]

@@ -193,7 +193,7 @@ async def test_cancelling_ends_the_commands_with_no_help_from_the_runtime(run, l
 @pytest.mark.slow
 async def test_questions_go_to_the_runtime(run, model):
     class Asked(Recorder):
-        async def ask(self, question, choices, call, *, key="agent", secret=False):
+        async def ask(self, question, choices, call, *, secret=False, **more):
             self.questions.append((question, choices, secret))
             return self.answer
 
