@@ -137,6 +137,10 @@ def test_a_run_moves_when_its_worker_is_killed(cluster, p):
 
 @pytest.mark.slow
 def test_a_worker_that_was_cut_off_changes_nothing_when_it_returns(cluster, p):
+    # These workers see each other's processes, and with homes of one path each would end the other's agents.
+    (one := cluster.workers[0]).process.terminate()
+    one.process.wait()
+    one.start("--label", one.name, "--slots", "1", DOGGEDLY_HOME=str(cluster.root / "worker-home" / "apart"))
     run, first, second = hang(cluster, p)
 
     first.cut_off()
