@@ -38,7 +38,8 @@ def shell_agent(script: str) -> dict[str, object]:
 
 def warm_up(client: Client, repo: Path) -> None:
     """Starts the stack, and has the workers import what a run needs."""
-    client.start({"prompt": "Warm up.", "strategy": "single", "agent": shell_agent("true")}, repo=repo).wait()
+    task = {"prompt": "Warm up.", "strategy": "single", "agent": shell_agent("touch warm")}
+    assert client.start(task, repo=repo).wait().ended
 
 
 def acceptances(run: Run) -> list[float]:

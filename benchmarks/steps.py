@@ -23,10 +23,11 @@ def lines(count: int) -> list[str]:
 
 
 def through_a_run(client: Client, root: Path, count: int, spin: bool, env: dict[str, str] | None = None) -> float:
+    command = ["sh", "-c", 'touch done; cat "$0"', str(root / "steps")]
     task = {
         "prompt": "Report steps.",
         "strategy": "single",
-        "agent": {"type": "custom", "extra": {"command": ["cat", str(root / "steps")], "output_format": "jsonl"}},
+        "agent": {"type": "custom", "extra": {"command": command, "output_format": "jsonl"}},
         "resources": {"max_steps_per_session": count},
         "spin_detection": {"enabled": spin},
     }

@@ -13,7 +13,10 @@ from tests.support.project import goal
 @pytest.mark.timeout(1800)
 async def test_2000_goals_of_the_largest_task_and_an_open_question_cross_several_executions(p):
     stuck = goal("stuck", check="test -f g.stuck.2", max_attempts=1)
-    agent = {"type": "custom", "extra": {"command": ["sh", "-c", "echo $DOGGEDLY_GOAL_ID | tee -a $MARKS/sessions > last"]}}
+    agent = {
+        "type": "custom",
+        "extra": {"command": ["sh", "-c", "echo $DOGGEDLY_GOAL_ID | tee -a $MARKS/sessions > last"]},
+    }
     goals = [stuck, *(goal(n, description="x" * 712) for n in range(1999))]
     assert 0.99 < len(json.dumps(goals, separators=(",", ":"))) / MAX_JSON_BYTES < 1
     run = p.start(p.task("", goals=goals, agent=agent))
