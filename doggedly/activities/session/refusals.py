@@ -6,7 +6,7 @@ from collections.abc import Callable
 from doggedly.activities.context import Context, blocking, retry_outages
 from doggedly.activities.environments.venue import Sandbox
 from doggedly.activities.lanes.lease import LaneLease
-from doggedly.core.sandbox.refusals import for_agent, is_refusal
+from doggedly.core.sandbox.refusals import Refusal, for_agent, is_refusal
 from doggedly.model.events import Notice
 
 _MAX_TOLD = 10
@@ -18,15 +18,23 @@ async def explain_refusals(
     """Reads the results of the agent's calls until it is cancelled."""
     told: set[str] = set()
     while True:
-        output = await outputs.get()
+        batch = [await outputs.get()]
+        batch += [outputs.get_nowait() for _ in range(outputs.qsize())]
         if sandbox.confined and len(told) < _MAX_TOLD:
-            new = [refusal for refusal in await blocking(sandbox.refusals, output) if refusal.setting not in told]
+            found = await blocking(_refusals_in, sandbox, batch)
+            new = [refusal for refusal in found if refusal.setting not in told][: _MAX_TOLD - len(told)]
             told.update(refusal.setting for refusal in new)
             if new:
                 if steer:
                     steer(for_agent(refusal.text for refusal in new))
                 await retry_outages(lease.sandboxes.tell_of, new)
-        outputs.task_done()
+        for _ in batch:
+            outputs.task_done()
+
+
+def _refusals_in(sandbox: Sandbox, outputs: list[str]) -> list[Refusal]:
+    """One for each setting that would lift some."""
+    return list({refusal.setting: refusal for output in outputs for refusal in sandbox.refusals(output)}.values())
 
 
 def earlier_refusals(context: Context) -> str:

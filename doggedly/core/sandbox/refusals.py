@@ -14,9 +14,20 @@ _DENIED = re.compile(rf"{_READ_ONLY}|permission denied|\bEACCES\b|operation not 
 _MISSING = re.compile("no such file|not found|not exist|ENOENT|cannot|could ?n.t|unable|refused|denied", re.IGNORECASE)
 _PATH = re.compile(r"""['"`‘](/[^'"`’\n]+)|(?<![\w./:])(/[^\s'"`’:,()]+)|: (/[^:\n]+): """)  # noqa: RUF001
 _SUDO = re.compile(r'sudo: .*("no new privileges"|must be owned by uid 0|is owned by uid)')
-_ANY_SIGN = re.compile(
-    "|".join([_DENIED.pattern, _MISSING.pattern, _SUDO.pattern, *(each.missed for each in ALL)]), re.IGNORECASE
+_SIGNS: tuple[str, ...] = (
+    "read-only",
+    "erofs",
+    "denied",
+    "eacces",
+    "not permitted",
+    "eperm",
+    "no such file",
+    "not found",
+    "not exist",
 )
+_SIGNS += ("enoent", "cannot", "couldn", "could n", "unable", "refused", "sudo: ")
+"""Each line that the three patterns above match has one of these, which are far quicker to look for."""
+_TELLING = [each for each in ALL if each.missed != Credentials.missed]
 _MAX_LINES, _MAX_CHARS, _MAX_REFUSALS = 200, 2000, 3
 _WHERE = "add this to the task or to ~/.config/doggedly/config.yaml"
 _OFF = "environment: {sandbox: false}"
@@ -47,7 +58,8 @@ class Closed:
 
 def may_hold_refusal(output: str) -> bool:
     """A quick test, which spares most output a look at the machine."""
-    return bool(_ANY_SIGN.search(output))
+    lower = output.lower()
+    return any(sign in lower for sign in _SIGNS) or any(re.search(each.missed, output) for each in _TELLING)
 
 
 def refusals_in(output: str, closed: Closed) -> list[Refusal]:
