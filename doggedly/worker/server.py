@@ -22,6 +22,9 @@ TUNING = {
     "history.timerProcessorMaxPollRPS": 1000,
     "history.visibilityProcessorMaxPollRPS": 1000,
     "history.timerProcessorMaxTimeShift": "10ms",
+    # A forgotten run is deleted only once its end is acknowledged, by default up to 30 s later.
+    "history.transferProcessorUpdateAckInterval": "2s",
+    "history.visibilityProcessorUpdateAckInterval": "2s",
     "frontend.enableServerVersionCheck": False,
 }
 
