@@ -54,9 +54,7 @@ class FollowUps:
         found = await asyncio.to_thread(follow_ups.take_base, origin, view.id, start, onto, self._git_env)
         if view.status == "succeeded" and start == view.commit and found.originals == start:
             return False
-        await self._start(
-            view, task, updated(task, saved, name=view.name, start=start, onto=found, feedback=self._feedback)
-        )
+        await self._start(view, task, updated(saved, name=view.name, start=start, onto=found, feedback=self._feedback))
         return True
 
     @property

@@ -17,6 +17,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -156,8 +157,8 @@ class Virtualenvs:
         entries = [Path(entry) for entry in path.split(os.pathsep)]
         program = min(programs.values(), key=lambda found: entries.index(found.parent), default=None)
         files.remove(self.beside)
-        facts = program and make_empty(program, self.beside, self.env, lambda command: self._output_of(command, cwd))
-        if not (program and isinstance(facts, dict)):
+        output_of = partial(self._output_of, cwd=cwd)
+        if not (program and (facts := make_empty(program, self.beside, self.env, output_of))):
             files.remove(self.beside)
             return
         scripts = self.beside / "bin"

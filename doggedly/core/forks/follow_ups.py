@@ -32,9 +32,7 @@ def continued(
     return task.model_copy(update=changed), state
 
 
-def updated(
-    task: Task, saved: RunState, *, name: str, start: str, onto: PendingUpdate, feedback: Sequence[str] = ()
-) -> RunState:
+def updated(saved: RunState, *, name: str, start: str, onto: PendingUpdate, feedback: Sequence[str] = ()) -> RunState:
     """The run's gates judge the merge against the new base. All else changes only once they have passed."""
     state = _next_state(saved, "update", name, start, feedback)
     assert state.follow_up

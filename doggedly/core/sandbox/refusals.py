@@ -14,18 +14,11 @@ _DENIED = re.compile(rf"{_READ_ONLY}|permission denied|\bEACCES\b|operation not 
 _MISSING = re.compile("no such file|not found|not exist|ENOENT|cannot|could ?n.t|unable|refused|denied", re.IGNORECASE)
 _PATH = re.compile(r"""['"`‘](/[^'"`’\n]+)|(?<![\w./:])(/[^\s'"`’:,()]+)|: (/[^:\n]+): """)  # noqa: RUF001
 _SUDO = re.compile(r'sudo: .*("no new privileges"|must be owned by uid 0|is owned by uid)')
-_SIGNS: tuple[str, ...] = (
-    "read-only",
-    "erofs",
-    "denied",
-    "eacces",
-    "not permitted",
-    "eperm",
-    "no such file",
-    "not found",
-    "not exist",
+_SIGNS = (
+    *("read-only", "erofs", "denied", "eacces", "not permitted", "eperm"),
+    *("no such file", "not found", "not exist", "enoent", "cannot", "couldn", "could n", "unable", "refused"),
+    "sudo: ",
 )
-_SIGNS += ("enoent", "cannot", "couldn", "could n", "unable", "refused", "sudo: ")
 """Each line that the three patterns above match has one of these, which are far quicker to look for."""
 _TELLING = [each for each in ALL if each.missed != Credentials.missed]
 _MAX_LINES, _MAX_CHARS, _MAX_REFUSALS = 200, 2000, 3
