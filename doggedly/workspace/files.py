@@ -7,7 +7,9 @@ import shutil
 import stat
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from doggedly.host import durability
 
@@ -19,6 +21,15 @@ def key(text: str | Path) -> str:
 
 def is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
+
+
+def is_file(path: Path) -> bool:
+    return not path.is_symlink() and path.is_file()
+
+
+def is_within(root: Path, path: Path) -> bool:
+    """Whether the path is in `root` once all links are followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
 
 
 def read(path: Path) -> str:
@@ -43,6 +54,32 @@ def write(path: Path, text: str, *, durable: bool = True) -> None:
         raise
 
 
+def create(path: Path) -> BinaryIO:
+    """Opens a new file, in place of whatever has its name."""
+    remove(path)
+    return path.open("xb")
+
+
+def open_unfollowed(path: str, flags: int) -> int:
+    """An `opener` for `open`. A link does not lead the worker elsewhere, and a pipe does not hold it up."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+
+
+def append(path: Path, content: bytes) -> None:
+    if not is_file(path):
+        remove(path)
+    with open(path, "ab", opener=open_unfollowed) as file:
+        file.write(content)
+
+
+def tail(path: Path, size: int) -> bytes:
+    """The last bytes of a regular file, or nothing if there is no such file."""
+    with suppress(OSError), open(path, "rb", opener=open_unfollowed) as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+        return file.read(size)
+    return b""
+
+
 def remove(path: Path) -> None:
     """Removes a file, a link or a folder, read-only ones too."""
     if not is_folder(path):
@@ -62,8 +99,9 @@ def make_folder(root: Path, relative: Path) -> None:
     for part in relative.parts:
         root /= part
         if not is_folder(root):
-            remove(root)
-            root.mkdir()
+            with suppress(IsADirectoryError):  # Another session may be making the same folders.
+                root.unlink(missing_ok=True)
+            root.mkdir(exist_ok=True)
 
 
 def mirror(source: Path, target: Path) -> None:

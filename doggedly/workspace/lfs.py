@@ -54,7 +54,9 @@ def give(hub: Hub, user: Git, commit: str, known: Iterable[str]) -> None:
 def gather(hub: Hub, git_folder: Path) -> None:
     """Brings in the objects that an agent's own commits made."""
     for path in (git_folder / "lfs" / "objects").glob("??/??/*"):
-        _share(path.name, git_folder / "lfs", hub.path / "lfs")
+        source = _object(git_folder / "lfs", path.name)
+        if files.is_file(source) and files.is_within(git_folder.parent, source):
+            _share(path.name, git_folder / "lfs", hub.path / "lfs")
 
 
 def file_of(hub: Hub, blob: bytes) -> Path | None:

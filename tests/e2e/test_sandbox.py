@@ -35,6 +35,24 @@ def test_the_user_and_the_next_session_hear_of_a_refusal_and_no_agent_can_answer
     assert (view["id"] in p.read(view, "a"), (home / "data/out").exists()) == (False, False)
 
 
+def test_the_worker_follows_no_link_that_an_agent_or_a_check_leaves(p, home):
+    (home / ".ssh").mkdir()
+    (home / ".ssh/id").write_text("the-private-key")
+    (home / ".bashrc").write_text("mine")
+    script = """
+        scratch=$(dirname "$DOGGEDLY_STEER_FILE")
+        ln -sf ~/.bashrc "$DOGGEDLY_STEER_FILE"; ln -sf ~/.ssh/id "$scratch/refused-hosts"
+        echo '{"type": "report", "content": {"status": "$(false)"}}'
+        for _ in $(seq 100); do test -s "$DOGGEDLY_STEER_FILE" -a ! -L "$DOGGEDLY_STEER_FILE" && break; sleep 0.1; done
+        echo "No such file or directory"; touch a
+    """
+    check = 'ln -sf ~/.ssh/id "$DOGGEDLY_PROBE_NOTES"; ln -sf ~/.bashrc ../$(basename "$PWD").scratch/service-s.log'
+    service = {"name": "s", "command": "echo serving; sleep 200", "ready": "true"}
+    view = p.run(p.task(script, gate(f"{check}; test -f a"), environment={"services": [service]}))
+    assert (view["verified"], (home / ".bashrc").read_text()) == (True, "mine")
+    assert "the-private-key" not in report(p, view) + str(p.events(view["id"], "notice"))
+
+
 def test_a_check_that_passes_only_outside_stops_the_run_before_any_spend(p, home):
     check = gate("echo 1 > ~/data/out; echo checked; test -s ~/data/out")
     assert "Write(~/data/**)" in p.refusal(p.task("mark ran; touch a", check))

@@ -24,6 +24,17 @@ def test_lfs_files_make_the_round_trip_offline(large):
     assert large.user(script).split() == ["dirty", "new", "old", "draft"]
 
 
+def test_a_link_among_the_agents_objects_brings_nothing_into_the_hub(large):
+    (large.home / "keys").mkdir()
+    (large.home / "keys" / ("a" * 64)).write_text("the-private-key")
+    large.start()
+    objects = "mkdir -p .git/lfs/objects/aa"
+    large.session(f"echo 1 >a; save; {objects}; ln -s {large.home}/keys .git/lfs/objects/aa/aa")
+    assert list(large.home.parent.glob(f"**/lfs/objects/aa/aa/{'a' * 64}")) == [
+        large.lane.path / ".git/lfs/objects/aa/aa" / ("a" * 64)
+    ]
+
+
 def test_missing_content_says_the_fix(large):
     large.user("rm -r .git/lfs/objects")
     with pytest.raises(SetupError, match=r"old\.bin.*git lfs fetch"):

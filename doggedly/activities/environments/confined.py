@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,10 +19,12 @@ from doggedly.host import sandbox
 from doggedly.host.processes import SANDBOX_VARIABLE
 from doggedly.host.sandbox.means import BUBBLEWRAP_OPTIONS, Means
 from doggedly.model.task.environment import Environment, Service
+from doggedly.workspace import files
 
 _PYTHON = (sys.executable, "-I", "-S")
 _CONFINE, _PROXY = (str(Path(sandbox.__file__).with_name(name)) for name in ("confine.py", "network_proxy.py"))
 _PROXY_PORT = 61080
+_REFUSED_BYTES = 2**20
 _DEVICES = ("nvidia*", "dri", "kfd", "dxg", "kvm", "accel")
 _PLAIN_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 
@@ -80,9 +81,9 @@ class Confined:
             return ProcessSpec([self.means.program, "-p", seatbelt_profile(rules), *argv], env)
         if self.means.kind == "Landlock":
             return self._with_landlock(rules, argv, env)
-        files = [path for path, access in rules.items() if access == "hidden" and not Path(path).is_dir()]
+        hidden_files = [path for path, access in rules.items() if access == "hidden" and not Path(path).is_dir()]
         devices = [word for path in _devices(_DEVICES) for word in ("--dev-bind", path, path)]
-        wrapper = [self.means.program, *BUBBLEWRAP_OPTIONS, *devices, *bubblewrap_options(rules, files)]
+        wrapper = [self.means.program, *BUBBLEWRAP_OPTIONS, *devices, *bubblewrap_options(rules, hidden_files)]
         if self.shares_loopback:
             return ProcessSpec([*wrapper, "--", *argv], env)
         if self.services:
@@ -91,9 +92,8 @@ class Confined:
 
     def refusals(self, output: str) -> list[Refusal]:
         """Those that the output shows, and the hosts that were refused since the last launch. It blocks."""
-        found: list[Refusal] = []
-        with suppress(FileNotFoundError):
-            found += map(of_host, list(dict.fromkeys(self._refused_hosts.read_text(errors="replace").split()))[-3:])
+        hosts = files.tail(self._refused_hosts, _REFUSED_BYTES).decode(errors="replace").split()
+        found = [of_host(host) for host in list(dict.fromkeys(hosts))[-3:]]
         if may_hold_refusal(output):
             rules = self._rules()
             hidden = [(each, paths_of(each, self.user_env)) for each in hidden_credentials(self.places, self.agent)]
@@ -130,7 +130,7 @@ class Confined:
         return ProcessSpec([*_PYTHON, _CONFINE, "landlock", *words, "--", *argv], env)
 
     def _with_proxy(self, wrapper: list[str], argv: Sequence[str], env: dict[str, str]) -> ProcessSpec:
-        self._refused_hosts.unlink(missing_ok=True)
+        files.remove(self._refused_hosts)
         hosts = list(self.spec.network) if isinstance(self.spec.network, list) else []
         if self.agent:
             hosts += provider_hosts(self.agent.kind, env, self.agent.login_settings)

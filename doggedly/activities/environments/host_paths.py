@@ -17,11 +17,13 @@ import doggedly
 from doggedly.core.sandbox import credentials
 from doggedly.core.sandbox.agents import FOLDERS, AgentFolder
 from doggedly.core.sandbox.credentials import Credentials
-from doggedly.core.sandbox.paths import Access, access_at
+from doggedly.core.sandbox.paths import Access, access_at, is_tighter
 from doggedly.core.sandbox.writable import caches, opened_by
 from doggedly.host.settings import HOME_ENTRIES
 
 _MAX_SIBLINGS = 500
+_MAX_LINKS = 40
+_SHARED = ("/tmp", "/var/tmp", "/dev/shm")
 _USUAL_CACHES = "pip uv node yarn pnpm pypoetry go-build pre-commit node-gyp claude-cli-nodejs copilot opencode deno"
 
 
@@ -89,18 +91,31 @@ class PathPlan:
                 self.set("read", [path])
         self.open([*opened_by(places.allow, home), *(agent.approved_writes if agent else ())])
         self.set("hidden", places.hidden)
-        self.set("read", places.readable)
-        self.set("write", places.own)
+        self.set("read", map(os.path.realpath, places.readable))
+        self.set("write", map(os.path.realpath, places.own))
 
     def set(self, access: Access, paths: Iterable[str | Path]) -> None:
         for path in paths:
             if os.path.isabs(path) and os.path.exists(path):  # noqa: PTH110, PTH117
-                self.rules[os.path.realpath(path)] = access
+                real = os.path.realpath(path)
+                if real == str(path) or is_tighter(access, access_at(self.rules, real)) or self._is_fixed(Path(path)):
+                    self.rules[real] = access
+
+    def _is_fixed(self, path: Path, links_left: int = _MAX_LINKS) -> bool:
+        """Whether no link on the way lies where a sandboxed process could have made it, to open what it leads to."""
+        link = next((each for each in reversed((path, *path.parents)) if os.path.islink(each)), None)  # noqa: PTH114
+        if link is None:
+            return True
+        if not links_left or access_at(self.rules, os.path.realpath(link.parent)) == "write":
+            return False
+        return self._is_fixed(link.parent / link.readlink() / path.relative_to(link), links_left - 1)
 
     def open(self, paths: Sequence[str]) -> None:
         """To make, replace or delete a file takes its folder. What else that holds stays as it was."""
         real = [Path(os.path.realpath(path)) for path in paths]
-        for path, place in zip(paths, real, strict=True):
+        for path, place in sorted(zip(paths, real, strict=True)):
+            if not self._is_fixed(Path(path)):
+                continue
             if place.is_dir() or (path.endswith("/") and _make_folder(place)):
                 self.set("write", [place])
             elif place.is_socket():
@@ -131,11 +146,12 @@ class PathPlan:
         for folder in [*ours, *(cache / name for name in _USUAL_CACHES.split() if not self.mounts)]:
             _make_folder(folder)
         programs = [*env.get("PATH", "").split(os.pathsep), env.get("VIRTUAL_ENV", ""), f"{cache}/pypoetry/virtualenvs"]
+        self.set("write", _SHARED)  # First, so that a link in one of them opens nothing.
         self.set("read", [*programs, *ours, sys.prefix, sys.base_prefix, *doggedly.__path__])
         self.set("write", [env.get("TMPDIR", "")])
         self.set("read", [*_homes(env), env.get("XDG_CONFIG_HOME", "")])
-        self.set("write", ["/tmp", "/var/tmp", "/dev/shm", *made_caches(env)])
-        self.set("read", [checkout, *_git_folder(checkout)])
+        self.set("write", [*_SHARED, *made_caches(env)])
+        self.set("read", map(os.path.realpath, [checkout, *_git_folder(checkout)]))
         pythons = Path(env.get("UV_PYTHON_INSTALL_DIR") or home / ".local/share/uv/python")
         if shutil.which("uv", path=env.get("PATH")) and _make_folder(pythons):  # It may add one, and change none.
             self.set("write", [pythons])

@@ -82,7 +82,7 @@ class Handoff:
         path.write_text(text, encoding="utf-8", newline="")
 
     def _read(self, path: Path) -> str:
-        if path.is_symlink() or not path.is_file():
+        if not (files.is_file(path) and files.is_within(self._lease.path, path)):
             return ""
         with path.open("rb") as file:
             return storable(file.read(_MAX_FILE_BYTES).decode("utf-8-sig", errors="replace"))

@@ -12,6 +12,7 @@ from doggedly.core.text import clip, storable
 from doggedly.host.children import record_child
 from doggedly.host.sandbox.signals import terminate
 from doggedly.model.task.environment import Service
+from doggedly.workspace import files
 
 _STOP_SECONDS = 10
 _POLL_SECONDS = 0.1
@@ -31,7 +32,7 @@ class Services:
     async def start(self, service: Service) -> str | None:
         """Starts a service and waits until it is ready. Returns the reason if it is not."""
         launch, log = await self._launch(service.command), self._log(service)
-        with log.open("wb") as output:
+        with files.create(log) as output:
             process = await asyncio.create_subprocess_exec(
                 *launch.argv,
                 cwd=self._cwd,
@@ -96,6 +97,4 @@ async def _nothing() -> None:
 
 
 def _tail(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _LOG_BYTES))
-        return storable(file.read().decode(errors="replace")).strip()
+    return storable(files.tail(log, _LOG_BYTES).decode(errors="replace")).strip()

@@ -17,6 +17,7 @@ from doggedly.core.sessions.submissions import refusal_of
 from doggedly.model.agents import AgentSpec, Permission, Step, Usage
 from doggedly.model.events import Notice
 from doggedly.views import evidence
+from doggedly.workspace import files
 
 _POLL_SECONDS = 0.25
 _TIMEOUT_SECONDS = 300
@@ -47,8 +48,8 @@ async def run_spin_judge(session: Session, runtime: SessionRuntime, judge: Agent
 
 
 async def _ask_judge(session: Session, runtime: SessionRuntime, judge: AgentSpec) -> SpinOpinion:
-    folder = session.scratch / "spin-judge"
-    (empty := folder / "work").mkdir(parents=True, exist_ok=True)
+    # The agent is at work in the scratch folder, and may have left a link under any name that it could know.
+    (empty := (folder := files.scratch(session.scratch)) / "work").mkdir(parents=True)
     judge_runtime = _JudgeRuntime(runtime)
     sandbox = await blocking(sandbox_for, session.venue, judge, session.settings_files)
     judge_session = replace(

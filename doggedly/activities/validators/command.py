@@ -13,6 +13,7 @@ from doggedly.core.checks.metric import read_number
 from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
+from doggedly.workspace.files import is_file
 
 _STDOUT_CHARS = 4000
 _PROBE = Path(__file__).with_name("probe")
@@ -57,7 +58,7 @@ async def run_checked(
     if hidden:
         await blocking(lay_over, lease.path, Path(hidden))
     done = await lease.run_with_services(lease.relocated(command), timeout, env, files)
-    if notes.exists():
+    if is_file(notes):
         raise SetupError(
             f"the check `{command}` imports {os.fsdecode(notes.read_bytes())} from your checkout, so it would "
             "never see the agent's work. The usual cause is an editable install in a Python that the check names by "

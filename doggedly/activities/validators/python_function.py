@@ -16,6 +16,7 @@ from doggedly.model.errors import SetupError
 from doggedly.model.payloads.requests import CheckRequest, Gate
 from doggedly.model.payloads.verdicts import Verdict
 from doggedly.model.task.validators import PythonValidator
+from doggedly.workspace import files
 from doggedly.workspace.hub import Hub
 
 _CHILD = Path(__file__).with_name("python_child.py")
@@ -50,8 +51,8 @@ async def judge_function(lease: LaneLease, gate: Gate, validator: PythonValidato
     }
     file = lease.scratch / "function.json"
     answered = file.with_suffix(".answer")
-    answered.unlink(missing_ok=True)
-    file.write_text(json.dumps(call))
+    files.remove(answered)
+    files.write(file, json.dumps(call), durable=False)
     # Isolated, so that no module in the lane can stand in for one that the function imports.
     command = shlex.join(
         ["python3" if isolated else sys.executable, "-I", "-B", "-u", "-X", "utf8", str(_CHILD), str(file)]
@@ -64,7 +65,7 @@ async def judge_function(lease: LaneLease, gate: Gate, validator: PythonValidato
     elif done.code == 127 and isolated:
         verdict.summary = "python3 is not installed"
         verdict.missing_program = True
-    elif done.code or not answered.exists():
+    elif done.code or not files.is_file(answered):
         verdict.summary = f"ended with exit {done.code} before it returned"
     else:
         _apply_answer(verdict, answered.read_bytes(), config.threshold)

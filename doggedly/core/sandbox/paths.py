@@ -17,6 +17,11 @@ def access_at(rules: PathRules, path: str) -> Access:
     return rules.get(path or "/", "read")
 
 
+def is_tighter(one: Access, other: Access) -> bool:
+    order = ("hidden", "private", "read", "write")
+    return order.index(one) < order.index(other)
+
+
 def needed(rules: PathRules) -> dict[str, Access]:
     """The rules that change something, each folder before what is in it."""
     kept: dict[str, Access] = {}

@@ -103,6 +103,20 @@ def test_a_rule_or_an_approval_opens_just_what_it_names(box):
     assert box.writable() == {"state/lanes/1/a", "home/.bashrc"}
 
 
+def test_a_link_that_one_process_leaves_opens_nothing_for_the_next(box):
+    env = box.sandbox.user_env | {"UV_CACHE_DIR": f"{box.root}/home/.cache/uv/own"}
+    box.change(agent=AgentAccess("claude_code"), user_env=env)
+    before = box.readable(), box.writable()
+    script = f"ln -s ~/.ssh ~/.claude/keys && ln -s {box.root}/state/store.db ~/.claude/store"
+    assert box.run(f"{script} && rmdir ~/.cache/uv/own && ln -s ~/data ~/.cache/uv/own && echo left") == "left"
+    assert (box.readable(), box.writable()) == before
+
+
+def test_a_cache_that_the_user_has_linked_elsewhere_is_writable(box):
+    (box.root / "home/.npm").symlink_to("data")
+    assert box.writable() == {"state/lanes/1/a", "home/data/a"}
+
+
 def test_a_refusal_names_the_path_and_its_line_opens_it(box):
     [refusal] = box.sandbox.refusals(box.run("echo 1 > ~/data/new"))
     assert refusal.text.endswith('permissions: {allow: ["Write(~/data/**)"]}')

@@ -11,7 +11,7 @@ from doggedly.activities.agents.acp import jsonc
 from doggedly.activities.agents.common.settings_snapshot import down_to, text_of
 from doggedly.workspace import files
 
-_AWAY = ".git/doggedly-copilot-hooks"
+_AWAY = Path(".git/doggedly-copilot-hooks")
 
 
 def hook_files(top: Path, folder: Path) -> Iterator[Path]:
@@ -29,14 +29,14 @@ def move_away(top: Path, folder: Path) -> None:
         # Nothing is moved from behind a link that leaves the lane. The link itself goes instead.
         moved = next((each for each in down_to(name) if each.name and (top / each).is_symlink()), name)
         if os.path.lexists(top / moved):
-            (top / _AWAY / moved).parent.mkdir(parents=True, exist_ok=True)
+            files.make_folder(top, (_AWAY / moved).parent)
             (top / moved).rename(top / _AWAY / moved)
 
 
 def put_back(top: Path) -> None:
-    if (away := top / _AWAY).is_dir():
+    if files.is_folder(away := top / _AWAY) and files.is_within(top, away):
         for path in list(files.walk(away)):
-            if not os.path.lexists(target := top / path.relative_to(away)):
+            if not os.path.lexists(target := top / path.relative_to(away)) and files.is_within(top, target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 path.rename(target)
         files.remove(away)

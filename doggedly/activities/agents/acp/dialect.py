@@ -11,6 +11,7 @@ from doggedly.activities.agents.acp.settings import Extra, Server
 from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.settings import effort
 from doggedly.activities.agents.protocol import Runtime, Session
+from doggedly.host.files import write_private
 from doggedly.model.agents import Ending, Usage
 
 AUTH_REQUIRED = -32000
@@ -115,5 +116,5 @@ class Dialect:
 
 
 def write_json(path: Path, value: Any) -> Path:
-    path.write_text(json.dumps(value), encoding="utf-8")
+    write_private(path, json.dumps(value).encode(), durable=False)
     return path

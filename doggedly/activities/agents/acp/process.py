@@ -8,6 +8,7 @@ from pathlib import Path
 from doggedly.activities.agents.protocol import Session
 from doggedly.host.children import record_child
 from doggedly.host.sandbox.signals import terminate
+from doggedly.workspace import files
 
 LOG_TAIL_BYTES = 4000
 EXIT_SECONDS = 3
@@ -17,7 +18,7 @@ POLL_SECONDS = 0.05
 async def spawn(session: Session, argv: Sequence[str], env: Mapping[str, str]) -> asyncio.subprocess.Process:
     session.scratch.mkdir(parents=True, exist_ok=True)
     start, pipe = session.launch(argv, env), asyncio.subprocess.PIPE
-    with _log(session).open("wb") as log:
+    with files.create(_log(session)) as log:
         child = await asyncio.create_subprocess_exec(
             *start.argv, cwd=session.cwd, env=start.env, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True
         )
@@ -51,9 +52,7 @@ async def stop(child: asyncio.subprocess.Process) -> None:
 
 
 def stderr_tail(session: Session) -> str:
-    with _log(session).open("rb") as log:
-        log.seek(max(0, _log(session).stat().st_size - LOG_TAIL_BYTES))
-        return log.read().decode(errors="replace")
+    return files.tail(_log(session), LOG_TAIL_BYTES).decode(errors="replace")
 
 
 def _log(session: Session) -> Path:

@@ -2,9 +2,10 @@
 
 import asyncio
 import itertools
-import os
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+
+from doggedly.workspace.files import open_unfollowed
 
 POLL_SECONDS = 0.05
 MAX_LINE_BYTES = 64 * 2**20
@@ -30,7 +31,7 @@ class Lines:
         self._requests = requests
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        with open(self._requests, "rb", opener=_open_safely) as file:
+        with open(self._requests, "rb", opener=open_unfollowed) as file:
             line = b""
             while len(line) < MAX_LINE_BYTES:
                 line += file.readline(MAX_LINE_BYTES - len(line))
@@ -41,7 +42,7 @@ class Lines:
                     await asyncio.sleep(POLL_SECONDS)
 
     async def write(self, text: str) -> None:
-        with open(self._requests.with_suffix(".out"), "ab", opener=_open_safely) as file:
+        with open(self._requests.with_suffix(".out"), "ab", opener=open_unfollowed) as file:
             file.write(text.encode())
 
     async def flush(self) -> None:
@@ -59,8 +60,3 @@ async def listen(folder: Path, connected: Callable[[Lines], object]) -> None:
         while not (requests := folder / f"{number}.in").exists():
             await asyncio.sleep(POLL_SECONDS)
         connected(Lines(requests))
-
-
-def _open_safely(path: str, flags: int) -> int:
-    """The agent can write in the folder. A link must not lead the worker out of it, nor a pipe hold it up."""
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)

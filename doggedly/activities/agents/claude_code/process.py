@@ -16,6 +16,7 @@ from claude_agent_sdk import Transport
 
 from doggedly.host.children import record_child
 from doggedly.host.sandbox.signals import terminate
+from doggedly.workspace import files
 
 Frame = dict[str, Any]
 
@@ -37,7 +38,7 @@ class Process(Transport):
         cls, argv: list[str], cwd: Path, env: dict[str, str], stderr: Path, on_frame: Callable[[Frame], None]
     ) -> "Process":
         pipe = asyncio.subprocess.PIPE
-        with stderr.open("wb") as log:
+        with files.create(stderr) as log:
             child = await asyncio.create_subprocess_exec(
                 *argv,
                 cwd=cwd,
@@ -56,9 +57,7 @@ class Process(Transport):
         return self._child.returncode
 
     def stderr_tail(self) -> str:
-        with self._stderr.open("rb") as log:
-            log.seek(max(0, self._stderr.stat().st_size - STDERR_TAIL_BYTES))
-            return log.read().decode(errors="replace").strip()
+        return files.tail(self._stderr, STDERR_TAIL_BYTES).decode(errors="replace").strip()
 
     def send(self, frame: Frame) -> None:
         self._send(json.dumps(frame) + "\n")

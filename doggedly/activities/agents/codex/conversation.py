@@ -16,12 +16,13 @@ from doggedly.activities.agents.common.limits import MAX_TEXT_CHARS, clip
 from doggedly.activities.agents.common.settings import effort, read_extra
 from doggedly.activities.agents.protocol import CARRY_ON, Runtime, Session
 from doggedly.model.agents import Ending
+from doggedly.workspace import files
 
 LOG_IN = "Log in with `codex login`, or set CODEX_API_KEY."
 INTERRUPT_SECONDS = 3
 RETRY_SECONDS = 60
 """Codex sits out a `retry-after` of any length without naming it. A long one would pass for a stall."""
-STDERR_TAIL_CHARS = 4000
+STDERR_TAIL_BYTES = 4000
 
 
 class Conversation:
@@ -62,7 +63,9 @@ class Conversation:
                 return driving.result()
             for helper in filter(asyncio.Task.done, helpers):
                 helper.result()
-            return early_exit("Codex", client.reading.result(), log.read_text("utf-8", "replace")[-STDERR_TAIL_CHARS:])
+            return early_exit(
+                "Codex", client.reading.result(), files.tail(log, STDERR_TAIL_BYTES).decode(errors="replace")
+            )
         except RefusedError as error:
             return Ending(kind="errored", detail=clip(f"Codex refused to start: {error}", 4000))
         finally:
@@ -98,7 +101,7 @@ class Conversation:
             elif tried["exitCode"]:
                 return Ending(kind="errored", detail=launch.NO_SANDBOX.format(clip(tried["stderr"], 2000)))
         self._permissions.has_sandbox = self._extra.sandbox != "danger-full-access"
-        thread.sealed(session).mkdir(exist_ok=True)
+        files.make_folder(session.scratch, thread.sealed(session).relative_to(session.scratch))
         servers = settings.servers(session.spec.mcp_config_path)
         resumed = await self._open(thread.parameters(session, self._extra, own, key, servers, self._limits.unreadable))
         messages = [(session.follow_up or CARRY_ON) if resumed else session.prompt]

@@ -1,5 +1,6 @@
 """The folder in which Codex finds the user's login, settings and transcripts."""
 
+import os
 import tomllib
 import uuid
 from collections.abc import Mapping
@@ -7,8 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from doggedly.core.sandbox.agents import FOLDERS
+from doggedly.workspace import files
+
 MIRROR = "doggedly"
 NOT_SHARED = (MIRROR, "rules", "tmp", ".tmp")
+_SETTINGS = FOLDERS["codex"][0].settings.replace("/", "").split()
 ASKING = """\
 def asking_rule(pattern, decision = "allow", **rest):
     prefix_rule(pattern = pattern, decision = "prompt" if decision == "allow" else decision, **rest)
@@ -49,17 +54,20 @@ def mirrored(home: Path) -> Path | None:
 
     Codex runs what a rule allows without a word to its client, and its server has no setting against that.
     """
-    if not (files := sorted(home.glob("rules/*.rules"))):
+    if not (rules := sorted(home.glob("rules/*.rules"))):
         return None
     mirror = home / MIRROR
-    (mirror / "rules").mkdir(parents=True, exist_ok=True)
+    files.make_folder(home, Path(MIRROR, "rules"))
     for shared in ("sessions", "thread-writer-locks"):
         (home / shared).mkdir(exist_ok=True)
     for entry in home.iterdir():
         if entry.name not in NOT_SHARED and ".sqlite" not in entry.name:
+            link, target = mirror / entry.name, Path("..", entry.name)
+            if entry.name in _SETTINGS and os.path.lexists(link) and os.path.realpath(link) != os.path.realpath(entry):
+                files.remove(link)  # A session can write the mirror, and must not choose the next one's settings.
             with suppress(FileExistsError):
-                (mirror / entry.name).symlink_to(Path("..", entry.name))
-    for file in files:
+                link.symlink_to(target)
+    for file in rules:
         draft = mirror / "rules" / uuid.uuid4().hex  # Sessions start side by side, and none may read half a file.
         draft.write_text(ASKING + file.read_text("utf-8-sig").replace("prefix_rule", "asking_rule"), "utf-8")
         draft.replace(mirror / "rules" / file.name)

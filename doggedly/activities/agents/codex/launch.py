@@ -12,6 +12,7 @@ from doggedly.activities.environments.venue import Needs
 from doggedly.host.children import record_child
 from doggedly.host.install import install_command
 from doggedly.model.errors import SetupError
+from doggedly.workspace import files
 
 NO_SANDBOX = (
     "Codex's sandbox cannot start here. On Linux it needs bubblewrap and unprivileged user namespaces. Allow those, "
@@ -75,7 +76,7 @@ def _key_flags(env: Mapping[str, str]) -> list[str]:
 async def spawn(session: Session, extra: CodexExtra, stderr: Path) -> asyncio.subprocess.Process:
     argv, pipe = [str(program()), "app-server", *_key_flags(session.env), *flags(extra)], asyncio.subprocess.PIPE
     start = session.launch(argv, environment(session))
-    with stderr.open("wb") as log:
+    with files.create(stderr) as log:
         child = await asyncio.create_subprocess_exec(
             *start.argv,
             cwd=session.cwd,

@@ -22,6 +22,7 @@ from doggedly.activities.environments.venue import Needs, named_files
 from doggedly.model.agents import AgentSpec, Ending, Step, Usage
 from doggedly.model.base import ConfigModel
 from doggedly.model.errors import SetupError
+from doggedly.workspace import files
 
 STDERR_TAIL_BYTES = 4000
 _SCRIPT_HINT = " A script needs a #! line that names an installed program, and LF line endings."
@@ -153,7 +154,8 @@ def _variables(session: Session, extra: CustomExtra) -> dict[str, str]:
     """Writes the session's files and names them. A value that does not apply is empty, so none is inherited."""
 
     def file(name: str, text: str) -> Path:
-        (session.scratch / name).write_text(text, encoding="utf-8")
+        with files.create(session.scratch / name) as created:
+            created.write(text.encode())
         return session.scratch / name
 
     spec = session.spec
@@ -205,8 +207,7 @@ async def _append_steers(runtime: Runtime, path: Path) -> None:
 
 
 def _append(path: Path, message: dict[str, Any]) -> None:
-    with path.open("a", encoding="utf-8") as file:
-        file.write(json.dumps(message) + "\n")
+    files.append(path, f"{json.dumps(message)}\n".encode())
 
 
 async def _reply(runtime: Runtime, requests: asyncio.Queue[lines.Request], path: Path) -> Ending:

@@ -16,7 +16,7 @@ from doggedly.activities.validators.command import run_checked
 from doggedly.activities.validators.suite.runners import PLUGIN, RUNNERS, Added, Recording, Runner, read_bytes
 from doggedly.core.checks.suite.reports import journal_facts, read_facts, read_junit, with_junit
 from doggedly.model.task.suite import SuiteConfig, SuiteRun
-from doggedly.workspace.files import remove
+from doggedly.workspace.files import is_within, remove
 from doggedly.workspace.git import Git, readable
 
 _HOOKS = Path(__file__).with_name("hooks")
@@ -41,7 +41,8 @@ async def run_suite(lease: LaneLease, config: SuiteConfig, *, probe: bool = Fals
     )
 
     def read() -> SuiteRun:
-        journals = [journal_facts(read_bytes(path)) for path in sorted(recording.journals.iterdir())]
+        written = filter(recording.holds, sorted(recording.journals.glob("*")))
+        journals = [journal_facts(read_bytes(path)) for path in written]
         logs = [found for runner in runners for facts in runner.read(done.output) if (found := list(facts))]
         run = read_facts([*journals, *logs], done.code, str(recording.lane))
         if not config.junit_xml:
@@ -59,7 +60,7 @@ def _junit_reports(lease: LaneLease, config: SuiteConfig) -> list[Path]:
     for start in {lease.path, lease.cwd} if (named := config.junit_xml or "") else ():
         pattern = f"{glob.escape(named)}/**/*.xml" if (start / named).is_dir() else named
         paths |= {start / name for name in (named, *glob.glob(pattern, root_dir=start, recursive=True))}  # noqa: PTH207
-    inside = (path for path in paths if path.is_file() and path.parent.resolve().is_relative_to(lease.path.resolve()))
+    inside = (path for path in paths if path.is_file() and all(is_within(lease.path, p) for p in (path, path.parent)))
     return [path for path in inside if b"<testsuite" in read_bytes(path, 65_536).replace(b"\0", b"")]
 
 

@@ -12,6 +12,7 @@ from typing import ClassVar
 from doggedly.core.checks.suite.logs import cargo_facts, go_build_facts, go_facts, jvm_facts
 from doggedly.core.checks.suite.reports import Fact, read_junit
 from doggedly.host.files import write_private
+from doggedly.workspace import files
 
 MAX_REPORT_BYTES = 200_000_000
 PLUGIN = Path(__file__).with_name("plugin")
@@ -39,6 +40,14 @@ class Recording:
     @property
     def logs(self) -> Path:
         return self.hooks / "logs"
+
+    def holds(self, path: Path) -> bool:
+        """Whether it is a file of the lane or of its scratch folder. The command may have left links to others."""
+        return path.is_file() and any(files.is_within(root, path) for root in (self.lane, self.hooks.parent))
+
+    def text(self, path: Path) -> str:
+        """Empty for a file that a run did not get to write."""
+        return read_bytes(path).decode(errors="replace") if self.holds(path) else ""
 
 
 class Runner:
@@ -107,14 +116,16 @@ class Go(Runner):
 
     def read(self, output: str) -> Iterator[Iterable[Fact]]:
         for run in sorted(self.recording.logs.glob("go.*")):
-            yield go_build_facts(_text(run / "output"))
+            yield go_build_facts(self.recording.text(run / "output"))
             for log in sorted(run.glob("package.??????")):
-                folder, _, printed = _text(log).partition("\n")
-                yield go_facts(self._import_path(Path(folder)), printed, _text(Path(f"{log}.code")).strip())
+                folder, _, printed = self.recording.text(log).partition("\n")
+                yield go_facts(
+                    self._import_path(Path(folder)), printed, self.recording.text(Path(f"{log}.code")).strip()
+                )
 
     def _import_path(self, package: Path) -> str:
         for folder in (package, *package.parents):
-            if module := re.search(r'^\s*module\s+"?([^\s"]+)', _text(folder / "go.mod"), re.MULTILINE):
+            if module := re.search(r'^\s*module\s+"?([^\s"]+)', self.recording.text(folder / "go.mod"), re.MULTILINE):
                 return str(module[1] / package.relative_to(folder))
         return os.path.relpath(package, self.recording.lane)
 
@@ -125,7 +136,7 @@ class Cargo(Runner):
 
     def read(self, output: str) -> Iterator[Iterable[Fact]]:
         for run in sorted(self.recording.logs.glob("cargo.*")):
-            yield cargo_facts(_text(run / "output"))
+            yield cargo_facts(self.recording.text(run / "output"))
 
 
 class _Jvm(Runner):
@@ -153,7 +164,7 @@ class _Jvm(Runner):
         tracked = {os.path.dirname(path) for path in self.recording.tracked}  # noqa: PTH120
         for parent, folders, _ in os.walk(self.recording.lane):
             if build in folders:
-                reports = Path(parent, build).glob(pattern)
+                reports = filter(self.recording.holds, Path(parent, build).glob(pattern))
                 yield from (r for r in reports if os.path.relpath(r.parent, self.recording.lane) not in tracked)
             # The projects under src/test and src/it are fixtures too, which tests build.
             skipped = (
@@ -177,7 +188,7 @@ class Maven(_Jvm):
     @property
     def _option(self) -> str:
         recording = self.recording
-        poms = (_text(recording.lane / path) for path in recording.tracked if re.search(self.marks, path))
+        poms = (recording.text(recording.lane / path) for path in recording.tracked if re.search(self.marks, path))
         safe = recording.ignore_failures and not any(map(self._UNREAD.search, poms))
         return "-Dmaven.test.failure.ignore=true" if safe else ""
 
@@ -207,8 +218,3 @@ RUNNERS: list[type[Runner]] = [Python, Node, Go, Cargo, Maven, Gradle]
 def read_bytes(path: Path, limit: int = MAX_REPORT_BYTES) -> bytes:
     with path.open("rb") as stream:
         return stream.read(limit)
-
-
-def _text(path: Path) -> str:
-    """Empty for a file that a run did not get to write."""
-    return read_bytes(path).decode(errors="replace") if path.is_file() else ""
