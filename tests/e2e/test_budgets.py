@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from doggedly.testing import HttpError, Once, Reply, Tokens, bash
+from doggedly.testing import HttpError, Once, Reply, Tokens, anthropic, bash
 from tests.support.project import gate
 
 SPENDS = """
@@ -93,7 +93,14 @@ def test_claude_code_gets_the_nudge_and_is_restarted_if_its_model_hangs(p, model
     assert "you were restarted" in model.requests[-1].prompt
 
 
-def test_claude_code_rolls_over_when_its_context_fills(p, model):
+def test_claude_code_rolls_over_when_its_context_fills(p, model, monkeypatch):
+    def with_late_usage(reply, name, events=anthropic.events):
+        for event in events(reply, name):
+            if event["type"] == "message_delta":  # Claude Code starts a tool call before its message has ended.
+                time.sleep(0.3)
+            yield event
+
+    monkeypatch.setattr(anthropic, "events", with_late_usage)
     full = Reply(calls=[bash("touch never")], tokens=Tokens(input=100, cache_read=80_000))
     model.script = {
         "Summarise an unfinished": [lambda request: f"Left off at plum: {'touch early' in request.prompt}."],
@@ -102,7 +109,7 @@ def test_claude_code_rolls_over_when_its_context_fills(p, model):
     }
     agent = {"type": "claude_code", "extra": {"context_window": 100_000}}
     view = p.run(claude_task(p, model, gate("ls early kept"), agent=agent, summarizer={"model": "claude-haiku-4-5"}))
-    assert outcomes(p, view) == ["context_full", "completed", "completed"]
+    assert (outcomes(p, view), p.files(view)) == (["context_full", "completed", "completed"], {"early", "kept"})
     assert (view["goals"][0]["attempts"], p.read(view, "kept")) == (1, "Left off at plum: True.")
     assert [request.model for request in model.requests if "Summarise" in request.prompt] == ["claude-haiku-4-5"]
 

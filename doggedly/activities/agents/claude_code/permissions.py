@@ -1,6 +1,7 @@
 """Puts every tool call to the runtime before it runs."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from doggedly.model.agents import Permission
 from doggedly.model.task.permissions import Permissions
 
 HOOK_SECONDS = 20 * 24 * 3600  # Claude Code's timers overflow at 24.8 days.
+USAGE_SECONDS = 2
 NOT_ALLOWED = "The task's settings do not allow this call."
 WAITS = "This call did not run, because it has to wait for a person."
 CALL_ALONE = (
@@ -99,6 +101,10 @@ class PermissionBridge:
 
     async def _hook(self, event: Any, _call: str | None, _context: HookContext) -> Any:
         await self.open.wait()
+        if not event.get("agent_id"):
+            # A call may start before its message ends, and so before the usage that a limit is judged by is known.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._message_ended.wait(), USAGE_SECONDS)
         name, arguments = event["tool_name"], event["tool_input"]
         if name == "Bash" and Path(event["cwd"]) != self._session.cwd:  # Its shell keeps its folder between calls.
             self._folders[event["tool_use_id"]] = event["cwd"]
