@@ -88,7 +88,7 @@ class Agent:
         connection.request("POST", "/v1/messages", json.dumps(body))
         response = connection.getresponse()
         if response.status != 200:
-            raise acp.RequestError(-32000 if response.status == 401 else -32603, response.read().decode())
+            raise acp.RequestError({401: -32000, 429: 429}.get(response.status, -32603), response.read().decode())
         return json.load(response)["content"]
 
     async def send(self, **update):

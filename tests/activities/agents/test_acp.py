@@ -71,7 +71,8 @@ def test_read_access_is_refused_enforced_or_found_broken(trial_of):
 
 
 @pytest.mark.parametrize(
-    ("error", "kind"), [(HttpError(401), "key_refused"), (HttpError(400, "429 rate limit"), "errored")]
+    ("error", "kind"),
+    [(HttpError(401), "key_refused"), (HttpError(429), "rate_limited"), (HttpError(400, "429 rate limit"), "errored")],
 )
 def test_an_error_is_read_from_its_code_and_not_its_words(trial_of, error, kind):
     assert trial_of().run([error], Recorder()).kind == kind

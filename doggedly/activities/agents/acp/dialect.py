@@ -8,13 +8,16 @@ from typing import Any
 from doggedly.activities.agents.acp import calls
 from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.settings import Extra, Server
+from doggedly.activities.agents.common.endings import BY_STATUS
 from doggedly.activities.agents.common.prices import price
 from doggedly.activities.agents.common.settings import effort
 from doggedly.activities.agents.protocol import Runtime, Session
 from doggedly.host.files import write_private
-from doggedly.model.agents import Ending, Usage
+from doggedly.model.agents import Ending, EndingKind, Usage
 
 AUTH_REQUIRED = -32000
+_BY_CODE: dict[int, EndingKind] = {AUTH_REQUIRED: "key_refused", **BY_STATUS}
+"""ACP has no code for a rate limit. Gemini CLI gives the HTTP status as the code."""
 NO_SUBAGENTS = "A sub-agent's calls cannot be checked. Do the work yourself."
 
 
@@ -102,7 +105,8 @@ class Dialect:
 
     def failure(self, code: int | None) -> Ending | None:
         """What went wrong in the last turn, from structured fields. `code` is that of a JSON-RPC error."""
-        return Ending(kind="key_refused") if code == AUTH_REQUIRED else None
+        kind = _BY_CODE.get(code or 0)
+        return Ending(kind=kind) if kind else None
 
     def exit_code(self, code: int | None, stderr: str) -> int | None:
         """The exit code of the agent itself, which a launcher may hide."""

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Literal
 
 from doggedly.activities.agents.acp import jsonc, opencode_settings
-from doggedly.activities.agents.acp.calls import Act, Call
+from doggedly.activities.agents.acp.calls import Act, Call, Json
 from doggedly.activities.agents.acp.dialect import NO_SUBAGENTS, Dialect
 from doggedly.activities.agents.acp.driver import COMMON, Preset
+from doggedly.activities.agents.acp.opencode_messages import Messages, data_folder, failure_of, usage_of
 from doggedly.activities.agents.common.settings_snapshot import SettingsSnapshot, down_to, text_of
 from doggedly.activities.agents.protocol import Session
 from doggedly.activities.environments.venue import Needs
 from doggedly.core.sessions.own_tools import is_own_tool
 from doggedly.host.transcripts import Transcript, state_variables
-from doggedly.model.agents import AgentSpec
+from doggedly.model.agents import AgentSpec, Ending
 
 PERMISSIONS = {
     # Each is named as well, so that it replaces the user's own setting for that tool.
@@ -35,6 +36,9 @@ REQUIRED = {
 
 
 class _Dialect(Dialect):
+    _messages: Messages | None = None
+    _failure: Ending | None = None
+
     def launch(self, private: Path) -> tuple[list[str], dict[str, str]]:
         session, snapshot = self.session, self.session.settings_files
         self._permissions = opencode_settings.layers(snapshot, session.folder)
@@ -48,6 +52,33 @@ class _Dialect(Dialect):
             own = config.get("skills", {})
             config["skills"] = own | {"paths": [*own.get("paths", []), *skills]}
         return [], {**session.env, **REQUIRED, "OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+
+    def opened(self, conversation: str) -> None:
+        super().opened(conversation)
+        self._messages = Messages.find(self.session.env, conversation)
+
+    def notice(self, notification: Json) -> None:
+        if not self._messages:
+            super().notice(notification)
+        elif not notification["update"]["sessionUpdate"].endswith("_chunk"):
+            self._read(self._messages)
+
+    def turn_ended(self, response: Json) -> None:
+        if self._messages:
+            self._read(self._messages)
+        else:
+            super().turn_ended(response)
+
+    def failure(self, code: int | None) -> Ending | None:
+        if self._messages:
+            self._read(self._messages)
+        return self._failure or super().failure(code)
+
+    def _read(self, messages: Messages) -> None:
+        for id, message in messages.recent().items():
+            self._failure = failure_of(message)
+            if usage := usage_of(message):
+                self.report(usage, message["modelID"], id)
 
     def refusal(self, act: Act) -> str | None:
         if rule := self._rule(act, "deny"):
@@ -81,10 +112,11 @@ def _instructions(session: Session) -> list[str]:
 
 
 class OpenCode(Preset):
-    capabilities = COMMON | {"read_only", "steer"}
+    capabilities = COMMON | {"read_only", "steer", "usage", "key_refused", "rate_limit", "server_error", "cut_stream"}
     dialect = _Dialect
     name = "opencode"
     arguments = ("acp",)
+    state_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
     installer = "npm install --global opencode-ai"
     log_in = "Run `opencode auth login`, or set your provider's key."
 
@@ -116,5 +148,4 @@ class OpenCode(Preset):
         return replace(super().needs(spec), variables=(f"{provider}_API_KEY", "OPENCODE_CONFIG_CONTENT"), online=True)
 
     def login(self, env: Mapping[str, str]) -> Literal["found", "missing", "unknown"]:
-        data = Path(env.get("XDG_DATA_HOME") or Path(env.get("HOME") or Path.home()) / ".local/share")
-        return "found" if (data / "opencode/auth.json").is_file() else "unknown"
+        return "found" if (data_folder(env) / "auth.json").is_file() else "unknown"
