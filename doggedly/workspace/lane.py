@@ -72,6 +72,10 @@ class Lane:
         """The files of the commit that the lane was last at, if any, with those of its submodules."""
         return set(_paths(self._tree, self._tree.latest)) if self._tree.latest else None
 
+    def empty_submodules(self) -> list[str]:
+        """Those that the user has not checked out. Each checkout empties their folders."""
+        return list(_empty_submodules(self._tree, self._tree.latest)) if self._tree.latest else []
+
     def _copy_in(self, entry: Path) -> None:
         source = (self._repo / entry).resolve()
         try:
@@ -152,6 +156,13 @@ def _lock_files(tree: Tree, commit: str) -> Iterator[Path]:
     yield from (tree.folder / path for path in tree.scan(commit).lock_files)
     for module, oid in tree.modules(commit).values():
         yield from _lock_files(module, oid)
+
+
+def _empty_submodules(tree: Tree, commit: str) -> Iterator[str]:
+    modules = tree.modules(commit)
+    yield from (path for path in tree.scan(commit).modules if path not in modules)
+    for path, (module, oid) in modules.items():
+        yield from (f"{path}/{inner}" for inner in _empty_submodules(module, oid))
 
 
 def _paths(tree: Tree, commit: str) -> Iterator[str]:

@@ -117,6 +117,18 @@ def test_a_package_of_a_workspace_is_installed_and_checked_in_its_own_folder(p):
     assert [words for words in told if words not in prompt] == []
 
 
+def test_a_submodule_that_is_not_checked_out_stops_only_the_runs_that_need_it(p):
+    p.commit({".gitmodules": f'[submodule "data"]\npath = vendor/data\nurl = {p.repo}\n'})
+    p.git("update-index", "--add", "--cacheinfo", f"160000,{p.git('rev-parse', 'HEAD').strip()},vendor/data")
+    p.git("commit", "-m", "Add a submodule")
+    (p.repo / "vendor/data").mkdir(parents=True)
+    fix, needing = "`git submodule update --init --recursive` in the repository", gate("cat vendor/data/.gitmodules")
+    assert fix in p.refusal(p.task("mark ran", needing))
+    fetching = {"setup_commands": ["git -c protocol.file.allow=always submodule update --init"]}
+    assert fix in p.refusal(p.task("mark ran", needing, environment=fetching))
+    assert (p.run(p.task("touch a", gate("test -f a")))["verified"], p.marked("ran")) == (True, [])
+
+
 def test_detected_set_up_may_fail_on_the_base_but_may_not_be_broken_by_the_work(p):
     p.env["PIP_NO_INDEX"] = "1"
     p.commit({"requirements.txt": f"{wheel(p.root, 'needed')}\n", "requirements-dev.txt": "./gone.whl\n"})

@@ -60,6 +60,12 @@ def test_a_check_that_passes_only_outside_stops_the_run_before_any_spend(p, home
     assert p.run(p.task("touch a", check, environment={"sandbox": False}))["verified"]
 
 
+def test_a_red_check_that_the_sandbox_makes_crash_stops_the_run_before_any_spend(p, home):
+    check = gate("mkdir ~/.tool-$$ || { echo 'Tool v1 has crashed'; exit 1; }; echo running; echo not ok; test -f a")
+    assert "Write(~/.tool-" in p.refusal(p.task("mark ran; touch a", check))
+    assert (p.marked("ran"), list(home.glob(".tool-*"))) == ([], [])
+
+
 def test_a_red_check_that_only_grumbles_about_the_sandbox_is_worked_on(p, home):
     assert p.run(p.task("touch a", gate("touch ~/data/log; echo checked; test -f a")))["verified"]
 

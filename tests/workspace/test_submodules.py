@@ -68,10 +68,18 @@ def test_a_linked_worktree_uses_the_main_checkouts_submodules(nested):
     assert nested.agent("cat lib/deep/d") == "d"
 
 
-def test_a_missing_submodule_says_the_fix(nested):
-    nested.user("git clone -q . ../clone")
+def test_a_submodule_that_lacks_its_commit_says_the_fix(nested):
+    nested.user(f"git update-index --cacheinfo 160000,{'1' * 40},lib; git commit -qm Newer")
     with pytest.raises(SetupError, match="git submodule update --init --recursive"):
-        nested.pin(nested.root / "clone")
+        nested.pin()
+
+
+def test_a_submodule_that_was_never_checked_out_is_empty_and_stays_one_when_fetched(nested):
+    nested.user("git clone -q . ../clone")
+    nested.start(repo=nested.root / "clone")
+    assert (nested.lane.empty_submodules(), "lib is not checked out" in nested.origin.notices[0]) == (["lib"], True)
+    fetch = f"git config submodule.lib.url '{nested.repo}/lib'; git -c protocol.file.allow=always submodule -q update"
+    assert nested.hub.changed(nested.base, nested.session(f"{fetch}; cp lib/l new")) == ["new"]
 
 
 def test_a_link_to_nothing_is_an_empty_folder(desk):

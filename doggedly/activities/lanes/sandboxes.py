@@ -12,7 +12,7 @@ from doggedly.activities.environments.e2b.sandbox import E2b
 from doggedly.activities.environments.host_paths import LanePlaces
 from doggedly.activities.environments.local import Local
 from doggedly.activities.environments.venue import Sandbox
-from doggedly.core.sandbox.refusals import Refusal
+from doggedly.core.sandbox.refusals import Refusal, without_numbers
 from doggedly.core.secrets import Redactor
 from doggedly.host.e2b_account import run_label
 from doggedly.host.processes import Tag
@@ -99,7 +99,12 @@ class LaneSandboxes:
 
     def tell_of(self, refusals: Sequence[Refusal]) -> None:
         """Warns the user of each, once in a run."""
-        texts = {files.key(refusal.setting): self._redactor.text(refusal.text) for refusal in refusals}
+        texts = {
+            files.key(without_numbers(refusal.setting) if refusal.written else refusal.setting): self._redactor.text(
+                refusal.text
+            )
+            for refusal in refusals
+        }
         notices = {f"refused:{key}": Notice(at=now(), level="warning", text=text) for key, text in texts.items()}
         self._context.store.append(self._context.run, notices)
 

@@ -8,6 +8,7 @@ from doggedly.activities.context import blocking
 from doggedly.activities.environments.local import Finished
 from doggedly.core.setup import detection, leftovers
 from doggedly.core.setup.project import Project
+from doggedly.core.setup.unrunnable import CHECK_OUT_SUBMODULES
 from doggedly.core.text import clip
 from doggedly.host.processes import command_lines
 from doggedly.model.errors import SetupError
@@ -49,6 +50,9 @@ async def run_own(lease: "LaneLease", commands: list[str], *, at_start: bool) ->
             raise SetupFailed(_failure(command, done))
         if at_start and (left or (lease.sandbox.isolated and leftovers.starts_in_background(command))):
             raise SetupFailed(leftovers.refusal(command, lease.redacted(left)))
+    for path in await blocking(lease.lane.empty_submodules) if at_start and commands else ():
+        if (lease.path / path / ".git").exists():
+            raise SetupFailed(f"set-up fetches the submodule {path}, which no check would see. {CHECK_OUT_SUBMODULES}")
     return Outcome(ran=commands)
 
 

@@ -10,7 +10,7 @@ from typing import cast
 from doggedly.activities.lanes.lease import LaneLease
 from doggedly.activities.lanes.sandboxes import LaneSandboxes
 from doggedly.core.goals.validate import flatten
-from doggedly.core.sandbox.refusals import is_last_word
+from doggedly.core.sandbox.refusals import got_further, is_last_word
 from doggedly.core.setup import advice
 from doggedly.core.setup.unrunnable import Circumstances, is_plain_pass, why_unrunnable
 from doggedly.core.tasks.parse import parse_task
@@ -33,6 +33,7 @@ def diagnose(lease: LaneLease, gate: Gate, verdict: Verdict) -> None:
         request="\n".join([task.prompt, task.strategy.prompt or "", *goals]),
         lane=str(lease.path),
         in_lane=lambda path: os.path.exists(lease.path / path),  # noqa: PTH110
+        empty_submodules=lease.lane.empty_submodules(),
         find=lambda pattern: glob.glob(pattern, root_dir=lease.site.origin.repo, include_hidden=True),  # noqa: PTH207
     )
     cause = why_unrunnable(verdict, circumstances, allow_failing=gate.validator.allows_failing)
@@ -58,7 +59,9 @@ async def blame_sandbox(sandboxes: LaneSandboxes, verdict: Verdict, again: Calla
                 break
             sandboxes.disposable += new
             trial = await again()
-            blamed = trial.passed or set(trial.failing) < set(verdict.failing)
+            # The base may be red for a reason of its own, which a check that crashed early has not come to.
+            has_crashed = not verdict.failing and got_further(verdict.output, trial.output)
+            blamed = trial.passed or set(trial.failing) < set(verdict.failing) or has_crashed
             refusals = list(dict.fromkeys([*refusals, *sandboxes.refusals]))
     finally:
         sandboxes.disposable.clear()

@@ -65,6 +65,17 @@ def is_last_word(output: str, refusals: Iterable[Refusal]) -> bool:
     return any(refusal.written in line for refusal in refusals for line in own[-1:])
 
 
+def got_further(output: str, trial: str) -> bool:
+    """Whether most of what a program printed once its writes were allowed is new, so that a refusal had stopped it."""
+    before, after = ({without_numbers(line) for line in text.splitlines() if line.strip()} for text in (output, trial))
+    return len(after - before) > len(after & before)
+
+
+def without_numbers(text: str) -> str:
+    """Times, process ids and random names differ from one start of a program to the next."""
+    return re.sub(r"(?<![a-z])[0-9a-f]{8,}|[\d.]+", "0", text)
+
+
 def of_host(host: str) -> Refusal:
     return Refusal(f"refused a connection to {host}", f"{host} in the list environment.network")
 

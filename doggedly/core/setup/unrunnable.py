@@ -3,7 +3,7 @@
 import glob
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from doggedly.core.setup.detection import LANGUAGES
@@ -77,6 +77,7 @@ _BUILT_IN = re.compile(
 )
 
 _INSTALL = "Add a command that installs it, with --setup or environment.setup_commands."
+CHECK_OUT_SUBMODULES = "Run `git submodule update --init --recursive` in the repository."
 _BRING = (
     "Commit it, or pass --dirty. If git ignores it, list it under workspace.copy, "
     "or add the command that makes it with --setup."
@@ -99,6 +100,7 @@ class Circumstances:
     """Given a path from the top."""
     find: Callable[[str], Iterable[str]] = lambda pattern: ()
     """The paths in the user's checkout that match a glob."""
+    empty_submodules: Sequence[str] = ()
 
     def is_requested(self, name: str, *, as_stem: bool = False) -> bool:
         """With `as_stem`, "Add linting" names `lint`."""
@@ -141,7 +143,8 @@ def why_unrunnable(verdict: Verdict, facts: Circumstances, *, allow_failing: boo
         return None if some_pass else next(_unnoticed(verdict, facts), None)
     if some_pass and allow_failing and not verdict.missing_program:
         return None
-    causes = [*_programs(verdict, facts), *_paths(verdict.output, facts), *_modules(verdict.output, facts)]
+    causes = [*_submodules(verdict, facts), *_programs(verdict, facts)]
+    causes += [*_paths(verdict.output, facts), *_modules(verdict.output, facts)]
     return next(iter(causes if some_pass else [*causes, *_entry_points(verdict.output, facts)]), None)
 
 
@@ -200,6 +203,14 @@ def _programs(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
             yield _not_committed(missing)
         else:
             yield Cause(f"{name} is not installed", f"{_INSTALL} If the work is to provide it, name it in the prompt.")
+
+
+def _submodules(verdict: Verdict, facts: Circumstances) -> Iterator[Cause]:
+    """The empty submodules that a failed check names."""
+    for path in facts.empty_submodules:
+        name = re.escape(posixpath.basename(path))
+        if re.search(rf"(?<![\w.-]){name}(?![\w-])|\bsubmodule", f"{verdict.command}\n{verdict.output}"):
+            yield Cause(f"the submodule {path} is not checked out", CHECK_OUT_SUBMODULES)
 
 
 def _is_script(name: str, verdict: Verdict) -> bool:

@@ -80,7 +80,7 @@ class RepoImport:
             self.notices.append(f"{source.folder} is a partial clone, so the agent sees no history before the start.")
 
     def _module(self, parent: Source, commit: str, path: str, oid: str) -> Source | None:
-        """The user's copy of a submodule that has `oid`. None for one that git itself would leave empty."""
+        """The user's copy of a submodule that has `oid`. None for one that is empty in their checkout too."""
         listing = self.hub.git.maybe("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
         config = dict(record.partition("\n")[::2] for record in listing.split("\0"))
         keys = [key for key, value in config.items() if key.endswith(".path") and value.rstrip("/") == path]
@@ -92,7 +92,7 @@ class RepoImport:
             git = Git.of_user(parent.git_folder, self.env).using(GIT_DIR=candidate, GIT_WORK_TREE=parent.git_folder)
             if candidate.exists() and git.commit_of(oid):
                 return Source.at(folder, git, module)
-        if names and config.get(f"submodule.{names[0]}.update") != "none":
+        if names and (folder / ".git").exists() and config.get(f"submodule.{names[0]}.update") != "none":
             raise SetupError(
                 f"The submodule {readable(module)} is not there at commit {oid[:12]}. "
                 "Run `git submodule update --init --recursive` in the repository."

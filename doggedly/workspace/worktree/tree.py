@@ -155,7 +155,8 @@ class Tree:
             folder = self.folder / path
             if not folder.is_dir() or folder.resolve() != self.folder.resolve() / path:
                 continue
-            if not any(folder.iterdir()):
+            # A Makefile or an agent may fetch a submodule that the user lacks. Its files are not the project's.
+            if not any(folder.iterdir()) or (path not in modules and (folder / ".git").is_file()):
                 links[path] = oid
             elif path in modules:
                 links[path] = modules[path][0].capture(oid, message, final=final)
