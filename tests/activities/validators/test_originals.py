@@ -13,6 +13,13 @@ PACKAGE = {
 FIX = edit("a \\* 2", "a / 2", "packages/app/calc.py")
 
 
+async def test_a_project_that_is_a_part_of_the_runner_can_be_repaired(court):
+    test = "def test_a(): assert 'mended' in open('src/pluggy/_callers.py').read()\n"
+    court.start({"src/pluggy/__init__.py": "", "src/pluggy/_callers.py": "", "test_a.py": test}, "python -m pytest")
+    assert (await court.baseline()).failing == ["test_a.py::test_a"]
+    assert (await court.attempt("echo mended = 1 > src/pluggy/_callers.py")).summary == "1 passed"
+
+
 async def test_in_a_working_folder(court):
     court.start(PACKAGE, "python verify.py", folder="packages/app")
     assert (await court.baseline()).failing == ["packages/app/checks/test_calc.py::test_half"]

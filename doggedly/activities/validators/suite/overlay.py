@@ -17,6 +17,7 @@ from doggedly.core.checks.suite.harness import (
     kind_of,
     may_be_data,
     restored,
+    runner_package,
     stays_if_added,
 )
 from doggedly.core.checks.suite.rust import with_test_modules
@@ -96,6 +97,7 @@ def plan_overlay(
     data = _test_data(hub, base, [path for path, mode, *_ in changes if mode != ABSENT], config, test_files)
     known = set(test_files)
     kinds = {path: kind_of(path, config, known, folder) or ("data" if path in data else None) for path, *_ in changes}
+    kinds |= dict.fromkeys(_own_runner_code(hub, base, kinds))
 
     def is_read(path: str) -> bool:
         return kinds[path] in ("config", "runner") or path.endswith(".py" if kinds[path] else ".rs")
@@ -127,6 +129,13 @@ def plan_overlay(
         if restore and not (restore.removes and stays):
             overlay.restores.append(restore)
     return overlay
+
+
+def _own_runner_code(hub: Hub, base: str, paths: Collection[str]) -> list[str]:
+    """In pytest's or pluggy's own repository, the runner is the code under test."""
+    packages = filter(None, set(map(runner_package, paths)))
+    own = {package for package in packages if hub.git.maybe("cat-file", "-e", f"{base}:{package}") is not None}
+    return [path for path in paths if runner_package(path) in own]
 
 
 def _plan_test_modules(overlay: Overlay, file: Restore, old: str, new: str, config: SuiteConfig) -> None:

@@ -66,6 +66,12 @@ def is_allowed(path: str, config: SuiteConfig) -> bool:
     return any(entry == "." or fnmatchcase(path, entry) or fnmatchcase(path, f"{entry}/*") for entry in allowed)
 
 
+def runner_package(path: str) -> str | None:
+    """The `__init__.py` of the runner's package that a file lies in."""
+    found = re.match(r"(src/)?(_?pytest|pluggy)/", path)
+    return f"{found[0]}__init__.py" if found else None
+
+
 def kind_of(path: str, config: SuiteConfig, test_files: Collection[str], folder: str = "") -> Kind | None:
     """What a file may be, by its name. None for the code under test. The command starts in `folder`."""
     name, relative = PurePosixPath(path).name, _relative(path, folder)
