@@ -81,6 +81,12 @@ def test_claude_code_hears_of_a_refusal_and_an_approval_opens_the_path(p, home, 
     assert (p.wait(run)["verified"], [file.name for file in (home / "data").iterdir()]) == (True, ["b"])
 
 
+def test_tools_that_keep_environments_in_the_home_get_folders_of_the_lanes_own(p, home):
+    folders = '"${HATCH_DATA_DIR:?}/env" "${UV_TOOL_DIR:?}" "${PIPX_HOME:?}/shared"'
+    view = p.run(p.task("touch a", gate("test -f a"), environment={"setup_commands": [f"mkdir -p {folders}"]}))
+    assert (view["verified"], p.files(view)) == (True, {"a"})
+
+
 def test_a_service_gets_time_to_stop(p, home):
     command = "trap 'sleep 0.3; echo x >> $MARKS/stopped; exit' TERM; touch $MARKS/up; sleep 200 & wait"
     service = {"name": "s", "command": command, "ready": "rm $MARKS/up"}

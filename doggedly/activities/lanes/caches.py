@@ -1,4 +1,4 @@
-"""Keeps a lane from sharing files with the user through package caches: Bun's, Cargo's, and hard links."""
+"""Keeps a lane from sharing files with the user through the folders of package managers, or through hard links."""
 
 import os
 import posixpath
@@ -17,6 +17,9 @@ _BUN = """#!/bin/sh
 case $1 in install|i|ci|add|a|update|remove|rm) action=$1; shift; set -- "$action" --backend=copyfile "$@";; esac
 exec {} "$@"
 """
+_IN_BUILD = ("HATCH_DATA_DIR", "PIPX_HOME")
+_IN_SCRATCH = ("UV_TOOL_DIR", "PIPX_MAN_DIR", "PDM_LOG_DIR", "SPAWN_WRAP_SHIM_ROOT")
+"""The last is that of nyc before version 15."""
 
 
 def own_variables(env: Env, programs: Path, build: Path) -> dict[str, str]:
@@ -34,13 +37,17 @@ def own_variables(env: Env, programs: Path, build: Path) -> dict[str, str]:
     return own
 
 
-def sandbox_variables(env: Env) -> dict[str, str]:
-    """Where pnpm cannot link from the project to its usual store, it would make a store inside the project."""
-    if not shutil.which("pnpm", path=env.get("PATH")):
-        return {}
-    data = Path(env.get("XDG_DATA_HOME") or Path(env.get("HOME", "/"), ".local/share"))
-    store = Path(env.get("PNPM_HOME") or data / "pnpm", "store")
-    return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
+def sandbox_variables(env: Env, scratch: Path, build: Path) -> dict[str, str]:
+    """For the tools that would write in the user's home, beside programs that a sandbox must keep read-only."""
+    own = {name: str(build / name.lower()) for name in _IN_BUILD}
+    own |= {name: str(scratch / name.lower()) for name in _IN_SCRATCH}
+    build.mkdir(exist_ok=True)
+    if shutil.which("pnpm", path=env.get("PATH")):
+        # Where pnpm cannot link from the project to its usual store, it would make a store inside the project.
+        data = Path(env.get("XDG_DATA_HOME") or Path(env.get("HOME", "/"), ".local/share"))
+        store = Path(env.get("PNPM_HOME") or data / "pnpm", "store")
+        own |= dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
+    return own
 
 
 def copy_hard_links(lane: Path, tracked: Iterable[str]) -> None:

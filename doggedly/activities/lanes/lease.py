@@ -261,7 +261,7 @@ class LaneLease:
             self.lane.distrust()
         self._own_variables = caches.own_variables(self.shell_env, self.scratch / "bin", self._build)
         if self.site.environment.type == "local" and self.sandboxes.means.kind != "none":
-            self._own_variables |= caches.sandbox_variables(self.shell_env)
+            self._own_variables |= caches.sandbox_variables(self.shell_env, self.scratch, self._build)
         with self.edit_state() as state:
             state.port = claim_ports(self.context.settings.home, self.path, state.port)
 
