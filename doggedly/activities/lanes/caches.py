@@ -18,7 +18,7 @@ case $1 in install|i|ci|add|a|update|remove|rm) action=$1; shift; set -- "$actio
 exec {} "$@"
 """
 _IN_BUILD = ("HATCH_DATA_DIR", "PIPX_HOME")
-_IN_SCRATCH = ("UV_TOOL_DIR", "PIPX_MAN_DIR", "PDM_LOG_DIR", "SPAWN_WRAP_SHIM_ROOT")
+_IN_SCRATCH = ("UV_TOOL_DIR", "PIPX_MAN_DIR", "PDM_LOG_DIR", "CHROME_CONFIG_HOME", "SPAWN_WRAP_SHIM_ROOT")
 """The last is that of nyc before version 15."""
 
 
