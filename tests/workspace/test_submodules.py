@@ -80,6 +80,7 @@ def test_a_submodule_that_was_never_checked_out_is_empty_and_stays_one_when_fetc
     assert (nested.lane.empty_submodules(), "lib is not checked out" in nested.origin.notices[0]) == (["lib"], True)
     fetch = f"git config submodule.lib.url '{nested.repo}/lib'; git -c protocol.file.allow=always submodule -q update"
     assert nested.hub.changed(nested.base, nested.session(f"{fetch}; cp lib/l new")) == ["new"]
+    assert nested.show(nested.session(f"{fetch}; echo edited >lib/l"), "lib/l") == "edited"
 
 
 def test_a_link_to_nothing_is_an_empty_folder(desk):

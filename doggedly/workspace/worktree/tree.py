@@ -14,7 +14,7 @@ from pathlib import Path
 
 from doggedly.workspace import files
 from doggedly.workspace.commit_scan import CommitScan
-from doggedly.workspace.git import GITLINK, Git
+from doggedly.workspace.git import GITLINK, Git, GitError
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.ignore import DEPENDENCIES, Private
 from doggedly.workspace.worktree import spelling
@@ -54,11 +54,24 @@ class Tree:
         """The submodules that the hub has, each with its commit, by path."""
         modules = {}
         for path, oid in self.scan(commit).modules.items():
-            name = f"{self.module}/{path}".removeprefix("/")
-            if name in self.hub.git_config.modules:
-                state = self.state / "modules" / files.key(path)
-                modules[path] = Tree(self.folder / path, state, self.hub, self.private.inside(path), name), oid
+            if (module := self._module(path)).module in self.hub.git_config.modules:
+                modules[path] = module, oid
         return modules
+
+    def _module(self, path: str) -> "Tree":
+        state, name = self.state / "modules" / files.key(path), f"{self.module}/{path}".removeprefix("/")
+        return Tree(self.folder / path, state, self.hub, self.private.inside(path), name)
+
+    def _is_unedited_clone(self, commit: str) -> bool:
+        """For a submodule that the user lacks, and that a Makefile or an agent has fetched."""
+        if not self.clone.path.is_file():
+            return False
+        try:
+            if not self.hub.git.commit_of(commit):
+                self.hub.git.fetch(self.folder, "--no-tags", "--update-shallow", commit)
+            return self.capture(commit, "", final=False) == commit
+        except GitError:
+            return False
 
     def reset(self, commit: str) -> None:
         """Leaves the folder exactly at `commit`, apart from ignored files."""
@@ -155,8 +168,7 @@ class Tree:
             folder = self.folder / path
             if not folder.is_dir() or folder.resolve() != self.folder.resolve() / path:
                 continue
-            # A Makefile or an agent may fetch a submodule that the user lacks. Its files are not the project's.
-            if not any(folder.iterdir()) or (path not in modules and (folder / ".git").is_file()):
+            if not any(folder.iterdir()) or (path not in modules and self._module(path)._is_unedited_clone(oid)):
                 links[path] = oid
             elif path in modules:
                 links[path] = modules[path][0].capture(oid, message, final=final)
