@@ -35,7 +35,7 @@ from doggedly.model.errors import EngineDown
 from doggedly.model.events import SetupRan
 from doggedly.model.payloads.requests import LaneRequest
 from doggedly.model.task.environment import Service
-from doggedly.workspace.files import remove
+from doggedly.workspace.files import is_file, remove
 from doggedly.workspace.git import Git
 from doggedly.workspace.hub import Hub
 from doggedly.workspace.lane import Lane
@@ -392,6 +392,6 @@ def digest(text: str) -> str:
 
 def _small_text(path: Path) -> str | None:
     with suppress(OSError, UnicodeDecodeError):
-        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _MAX_PRODUCT_BYTES:
+        if is_file(path) and path.stat().st_size <= _MAX_PRODUCT_BYTES:
             return None if "\0" in (text := path.read_bytes().decode()) else text
     return None

@@ -99,13 +99,10 @@ class LaneSandboxes:
 
     def tell_of(self, refusals: Sequence[Refusal]) -> None:
         """Warns the user of each, once in a run."""
-        texts = {
-            files.key(without_numbers(refusal.setting) if refusal.written else refusal.setting): self._redactor.text(
-                refusal.text
-            )
-            for refusal in refusals
-        }
-        notices = {f"refused:{key}": Notice(at=now(), level="warning", text=text) for key, text in texts.items()}
+        notices = {}
+        for refusal in refusals:
+            key = files.key(without_numbers(refusal.setting) if refusal.written else refusal.setting)
+            notices[f"refused:{key}"] = Notice(at=now(), level="warning", text=self._redactor.text(refusal.text))
         self._context.store.append(self._context.run, notices)
 
     def _beside(self, name: str) -> Path:

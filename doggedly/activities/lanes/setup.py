@@ -50,10 +50,15 @@ async def run_own(lease: "LaneLease", commands: list[str], *, at_start: bool) ->
             raise SetupFailed(_failure(command, done))
         if at_start and (left or (lease.sandbox.isolated and leftovers.starts_in_background(command))):
             raise SetupFailed(leftovers.refusal(command, lease.redacted(left)))
-    for path in await blocking(lease.lane.empty_submodules) if at_start and commands else ():
+    if at_start and commands:
+        await blocking(_refuse_fetched_submodules, lease)
+    return Outcome(ran=commands)
+
+
+def _refuse_fetched_submodules(lease: "LaneLease") -> None:
+    for path in lease.lane.empty_submodules():
         if (lease.path / path / ".git").exists():
             raise SetupFailed(f"set-up fetches the submodule {path}, which no check would see. {CHECK_OUT_SUBMODULES}")
-    return Outcome(ran=commands)
 
 
 async def run_detected(lease: "LaneLease", project: Project) -> Outcome:

@@ -49,7 +49,8 @@ async def run_spin_judge(session: Session, runtime: SessionRuntime, judge: Agent
 
 async def _ask_judge(session: Session, runtime: SessionRuntime, judge: AgentSpec) -> SpinOpinion:
     # The agent is at work in the scratch folder, and may have left a link under any name that it could know.
-    (empty := (folder := files.scratch(session.scratch)) / "work").mkdir(parents=True)
+    folder = files.scratch(session.scratch)
+    (empty := folder / "work").mkdir(parents=True)
     judge_runtime = _JudgeRuntime(runtime)
     sandbox = await blocking(sandbox_for, session.venue, judge, session.settings_files)
     judge_session = replace(

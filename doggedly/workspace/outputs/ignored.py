@@ -106,7 +106,7 @@ def _outside_caches(lane: Path) -> Iterable[Path]:
     for top, folders, names in os.walk(lane):
         folders[:] = [name for name in folders if not _is_cache(Path(top, name))]
         found = (Path(top, name) for name in names if not _has_cache_name(name))
-        yield from (file for file in found if not file.is_symlink() and file.is_file())
+        yield from filter(files.is_file, found)
 
 
 def _is_cache(folder: Path) -> bool:

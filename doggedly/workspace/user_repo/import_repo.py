@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from doggedly.core.setup.unrunnable import CHECK_OUT_SUBMODULES
 from doggedly.model.errors import SetupError
 from doggedly.workspace import files, ignore, lfs
 from doggedly.workspace.git import GITLINK, Env, Git, GitError, readable
@@ -94,8 +95,7 @@ class RepoImport:
                 return Source.at(folder, git, module)
         if names and (folder / ".git").exists() and config.get(f"submodule.{names[0]}.update") != "none":
             raise SetupError(
-                f"The submodule {readable(module)} is not there at commit {oid[:12]}. "
-                "Run `git submodule update --init --recursive` in the repository."
+                f"The submodule {readable(module)} is not there at commit {oid[:12]}. {CHECK_OUT_SUBMODULES}"
             )
         self.notices.append(f"The submodule {readable(module)} is not checked out, so its folder is empty in the run.")
         return None
