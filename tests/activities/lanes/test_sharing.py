@@ -77,6 +77,7 @@ def test_a_committed_link_to_the_users_environment_is_refused(tmp_path):
         virtualenvs.make(Project([".venv"], str), [])
 
 
+@pytest.mark.program
 def test_a_later_lanes_environment_is_the_first_ones_at_its_own_place(tmp_path):
     (lanes := tmp_path / "it's lanes").mkdir()
     env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).resolve().parent}:{os.defpath}"}
